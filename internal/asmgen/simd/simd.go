@@ -1,0 +1,104 @@
+// Package simd lets one generator serve float32 and float64, by naming each
+// AVX2 instruction once for both.
+package simd
+
+import (
+	"github.com/mmcloughlin/avo/build"
+	"github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+)
+
+type (
+	op  = operand.Op
+	op2 = func(src, dst op)
+	op3 = func(b, a, dst op)
+	opN = func(...op)
+)
+
+// Float is a floating-point type and its instructions. Operands are in Go's
+// order: Sub(b, a, dst) computes a - b.
+type Float struct {
+	Name  string // in Go
+	Bits  string // the suffix of a routine's name
+	Size  int    // bytes in an element
+	Lanes int    // elements in a YMM register
+
+	// On whole vectors.
+	Move, Broadcast, Add, Sub, Mul, Div, Min, Max, Sqrt, And, AndNot, Or, Xor opN
+	MulAdd                                                                    opN // dst += a * b
+	MulSub                                                                    opN // dst -= a * b
+	Compare                                                                   opN
+	Blend                                                                     func(mask, b, a, dst op)
+	MaskMove                                                                  op3
+	SignBits                                                                  op2
+
+	// On the lowest element.
+	MoveOne, AddOne, SubOne, MulOne, DivOne, MinOne, MaxOne, MulAddOne opN
+}
+
+// Floats are the two types that have assembly.
+var Floats = []Float{
+	{
+		Name: "float32", Bits: "32", Size: 4, Lanes: 8,
+		Move: build.VMOVUPS, Broadcast: build.VBROADCASTSS,
+		Add: build.VADDPS, Sub: build.VSUBPS, Mul: build.VMULPS, Div: build.VDIVPS,
+		Min: build.VMINPS, Max: build.VMAXPS, Sqrt: build.VSQRTPS,
+		And: build.VANDPS, AndNot: build.VANDNPS, Or: build.VORPS, Xor: build.VXORPS,
+		MulAdd: build.VFMADD231PS, MulSub: build.VFNMADD231PS, Compare: build.VCMPPS,
+		Blend: build.VBLENDVPS, MaskMove: build.VMASKMOVPS, SignBits: build.VMOVMSKPS,
+		MoveOne: build.VMOVSS, AddOne: build.VADDSS, SubOne: build.VSUBSS, MulOne: build.VMULSS,
+		DivOne: build.VDIVSS, MinOne: build.VMINSS, MaxOne: build.VMAXSS, MulAddOne: build.VFMADD231SS,
+	},
+	{
+		Name: "float64", Bits: "64", Size: 8, Lanes: 4,
+		Move: build.VMOVUPD, Broadcast: build.VBROADCASTSD,
+		Add: build.VADDPD, Sub: build.VSUBPD, Mul: build.VMULPD, Div: build.VDIVPD,
+		Min: build.VMINPD, Max: build.VMAXPD, Sqrt: build.VSQRTPD,
+		And: build.VANDPD, AndNot: build.VANDNPD, Or: build.VORPD, Xor: build.VXORPD,
+		MulAdd: build.VFMADD231PD, MulSub: build.VFNMADD231PD, Compare: build.VCMPPD,
+		Blend: build.VBLENDVPD, MaskMove: build.VMASKMOVPD, SignBits: build.VMOVMSKPD,
+		MoveOne: build.VMOVSD, AddOne: build.VADDSD, SubOne: build.VSUBSD, MulOne: build.VMULSD,
+		DivOne: build.VDIVSD, MinOne: build.VMINSD, MaxOne: build.VMAXSD, MulAddOne: build.VFMADD231SD,
+	},
+}
+
+// Predicates of Compare(predicate, b, a, dst), which tests a against b.
+const (
+	Equal     = operand.U8(0x00)
+	Less      = operand.U8(0x11)
+	LessEqual = operand.U8(0x12)
+	NotEqual  = operand.U8(0x04) // also true for NaN
+	NotLess   = operand.U8(0x15) // also true for NaN
+	NotAbove  = operand.U8(0x1a) // also true for NaN
+	Above     = operand.U8(0x1e)
+)
+
+// At addresses element index of the array at base.
+func (f Float) At(base, index reg.Register) operand.Mem {
+	return operand.Mem{Base: base, Index: index, Scale: uint8(f.Size)}
+}
+
+// Zero returns a new vector of zeros.
+func (f Float) Zero() reg.VecVirtual {
+	v := build.YMM()
+	f.Xor(v, v, v)
+	return v
+}
+
+// Begin starts a file of routines for amd64.
+func Begin() { build.ConstraintExpr("!purego") }
+
+// Slice loads the start of a slice parameter.
+func Slice(name string) reg.Register { return build.Load(build.Param(name).Base(), build.GP64()) }
+
+// Len loads the length of a slice parameter.
+func Len(name string) reg.Register { return build.Load(build.Param(name).Len(), build.GP64()) }
+
+// Int loads an int or pointer parameter.
+func Int(name string) reg.Register { return build.Load(build.Param(name), build.GP64()) }
+
+// Return ends a routine that used YMM registers.
+func Return() {
+	build.VZEROUPPER()
+	build.RET()
+}

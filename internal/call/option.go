@@ -1,0 +1,30 @@
+package call
+
+// Option is one setting of a call, made by a [Key].
+type Option struct{ key, value any }
+
+// A Key names an option whose value has type V. Each package declares the keys
+// of its own options as variables.
+type Key[V any] struct {
+	_ byte // Distinct variables of size zero could share an address.
+}
+
+// Set returns the option that gives the key this value.
+func (k *Key[V]) Set(value V) Option { return Option{k, value} }
+
+// Get returns the key's last value in opts, or otherwise if there is none.
+func (k *Key[V]) Get(opts []Option, otherwise V) V {
+	for _, o := range opts {
+		if o.key == k {
+			otherwise, _ = o.value.(V)
+		}
+	}
+	return otherwise
+}
+
+// The options that every operation takes.
+var (
+	ThreadsKey  Key[int]
+	LimitKey    Key[int]
+	ProgressKey Key[func(done, total int64)]
+)

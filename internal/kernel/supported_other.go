@@ -1,0 +1,6 @@
+//go:build !amd64 || purego
+
+package kernel
+
+// Supported returns the highest level that this build and processor can run.
+func Supported() Level { return Go }

@@ -1,0 +1,195 @@
+package sparse
+
+import (
+	"math"
+	"slices"
+
+	"github.com/lacuna-sparse/lacuna"
+	"github.com/lacuna-sparse/lacuna/internal/backend"
+	"github.com/lacuna-sparse/lacuna/internal/call"
+	"github.com/lacuna-sparse/lacuna/internal/element"
+	"github.com/lacuna-sparse/lacuna/internal/fault"
+	"github.com/lacuna-sparse/lacuna/internal/parallel"
+)
+
+// Integer is the set of types in which indices can be given.
+type Integer interface{ int | int32 | int64 }
+
+// Index is the set of types in which indices are stored.
+type Index interface{ int32 | int64 }
+
+var indexBitsKey call.Key[int]
+
+// IndexBits makes a new pattern store indices of 32 or 64 bits. The default is
+// 32 where the shape and the number of entries fit, and else 64.
+func IndexBits(bits int) lacuna.Option { return indexBitsKey.Set(bits) }
+
+// A Pattern says where the entries of one compressed matrix are. A line is a
+// row of a CSR matrix or a column of a CSC matrix; with blocks, it is a row or
+// column of blocks. The entries of line i are numbered from pointers[i] up to
+// pointers[i+1], and indices gives the place of each along its line.
+//
+// A Pattern is checked once and never changes: its pointers start at 0, never
+// fall and end at the number of entries, and the indices of a line are in range
+// and strictly rising. Tensors share it freely.
+type Pattern struct {
+	lines, width, nnz int
+	indexType         element.Type
+	pointers, indices *backend.Buffer
+}
+
+// NewPattern checks and copies a pattern of len(pointers)-1 lines, each width
+// places long.
+func NewPattern[I Integer](width int, pointers, indices []I, opts ...lacuna.Option) (*Pattern, error) {
+	return copyPattern(call.Plain("sparse.NewPattern", opts), width, pointers, indices, indexBitsKey.Get(opts, 0))
+}
+
+// UnsafePattern is NewPattern without the copy. The caller must never change
+// the slices again: vector code relies on the check and does no other.
+func UnsafePattern[I Index](width int, pointers, indices []I, opts ...lacuna.Option) (*Pattern, error) {
+	c := call.Plain("sparse.UnsafePattern", opts)
+	if err := checkPattern(c, width, pointers, indices); err != nil {
+		return nil, err
+	}
+	if _, err := chooseIndexType(c, 8*element.Of[I]().Size(), len(pointers)-1, width, len(indices)); err != nil {
+		return nil, err
+	}
+	return adoptPattern(width, pointers, indices), nil
+}
+
+// UnsafeIndices returns a pattern's own arrays, which must not be changed. It
+// fails unless they are stored as I, on the CPU.
+func UnsafeIndices[I Index](p *Pattern) (pointers, indices []I, err error) {
+	c := call.Plain("sparse.UnsafeIndices", nil)
+	if err := backend.HoldOnHost(c, p.pointers, p.indices); err != nil {
+		return nil, nil, err
+	}
+	defer backend.Release(p.pointers, p.indices)
+	if want := element.Of[I](); p.indexType != want {
+		return nil, nil, c.Errorf(fault.Invalid, "the indices are %v, not %v", p.indexType, want)
+	}
+	pointers, indices = arrays[I](p)
+	return pointers, indices, nil
+}
+
+// Lines returns the length of the compressed axis.
+func (p *Pattern) Lines() int { return p.lines }
+
+// Width returns the length of the plain axis.
+func (p *Pattern) Width() int { return p.width }
+
+// NNZ returns the number of entries.
+func (p *Pattern) NNZ() int { return p.nnz }
+
+// IndexBits returns the size of a stored index: 32 or 64.
+func (p *Pattern) IndexBits() int { return 8 * p.indexType.Size() }
+
+func (p *Pattern) narrow() bool { return p.indexType == element.Int32 }
+
+// arrays returns the arrays of a pattern on the CPU whose indices are I.
+func arrays[I Index](p *Pattern) (pointers, indices []I) {
+	return backend.Slice[I](p.pointers), backend.Slice[I](p.indices)
+}
+
+// adoptPattern takes over arrays that are valid by construction.
+func adoptPattern[I Index](width int, pointers, indices []I) *Pattern {
+	return &Pattern{
+		lines: len(pointers) - 1, width: width, nnz: len(indices), indexType: element.Of[I](),
+		pointers: backend.WrapHost(pointers), indices: backend.WrapHost(indices),
+	}
+}
+
+// chooseIndexType returns the index type of the given bits, or for 0 bits the
+// narrowest one, that holds all the sizes.
+func chooseIndexType(c call.Call, bits int, sizes ...int) (element.Type, error) {
+	largest := slices.Max(sizes)
+	switch {
+	case bits != 0 && bits != 32 && bits != 64:
+		return 0, c.Errorf(fault.Invalid, "indices have 32 or 64 bits, not %d", bits)
+	case bits != 64 && largest <= math.MaxInt32:
+		return element.Int32, nil
+	case bits == 32:
+		return 0, c.Errorf(fault.TooLarge, "%d is too large for 32-bit indices", largest)
+	}
+	return element.Int64, nil
+}
+
+func copyPattern[I Integer](c call.Call, width int, pointers, indices []I, bits int) (*Pattern, error) {
+	if err := checkPattern(c, width, pointers, indices); err != nil {
+		return nil, err
+	}
+	indexType, err := chooseIndexType(c, bits, len(pointers)-1, width, len(indices))
+	if err != nil {
+		return nil, err
+	}
+	if indexType == element.Int32 {
+		return convertPattern[int32](c, width, pointers, indices)
+	}
+	return convertPattern[int64](c, width, pointers, indices)
+}
+
+func convertPattern[J Index, I Integer](c call.Call, width int, pointers, indices []I) (*Pattern, error) {
+	newPointers, err := convertIndices[J](c, pointers)
+	if err != nil {
+		return nil, err
+	}
+	newIndices, err := convertIndices[J](c, indices)
+	if err != nil {
+		return nil, err
+	}
+	return adoptPattern(width, newPointers, newIndices), nil
+}
+
+// convertIndices copies indices that are known to fit J.
+func convertIndices[J, I Integer](c call.Call, src []I) ([]J, error) {
+	dst, err := call.Raw[J](c, len(src))
+	for i := range dst {
+		dst[i] = J(src[i])
+	}
+	return dst, err
+}
+
+// checkPattern names the first breach of a pattern's rules.
+func checkPattern[I Integer](c call.Call, width int, pointers, indices []I) error {
+	if width < 0 {
+		return c.Errorf(fault.Shape, "the width %d is negative", width)
+	}
+	if err := checkPointers(c, pointers, len(indices)); err != nil {
+		return err
+	}
+	parts := 1 + len(indices)>>18
+	return c.Try(parts, func(_, part int) error {
+		for line, end := parallel.Cut(pointers, part, parts), parallel.Cut(pointers, part+1, parts); line < end; line++ {
+			last := I(-1)
+			for _, index := range indices[pointers[line]:pointers[line+1]] {
+				if index < 0 || int(index) >= width {
+					return fault.Errorf(fault.Invalid, "index %d in line %d is out of range for length %d", index, line, width)
+				}
+				if index <= last {
+					return fault.Errorf(fault.Invalid,
+						"index %d follows %d in line %d: indices must rise (COO sorts and sums entries)", index, last, line)
+				}
+				last = index
+			}
+		}
+		return nil
+	})
+}
+
+func checkPointers[I Integer](c call.Call, pointers []I, nnz int) error {
+	if len(pointers) == 0 {
+		return c.Errorf(fault.Invalid, "there are no pointers: even an empty matrix has one")
+	}
+	if pointers[0] != 0 {
+		return c.Errorf(fault.Invalid, "the pointers start at %d, not 0", pointers[0])
+	}
+	for line, end := range pointers[1:] {
+		if end < pointers[line] {
+			return c.Errorf(fault.Invalid, "the pointers fall from %d to %d at line %d", pointers[line], end, line)
+		}
+	}
+	if last := pointers[len(pointers)-1]; int(last) != nnz {
+		return c.Errorf(fault.Invalid, "the pointers end at %d, but there are %d indices", last, nnz)
+	}
+	return nil
+}
