@@ -1,0 +1,2 @@
+// Package format reads, describes and writes tensors in files.
+package format

@@ -1,0 +1,147 @@
+package codec
+
+import (
+	"bufio"
+	"bytes"
+	"compress/bzip2"
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zstd"
+
+	"github.com/lacuna-sparse/lacuna/internal/call"
+	"github.com/lacuna-sparse/lacuna/internal/fault"
+)
+
+const (
+	magicLength = 10
+	// What `zstd --long` and every level stay within. The decoder allocates the
+	// window that a header names.
+	mostZstdWindow = 128 << 20
+	writeBuffer    = 256 << 10
+)
+
+var compressions = map[string]string{".gz": "gzip", ".bz2": "bzip2", ".zst": "zstd", ".zstd": "zstd"}
+
+// SplitCompression cuts the extension of a compression method off a file's name.
+func SplitCompression(name string) (rest, method string) {
+	extension := filepath.Ext(name)
+	if method = compressions[strings.ToLower(extension)]; method == "" {
+		return name, ""
+	}
+	return strings.TrimSuffix(name, extension), method
+}
+
+func sniff(head []byte) (method string) {
+	switch {
+	case bytes.HasPrefix(head, []byte("\x1f\x8b")):
+		return "gzip"
+	case bytes.HasPrefix(head, []byte("\x28\xb5\x2f\xfd")),
+		len(head) > 3 && head[0]>>4 == 5 && string(head[1:4]) == "\x2a\x4d\x18": // a skippable frame
+		return "zstd"
+	case bytes.HasPrefix(head, []byte("BZh")) && len(head) == magicLength &&
+		(string(head[4:]) == "1AY&SY" || string(head[4:]) == "\x17rE8P\x90"): // a block, or the end
+		return "bzip2"
+	}
+	return ""
+}
+
+func decompress(method string, r io.Reader) (_ io.Reader, release func(), err error) {
+	release = func() {}
+	switch method {
+	case "gzip":
+		r, err = gzip.NewReader(r)
+	case "bzip2":
+		r = bzip2.NewReader(r)
+	default:
+		var decoder *zstd.Decoder
+		decoder, err = zstd.NewReader(r, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(mostZstdWindow))
+		r, release = decoder, decoder.Close
+	}
+	return Unpacking(method, r), release, Damaged(method, err)
+}
+
+// Unpacking returns r, whose failures are those of broken data of this kind.
+func Unpacking(kind string, r io.Reader) io.Reader { return unpacking{kind, r} }
+
+type unpacking struct {
+	kind string
+	r    io.Reader
+}
+
+func (u unpacking) Read(p []byte) (int, error) {
+	n, err := u.r.Read(p)
+	if err == io.EOF {
+		return n, err
+	}
+	return n, Damaged(u.kind, err)
+}
+
+// Damaged turns a decompressor's error into that of a malformed file. It does
+// not match io.ErrUnexpectedEOF, which callers of io.ReadFull take for a short file.
+func Damaged(kind string, err error) error {
+	_, ofSystem := errors.AsType[*fs.PathError](err)
+	switch {
+	case err == nil, ofSystem, errors.Is(err, context.Canceled), errors.Is(err, context.DeadlineExceeded),
+		errors.Is(err, fault.Malformed):
+		return err
+	case errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, io.EOF):
+		return Malformedf("the %s data is cut short", kind)
+	}
+	return Malformedf("the %s data is damaged: %s", kind, err.Error())
+}
+
+// Pack runs write on a buffered writer that compresses into w by the given
+// method, if any, and that fails once the call is cancelled.
+func Pack(c call.Call, w io.Writer, method string, write func(io.Writer) error) (err error) {
+	var packer io.WriteCloser
+	switch method {
+	case "", "none":
+	case "gzip":
+		packer = gzip.NewWriter(w)
+	case "zstd":
+		if packer, err = zstd.NewWriter(w, zstd.WithEncoderConcurrency(1), zstd.WithZeroFrames(true)); err != nil {
+			return err
+		}
+	default:
+		return fault.Errorf(fault.Unsupported, "%s compression cannot be written: use gzip (.gz) or zstd (.zst)", method)
+	}
+	if packer != nil {
+		w = packer
+	}
+	buffered := bufio.NewWriterSize(Cancellable(c, w), writeBuffer)
+	if err := write(buffered); err != nil {
+		return err
+	}
+	if err := buffered.Flush(); err != nil || packer == nil {
+		return err
+	}
+	return packer.Close()
+}
+
+// Cancellable returns a writer to w that fails soon after the call is cancelled.
+func Cancellable(c call.Call, w io.Writer) io.Writer { return cancellable{c, w} }
+
+type cancellable struct {
+	c call.Call
+	w io.Writer
+}
+
+func (w cancellable) Write(p []byte) (written int, err error) {
+	for part := range slices.Chunk(p, mostAtOnce) {
+		if err := w.c.Context().Err(); err != nil {
+			return written, err
+		}
+		n, err := w.w.Write(part)
+		if written += n; err != nil {
+			return written, err
+		}
+	}
+	return written, nil
+}

@@ -1,0 +1,90 @@
+package codec
+
+import (
+	"fmt"
+
+	"github.com/lacuna-sparse/lacuna/internal/call"
+	"github.com/lacuna-sparse/lacuna/tensor"
+)
+
+// Unset is the value of a numeric setting that was not given.
+const Unset = -1
+
+// Settings are the options of one read or write.
+type Settings struct {
+	Format    string
+	IndexBase int // 0, 1 or Unset
+	Columns   int // the width, or Unset; package format applies it where a reader does not
+	// Type is the wanted element type, or 0 for the file's own. A reader may
+	// return another, which is then cast.
+	Type        tensor.DType
+	Encoding    string   // of text; "" for UTF-8, or UTF-16 with a byte-order mark
+	Fields      []string // the header names of the row, column and value fields
+	IDs         bool     // row and column ids are names, even whole numbers
+	ColumnIDs   bool     // IDs for columns alone: the data file's are names
+	TensorName  string
+	Compression string // "gzip", "zstd", "none", or "" for what the name says
+
+	warn  func(string)
+	spell func(option string, value any) string
+}
+
+// The keys of the settings.
+var (
+	FormatKey      call.Key[string]
+	IndexBaseKey   call.Key[int]
+	ColumnsKey     call.Key[int]
+	TypeKey        call.Key[tensor.DType]
+	EncodingKey    call.Key[string]
+	FieldsKey      call.Key[[]string]
+	IDsKey         call.Key[bool]
+	TensorNameKey  call.Key[string]
+	CompressionKey call.Key[string]
+	WarnKey        call.Key[func(string)]
+	SpellKey       call.Key[func(option string, value any) string]
+)
+
+// NewSettings collects the settings among opts.
+func NewSettings(opts []call.Option) *Settings {
+	return &Settings{
+		Format:      FormatKey.Get(opts, ""),
+		IndexBase:   IndexBaseKey.Get(opts, Unset),
+		Columns:     ColumnsKey.Get(opts, Unset),
+		Type:        TypeKey.Get(opts, 0),
+		Encoding:    EncodingKey.Get(opts, ""),
+		Fields:      FieldsKey.Get(opts, nil),
+		IDs:         IDsKey.Get(opts, false),
+		TensorName:  TensorNameKey.Get(opts, ""),
+		Compression: CompressionKey.Get(opts, ""),
+		warn:        WarnKey.Get(opts, nil),
+		spell:       SpellKey.Get(opts, nil),
+	}
+}
+
+// Option spells one of package format's options for a message, as the user
+// would give it: Option("IndexBase", 0) is "format.IndexBase(0)" in a program
+// and "--index-base 0" in the command. A nil value leaves the value out.
+func (s *Settings) Option(name string, value any) string {
+	if s.spell != nil {
+		if spelled := s.spell(name, value); spelled != "" {
+			return spelled
+		}
+	}
+	switch value := value.(type) {
+	case nil:
+		return "format." + name
+	case string:
+		return fmt.Sprintf("format.%s(%q)", name, value)
+	case tensor.DType:
+		return fmt.Sprintf("format.%s(tensor.%c%s)", name, value.String()[0]-'a'+'A', value.String()[1:])
+	default:
+		return fmt.Sprintf("format.%s(%v)", name, value)
+	}
+}
+
+// Warnf tells the user of something that a written file will not keep.
+func (s *Settings) Warnf(format string, args ...any) {
+	if s.warn != nil {
+		s.warn(fmt.Sprintf(format, args...))
+	}
+}

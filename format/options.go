@@ -1,0 +1,58 @@
+package format
+
+import (
+	"slices"
+
+	"github.com/lacuna-sparse/lacuna"
+	"github.com/lacuna-sparse/lacuna/format/internal/codec"
+	"github.com/lacuna-sparse/lacuna/tensor"
+)
+
+// As names a file's format, such as "svm", where its extension does not.
+// [Names] lists the formats.
+func As(name string) lacuna.Option { return codec.FormatKey.Set(name) }
+
+// IndexBase says whether a text file numbers its first row and column 0 or 1.
+// The default is the format's own rule.
+func IndexBase(base int) lacuna.Option { return codec.IndexBaseKey.Set(base) }
+
+// Columns gives the width of a matrix whose file does not record it. For a file
+// that does, another width is an error.
+func Columns(n int) lacuna.Option { return codec.ColumnsKey.Set(n) }
+
+// DType reads the values as t in place of the file's own type. Values are
+// rounded to a narrower floating-point type; one that t cannot hold, such as a
+// fraction in an integer type, is an error.
+func DType(t tensor.DType) lacuna.Option { return codec.TypeKey.Set(t) }
+
+// Encoding names the encoding of a text file, such as "windows-1252". The
+// default is UTF-8, or UTF-16 where a byte-order mark says so.
+func Encoding(name string) lacuna.Option { return codec.EncodingKey.Set(name) }
+
+// Fields picks the row, the column and optionally the value of a CSV or TSV
+// file by their names in its header.
+func Fields(names ...string) lacuna.Option { return codec.FieldsKey.Set(slices.Clone(names)) }
+
+// IDs takes the row and column ids of a CSV or TSV file for names, even where
+// all are whole numbers.
+func IDs() lacuna.Option { return codec.IDsKey.Set(true) }
+
+// TensorName picks one tensor of a file that holds several.
+func TensorName(name string) lacuna.Option { return codec.TensorNameKey.Set(name) }
+
+// Compression says how to compress what is written, in place of the name's
+// extension: "gzip", "zstd" or "none". With "none", the members of an .npz file
+// are stored and not deflated, which is larger and faster.
+func Compression(method string) lacuna.Option { return codec.CompressionKey.Set(method) }
+
+// Warnings has a write report what the format will not keep, such as names or
+// trailing empty rows.
+func Warnings(warn func(message string)) lacuna.Option { return codec.WarnKey.Set(warn) }
+
+// Spelling lets a program put its own flags in the messages that suggest an
+// option. The function gets the option's name in this package, such as
+// "IndexBase", and the suggested value or nil; it returns the text to print,
+// such as "--index-base 0", or "" for the default.
+func Spelling(spell func(option string, value any) string) lacuna.Option {
+	return codec.SpellKey.Set(spell)
+}

@@ -1,0 +1,110 @@
+// Package atomicfile writes a file so that it is replaced whole or not at all.
+package atomicfile
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// mostLinks bounds a chain of symbolic links, as the systems themselves do.
+const mostLinks = 40
+
+// Write gives write a temporary file beside path, and renames it to path if
+// write succeeds and ctx is not cancelled. Otherwise, and on a panic, nothing is
+// left behind and an old file stays as it was.
+//
+// A replaced file keeps its permissions, and a symbolic link keeps pointing to
+// it. Devices, pipes and open descriptors such as /dev/stdout cannot be
+// replaced, so they are written directly. The writer is not buffered.
+func Write(ctx context.Context, path string, write func(io.Writer) error) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	old, err := os.Stat(path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	target, isDescriptor := follow(path)
+	if old != nil && (isDescriptor || !old.Mode().IsRegular()) {
+		return writeDirectly(path, write)
+	}
+	if old != nil {
+		// A rename would replace even a file that is protected from writing.
+		if err := writeDirectly(path, func(io.Writer) error { return nil }); err != nil {
+			return err
+		}
+	}
+	folder, _ := filepath.Split(target)
+	temporary := folder + ".lacuna-" + rand.Text()[:12] + ".tmp"
+	err = replace(ctx, target, temporary, old, write)
+	if failure, ok := errors.AsType[*fs.PathError](err); ok && failure.Path == temporary {
+		return &fs.PathError{Op: failure.Op, Path: path, Err: failure.Err}
+	}
+	return err
+}
+
+// follow returns the end of a chain of links, which need not exist, and whether
+// the chain passes through one of the process's open descriptors.
+func follow(path string) (target string, isDescriptor bool) {
+	for range mostLinks {
+		// Split, since cleaning "link/.." would name another folder.
+		folder, _ := filepath.Split(path)
+		if actual, _ := filepath.EvalSymlinks(folder); actual == "/dev/fd" ||
+			strings.HasPrefix(actual, "/proc/") && strings.HasSuffix(actual, "/fd") {
+			return path, true
+		}
+		next, err := os.Readlink(path)
+		if err != nil {
+			break
+		}
+		if path = next; !filepath.IsAbs(next) {
+			path = folder + next
+		}
+	}
+	return path, false
+}
+
+func writeDirectly(path string, write func(io.Writer) error) error {
+	// Appending keeps what a shell's >> has promised to keep.
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	if err := write(file); err != nil {
+		return err
+	}
+	return file.Close()
+}
+
+func replace(ctx context.Context, target, temporary string, old fs.FileInfo, write func(io.Writer) error) error {
+	mode := fs.FileMode(0o666)
+	if old != nil {
+		mode = old.Mode().Perm()
+	}
+	file, err := os.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	if err != nil {
+		return err
+	}
+	defer os.Remove(temporary)
+	defer file.Close()
+	if old != nil {
+		_ = file.Chmod(mode) // Undoes the umask. Some file systems have no permissions.
+	}
+	if err := write(file); err != nil {
+		return err
+	}
+	if err := file.Close(); err != nil {
+		return err
+	}
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	return os.Rename(temporary, target)
+}
