@@ -8,10 +8,19 @@ import (
 )
 
 // Dense is a tensor of any rank that stores every element: a view, with a shape
-// and strides, of storage on a device.
+// and strides, of storage on a device. The shape of a Dense never changes. Its
+// zero value is not usable: start from a constructor such as [Zeros].
 type Dense[T Element] backend.Typed[T]
 
 func newDense[T Element](a backend.Array) *Dense[T] { return (*Dense[T])(backend.As[T](a)) }
+
+// typed is newDense for the results of a function that can fail.
+func typed[T Element](a backend.Array, err error) (*Dense[T], error) {
+	if err != nil {
+		return nil, err
+	}
+	return newDense[T](a), nil
+}
 
 func (d *Dense[T]) array() *backend.Array { return (*backend.Typed[T])(d).Array() }
 

@@ -8,6 +8,7 @@ import (
 	"github.com/lacuna-sparse/lacuna/internal/element"
 	"github.com/lacuna-sparse/lacuna/internal/fault"
 	"github.com/lacuna-sparse/lacuna/internal/memory"
+	"github.com/lacuna-sparse/lacuna/internal/strided"
 )
 
 // An Array is a strided view of a buffer. Offset and Strides count elements
@@ -48,13 +49,7 @@ func NewArray(c call.Call, d Device, t element.Type, shape []int) (Array, error)
 
 // RowMajor returns the contiguous view of a buffer that starts at offset.
 func RowMajor(b *Buffer, t element.Type, offset int, shape []int) Array {
-	strides := make([]int, len(shape))
-	stride := 1
-	for axis, length := range slices.Backward(shape) {
-		strides[axis] = stride
-		stride *= length
-	}
-	return Array{b, t, offset, slices.Clone(shape), strides}
+	return Array{b, t, offset, slices.Clone(shape), strided.RowMajor(shape)}
 }
 
 // Len returns the number of elements.

@@ -1,4 +1,5 @@
-// Package element names the types that tensors hold and are indexed by.
+// Package element names the types that tensors hold and are indexed by, and
+// has the conversions and comparisons that differ from one type to the next.
 package element
 
 // Any is the set of element types.
@@ -13,6 +14,9 @@ type Real interface {
 
 // Float is the set of real floating-point element types.
 type Float interface{ float32 | float64 }
+
+// Complex is the set of complex element types.
+type Complex interface{ complex64 | complex128 }
 
 // Index is the set of types in which indices are stored.
 type Index interface{ int32 | int64 }

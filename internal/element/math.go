@@ -1,0 +1,99 @@
+package element
+
+import (
+	"math"
+	"math/cmplx"
+)
+
+// Conjugate sets dst[i] to the conjugate of src[i], which for a real type is a
+// copy. The slices may be the same.
+func Conjugate[T Any](dst, src []T) {
+	switch dst := any(dst).(type) {
+	case []complex64:
+		for i, x := range any(src).([]complex64) {
+			dst[i] = complex(real(x), -imag(x))
+		}
+	case []complex128:
+		for i, x := range any(src).([]complex128) {
+			dst[i] = cmplx.Conj(x)
+		}
+	case []T:
+		copy(dst[:len(src)], src)
+	}
+}
+
+// Abs sets dst[i] to the absolute value of src[i]: for a complex type the
+// modulus, with no imaginary part. The least integer wraps to itself. The
+// slices may be the same.
+func Abs[T Any](dst, src []T) {
+	switch dst := any(dst).(type) {
+	case []float32:
+		for i, x := range any(src).([]float32) {
+			dst[i] = math.Float32frombits(math.Float32bits(x) &^ (1 << 31))
+		}
+	case []float64:
+		for i, x := range any(src).([]float64) {
+			dst[i] = math.Abs(x)
+		}
+	case []int32:
+		absInteger(dst, any(src).([]int32))
+	case []int64:
+		absInteger(dst, any(src).([]int64))
+	case []complex64:
+		modulus(dst, any(src).([]complex64))
+	case []complex128:
+		modulus(dst, any(src).([]complex128))
+	}
+}
+
+func absInteger[T Index](dst, src []T) {
+	for i, x := range src {
+		dst[i] = max(x, -x)
+	}
+}
+
+func modulus[T Complex](dst, src []T) {
+	for i, x := range src {
+		dst[i] = T(complex(cmplx.Abs(complex128(x)), 0))
+	}
+}
+
+// Magnitude returns |x|.
+func Magnitude[T Any](x T) float64 {
+	z := Widen(x)
+	if imag(z) == 0 {
+		return math.Abs(real(z))
+	}
+	return cmplx.Abs(z)
+}
+
+// Close reports whether |a-b| <= absolute + relative*|b|. NaN is close to
+// nothing, and an infinity only to itself.
+func Close[T Any](a, b T, relative, absolute float64) bool {
+	if a == b {
+		return true
+	}
+	x, y := Widen(a), Widen(b)
+	if cmplx.IsInf(x) || cmplx.IsInf(y) {
+		return false
+	}
+	gap := Magnitude(x - y)
+	if i, ok := any(a).(int64); ok { // Distinct integers may round to one float.
+		j := any(b).(int64)
+		gap = float64(uint64(max(i, j) - min(i, j)))
+	}
+	return gap <= absolute+relative*Magnitude(y)
+}
+
+// AllClose reports whether two slices have one length and are [Close] throughout.
+func AllClose[T Any](a, b []T, relative, absolute float64) bool {
+	if len(a) != len(b) {
+		return false
+	}
+	for i, x := range a {
+		if x != b[i] && !Close(x, b[i], relative, absolute) {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,203 @@
+package tensor
+
+import (
+	"slices"
+
+	"github.com/lacuna-sparse/lacuna/internal/backend"
+	"github.com/lacuna-sparse/lacuna/internal/call"
+	"github.com/lacuna-sparse/lacuna/internal/fault"
+	"github.com/lacuna-sparse/lacuna/internal/strided"
+)
+
+// Reshape returns a view of the same elements, in row-major order, under another
+// shape. One length may be -1, which stands for whatever makes the counts equal.
+//
+// It never copies. Where no strides can describe the result, as when the axes of
+// a transposed matrix are merged, it fails: call [Dense.Contiguous] first.
+func (d *Dense[T]) Reshape(shape []int) (*Dense[T], error) {
+	return d.view("tensor.Reshape", func(c call.Call, a *backend.Array) error { return reshape(c, a, shape) })
+}
+
+// Share returns a view of the first elements of a contiguous tensor under
+// another shape, which may have fewer elements but not more. It lets one buffer
+// serve as scratch space of many shapes.
+func (d *Dense[T]) Share(shape []int) (*Dense[T], error) {
+	return d.view("tensor.Share", func(c call.Call, a *backend.Array) error { return share(c, a, shape) })
+}
+
+// Slice returns a view of size steps along an axis, from start on.
+func (d *Dense[T]) Slice(axis, start, size int) (*Dense[T], error) {
+	return d.view("tensor.Slice", func(c call.Call, a *backend.Array) error { return narrow(c, a, axis, start, size) })
+}
+
+// Index returns a view of step i of the first axis, without that axis.
+func (d *Dense[T]) Index(i int) (*Dense[T], error) {
+	return d.view("tensor.Index", func(c call.Call, a *backend.Array) error { return dropFirstAxis(c, a, i) })
+}
+
+// Permute returns a view whose axis i is axis axes[i] of d.
+func (d *Dense[T]) Permute(axes ...int) (*Dense[T], error) {
+	return d.view("tensor.Permute", func(c call.Call, a *backend.Array) error { return permute(c, a, axes) })
+}
+
+// T returns a view with the last two axes swapped: the transpose of a matrix, or
+// of each matrix in a batch. It does not conjugate. Below rank 2 it returns d.
+func (d *Dense[T]) T() *Dense[T] {
+	if d.Rank() < 2 {
+		return d
+	}
+	a := *d.array()
+	a.Shape, a.Strides = d.Shape(), d.Strides()
+	slices.Reverse(a.Shape[d.Rank()-2:])
+	slices.Reverse(a.Strides[d.Rank()-2:])
+	return newDense[T](a)
+}
+
+// view returns a copy of d's descriptor after change, which must replace the
+// shape and strides and not write to them.
+func (d *Dense[T]) view(op string, change func(call.Call, *backend.Array) error) (*Dense[T], error) {
+	c, result := call.Plain(op, nil), newDense[T](*d.array())
+	if err := backend.Hold(c, d.array().Buffer); err != nil {
+		return nil, err
+	}
+	defer backend.Release(d.array().Buffer)
+	if err := change(c, result.array()); err != nil {
+		return nil, err
+	}
+	return result, nil
+}
+
+func reshape(c call.Call, a *backend.Array, asked []int) error {
+	shape := slices.Clone(asked)
+	open := slices.Index(shape, -1)
+	if open >= 0 {
+		shape[open] = 1
+	}
+	if len(shape) > 0 && slices.Min(shape) < 0 {
+		return c.Errorf(fault.Shape, "shape %v has a negative length other than a single -1", asked)
+	}
+	count, err := backend.Count(c, shape)
+	if err != nil {
+		return err
+	}
+	if open >= 0 {
+		if count == 0 {
+			return c.Errorf(fault.Shape, "the -1 in shape %v is ambiguous beside a length of 0", asked)
+		}
+		shape[open] = a.Len() / count
+		count *= shape[open]
+	}
+	if count != a.Len() {
+		return c.Errorf(fault.Shape, "the %d elements of shape %v cannot take shape %v", a.Len(), a.Shape, asked)
+	}
+	strides, ok := restride(a, shape)
+	if !ok {
+		return c.Errorf(fault.Invalid, "shape %v with strides %v cannot be viewed as %v: call Contiguous first",
+			a.Shape, a.Strides, shape)
+	}
+	a.Shape, a.Strides = shape, strides
+	return nil
+}
+
+// restride deals the elements of a out to the axes of shape, last axis first.
+// It fails if one of them would straddle two evenly spaced stretches of a.
+func restride(a *backend.Array, shape []int) ([]int, bool) {
+	strides := strided.RowMajor(shape)
+	if a.IsContiguous() {
+		return strides, true
+	}
+	old := len(a.Shape) - 1
+	left, stride := 1, 1 // What remains of the current stretch.
+	for axis, length := range slices.Backward(shape) {
+		for ; left%length != 0; old-- {
+			switch {
+			case a.Shape[old] == 1:
+			case left == 1:
+				left, stride = a.Shape[old], a.Strides[old]
+			case a.Strides[old] == left*stride:
+				left *= a.Shape[old]
+			default:
+				return nil, false
+			}
+		}
+		strides[axis] = stride
+		left, stride = left/length, stride*length
+	}
+	return strides, true
+}
+
+func share(c call.Call, a *backend.Array, shape []int) error {
+	count, err := backend.Count(c, shape)
+	switch {
+	case err != nil:
+		return err
+	case count > a.Len():
+		return c.Errorf(fault.Shape, "shape %v needs %d elements, but shape %v has %d", shape, count, a.Shape, a.Len())
+	case !a.IsContiguous():
+		return c.Errorf(fault.Invalid, "shape %v with strides %v is not contiguous", a.Shape, a.Strides)
+	}
+	*a = backend.RowMajor(a.Buffer, a.Type, a.Offset, shape)
+	return nil
+}
+
+func narrow(c call.Call, a *backend.Array, axis, start, size int) error {
+	if _, err := markAxes(c, a.Shape, []int{axis}); err != nil {
+		return err
+	}
+	if start < 0 || size < 0 || size > a.Shape[axis]-start {
+		return c.Errorf(fault.Invalid, "start %d and size %d do not fit axis %d of shape %v", start, size, axis, a.Shape)
+	}
+	a.Shape = slices.Clone(a.Shape)
+	a.Shape[axis] = size
+	advance(a, start*a.Strides[axis])
+	return nil
+}
+
+func dropFirstAxis(c call.Call, a *backend.Array, i int) error {
+	if len(a.Shape) == 0 {
+		return c.Errorf(fault.Shape, "a tensor of rank 0 has no axis to index")
+	}
+	if i < 0 || i >= a.Shape[0] {
+		return c.Errorf(fault.Invalid, "index %d is out of range for the first axis of shape %v", i, a.Shape)
+	}
+	advance(a, i*a.Strides[0])
+	a.Shape, a.Strides = a.Shape[1:], a.Strides[1:]
+	return nil
+}
+
+// advance moves the start of a view. An empty one stays, and so inside its buffer.
+func advance(a *backend.Array, elements int) {
+	if a.Len() > 0 {
+		a.Offset += elements
+	}
+}
+
+func permute(c call.Call, a *backend.Array, axes []int) error {
+	if len(axes) != len(a.Shape) {
+		return c.Errorf(fault.Shape, "axes %v do not name each axis of shape %v", axes, a.Shape)
+	}
+	if _, err := markAxes(c, a.Shape, axes); err != nil {
+		return err
+	}
+	shape, strides := make([]int, len(axes)), make([]int, len(axes))
+	for i, axis := range axes {
+		shape[i], strides[i] = a.Shape[axis], a.Strides[axis]
+	}
+	a.Shape, a.Strides = shape, strides
+	return nil
+}
+
+// markAxes returns, for each axis of shape, whether axes names it.
+func markAxes(c call.Call, shape, axes []int) ([]bool, error) {
+	named := make([]bool, len(shape))
+	for _, axis := range axes {
+		if axis < 0 || axis >= len(shape) {
+			return nil, c.Errorf(fault.Invalid, "shape %v has no axis %d", shape, axis)
+		}
+		if named[axis] {
+			return nil, c.Errorf(fault.Invalid, "axes %v name axis %d twice", axes, axis)
+		}
+		named[axis] = true
+	}
+	return named, nil
+}
