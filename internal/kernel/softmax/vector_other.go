@@ -1,0 +1,7 @@
+//go:build !amd64 || purego
+
+package softmax
+
+import "github.com/lacuna-sparse/lacuna/internal/element"
+
+func rowsVector[T element.Float](_, _, _ []T, _ []int, _ T) bool { return false }

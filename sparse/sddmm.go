@@ -1,0 +1,170 @@
+package sparse
+
+import (
+	"context"
+	"slices"
+
+	"github.com/lacuna-sparse/lacuna"
+	"github.com/lacuna-sparse/lacuna/internal/backend"
+	"github.com/lacuna-sparse/lacuna/internal/call"
+	"github.com/lacuna-sparse/lacuna/internal/fault"
+	"github.com/lacuna-sparse/lacuna/internal/sampled"
+	"github.com/lacuna-sparse/lacuna/tensor"
+)
+
+// SDDMM returns left·rightᵀ at the stored entries of pattern, whose values it
+// ignores: entry (i, j) is the dot product of row i of left and row j of right.
+// The result shares pattern's indices and has its layout.
+//
+// The shapes are (batch..., m, n), (batch..., m, k) and (batch..., n, k). An
+// operand without batch axes serves every member. The cost is k multiplications
+// for each stored value, and a copy of a dense operand whose rows are strided.
+func SDDMM[T tensor.Float](
+	ctx context.Context, pattern *Compressed[T], left, right *tensor.Dense[T], opts ...lacuna.Option,
+) (*Compressed[T], error) {
+	c := call.New(ctx, "sparse.SDDMM", opts)
+	batch, err := sampledBatch(c, &pattern.structure, left.Shape(), right.Shape())
+	if err != nil {
+		return nil, err
+	}
+	held := pattern.sampledBuffers()
+	if err := backend.Hold(c, held...); err != nil {
+		return nil, err
+	}
+	defer backend.Release(held...)
+	return filledValues(c, pattern.values.Buffer.Device(), pattern.overBatch(batch), func(dst *Compressed[T]) error {
+		return sample(c, dst, left, right, opts)
+	})
+}
+
+// SDDMMTo is [SDDMM] at the entries of dst, whose values it overwrites. They
+// must not overlap left or right.
+func SDDMMTo[T tensor.Float](
+	ctx context.Context, dst *Compressed[T], left, right *tensor.Dense[T], opts ...lacuna.Option,
+) error {
+	c := call.New(ctx, "sparse.SDDMMTo", opts)
+	batch, err := sampledBatch(c, &dst.structure, left.Shape(), right.Shape())
+	if err != nil {
+		return err
+	}
+	if len(batch) != dst.batchAxes {
+		return c.Errorf(fault.Shape, "the result has shape %v, but the product of %v and %v has the batch axes %v",
+			dst.shape, left.Shape(), right.Shape(), batch)
+	}
+	return sample(c, dst, left, right, opts)
+}
+
+func (m *Compressed[T]) sampledBuffers() []*backend.Buffer {
+	held := []*backend.Buffer{m.values.Buffer}
+	for _, p := range m.patterns {
+		held = append(held, p.pointers, p.indices)
+	}
+	return held
+}
+
+// filledValues returns a new tensor whose values fill has written.
+func filledValues[T tensor.Element](
+	c call.Call, d backend.Device, s structure, fill func(*Compressed[T]) error,
+) (*Compressed[T], error) {
+	m, err := allocateValues[T](c, d, s)
+	if err != nil {
+		return nil, err
+	}
+	if err := fill(m); err != nil {
+		m.Free()
+		return nil, c.Wrap(err)
+	}
+	return m, nil
+}
+
+// agreedBatch returns the batch axes of those operands that have any, and
+// reports whether they are the same.
+func agreedBatch(batches ...[]int) (batch []int, ok bool) {
+	for _, b := range batches {
+		if len(batch) == 0 {
+			batch = b
+		} else if len(b) > 0 && !slices.Equal(b, batch) {
+			return nil, false
+		}
+	}
+	return batch, true
+}
+
+// overBatch returns s with the given batch axes, which are its own if it has any.
+func (s structure) overBatch(batch []int) structure {
+	s.shape, s.batchAxes = slices.Concat(batch, s.shape[s.batchAxes:]), len(batch)
+	return s
+}
+
+// sampledBatch checks the shapes of a sampled product, and returns its batch axes.
+func sampledBatch(c call.Call, s *structure, left, right []int) ([]int, error) {
+	rows, columns := s.dims()
+	l, r := len(left)-2, len(right)-2
+	if len(s.denseShape()) == 0 && l >= 0 && r >= 0 && left[l] == rows && right[r] == columns && left[l+1] == right[r+1] {
+		if batch, ok := agreedBatch(s.batchShape(), left[:l], right[:r]); ok {
+			_, err := backend.Count(c, append(slices.Clone(batch), s.patterns[0].nnz))
+			return batch, err
+		}
+	}
+	return nil, c.Errorf(fault.Shape, "a pattern of shape %v does not fit dense operands of shapes %v and %v: "+
+		"they must be (batch..., m, n), (batch..., m, k) and (batch..., n, k)", s.shape, left, right)
+}
+
+// sample holds the operands of a sampled product of checked shapes, and runs it.
+func sample[T tensor.Float](c call.Call, dst *Compressed[T], left, right *tensor.Dense[T], opts []lacuna.Option) error {
+	if dst.layout.byColumn() {
+		left, right = right, left
+	}
+	sides := [2]*backend.Array{(*backend.Typed[T])(left).Array(), (*backend.Typed[T])(right).Array()}
+	held := append(dst.sampledBuffers(), sides[0].Buffer, sides[1].Buffer)
+	if err := backend.HoldOnHost(c, held...); err != nil {
+		return err
+	}
+	defer backend.Release(held...)
+	if dst.values.Overlaps(sides[0]) || dst.values.Overlaps(sides[1]) {
+		return c.Errorf(fault.Invalid, "the result overlaps an operand")
+	}
+	if dst.values.Len() == 0 {
+		return c.Err()
+	}
+	for i, side := range []*tensor.Dense[T]{left, right} {
+		if last := side.Rank() - 1; sides[i].Strides[last] != 1 && sides[i].Shape[last] > 1 {
+			rows, err := side.Contiguous(opts...)
+			if err != nil {
+				return c.Wrap(err)
+			}
+			defer rows.Free()
+			sides[i] = (*backend.Typed[T])(rows).Array()
+		}
+	}
+	if dst.patterns[0].narrow() {
+		return sampleOnHost[T, int32](c, dst, sides[0], sides[1])
+	}
+	return sampleOnHost[T, int64](c, dst, sides[0], sides[1])
+}
+
+func sampleOnHost[T tensor.Float, I Index](c call.Call, dst *Compressed[T], left, right *backend.Array) error {
+	products, err := call.Make[sampled.Product[T, I]](c, dst.members())
+	if err != nil {
+		return err
+	}
+	for i := range products {
+		p, out := dst.member(i)
+		pointers, indices := arrays[I](p)
+		products[i] = sampled.Product[T, I]{
+			Pointers: pointers, Indices: indices, Width: p.width, Out: out,
+			Left: sampledSide[T](left, i), Right: sampledSide[T](right, i),
+		}
+	}
+	return sampled.Run(c, products, left.Shape[len(left.Shape)-1], dst.block)
+}
+
+// sampledSide returns one member of a dense operand.
+func sampledSide[T tensor.Float](a *backend.Array, member int) sampled.Matrix[T] {
+	data, rowAxis := backend.Host[T](a), len(a.Shape)-2
+	for axis := rowAxis - 1; axis >= 0 && data != nil; axis-- {
+		data = data[member%a.Shape[axis]*a.Strides[axis]:]
+		member /= a.Shape[axis]
+	}
+	return sampled.Matrix[T]{Data: data, Stride: a.Strides[rowAxis]}
+}
