@@ -1,7 +1,9 @@
 package sparse
 
 import (
+	"fmt"
 	"slices"
+	"sync/atomic"
 
 	"github.com/lacuna-sparse/lacuna/device"
 	"github.com/lacuna-sparse/lacuna/internal/backend"
@@ -13,29 +15,57 @@ import (
 // Compressed is a sparse tensor in one of the four layouts CSR, CSC, BSR and
 // BSC. Its shape is (batch..., rows, columns, dense...); a plain matrix has
 // neither batch nor dense axes.
+//
+// Its pattern is valid by construction; see [Pattern]. Any number of goroutines
+// may read a tensor at once, but a change in place needs it to itself.
 type Compressed[T tensor.Element] struct {
 	structure
 	values backend.Array // of rank 1, contiguous
+	identity
+}
+
+// identity is what a tensor keeps when it is changed in place.
+type identity struct {
+	version    *atomic.Uint64
+	fixedShape bool
+	borrowed   bool              // The values came from another tensor.
+	retired    []*backend.Buffer // earlier values that only Free can give back
+}
+
+// adoptArray joins a structure with values that no other tensor has.
+func adoptArray[T tensor.Element](s structure, values backend.Array) *Compressed[T] {
+	return &Compressed[T]{structure: s, values: values, identity: identity{version: new(atomic.Uint64)}}
 }
 
 // adoptValues joins a structure with its values on Go's heap.
 func adoptValues[T tensor.Element](s structure, values []T) *Compressed[T] {
-	flat := backend.RowMajor(backend.WrapHost(values), element.Of[T](), 0, []int{len(values)})
-	return &Compressed[T]{structure: s, values: flat}
+	return adoptArray[T](s, backend.RowMajor(backend.WrapHost(values), element.Of[T](), 0, []int{len(values)}))
 }
 
 // allocateValues returns a tensor on d whose values are yet to be written.
 func allocateValues[T tensor.Element](c call.Call, d backend.Device, s structure) (*Compressed[T], error) {
-	count, err := backend.Count(c, []int{s.nnz(), s.entrySize()})
-	if err != nil {
-		return nil, err
-	}
-	flat, err := backend.NewArray(c, d, element.Of[T](), []int{count})
-	if err != nil {
-		return nil, err
-	}
-	return &Compressed[T]{structure: s, values: flat}, nil
+	return restoreType[T](allocateErased(c, d, element.Of[T](), s))
 }
+
+// viewAs returns a tensor that shares m's version, and reads m's values from the
+// given one on with another structure.
+func (m *Compressed[T]) viewAs(s structure, firstValue int) *Compressed[T] {
+	values := backend.RowMajor(m.values.Buffer, m.values.Type, m.values.Offset+firstValue, []int{s.nnz() * s.entrySize()})
+	return &Compressed[T]{structure: s, values: values, identity: identity{version: m.version, borrowed: true}}
+}
+
+// hold keeps m, and the buffers of other operands, from being freed until
+// release is called. It fails unless they are all on the CPU.
+func (m *Compressed[T]) hold(c call.Call, others ...*backend.Buffer) (release func(), err error) {
+	buffers := append([]*backend.Buffer{m.values.Buffer}, others...)
+	if err := backend.HoldOnHost(c, buffers...); err != nil {
+		return nil, err
+	}
+	return func() { backend.Release(buffers...) }, nil
+}
+
+// touch raises the version. Whatever changes a tensor in place calls it.
+func (m *Compressed[T]) touch() { m.version.Add(1) }
 
 // member returns one matrix of a tensor that is held on the CPU.
 func (m *Compressed[T]) member(i int) (*Pattern, []T) {
@@ -59,6 +89,33 @@ func (m *Compressed[T]) Dims() (rows, columns int) { return m.dims() }
 // as one entry.
 func (m *Compressed[T]) NNZ() int { return m.nnz() }
 
+// BlockSize returns the rows and columns of one block: 1 × 1 for CSR and CSC.
+func (m *Compressed[T]) BlockSize() (rows, columns int) {
+	return m.layout.orient(m.block[0], m.block[1])
+}
+
+// BatchAxes returns the number of axes before the rows.
+func (m *Compressed[T]) BatchAxes() int { return m.batchAxes }
+
+// SparseAxes returns 2, for the rows and the columns.
+func (m *Compressed[T]) SparseAxes() int { return 2 }
+
+// DenseAxes returns the number of axes after the columns.
+func (m *Compressed[T]) DenseAxes() int { return len(m.denseShape()) }
+
+// IndexBits returns the size of a stored index: 32 or 64.
+func (m *Compressed[T]) IndexBits() int { return m.patterns[0].IndexBits() }
+
+// String describes the tensor in one line, without its entries.
+func (m *Compressed[T]) String() string {
+	entries := "entries"
+	if m.layout.blocked() {
+		rows, columns := m.BlockSize()
+		entries = fmt.Sprintf("blocks of %d×%d", rows, columns)
+	}
+	return fmt.Sprintf("%v %v %v, %d %s, on %v", m.layout, m.DType(), m.shape, m.nnz(), entries, m.Device())
+}
+
 // DType returns the element type.
 func (m *Compressed[T]) DType() tensor.DType { return tensor.DTypeOf[T]() }
 
@@ -79,13 +136,9 @@ func (m *Compressed[T]) Pattern() *Pattern {
 // their numbers of entries they lie end to end, and one axis replaces the batch
 // axes and nnz.
 func (m *Compressed[T]) Values() *tensor.Dense[T] {
-	shape := []int{m.nnz()}
-	first := m.patterns[0].nnz
-	if !slices.ContainsFunc(m.patterns, func(p *Pattern) bool { return p.nnz != first }) {
-		shape = append(slices.Clone(m.batchShape()), first)
-	}
+	shape := m.entriesShape()
 	blockAxis := len(shape)
-	if m.layout == BSR || m.layout == BSC {
+	if m.layout.blocked() {
 		shape = append(shape, m.block[:]...)
 	}
 	view := backend.RowMajor(m.values.Buffer, m.values.Type, m.values.Offset, append(shape, m.denseShape()...))
@@ -98,12 +151,14 @@ func (m *Compressed[T]) Values() *tensor.Dense[T] {
 
 // T returns the transpose as a view that shares the storage: a CSR matrix
 // becomes CSC, and so on. It does not conjugate.
-func (m *Compressed[T]) T() *Compressed[T] {
-	view := *m
-	view.structure = m.transposed()
-	return &view
-}
+func (m *Compressed[T]) T() *Compressed[T] { return m.viewAs(m.transposed(), 0) }
 
 // Free waits for running calls and releases the values, for this tensor and
-// every view of it; see [tensor.Dense.Free].
-func (m *Compressed[T]) Free() { m.values.Buffer.Free() }
+// every view of it; see [tensor.Dense.Free]. Where they are not on Go's heap, it
+// also releases the values that changes in place have left behind.
+func (m *Compressed[T]) Free() {
+	m.values.Buffer.Free()
+	for _, b := range m.retired {
+		b.Free()
+	}
+}

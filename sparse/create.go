@@ -1,11 +1,55 @@
 package sparse
 
 import (
+	"fmt"
+
 	"github.com/lacuna-sparse/lacuna"
+	"github.com/lacuna-sparse/lacuna/internal/backend"
 	"github.com/lacuna-sparse/lacuna/internal/call"
+	"github.com/lacuna-sparse/lacuna/internal/element"
 	"github.com/lacuna-sparse/lacuna/internal/fault"
+	"github.com/lacuna-sparse/lacuna/internal/memory"
 	"github.com/lacuna-sparse/lacuna/tensor"
 )
+
+var (
+	blockSizeKey call.Key[[2]int]
+	denseAxesKey call.Key[int]
+)
+
+// BlockSize sets the rows and columns of one block of a BSR or BSC result, which
+// must divide those of the tensor. The default is the operand's block size, and
+// else 1 × 1. CSR and CSC results ignore it.
+func BlockSize(rows, columns int) lacuna.Option { return blockSizeKey.Set([2]int{rows, columns}) }
+
+// DenseAxes makes the last n axes of a new tensor dense: each entry then holds
+// an array of their shape. The default is none.
+func DenseAxes(n int) lacuna.Option { return denseAxesKey.Set(n) }
+
+// outlineFromOptions is outlineStructure for a tensor that no operand shapes.
+func outlineFromOptions(c call.Call, layout Layout, shape []int, opts []lacuna.Option) (structure, error) {
+	return outlineStructure(c, layout, shape, denseAxesKey.Get(opts, 0), blockSizeKey.Get(opts, [2]int{1, 1}))
+}
+
+// New checks and copies a tensor of any layout. Its shape is (batch..., rows,
+// columns, dense...), with as many dense axes as [DenseAxes] says. The arrays
+// are PyTorch's, flattened:
+//
+//   - pointers has one more element than there are lines: rows for CSR, columns
+//     for CSC, and rows or columns of blocks for BSR and BSC. A batch has either
+//     one such run, and then all members share the pattern, or one for each
+//     member, each starting at 0.
+//   - indices gives the place of each entry along its line, for each pattern in
+//     turn. They must rise along a line: any other order goes through [COO].
+//   - values has, for each entry of each member, a row-major array of shape
+//     ([block rows, block columns], dense...).
+//
+// It takes the options [BlockSize], [DenseAxes], [IndexBits] and [tensor.On].
+func New[T tensor.Element, I Integer](
+	layout Layout, shape []int, pointers, indices []I, values []T, opts ...lacuna.Option,
+) (*Compressed[T], error) {
+	return newFromArrays(call.Plain("sparse.New", opts), layout, shape, pointers, indices, values, opts)
+}
 
 // NewCSR checks and copies a matrix in compressed rows. Row i has the values
 // from pointers[i] up to pointers[i+1], in the columns that indices gives, which
@@ -14,22 +58,57 @@ func NewCSR[T tensor.Element, I Integer](
 	rows, columns int, pointers, indices []I, values []T, opts ...lacuna.Option,
 ) (*Compressed[T], error) {
 	c := call.Plain("sparse.NewCSR", opts)
-	if rows < 0 || len(pointers)-1 != rows {
-		return nil, c.Errorf(fault.Shape, "%d pointers do not fit %d rows: there is one more than rows", len(pointers), rows)
-	}
-	if len(values) != len(indices) {
-		return nil, c.Errorf(fault.Shape, "there are %d indices but %d values", len(indices), len(values))
-	}
-	p, err := copyPattern(c, columns, pointers, indices, indexBitsKey.Get(opts, 0))
+	return newFromArrays(c, CSR, []int{rows, columns}, pointers, indices, values, withoutDenseAxes(opts))
+}
+
+// NewCSC is [NewCSR] for compressed columns: indices gives the rows.
+func NewCSC[T tensor.Element, I Integer](
+	rows, columns int, pointers, indices []I, values []T, opts ...lacuna.Option,
+) (*Compressed[T], error) {
+	c := call.Plain("sparse.NewCSC", opts)
+	return newFromArrays(c, CSC, []int{rows, columns}, pointers, indices, values, withoutDenseAxes(opts))
+}
+
+func withoutDenseAxes(opts []lacuna.Option) []lacuna.Option {
+	return append(opts[:len(opts):len(opts)], DenseAxes(0))
+}
+
+func newFromArrays[T tensor.Element, I Integer](
+	c call.Call, layout Layout, shape []int, pointers, indices []I, values []T, opts []lacuna.Option,
+) (*Compressed[T], error) {
+	s, err := outlineFromOptions(c, layout, shape, opts)
 	if err != nil {
 		return nil, err
 	}
-	own, err := call.Raw[T](c, len(values))
+	if s, err = copyPatterns(c, s, pointers, indices, indexBitsKey.Get(opts, 0)); err != nil {
+		return nil, err
+	}
+	return restoreType[T](importValues(c, backend.DeviceKey.Get(opts, backend.Device{}), adoptValues(s, values).erase()))
+}
+
+// UnsafeCompressed is [New] without the copies. The caller must never change
+// pointers or indices again: vector code relies on the check and does no other.
+// The values become the storage, so they are in the order that
+// [Compressed.UnsafeValues] gives: a block of a BSC tensor is column-major.
+func UnsafeCompressed[T tensor.Element, I Index](
+	layout Layout, shape []int, pointers, indices []I, values []T, opts ...lacuna.Option,
+) (*Compressed[T], error) {
+	c := call.Plain("sparse.UnsafeCompressed", opts)
+	s, err := outlineFromOptions(c, layout, shape, opts)
 	if err != nil {
 		return nil, err
 	}
-	copy(own, values)
-	return adoptValues(matrixStructure(CSR, p), own), nil
+	s, err = splitPatterns(c, s, pointers, indices, element.Of[I]().Size()*8,
+		func(_ element.Type, width int, pointers, indices []I) (*Pattern, error) {
+			return adoptPattern(width, pointers, indices), nil
+		})
+	if err != nil {
+		return nil, err
+	}
+	if err := s.checkValueCount(c, len(values)); err != nil {
+		return nil, err
+	}
+	return adoptValues(s, values), nil
 }
 
 // FromPattern returns the CSR or CSC matrix with one value for each entry of p.
@@ -43,4 +122,140 @@ func FromPattern[T tensor.Element](layout Layout, p *Pattern, values []T) (*Comp
 		return nil, c.Errorf(fault.Shape, "the pattern has %d entries but there are %d values", p.nnz, len(values))
 	}
 	return adoptValues(matrixStructure(layout, p), values), nil
+}
+
+// WithValues returns a tensor on m's device that shares m's pattern, and has a
+// copy of the given values, in the order that [New] takes them.
+func WithValues[U, T tensor.Element](m *Compressed[T], values []U, opts ...lacuna.Option) (*Compressed[U], error) {
+	c := call.Plain("sparse.WithValues", opts)
+	return restoreType[U](importValues(c, m.values.Buffer.Device(), adoptValues(m.structure, values).erase()))
+}
+
+// Empty returns a tensor with no entries, in time and memory linear in its
+// compressed axis. It takes the options of [New].
+func Empty[T tensor.Element](layout Layout, shape []int, opts ...lacuna.Option) (*Compressed[T], error) {
+	c := call.Plain("sparse.Empty", opts)
+	s, err := outlineFromOptions(c, layout, shape, opts)
+	if err != nil {
+		return nil, err
+	}
+	if s, err = s.withNoEntries(c, indexBitsKey.Get(opts, 0)); err != nil {
+		return nil, err
+	}
+	return allocateValues[T](c, backend.DeviceKey.Get(opts, backend.Device{}), s)
+}
+
+// withNoEntries completes an outline with one empty pattern.
+func (s structure) withNoEntries(c call.Call, bits int) (structure, error) {
+	lines, width := s.grid()
+	indexType, err := chooseIndexType(c, bits, lines, width)
+	if err != nil {
+		return structure{}, err
+	}
+	p, err := patternOfNothing(c, indexType, lines, width)
+	return s.withPatterns(p), err
+}
+
+// copyPatterns completes an outline with copies of the caller's patterns.
+func copyPatterns[I Integer](c call.Call, s structure, pointers, indices []I, bits int) (structure, error) {
+	return splitPatterns(c, s, pointers, indices, bits,
+		func(t element.Type, width int, pointers, indices []I) (*Pattern, error) {
+			if t == element.Int32 {
+				return convertPattern[int32](c, width, pointers, indices)
+			}
+			return convertPattern[int64](c, width, pointers, indices)
+		})
+}
+
+// splitPatterns checks the patterns that lie end to end in pointers and indices,
+// and completes an outline with what keep makes of each.
+func splitPatterns[I Integer](
+	c call.Call, s structure, pointers, indices []I, bits int,
+	keep func(t element.Type, width int, pointers, indices []I) (*Pattern, error),
+) (structure, error) {
+	if s.members() == 0 && len(pointers) == 0 && len(indices) == 0 {
+		return s.withNoEntries(c, bits)
+	}
+	lines, width := s.grid()
+	count, err := s.countPatterns(c, len(pointers))
+	if err != nil {
+		return structure{}, err
+	}
+	starts, largest := make([]int, count+1), 0
+	for i := range count {
+		own := pointers[i*(lines+1) : (i+1)*(lines+1)]
+		starts[i+1] = len(indices) // The last pattern must use up the indices.
+		if nnz := int(own[lines]); i < count-1 && nnz >= 0 && nnz <= len(indices)-starts[i] {
+			starts[i+1] = starts[i] + nnz
+		}
+		if err := checkPattern(c, width, own, indices[starts[i]:starts[i+1]]); err != nil {
+			if count > 1 {
+				err = c.Wrap(fmt.Errorf("member %d: %w", i, fault.Cause(err)))
+			}
+			return structure{}, err
+		}
+		largest = max(largest, starts[i+1]-starts[i])
+	}
+	indexType, err := chooseIndexType(c, bits, lines, width, largest)
+	if err != nil {
+		return structure{}, err
+	}
+	patterns := make([]*Pattern, count)
+	for i := range patterns {
+		patterns[i], err = keep(indexType, width, pointers[i*(lines+1):(i+1)*(lines+1)], indices[starts[i]:starts[i+1]])
+		if err != nil {
+			return structure{}, err
+		}
+	}
+	return s.withPatterns(patterns...), nil
+}
+
+// countPatterns returns how many patterns this many pointers make.
+func (s *structure) countPatterns(c call.Call, pointers int) (int, error) {
+	lines, _ := s.grid()
+	if pointers-1 == lines {
+		return 1, nil
+	}
+	if all, ok := memory.Product(s.members(), lines+1); ok && pointers == all && all > 0 {
+		return s.members(), nil
+	}
+	name := [...]string{"rows", "columns", "rows of blocks", "columns of blocks"}[s.layout]
+	each := ""
+	if s.batchAxes > 0 {
+		each = fmt.Sprintf(", once or for each of %d members", s.members())
+	}
+	return 0, c.Errorf(fault.Shape, "%d pointers do not fit %d %s: there is one more than %s%s",
+		pointers, lines, name, name, each)
+}
+
+func (s *structure) checkValueCount(c call.Call, given int) error {
+	want, err := s.valueCount(c)
+	if err == nil && given != want {
+		return c.Errorf(fault.Shape, "there are %d values, but the %d entries need %d", given, s.nnz(), want)
+	}
+	return err
+}
+
+// importValues copies to d a tensor whose values are the caller's, unchecked and
+// with row-major blocks.
+func importValues(c call.Call, d backend.Device, given *erased) (*erased, error) {
+	if err := given.checkValueCount(c, given.values.Len()); err != nil {
+		return nil, err
+	}
+	if given.layout != BSC || given.values.Len() == 0 {
+		return given.copyTo(c, d)
+	}
+	flipped, err := given.derive(c, given.structure, func(out *erased) error {
+		dst, src := hostWords(&out.values), hostWords(&given.values)
+		block, cell, size := given.blockDims(), given.cellWords(), given.entryWords()
+		return c.Ranges(given.nnz(), max(1, entryGrain/size), func(_, lo, hi int) {
+			for k := lo; k < hi; k++ {
+				flipBlock(dst[k*size:], src[k*size:], block, cell)
+			}
+		})
+	})
+	if err != nil || d == (backend.Device{}) {
+		return flipped, err
+	}
+	return flipped.copyTo(c, d)
 }

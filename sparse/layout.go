@@ -23,6 +23,7 @@ func (l Layout) String() string {
 }
 
 func (l Layout) byColumn() bool { return l == CSC || l == BSC }
+func (l Layout) blocked() bool  { return l == BSR || l == BSC }
 
 // transposed returns the layout that reads the same arrays as the transpose.
 func (l Layout) transposed() Layout { return l ^ 1 }

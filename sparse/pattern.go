@@ -1,8 +1,10 @@
 package sparse
 
 import (
+	"bytes"
 	"math"
 	"slices"
+	"sync/atomic"
 
 	"github.com/lacuna-sparse/lacuna"
 	"github.com/lacuna-sparse/lacuna/internal/backend"
@@ -36,6 +38,8 @@ type Pattern struct {
 	lines, width, nnz int
 	indexType         element.Type
 	pointers, indices *backend.Buffer
+
+	cachedTransposition atomic.Pointer[transposition]
 }
 
 // NewPattern checks and copies a pattern of len(pointers)-1 lines, each width
@@ -81,6 +85,27 @@ func (p *Pattern) Width() int { return p.width }
 // NNZ returns the number of entries.
 func (p *Pattern) NNZ() int { return p.nnz }
 
+// Equal reports whether two patterns have the same sizes and the same entries,
+// in whatever index width.
+func (p *Pattern) Equal(q *Pattern) bool {
+	switch {
+	case p == q:
+		return true
+	case p.lines != q.lines || p.width != q.width || p.nnz != q.nnz:
+		return false
+	case p.indexType == q.indexType:
+		same := func(a, b *backend.Buffer) bool { return bytes.Equal(backend.Slice[byte](a), backend.Slice[byte](b)) }
+		return same(p.pointers, q.pointers) && same(p.indices, q.indices)
+	case q.narrow():
+		p, q = q, p
+	}
+	same := func(a, b *backend.Buffer) bool {
+		return slices.EqualFunc(backend.Slice[int32](a), backend.Slice[int64](b),
+			func(i int32, j int64) bool { return int64(i) == j })
+	}
+	return same(p.pointers, q.pointers) && same(p.indices, q.indices)
+}
+
 // IndexBits returns the size of a stored index: 32 or 64.
 func (p *Pattern) IndexBits() int { return 8 * p.indexType.Size() }
 
@@ -89,6 +114,20 @@ func (p *Pattern) narrow() bool { return p.indexType == element.Int32 }
 // arrays returns the arrays of a pattern on the CPU whose indices are I.
 func arrays[I Index](p *Pattern) (pointers, indices []I) {
 	return backend.Slice[I](p.pointers), backend.Slice[I](p.indices)
+}
+
+// find returns the number of the entry at a place in a line, if there is one.
+func (p *Pattern) find(line, place int) (entry int, found bool) {
+	if p.narrow() {
+		return findInLine[int32](p, line, place)
+	}
+	return findInLine[int64](p, line, place)
+}
+
+func findInLine[I Index](p *Pattern, line, place int) (int, bool) {
+	pointers, indices := arrays[I](p)
+	k, found := slices.BinarySearch(indices[pointers[line]:pointers[line+1]], I(place))
+	return int(pointers[line]) + k, found
 }
 
 // adoptPattern takes over arrays that are valid by construction.
@@ -126,6 +165,32 @@ func copyPattern[I Integer](c call.Call, width int, pointers, indices []I, bits 
 		return convertPattern[int32](c, width, pointers, indices)
 	}
 	return convertPattern[int64](c, width, pointers, indices)
+}
+
+// asIndexType returns p, or its copy in another index type that holds its sizes.
+func (p *Pattern) asIndexType(c call.Call, t element.Type) (*Pattern, error) {
+	switch {
+	case p.indexType == t:
+		return p, nil
+	case p.narrow():
+		pointers, indices := arrays[int32](p)
+		return convertPattern[int64](c, p.width, pointers, indices)
+	}
+	pointers, indices := arrays[int64](p)
+	return convertPattern[int32](c, p.width, pointers, indices)
+}
+
+// patternOfNothing returns a pattern with no entries.
+func patternOfNothing(c call.Call, t element.Type, lines, width int) (*Pattern, error) {
+	if err := c.Afford(lines, t.Size()); err != nil { // Also keeps lines+1 from overflowing.
+		return nil, err
+	}
+	if t == element.Int32 {
+		pointers, err := call.Make[int32](c, lines+1)
+		return adoptPattern(width, pointers, nil), err
+	}
+	pointers, err := call.Make[int64](c, lines+1)
+	return adoptPattern(width, pointers, nil), err
 }
 
 func convertPattern[J Index, I Integer](c call.Call, width int, pointers, indices []I) (*Pattern, error) {

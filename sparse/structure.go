@@ -3,6 +3,10 @@ package sparse
 import (
 	"slices"
 
+	"github.com/lacuna-sparse/lacuna/internal/backend"
+	"github.com/lacuna-sparse/lacuna/internal/call"
+	"github.com/lacuna-sparse/lacuna/internal/element"
+	"github.com/lacuna-sparse/lacuna/internal/fault"
 	"github.com/lacuna-sparse/lacuna/internal/memory"
 )
 
@@ -28,10 +32,55 @@ func matrixStructure(layout Layout, p *Pattern) structure {
 	return structure{layout: layout, shape: []int{rows, columns}, block: [2]int{1, 1}, patterns: []*Pattern{p}}
 }
 
+// outlineStructure checks everything about a structure but its patterns, which
+// it leaves out. The block is given in rows and columns.
+func outlineStructure(c call.Call, layout Layout, shape []int, denseAxes int, block [2]int) (structure, error) {
+	shape = slices.Clone(shape)
+	if !layout.blocked() {
+		block = [2]int{1, 1}
+	}
+	switch {
+	case layout > BSC:
+		return structure{}, c.Errorf(fault.Invalid, "%v is not one of CSR, CSC, BSR and BSC", layout)
+	case denseAxes < 0:
+		return structure{}, c.Errorf(fault.Invalid, "the number of dense axes is negative: %d", denseAxes)
+	case len(shape)-2 < denseAxes:
+		return structure{}, c.Errorf(fault.Shape,
+			"shape %v has too few axes for rows, columns and %d dense axes", shape, denseAxes)
+	case slices.Min(shape) < 0:
+		return structure{}, c.Errorf(fault.Shape, "shape %v has a negative length", shape)
+	case block[0] < 1 || block[1] < 1:
+		return structure{}, c.Errorf(fault.Invalid, "the block size %d × %d is not positive", block[0], block[1])
+	}
+	s := structure{layout: layout, shape: shape, batchAxes: len(shape) - 2 - denseAxes}
+	s.block[0], s.block[1] = layout.orient(block[0], block[1])
+	if rows, columns := s.dims(); rows%block[0] != 0 || columns%block[1] != 0 {
+		return structure{}, c.Errorf(fault.Shape,
+			"the block size %d × %d does not divide %d × %d", block[0], block[1], rows, columns)
+	}
+	if _, err := backend.Count(c, s.batchShape()); err != nil {
+		return structure{}, err
+	}
+	_, err := backend.Count(c, append(block[:], s.denseShape()...))
+	return s, err
+}
+
 func (s *structure) batchShape() []int { return s.shape[:s.batchAxes] }
 func (s *structure) denseShape() []int { return s.shape[s.batchAxes+2:] }
 
 func (s *structure) dims() (rows, columns int) { return s.shape[s.batchAxes], s.shape[s.batchAxes+1] }
+
+// grid returns the lines and the width of the patterns.
+func (s *structure) grid() (lines, width int) {
+	lines, width = s.layout.orient(s.dims())
+	return lines / s.block[0], width / s.block[1]
+}
+
+// blockDims returns the rows and columns of a block.
+func (s *structure) blockDims() [2]int {
+	rows, columns := s.layout.orient(s.block[0], s.block[1])
+	return [2]int{rows, columns}
+}
 
 // members returns the number of matrices in the batch, which is 1 without one.
 func (s *structure) members() int {
@@ -82,4 +131,73 @@ func (s structure) transposed() structure {
 	s.layout, s.shape = s.layout.transposed(), slices.Clone(s.shape)
 	s.shape[s.batchAxes], s.shape[s.batchAxes+1] = columns, rows
 	return s
+}
+
+// valueCount returns the number of stored values, or an error if it overflows.
+func (s *structure) valueCount(c call.Call) (int, error) {
+	if s.sharesPattern() {
+		if _, err := backend.Count(c, []int{s.members(), s.patterns[0].nnz}); err != nil {
+			return 0, err
+		}
+	}
+	return backend.Count(c, []int{s.nnz(), s.entrySize()})
+}
+
+// entriesShape returns (batch..., nnz), or one axis where the members of a batch
+// differ in their numbers of entries.
+func (s *structure) entriesShape() []int {
+	first := s.patterns[0].nnz
+	if slices.ContainsFunc(s.patterns, func(p *Pattern) bool { return p.nnz != first }) {
+		return []int{s.nnz()}
+	}
+	return append(slices.Clone(s.batchShape()), first)
+}
+
+// inheritedIndexType returns the index type for a pattern of these sizes that is
+// made from s: that of the given bits or, for 0 bits, one no narrower than s's.
+func (s *structure) inheritedIndexType(c call.Call, bits int, sizes ...int) (element.Type, error) {
+	if bits == 0 && !s.patterns[0].narrow() {
+		bits = 64
+	}
+	return chooseIndexType(c, bits, sizes...)
+}
+
+// largestSize returns the largest number that an index type must hold for s.
+func (s *structure) largestSize() int {
+	largest := 0
+	for _, p := range s.patterns {
+		largest = max(largest, p.lines, p.width, p.nnz)
+	}
+	return largest
+}
+
+// withIndexType returns s in an index type that is known to hold its sizes.
+func (s structure) withIndexType(c call.Call, t element.Type) (structure, error) {
+	return s.derivePatterns(c, func(c call.Call, p *Pattern) (*Pattern, error) { return p.asIndexType(c, t) })
+}
+
+// derivePatterns returns s with each of its patterns replaced.
+func (s structure) derivePatterns(c call.Call, derive func(call.Call, *Pattern) (*Pattern, error)) (structure, error) {
+	derived := make([]*Pattern, len(s.patterns))
+	err := s.acrossBatch(c, len(derived), func(c call.Call, i int) (err error) {
+		derived[i], err = derive(c, s.patterns[i])
+		return err
+	})
+	if err != nil {
+		return structure{}, err
+	}
+	return s.withPatterns(derived...), nil
+}
+
+// entryGrain is about the least number of entries that is worth a task.
+const entryGrain = 1 << 15
+
+// acrossBatch calls do for n members or patterns of s. The threads share out
+// the members of a long batch, and work inside each member of a short one.
+func (s *structure) acrossBatch(c call.Call, n int, do func(c call.Call, i int) error) error {
+	outer, inner := c.Serial(), c
+	if n >= 4*c.Threads() && s.nnz() >= entryGrain {
+		outer, inner = inner, outer
+	}
+	return outer.Try(n, func(_, i int) error { return do(inner, i) })
 }

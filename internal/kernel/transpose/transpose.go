@@ -1,0 +1,97 @@
+// Package transpose holds the leaf loops of a sparse transpose. They check no
+// bounds: their indices come from a pattern, which is valid by construction.
+package transpose
+
+import (
+	"unsafe"
+
+	"github.com/lacuna-sparse/lacuna/internal/element"
+)
+
+// Word is a value of 4, 8 or 16 bytes that is moved and never computed with.
+type Word interface{ uint32 | uint64 | complex128 }
+
+// slot is &base[i] for an array that is known to be long enough.
+func slot[T any](base *T, i int) *T {
+	return (*T)(unsafe.Add(unsafe.Pointer(base), uintptr(i)*unsafe.Sizeof(*base)))
+}
+
+// Count adds one to counts[j] for each j in indices.
+func Count[I element.Index](counts, indices []I) {
+	base := unsafe.SliceData(counts)
+	for ; len(indices) >= 4; indices = indices[4:] {
+		*slot(base, int(indices[0]))++
+		*slot(base, int(indices[1]))++
+		*slot(base, int(indices[2]))++
+		*slot(base, int(indices[3]))++
+	}
+	for _, j := range indices {
+		counts[j]++
+	}
+}
+
+// Gather sets dst[k] to src[order[k]].
+func Gather[I element.Index, V Word](dst, src []V, order []I) {
+	base := unsafe.SliceData(src)
+	dst = dst[:len(order)]
+	for k, from := range order {
+		dst[k] = *slot(base, int(from))
+	}
+}
+
+// A Placer moves entries to their places in the transpose.
+type Placer[I element.Index, V Word] struct {
+	Pointers, Indices []I
+	Values            []V
+	Next              []I // for each line of the transpose, where its next entry goes
+	NewIndices        []I
+	NewValues         []V
+}
+
+// Lines places all entries of the lines from lo up to hi.
+//
+//go:noinline
+func (p *Placer[I, V]) Lines(lo, hi int) {
+	indices, values, next := unsafe.SliceData(p.Indices), unsafe.SliceData(p.Values), unsafe.SliceData(p.Next)
+	newIndices, newValues := unsafe.SliceData(p.NewIndices), unsafe.SliceData(p.NewValues)
+	k := int(p.Pointers[lo])
+	for line := lo; line < hi; line++ {
+		for end := int(p.Pointers[line+1]); k < end; k++ {
+			cursor := slot(next, int(*slot(indices, k)))
+			at := *cursor
+			*cursor = at + 1
+			*slot(newIndices, int(at)) = I(line)
+			*slot(newValues, int(at)) = *slot(values, k)
+		}
+	}
+}
+
+// Band places the entries with an index below limit. It starts line lo+i at
+// entry resume[i], and leaves there the first entry that it did not place.
+//
+//go:noinline
+func (p *Placer[I, V]) Band(lo int, resume []I, limit I) {
+	for i, k := range resume {
+		resume[i] = I(p.run(I(lo+i), int(k), int(p.Pointers[lo+i+1]), limit))
+	}
+}
+
+// run is apart from Band so that its loop has every register to itself.
+//
+//go:noinline
+func (p *Placer[I, V]) run(line I, k, end int, limit I) int {
+	indices, values, next := unsafe.SliceData(p.Indices), unsafe.SliceData(p.Values), unsafe.SliceData(p.Next)
+	newIndices, newValues := unsafe.SliceData(p.NewIndices), unsafe.SliceData(p.NewValues)
+	for ; k < end; k++ {
+		j := *slot(indices, k)
+		if j >= limit {
+			break
+		}
+		cursor := slot(next, int(j))
+		at := *cursor
+		*cursor = at + 1
+		*slot(newIndices, int(at)) = line
+		*slot(newValues, int(at)) = *slot(values, k)
+	}
+	return k
+}

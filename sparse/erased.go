@@ -1,0 +1,124 @@
+package sparse
+
+import (
+	"github.com/lacuna-sparse/lacuna/internal/backend"
+	"github.com/lacuna-sparse/lacuna/internal/call"
+	"github.com/lacuna-sparse/lacuna/internal/element"
+	"github.com/lacuna-sparse/lacuna/internal/memory"
+	"github.com/lacuna-sparse/lacuna/internal/parallel"
+	"github.com/lacuna-sparse/lacuna/tensor"
+)
+
+// erased is a compressed tensor without its element type, for work that only
+// moves values. That is compiled once, sees values as 32-bit words, and so keeps
+// their bits.
+type erased struct {
+	structure
+	values backend.Array
+}
+
+func (m *Compressed[T]) erase() *erased { return &erased{m.structure, m.values} }
+
+// restoreType returns a new tensor, or passes an error on.
+func restoreType[T tensor.Element](e *erased, err error) (*Compressed[T], error) {
+	if err != nil {
+		return nil, err
+	}
+	return adoptArray[T](e.structure, e.values), nil
+}
+
+// allocateErased returns a tensor on d whose values are yet to be written.
+func allocateErased(c call.Call, d backend.Device, t element.Type, s structure) (*erased, error) {
+	count, err := s.valueCount(c)
+	if err != nil {
+		return nil, err
+	}
+	values, err := backend.NewArray(c, d, t, []int{count})
+	return &erased{s, values}, err
+}
+
+// derive returns a new tensor of structure s beside e, once fill has written it.
+func (e *erased) derive(c call.Call, s structure, fill func(out *erased) error) (*erased, error) {
+	out, err := allocateErased(c, e.values.Buffer.Device(), e.values.Type, s)
+	if err != nil {
+		return nil, err
+	}
+	if err := fill(out); err != nil {
+		out.values.Buffer.Free()
+		return nil, err
+	}
+	return out, nil
+}
+
+// cellWords returns the words at one row and column: those of the dense axes.
+func (e *erased) cellWords() int {
+	n, _ := memory.Product(e.denseShape()...)
+	return n * e.values.Type.Size() / 4
+}
+
+func (e *erased) entryWords() int { return e.cellWords() * e.block[0] * e.block[1] }
+
+// memberWords returns the values of one member of a tensor held on the CPU.
+func (e *erased) memberWords(i int) []uint32 {
+	size := e.entryWords()
+	return hostWords(&e.values)[e.start(i)*size : e.start(i+1)*size]
+}
+
+// acrossValues calls do for each member, unless there are no values at all.
+func (e *erased) acrossValues(c call.Call, do func(c call.Call, member int) error) error {
+	if e.values.Len() == 0 {
+		return c.Err()
+	}
+	return e.acrossBatch(c, e.members(), do)
+}
+
+// hostWords returns the span of an array that is held on the CPU.
+func hostWords(a *backend.Array) []uint32 {
+	size, span := a.Type.Size()/4, a.Span()
+	if span == 0 {
+		return nil
+	}
+	return backend.Slice[uint32](a.Buffer)[a.Offset*size : (a.Offset+span)*size]
+}
+
+// wordGrain is the number of words that one task clears or copies.
+const wordGrain = 1 << 18
+
+func clearWords(c call.Call, words []uint32) error {
+	return c.Ranges(len(words), wordGrain, func(_, lo, hi int) { clear(words[lo:hi]) })
+}
+
+func copyWords(c call.Call, dst, src []uint32) error {
+	return c.Ranges(len(src), wordGrain, func(_, lo, hi int) { copy(dst[lo:hi], src[lo:hi]) })
+}
+
+// moveCell is copy for the few words of one cell, where a call would dominate.
+func moveCell(dst, src []uint32, words int) {
+	switch words {
+	case 1:
+		dst[0] = src[0]
+	case 2:
+		*(*[2]uint32)(dst) = [2]uint32(src)
+	default:
+		copy(dst[:words], src[:words])
+	}
+}
+
+// flipBlock copies a block of cells, exchanging its two axes.
+func flipBlock(dst, src []uint32, block [2]int, cell int) {
+	for i := range block[0] {
+		for j := range block[1] {
+			moveCell(dst[(j*block[0]+i)*cell:], src[(i*block[1]+j)*cell:], cell)
+		}
+	}
+}
+
+// acrossLines calls do for runs of lines that hold about the same work, where
+// each entry is entryWords long.
+func acrossLines[I Index](c call.Call, pointers []I, entryWords int, do func(lo, hi int)) error {
+	lines := len(pointers) - 1
+	parts := min(lines, 1+(int(pointers[lines])*max(entryWords, 1)+lines)/entryGrain)
+	return c.For(parts, func(_, part int) {
+		do(parallel.Cut(pointers, part, parts), parallel.Cut(pointers, part+1, parts))
+	})
+}
