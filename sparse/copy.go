@@ -1,11 +1,14 @@
 package sparse
 
 import (
+	"context"
+
 	"github.com/lacuna-sparse/lacuna"
 	"github.com/lacuna-sparse/lacuna/device"
 	"github.com/lacuna-sparse/lacuna/internal/backend"
 	"github.com/lacuna-sparse/lacuna/internal/call"
-	"github.com/lacuna-sparse/lacuna/internal/memory"
+	"github.com/lacuna-sparse/lacuna/internal/element"
+	"github.com/lacuna-sparse/lacuna/tensor"
 )
 
 // Clone returns a tensor with a copy of the values, on the same device. The
@@ -20,29 +23,23 @@ func (m *Compressed[T]) ToDevice(d device.Device, opts ...lacuna.Option) (*Compr
 	return restoreType[T](m.erase().copyTo(call.Plain("sparse.Compressed.ToDevice", opts), backend.Device(d)))
 }
 
+// Cast returns a tensor on the same device that shares m's pattern and has values
+// of type U, converted as by [tensor.Cast]. Complex to real is an error.
+func Cast[U, T tensor.Element](ctx context.Context, m *Compressed[T], opts ...lacuna.Option) (*Compressed[U], error) {
+	c := call.New(ctx, "sparse.Cast", opts)
+	return restoreType[U](m.erase().copyAs(c, m.values.Buffer.Device(), element.Of[U]()))
+}
+
 // copyTo returns e with a copy of its values on d.
 func (e *erased) copyTo(c call.Call, d backend.Device) (*erased, error) {
+	return e.copyAs(c, d, e.values.Type)
+}
+
+func (e *erased) copyAs(c call.Call, d backend.Device, t element.Type) (*erased, error) {
 	if err := backend.Hold(c, e.values.Buffer); err != nil {
 		return nil, err
 	}
 	defer backend.Release(e.values.Buffer)
-	out, err := allocateErased(c, d, e.values.Type, e.structure)
-	if err != nil || out.values.Len() == 0 {
-		return out, err
-	}
-	from := e.values.Buffer.Device()
-	switch {
-	case from.IsHost() && d.IsHost():
-		err = copyWords(c, hostWords(&out.values), hostWords(&e.values))
-	case from.IsHost():
-		err = d.Backend().Upload(out.values.Buffer.Address(), memory.Bytes(hostWords(&e.values)))
-	case d.IsHost():
-		at := e.values.Buffer.Address() + backend.Address(e.values.Offset*e.values.Type.Size())
-		err = from.Backend().Download(memory.Bytes(hostWords(&out.values)), at)
-	}
-	if err != nil {
-		out.values.Buffer.Free()
-		return nil, c.Wrap(err)
-	}
-	return out, nil
+	values, err := backend.Clone(c, d, t, &e.values)
+	return &erased{e.structure, values}, err
 }

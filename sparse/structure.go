@@ -153,13 +153,18 @@ func (s *structure) entriesShape() []int {
 	return append(slices.Clone(s.batchShape()), first)
 }
 
-// inheritedIndexType returns the index type for a pattern of these sizes that is
-// made from s: that of the given bits or, for 0 bits, one no narrower than s's.
-func (s *structure) inheritedIndexType(c call.Call, bits int, sizes ...int) (element.Type, error) {
+// inheritedBits returns the bits that were asked for or, in place of 0, what
+// keeps a pattern made from s from being narrower than s's.
+func (s *structure) inheritedBits(bits int) int {
 	if bits == 0 && !s.patterns[0].narrow() {
-		bits = 64
+		return 64
 	}
-	return chooseIndexType(c, bits, sizes...)
+	return bits
+}
+
+// inheritedIndexType is chooseIndexType for a pattern that is made from s.
+func (s *structure) inheritedIndexType(c call.Call, bits int, sizes ...int) (element.Type, error) {
+	return chooseIndexType(c, s.inheritedBits(bits), sizes...)
 }
 
 // largestSize returns the largest number that an index type must hold for s.
