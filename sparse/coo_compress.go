@@ -1,0 +1,163 @@
+package sparse
+
+import (
+	"context"
+	"slices"
+	"sort"
+	"unsafe"
+
+	"github.com/lacuna-sparse/lacuna"
+	"github.com/lacuna-sparse/lacuna/internal/backend"
+	"github.com/lacuna-sparse/lacuna/internal/call"
+	"github.com/lacuna-sparse/lacuna/internal/element"
+	"github.com/lacuna-sparse/lacuna/internal/fault"
+	"github.com/lacuna-sparse/lacuna/internal/memory"
+)
+
+// ToCompressed sorts the entries into a layout, and sums each set of repeats in
+// the order given. The last two sparse axes become the rows and columns, and any
+// before them batch axes. It takes the options [IndexBits] and, for BSR and BSC,
+// [BlockSize].
+//
+// Time and memory are linear in the entries and the compressed axis. Entries
+// that are in the layout's order already are not sorted again.
+func (m *COO[T]) ToCompressed(ctx context.Context, layout Layout, opts ...lacuna.Option) (*Compressed[T], error) {
+	return onHost(ctx, "sparse.COO.ToCompressed", opts, m, func(c call.Call) (*Compressed[T], error) {
+		if m.coords.rank < 2 {
+			return nil, c.Errorf(fault.Shape,
+				"a compressed layout needs 2 sparse axes or more, and shape %v has %d", m.shape, m.coords.rank)
+		}
+		if layout > BSC {
+			return nil, c.Errorf(fault.Invalid, "there is no layout %v", layout)
+		}
+		if layout == CSR || layout == CSC {
+			return m.compress(c, layout, indexBitsKey.Get(opts, 0))
+		}
+		plain := CSR
+		if layout.byColumn() {
+			plain = CSC
+		}
+		scalars, err := m.compress(c, plain, 0)
+		if err != nil {
+			return nil, err
+		}
+		defer scalars.Free()
+		blocks, err := scalars.ToLayout(ctx, layout, opts...)
+		return blocks, c.Wrap(err)
+	})
+}
+
+// compress turns a held tensor into CSR or CSC.
+func (m *COO[T]) compress(c call.Call, layout Layout, bits int) (*Compressed[T], error) {
+	batchAxes := m.coords.rank - 2
+	axes := axesUpTo(m.coords.rank)
+	axes[batchAxes], axes[batchAxes+1] = layout.orient(batchAxes, batchAxes+1)
+	indexType, err := chooseIndexType(c, bits, m.shape[batchAxes], m.shape[batchAxes+1], m.coords.count)
+	if err != nil {
+		return nil, err
+	}
+	sorted, err := m.coords.ascends(c, axes, true)
+	if err != nil {
+		return nil, err
+	}
+	if !sorted && len(m.shape) == 2 {
+		plan, err := planBuckets(c, &m.cooStructure, layout)
+		if err != nil {
+			return nil, err
+		}
+		if plan != nil {
+			return m.compressBuckets(c, plan, layout, indexType)
+		}
+	}
+
+	var own *COO[T]
+	if sorted {
+		own, err = copyCOO[T](c, m.device(), m)
+	} else {
+		own, err = m.merge(c, m.device(), axes)
+		axes = axesUpTo(m.coords.rank)
+	}
+	if err != nil {
+		return nil, err
+	}
+	compressLines := compressSorted[int64]
+	if indexType == element.Int32 {
+		compressLines = compressSorted[int32]
+	}
+	patterns, err := compressLines(c, &own.cooStructure, axes[batchAxes], axes[batchAxes+1])
+	if err != nil {
+		own.Free()
+		return nil, err
+	}
+	s := structure{layout: layout, shape: m.shape, batchAxes: batchAxes, block: [2]int{1, 1}}
+	return &Compressed[T]{structure: s.withPatterns(patterns...), values: own.values}, nil
+}
+
+// compressSorted returns the pattern of each member of a batch whose entries
+// rise strictly by member, line and index. A batch of none gets an empty pattern.
+func compressSorted[I Index](c call.Call, s *cooStructure, lineAxis, indexAxis int) ([]*Pattern, error) {
+	l, batch := &s.coords, s.shape[:s.coords.rank-2]
+	lines, width := s.shape[lineAxis], s.shape[indexAxis]
+	members, err := backend.Count(c, batch)
+	if err != nil {
+		return nil, err
+	}
+	members = max(members, 1)
+	if err := c.Afford(members, int(unsafe.Sizeof(Pattern{})+2*unsafe.Sizeof(backend.Buffer{}))); err != nil {
+		return nil, err
+	}
+	total, ok := memory.Product(members, lines+1)
+	if !ok {
+		return nil, c.Errorf(fault.TooLarge, "the pointers of shape %v are too large to address", s.shape)
+	}
+	pointers, err := call.Raw[I](c, total)
+	if err != nil {
+		return nil, err
+	}
+	indices, err := call.Raw[I](c, l.count)
+	if err != nil {
+		return nil, err
+	}
+	err = c.Ranges(l.count, coordGrain, func(_, lo, hi int) {
+		for entry := lo; entry < hi; entry++ {
+			indices[entry] = I(l.at(entry, indexAxis))
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+
+	strides := backend.RowMajor(nil, 0, 0, batch).Strides
+	patterns := make([]*Pattern, members)
+	return patterns, c.Try(members, func(_, member int) error {
+		start := sort.Search(l.count, func(entry int) bool { return l.offset(entry, strides) >= member })
+		end := sort.Search(l.count, func(entry int) bool { return l.offset(entry, strides) > member })
+		own := slices.Clip(pointers[member*(lines+1):][:lines+1])
+		patterns[member] = adoptPattern(width, own, indices[start:end:end])
+		return fillPointers(c, own, l, lineAxis, start, end)
+	})
+}
+
+// fillPointers writes the pointers of the entries from start up to end, whose
+// lines never fall.
+func fillPointers[I Index](c call.Call, pointers []I, l *coordList, lineAxis, start, end int) error {
+	pointers[0] = 0
+	ends := pointers[1:]
+	return c.Ranges(len(ends), coordGrain/4, func(_, lo, hi int) {
+		before := func(line int) int {
+			return sort.Search(end-start, func(i int) bool { return l.at(start+i, lineAxis) >= line })
+		}
+		// Marks and a running maximum, unlike a scan for each line, have no
+		// branch to mispredict.
+		clear(ends[lo:hi])
+		first := before(lo)
+		for i, last := first, before(hi); i < last; i++ {
+			ends[l.at(start+i, lineAxis)] = I(i + 1)
+		}
+		running := I(first)
+		for line := lo; line < hi; line++ {
+			running = max(running, ends[line])
+			ends[line] = running
+		}
+	})
+}

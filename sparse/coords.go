@@ -1,0 +1,297 @@
+package sparse
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/lacuna-sparse/lacuna"
+	"github.com/lacuna-sparse/lacuna/internal/call"
+	"github.com/lacuna-sparse/lacuna/internal/fault"
+	"github.com/lacuna-sparse/lacuna/internal/memory"
+)
+
+// Coords is a list of N-d indices that all have one rank. It stores them flat,
+// in 32 bits a coordinate until one needs 64. It knows no shape, so it can hold
+// any integers; [Coords.Validate] and [NewCOO] check them.
+//
+// A method that returns an error has changed nothing. The options given to the
+// constructor also hold for the methods that take none.
+type Coords struct {
+	list     coordList
+	most     int  // the greatest length; negative without one
+	borrowed bool // the list belongs to a COO, and is copied before a change
+	opts     []lacuna.Option
+}
+
+var maxLenKey call.Key[int]
+
+// MaxLen limits a new [Coords] to n indices. A negative n, like the default,
+// sets no limit.
+func MaxLen(n int) lacuna.Option { return maxLenKey.Set(n) }
+
+// NewCoords returns a list with a copy of flat, which holds rank coordinates
+// for one index after another. For an empty list pass []int(nil).
+func NewCoords[I Integer](rank int, flat []I, opts ...lacuna.Option) (*Coords, error) {
+	c := call.Plain("sparse.NewCoords", opts)
+	if rank < 0 {
+		return nil, c.Errorf(fault.Shape, "the rank %d is negative", rank)
+	}
+	count := len(flat) / max(rank, 1)
+	if count*rank != len(flat) {
+		return nil, c.Errorf(fault.Shape, "%d coordinates do not make whole indices of rank %d", len(flat), rank)
+	}
+	return fillCoords(c, rank, count, func(i int) []I { return flat[i*rank:][:rank] }, opts)
+}
+
+// CoordsFromRows returns a list with a copy of rows, each of which is one index.
+func CoordsFromRows[I Integer](rank int, rows [][]I, opts ...lacuna.Option) (*Coords, error) {
+	c := call.Plain("sparse.CoordsFromRows", opts)
+	if rank < 0 {
+		return nil, c.Errorf(fault.Shape, "the rank %d is negative", rank)
+	}
+	if i := slices.IndexFunc(rows, func(row []I) bool { return len(row) != rank }); i >= 0 {
+		return nil, c.Errorf(fault.Shape, "index %v of entry %d has rank %d, not %d", rows[i], i, len(rows[i]), rank)
+	}
+	return fillCoords(c, rank, len(rows), func(i int) []I { return rows[i] }, opts)
+}
+
+func fillCoords[I Integer](c call.Call, rank, count int, row func(int) []I, opts []lacuna.Option) (*Coords, error) {
+	x := &Coords{most: maxLenKey.Get(opts, -1), opts: slices.Clone(opts)}
+	if err := x.checkLen(c, count); err != nil {
+		return nil, err
+	}
+	wide := false
+	for i := 0; i < count && !wide; i++ {
+		wide = slices.ContainsFunc(row(i), passes32Bits)
+	}
+	var err error
+	if x.list, err = rawCoords(c, rank, count, wide); err != nil {
+		return nil, err
+	}
+	for i := range count {
+		for axis, coordinate := range row(i) {
+			x.list.set(i, axis, int(coordinate))
+		}
+	}
+	return x, nil
+}
+
+// Rank returns the number of coordinates in one index.
+func (x *Coords) Rank() int { return x.list.rank }
+
+// Len returns the number of indices.
+func (x *Coords) Len() int { return x.list.count }
+
+// MaxLen returns the most indices that the list may hold, if it has a limit.
+func (x *Coords) MaxLen() (n int, limited bool) { return max(x.most, 0), x.most >= 0 }
+
+// IndexBits returns the size of a stored coordinate: 32 or 64.
+func (x *Coords) IndexBits() int { return 8 * x.list.indexType().Size() }
+
+// At returns a copy of index i. It panics if there is no such index.
+func (x *Coords) At(i int) []int {
+	x.mustHave(i)
+	return x.list.index(make([]int, 0, x.list.rank), i)
+}
+
+// Coord returns At(i)[axis] without allocating.
+func (x *Coords) Coord(i, axis int) int {
+	x.mustHave(i)
+	if uint(axis) >= uint(x.list.rank) {
+		panic(fmt.Sprintf("sparse: axis %d is out of range for rank %d", axis, x.list.rank))
+	}
+	return x.list.at(i, axis)
+}
+
+func (x *Coords) mustHave(i int) {
+	if uint(i) >= uint(x.list.count) {
+		panic(fmt.Sprintf("sparse: entry %d is out of range for %d indices", i, x.list.count))
+	}
+}
+
+// Set replaces index i. It panics if there is no such index.
+func (x *Coords) Set(i int, index ...int) error {
+	x.mustHave(i)
+	return x.put("sparse.Coords.Set", i, index)
+}
+
+// Append adds an index at the end, in amortised constant time.
+func (x *Coords) Append(index ...int) error {
+	return x.put("sparse.Coords.Append", x.list.count, index)
+}
+
+// put writes entry i, which may be the one after the last.
+func (x *Coords) put(op string, i int, index []int) error {
+	l := &x.list
+	count, wide := max(l.count, i+1), l.isWide() || slices.ContainsFunc(index, passes32Bits)
+	if len(index) != l.rank {
+		return call.Plain(op, nil).Errorf(fault.Shape,
+			"index %v has rank %d, not %d", slices.Clone(index), len(index), l.rank)
+	}
+	// Starting a call reads GOMAXPROCS under a lock, so the usual case goes without.
+	if x.borrowed || wide != l.isWide() || x.exceeds(count) || count*l.rank > cap(l.narrow)+cap(l.wide) {
+		if err := x.reserve(call.Plain(op, x.opts), count, wide); err != nil {
+			return err
+		}
+	}
+	x.setLen(count)
+	for axis, coordinate := range index {
+		l.set(i, axis, coordinate)
+	}
+	return nil
+}
+
+// Clear removes every index, and keeps the memory for new ones.
+func (x *Coords) Clear() { x.setLen(0) }
+
+// Resize keeps the first n indices, or adds indices of zeros until there are n.
+func (x *Coords) Resize(n int) error {
+	c := call.Plain("sparse.Coords.Resize", x.opts)
+	if n < 0 {
+		return c.Errorf(fault.Invalid, "the length %d is negative", n)
+	}
+	l := &x.list
+	if n <= l.count {
+		x.setLen(n)
+		return nil
+	}
+	if err := x.reserve(c, n, l.isWide()); err != nil {
+		return err
+	}
+	narrow, wide := len(l.narrow), len(l.wide)
+	x.setLen(n)
+	clear(l.narrow[narrow:])
+	clear(l.wide[wide:])
+	return nil
+}
+
+func (x *Coords) setLen(n int) {
+	l := &x.list
+	if l.count = n; l.isWide() {
+		l.wide = l.wide[:n*l.rank]
+	} else {
+		l.narrow = l.narrow[:n*l.rank]
+	}
+}
+
+func (x *Coords) exceeds(n int) bool { return x.most >= 0 && n > x.most }
+
+func (x *Coords) checkLen(c call.Call, n int) error {
+	if x.exceeds(n) {
+		return c.Errorf(fault.Invalid, "%d indices are too many for a list of at most %d", n, x.most)
+	}
+	return nil
+}
+
+// reserve gives x storage of its own with room for n indices, no fewer than it has.
+func (x *Coords) reserve(c call.Call, n int, wide bool) error {
+	if err := x.checkLen(c, n); err != nil {
+		return err
+	}
+	l := x.list
+	total, ok := memory.Product(n, l.rank)
+	if !ok {
+		total = math.MaxInt
+	}
+	var err error
+	if x.borrowed || wide != l.isWide() {
+		if l, err = x.list.clone(c, wide); err != nil {
+			return err
+		}
+	}
+	if wide {
+		l.wide, err = call.Grow(c, l.wide, total-len(l.wide))
+	} else {
+		l.narrow, err = call.Grow(c, l.narrow, total-len(l.narrow))
+	}
+	if err == nil {
+		x.list, x.borrowed = l, false
+	}
+	return err
+}
+
+// Validate reports whether the list could be the coordinates of a coalesced
+// tensor of this shape. The error names the first offender: a wrong rank, more
+// indices than the shape has places, or an index that is out of range, out of
+// lexicographic order or repeated.
+func (x *Coords) Validate(shape []int) error {
+	c := call.Plain("sparse.Coords.Validate", x.opts)
+	l := &x.list
+	if len(shape) != l.rank {
+		return c.Errorf(fault.Shape, "indices of rank %d do not fit shape %v", l.rank, shape)
+	}
+	if err := checkCOOShape(c, shape, l.rank); err != nil {
+		return err
+	}
+	if places, ok := memory.Product(shape...); ok && l.count > places {
+		return c.Errorf(fault.Invalid, "%d indices are too many for shape %v, which has %d places", l.count, shape, places)
+	}
+	descent := l.firstDescent(axesUpTo(l.rank), true, 0, l.count)
+	head := *l
+	head.count = min(l.count, descent+1)
+	if err := head.checkRange(c, shape); err != nil || descent == l.count {
+		return err
+	}
+	before, here := x.At(descent-1), x.At(descent)
+	if slices.Equal(before, here) {
+		return c.Errorf(fault.Invalid, "index %v of entry %d is repeated", here, descent)
+	}
+	return c.Errorf(fault.Invalid, "index %v of entry %d is out of order: it follows %v", here, descent, before)
+}
+
+// Sort puts the indices in lexicographic order, in linear time.
+func (x *Coords) Sort(ctx context.Context, opts ...lacuna.Option) error {
+	return sortCoords(call.New(ctx, "sparse.Coords.Sort", opts), x, []struct{}(nil))
+}
+
+// SortCoords is [Coords.Sort] that moves values along with their indices. Each
+// index has the same number of values, one after another. Equal indices keep
+// their order. On an error, neither the list nor the values have changed.
+func SortCoords[V any](ctx context.Context, x *Coords, values []V, opts ...lacuna.Option) error {
+	c := call.New(ctx, "sparse.SortCoords", opts)
+	if n := x.Len(); len(values)/max(n, 1)*n != len(values) || n > len(values) {
+		return c.Errorf(fault.Shape, "%d values cannot be shared equally among %d indices", len(values), n)
+	}
+	return sortCoords(c, x, values)
+}
+
+func sortCoords[V any](c call.Call, x *Coords, values []V) error {
+	axes := axesUpTo(x.list.rank)
+	order, err := x.list.order(c, axes)
+	if order == nil || err != nil {
+		return err
+	}
+	sorted, err := x.list.gather(c, order, axes, x.list.isWide())
+	if err != nil {
+		return err
+	}
+	moved, err := call.Make[V](c, len(values))
+	if err != nil {
+		return err
+	}
+	if err := gatherEntries(c, moved, values, order, len(values)/len(order)); err != nil {
+		return err
+	}
+	copy(values, moved)
+	x.list, x.borrowed = sorted, false
+	return nil
+}
+
+// gatherEntries fills dst with the given entries of src, or with all for nil.
+// An entry has size values.
+func gatherEntries[V any](c call.Call, dst, src []V, entries []int, size int) error {
+	if entries == nil || size == 0 {
+		return c.Ranges(len(dst), coordGrain, func(_, lo, hi int) { copy(dst[lo:hi], src[lo:hi]) })
+	}
+	return c.Ranges(len(entries), grainOf(size), func(_, lo, hi int) {
+		for i := lo; i < hi; i++ {
+			if size == 1 {
+				dst[i] = src[entries[i]]
+			} else {
+				copy(dst[i*size:][:size], src[entries[i]*size:])
+			}
+		}
+	})
+}
