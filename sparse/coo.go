@@ -121,8 +121,7 @@ func adoptCOO[T tensor.Element](s cooStructure, values []T) *COO[T] {
 	return &COO[T]{s, backend.RowMajor(backend.WrapHost(values), element.Of[T](), 0, []int{len(values)})}
 }
 
-// makeCOO returns a tensor on d whose values fill has written. The slice that
-// fill gets is nil unless d is the CPU.
+// makeCOO returns a tensor on the CPU device d whose values fill has written.
 func makeCOO[T tensor.Element](c call.Call, d backend.Device, s cooStructure, fill func([]T) error) (*COO[T], error) {
 	count, err := backend.Count(c, []int{s.coords.count, s.entrySize()})
 	if err != nil {
@@ -185,9 +184,11 @@ func (m *COO[T]) Device() device.Device { return device.Device(m.device()) }
 func (m *COO[T]) Coords() *Coords { return &Coords{list: m.coords, most: -1, borrowed: true} }
 
 // Values returns a view of the stored values, with the shape (nnz, dense...).
-func (m *COO[T]) Values() *tensor.Dense[T] {
+func (m *COO[T]) Values() *tensor.Dense[T] { return (*tensor.Dense[T])(backend.As[T](m.entries())) }
+
+func (m *COO[T]) entries() backend.Array {
 	shape := append([]int{m.coords.count}, m.denseShape()...)
-	return (*tensor.Dense[T])(backend.As[T](backend.RowMajor(m.values.Buffer, m.values.Type, m.values.Offset, shape)))
+	return backend.RowMajor(m.values.Buffer, m.values.Type, m.values.Offset, shape)
 }
 
 // Free waits for running calls and releases the values, for this tensor and

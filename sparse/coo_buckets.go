@@ -105,7 +105,7 @@ func (m *COO[T]) compressBuckets(c call.Call, p *bucketPlan, layout Layout, inde
 	}
 	s := matrixStructure(layout, pattern)
 	if !wastesMemory(pattern.nnz, m.coords.count) {
-		return &Compressed[T]{structure: s, values: backend.RowMajor(dealt.values.Buffer, m.values.Type, 0, []int{pattern.nnz})}, nil
+		return adoptArray[T](s, backend.RowMajor(dealt.values.Buffer, m.values.Type, 0, []int{pattern.nnz})), nil
 	}
 	defer dealt.Free()
 	out, err := allocateValues[T](c, m.device(), s)

@@ -23,33 +23,41 @@ import (
 // that are in the layout's order already are not sorted again.
 func (m *COO[T]) ToCompressed(ctx context.Context, layout Layout, opts ...lacuna.Option) (*Compressed[T], error) {
 	return onHost(ctx, "sparse.COO.ToCompressed", opts, m, func(c call.Call) (*Compressed[T], error) {
-		if m.coords.rank < 2 {
-			return nil, c.Errorf(fault.Shape,
-				"a compressed layout needs 2 sparse axes or more, and shape %v has %d", m.shape, m.coords.rank)
-		}
-		if layout > BSC {
-			return nil, c.Errorf(fault.Invalid, "there is no layout %v", layout)
-		}
-		if layout == CSR || layout == CSC {
-			return m.compress(c, layout, indexBitsKey.Get(opts, 0))
-		}
-		plain := CSR
-		if layout.byColumn() {
-			plain = CSC
-		}
-		scalars, err := m.compress(c, plain, 0)
-		if err != nil {
-			return nil, err
-		}
-		defer scalars.Free()
-		blocks, err := scalars.ToLayout(ctx, layout, opts...)
-		return blocks, c.Wrap(err)
+		return m.toCompressed(c, layout, opts)
 	})
 }
 
-// compress turns a held tensor into CSR or CSC.
-func (m *COO[T]) compress(c call.Call, layout Layout, bits int) (*Compressed[T], error) {
-	batchAxes := m.coords.rank - 2
+func (m *COO[T]) toCompressed(c call.Call, layout Layout, opts []lacuna.Option) (*Compressed[T], error) {
+	want, err := outlineStructure(c, layout, m.shape, m.DenseAxes(), blockSizeKey.Get(opts, [2]int{1, 1}))
+	if err != nil {
+		return nil, err
+	}
+	bits := indexBitsKey.Get(opts, 0)
+	if !layout.blocked() {
+		return m.compress(c, want, bits)
+	}
+	unblocked := want
+	unblocked.layout, unblocked.block = CSR, [2]int{1, 1}
+	if layout.byColumn() {
+		unblocked.layout = CSC
+	}
+	scalars, err := m.compress(c, unblocked, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer scalars.Free()
+	if bits == 0 { // The blocks may fit in fewer bits than the scalars did.
+		lines, width := want.grid()
+		indexType, _ := chooseIndexType(c, 0, lines, width, scalars.nnz())
+		bits = 8 * indexType.Size()
+	}
+	blocks, err := scalars.ToLayout(c.Context(), layout, append(slices.Clip(opts), IndexBits(bits))...)
+	return blocks, c.Wrap(err)
+}
+
+// compress fills the outline of a CSR or CSC tensor with the entries of m, which is held.
+func (m *COO[T]) compress(c call.Call, s structure, bits int) (*Compressed[T], error) {
+	layout, batchAxes := s.layout, s.batchAxes
 	axes := axesUpTo(m.coords.rank)
 	axes[batchAxes], axes[batchAxes+1] = layout.orient(batchAxes, batchAxes+1)
 	indexType, err := chooseIndexType(c, bits, m.shape[batchAxes], m.shape[batchAxes+1], m.coords.count)
@@ -89,8 +97,7 @@ func (m *COO[T]) compress(c call.Call, layout Layout, bits int) (*Compressed[T],
 		own.Free()
 		return nil, err
 	}
-	s := structure{layout: layout, shape: m.shape, batchAxes: batchAxes, block: [2]int{1, 1}}
-	return &Compressed[T]{structure: s.withPatterns(patterns...), values: own.values}, nil
+	return adoptArray[T](s.withPatterns(patterns...), own.values), nil
 }
 
 // compressSorted returns the pattern of each member of a batch whose entries

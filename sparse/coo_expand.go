@@ -15,10 +15,11 @@ import (
 // place in a block becomes an entry, zero or not.
 func (m *Compressed[T]) ToCOO(ctx context.Context, opts ...lacuna.Option) (*COO[T], error) {
 	c := call.New(ctx, "sparse.Compressed.ToCOO", opts)
-	if err := backend.HoldOnHost(c, m.values.Buffer); err != nil {
+	release, err := m.hold(c)
+	if err != nil {
 		return nil, err
 	}
-	defer backend.Release(m.values.Buffer)
+	defer release()
 	coords, err := m.coordinates(c)
 	if err != nil {
 		return nil, err

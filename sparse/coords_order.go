@@ -200,17 +200,13 @@ func (l *coordList) groupBy(c call.Call, axes []int) (*grouping, error) {
 // at most one number an item. It calls pick twice a range, so as to allocate
 // only once. The result is not nil.
 func listEntries(c call.Call, n int, pick func(dst []int, lo, hi int) []int) ([]int, error) {
-	starts := make([]int, (n+coordGrain-1)/coordGrain+1)
 	scratch := make([][]int, c.Threads())
-	err := c.Ranges(n, coordGrain, func(worker, lo, hi int) {
+	starts, err := countRanges(c, n, func(worker, lo, hi int) int {
 		scratch[worker] = pick(scratch[worker][:0], lo, hi)
-		starts[lo/coordGrain+1] = len(scratch[worker])
+		return len(scratch[worker])
 	})
 	if err != nil {
 		return nil, err
-	}
-	for task := range starts[1:] {
-		starts[task+1] += starts[task]
 	}
 	entries, err := call.Raw[int](c, starts[len(starts)-1])
 	if err != nil {
@@ -220,4 +216,15 @@ func listEntries(c call.Call, n int, pick func(dst []int, lo, hi int) []int) ([]
 		start := starts[lo/coordGrain]
 		pick(entries[start:start], lo, hi)
 	})
+}
+
+// countRanges cuts n items into ranges of coordGrain. It returns the sum of
+// count over the ranges before each, and then over all.
+func countRanges(c call.Call, n int, count func(worker, lo, hi int) int) ([]int, error) {
+	starts := make([]int, (n+coordGrain-1)/coordGrain+1)
+	err := c.Ranges(n, coordGrain, func(worker, lo, hi int) { starts[lo/coordGrain+1] = count(worker, lo, hi) })
+	for task := range starts[1:] {
+		starts[task+1] += starts[task]
+	}
+	return starts, err
 }

@@ -1,0 +1,257 @@
+package sparse
+
+import (
+	"context"
+	"math/big"
+	"math/bits"
+	"slices"
+
+	"github.com/lacuna-sparse/lacuna"
+	"github.com/lacuna-sparse/lacuna/internal/backend"
+	"github.com/lacuna-sparse/lacuna/internal/call"
+	"github.com/lacuna-sparse/lacuna/internal/fault"
+	"github.com/lacuna-sparse/lacuna/tensor"
+)
+
+// checkAxes reports whether the tensor has each of the axes, and none comes twice.
+func (s *cooStructure) checkAxes(c call.Call, axes ...int) error {
+	for i, axis := range axes {
+		switch {
+		case uint(axis) >= uint(len(s.shape)):
+			return c.Errorf(fault.Invalid, "shape %v has no axis %d", s.shape, axis)
+		case slices.Index(axes, axis) < i:
+			return c.Errorf(fault.Invalid, "axes %v name axis %d twice", axes, axis)
+		}
+	}
+	return nil
+}
+
+// Permute returns a copy whose axis i is axis axes[i] of m. The sparse axes must
+// stay before the dense ones. The entries keep their order.
+func (m *COO[T]) Permute(ctx context.Context, axes []int, opts ...lacuna.Option) (*COO[T], error) {
+	return onHost(ctx, "sparse.COO.Permute", opts, m, func(c call.Call) (*COO[T], error) {
+		if len(axes) != len(m.shape) {
+			return nil, c.Errorf(fault.Shape, "axes %v do not name each axis of shape %v", axes, m.shape)
+		}
+		if err := m.checkAxes(c, axes...); err != nil {
+			return nil, err
+		}
+		rank := m.coords.rank
+		if rank > 0 && slices.Max(axes[:rank]) >= rank {
+			return nil, c.Errorf(fault.Invalid, "axes %v mix the %d sparse axes of shape %v with its dense ones",
+				axes, rank, m.shape)
+		}
+		coords, err := m.coords.gather(c, nil, axes[:rank], m.coords.isWide())
+		if err != nil {
+			return nil, err
+		}
+		src, order := m.entries(), []int{0}
+		for _, axis := range axes[rank:] {
+			order = append(order, 1+axis-rank)
+		}
+		src.Shape, src.Strides = pickAxes(src.Shape, order), pickAxes(src.Strides, order)
+		return m.withValues(c, cooStructure{pickAxes(m.shape, axes), coords}, &src)
+	})
+}
+
+// withValues returns the tensor on m's device that has structure s and a copy of src.
+func (m *COO[T]) withValues(c call.Call, s cooStructure, src *backend.Array) (*COO[T], error) {
+	values, err := backend.Clone(c, m.device(), src.Type, src)
+	if err != nil {
+		return nil, err
+	}
+	return &COO[T]{s, backend.RowMajor(values.Buffer, values.Type, 0, []int{values.Len()})}, nil
+}
+
+// Reshape returns a copy with the same elements in row-major order under another
+// shape, one of whose sparse lengths may be -1. The shape must end in m's dense
+// axes. The entries keep their order, so a coalesced tensor stays coalesced.
+func (m *COO[T]) Reshape(ctx context.Context, shape []int, opts ...lacuna.Option) (*COO[T], error) {
+	return onHost(ctx, "sparse.COO.Reshape", opts, m, func(c call.Call) (*COO[T], error) {
+		s, err := m.reshaped(c, shape)
+		if err != nil {
+			return nil, err
+		}
+		return m.withValues(c, s, &m.values)
+	})
+}
+
+func (s *cooStructure) reshaped(c call.Call, asked []int) (cooStructure, error) {
+	shape, err := s.completeShape(c, asked)
+	if err != nil {
+		return cooStructure{}, err
+	}
+	from, to := s.sparseShape(), shape[:len(shape)-len(s.denseShape())]
+	coords, err := rawCoords(c, len(to), s.coords.count, needsWide(to))
+	if err != nil {
+		return cooStructure{}, err
+	}
+	words := max(1, len(countPlaces(from).Bits()))
+	return cooStructure{shape, coords}, c.Ranges(coords.count, grainOf(len(from)+len(to)), func(_, lo, hi int) {
+		place := make(longNumber, words, words+8) // The spare room keeps other threads off its cache line.
+		for entry := lo; entry < hi; entry++ {
+			for axis, length := range from {
+				place.multiplyAdd(length, s.coords.at(entry, axis))
+			}
+			for axis, length := range slices.Backward(to) { // This leaves place at zero.
+				coords.set(entry, axis, place.divide(length))
+			}
+		}
+	})
+}
+
+// completeShape checks a shape for Reshape, and fills in its -1.
+func (s *cooStructure) completeShape(c call.Call, asked []int) ([]int, error) {
+	rank := len(asked) - len(s.denseShape())
+	if rank < 0 || !slices.Equal(asked[rank:], s.denseShape()) {
+		return nil, c.Errorf(fault.Shape, "shape %v does not end in the dense axes %v of shape %v",
+			asked, s.denseShape(), s.shape)
+	}
+	shape := slices.Clone(asked)
+	open := slices.Index(shape, -1)
+	if open >= 0 {
+		shape[open] = 1
+	}
+	if rank > 0 && slices.Min(shape) < 0 {
+		return nil, c.Errorf(fault.Shape, "shape %v has a negative length other than a single -1", asked)
+	}
+	places := countPlaces(s.sparseShape())
+	if open >= 0 {
+		if slices.Contains(shape[:rank], 0) {
+			return nil, c.Errorf(fault.Shape, "the -1 in shape %v is ambiguous beside a length of 0", asked)
+		}
+		length := new(big.Int).Quo(places, countPlaces(shape[:rank]))
+		if !length.IsInt64() {
+			return nil, c.Errorf(fault.TooLarge, "the -1 in shape %v would be %v, which is too large", asked, length)
+		}
+		shape[open] = int(length.Int64())
+	}
+	if countPlaces(shape[:rank]).Cmp(places) != 0 {
+		return nil, c.Errorf(fault.Shape, "the %v places of shape %v cannot take shape %v", places, s.shape, asked)
+	}
+	return shape, nil
+}
+
+func countPlaces(shape []int) *big.Int {
+	product := big.NewInt(1)
+	for _, length := range shape {
+		product.Mul(product, big.NewInt(int64(length)))
+	}
+	return product
+}
+
+// A longNumber is a row-major place that may pass 64 bits, least word first.
+// Unlike a big.Int, it divides without allocating.
+type longNumber []uint64
+
+func (n longNumber) multiplyAdd(factor, term int) {
+	carry := uint64(term)
+	for i, word := range n {
+		high, low := bits.Mul64(word, uint64(factor))
+		n[i], carry = bits.Add64(low, carry, 0)
+		carry += high
+	}
+}
+
+// divide leaves the quotient in n and returns the remainder.
+func (n longNumber) divide(divisor int) int {
+	var rest uint64
+	for i, word := range slices.Backward(n) {
+		n[i], rest = bits.Div64(rest, word, uint64(divisor))
+	}
+	return int(rest)
+}
+
+// ConcatCOO joins tensors along an axis. They must agree in their other lengths
+// and their number of sparse axes. Along a sparse axis the entries follow one
+// another, part after part; along a dense axis the result is coalesced.
+func ConcatCOO[T tensor.Element](
+	ctx context.Context, axis int, parts []*COO[T], opts ...lacuna.Option,
+) (*COO[T], error) {
+	c := call.New(ctx, "sparse.ConcatCOO", opts)
+	if len(parts) == 0 {
+		return nil, c.Errorf(fault.Invalid, "there are no tensors to join")
+	}
+	buffers, structures := make([]*backend.Buffer, len(parts)), make([]*cooStructure, len(parts))
+	for i, part := range parts {
+		buffers[i], structures[i] = part.values.Buffer, &part.cooStructure
+	}
+	if err := backend.HoldOnHost(c, buffers...); err != nil {
+		return nil, err
+	}
+	defer backend.Release(buffers...)
+	s, err := concatStructures(c, axis, structures)
+	if err != nil {
+		return nil, err
+	}
+	d, rank := parts[0].device(), s.coords.rank
+	joined, err := makeCOO(c, d, s, func(values []T) error {
+		dst, alongDense := adoptCOO(s, values).entries(), axis >= rank
+		if alongDense {
+			clear(values)
+		}
+		for _, part := range parts {
+			src := part.entries()
+			dst.Shape = src.Shape
+			if err := backend.Copy(c, &dst, &src); err != nil {
+				return err
+			}
+			if dst.Offset += part.coords.count * dst.Strides[0]; alongDense {
+				dst.Offset += part.shape[axis] * dst.Strides[1+axis-rank]
+			}
+		}
+		return nil
+	})
+	if err != nil || axis < rank {
+		return joined, err
+	}
+	defer joined.Free()
+	return joined.merge(c, d, axesUpTo(rank))
+}
+
+// concatStructures lists the entries of all parts, moved along axis if it is sparse.
+func concatStructures(c call.Call, axis int, parts []*cooStructure) (s cooStructure, err error) {
+	first := parts[0]
+	if err := first.checkAxes(c, axis); err != nil {
+		return s, err
+	}
+	s.shape = slices.Clone(first.shape)
+	s.shape[axis] = 0
+	rank, count := first.coords.rank, 0
+	for i, part := range parts {
+		if len(part.shape) != len(first.shape) || part.coords.rank != rank ||
+			!slices.Equal(withoutAxis(part.shape, axis), withoutAxis(first.shape, axis)) {
+			return s, c.Errorf(fault.Shape,
+				"tensor %d, of shape %v with %d sparse axes, cannot join shape %v with %d along axis %d",
+				i, part.shape, part.coords.rank, first.shape, rank, axis)
+		}
+		s.shape[axis] += part.shape[axis]
+		if count += part.coords.count; s.shape[axis] < 0 || count < 0 {
+			return s, c.Errorf(fault.TooLarge, "tensor %d, of shape %v, makes axis %d too large", i, part.shape, axis)
+		}
+	}
+	if err := checkCOOShape(c, s.shape, rank); err != nil {
+		return s, err
+	}
+	if s.coords, err = rawCoords(c, rank, count, needsWide(s.shape[:rank])); err != nil {
+		return s, err
+	}
+	start, shift := 0, make([]int, len(s.shape))
+	for _, part := range parts {
+		err := c.Ranges(part.coords.count, grainOf(rank), func(_, lo, hi int) {
+			for entry := lo; entry < hi; entry++ {
+				for a := range rank {
+					s.coords.set(start+entry, a, part.coords.at(entry, a)+shift[a])
+				}
+			}
+		})
+		if err != nil {
+			return s, err
+		}
+		start, shift[axis] = start+part.coords.count, shift[axis]+part.shape[axis]
+	}
+	return s, nil
+}
+
+// withoutAxis returns a copy of numbers without the one for an axis.
+func withoutAxis(numbers []int, axis int) []int { return slices.Concat(numbers[:axis], numbers[axis+1:]) }
