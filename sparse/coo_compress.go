@@ -88,11 +88,7 @@ func (m *COO[T]) compress(c call.Call, s structure, bits int) (*Compressed[T], e
 	if err != nil {
 		return nil, err
 	}
-	compressLines := compressSorted[int64]
-	if indexType == element.Int32 {
-		compressLines = compressSorted[int32]
-	}
-	patterns, err := compressLines(c, &own.cooStructure, axes[batchAxes], axes[batchAxes+1])
+	patterns, err := own.patterns(c, indexType, axes[batchAxes], axes[batchAxes+1])
 	if err != nil {
 		own.Free()
 		return nil, err
@@ -100,8 +96,15 @@ func (m *COO[T]) compress(c call.Call, s structure, bits int) (*Compressed[T], e
 	return adoptArray[T](s.withPatterns(patterns...), own.values), nil
 }
 
-// compressSorted returns the pattern of each member of a batch whose entries
+// patterns returns the pattern of each member of a batch whose entries
 // rise strictly by member, line and index. A batch of none gets an empty pattern.
+func (s *cooStructure) patterns(c call.Call, indexType element.Type, lineAxis, indexAxis int) ([]*Pattern, error) {
+	if indexType == element.Int32 {
+		return compressSorted[int32](c, s, lineAxis, indexAxis)
+	}
+	return compressSorted[int64](c, s, lineAxis, indexAxis)
+}
+
 func compressSorted[I Index](c call.Call, s *cooStructure, lineAxis, indexAxis int) ([]*Pattern, error) {
 	l, batch := &s.coords, s.shape[:s.coords.rank-2]
 	lines, width := s.shape[lineAxis], s.shape[indexAxis]

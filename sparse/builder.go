@@ -1,0 +1,90 @@
+package sparse
+
+import (
+	"context"
+	"slices"
+
+	"github.com/lacuna-sparse/lacuna"
+	"github.com/lacuna-sparse/lacuna/internal/backend"
+	"github.com/lacuna-sparse/lacuna/internal/call"
+	"github.com/lacuna-sparse/lacuna/internal/fault"
+	"github.com/lacuna-sparse/lacuna/tensor"
+)
+
+// A Builder collects the entries of a tensor one at a time, in any order.
+// Entries at the same index are summed. It is for one goroutine at a time.
+type Builder[T tensor.Element] struct {
+	shape  []int
+	coords Coords
+	values []T
+	add    call.Call // made once, since Add is called for every entry
+}
+
+// NewBuilder returns an empty builder for a shape, all of whose axes are sparse.
+// Its options also hold for Add and Grow; [MaxLen] limits the entries.
+func NewBuilder[T tensor.Element](shape []int, opts ...lacuna.Option) (*Builder[T], error) {
+	shape = slices.Clone(shape)
+	if err := checkCOOShape(call.Plain("sparse.NewBuilder", opts), shape, len(shape)); err != nil {
+		return nil, err
+	}
+	coords := Coords{list: coordList{rank: len(shape)}, most: maxLenKey.Get(opts, -1), opts: slices.Clone(opts)}
+	return &Builder[T]{shape: shape, coords: coords, add: call.Plain("sparse.Builder.Add", opts)}, nil
+}
+
+// Len returns the number of entries added, counting every repeat.
+func (b *Builder[T]) Len() int { return len(b.values) }
+
+// Grow makes room for n more entries.
+func (b *Builder[T]) Grow(n int) (err error) {
+	c := call.Plain("sparse.Builder.Grow", b.coords.opts)
+	if n < 0 {
+		return c.Errorf(fault.Invalid, "the count %d is negative", n)
+	}
+	if b.values, err = call.Grow(c, b.values, n); err != nil {
+		return err
+	}
+	return b.coords.reserve(c, b.Len()+n, needsWide(b.shape))
+}
+
+// Add adds value to the element at index, in amortised constant time. On an
+// error it adds nothing.
+func (b *Builder[T]) Add(value T, index ...int) (err error) {
+	if len(index) != len(b.shape) {
+		return b.add.Errorf(fault.Shape, "index %v does not have the rank of shape %v", slices.Clone(index), b.shape)
+	}
+	if !withinShape(index, b.shape) {
+		return b.add.Wrap(outOfRange(slices.Clone(index), b.Len(), b.shape))
+	}
+	if b.values, err = call.Grow(b.add, b.values, 1); err != nil {
+		return err
+	}
+	if err := b.coords.Append(index...); err != nil {
+		return b.add.Wrap(err)
+	}
+	b.values = append(b.values, value)
+	return nil
+}
+
+// Reset removes every entry, and keeps the memory for new ones.
+func (b *Builder[T]) Reset() {
+	b.coords.Clear()
+	b.values = b.values[:0]
+}
+
+// Build returns the entries so far in a compressed layout, as
+// [COO.ToCompressed] does. The builder keeps them, and shares nothing with the
+// result.
+func (b *Builder[T]) Build(ctx context.Context, layout Layout, opts ...lacuna.Option) (*Compressed[T], error) {
+	c := call.New(ctx, "sparse.Builder.Build", opts)
+	m, err := adoptCOO(cooStructure{b.shape, b.coords.list}, b.values).toCompressed(c, layout, opts)
+	if d := backend.DeviceKey.Get(opts, backend.Device{}); err == nil && d != (backend.Device{}) {
+		return restoreType[T](m.erase().copyTo(c, d))
+	}
+	return m, err
+}
+
+// COO returns a copy of the entries so far, in the order of their addition.
+func (b *Builder[T]) COO(opts ...lacuna.Option) (*COO[T], error) {
+	m, err := NewCOO(b.shape, &b.coords, b.values, opts...)
+	return m, fault.In("sparse.Builder.COO", err)
+}

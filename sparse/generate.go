@@ -1,0 +1,146 @@
+package sparse
+
+import (
+	"math/rand/v2"
+
+	"github.com/lacuna-sparse/lacuna"
+	"github.com/lacuna-sparse/lacuna/internal/backend"
+	"github.com/lacuna-sparse/lacuna/internal/call"
+	"github.com/lacuna-sparse/lacuna/internal/element"
+	"github.com/lacuna-sparse/lacuna/internal/fault"
+	"github.com/lacuna-sparse/lacuna/internal/memory"
+	"github.com/lacuna-sparse/lacuna/tensor"
+)
+
+// Identity returns the n × n identity matrix in CSR. It takes the options
+// [IndexBits] and [tensor.On].
+func Identity[T tensor.Element](n int, opts ...lacuna.Option) (*Compressed[T], error) {
+	c := call.Plain("sparse.Identity", opts)
+	if n < 0 {
+		return nil, c.Errorf(fault.Shape, "the size %d is negative", n)
+	}
+	ones, err := call.Raw[T](c, n)
+	if err != nil {
+		return nil, err
+	}
+	for i := range ones {
+		ones[i] = 1
+	}
+	return diagonalMatrix(c, ones, opts)
+}
+
+// FromDiagonal returns the square CSR matrix with a copy of values, zero or not,
+// on its diagonal. It takes the options [IndexBits] and [tensor.On].
+func FromDiagonal[T tensor.Element](values []T, opts ...lacuna.Option) (*Compressed[T], error) {
+	return diagonalMatrix(call.Plain("sparse.FromDiagonal", opts), values, opts)
+}
+
+func diagonalMatrix[T tensor.Element](c call.Call, values []T, opts []lacuna.Option) (*Compressed[T], error) {
+	indexType, err := chooseIndexType(c, indexBitsKey.Get(opts, 0), len(values))
+	if err != nil {
+		return nil, err
+	}
+	diagonal := diagonalPattern[int64]
+	if indexType == element.Int32 {
+		diagonal = diagonalPattern[int32]
+	}
+	p, err := diagonal(c, len(values))
+	if err != nil {
+		return nil, err
+	}
+	return restoreType[T](adoptValues(matrixStructure(CSR, p), values).erase().
+		copyTo(c, backend.DeviceKey.Get(opts, backend.Device{})))
+}
+
+func diagonalPattern[I Index](c call.Call, n int) (*Pattern, error) {
+	counting, err := call.Raw[I](c, n+1)
+	if err != nil {
+		return nil, err
+	}
+	for i := range counting {
+		counting[i] = I(i)
+	}
+	return adoptPattern(n, counting, counting[:n:n]), nil
+}
+
+// Random returns a CSR matrix with exactly nnz entries, every set of places being
+// equally likely, and with the values of [tensor.Random]. One seed gives one
+// matrix on any machine. Memory follows the entries and the rows. It takes the
+// options [IndexBits] and [tensor.On].
+func Random[T tensor.Element](rows, columns, nnz int, seed uint64, opts ...lacuna.Option) (*Compressed[T], error) {
+	c := call.Plain("sparse.Random", opts)
+	p, err := randomPattern(c, rows, columns, nnz, seed, indexBitsKey.Get(opts, 0))
+	if err != nil {
+		return nil, err
+	}
+	values, err := tensor.Random[T]([]int{nnz}, seed, opts...)
+	if err != nil {
+		return nil, c.Wrap(err)
+	}
+	return adoptArray[T](matrixStructure(CSR, p), *(*backend.Typed[T])(values).Array()), nil
+}
+
+const (
+	// From one entry in this many places on, Random visits every place.
+	sweptSparsity = 8
+	// placeStream keeps the places of a seed independent of its values.
+	placeStream = 0x9e3779b97f4a7c15
+)
+
+func randomPattern(c call.Call, rows, columns, nnz int, seed uint64, bits int) (*Pattern, error) {
+	s := cooStructure{shape: []int{rows, columns}}
+	if err := checkCOOShape(c, s.shape, 2); err != nil {
+		return nil, err
+	}
+	places, countable := memory.Product(rows, columns)
+	if nnz < 0 || countable && nnz > places {
+		return nil, c.Errorf(fault.Invalid, "a matrix of shape %v cannot have %d entries", s.shape, nnz)
+	}
+	indexType, err := chooseIndexType(c, bits, rows, columns, nnz)
+	if err != nil {
+		return nil, err
+	}
+	if s.coords, err = rawCoords(c, 2, nnz, needsWide(s.shape)); err != nil {
+		return nil, err
+	}
+	random := rand.New(rand.NewPCG(seed, placeStream))
+	if countable && nnz >= places/sweptSparsity {
+		sweepPlaces(&s.coords, places, columns, random)
+	} else if err := drawPlaces(c, &s.coords, rows, columns, random); err != nil {
+		return nil, err
+	}
+	patterns, err := s.patterns(c, indexType, 0, 1)
+	if err != nil {
+		return nil, err
+	}
+	return patterns[0], nil
+}
+
+// sweepPlaces fills l by taking each place with the chance that is left for it.
+func sweepPlaces(l *coordList, places, columns int, random *rand.Rand) {
+	for place, taken := 0, 0; taken < l.count; place++ {
+		if random.IntN(places-place) < l.count-taken {
+			l.set(taken, 0, place/columns)
+			l.set(taken, 1, place%columns)
+			taken++
+		}
+	}
+}
+
+// drawPlaces fills l with sorted places, drawing again for each that repeats.
+func drawPlaces(c call.Call, l *coordList, rows, columns int, random *rand.Rand) error {
+	for distinct := 0; distinct < l.count; {
+		for entry := distinct; entry < l.count; entry++ {
+			l.set(entry, 0, random.IntN(rows))
+			l.set(entry, 1, random.IntN(columns))
+		}
+		g, err := l.groupBy(c, []int{0, 1})
+		if err != nil {
+			return err
+		}
+		copy(l.narrow, g.coords.narrow)
+		copy(l.wide, g.coords.wide)
+		distinct = g.coords.count
+	}
+	return nil
+}
