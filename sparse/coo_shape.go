@@ -86,7 +86,7 @@ func (s *cooStructure) reshaped(c call.Call, asked []int) (cooStructure, error) 
 	if err != nil {
 		return cooStructure{}, err
 	}
-	words := max(1, len(countPlaces(from).Bits()))
+	words := max(1, len(exactProduct(from).Bits()))
 	return cooStructure{shape, coords}, c.Ranges(coords.count, grainOf(len(from)+len(to)), func(_, lo, hi int) {
 		place := make(longNumber, words, words+8) // The spare room keeps other threads off its cache line.
 		for entry := lo; entry < hi; entry++ {
@@ -115,24 +115,24 @@ func (s *cooStructure) completeShape(c call.Call, asked []int) ([]int, error) {
 	if rank > 0 && slices.Min(shape) < 0 {
 		return nil, c.Errorf(fault.Shape, "shape %v has a negative length other than a single -1", asked)
 	}
-	places := countPlaces(s.sparseShape())
+	places := exactProduct(s.sparseShape())
 	if open >= 0 {
 		if slices.Contains(shape[:rank], 0) {
 			return nil, c.Errorf(fault.Shape, "the -1 in shape %v is ambiguous beside a length of 0", asked)
 		}
-		length := new(big.Int).Quo(places, countPlaces(shape[:rank]))
+		length := new(big.Int).Quo(places, exactProduct(shape[:rank]))
 		if !length.IsInt64() {
 			return nil, c.Errorf(fault.TooLarge, "the -1 in shape %v would be %v, which is too large", asked, length)
 		}
 		shape[open] = int(length.Int64())
 	}
-	if countPlaces(shape[:rank]).Cmp(places) != 0 {
+	if exactProduct(shape[:rank]).Cmp(places) != 0 {
 		return nil, c.Errorf(fault.Shape, "the %v places of shape %v cannot take shape %v", places, s.shape, asked)
 	}
 	return shape, nil
 }
 
-func countPlaces(shape []int) *big.Int {
+func exactProduct(shape []int) *big.Int {
 	product := big.NewInt(1)
 	for _, length := range shape {
 		product.Mul(product, big.NewInt(int64(length)))
@@ -254,4 +254,6 @@ func concatStructures(c call.Call, axis int, parts []*cooStructure) (s cooStruct
 }
 
 // withoutAxis returns a copy of numbers without the one for an axis.
-func withoutAxis(numbers []int, axis int) []int { return slices.Concat(numbers[:axis], numbers[axis+1:]) }
+func withoutAxis(numbers []int, axis int) []int {
+	return slices.Concat(numbers[:axis], numbers[axis+1:])
+}
