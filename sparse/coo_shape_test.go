@@ -1,0 +1,178 @@
+package sparse_test
+
+import (
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/lacuna-sparse/lacuna/internal/sparsetest"
+	"github.com/lacuna-sparse/lacuna/sparse"
+	"github.com/lacuna-sparse/lacuna/tensor"
+)
+
+// A cooModel is a tensor as a plain list of elements, which add up.
+type cooModel[T tensor.Element] struct {
+	shape    []int
+	elements []cooElement[T]
+}
+
+type cooElement[T tensor.Element] struct {
+	index []int
+	value T
+}
+
+func placesIn(shape []int) int {
+	n := 1
+	for _, length := range shape {
+		n *= length
+	}
+	return n
+}
+
+func placeOf(index, shape []int) (place int) {
+	for axis, i := range index {
+		place = place*shape[axis] + i
+	}
+	return place
+}
+
+// moved returns the model of the given shape to which move sends the elements.
+func (m cooModel[T]) moved(shape []int, move func(index []int, value T, put func([]int, T))) cooModel[T] {
+	out := cooModel[T]{shape: shape}
+	for _, e := range m.elements {
+		move(slices.Clone(e.index), e.value, func(index []int, value T) {
+			out.elements = append(out.elements, cooElement[T]{slices.Clone(index), value})
+		})
+	}
+	return out
+}
+
+func (m cooModel[T]) check(t *testing.T, op string, got *sparse.COO[T], coalesced bool) {
+	t.Helper()
+	want := make([]T, placesIn(m.shape))
+	for _, e := range m.elements {
+		want[placeOf(e.index, m.shape)] += e.value
+	}
+	// NewCOO checks the coordinates and the number of values.
+	sparsetest.Must(sparse.NewCOO(got.Shape(), got.Coords(), got.Values().Data()))(t)
+	dense := sparsetest.Must(got.ToDense(t.Context()))(t)
+	if !slices.Equal(dense.Shape(), m.shape) || !slices.Equal(dense.Data(), want) || coalesced && !got.IsCoalesced() {
+		t.Fatalf("%s: got %v, %v at %v; want %v, %v", op, dense.Shape(), dense.Data(), indexRows(got.Coords()), m.shape, want)
+	}
+}
+
+// drawCOO returns a shuffled tensor with repeats, whose values are small whole numbers.
+func drawCOO[T tensor.Element](t *testing.T, random *rand.Rand, shape []int, rank int) (*sparse.COO[T], cooModel[T]) {
+	model := cooModel[T]{shape: shape}
+	var rows [][]int
+	var values []T
+	for range random.IntN(1 + 2*placesIn(shape[:rank])) {
+		row := sparsetest.Unravel(random.IntN(placesIn(shape[:rank])), shape[:rank])
+		rows = append(rows, row)
+		for at := range placesIn(shape[rank:]) {
+			v := sparsetest.Number[T](float64(random.IntN(7)-3), float64(random.IntN(3)))
+			values = append(values, v)
+			model.elements = append(model.elements, cooElement[T]{slices.Concat(row, sparsetest.Unravel(at, shape[rank:])), v})
+		}
+	}
+	m := sparsetest.Must(sparse.NewCOO(shape, sparsetest.Must(sparse.CoordsFromRows(rank, rows))(t), values))(t)
+	if rank == 0 || random.IntN(2) == 0 {
+		return m, model
+	}
+	var wide []int64
+	for _, x := range slices.Concat(rows...) {
+		wide = append(wide, int64(x))
+	}
+	return sparsetest.Must(sparse.UnsafeCOO(shape, wide, values, sparse.DenseAxes(len(shape)-rank)))(t), model
+}
+
+func TestCOOOperationsFollowAModel(t *testing.T) {
+	t.Run("float32", testCOOOperations[float32])
+	t.Run("complex128", testCOOOperations[complex128])
+}
+
+func testCOOOperations[T tensor.Element](t *testing.T) {
+	ctx, random := t.Context(), rand.New(rand.NewPCG(3, 4))
+	for range 300 {
+		shape := make([]int, random.IntN(5))
+		for axis := range shape {
+			shape[axis] = (3 + random.IntN(13)) / 4
+		}
+		rank := random.IntN(len(shape) + 1)
+		m, model := drawCOO[T](t, random, shape, rank)
+		model.check(t, "Coalesce", sparsetest.Must(m.Coalesce(ctx))(t), true)
+		dense := sparsetest.Must(m.ToDense(ctx))(t)
+		model.check(t, "COOFromDense", sparsetest.Must(sparse.COOFromDense(ctx, dense, sparse.DenseAxes(m.DenseAxes())))(t), true)
+
+		axes := random.Perm(rank)
+		for _, axis := range random.Perm(m.DenseAxes()) {
+			axes = append(axes, rank+axis)
+		}
+		pick := func(numbers, axes []int) []int {
+			picked := []int{}
+			for _, axis := range axes {
+				picked = append(picked, numbers[axis])
+			}
+			return picked
+		}
+		keeping := func(axes []int) cooModel[T] {
+			return model.moved(pick(shape, axes), func(index []int, v T, put func([]int, T)) { put(pick(index, axes), v) })
+		}
+		keeping(axes).check(t, "Permute", sparsetest.Must(m.Permute(ctx, axes))(t), false)
+		strided := sparsetest.Must(dense.Permute(axes...))(t)
+		keeping(axes).check(t, "COOFromDense of a view", sparsetest.Must(sparse.COOFromDense(ctx, strided))(t), true)
+
+		all, cut := random.Perm(len(shape)), random.IntN(len(shape)+1)
+		keeping(slices.Sorted(slices.Values(all[cut:]))).check(t, "Sum", sparsetest.Must(m.Sum(ctx, all[:cut]))(t), true)
+
+		other := slices.Concat([]int{1}, pick(shape, axes[:rank]), shape[rank:])
+		model.moved(other, func(index []int, v T, put func([]int, T)) {
+			put(sparsetest.Unravel(placeOf(index, shape), other), v)
+		}).check(t, "Reshape", sparsetest.Must(m.Reshape(ctx, other))(t), false)
+
+		for axis := range shape {
+			testCOOAlongAxis(t, random, m, model, axis)
+		}
+	}
+}
+
+func testCOOAlongAxis[T tensor.Element](t *testing.T, random *rand.Rand, m *sparse.COO[T], model cooModel[T], axis int) {
+	ctx, length := t.Context(), model.shape[axis]
+	with := func(numbers []int, x ...int) []int { return slices.Concat(numbers[:axis], x, numbers[axis+1:]) }
+	taking := func(indices []int) cooModel[T] {
+		return model.moved(with(model.shape, len(indices)), func(index []int, v T, put func([]int, T)) {
+			for i, from := range indices {
+				if index[axis] == from {
+					put(with(index, i), v)
+				}
+			}
+		})
+	}
+	var indices []int
+	for range random.IntN(1 + 2*length) {
+		indices = append(indices, random.IntN(length))
+	}
+	taking(indices).check(t, "Gather", sparsetest.Must(m.Gather(ctx, axis, indices))(t), false)
+	start := random.IntN(length + 1)
+	size := random.IntN(length - start + 1)
+	taking([]int{0, 1, 2, 3}[start:start+size]).check(t, "Slice", sparsetest.Must(m.Slice(ctx, axis, start, size))(t), false)
+	if start < length {
+		taking([]int{start}).moved(with(model.shape), func(index []int, v T, put func([]int, T)) { put(with(index), v) }).
+			check(t, "Select", sparsetest.Must(m.Select(ctx, axis, start))(t), false)
+	}
+
+	second, tail := drawCOO[T](t, random, with(model.shape, size), m.SparseAxes())
+	joined := tail.moved(with(model.shape, length+size), func(index []int, v T, put func([]int, T)) {
+		put(with(index, length+index[axis]), v)
+	})
+	joined.elements = append(joined.elements, model.elements...)
+	joined.check(t, "ConcatCOO", sparsetest.Must(sparse.ConcatCOO(ctx, axis, []*sparse.COO[T]{m, second}))(t), false)
+
+	factors, _ := drawCOO[T](t, random, []int{random.IntN(4), length}, 2)
+	b := sparsetest.Must(factors.ToDense(ctx))(t).T()
+	model.moved(append(with(model.shape), b.Shape()[1]), func(index []int, v T, put func([]int, T)) {
+		for column := range b.Shape()[1] {
+			put(append(with(index), column), v*b.At(index[axis], column))
+		}
+	}).check(t, "TensorDot", sparsetest.Must(sparse.TensorDot(ctx, m, axis, b))(t), true)
+}
