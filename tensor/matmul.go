@@ -27,6 +27,7 @@ func MatMul[T Element](ctx context.Context, a, b *Dense[T], opts ...lacuna.Optio
 }
 
 // MatMulTo is [MatMul] into dst, which must not overlap a or b.
+// A dst that is not contiguous costs a temporary copy.
 func MatMulTo[T Element](ctx context.Context, dst, a, b *Dense[T], opts ...lacuna.Option) error {
 	c := call.New(ctx, "tensor.MatMulTo", opts)
 	if dst == nil {

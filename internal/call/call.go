@@ -69,6 +69,7 @@ func (c Call) For(tasks int, do func(worker, task int)) error {
 
 // Ranges cuts [0, n) into runs of grain items and does them as tasks.
 func (c Call) Ranges(n, grain int, do func(worker, lo, hi int)) error {
+	grain = max(1, min(grain, n))
 	return c.For((n+grain-1)/grain, func(worker, task int) {
 		do(worker, task*grain, min(n, (task+1)*grain))
 	})

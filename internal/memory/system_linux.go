@@ -5,6 +5,7 @@ import (
 	"math"
 	"os"
 	"path"
+	"slices"
 	"strconv"
 	"strings"
 	"unsafe"
@@ -49,8 +50,10 @@ func cgroupLimit(root fs.FS) uint64 {
 	for line := range strings.Lines(string(groups)) {
 		_, line, _ = strings.Cut(strings.TrimSpace(line), ":")
 		controller, group, _ := strings.Cut(line, ":")
-		file, ok := map[string]string{"": "memory.max", "memory": "memory.limit_in_bytes"}[controller]
-		if !ok {
+		file := "memory.max"
+		if slices.Contains(strings.Split(controller, ","), "memory") {
+			file = "memory.limit_in_bytes"
+		} else if controller != "" {
 			continue
 		}
 		for dir := path.Join("/", group); ; dir = path.Dir(dir) {

@@ -70,16 +70,22 @@ func invite(r *run, n int, invited []*worker) []*worker {
 }
 
 func (w *worker) serve() {
+	// Only runtime.Goexit in a task ends the loop, as when a callback fails a test.
+	defer func() { go w.serve() }()
 	for {
 		if !spinUntil(func() bool { return w.slot.Load() != nil }) {
 			w.park()
 		}
 		if r := w.slot.Load(); r != nil && w.slot.CompareAndSwap(r, busy) {
-			r.work(int(r.joined.Add(1)))
-			w.slot.Store(nil)
-			r.leave()
+			w.join(r)
 		}
 	}
+}
+
+func (w *worker) join(r *run) {
+	defer r.leave()
+	defer w.slot.Store(nil)
+	r.work(int(r.joined.Add(1)))
 }
 
 func (w *worker) park() {

@@ -42,8 +42,7 @@ func Run(ctx context.Context, threads, tasks int, job Job) error {
 	r.joined.Store(0)
 	r.pending.Store(1)
 	r.invited = invite(r, threads-1, r.invited[:0])
-	r.work(0)
-	r.wait()
+	r.lead()
 	failure := r.failure.Swap(nil)
 	r.ctx, r.job = nil, nil
 	runs.Put(r)
@@ -68,20 +67,33 @@ type run struct {
 
 var runs = sync.Pool{New: func() any { return &run{finished: make(chan struct{}, 1)} }}
 
+// lead is the caller's part. It waits even if a task ends its goroutine.
+func (r *run) lead() {
+	defer r.wait()
+	r.work(0)
+}
+
 func (r *run) work(worker int) {
+	returned := false
 	defer func() {
-		if value := recover(); value != nil {
-			r.failure.CompareAndSwap(nil, &taskPanic{value, debug.Stack()})
-			r.next.Store(r.tasks)
+		if returned {
+			return
 		}
+		value := recover()
+		if value == nil {
+			value = "a task called runtime.Goexit"
+		}
+		r.failure.CompareAndSwap(nil, &taskPanic{value, debug.Stack()})
+		r.next.Store(r.tasks)
 	}()
 	for r.ctx.Err() == nil {
 		task := r.next.Add(1) - 1
 		if task >= r.tasks {
-			return
+			break
 		}
 		r.job.Do(worker, int(task))
 	}
+	returned = true
 }
 
 // leave is a worker's last touch of r.
