@@ -10,6 +10,7 @@ import (
 	"io"
 
 	"github.com/lacuna-sparse/lacuna/internal/call"
+	"github.com/lacuna-sparse/lacuna/internal/fault"
 	"github.com/lacuna-sparse/lacuna/tensor"
 )
 
@@ -54,6 +55,39 @@ type File struct {
 	QueryIDs    []int64     // one for each row
 	Notes       []string    // what the reader assumed, other than the index base
 	Columns     Columns
+}
+
+// Check returns an error unless the file's lists fit its tensor.
+func (f *File) Check() error {
+	shape := f.Tensor.Shape()
+	if len(shape) > MaxRank {
+		return fault.Errorf(fault.Shape, "the rank %d is above the limit of %d", len(shape), MaxRank)
+	}
+	for _, list := range []struct {
+		name         string
+		given        bool
+		length, axis int
+	}{
+		{"row names", f.RowNames != nil, len(f.RowNames), 0},
+		{"column names", f.ColumnNames != nil, len(f.ColumnNames), 1},
+		{"lists of labels", f.Labels != nil, len(f.Labels), 0},
+		{"query ids", f.QueryIDs != nil, len(f.QueryIDs), 0},
+	} {
+		if list.given && (list.axis >= len(shape) || list.length != shape[list.axis]) {
+			return fault.Errorf(fault.Shape, "%d %s do not fit the shape %v", list.length, list.name, shape)
+		}
+	}
+	return nil
+}
+
+// WarnOfExtras reports the names and labels that a format of values alone drops.
+func (f *File) WarnOfExtras(format string, s *Settings) {
+	if f.RowNames != nil || f.ColumnNames != nil {
+		s.Warnf("the %s format does not keep the names of rows and columns; npz does", format)
+	}
+	if f.Labels != nil || f.QueryIDs != nil {
+		s.Warnf("the %s format does not keep labels and query ids; svm and npz do", format)
+	}
 }
 
 // Columns says what a file leaves open about its columns, so that a data file

@@ -24,8 +24,8 @@ func AtLine(line int, err error) error {
 
 // InFile places err in a file, unless it names one already. A nil error stays nil.
 func InFile(name string, err error) error {
-	if err == nil {
-		return nil
+	if err == nil || name == "" {
+		return err
 	}
 	err = fault.Cause(err)
 	if at, ok := err.(*located); ok && at.file == "" { //nolint:errorlint // A wrapped one has been printed.

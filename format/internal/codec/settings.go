@@ -2,8 +2,10 @@ package codec
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/lacuna-sparse/lacuna/internal/call"
+	"github.com/lacuna-sparse/lacuna/internal/fault"
 	"github.com/lacuna-sparse/lacuna/tensor"
 )
 
@@ -24,6 +26,9 @@ type Settings struct {
 	ColumnIDs   bool     // IDs for columns alone: the data file's are names
 	TensorName  string
 	Compression string // "gzip", "zstd", "none", or "" for what the name says
+
+	// Options are the call's own but for progress, to hand on to other operations.
+	Options []call.Option
 
 	warn  func(string)
 	spell func(option string, value any) string
@@ -56,9 +61,23 @@ func NewSettings(opts []call.Option) *Settings {
 		IDs:         IDsKey.Get(opts, false),
 		TensorName:  TensorNameKey.Get(opts, ""),
 		Compression: CompressionKey.Get(opts, ""),
+		Options:     append(slices.Clip(opts), call.ProgressKey.Set(nil)),
 		warn:        WarnKey.Get(opts, nil),
 		spell:       SpellKey.Get(opts, nil),
 	}
+}
+
+// Check returns an error for a setting that no file could satisfy.
+func (s *Settings) Check() error {
+	switch {
+	case s.IndexBase < Unset || s.IndexBase > 1:
+		return fault.Errorf(fault.Invalid, "%s: the base is 0 or 1", s.Option("IndexBase", s.IndexBase))
+	case s.Columns < Unset:
+		return fault.Errorf(fault.Invalid, "%s: a width cannot be negative", s.Option("Columns", s.Columns))
+	case s.Type != 0 && s.Type.Size() == 0:
+		return fault.Errorf(fault.Invalid, "%s: %d is not an element type", s.Option("DType", nil), s.Type)
+	}
+	return nil
 }
 
 // Option spells one of package format's options for a message, as the user

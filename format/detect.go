@@ -1,0 +1,111 @@
+package format
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/lacuna-sparse/lacuna"
+	"github.com/lacuna-sparse/lacuna/format/internal/codec"
+	"github.com/lacuna-sparse/lacuna/internal/fault"
+)
+
+// Names returns the names of the formats, as [As] takes them.
+func Names() []string {
+	names := make([]string, len(table))
+	for i, kind := range table {
+		names[i] = kind.Name
+	}
+	return names
+}
+
+// ForWriting returns the name of the format in which [Write] would write path,
+// or the error that it would give for that name. It lets a program refuse an
+// output before it does the work.
+func ForWriting(path string, opts ...lacuna.Option) (string, error) {
+	kind, _, err := formatOfOutput(path, codec.NewSettings(opts))
+	if err != nil {
+		return "", fault.In("format.ForWriting", codec.InFile(path, err))
+	}
+	return kind.Name, nil
+}
+
+func extensionOf(name string) string {
+	name, _ = codec.SplitCompression(name)
+	return strings.ToLower(filepath.Ext(name))
+}
+
+// formatOf returns the format that the settings name, or else the extension.
+func formatOf(name string, s *codec.Settings) (*codec.Format, error) {
+	if err := s.Check(); err != nil {
+		return nil, err
+	}
+	wanted := extensionOf(name)
+	if s.Format != "" {
+		wanted = "." + strings.TrimPrefix(extensionOf("."+s.Format), ".")
+	}
+	for _, kind := range table {
+		if slices.Contains(kind.Extensions, wanted) || s.Format != "" && "."+kind.Name == wanted {
+			return kind, nil
+		}
+	}
+	known := strings.Join(Names(), ", ")
+	if s.Format != "" {
+		return nil, fault.Errorf(fault.Invalid, "%q is not a known format: they are %s", s.Format, known)
+	}
+	return nil, fault.Errorf(fault.Unsupported, "the name does not tell the format: give %s one of %s",
+		s.Option("As", nil), known)
+}
+
+func formatOfInput(in input, s *codec.Settings) (*codec.Format, error) {
+	if in.stream == nil {
+		stat, err := os.Stat(in.name)
+		if err != nil {
+			return nil, err
+		}
+		folder := slices.IndexFunc(table, func(kind *codec.Format) bool { return kind.ReadFolder != nil })
+		if stat.IsDir() && s.Format == "" && folder >= 0 {
+			return table[folder], s.Check()
+		}
+	}
+	if line, ok := conversions[extensionOf(in.name)]; ok && s.Format == "" {
+		return nil, fault.Errorf(fault.Unsupported, "%s files are not read; this line of Python converts one:\n"+line,
+			extensionOf(in.name), in.name)
+	}
+	return formatOf(in.name, s)
+}
+
+func formatOfOutput(name string, s *codec.Settings) (kind *codec.Format, compression string, err error) {
+	if kind, err = formatOf(name, s); err != nil {
+		return nil, "", err
+	}
+	if kind.Write == nil {
+		return nil, "", fault.Errorf(fault.Unsupported, "the %s format is read but not written", kind.Name)
+	}
+	if _, compression = codec.SplitCompression(name); s.Compression != "" {
+		compression = s.Compression
+	}
+	if !slices.Contains([]string{"", "none", "gzip", "zstd"}, compression) {
+		return nil, "", fault.Errorf(fault.Unsupported,
+			"%q compression is not written: use gzip (.gz) or zstd (.zst)", compression)
+	}
+	return kind, compression, nil
+}
+
+const fromPyTorch = `import torch, safetensors.torch as st; d = torch.load(%q, map_location="cpu"); ` +
+	`d = d if isinstance(d, dict) else {"tensor": d}; ` +
+	`st.save_file({k: v.to_dense().contiguous().clone() for k, v in d.get("state_dict", d).items() ` +
+	`if torch.is_tensor(v)}, "out.safetensors")`
+
+// conversions holds the Python for formats that need their makers' libraries.
+var conversions = map[string]string{
+	".h5": `import scanpy, scipy.sparse as sp; sp.save_npz("out.npz", scanpy.read_10x_h5(%q, gex_only=False).X)`,
+	".h5ad": `import anndata, scipy.sparse as sp; ` +
+		`sp.save_npz("out.npz", sp.csr_array(anndata.read_h5ad(%q).X))`,
+	".mat": `import scipy.io, scipy.sparse as sp; ` +
+		`[sp.save_npz(k + ".npz", sp.csr_array(v)) for k, v in scipy.io.loadmat(%q).items() ` +
+		`if k[0] != "_" and v.dtype.kind in "biufc" and v.ndim == 2]`,
+	".pt":  fromPyTorch,
+	".pth": fromPyTorch,
+}
