@@ -51,3 +51,15 @@ func describe(c call.Call, in input, s *codec.Settings) (Info, error) {
 	}
 	return Info{kind.Name, info.Shape, info.Type, info.Layout, info.Entries}, nil
 }
+
+// TensorNames lists, in sorted order, what [TensorName] can pick from a file: the
+// tensors of a safetensors file or the members of an .npz file. For any other
+// format it returns nil.
+func TensorNames(ctx context.Context, path string, opts ...lacuna.Option) (names []string, err error) {
+	c, s, in := call.New(ctx, "format.TensorNames", opts), codec.NewSettings(opts), input{name: path}
+	kind, err := formatOfInput(in, s)
+	if err == nil && kind.List != nil {
+		names, err = visit(c, in, kind, s, nil, kind.List)
+	}
+	return names, c.Wrap(codec.InFile(path, err))
+}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/lacuna-sparse/lacuna"
 	"github.com/lacuna-sparse/lacuna/format/internal/codec"
@@ -133,10 +134,13 @@ func applyWidth(c call.Call, f *codec.File, s *codec.Settings) (err error) {
 	return err
 }
 
+const baseNoteStart = "indices are taken to count from"
+
 func baseNote(base int, s *codec.Settings) string {
 	if base == 0 {
-		return "indices are taken to count from 0, since a 0 appears"
+		return baseNoteStart + " 0, since a 0 appears"
 	}
-	return fmt.Sprintf("indices are taken to count from 1, since no 0 appears; %s says otherwise",
-		s.Option("IndexBase", 0))
+	return fmt.Sprintf("%s 1, since no 0 appears; %s says otherwise", baseNoteStart, s.Option("IndexBase", 0))
 }
+
+func isBaseNote(note string) bool { return strings.HasPrefix(note, baseNoteStart) }

@@ -33,6 +33,8 @@ type Format struct {
 	// nil, the file is loaded in order to describe it.
 	Describe       func(c call.Call, src *Source, s *Settings) (Info, error)
 	DescribeFolder func(c call.Call, path string, s *Settings) (Info, error)
+	// List names the tensors of a file that may hold several.
+	List func(c call.Call, src *Source, s *Settings) ([]string, error)
 	// Write takes a tensor of any form. Its names and labels fit its shape, and
 	// w is buffered and fails once the call is cancelled.
 	Write func(c call.Call, w io.Writer, f *File, s *Settings) error

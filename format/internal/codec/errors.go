@@ -1,9 +1,11 @@
 package codec
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
+	"strings"
 
 	"github.com/lacuna-sparse/lacuna/internal/fault"
 )
@@ -12,6 +14,29 @@ import (
 // Text from the file is printed with %q, so that it cannot steer a terminal.
 func Malformedf(format string, args ...any) error {
 	return fault.Errorf(fault.Malformed, format, args...)
+}
+
+// Blame turns a constructor's complaint about its arguments into one about the
+// file that they came from.
+func Blame(err error) error {
+	if errors.Is(err, fault.Invalid) || errors.Is(err, fault.Shape) {
+		return Malformedf("%s", fault.Cause(err).Error())
+	}
+	return err
+}
+
+// Listing quotes the first of some names from a file, for a message.
+func Listing(names []string) string {
+	const most = 12
+	quoted := []string{}
+	for _, name := range names[:min(len(names), most)] {
+		quoted = append(quoted, fmt.Sprintf("%.100q", name))
+	}
+	listing := cmp.Or(strings.Join(quoted, ", "), "none")
+	if len(names) > most {
+		listing += fmt.Sprintf(" and %d more", len(names)-most)
+	}
+	return listing
 }
 
 // AtLine places err on a line, counted from 1. A nil error stays nil.

@@ -101,6 +101,22 @@ func (s *Settings) Option(name string, value any) string {
 	}
 }
 
+// PickTensor returns the wanted one of a file's tensors, or its only one.
+func (s *Settings) PickTensor(names []string) (string, error) {
+	switch {
+	case len(names) == 0:
+		return "", Malformedf("the file holds no tensor")
+	case s.TensorName == "" && len(names) == 1:
+		return names[0], nil
+	case s.TensorName == "":
+		return "", Malformedf("the file holds several tensors; pick one with %s: %s",
+			s.Option("TensorName", nil), Listing(names))
+	case !slices.Contains(names, s.TensorName):
+		return "", fault.Errorf(fault.Invalid, "there is no tensor %q: the file holds %s", s.TensorName, Listing(names))
+	}
+	return s.TensorName, nil
+}
+
 // Warnf tells the user of something that a written file will not keep.
 func (s *Settings) Warnf(format string, args ...any) {
 	if s.warn != nil {

@@ -25,6 +25,9 @@ func Slice[T tensor.Element](v Values) []T { return memory.As[T](v.Bytes) }
 // Len returns the number of values.
 func (v Values) Len() int { return len(v.Bytes) / v.Type.Size() }
 
+// Cut returns the values from lo up to hi, with no copy.
+func (v Values) Cut(lo, hi int) Values { return Values{v.Type, v.Bytes[lo*v.Type.Size() : hi*v.Type.Size()]} }
+
 // RawBytes is call.Raw for bytes that are aligned for every element type.
 func RawBytes(c call.Call, n int) ([]byte, error) {
 	if n == 0 {
@@ -64,6 +67,28 @@ func (v Values) SetInt(i, value int) {
 		Slice[int32](v)[i] = int32(value)
 	} else {
 		Slice[int64](v)[i] = int64(value)
+	}
+}
+
+// Spread copies indices to every stride-th place of dst, from first on.
+func Spread(dst Values, first, stride int, src Values) {
+	copyIndices(dst, first, stride, src, 0, 1, src.Len())
+}
+
+// Collect fills dst with every stride-th index of src, from first on.
+func Collect(dst, src Values, first, stride int) { copyIndices(dst, 0, 1, src, first, stride, dst.Len()) }
+
+func copyIndices(dst Values, to, toStride int, src Values, from, fromStride, n int) {
+	if dst.Type == tensor.Int32 {
+		copyStrided(Slice[int32](dst), to, toStride, Slice[int32](src), from, fromStride, n)
+	} else {
+		copyStrided(Slice[int64](dst), to, toStride, Slice[int64](src), from, fromStride, n)
+	}
+}
+
+func copyStrided[I int32 | int64](dst []I, to, toStride int, src []I, from, fromStride, n int) {
+	for i := range n {
+		dst[to+i*toStride] = src[from+i*fromStride]
 	}
 }
 
