@@ -39,9 +39,8 @@ func EncodeRows[T tensor.Element](
 func writeRows[T tensor.Element](
 	c call.Call, out output, shape []int, produce func(func(*tensor.Dense[T]) error) error, opts []lacuna.Option,
 ) error {
-	s := codec.NewSettings(opts)
 	fail := func(err error) error { return c.Wrap(codec.InFile(out.name, err)) }
-	kind, compression, err := formatOfOutput(out.name, s)
+	kind, compression, err := formatOfOutput(out.name, codec.NewSettings(opts))
 	switch {
 	case err != nil:
 		return fail(err)
@@ -52,7 +51,7 @@ func writeRows[T tensor.Element](
 	}
 	var ofProducer error
 	err = out.fill(c, compression, func(w io.Writer) error {
-		rows := &rowWriter{c: c, s: s, w: w, shape: shape}
+		rows := &rowWriter{c: c, w: w, shape: shape}
 		rows.err = npy.HeaderOf(tensor.DTypeOf[T](), shape...).Write(w)
 		ofProducer = produce(func(block *tensor.Dense[T]) error { return fail(rows.write(block)) })
 		return cmp.Or(ofProducer, rows.end())
@@ -63,7 +62,6 @@ func writeRows[T tensor.Element](
 // A rowWriter keeps its first error, so that a producer cannot overlook one.
 type rowWriter struct {
 	c       call.Call
-	s       *codec.Settings
 	w       io.Writer
 	shape   []int
 	written int
@@ -81,7 +79,7 @@ func (r *rowWriter) write(block Tensor) error {
 		return r.err
 	}
 	r.written += shape[0]
-	r.err = codec.WithValues(r.c, block, r.s, func(v codec.Values) error { return packed.Write(r.w, v, nil) })
+	r.err = codec.WithValues(r.c, block, func(v codec.Values) error { return packed.Write(r.w, v, nil) })
 	return r.err
 }
 

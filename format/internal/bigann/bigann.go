@@ -70,7 +70,7 @@ func write(c call.Call, w io.Writer, f *codec.File, s *codec.Settings) error {
 		return fault.Errorf(fault.Unsupported, "the csr format has 32-bit indices, too few for %d columns", shape[1])
 	}
 	f.WarnOfExtras("csr", s)
-	return codec.WithValues(c, t, s, func(values codec.Values) error {
+	return codec.WithValues(c, t, func(values codec.Values) error {
 		pointers, indices, err := codec.PatternArrays(codec.StructureOf(t).Patterns[0])
 		if err != nil {
 			return err

@@ -18,13 +18,13 @@ var Format = codec.Format{
 	Read: read, Describe: describe, Write: write,
 }
 
-func read(c call.Call, src *codec.Source, s *codec.Settings) (*codec.File, error) {
+func read(c call.Call, src *codec.Source, _ *codec.Settings) (*codec.File, error) {
 	in := packed.FromSource(src)
 	h, err := ReadHeader(c, in)
 	if err != nil {
 		return nil, err
 	}
-	values, err := h.ReadValues(c, in, s)
+	values, err := h.ReadValues(c, in)
 	if err != nil {
 		return nil, err
 	}
@@ -45,7 +45,7 @@ func describe(c call.Call, src *codec.Source, _ *codec.Settings) (codec.Info, er
 }
 
 // ReadValues reads the rest of the input: the array's numbers, in row-major order.
-func (h Header) ReadValues(c call.Call, in *packed.Input, s *codec.Settings) (codec.Values, error) {
+func (h Header) ReadValues(c call.Call, in *packed.Input) (codec.Values, error) {
 	if _, err := h.Type(); err != nil {
 		return codec.Values{}, err
 	}
@@ -60,7 +60,7 @@ func (h Header) ReadValues(c call.Call, in *packed.Input, s *codec.Settings) (co
 	for axis, length := range h.Shape {
 		shape[len(shape)-1-axis], axes[axis] = length, len(shape)-1-axis
 	}
-	return values.Permute(c, shape, axes, s)
+	return values.Permute(c, shape, axes)
 }
 
 // ReadStrings reads the rest of the input, for an array of strings.
@@ -97,7 +97,7 @@ func write(c call.Call, w io.Writer, f *codec.File, s *codec.Settings) error {
 		return err
 	}
 	f.WarnOfExtras("npy", s)
-	return codec.WithValues(c, dense, s, func(values codec.Values) error {
+	return codec.WithValues(c, dense, func(values codec.Values) error {
 		if err := HeaderOf(values.Type, dense.Shape()...).Write(w); err != nil {
 			return err
 		}

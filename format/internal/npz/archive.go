@@ -141,7 +141,7 @@ func (a *archive) read(name string) (member array, err error) {
 		if member.shape = h.Shape; h.IsText() {
 			member.strings, err = h.ReadStrings(a.c, in)
 		} else {
-			member.values, err = h.ReadValues(a.c, in, a.s)
+			member.values, err = h.ReadValues(a.c, in)
 		}
 		return err
 	})

@@ -41,8 +41,8 @@ func (a *archive) compressed(h head, data array) (codec.Tensor, error) {
 		return nil, err
 	}
 	m := codec.Lines{
-		Layout: layouts[h.format], Shape: h.shape, BatchAxes: h.batchAxes, IndexBits: h.indexBits,
-		Pointers: pointers.values, Indices: indices.values, Values: data.values, PatternEach: len(pointers.shape) == 2,
+		Layout: layouts[h.format], Shape: h.shape, BatchAxes: h.batchAxes, Wide: h.indexBits == 64,
+		Pointers: pointers.values, Indices: indices.values, Values: data.values,
 	}
 	isVector := len(h.shape) == 1 && h.format == "csr"
 	if isVector {

@@ -65,17 +65,17 @@ type form struct {
 func write(c call.Call, w io.Writer, f *codec.File, s *codec.Settings) (err error) {
 	t := f.Tensor
 	switch layout := codec.InfoOf(t).Layout; {
-	case layout == "dense" && len(t.Shape()) == 2:
+	case layout == codec.DenseLayout && len(t.Shape()) == 2:
 		t, err = codec.ToCSR(c, t, s)
-	case layout == "dense":
+	case layout == codec.DenseLayout:
 		t, err = codec.ToCOO(c, t, s)
 	}
 	if err != nil {
 		return err
 	}
-	return codec.WithValues(c, t, s, func(values codec.Values) error {
+	return codec.WithValues(c, t, func(values codec.Values) error {
 		describe := compressedForm
-		if codec.InfoOf(t).Layout == "COO" {
+		if codec.InfoOf(t).Layout == codec.COOLayout {
 			describe = coordinateForm
 		}
 		form, err := describe(c, t)
