@@ -117,7 +117,9 @@ func (typed[T]) coords(t Tensor) (Values, int, error) {
 	return ValuesOf(flat), m.SparseAxes(), err
 }
 
-func (typed[T]) dense(shape []int, v Values) (Tensor, error) { return erase(tensor.Wrap(shape, Slice[T](v))) }
+func (typed[T]) dense(shape []int, v Values) (Tensor, error) {
+	return erase(tensor.Wrap(shape, Slice[T](v)))
+}
 
 func (typed[T]) coo(e Entries, opts []call.Option) (Tensor, error) {
 	if e.Coords.Type == tensor.Int32 {

@@ -26,7 +26,9 @@ func Slice[T tensor.Element](v Values) []T { return memory.As[T](v.Bytes) }
 func (v Values) Len() int { return len(v.Bytes) / v.Type.Size() }
 
 // Cut returns the values from lo up to hi, with no copy.
-func (v Values) Cut(lo, hi int) Values { return Values{v.Type, v.Bytes[lo*v.Type.Size() : hi*v.Type.Size()]} }
+func (v Values) Cut(lo, hi int) Values {
+	return Values{v.Type, v.Bytes[lo*v.Type.Size() : hi*v.Type.Size()]}
+}
 
 // RawBytes is call.Raw for bytes that are aligned for every element type.
 func RawBytes(c call.Call, n int) ([]byte, error) {
@@ -76,7 +78,9 @@ func Spread(dst Values, first, stride int, src Values) {
 }
 
 // Collect fills dst with every stride-th index of src, from first on.
-func Collect(dst, src Values, first, stride int) { copyIndices(dst, 0, 1, src, first, stride, dst.Len()) }
+func Collect(dst, src Values, first, stride int) {
+	copyIndices(dst, 0, 1, src, first, stride, dst.Len())
+}
 
 func copyIndices(dst Values, to, toStride int, src Values, from, fromStride, n int) {
 	if dst.Type == tensor.Int32 {
