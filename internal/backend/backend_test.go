@@ -49,8 +49,8 @@ func TestMisalignedMemoryGoesBack(t *testing.T) {
 func TestIntersectsIsExactOnSmallViews(t *testing.T) {
 	r, storage := rand.New(rand.NewPCG(1, 2)), make([]int32, 64)
 	view := func() (a Array, covered uint64) {
-		start := r.IntN(8)
-		a = Array{WrapHost(storage[start:]), element.Int32, r.IntN(8), []int{r.IntN(4), r.IntN(4)}, []int{r.IntN(12), r.IntN(12)}}
+		start, shape, strides := r.IntN(8), []int{r.IntN(4), r.IntN(4)}, []int{r.IntN(12), r.IntN(12)}
+		a = Array{WrapHost(storage[start:]), element.Int32, r.IntN(8), shape, strides}
 		for n := range a.Len() {
 			covered |= 1 << (start + a.Offset + n/a.Shape[1]*a.Strides[0] + n%a.Shape[1]*a.Strides[1])
 		}

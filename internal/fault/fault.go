@@ -8,6 +8,8 @@ import (
 )
 
 // The kinds of error.
+//
+//nolint:staticcheck // The package name stands in for the Err prefix.
 var (
 	Shape       = errors.New("bad shape")
 	Invalid     = errors.New("invalid argument")
