@@ -4,10 +4,12 @@
 package sparsetest
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/lacuna-sparse/lacuna"
@@ -180,5 +182,19 @@ func Must[V any](v V, err error) func(testing.TB) V {
 			t.Fatal(err)
 		}
 		return v
+	}
+}
+
+// CheckError ends the test unless err is of the given kind and has each of the
+// texts in its message.
+func CheckError(t testing.TB, err, kind error, texts ...string) {
+	t.Helper()
+	if !errors.Is(err, kind) {
+		t.Fatalf("got the error %v, want one of kind %q", err, kind)
+	}
+	for _, text := range texts {
+		if !strings.Contains(err.Error(), text) {
+			t.Fatalf("the error %q does not say %q", err, text)
+		}
 	}
 }
