@@ -104,7 +104,8 @@ func TestRandomMatrixIsUniformAndSeeded(t *testing.T) {
 	huge := func(seed uint64) *sparse.COO[float64] {
 		return sparsetest.Must(sparsetest.Must(sparse.Random[float64](9, 1<<62, 50, seed))(t).ToCOO(t.Context()))(t)
 	}
-	if same := func(seed uint64) bool { return sparsetest.Must(sparse.EqualCOO(t.Context(), huge(1), huge(seed)))(t) }; !same(1) || same(2) {
+	same := func(seed uint64) bool { return sparsetest.Must(sparse.EqualCOO(t.Context(), huge(1), huge(seed)))(t) }
+	if !same(1) || same(2) {
 		t.Error("the matrix does not follow the seed")
 	}
 	mustRefuse(t, errorOnly(sparse.Random[int32](2, 3, 7, 0)), lacuna.ErrInvalid, "[2 3] cannot have 7 entries")

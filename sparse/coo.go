@@ -2,6 +2,7 @@ package sparse
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/lacuna-sparse/lacuna"
@@ -172,6 +173,11 @@ func (m *COO[T]) NNZ() int { return m.coords.count }
 
 // IndexBits returns the size of a stored coordinate: 32 or 64.
 func (m *COO[T]) IndexBits() int { return 8 * m.coords.indexType().Size() }
+
+// String describes the tensor in one line, without its entries.
+func (m *COO[T]) String() string {
+	return fmt.Sprintf("COO %v %v, %d entries, on %v", m.DType(), m.shape, m.coords.count, m.Device())
+}
 
 // DType returns the element type.
 func (m *COO[T]) DType() tensor.DType { return tensor.DTypeOf[T]() }

@@ -145,8 +145,9 @@ func (l *coordList) join(c call.Call, axis int, indices []int) (entries, places 
 func (m *COO[T]) takeEntries(c call.Call, axis, length int, entries []int, coordinate func(int) int) (*COO[T], error) {
 	s := cooStructure{shape: slices.Clone(m.shape)}
 	s.shape[axis] = length
+	rank := m.coords.rank
 	var err error
-	if s.coords, err = m.coords.gather(c, entries, axesUpTo(m.coords.rank), needsWide(s.shape[:m.coords.rank])); err != nil {
+	if s.coords, err = m.coords.gather(c, entries, axesUpTo(rank), needsWide(s.shape[:rank])); err != nil {
 		return nil, err
 	}
 	err = c.Ranges(len(entries), coordGrain, func(_, lo, hi int) {

@@ -102,7 +102,8 @@ func testCOOOperations[T tensor.Element](t *testing.T) {
 		m, model := drawCOO[T](t, random, shape, rank)
 		model.check(t, "Coalesce", sparsetest.Must(m.Coalesce(ctx))(t), true)
 		dense := sparsetest.Must(m.ToDense(ctx))(t)
-		model.check(t, "COOFromDense", sparsetest.Must(sparse.COOFromDense(ctx, dense, sparse.DenseAxes(m.DenseAxes())))(t), true)
+		back := sparsetest.Must(sparse.COOFromDense(ctx, dense, sparse.DenseAxes(m.DenseAxes())))(t)
+		model.check(t, "COOFromDense", back, true)
 
 		axes := random.Perm(rank)
 		for _, axis := range random.Perm(m.DenseAxes()) {
@@ -155,7 +156,8 @@ func testCOOAlongAxis[T tensor.Element](t *testing.T, random *rand.Rand, m *spar
 	taking(indices).check(t, "Gather", sparsetest.Must(m.Gather(ctx, axis, indices))(t), false)
 	start := random.IntN(length + 1)
 	size := random.IntN(length - start + 1)
-	taking([]int{0, 1, 2, 3}[start:start+size]).check(t, "Slice", sparsetest.Must(m.Slice(ctx, axis, start, size))(t), false)
+	taking([]int{0, 1, 2, 3}[start:start+size]).
+		check(t, "Slice", sparsetest.Must(m.Slice(ctx, axis, start, size))(t), false)
 	if start < length {
 		taking([]int{start}).moved(with(model.shape), func(index []int, v T, put func([]int, T)) { put(with(index), v) }).
 			check(t, "Select", sparsetest.Must(m.Select(ctx, axis, start))(t), false)
@@ -175,4 +177,26 @@ func testCOOAlongAxis[T tensor.Element](t *testing.T, random *rand.Rand, m *spar
 			put(append(with(index), column), v*b.At(index[axis], column))
 		}
 	}).check(t, "TensorDot", sparsetest.Must(sparse.TensorDot(ctx, m, axis, b))(t), true)
+}
+
+// With this many entries, each pass is cut into several tasks.
+func TestCOOSelectsAcrossTasks(t *testing.T) {
+	const size = 4
+	ctx, m := t.Context(), shuffledCOO(t, size, 140_000)
+	for i := range m.NNZ() {
+		m.Values().Data()[i] = float64(i)
+	}
+	var want []float64
+	for coords, i := m.Coords(), 0; i < m.NNZ(); i++ {
+		if coords.Coord(i, 1) == 2 {
+			want = append(want, float64(i))
+		}
+	}
+	for _, got := range []*sparse.COO[float64]{
+		sparsetest.Must(m.Select(ctx, 1, 2))(t), sparsetest.Must(m.Gather(ctx, 1, []int{2}))(t),
+	} {
+		if !slices.Equal(got.Values().Data(), want) {
+			t.Errorf("%v has the wrong entries", got)
+		}
+	}
 }

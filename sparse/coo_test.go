@@ -8,6 +8,7 @@ import (
 
 	"github.com/lacuna-sparse/lacuna"
 	"github.com/lacuna-sparse/lacuna/device"
+	"github.com/lacuna-sparse/lacuna/internal/backend/backendtest"
 	"github.com/lacuna-sparse/lacuna/internal/sparsetest"
 	"github.com/lacuna-sparse/lacuna/sparse"
 	"github.com/lacuna-sparse/lacuna/tensor"
@@ -24,7 +25,8 @@ func mustHoldEntries[T tensor.Element](t *testing.T, m *sparse.COO[T], shape []i
 func TestCOOWithHugeShape(t *testing.T) {
 	const n = 3_000_000_000
 	ctx, tiny := t.Context(), lacuna.MemoryLimit(1<<10)
-	m := sparsetest.Must(sparse.UnsafeCOO([]int{n, n, n}, []int64{n - 1, n - 1, n - 1, 5, 6, 7, 5, 1, 7}, []int32{1, 2, 3}))(t)
+	coords := []int64{n - 1, n - 1, n - 1, 5, 6, 7, 5, 1, 7}
+	m := sparsetest.Must(sparse.UnsafeCOO([]int{n, n, n}, coords, []int32{1, 2, 3}))(t)
 	mustHoldEntries(t, sparsetest.Must(m.Coalesce(ctx, tiny))(t),
 		[]int{n, n, n}, [][]int{{5, 1, 7}, {5, 6, 7}, {n - 1, n - 1, n - 1}}, []int32{3, 2, 1})
 	mustHoldEntries(t, sparsetest.Must(m.Sum(ctx, []int{1}, tiny))(t),
@@ -114,20 +116,25 @@ func TestCOOCopiesAndEquality(t *testing.T) {
 	}
 }
 
-// cooLedger counts the buffers that have not come back.
-type cooLedger struct{ out int }
-
-func (l *cooLedger) Allocate(size int) ([]byte, error) {
-	l.out++
-	return make([]byte, size+16), nil
+func TestCOOOnADevice(t *testing.T) {
+	ctx, fake := t.Context(), backendtest.New("fake:0")
+	m := sparsetest.Must(sparse.UnsafeCOO([]int{4}, []int32{3, 1}, []float32{1, 2}))(t)
+	remote := sparsetest.Must(m.ToDevice(fake.Device()))(t)
+	if got := remote.String(); got != "COO float32 [4], 2 entries, on fake:0" || remote.Coords().Coord(0, 0) != 3 {
+		t.Errorf("got %s at %v", got, indexRows(remote.Coords()))
+	}
+	mustRefuse(t, errorOnly(remote.Coalesce(ctx)), lacuna.ErrUnsupported, "fake:0")
+	mustRefuse(t, errorOnly(sparse.EqualCOO(ctx, m, remote)), lacuna.ErrDevice, "fake:0")
+	mustHoldEntries(t, sparsetest.Must(remote.ToDevice(device.CPU()))(t), []int{4}, [][]int{{3}, {1}}, []float32{1, 2})
+	if remote.Free(); fake.Live() != 0 {
+		t.Errorf("%d allocations are left", fake.Live())
+	}
 }
 
-func (l *cooLedger) Free([]byte) { l.out-- }
-
 func TestCOOGivesEveryBufferBack(t *testing.T) {
-	ctx, ledger := t.Context(), new(cooLedger)
+	ctx, allocator := t.Context(), backendtest.NewAllocator(t)
 	source := sparsetest.Must(sparse.UnsafeCOO([]int{2, 2}, []int32{1, 1, 0, 1, 1, 1, 1, 1}, []float64{1, 2, 3, 4}))(t)
-	m := sparsetest.Must(source.ToDevice(device.CPUWith(ledger)))(t)
+	m := sparsetest.Must(source.ToDevice(device.CPUWith(allocator)))(t)
 	rows := sparsetest.Must(sparse.TensorDot(ctx, m, 1, sparsetest.Must(source.ToDense(ctx))(t)))(t)
 	results := []interface{ Free() }{
 		m, rows,
@@ -138,13 +145,10 @@ func TestCOOGivesEveryBufferBack(t *testing.T) {
 		sparsetest.Must(rows.Sum(ctx, []int{0, 1}))(t),
 		sparsetest.Must(sparse.ConcatCOO(ctx, 1, []*sparse.COO[float64]{rows, rows}))(t),
 	}
-	if ledger.out != len(results) {
-		t.Errorf("%d results hold %d buffers", len(results), ledger.out)
+	if allocator.Live() != len(results) {
+		t.Errorf("%d results hold %d buffers", len(results), allocator.Live())
 	}
 	for _, result := range results {
 		result.Free()
-	}
-	if ledger.out != 0 {
-		t.Errorf("%d buffers did not come back", ledger.out)
 	}
 }

@@ -3,11 +3,10 @@ package sparse_test
 import (
 	"errors"
 	"math"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
-
-	"pgregory.net/rapid"
 
 	"github.com/lacuna-sparse/lacuna"
 	"github.com/lacuna-sparse/lacuna/internal/sparsetest"
@@ -85,50 +84,48 @@ func TestCoordsRefuseBadInput(t *testing.T) {
 }
 
 func TestCoordsFollowAModel(t *testing.T) {
-	ctx := t.Context()
-	rapid.Check(t, func(t *rapid.T) {
-		rank := rapid.IntRange(0, 4).Draw(t, "rank")
-		index := rapid.SliceOfN(rapid.OneOf(rapid.IntRange(0, 2), rapid.IntRange(-9, 1<<20), rapid.Int()), rank, rank)
-		model := rapid.SliceOfN(index, 0, 80).Draw(t, "rows")
-		x, err := sparse.CoordsFromRows(rank, model)
-		t.Repeat(map[string]func(*rapid.T){
-			"append": func(t *rapid.T) {
-				model = append(model, index.Draw(t, "index"))
-				err = x.Append(model[len(model)-1]...)
-			},
-			"set": func(t *rapid.T) {
-				if len(model) > 0 {
-					i := rapid.IntRange(0, len(model)-1).Draw(t, "i")
-					model[i] = index.Draw(t, "index")
-					err = x.Set(i, model[i]...)
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 150 {
+		rank, sizes := random.IntN(5), []int{63, 44, 0}[:1+random.IntN(3)]
+		draw := func() []int {
+			index := make([]int, rank)
+			for axis := range index {
+				index[axis] = int(random.Uint64()) >> sizes[random.IntN(len(sizes))]
+			}
+			return index
+		}
+		var model [][]int
+		x := sparsetest.Must(sparse.NewCoords(rank, []int(nil)))(t)
+		for range 20 {
+			var err error
+			switch n := random.IntN(70); random.IntN(4) {
+			case 0:
+				for range n {
+					model = append(model, draw())
+					err = errors.Join(err, x.Append(model[len(model)-1]...))
 				}
-			},
-			"resize": func(t *rapid.T) {
-				n := rapid.IntRange(0, 70).Draw(t, "n")
+			case 1:
+				if n < len(model) {
+					model[n] = draw()
+					err = x.Set(n, model[n]...)
+				}
+			case 2:
 				for model = model[:min(n, len(model))]; len(model) < n; {
 					model = append(model, make([]int, rank))
 				}
 				err = x.Resize(n)
-			},
-			"sort": func(t *rapid.T) {
-				places := make([]int, len(model))
-				for i := range places {
-					places[i] = i
-				}
-				want := slices.Clone(places)
-				slices.SortStableFunc(want, func(a, b int) int { return slices.Compare(model[a], model[b]) })
+			default:
+				carried := slices.Clone(model)
 				slices.SortFunc(model, slices.Compare)
-				if err = sparse.SortCoords(ctx, x, places); !slices.Equal(places, want) {
-					t.Fatalf("the values went to %v, want %v", places, want)
+				if err = sparse.SortCoords(t.Context(), x, carried); !sameIndexRows(carried, model) {
+					t.Fatalf("the values became %v, want %v", carried, model)
 				}
-			},
-			"": func(t *rapid.T) {
-				if err != nil || !sameIndexRows(indexRows(x), model) {
-					t.Fatalf("got %v, %v; want %v", indexRows(x), err, model)
-				}
-			},
-		})
-	})
+			}
+			if err != nil || !sameIndexRows(indexRows(x), model) {
+				t.Fatalf("got %v, %v; want %v", indexRows(x), err, model)
+			}
+		}
+	}
 }
 
 func TestCoordsCannotDamageACOO(t *testing.T) {
