@@ -108,10 +108,12 @@ func (m *Compressed[T]) IndexBits() int { return m.patterns[0].IndexBits() }
 
 // String describes the tensor in one line, without its entries.
 func (m *Compressed[T]) String() string {
-	entries := "entries"
-	if m.layout.blocked() {
-		rows, columns := m.BlockSize()
-		entries = fmt.Sprintf("blocks of %d×%d", rows, columns)
+	entries, blocks := "entries", "blocks"
+	if m.nnz() == 1 {
+		entries, blocks = "entry", "block"
+	}
+	if rows, columns := m.BlockSize(); m.layout.blocked() {
+		entries = fmt.Sprintf("%s of %d×%d", blocks, rows, columns)
 	}
 	return fmt.Sprintf("%v %v %v, %d %s, on %v", m.layout, m.DType(), m.shape, m.nnz(), entries, m.Device())
 }
