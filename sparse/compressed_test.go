@@ -55,7 +55,8 @@ func checkAccessors[T tensor.Element](t *testing.T, s st.Sample[T]) {
 		t.Fatal("stored zeros differ from absent entries")
 	}
 	isZero := !slices.ContainsFunc(s.Dense, func(v T) bool { return v != 0 })
-	if st.Must(sparse.Equal(t.Context(), m, empty))(t) != isZero || st.Must(sparse.Equal(t.Context(), empty, m))(t) != isZero {
+	if st.Must(sparse.Equal(t.Context(), m, empty))(t) != isZero ||
+		st.Must(sparse.Equal(t.Context(), empty, m))(t) != isZero {
 		t.Fatalf("Equal to the empty tensor should be %v", isZero)
 	}
 }
@@ -176,10 +177,16 @@ func TestNewRejectsBadInput(t *testing.T) {
 		{shape: ints{1, -2}, kind: lacuna.ErrShape, text: "[1 -2]"},
 		{shape: ints{1, 1}, opt: sparse.DenseAxes(-1), kind: lacuna.ErrInvalid, text: "-1"},
 		{shape: ints{1, 1}, opt: sparse.DenseAxes(math.MaxInt), kind: lacuna.ErrShape, text: "too few axes"},
-		{layout: sparse.BSC, shape: ints{4, 5}, opt: sparse.BlockSize(2, 3), kind: lacuna.ErrShape, text: "2 × 3 does not divide 4 × 5"},
+		{
+			layout: sparse.BSC, shape: ints{4, 5}, opt: sparse.BlockSize(2, 3),
+			kind: lacuna.ErrShape, text: "2 × 3 does not divide 4 × 5",
+		},
 		{layout: sparse.BSR, shape: ints{4, 4}, opt: sparse.BlockSize(0, 2), kind: lacuna.ErrInvalid, text: "0 × 2"},
 		{shape: ints{1 << 40, 1 << 40, 1, 1}, kind: lacuna.ErrTooLarge, text: "too large"},
-		{shape: ints{1 << 62, 1, 9}, pointers: ints{0, 4}, indices: ints{0, 1, 2, 3}, kind: lacuna.ErrTooLarge, text: "too large"},
+		{
+			shape: ints{1 << 62, 1, 9}, pointers: ints{0, 4}, indices: ints{0, 1, 2, 3},
+			kind: lacuna.ErrTooLarge, text: "too large",
+		},
 		{shape: ints{math.MaxInt, 1}, kind: lacuna.ErrShape, text: "0 pointers"},
 		{shape: ints{2, 2}, pointers: ints{0, 0}, kind: lacuna.ErrShape, text: "2 pointers do not fit 2 rows"},
 		{shape: ints{1, 2}, pointers: ints{1, 1}, kind: lacuna.ErrInvalid, text: "start at 1"},
@@ -189,9 +196,18 @@ func TestNewRejectsBadInput(t *testing.T) {
 		{shape: ints{1, 2}, pointers: ints{0, 1}, indices: ints{-1}, kind: lacuna.ErrInvalid, text: "index -1"},
 		{shape: ints{1, 2}, pointers: ints{0, 2}, indices: ints{1, 1}, kind: lacuna.ErrInvalid, text: "must rise"},
 		{shape: ints{1, 2}, pointers: ints{0, 1}, indices: ints{1}, values: 2, kind: lacuna.ErrShape, text: "2 values"},
-		{shape: ints{2, 1, 2}, pointers: ints{0, 1, 0, 1}, indices: ints{0, 5}, kind: lacuna.ErrInvalid, text: "member 1: index 5"},
-		{shape: ints{2, 1, 2}, pointers: ints{0, 7, 0, 1}, indices: ints{0, 1}, kind: lacuna.ErrInvalid, text: "member 0: the pointers end at 7"},
-		{shape: ints{1, 1 << 31}, pointers: ints{0, 0}, opt: sparse.IndexBits(32), kind: lacuna.ErrTooLarge, text: "2147483648"},
+		{
+			shape: ints{2, 1, 2}, pointers: ints{0, 1, 0, 1}, indices: ints{0, 5},
+			kind: lacuna.ErrInvalid, text: "member 1: index 5",
+		},
+		{
+			shape: ints{2, 1, 2}, pointers: ints{0, 7, 0, 1}, indices: ints{0, 1},
+			kind: lacuna.ErrInvalid, text: "member 0: the pointers end at 7",
+		},
+		{
+			shape: ints{1, 1 << 31}, pointers: ints{0, 0}, opt: sparse.IndexBits(32),
+			kind: lacuna.ErrTooLarge, text: "2147483648",
+		},
 		{shape: ints{1, 1}, pointers: ints{0, 0}, opt: sparse.IndexBits(16), kind: lacuna.ErrInvalid, text: "16"},
 	} {
 		_, err := sparse.New(c.layout, c.shape, c.pointers, c.indices, make([]float32, c.values), c.opt)

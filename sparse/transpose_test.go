@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"runtime"
 	"slices"
+	"sync"
 	"testing"
 
 	"github.com/lacuna-sparse/lacuna"
@@ -126,6 +127,29 @@ func TestTransposeMemoryStaysLinear(t *testing.T) {
 	result := 4<<20 + 12*m.NNZ()
 	if used := int(after.TotalAlloc - before.TotalAlloc); used > 2*result {
 		t.Fatalf("a result of %d bytes took %d", result, used)
+	}
+}
+
+func TestTransposeToFromManyGoroutines(t *testing.T) {
+	m := numberedMatrix(t, 50, 60, 9)
+	want := st.Must(sparse.Transpose(t.Context(), m))(t)
+	var results []*sparse.Compressed[int64]
+	var running sync.WaitGroup
+	for range 4 {
+		dst := st.Must(sparse.WithValues(want, make([]int64, m.NNZ())))(t)
+		results = append(results, dst)
+		running.Go(func() {
+			if err := sparse.TransposeTo(t.Context(), dst, m); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	running.Wait()
+	for _, dst := range results {
+		st.Check(t, dst, st.Expand(t, want))
+		if dst.Version() != 1 {
+			t.Fatalf("dst has version %d", dst.Version())
+		}
 	}
 }
 

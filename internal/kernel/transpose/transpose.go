@@ -18,14 +18,14 @@ func slot[T any](base *T, i int) *T {
 
 // Count adds one to counts[j] for each j in indices.
 func Count[I element.Index](counts, indices []I) {
-	base := unsafe.SliceData(counts)
-	for ; len(indices) >= 4; indices = indices[4:] {
-		*slot(base, int(indices[0]))++
-		*slot(base, int(indices[1]))++
-		*slot(base, int(indices[2]))++
-		*slot(base, int(indices[3]))++
+	base, from, k := unsafe.SliceData(counts), unsafe.SliceData(indices), 0
+	for ; k+4 <= len(indices); k += 4 {
+		*slot(base, int(*slot(from, k)))++
+		*slot(base, int(*slot(from, k+1)))++
+		*slot(base, int(*slot(from, k+2)))++
+		*slot(base, int(*slot(from, k+3)))++
 	}
-	for _, j := range indices {
+	for _, j := range indices[k:] {
 		counts[j]++
 	}
 }
@@ -54,9 +54,10 @@ type Placer[I element.Index, V Word] struct {
 func (p *Placer[I, V]) Lines(lo, hi int) {
 	indices, values, next := unsafe.SliceData(p.Indices), unsafe.SliceData(p.Values), unsafe.SliceData(p.Next)
 	newIndices, newValues := unsafe.SliceData(p.NewIndices), unsafe.SliceData(p.NewValues)
-	k := int(p.Pointers[lo])
+	pointers := unsafe.SliceData(p.Pointers)
+	k := int(*slot(pointers, lo))
 	for line := lo; line < hi; line++ {
-		for end := int(p.Pointers[line+1]); k < end; k++ {
+		for end := int(*slot(pointers, line+1)); k < end; k++ {
 			cursor := slot(next, int(*slot(indices, k)))
 			at := *cursor
 			*cursor = at + 1
