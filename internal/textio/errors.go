@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
-	"unicode/utf8"
 
 	"github.com/lacuna-sparse/lacuna/internal/fault"
 )
@@ -46,12 +45,4 @@ func Quote[S string | []byte](text S) string {
 		return strconv.Quote(string(text[:most])) + "..."
 	}
 	return strconv.Quote(string(text))
-}
-
-// CheckName returns an error unless a name from a file is valid UTF-8.
-func CheckName(name []byte) error {
-	if utf8.Valid(name) {
-		return nil
-	}
-	return Errorf("%s is not valid UTF-8; name the file's encoding with --encoding, such as windows-1252", Quote(name))
 }

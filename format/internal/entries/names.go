@@ -1,0 +1,47 @@
+package entries
+
+import (
+	"github.com/lacuna-sparse/lacuna/format/internal/codec"
+	"github.com/lacuna-sparse/lacuna/internal/call"
+)
+
+// Names numbers the names of rows or columns in the order of their first use.
+type Names struct {
+	List    []string
+	numbers map[string]int
+}
+
+// Number returns a name's number, and checks and adds a new one.
+func (n *Names) Number(c call.Call, name []byte, s *codec.Settings) (int, error) {
+	if number, ok := n.numbers[string(name)]; ok {
+		return number, nil
+	}
+	if n.numbers == nil {
+		n.numbers = map[string]int{}
+	}
+	number := len(n.List)
+	if err := AppendName(c, &n.List, name, s); err != nil {
+		return 0, err
+	}
+	n.numbers[n.List[number]] = number
+	return number, nil
+}
+
+// AppendName checks a name from a file and appends it to a list.
+func AppendName(c call.Call, list *[]string, name []byte, s *codec.Settings) (err error) {
+	// The text of names, and a map of them, come in pieces too small to check
+	// one by one: where the list grows, there must be room for those as well.
+	const overhead = 32
+	if len(*list) == cap(*list) {
+		if err := c.Afford(len(*list), overhead+len(name)/4); err != nil {
+			return err
+		}
+	}
+	if err := CheckName(name, s); err != nil {
+		return err
+	}
+	if *list, err = call.Grow(c, *list, 1); err == nil {
+		*list = append(*list, string(name))
+	}
+	return err
+}

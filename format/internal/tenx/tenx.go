@@ -1,0 +1,148 @@
+// Package tenx reads the folders of 10x Genomics' Cell Ranger: a Matrix Market
+// file of features × cells, with a list of each.
+package tenx
+
+import (
+	"bytes"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/lacuna-sparse/lacuna/format/internal/codec"
+	"github.com/lacuna-sparse/lacuna/format/internal/entries"
+	"github.com/lacuna-sparse/lacuna/format/internal/mtx"
+	"github.com/lacuna-sparse/lacuna/internal/call"
+	"github.com/lacuna-sparse/lacuna/internal/textio"
+)
+
+// Format is the 10x folder. Its path may also be that of one sample's matrix.
+var Format = &codec.Format{Name: "10x", ReadFolder: read, DescribeFolder: describe}
+
+// A sample holds the paths of three files whose names have one prefix.
+type sample struct{ matrix, features, barcodes string }
+
+// plainName returns a file's name in lower case, and without compression.
+func plainName(name string) string {
+	name, _ = codec.SplitCompression(strings.ToLower(name))
+	return name
+}
+
+const matrixName = "matrix.mtx"
+
+func find(path string, s *codec.Settings) (sample, error) {
+	folder, chosen := path, ""
+	if stat, err := os.Stat(path); err == nil && !stat.IsDir() {
+		folder, chosen = filepath.Dir(path), filepath.Base(path)
+	}
+	listing, err := os.ReadDir(folder)
+	if err != nil {
+		return sample{}, err
+	}
+	paths := map[string]string{} // by plain name
+	var matrices, folders []string
+	for _, entry := range listing {
+		name, plain := entry.Name(), plainName(entry.Name())
+		switch {
+		case strings.HasPrefix(name, "."): // such as the ._ twins that macOS leaves
+		case entry.IsDir():
+			folders = append(folders, name)
+		case chosen != "" && name != chosen && strings.HasSuffix(plain, matrixName):
+		case paths[plain] == "": // An unpacked file sorts before its archive.
+			if paths[plain] = filepath.Join(folder, name); strings.HasSuffix(plain, matrixName) {
+				matrices = append(matrices, name)
+			}
+		}
+	}
+	switch {
+	case len(matrices) > 1:
+		return sample{}, textio.Errorf("the folder holds %d samples, %q; give the path of one of these with %s",
+			len(matrices), matrices, s.Option("As", "10x"))
+	case len(matrices) == 0 && len(folders) > 0 && chosen == "":
+		return sample{}, textio.Errorf("the folder has no %s; perhaps one of its folders has: %q", matrixName, folders)
+	case len(matrices) == 0:
+		return sample{}, textio.Errorf("there is no %s, which a 10x folder has", matrixName)
+	}
+	prefix := strings.TrimSuffix(plainName(matrices[0]), matrixName)
+	found := sample{paths[prefix+matrixName], paths[prefix+"features.tsv"], paths[prefix+"barcodes.tsv"]}
+	if found.features == "" {
+		found.features = paths[prefix+"genes.tsv"]
+	}
+	switch {
+	case found.features == "":
+		return sample{}, textio.Errorf("there is no %q or %q beside %q", prefix+"features.tsv", prefix+"genes.tsv", matrices[0])
+	case found.barcodes == "":
+		return sample{}, textio.Errorf("there is no %q beside %q", prefix+"barcodes.tsv", matrices[0])
+	}
+	return found, nil
+}
+
+// visit runs a reader on one file of the folder.
+func visit[R any](
+	c call.Call, path string, s *codec.Settings, read func(call.Call, *codec.Source, *codec.Settings) (R, error),
+) (result R, err error) {
+	src, err := codec.Open(c, path, false)
+	if err == nil {
+		defer src.Close()
+		result, err = read(c, src, s)
+	}
+	return result, codec.InFile(path, err)
+}
+
+func describe(c call.Call, path string, s *codec.Settings) (codec.Info, error) {
+	files, err := find(path, s)
+	if err != nil {
+		return codec.Info{}, err
+	}
+	info, err := visit(c, files.matrix, s, mtx.Format.Describe)
+	slices.Reverse(info.Shape)
+	return info, err
+}
+
+func read(c call.Call, path string, s *codec.Settings) (*codec.File, error) {
+	files, err := find(path, s)
+	if err != nil {
+		return nil, err
+	}
+	barcodes, err := visit(c, files.barcodes, s, readNames)
+	if err != nil {
+		return nil, err
+	}
+	features, err := visit(c, files.features, s, readNames)
+	if err != nil {
+		return nil, err
+	}
+	f, err := visit(c, files.matrix, s, mtx.Format.Read)
+	if err != nil {
+		return nil, err
+	}
+	if shape := f.Tensor.Shape(); !slices.Equal(shape, []int{len(features), len(barcodes)}) {
+		return nil, textio.Errorf("%q has the shape %v, but the lists beside it have %d features and %d barcodes",
+			filepath.Base(files.matrix), shape, len(features), len(barcodes))
+	}
+	t, err := codec.Transpose(c, f.Tensor, s)
+	return &codec.File{Tensor: t, RowNames: barcodes, ColumnNames: features}, err
+}
+
+// readNames returns the first column of a list. For features that is the id,
+// which unlike a gene's symbol is unique.
+func readNames(c call.Call, src *codec.Source, s *codec.Settings) ([]string, error) {
+	r, err := entries.Open(c, src, s)
+	if err != nil {
+		return nil, err
+	}
+	names := []string{}
+	for r.Next() {
+		if len(bytes.TrimSpace(r.Line())) == 0 {
+			continue
+		}
+		name, _, _ := bytes.Cut(r.Line(), []byte{'\t'})
+		if name = bytes.TrimSpace(name); len(name) > 1 && name[0] == '"' && name[len(name)-1] == '"' {
+			name = name[1 : len(name)-1] // as R writes it
+		}
+		if err := entries.AppendName(c, &names, name, s); err != nil {
+			return nil, textio.OnLine(r.Number(), err)
+		}
+	}
+	return names, r.Err()
+}

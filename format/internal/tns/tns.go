@@ -1,0 +1,79 @@
+// Package tns reads and writes FROSTT's format for tensors of any rank.
+package tns
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+
+	"github.com/lacuna-sparse/lacuna/format/internal/codec"
+	"github.com/lacuna-sparse/lacuna/format/internal/entries"
+	"github.com/lacuna-sparse/lacuna/internal/call"
+	"github.com/lacuna-sparse/lacuna/internal/element"
+	"github.com/lacuna-sparse/lacuna/internal/fault"
+	"github.com/lacuna-sparse/lacuna/internal/textio"
+)
+
+// Format is FROSTT.
+var Format = &codec.Format{Name: "tns", Extensions: []string{".tns"}, Read: read, Write: write}
+
+const title = "FROSTT"
+
+func read(c call.Call, src *codec.Source, s *codec.Settings) (*codec.File, error) {
+	r, err := entries.Open(c, src, s)
+	if err != nil {
+		return nil, err
+	}
+	first := r.NextData('#')
+	rank := textio.CountFields(first) - 1
+	switch {
+	case first == nil:
+		return nil, cmp.Or(r.Err(), textio.Errorf("the file has no entries"))
+	case rank == 0:
+		return nil, r.Errorf("expected indices and a value with blanks between them, but found %s", textio.Quote(first))
+	case rank > codec.MaxRank:
+		return nil, r.Errorf("the entry has %d indices, but the limit is %d", rank, codec.MaxRank)
+	}
+	lines := &entries.Lines{
+		Values: entries.NewValues(element.Float64, s), Shape: slices.Repeat([]int{math.MaxInt}, rank),
+		Base: entries.Base(s, 0), Comment: '#', Expected: fmt.Sprintf("%d numbers as on line %d", rank+1, r.Number()),
+	}
+	r.Back()
+	list := entries.NewList(c, rank, lines.Type)
+	err = textio.Parse(r, lines.Parse, func(b *entries.Batch, chunk []byte) error {
+		list.Estimate(src.Size, chunk, b)
+		return list.Add(b)
+	})
+	if err != nil {
+		return nil, err
+	}
+	f := &codec.File{Columns: codec.Columns{Base: lines.Base, WidthGuessed: true}}
+	if s.IndexBase == codec.Unset {
+		if f.Columns.Base = list.GuessBase(); f.Columns.Base == 0 {
+			f.Notes = append(f.Notes, "indices are taken to count from 0, since a 0 appears")
+		}
+	}
+	f.Tensor, err = list.COO(list.Extent())
+	return f, err
+}
+
+func write(c call.Call, w io.Writer, f *codec.File, s *codec.Settings) error {
+	shape := f.Tensor.Shape()
+	if len(shape) == 0 || len(shape) > codec.MaxRank {
+		return fault.Errorf(fault.Unsupported, "%s holds 1 to %d axes, not %d", title, codec.MaxRank, len(shape))
+	}
+	return entries.View(c, f.Tensor, s, func(list *entries.List) error {
+		if list.Len() == 0 {
+			return fault.Errorf(fault.Unsupported, "%s cannot hold a tensor without entries: write .npz", title)
+		}
+		if err := list.CheckUntyped(title); err != nil {
+			return err
+		}
+		entries.WarnOfNames(title, f, s)
+		entries.WarnOfLabels(title, f, s)
+		list.WarnOfShape(title, shape, 0, s)
+		return list.WriteLines(w, 1)
+	})
+}
