@@ -24,6 +24,8 @@ type Settings struct {
 	Fields      []string // the header names of the row, column and value fields
 	IDs         bool     // row and column ids are names, even whole numbers
 	ColumnIDs   bool     // IDs for columns alone: the data file's are names
+	Delimiter   string   // between the cells of a table, or "" to find it
+	DecimalMark string   // in the values of a table, or "" to find it
 	TensorName  string
 	Compression string // "gzip", "zstd", "none", or "" for what the name says
 
@@ -43,6 +45,8 @@ var (
 	EncodingKey    call.Key[string]
 	FieldsKey      call.Key[[]string]
 	IDsKey         call.Key[bool]
+	DelimiterKey   call.Key[string]
+	DecimalMarkKey call.Key[string]
 	TensorNameKey  call.Key[string]
 	CompressionKey call.Key[string]
 	WarnKey        call.Key[func(string)]
@@ -59,6 +63,8 @@ func NewSettings(opts []call.Option) *Settings {
 		Encoding:    EncodingKey.Get(opts, ""),
 		Fields:      FieldsKey.Get(opts, nil),
 		IDs:         IDsKey.Get(opts, false),
+		Delimiter:   DelimiterKey.Get(opts, ""),
+		DecimalMark: DecimalMarkKey.Get(opts, ""),
 		TensorName:  TensorNameKey.Get(opts, ""),
 		Compression: CompressionKey.Get(opts, ""),
 		Options:     append(slices.Clip(opts), call.ProgressKey.Set(nil)),

@@ -199,3 +199,22 @@ func ViewRows(c call.Call, f *codec.File, format string, s *codec.Settings, use 
 		return use(f, list)
 	})
 }
+
+// WarnOfUnusedNames warns where a format has names only beside entries, and some
+// on an axis have none.
+func (l *List) WarnOfUnusedNames(format string, axis int, names []string, s *codec.Settings) {
+	if len(names) == 0 {
+		return
+	}
+	used, unused := make([]bool, len(names)), len(names)
+	for entry := range l.count {
+		if index := l.Coord(entry, axis); !used[index] {
+			used[index] = true
+			unused--
+		}
+	}
+	if unused > 0 {
+		s.Warnf("%s loses the named %ss that have no entry: %d of %d, such as %s",
+			format, indexName(axis, 2), unused, len(names), textio.Quote(names[slices.Index(used, false)]))
+	}
+}

@@ -1,0 +1,231 @@
+// Package jsonl reads and writes JSON Lines as sparse embedding models emit
+// them: an object for each row, with "indices" and "values" or with a "vector"
+// of weights by token.
+package jsonl
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"strconv"
+
+	"github.com/lacuna-sparse/lacuna/format/internal/codec"
+	"github.com/lacuna-sparse/lacuna/format/internal/entries"
+	"github.com/lacuna-sparse/lacuna/internal/call"
+	"github.com/lacuna-sparse/lacuna/internal/element"
+	"github.com/lacuna-sparse/lacuna/internal/number"
+	"github.com/lacuna-sparse/lacuna/internal/textio"
+)
+
+// Format is JSON Lines.
+var Format = &codec.Format{Name: "jsonl", Extensions: []string{".jsonl", ".ndjson"}, Read: read, Write: write}
+
+// A batch holds the rows of one chunk. The columns of tokens are filled in later,
+// since they are numbered in the file's order.
+type batch struct {
+	entries.Batch
+	rows   []row
+	tokens [][]byte
+}
+
+type row struct {
+	offset, end int    // in the chunk, and among the entries
+	id          []byte // as JSON, or nil
+	byToken     bool
+}
+
+type reader struct {
+	c      call.Call
+	s      *codec.Settings
+	values entries.Values
+	base   int
+	size   int
+
+	list     *entries.List
+	pointers []int
+	ids      []string
+	tokens   entries.Names
+
+	hasIDs, byToken bool // as in the first row
+	named           bool // Some id is not just the number of its row.
+}
+
+func read(c call.Call, src *codec.Source, s *codec.Settings) (*codec.File, error) {
+	lines, err := entries.Open(c, src, s)
+	if err != nil {
+		return nil, err
+	}
+	r := &reader{
+		c: c, s: s, values: entries.NewValues(element.Float64, s), base: entries.Base(s, 0),
+		size: src.Size, pointers: []int{0},
+	}
+	r.list = entries.NewList(c, 1, r.values.Type)
+	if err := textio.Parse(lines, r.parse, r.keep); err != nil {
+		return nil, err
+	}
+	if len(r.pointers) == 1 {
+		return nil, textio.Errorf("the file has no rows")
+	}
+	f := &codec.File{ColumnNames: r.tokens.List, Columns: codec.Columns{Base: r.base, WidthGuessed: !r.byToken}}
+	if r.byToken && f.ColumnNames == nil {
+		f.ColumnNames = []string{}
+	}
+	if r.named {
+		f.RowNames = r.ids
+	}
+	f.Tensor, err = r.list.Rows(r.pointers, r.list.Extent()[0])
+	return f, err
+}
+
+func (r *reader) parse(b *batch, chunk []byte) (err error) {
+	b.rows = b.rows[:0]
+	colons := bytes.Count(chunk, []byte{':'})
+	if b.tokens, err = call.Grow(r.c, b.tokens[:0], colons); err != nil {
+		return err
+	}
+	if err := b.Reset(r.c, colons+bytes.Count(chunk, []byte{','})); err != nil {
+		return err
+	}
+	for i := 0; i < len(chunk); {
+		line, next := textio.LineAt(chunk, i)
+		if line = bytes.Trim(line, " \t"); len(line) > 0 {
+			row, err := r.parseRow(b, line)
+			if err != nil {
+				return textio.At(i, err)
+			}
+			row.offset, row.end = i, len(b.Words)
+			b.rows = append(b.rows, row)
+		}
+		i = next
+	}
+	return nil
+}
+
+// fields holds the members of a row that matter, as JSON.
+type fields struct{ id, indices, values, vector []byte }
+
+func fieldsOf(object []byte) (f fields, err error) {
+	for key, value := range members(object) {
+		var field *[]byte
+		switch string(unquote(key)) {
+		case "id":
+			field = &f.id
+		case "indices":
+			field = &f.indices
+		case "values":
+			field = &f.values
+		case "vector":
+			field = &f.vector
+		default:
+			continue
+		}
+		if *field != nil {
+			return f, textio.Errorf("the object has %s twice", textio.Quote(unquote(key)))
+		}
+		*field = value
+	}
+	return f, nil
+}
+
+func startsWith(value []byte, char byte) bool { return len(value) > 0 && value[0] == char }
+
+func (r *reader) parseRow(b *batch, line []byte) (row, error) {
+	if line[0] != '{' {
+		return row{}, textio.Errorf("expected a JSON object on each line, but found %s", textio.Quote(line))
+	}
+	if !json.Valid(line) {
+		return row{}, textio.Errorf("the line is not JSON: %v", json.Unmarshal(line, new(struct{})))
+	}
+	f, err := fieldsOf(line)
+	if err != nil {
+		return row{}, err
+	}
+	result := row{id: f.id}
+	if f.id != nil && f.id[0] != '"' && !number.Is(f.id) {
+		return row{}, textio.Errorf("the id %s is neither a string nor a number", textio.Quote(f.id))
+	}
+	if f.indices == nil && startsWith(f.vector, '{') {
+		// A token may be called "indices", but its weight is no array.
+		inner, err := fieldsOf(f.vector)
+		if result.byToken = err != nil || !startsWith(inner.indices, '['); result.byToken {
+			return result, r.parseTokens(b, f.vector)
+		}
+		f = inner
+	}
+	if !startsWith(f.indices, '[') || !startsWith(f.values, '[') {
+		return row{}, textio.Errorf(`expected the arrays "indices" and "values", or an object "vector", in %s`,
+			textio.Quote(line))
+	}
+	return result, r.parseArrays(b, f.indices, f.values)
+}
+
+func (r *reader) parseTokens(b *batch, vector []byte) error {
+	for token, weight := range members(vector) {
+		word, err := r.values.Parse(weight)
+		if err != nil {
+			return err
+		}
+		b.tokens, b.Coords, b.Words = append(b.tokens, unquote(token)), append(b.Coords, 0), append(b.Words, word)
+	}
+	return nil
+}
+
+func (r *reader) parseArrays(b *batch, indices, values []byte) error {
+	start := len(b.Words)
+	for field := range elements(indices) {
+		index, err := entries.Index(field, r.base, r.s)
+		if err != nil {
+			return err
+		}
+		b.Coords = append(b.Coords, index)
+	}
+	for field := range elements(values) {
+		word, err := r.values.Parse(field)
+		if err != nil {
+			return err
+		}
+		b.Words = append(b.Words, word)
+	}
+	if len(b.Coords) != len(b.Words) {
+		return textio.Errorf("there are %d indices but %d values", len(b.Coords)-start, len(b.Words)-start)
+	}
+	return nil
+}
+
+func (r *reader) keep(b *batch, chunk []byte) (err error) {
+	if r.pointers, err = call.Grow(r.c, r.pointers, len(b.rows)); err != nil {
+		return err
+	}
+	start := 0
+	for _, row := range b.rows {
+		if err := r.keepRow(b, row, start); err != nil {
+			return textio.At(row.offset, err)
+		}
+		start = row.end
+	}
+	r.list.Estimate(r.size, chunk, &b.Batch)
+	return r.list.Add(&b.Batch)
+}
+
+func (r *reader) keepRow(b *batch, row row, start int) (err error) {
+	index := len(r.pointers) - 1
+	switch hasID := row.id != nil; {
+	case index == 0:
+		r.hasIDs, r.byToken = hasID, row.byToken
+	case hasID != r.hasIDs:
+		return textio.Errorf(`some rows have an "id" and some have none`)
+	case row.byToken != r.byToken:
+		return textio.Errorf("some rows give their columns by index and some by token")
+	}
+	r.pointers = append(r.pointers, r.list.Len()+row.end)
+	for entry := start; r.byToken && entry < row.end && err == nil; entry++ {
+		b.Coords[entry], err = r.tokens.Number(r.c, b.tokens[entry], r.s)
+	}
+	if id := row.id; id != nil {
+		if r.named = r.named || string(id) != strconv.Itoa(index); id[0] == '"' {
+			id = unquote(id)
+		}
+		err = cmp.Or(err, entries.AppendName(r.c, &r.ids, id, r.s))
+	}
+	return err
+}

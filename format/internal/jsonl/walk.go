@@ -1,0 +1,83 @@
+package jsonl
+
+import (
+	"bytes"
+	"encoding/json"
+	"iter"
+	"unicode/utf8"
+)
+
+// These functions walk text that encoding/json has found valid. Unlike its
+// decoder they allocate nothing, and keep a number's digits and a key's order.
+
+func skipSpace(text []byte) []byte {
+	for len(text) > 0 && text[0] <= ' ' {
+		text = text[1:]
+	}
+	return text
+}
+
+// cutValue cuts the first value off a text.
+func cutValue(text []byte) (value, rest []byte) {
+	depth, i := 0, 0
+	for ; i < len(text); i++ {
+		switch text[i] {
+		case '"':
+			for i++; text[i] != '"'; i++ {
+				if text[i] == '\\' {
+					i++
+				}
+			}
+		case '[', '{':
+			depth++
+		case ']', '}':
+			if depth--; depth < 0 {
+				return text[:i], text[i:]
+			}
+		case ',', ':', ' ', '\t':
+			if depth == 0 {
+				return text[:i], text[i:]
+			}
+		}
+	}
+	return text, nil
+}
+
+// next cuts off the value after the bracket, comma or colon that a text starts
+// with. The value is empty at the end of an array or an object.
+func next(text []byte) (value, rest []byte) {
+	if text = skipSpace(text); text[0] == ']' || text[0] == '}' {
+		return nil, nil
+	}
+	return cutValue(skipSpace(text[1:]))
+}
+
+func elements(array []byte) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		value, rest := next(array)
+		for len(value) > 0 && yield(value) {
+			value, rest = next(rest)
+		}
+	}
+}
+
+// members yields each key, with its quotes, and its value.
+func members(object []byte) iter.Seq2[[]byte, []byte] {
+	return func(yield func(key, value []byte) bool) {
+		for key, rest := next(object); len(key) > 0; key, rest = next(rest) {
+			var value []byte
+			if value, rest = next(rest); !yield(key, value) {
+				return
+			}
+		}
+	}
+}
+
+// unquote returns the text of a string. Where that is not UTF-8, neither is the result.
+func unquote(quoted []byte) []byte {
+	var text string
+	if bytes.IndexByte(quoted, '\\') < 0 || !utf8.Valid(quoted) || json.Unmarshal(quoted, &text) != nil {
+		return quoted[1 : len(quoted)-1]
+	}
+	return []byte(text)
+}

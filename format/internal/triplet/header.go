@@ -1,0 +1,203 @@
+package triplet
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/lacuna-sparse/lacuna/format/internal/codec"
+	"github.com/lacuna-sparse/lacuna/internal/fault"
+	"github.com/lacuna-sparse/lacuna/internal/number"
+	"github.com/lacuna-sparse/lacuna/internal/table"
+	"github.com/lacuna-sparse/lacuna/internal/textio"
+)
+
+// The roles of fields, and the mark of one that a file lacks.
+const (
+	rowField = iota
+	columnField
+	valueField
+	absent = -1
+)
+
+// usualNames holds what headers call each field, the likeliest name first.
+var usualNames = [3][]string{
+	{"row", "i", "user", "source", "src", "from", "query", "doc", "document", "cell", "barcode", "customer", "sample"},
+	{"col", "column", "j", "item", "target", "dst", "to", "neighbor", "neighbour", "term", "token", "word", "feature",
+		"gene", "movie", "product"},
+	{"value", "val", "data", "rating", "weight", "count", "score", "distance", "x", "v"},
+}
+
+// A layout says where a table has its triplets.
+type layout struct {
+	fields    [3]int
+	firstLine int // Rows that start above it are no data.
+	width     int
+	notes     []string
+}
+
+func findLayout(rows []table.Row, width int, s *codec.Settings) (layout, error) {
+	for width > 2 && !slices.ContainsFunc(rows, func(row table.Row) bool { return len(row.Cell(width-1)) > 0 }) {
+		width-- // Every row ends in a delimiter.
+	}
+	if s.Fields != nil {
+		return namedLayout(rows, width, s)
+	}
+	for i, row := range rows {
+		fields := [3]int{usual(row, rowField), usual(row, columnField), usual(row, valueField)}
+		if fields[rowField] != absent && fields[columnField] != absent && !hasNumber(row) {
+			return completeLayout(rows[i:], fields, s)
+		}
+		if !isTitle(row, width) && (width == 2 || looksLikeData(row)) {
+			break
+		}
+	}
+	first := slices.IndexFunc(rows, func(row table.Row) bool { return !isTitle(row, width) })
+	if first < 0 || width < 2 {
+		return layout{}, textio.OnLine(rows[0].Line, textio.Errorf(
+			"expected a row, a column and a value, but found %s; if another mark separates them, give %s",
+			list(rows[0]), s.Option("Delimiter", nil)))
+	}
+	l, err := positionalLayout(rows[first:], width, s)
+	if first > 0 {
+		l.notes = append(l.notes, fmt.Sprintf("what stands above line %d is taken for a title", rows[first].Line))
+	}
+	return l, err
+}
+
+func namedLayout(rows []table.Row, width int, s *codec.Settings) (layout, error) {
+	if len(s.Fields) != 2 && len(s.Fields) != 3 {
+		return layout{}, fault.Errorf(fault.Invalid, "%s takes the names of the row, the column and perhaps the value, not %q",
+			s.Option("Fields", nil), s.Fields)
+	}
+	for _, row := range rows {
+		fields := [3]int{absent, absent, absent}
+		for role, name := range s.Fields {
+			if fields[role] = find(row, func(cell string) bool { return cell == name }); fields[role] == absent {
+				fields[role] = find(row, func(cell string) bool { return strings.EqualFold(cell, strings.TrimSpace(name)) })
+			}
+		}
+		if !slices.Contains(fields[:len(s.Fields)], absent) {
+			return layout{fields: fields, firstLine: row.Line + 1, width: len(row.Cells)}, nil
+		}
+	}
+	header := rows[max(0, slices.IndexFunc(rows, func(row table.Row) bool { return !isTitle(row, width) }))]
+	return layout{}, textio.Errorf("no header has the fields %q: line %d has %s", s.Fields, header.Line, list(header))
+}
+
+// completeLayout takes rows from a header on that has usual names for the row and
+// the column. If it has none for the value, one other field of numbers is that.
+func completeLayout(rows []table.Row, fields [3]int, s *codec.Settings) (layout, error) {
+	header := rows[0]
+	l := layout{fields: fields, firstLine: header.Line + 1, width: len(header.Cells)}
+	if fields[valueField] != absent {
+		return l, nil
+	}
+	var others []int
+	for i, name := range header.Cells {
+		if len(name) > 0 && !slices.Contains(fields[:], i) &&
+			slices.ContainsFunc(rows[1:], func(row table.Row) bool { return isNumeric(row.Cell(i)) }) {
+			others = append(others, i)
+		}
+	}
+	switch {
+	case len(others) > 1:
+		return l, textio.OnLine(header.Line, textio.Errorf("it is not clear which of %s holds the values: give %s",
+			list(header), s.Option("Fields", nil)))
+	case len(others) == 1:
+		l.fields[valueField] = others[0]
+		l.notes = []string{fmt.Sprintf("the values are taken from %s; %s says otherwise",
+			textio.Quote(header.Cells[others[0]]), s.Option("Fields", nil))}
+	case header.Filled() > 2 && len(rows) > 1:
+		l.notes = []string{"no other field holds numbers, so every value is 1"}
+	}
+	return l, nil
+}
+
+// positionalLayout takes the first fields of a table with no header, or with one
+// of unusual names.
+func positionalLayout(rows []table.Row, width int, s *codec.Settings) (layout, error) {
+	first := rows[0]
+	l := layout{fields: [3]int{0, 1, 2}, firstLine: first.Line, width: max(width, len(first.Cells))}
+	if width == 2 {
+		l.fields[valueField] = absent
+	}
+	switch {
+	case !hasNumber(first) && (width > 2 || len(rows) > 1 && hasNumber(rows[1])):
+		if len(first.Cells[0]) == 0 && width > 2 { // the row numbers of pandas and R
+			if l.fields = [3]int{1, 2, 3}; width == 3 {
+				l.fields[valueField] = absent
+			}
+		}
+		l.firstLine++
+		names := table.Row{Cells: first.Cells[l.fields[0]:min(len(first.Cells), l.fields[0]+3)]}
+		l.notes = []string{fmt.Sprintf("line %d is taken for a header, and the fields %s are read; %s says otherwise",
+			first.Line, list(names), s.Option("Fields", nil))}
+	case !hasNumber(first):
+		l.notes = []string{fmt.Sprintf("line %d is taken for data; if it is a header, give its names with %s",
+			first.Line, s.Option("Fields", nil))}
+	case first.Filled() > 3:
+		l.notes = []string{"there is no header, so the first three fields are taken for the row, the column and the value"}
+	}
+	return l, nil
+}
+
+// usual returns the place of a field by its usual names, which may end in "id"
+// or "index", or else absent.
+func usual(header table.Row, role int) int {
+	for _, name := range usualNames[role] {
+		i := find(header, func(cell string) bool {
+			rest, ok := strings.CutPrefix(strings.ToLower(cell), name)
+			if rest = strings.TrimLeft(rest, "_-. "); len(name) == 1 {
+				return ok && rest == ""
+			}
+			return ok && slices.Contains([]string{"", "s", "id", "idx", "index"}, rest)
+		})
+		if i != absent {
+			return i
+		}
+	}
+	return absent
+}
+
+func find(row table.Row, match func(cell string) bool) int {
+	return slices.IndexFunc(row.Cells, func(cell []byte) bool { return match(string(cell)) })
+}
+
+// isTitle reports whether a row has too few cells to be a triplet or their header.
+// One that starts with a number is a triplet cut short.
+func isTitle(row table.Row, width int) bool {
+	unnamedFirst := len(row.Cells[0]) == 0 && row.Filled() == 2
+	return row.Filled() < min(width, 3) && !unnamedFirst && !isNumeric(row.Cells[0]) || isComment(row)
+}
+
+func isComment(row table.Row) bool {
+	first := string(row.Cells[0])
+	return strings.HasPrefix(first, "# ") && !isNumeric(row.Cell(valueField))
+}
+
+func looksLikeData(row table.Row) bool {
+	return isNumeric(row.Cells[0]) || isNumeric(row.Cell(valueField))
+}
+
+func hasNumber(row table.Row) bool { return slices.ContainsFunc(row.Cells, isNumeric) }
+
+// isNumeric reports whether a cell is a number with either decimal mark.
+func isNumeric(cell []byte) bool {
+	d := table.Decimals{}
+	plain, _ := d.Plain(cell, 1)
+	return number.Is(plain)
+}
+
+// list shows a row in a message.
+func list(row table.Row) string {
+	const most = 12
+	var cells []string
+	for _, cell := range row.Cells[:min(len(row.Cells), most)] {
+		cells = append(cells, textio.Quote(cell))
+	}
+	if len(row.Cells) > most {
+		cells = append(cells, "...")
+	}
+	return strings.Join(cells, ", ")
+}

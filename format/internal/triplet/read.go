@@ -1,0 +1,164 @@
+// Package triplet reads and writes CSV and TSV tables in which a row gives one
+// entry of a matrix: its row, its column and perhaps its value.
+package triplet
+
+import (
+	"cmp"
+	"io"
+	"strings"
+
+	"github.com/lacuna-sparse/lacuna/format/internal/codec"
+	"github.com/lacuna-sparse/lacuna/format/internal/entries"
+	"github.com/lacuna-sparse/lacuna/internal/call"
+	"github.com/lacuna-sparse/lacuna/internal/element"
+	"github.com/lacuna-sparse/lacuna/internal/fault"
+	"github.com/lacuna-sparse/lacuna/internal/table"
+	"github.com/lacuna-sparse/lacuna/internal/textio"
+)
+
+// The two formats, which differ in how they are written.
+var (
+	CSV = newFormat(table.CSV, "csv", ".csv")
+	TSV = newFormat(table.TSV, "tsv", ".tsv", ".tab")
+)
+
+func newFormat(style table.Style, name string, extensions ...string) *codec.Format {
+	return &codec.Format{
+		Name: name, Extensions: extensions,
+		Read: func(c call.Call, src *codec.Source, s *codec.Settings) (*codec.File, error) {
+			return read(c, src, style, s)
+		},
+		Write: func(c call.Call, w io.Writer, f *codec.File, s *codec.Settings) error {
+			return write(c, w, f, style, s)
+		},
+	}
+}
+
+const batchSize = 4096
+
+type reader struct {
+	c call.Call
+	s *codec.Settings
+	layout
+	values   entries.Values
+	one      uint64
+	decimals table.Decimals
+	axes     [2]ids
+	batch    entries.Batch
+	list     *entries.List
+}
+
+func openTable(c call.Call, src *codec.Source, style table.Style, s *codec.Settings) (*table.Reader, error) {
+	if s.DecimalMark != "" && s.DecimalMark != "." && s.DecimalMark != "," {
+		return nil, fault.Errorf(fault.Invalid, "the decimal mark is a point or a comma, not %q", s.DecimalMark)
+	}
+	if d := s.Delimiter; len(d) > 1 || strings.ContainsAny(d, "\"\r\n") {
+		return nil, fault.Errorf(fault.Invalid, "the delimiter is one ASCII character other than a quote, not %q", d)
+	}
+	lines, err := entries.Open(c, src, s)
+	if err != nil {
+		return nil, err
+	}
+	return table.NewReader(lines, markOf(s.Delimiter), style.Delimiter())
+}
+
+// markOf returns the character of a setting, or 0 where it was not given.
+func markOf(setting string) byte { return (setting + "\x00")[0] }
+
+func read(c call.Call, src *codec.Source, style table.Style, s *codec.Settings) (*codec.File, error) {
+	rows, err := openTable(c, src, style, s)
+	if err != nil {
+		return nil, err
+	}
+	head, width := rows.Head()
+	if len(head) == 0 {
+		rows.Next() // for the error of a malformed first row
+		return nil, cmp.Or(rows.Err(), textio.Errorf("the file has no rows at its start"))
+	}
+	r := &reader{c: c, s: s, values: entries.NewValues(element.Float64, s)}
+	if r.layout, err = findLayout(head, width, s); err != nil {
+		return nil, err
+	}
+	r.list, r.one = entries.NewList(c, 2, r.values.Type), r.values.One()
+	r.decimals = table.Decimals{
+		Mark: markOf(s.DecimalMark), Delimiter: rows.Delimiter(),
+		Option: func(mark string) string { return s.Option("DecimalMark", mark) },
+	}
+	r.axes = [2]ids{
+		{what: "row", named: s.IDs, spellings: map[int]string{}},
+		{what: "column", named: s.IDs || s.ColumnIDs, spellings: map[int]string{}},
+	}
+	for rows.Next() {
+		if row := rows.Row(); row.Line >= r.firstLine {
+			if err := r.add(row); err != nil {
+				return nil, textio.OnLine(row.Line, err)
+			}
+		}
+	}
+	if err := cmp.Or(rows.Err(), r.decimals.Check(), r.flush()); err != nil {
+		return nil, err
+	}
+	return r.finish()
+}
+
+func (r *reader) add(row table.Row) error {
+	if len(row.Cells) > r.width && (table.Row{Cells: row.Cells[r.width:]}).Filled() > 0 {
+		return textio.Errorf("the row has more than the %d cells of the others: %s; a cell with a delimiter needs quotes",
+			r.width, list(row))
+	}
+	var coords [2]int
+	for axis := range coords {
+		var err error
+		if coords[axis], err = r.index(axis, row.Cell(r.fields[axis]), row.Line); err != nil {
+			return err
+		}
+	}
+	word, err := r.value(row)
+	if err != nil {
+		return err
+	}
+	r.batch.Coords, r.batch.Words = append(r.batch.Coords, coords[:]...), append(r.batch.Words, word)
+	if len(r.batch.Words) == batchSize {
+		return r.flush()
+	}
+	return nil
+}
+
+func (r *reader) value(row table.Row) (uint64, error) {
+	if r.fields[valueField] == absent {
+		return r.one, nil
+	}
+	cell := row.Cell(r.fields[valueField])
+	if len(cell) == 0 {
+		return 0, textio.Errorf("the value is empty in %s", list(row))
+	}
+	plain, err := r.decimals.Plain(cell, row.Line)
+	if err != nil {
+		return 0, err
+	}
+	word, err := r.values.Parse(plain)
+	if err != nil && !isNumeric(cell) {
+		return 0, textio.Errorf("the value %s is not a number; if the values are in another field, give %s",
+			textio.Quote(cell), r.s.Option("Fields", nil))
+	}
+	return word, err
+}
+
+func (r *reader) flush() error {
+	err := r.list.Add(&r.batch)
+	r.batch.Coords, r.batch.Words = r.batch.Coords[:0], r.batch.Words[:0]
+	return err
+}
+
+func (r *reader) finish() (*codec.File, error) {
+	base := entries.Base(r.s, 0)
+	if err := cmp.Or(r.rebase(rowField, base), r.rebase(columnField, base)); err != nil {
+		return nil, err
+	}
+	numbered := !r.axes[columnField].named
+	t, err := r.list.COO(r.list.Extent())
+	return &codec.File{
+		Tensor: t, RowNames: r.axes[rowField].names.List, ColumnNames: r.axes[columnField].names.List, Notes: r.notes,
+		Columns: codec.Columns{Base: base, WidthGuessed: numbered, Numbered: numbered},
+	}, err
+}
