@@ -28,9 +28,9 @@ func describe(c call.Call, src *codec.Source, s *codec.Settings) (codec.Info, er
 	if err != nil {
 		return codec.Info{}, err
 	}
-	info := codec.Info{Shape: h.shape, Type: tensor.DType(h.dtype), Layout: "COO", Entries: h.entries}
+	info := codec.Info{Shape: h.shape, Type: tensor.DType(h.dtype), Layout: codec.COOLayout, Entries: h.entries}
 	if h.array {
-		info.Layout = "dense"
+		info.Layout = codec.DenseLayout
 	}
 	return info, nil
 }

@@ -23,7 +23,7 @@ func write(c call.Call, w io.Writer, f *codec.File, s *codec.Settings) error {
 	entries.WarnOfLabels(title, f, s)
 	t, shape := f.Tensor, f.Tensor.Shape()
 	view, layout := entries.View, "coordinate"
-	if codec.InfoOf(t).Layout == "dense" {
+	if codec.InfoOf(t).Layout == codec.DenseLayout {
 		view, layout = entries.ViewDense, "array"
 		if t, err = codec.Transpose(c, t, s); err != nil {
 			return err

@@ -124,15 +124,14 @@ func positionalLayout(rows []table.Row, width int, s *codec.Settings) (layout, e
 	}
 	switch {
 	case !hasNumber(first) && (width > 2 || len(rows) > 1 && hasNumber(rows[1])):
-		if len(first.Cells[0]) == 0 && width > 2 { // the row numbers of pandas and R
-			if l.fields = [3]int{1, 2, 3}; width == 3 {
-				l.fields[valueField] = absent
-			}
+		// This may as well be a dense matrix, with a field for each of its columns.
+		if width > 3 || len(first.Cells[0]) == 0 {
+			return l, textio.OnLine(first.Line, textio.Errorf(
+				"it is not clear which of %s hold the row, the column and the value: give %s", list(first), s.Option("Fields", nil)))
 		}
 		l.firstLine++
-		names := table.Row{Cells: first.Cells[l.fields[0]:min(len(first.Cells), l.fields[0]+3)]}
-		l.notes = []string{fmt.Sprintf("line %d is taken for a header, and the fields %s are read; %s says otherwise",
-			first.Line, list(names), s.Option("Fields", nil))}
+		l.notes = []string{fmt.Sprintf("line %d is taken for a header, and its fields %s are read in that order; "+
+			"%s says otherwise", first.Line, list(first), s.Option("Fields", nil))}
 	case !hasNumber(first):
 		l.notes = []string{fmt.Sprintf("line %d is taken for data; if it is a header, give its names with %s",
 			first.Line, s.Option("Fields", nil))}

@@ -1,0 +1,214 @@
+package format_test
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"reflect"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/lacuna-sparse/lacuna"
+	"github.com/lacuna-sparse/lacuna/format"
+	"github.com/lacuna-sparse/lacuna/tensor"
+)
+
+const (
+	mmBanner  = "%%MatrixMarket matrix coordinate "
+	mmReal    = mmBanner + "real general\n"
+	mmClean   = mmReal + "2 3 2\n1 1 1.5\n2 3 -4\n"
+	mmArray   = "%%MatrixMarket matrix array "
+	cleanText = "[2 3] [1.5 0 0 0 0 -4]"
+)
+
+type textCase struct {
+	name, text string
+	want       string // what showText prints, or a pattern for the error
+	opts       []lacuna.Option
+}
+
+func textWith(name, text, want string, opts ...lacuna.Option) textCase {
+	return textCase{name, text, want, opts}
+}
+
+func inUTF16(ascii string) string {
+	return "\xff\xfe" + strings.Join(strings.Split(ascii, ""), "\x00") + "\x00"
+}
+
+var soundTexts = []textCase{
+	textWith("clean.mtx", mmClean, cleanText),
+	textWith("crlf.mtx", strings.ReplaceAll(mmClean, "\n", "\r\n"), cleanText),
+	textWith("cr.mtx", strings.ReplaceAll(mmClean, "\n", "\r"), cleanText),
+	textWith("mark.mtx", "\ufeff"+mmClean, cleanText),
+	textWith("wide.mtx", inUTF16(mmClean), cleanText),
+	textWith("UPPER.MTX", strings.ToUpper(strings.TrimSpace(mmClean)), cleanText),
+	textWith("loose.mtx", strings.ReplaceAll(mmClean, "\n", " \n\n% caf\xe9\n\t"), cleanText),
+	textWith("zero.mtx", mmReal+"2 3 2\n0 0 15D-1\n1 2 -4. % note\n", cleanText, format.IndexBase(0)),
+	textWith("repeat.mtx", mmReal+"1 1 2\n1 1 2\n1 1 +3\n", "[1 1] [5]"),
+	textWith("none.mtx", mmReal+"1 2 0\n", "[1 2] [0 0]"),
+	textWith("whole.mtx", mmBanner+"integer general\n1 1 1\n1 1 1e+05\n", "[1 1] [100000]"),
+	textWith("part.mtx", mmBanner+"integer general\n1 1 1\n1 1 2.75\n", "[1 1] [2.75]", format.DType(tensor.Float64)),
+	textWith("once.mtx", mmReal+"1 1 1\n1 1 16777217.0000000001\n", "[1 1] [1.6777218e+07]", format.DType(tensor.Float32)),
+	textWith("sides.mtx", mmBanner+"pattern symmetric\n3 3 3\n1 2\n3 1\n2 2\n", "[3 3] [0 1 1 1 1 0 1 0 0]"),
+	textWith("skew.mtx", mmBanner+"integer skew-symmetric\n2 2 1\n2 1 3\n", "[2 2] [0 -3 3 0]"),
+	textWith("hermitian.mtx", mmBanner+"complex hermitian\n2 2 1\n2 1 3 4\n", "[2 2] [0 (3-4i) (3+4i) 0]"),
+	textWith("array.mtx", mmArray+"real general\n2 3\n1.5\n0\n0\n0\n0\n-4\n", cleanText),
+	textWith("triangle.mtx", mmArray+"real symmetric\n2 2\n1\n2\n3\n", "[2 2] [1 2 2 3]"),
+	textWith("strict.mtx", mmArray+"real skew-symmetric\n3 3\n1\n2\n3\n", "[3 3] [0 -1 -2 1 0 -3 2 3 0]"),
+	textWith("vector.mtx", "%%MatrixMarket vector coordinate real general\n3 1\n2 7\n", "[3] [0 7 0]"),
+
+	textWith("plain.svm", "+1 1:1.5\r\n\n-1 qid:9007199254740993 3:-4# a:b\r\n",
+		cleanText+" labels [[1] [-1]] queries [0 9007199254740993]"),
+	textWith("many.svm", "1,2 2:1 0:3 2:1\n 1:5\n7\n", "[3 3] [3 0 2 0 5 0 0 0 0] labels [[1 2] [] [7]]"),
+	textWith("told.svm", "0 1:5\n", "[1 3] [0 5 0] labels [[0]]", format.IndexBase(0), format.Columns(3)),
+	textWith("plain.tns", "# note\n\n2 1 2 5\n1 1 1 1", "[2 1 2] [1 0 0 5]"),
+	textWith("zero.tns", "0 0 1.5\n1 2 -4\n", cleanText),
+	textWith("plain.smtx", "2, 3, 2\n0 1 2 \n0 2 \n", "[2 3] [1 0 0 0 0 1]"),
+	textWith("none.smtx", "1, 2, 0\n0 0\n\n", "[1 2] [0 0]"),
+
+	textWith("header.csv", "row,col,value\n0,0,1.5\n1,2,-4\n", cleanText),
+	textWith("bare.tsv", "1\t1\t1.5\n2\t3\t-4\n", cleanText, format.IndexBase(1)),
+	textWith("sheet.csv", "\ufeffRow;Col;Value\r\n0;0;1,5\r\n;;\r\n1;2;−4\r\n", cleanText),
+	textWith("commas.csv", "0;0;1,5\n1;2;-4,0\n", cleanText),
+	textWith("hint.csv", "sep=|\n0|0|1.5\n1|2|-4\n", cleanText),
+	textWith("title.csv", "Export of May,,\nMade:,today,by us\n\"row\",\"col\",\"value\"\n0, 0 ,1.5,\n1.0,2,-4\n", cleanText),
+	textWith("order.csv", ",Rating,time,item_id,userId\n0,1.5,9,0,0\n1,-4,9,2,1\n", cleanText),
+	textWith("chosen.csv", "w,b,a\n1.5,0,0\n-4,2,1\n", cleanText, format.Fields("a", "B", "w")),
+	textWith("unusual.csv", "a,b,w\n0,0,1.5\n1,2,-4\n", cleanText),
+	textWith("pairs.csv", "0,1,\n1,0,\n", "[2 2] [0 1 1 0]"),
+	textWith("groups.csv", "0;0;1.234\n0;1;1.234,5\n", "[1 2] [1234 1234.5]", format.DecimalMark(",")),
+	textWith("late.csv", "7,0,1\n007,0,2\nx,1,3\n7,1,4\n", `[3 2] [1 4 2 0 0 3] rows ["7" "007" "x"]`),
+	textWith("ids.csv", "5,9,1\n", `[1 1] [1] rows ["5"] columns ["9"]`, format.IDs()),
+	textWith("names.csv", "user,item,rating\n\"a,\r\n\"\"b\"\"\",'=1,2\n", `[1 1] [2] rows ["a,\r\n\"b\""] columns ["=1"]`),
+	textWith("latin.csv", "caf\xe9,0,1\n", `[1 1] [1] rows ["café"]`, format.Encoding("windows-1252")),
+
+	textWith("index.jsonl", `{"id":0,"indices":[0],"values":[1.5]}`+"\n\n"+
+		`{ "x": [{"id": "]"}], "vector": {"values": [ -4 ], "indices": [2]}, "id": 1 }`, cleanText),
+	textWith("token.jsonl", `{"id":"a","vector":{"\u00e9":1,"indices":2}}`+"\n"+`{"id":7,"vector":{"é":3}}`,
+		`[2 2] [1 2 3 0] rows ["a" "7"] columns ["é" "indices"]`),
+}
+
+var brokenTexts = []textCase{
+	textWith("empty.mtx", "", "empty"),
+	textWith("banner.mtx", mmBanner+"text general\n1 1 0\n", `line 1: .*"text"`),
+	textWith("few.mtx", mmReal+"9 9 3000000000\n1 1 7\n", "after 1 of the 3000000000"),
+	textWith("many.mtx", mmReal+"9 9 1\n1 1 7\n%\n2 2 2\n", "line 5: .*more entries"),
+	textWith("range.mtx", mmReal+"30 20 1\r\n1 21 9\r\n", "line 3: the column 21"),
+	textWith("zero.mtx", mmReal+"2 2 1\n0 1 9\n", `IndexBase\(0\)`),
+	textWith("comma.mtx", mmReal+"1 1 1\n1 1 1,5\n", `"1,5" is not a number`),
+	textWith("joined.mtx", mmReal+"2 2 1\n1 1-5\n", "line 3: expected a row"),
+	textWith("huge.mtx", mmReal+"1 1 1\n1 1 1e310\n", "out of range for float64"),
+	textWith("part.mtx", mmBanner+"integer general\n1 1 1\n1 1 2.75\n", `"2.75" is not a whole.*DType`),
+	textWith("both.mtx", mmBanner+"real symmetric\n2 2 2\n1 2 5\n2 1 5\n", `symmetric.*\(2, 1\) and \(1, 2\)`),
+	textWith("oblong.mtx", mmBanner+"real symmetric\n3 2 0\n", "must be square"),
+	textWith("least.mtx", mmBanner+"integer skew-symmetric\n2 2 1\n2 1 -9223372036854775808\n", "negative of"),
+	textWith("label.svm", "1 1:1\nspam 2:1\n", `line 2: the label "spam"`),
+	textWith("bare.svm", "1 4 5:1\n", `index:value, but found "4"`),
+	textWith("cut.svm", "1 4:", `the value ""`),
+	textWith("zero.svm", "1 0:1\n", "IndexBase", format.IndexBase(1)),
+	textWith("ragged.tns", "1 1 1 1\n2 2 5\n", "line 2: expected 4 numbers"),
+	textWith("deep.tns", strings.Repeat("1 ", 66), "limit is 64"),
+	textWith("fall.smtx", "2, 3, 2\n0 3 2\n0 1\n", "line 2: .*fall"),
+	textWith("cut.smtx", "1, 3, 2\n0 2\n0", "line 3: there are 1 columns"),
+	textWith("doubt.tsv", "0\t0\t1,234\n", `line 1: .*"1,234".*DecimalMark`),
+	textWith("doubt.csv", "0;0;1,5\n0;1;1.234\n", `line 2: .*"1.234".*DecimalMark`),
+	textWith("mixed.csv", "0;0;1,5\n0;1;2.5\n", "line 2: .*another decimal mark"),
+	textWith("split.csv", "row,col,value\n0,0,1,5\n", "line 2: .*more than the 3 cells"),
+	textWith("missing.csv", "a,b,1\nc,d,\n", "line 2: the value is empty"),
+	textWith("first.csv", "0,0,N/A\n1,1,2\n", `line 1: the value "N/A"`),
+	textWith("which.csv", "user,item,a,b\nx,y,1,2\n", "Fields"),
+	textWith("open.csv", "0,0,1\n\"a,0,1\n0,0,1\n", "line 2: .*never closed"),
+	textWith("latin.csv", "caf\xe9,0,1\n", "line 1: .*Encoding"),
+	textWith("grid.csv", ",a,b,c\nx,1,0,2\ny,0,3,0\n", "line 1: .*Fields"),
+	textWith("count.jsonl", `{"indices":[1,2],"values":[1]}`, "2 indices but 1 values"),
+	textWith("cut.jsonl", `{"vector":{}}`+"\n"+`{"vector":{"a":`, "line 2: .*not JSON"),
+	textWith("kinds.jsonl", `{"vector":{}}`+"\n"+`{"indices":[],"values":[]}`, "line 2: .*some by token"),
+	textWith("deep.jsonl", `{"a":`+strings.Repeat("[", 10_001), "depth"),
+}
+
+func decodeText(t *testing.T, name, text string, opts ...lacuna.Option) (*format.File, error) {
+	return format.Decode(t.Context(), strings.NewReader(text), name, opts...)
+}
+
+// showText prints a file's shape, all of its values and its lists.
+func showText(t *testing.T, f *format.File) string {
+	t.Helper()
+	d, err := format.Dense[complex128](t.Context(), f)
+	if err != nil {
+		t.Fatal(err)
+	}
+	text := fmt.Sprint(d.Shape(), " ", d.Data())
+	text = regexp.MustCompile(`\(([^()]*)[+-]0i\)`).ReplaceAllString(text, "$1")
+	for _, list := range []struct {
+		verb  string
+		items any
+	}{{" rows %q", f.RowNames}, {" columns %q", f.ColumnNames}, {" labels %v", f.Labels}, {" queries %v", f.QueryIDs}} {
+		if !reflect.ValueOf(list.items).IsNil() {
+			text += fmt.Sprintf(list.verb, list.items)
+		}
+	}
+	return text
+}
+
+func TestTextIsRead(t *testing.T) {
+	for _, c := range soundTexts {
+		if f, err := decodeText(t, c.name, c.text, c.opts...); err != nil {
+			t.Errorf("%v", err)
+		} else if got := showText(t, f); got != c.want {
+			t.Errorf("%s reads as %s, want %s", c.name, got, c.want)
+		}
+	}
+}
+
+func TestBrokenTextIsRefused(t *testing.T) {
+	for _, c := range brokenTexts {
+		_, err := decodeText(t, c.name, c.text, c.opts...)
+		if !errors.Is(err, lacuna.ErrMalformed) || !regexp.MustCompile(c.want).MatchString(err.Error()) {
+			t.Errorf("%s gives %v, want %s", c.name, err, c.want)
+		}
+	}
+}
+
+// fuzzText checks that a reader never panics, and that what it accepts survives
+// Matrix Market or FROSTT.
+func fuzzText(f *testing.F, extension string) {
+	for _, c := range append(soundTexts[:len(soundTexts):len(soundTexts)], brokenTexts...) {
+		if strings.HasSuffix(c.name, extension) && len(c.text) < 1000 {
+			f.Add(c.text)
+		}
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		file, err := decodeText(t, extension, text, lacuna.MemoryLimit(64<<20))
+		if err != nil {
+			if strings.ContainsRune(err.Error(), '\x1b') {
+				t.Fatalf("an escape reaches the message %q", err)
+			}
+			return
+		}
+		name := "copy.mtx"
+		if len(file.Tensor.Shape()) != 2 {
+			name = "copy.tns"
+		}
+		var first, second bytes.Buffer
+		if err = format.Encode(t.Context(), &first, name, file); errors.Is(err, lacuna.ErrUnsupported) {
+			return
+		}
+		if err == nil {
+			file, err = decodeText(t, name, first.String(), format.DType(file.Tensor.DType()))
+		}
+		if err == nil {
+			err = format.Encode(t.Context(), &second, name, file)
+		}
+		if err != nil || first.String() != second.String() {
+			t.Fatalf("%q is copied as %q: %v", &first, &second, err)
+		}
+	})
+}
+
+func FuzzMatrixMarket(f *testing.F) { fuzzText(f, ".mtx") }
+func FuzzSVMLight(f *testing.F)     { fuzzText(f, ".svm") }
+func FuzzFROSTT(f *testing.F)       { fuzzText(f, ".tns") }
+func FuzzDLMC(f *testing.F)         { fuzzText(f, ".smtx") }
+func FuzzTriplets(f *testing.F)     { fuzzText(f, ".csv") }
+func FuzzJSONLines(f *testing.F)    { fuzzText(f, ".jsonl") }
