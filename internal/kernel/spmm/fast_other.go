@@ -1,0 +1,15 @@
+//go:build !amd64 || purego
+
+package spmm
+
+import "github.com/lacuna-sparse/lacuna/internal/element"
+
+func rowsFast[T element.Any, I element.Index](Lines[T, I], *Product[T]) bool { return false }
+
+func dotsFast[T element.Any, I element.Index]([]T, Lines[T, I], []T) bool { return false }
+
+func blocksFast[T element.Any, I element.Index](Panel[T], []I, []T, [2]int, Panel[T], int) bool {
+	return false
+}
+
+func windowFast[T element.Any]([]T, *Window, []T, []T) bool { return false }

@@ -1,0 +1,73 @@
+package sparse
+
+import (
+	"context"
+
+	"github.com/lacuna-sparse/lacuna"
+	"github.com/lacuna-sparse/lacuna/internal/call"
+	"github.com/lacuna-sparse/lacuna/internal/kernel/spmm"
+	"github.com/lacuna-sparse/lacuna/tensor"
+)
+
+var conjugatedKey call.Key[bool]
+
+// Conjugated makes a product with a dense operand use the complex conjugate of
+// the sparse one. With a.T() that is the conjugate transpose.
+func Conjugated() lacuna.Option { return conjugatedKey.Set(true) }
+
+// MatMul returns the dense product a·x.
+//
+// a has the shape (batch..., m, k). x is a vector (k), a matrix (k, n) or a batch
+// (batch..., k, n), with any strides, and an operand without batch axes serves
+// every member. The result is (batch..., m) or (batch..., m, n). An entry that
+// is not stored contributes nothing, even against NaN or Inf.
+//
+// The cost is n multiplications for each stored value. The first product with a
+// CSC or BSC matrix, such as the T of a CSR one, also transposes its pattern and
+// keeps that for later calls. For many products, a [Plan] is faster.
+func MatMul[T tensor.Element](
+	ctx context.Context, a *Compressed[T], x *tensor.Dense[T], opts ...lacuna.Option,
+) (*tensor.Dense[T], error) {
+	m := newMultiplication(call.New(ctx, "sparse.MatMul", opts), a, x, opts)
+	return m.allocate()
+}
+
+// MatMulTo is [MatMul] into y, which must not overlap a or x.
+func MatMulTo[T tensor.Element](
+	ctx context.Context, y *tensor.Dense[T], a *Compressed[T], x *tensor.Dense[T], opts ...lacuna.Option,
+) error {
+	m := newMultiplication(call.New(ctx, "sparse.MatMulTo", opts), a, x, opts)
+	return m.into(y)
+}
+
+// MatMulAdd sets y to alpha·a·x + beta·y; see [MatMulTo]. Where beta is 0 the old
+// y is not read, so NaN in it does not survive.
+func MatMulAdd[T tensor.Element](
+	ctx context.Context, y *tensor.Dense[T], alpha T, a *Compressed[T], x *tensor.Dense[T], beta T, opts ...lacuna.Option,
+) error {
+	m := newMultiplication(call.New(ctx, "sparse.MatMulAdd", opts), a, x, opts)
+	m.finish = spmm.Finish[T]{Scaled: true, Alpha: alpha, Beta: beta}
+	return m.into(y)
+}
+
+// DenseMatMul returns the dense product x·a, for a of shape (batch..., k, n) and
+// x of shape (k), (m, k) or (batch..., m, k).
+//
+// It is [MatMul] of the transposes, so here CSC and BSC need no transposed
+// pattern. A row-major matrix x is copied once, to scratch space.
+func DenseMatMul[T tensor.Element](
+	ctx context.Context, x *tensor.Dense[T], a *Compressed[T], opts ...lacuna.Option,
+) (*tensor.Dense[T], error) {
+	m := newMultiplication(call.New(ctx, "sparse.DenseMatMul", opts), a, x, opts)
+	m.denseFirst = true
+	return m.allocate()
+}
+
+// DenseMatMulTo is [DenseMatMul] into y, which must not overlap x or a.
+func DenseMatMulTo[T tensor.Element](
+	ctx context.Context, y, x *tensor.Dense[T], a *Compressed[T], opts ...lacuna.Option,
+) error {
+	m := newMultiplication(call.New(ctx, "sparse.DenseMatMulTo", opts), a, x, opts)
+	m.denseFirst = true
+	return m.into(y)
+}
