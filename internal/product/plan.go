@@ -90,7 +90,9 @@ func allocatePlan[T element.Any, I element.Index](
 	return p, nil
 }
 
-func (p *plan[T, I]) Twin(c call.Call) (Plan[T], error) { return allocatePlan(c, p.analysis, p.a, p.order) }
+func (p *plan[T, I]) Twin(c call.Call) (Plan[T], error) {
+	return allocatePlan(c, p.analysis, p.a, p.order)
+}
 
 func (p *plan[T, I]) SetValues(c call.Call, values []T) {
 	source, own, size := p.a, p.a.Values, p.a.entrySize()

@@ -1,0 +1,275 @@
+package sparse
+
+import (
+	"context"
+	"slices"
+
+	"github.com/lacuna-sparse/lacuna"
+	"github.com/lacuna-sparse/lacuna/internal/backend"
+	"github.com/lacuna-sparse/lacuna/internal/call"
+	"github.com/lacuna-sparse/lacuna/internal/element"
+	"github.com/lacuna-sparse/lacuna/internal/fault"
+	"github.com/lacuna-sparse/lacuna/internal/kernel/spmm"
+	"github.com/lacuna-sparse/lacuna/internal/memory"
+	"github.com/lacuna-sparse/lacuna/internal/product"
+	"github.com/lacuna-sparse/lacuna/tensor"
+)
+
+// MatMulGrad returns the gradients of a loss for the operands of y = [MatMul](a, x),
+// given its gradient dy for y. da shares a's pattern, and dx has x's shape. The
+// gradient of an operand that serves a whole batch is summed over it.
+//
+// The cost is that of two products: dy·xᵀ at a's entries, and aᵀ·dy.
+func MatMulGrad[T tensor.Float](
+	ctx context.Context, a *Compressed[T], x, dy *tensor.Dense[T], opts ...lacuna.Option,
+) (da *Compressed[T], dx *tensor.Dense[T], err error) {
+	b := backward[T]{multiplication: newMultiplication(call.New(ctx, "sparse.MatMulGrad", opts), a, x, opts), opts: opts}
+	da, dx, _, err = b.run(dy, dy)
+	return da, dx, err
+}
+
+// LayerGrad is [MatMulGrad] for y = [Layer](a, x, bias), and takes the options
+// that Layer was given. Only [ReLU] needs y, which may otherwise be nil. dbias has
+// the shape of bias, and is nil if that is.
+//
+// ReLU has the slope 0 at 0. Of entries that tie for a maximum or minimum, the
+// first in the row gets the whole gradient.
+func LayerGrad[T tensor.Float](
+	ctx context.Context, a *Compressed[T], x, bias, y, dy *tensor.Dense[T], opts ...lacuna.Option,
+) (da *Compressed[T], dx, dbias *tensor.Dense[T], err error) {
+	b := backward[T]{multiplication: newMultiplication(call.New(ctx, "sparse.LayerGrad", opts), a, x, opts), opts: opts}
+	if err := b.fuse(bias, opts); err != nil {
+		return nil, nil, nil, err
+	}
+	if !b.finish.ReLU {
+		y = dy
+	} else if y == nil {
+		return nil, nil, nil, b.call.Errorf(fault.Invalid, "the gradient of ReLU needs the layer's result, but y is nil")
+	}
+	return b.run(y, dy)
+}
+
+// backward is the backward pass of a multiplication.
+type backward[T tensor.Float] struct {
+	multiplication[T]
+	opts []lacuna.Option
+
+	dz        *backend.Array // the gradient for the sums or extremes, before the bias
+	da        *Compressed[T]
+	dx, dbias backend.Array
+}
+
+func (b *backward[T]) run(y, dy *tensor.Dense[T]) (da *Compressed[T], dx, dbias *tensor.Dense[T], err error) {
+	b.y, b.dz = (*backend.Typed[T])(y).Array(), (*backend.Typed[T])(dy).Array()
+	for _, result := range []*backend.Array{b.y, b.dz} {
+		if err := b.checkResult(result.Shape); err != nil {
+			return nil, nil, nil, err
+		}
+	}
+	release, err := b.a.hold(b.call, b.x.Buffer, b.y.Buffer, b.dz.Buffer)
+	if err != nil {
+		return nil, nil, nil, err
+	}
+	defer release()
+	if err := b.onHost(); err != nil {
+		for _, made := range []*backend.Buffer{b.dx.Buffer, b.dbias.Buffer} {
+			if made != nil {
+				made.Free()
+			}
+		}
+		if b.da != nil {
+			b.da.Free()
+		}
+		return nil, nil, nil, b.call.Wrap(err)
+	}
+	if b.bias != nil {
+		dbias = (*tensor.Dense[T])(backend.As[T](b.dbias))
+	}
+	return b.da, (*tensor.Dense[T])(backend.As[T](b.dx)), dbias, nil
+}
+
+func (b *backward[T]) onHost() (err error) {
+	c, device := b.call, b.a.values.Buffer.Device()
+	if b.da, err = allocateValues[T](c, device, b.a.structure); err != nil {
+		return err
+	}
+	if b.dx, err = backend.NewArray(c, device, element.Of[T](), b.x.Shape); err != nil {
+		return err
+	}
+	if !b.finish.Plain() || !b.dz.IsContiguous() {
+		own, err := backend.Clone(c, backend.Device{}, element.Of[T](), b.dz)
+		if err != nil {
+			return err
+		}
+		b.dz = &own
+	}
+	if err := b.undoReLU(); err != nil {
+		return err
+	}
+	if err := b.sumBias(device); err != nil {
+		return err
+	}
+	if b.dz.Len() == 0 || b.a.values.Len() == 0 {
+		return b.zero()
+	}
+	if b.finish.Reduce != spmm.Sum {
+		undo := undoReduction[T, int64]
+		if b.a.patterns[0].narrow() {
+			undo = undoReduction[T, int32]
+		}
+		if err := undo(b); err != nil || b.finish.Reduce != spmm.Mean {
+			return err
+		}
+	}
+	if err := b.sumForValues(); err != nil {
+		return err
+	}
+	return b.sumForX()
+}
+
+func (b *backward[T]) zero() error {
+	if err := backend.Fill(b.call, &b.da.values, T(0)); err != nil {
+		return err
+	}
+	return backend.Fill(b.call, &b.dx, T(0))
+}
+
+func (b *backward[T]) batchShape() []int { return b.dz.Shape[:len(b.dz.Shape)-b.matrixAxes()] }
+
+func (b *backward[T]) batchSize() int {
+	n, _ := memory.Product(b.batchShape()...)
+	return n
+}
+
+func (b *backward[T]) undoReLU() error {
+	if !b.finish.ReLU {
+		return nil
+	}
+	y := *b.y
+	if !y.IsContiguous() {
+		var err error
+		if y, err = backend.Clone(b.call, backend.Device{}, y.Type, b.y); err != nil {
+			return err
+		}
+	}
+	results, dz := backend.Host[T](&y), backend.Host[T](b.dz)
+	return b.call.Ranges(len(dz), entryGrain, func(_, lo, hi int) {
+		for i := lo; i < hi; i++ {
+			if results[i] <= 0 {
+				dz[i] = 0
+			}
+		}
+	})
+}
+
+// sumBias adds up in float64, since a bias may serve millions of rows.
+func (b *backward[T]) sumBias(d backend.Device) error {
+	if b.bias == nil {
+		return nil
+	}
+	_, perRow, err := b.biasAxis()
+	if err != nil {
+		return err
+	}
+	if b.dbias, err = backend.NewArray(b.call, d, element.Of[T](), b.bias.Shape); err != nil {
+		return err
+	}
+	sums, err := call.Make[float64](b.call, b.dbias.Len())
+	if err != nil {
+		return err
+	}
+	if dz := backend.Host[T](b.dz); len(dz) > 0 {
+		width, row := b.side(b.dz, 0).Columns, 0
+		for values := range slices.Chunk(dz, width) {
+			for j, v := range values {
+				if perRow {
+					j = row % len(sums)
+				}
+				sums[j] += float64(v)
+			}
+			row++
+		}
+	}
+	element.Convert(backend.Host[T](&b.dbias), sums)
+	return b.call.Err()
+}
+
+// undoReduction turns the gradient for a mean into that for a sum, and finishes
+// the work for a maximum or minimum.
+func undoReduction[T tensor.Float, I Index](b *backward[T]) error {
+	if err := b.zero(); err != nil {
+		return err
+	}
+	for i := range b.batchSize() {
+		member := i % b.a.members()
+		matrix, err := rowsOf[T, I](b.call, b.a, member, false)
+		if err != nil {
+			return err
+		}
+		x := b.side(b.x, i)
+		pass := product.Backward[T]{
+			X:  x,
+			DY: spmm.Panel[T]{Data: b.side(b.dz, i).Data, Stride: x.Columns},
+			DX: spmm.Panel[T]{Data: b.side(&b.dx, i).Data, Stride: x.Columns},
+		}
+		if b.finish.Reduce == spmm.Mean {
+			err = product.DivideRows(b.call, matrix, pass.DY, x.Columns)
+		} else {
+			_, pass.DValues = b.da.member(member)
+			err = product.AddExtreme(b.call, matrix, b.finish.Reduce, pass)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// asMatrices views x, or an array of the result's shape, with a vector as one column.
+func (b *backward[T]) asMatrices(a *backend.Array) *backend.Array {
+	view := *a
+	if b.matrixAxes() == 1 {
+		view.Shape, view.Strides = append(slices.Clip(a.Shape), 1), append(slices.Clip(a.Strides), 1)
+	}
+	return &view
+}
+
+func (b *backward[T]) sumForValues() error {
+	dz, x := b.asMatrices(b.dz), b.asMatrices(b.x)
+	if b.a.batchAxes == len(b.batchShape()) {
+		return sample(b.call, b.da, (*tensor.Dense[T])(backend.As[T](*dz)), (*tensor.Dense[T])(backend.As[T](*x)), b.opts)
+	}
+	term, err := allocateValues[T](b.call, backend.Device{}, b.a.structure)
+	if err != nil {
+		return err
+	}
+	sums := backend.Host[T](&b.da.values)
+	clear(sums)
+	for i := range b.batchSize() {
+		if err := sample(b.call, term, matrixMember[T](dz, i), matrixMember[T](x, i), b.opts); err != nil {
+			return err
+		}
+		for k, v := range backend.Host[T](&term.values) {
+			sums[k] += v
+		}
+	}
+	return nil
+}
+
+// matrixMember returns a view of one matrix of a held batch that is not empty.
+func matrixMember[T tensor.Element](a *backend.Array, member int) *tensor.Dense[T] {
+	view, batchAxes := *a, len(a.Shape)-2
+	view.Offset += a.Span() - len(memberSpan[T](a, batchAxes, member))
+	view.Shape, view.Strides = a.Shape[batchAxes:], a.Strides[batchAxes:]
+	return (*tensor.Dense[T])(backend.As[T](view))
+}
+
+func (b *backward[T]) sumForX() error {
+	m := multiplication[T]{call: b.call, a: b.a.T(), x: b.asMatrices(b.dz), y: b.asMatrices(&b.dx)}
+	if len(m.x.Shape) == len(m.y.Shape) {
+		return m.onHost()
+	}
+	clear(backend.Host[T](&b.dx))
+	m.finish = spmm.Finish[T]{Scaled: true, Alpha: 1, Beta: 1}
+	return m.members(b.call, 0, b.batchSize())
+}

@@ -1,0 +1,267 @@
+package sparse_test
+
+import (
+	"context"
+	"errors"
+	"math"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/lacuna-sparse/lacuna"
+	"github.com/lacuna-sparse/lacuna/internal/element"
+	"github.com/lacuna-sparse/lacuna/internal/sparsetest"
+	"github.com/lacuna-sparse/lacuna/sparse"
+	"github.com/lacuna-sparse/lacuna/tensor"
+)
+
+// denseOperand returns a tensor of small whole numbers, whose axes lie in reverse
+// order in memory if it is strided.
+func denseOperand[T tensor.Element](t testing.TB, strided bool, shape ...int) *tensor.Dense[T] {
+	stored, axes := slices.Clone(shape), make([]int, len(shape))
+	for i := range axes {
+		axes[i] = i
+	}
+	if strided {
+		slices.Reverse(stored)
+		slices.Reverse(axes)
+	}
+	d := sparsetest.Must(tensor.Zeros[T](stored))(t)
+	for i := range d.Data() {
+		d.Data()[i] = sparsetest.Number[T](float64(i*i%11-5), float64(i%3))
+	}
+	return sparsetest.Must(d.Permute(axes...))(t)
+}
+
+// rowMajorProduct multiplies members of m × k by members of k × n. An operand
+// with a single member serves all.
+func rowMajorProduct[T tensor.Element](a, b []T, members, m, k, n int) []T {
+	out := make([]T, members*m*n)
+	for at := range out {
+		member, i, j := at/(m*n), at/n%m, at%n
+		for p := range k {
+			out[at] += a[((member*m+i)*k+p)%len(a)] * b[((member*k+p)*n+j)%len(b)]
+		}
+	}
+	return out
+}
+
+func wantProduct[T tensor.Element](t *testing.T, what string, got *tensor.Dense[T], err error, shape []int, want []T) {
+	t.Helper()
+	if err != nil {
+		t.Fatalf("%s: %v", what, err)
+	}
+	if !slices.Equal(got.Shape(), shape) || !slices.Equal(sparsetest.Elements(got), want) {
+		t.Fatalf("%s: got %v %v, want %v %v", what, got.Shape(), sparsetest.Elements(got), shape, want)
+	}
+}
+
+func TestMatMulAgreesWithDense(t *testing.T) {
+	testMatMul[float32](t)
+	testMatMul[float64](t)
+	testMatMul[int32](t)
+	testMatMul[int64](t)
+	testMatMul[complex64](t)
+	testMatMul[complex128](t)
+}
+
+func testMatMul[T tensor.Element](t *testing.T) {
+	sparsetest.Each(t, func(t *testing.T, s sparsetest.Sample[T]) {
+		if len(s.DenseShape) > 0 {
+			_, err := sparse.MatMul(t.Context(), s.Tensor, denseOperand[T](t, false, s.Columns))
+			_, planErr := sparse.NewPlan(t.Context(), s.Tensor)
+			if !errors.Is(err, lacuna.ErrShape) || !errors.Is(planErr, lacuna.ErrShape) {
+				t.Fatalf("dense axes gave %v and %v", err, planErr)
+			}
+			return
+		}
+		batch := s.Batch
+		if batch == nil {
+			batch = []int{2}
+		}
+		for _, strided := range []bool{false, true} {
+			checkMatMul(t, s, nil, nil, strided)
+			checkMatMul(t, s, nil, []int{0}, strided)
+			checkMatMul(t, s, nil, []int{1}, strided)
+			checkMatMul(t, s, batch, []int{9}, strided)
+		}
+	})
+}
+
+// checkMatMul runs every form of product. free is x's free axis, or nil for a vector.
+func checkMatMul[T tensor.Element](t *testing.T, s sparsetest.Sample[T], xBatch, free []int, strided bool) {
+	ctx, batch, members, n := t.Context(), s.Batch, 1, 1
+	if xBatch != nil {
+		batch = xBatch
+	}
+	for _, length := range batch {
+		members *= length
+	}
+	if free != nil {
+		n = free[0]
+	}
+	x := denseOperand[T](t, strided, slices.Concat(xBatch, []int{s.Columns}, free)...)
+	shape := slices.Concat(batch, []int{s.Rows}, free)
+	want := rowMajorProduct(s.Dense, sparsetest.Elements(x), members, s.Rows, s.Columns, n)
+	plan := sparsetest.Must(sparse.NewPlan(ctx, s.Tensor))(t)
+
+	y, err := sparse.MatMul(ctx, s.Tensor, x)
+	wantProduct(t, "MatMul", y, err, shape, want)
+	y, err = plan.MatMul(ctx, x)
+	wantProduct(t, "Plan.MatMul", y, err, shape, want)
+	y = denseOperand[T](t, strided, shape...)
+	wantProduct(t, "MatMulTo", y, sparse.MatMulTo(ctx, y, s.Tensor, x), shape, want)
+
+	conjugate := slices.Clone(s.Dense)
+	element.Conjugate(conjugate, conjugate)
+	want = rowMajorProduct(conjugate, sparsetest.Elements(x), members, s.Rows, s.Columns, n)
+	y, planned := denseOperand[T](t, strided, shape...), denseOperand[T](t, !strided, shape...)
+	old, plannedWant := sparsetest.Elements(y), sparsetest.Elements(planned)
+	for i := range want {
+		want[i], plannedWant[i] = 2*want[i]-3*old[i], 2*want[i]-3*plannedWant[i]
+	}
+	wantProduct(t, "MatMulAdd", y, sparse.MatMulAdd(ctx, y, 2, s.Tensor, x, -3, sparse.Conjugated()), shape, want)
+	err = plan.MatMulAdd(ctx, planned, 2, x, -3, sparse.Conjugated())
+	wantProduct(t, "Plan.MatMulAdd", planned, err, shape, plannedWant)
+
+	x = denseOperand[T](t, strided, slices.Concat(xBatch, free, []int{s.Rows})...)
+	shape = slices.Concat(batch, free, []int{s.Columns})
+	want = rowMajorProduct(sparsetest.Elements(x), s.Dense, members, n, s.Rows, s.Columns)
+	y, err = sparse.DenseMatMul(ctx, x, s.Tensor)
+	wantProduct(t, "DenseMatMul", y, err, shape, want)
+	y = denseOperand[T](t, strided, shape...)
+	wantProduct(t, "DenseMatMulTo", y, sparse.DenseMatMulTo(ctx, y, x, s.Tensor), shape, want)
+}
+
+func TestMatMulOfLargeOperands(t *testing.T) {
+	for _, c := range []struct {
+		sparsetest.Case
+		width int
+	}{
+		{sparsetest.Case{Layout: sparse.CSC, Rows: 700, Columns: 200, Density: 0.2}, 33},
+		{sparsetest.Case{Layout: sparse.BSC, Block: [2]int{2, 3}, Rows: 600, Columns: 90, Density: 0.6}, 33},
+		{sparsetest.Case{Batch: []int{70}, Rows: 32, Columns: 4, Density: 0.5}, 64},
+	} {
+		checkMatMul(t, sparsetest.Random[float32](t, c.Case, 1), c.Batch, []int{c.width}, false)
+	}
+}
+
+func TestMatMulRefusesBadInput(t *testing.T) {
+	ctx := t.Context()
+	matrix := func(c sparsetest.Case) *sparse.Compressed[float64] { return sparsetest.Random[float64](t, c, 1).Tensor }
+	zeros := func(shape ...int) *tensor.Dense[float64] { return sparsetest.Must(tensor.Zeros[float64](shape))(t) }
+	failure := func(_ *tensor.Dense[float64], err error) error { return err }
+	a, x := matrix(sparsetest.Case{Rows: 4, Columns: 4, Density: 1}), zeros(4, 4)
+	blocks := matrix(sparsetest.Case{Layout: sparse.BSR, Block: [2]int{2, 2}, Rows: 4, Columns: 4})
+	batch := matrix(sparsetest.Case{Batch: []int{3}, Rows: 4, Columns: 4})
+	plan, freed := sparsetest.Must(sparse.NewPlan(ctx, a))(t), zeros(4)
+	freed.Free()
+	cancelled, cancel := context.WithCancel(ctx)
+	cancel()
+	ownValues := sparsetest.Must(a.Values().Reshape([]int{4, 4}))(t)
+	_, _, _, noResult := sparse.LayerGrad(ctx, a, x, nil, nil, x, sparse.ReLU())
+	_, _, wrongGradient := sparse.MatMulGrad(ctx, a, x, zeros(4, 5))
+	for i, c := range []struct {
+		err, kind error
+		text      string
+	}{
+		{failure(sparse.MatMul(ctx, a, zeros(5, 2))), lacuna.ErrShape, "sparse.MatMul: shapes [4 4] and [5 2]"},
+		{failure(sparse.MatMul(ctx, matrix(sparsetest.Case{Rows: 2}), zeros(3, 0))), lacuna.ErrShape, "[2 0] and [3 0]"},
+		{failure(sparse.DenseMatMul(ctx, zeros(4, 5), a)), lacuna.ErrShape, "[4 5] and [4 4]"},
+		{failure(sparse.MatMul(ctx, a, zeros())), lacuna.ErrShape, "no axes"},
+		{failure(sparse.MatMul(ctx, batch, zeros(2, 4, 1))), lacuna.ErrShape, "batch axes"},
+		{sparse.MatMulTo(ctx, zeros(4, 3), a, x), lacuna.ErrShape, "has shape [4 4], not [4 3]"},
+		{sparse.MatMulTo(ctx, x.T(), a, x), lacuna.ErrInvalid, "overlaps"},
+		{sparse.MatMulTo(ctx, ownValues, a, x), lacuna.ErrInvalid, "overlaps"},
+		{plan.MatMulTo(ctx, x, x), lacuna.ErrInvalid, "overlaps"},
+		{sparse.LayerTo(ctx, x, a, zeros(4, 4), sparsetest.Must(x.Index(1))(t)), lacuna.ErrInvalid, "overlaps"},
+		{failure(sparse.MatMul(ctx, a, x, lacuna.MemoryLimit(100))), lacuna.ErrTooLarge, "too large"},
+		{failure(sparse.MatMul(ctx, a, freed)), lacuna.ErrFreed, "Free"},
+		{failure(plan.MatMul(cancelled, x)), context.Canceled, "sparse.Plan.MatMul"},
+		{plan.SetValues(ctx, blocks), lacuna.ErrShape, "BSR"},
+		{plan.SetValues(ctx, matrix(sparsetest.Case{Rows: 4, Columns: 4})), lacuna.ErrInvalid, "pattern"},
+		{failure(sparse.Layer(ctx, a, x, zeros(3))), lacuna.ErrShape, "bias of shape [3]"},
+		{failure(sparse.Layer(ctx, a, x, nil, sparse.Aggregate(9))), lacuna.ErrInvalid, "9"},
+		{failure(sparse.Layer(ctx, blocks, x, nil, sparse.Aggregate(sparse.AggregateMax))), lacuna.ErrUnsupported, "BSR"},
+		{noResult, lacuna.ErrInvalid, "y is nil"},
+		{wrongGradient, lacuna.ErrShape, "not [4 5]"},
+	} {
+		if !errors.Is(c.err, c.kind) || !strings.Contains(c.err.Error(), c.text) {
+			t.Errorf("case %d: got %v, want %v with %q", i, c.err, c.kind, c.text)
+		}
+	}
+}
+
+func TestMatMulTooLargeForMemory(t *testing.T) {
+	tall := sparsetest.Must(sparse.NewCSC(1<<44, 1, []int{0, 1}, []int{5}, []float64{1}))(t)
+	if _, err := sparse.MatMul(t.Context(), tall, denseOperand[float64](t, false, 1, 3)); !errors.Is(err, lacuna.ErrTooLarge) {
+		t.Fatalf("got %v", err)
+	}
+}
+
+func TestMatMulAddWithZeroBetaDropsNaN(t *testing.T) {
+	for _, layout := range sparsetest.Layouts {
+		s := sparsetest.Random[float64](t, sparsetest.Case{Layout: layout, Block: [2]int{2, 2}, Rows: 8, Columns: 4, Density: 0.3}, 1)
+		for _, n := range []int{1, 5} {
+			x, y := denseOperand[float64](t, false, 4, n), sparsetest.Must(tensor.Full([]int{8, n}, math.NaN()))(t)
+			err := sparse.MatMulAdd(t.Context(), y, 1, s.Tensor, x, 0)
+			wantProduct(t, layout.String(), y, err, []int{8, n}, rowMajorProduct(s.Dense, x.Data(), 1, 8, 4, n))
+		}
+	}
+}
+
+func TestPlanKeepsItsOwnValues(t *testing.T) {
+	for _, layout := range []sparse.Layout{sparse.CSR, sparse.CSC} {
+		s := sparsetest.Random[float32](t, sparsetest.Case{Layout: layout, Rows: 40, Columns: 200, Density: 0.3}, 1)
+		plan := sparsetest.Must(sparse.NewPlan(t.Context(), s.Tensor))(t)
+		check := func(what string, a []float32) {
+			for _, n := range []int{1, 3, 40} {
+				x := denseOperand[float32](t, false, 200, n)
+				y, err := plan.MatMul(t.Context(), x)
+				wantProduct(t, what, y, err, []int{40, n}, rowMajorProduct(a, x.Data(), 1, 40, 200, n))
+			}
+		}
+		values := s.Tensor.Values().Data()
+		slices.Reverse(values)
+		changed := sparsetest.Expand(t, s.Tensor).Dense
+		check("before SetValues", s.Dense)
+		if err := plan.SetValues(t.Context(), s.Tensor); err != nil {
+			t.Fatal(err)
+		}
+		s.Tensor.Free()
+		check("after SetValues and Free", changed)
+	}
+}
+
+func TestPlanRunsConcurrentlyAndAllocatesNothing(t *testing.T) {
+	ctx := t.Context()
+	s := sparsetest.Random[float32](t, sparsetest.Case{Rows: 200, Columns: 200, Density: 0.3}, 1)
+	plan := sparsetest.Must(sparse.NewPlan(ctx, s.Tensor))(t)
+	for _, n := range []int{1, 7, 100} {
+		x, bias := denseOperand[float32](t, n == 7, 200, n), denseOperand[float32](t, false, n)
+		want, y := rowMajorProduct(s.Dense, sparsetest.Elements(x), 1, 200, 200, n), denseOperand[float32](t, n == 7, 200, n)
+		var running sync.WaitGroup
+		for range 4 {
+			running.Go(func() {
+				if y, err := plan.MatMul(ctx, x); err != nil || !slices.Equal(y.Data(), want) {
+					t.Errorf("width %d: a wrong result, or %v", n, err)
+				}
+			})
+		}
+		running.Go(func() {
+			if err := plan.SetValues(ctx, s.Tensor); err != nil {
+				t.Error(err)
+			}
+		})
+		running.Wait()
+		allocations := testing.AllocsPerRun(3, func() {
+			if err := errors.Join(plan.MatMulTo(ctx, y, x), sparse.PlannedLayerTo(ctx, y, plan, x, bias, sparse.ReLU())); err != nil {
+				t.Fatal(err)
+			}
+		})
+		if allocations != 0 {
+			t.Errorf("width %d: %v allocations", n, allocations)
+		}
+	}
+}
