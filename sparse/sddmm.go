@@ -43,15 +43,61 @@ func SDDMMTo[T tensor.Float](
 	ctx context.Context, dst *Compressed[T], left, right *tensor.Dense[T], opts ...lacuna.Option,
 ) error {
 	c := call.New(ctx, "sparse.SDDMMTo", opts)
-	batch, err := sampledBatch(c, &dst.structure, left.Shape(), right.Shape())
-	if err != nil {
+	if err := checkSampled(c, &dst.structure, left.Shape(), right.Shape()); err != nil {
 		return err
 	}
-	if len(batch) != dst.batchAxes {
-		return c.Errorf(fault.Shape, "the result has shape %v, but the product of %v and %v has the batch axes %v",
-			dst.shape, left.Shape(), right.Shape(), batch)
-	}
 	return sample(c, dst, left, right, opts)
+}
+
+// SDDMMGradients returns the gradients of a loss with respect to the dense
+// operands of [SDDMM], given the gradient with respect to its result. That of an
+// operand which the batch shares is the sum over the batch. The cost is that of
+// two calls of [MatMul].
+func SDDMMGradients[T tensor.Float](
+	ctx context.Context, left, right *tensor.Dense[T], upstream *Compressed[T], opts ...lacuna.Option,
+) (dLeft, dRight *tensor.Dense[T], err error) {
+	c := call.New(ctx, "sparse.SDDMMGradients", opts)
+	if err := checkSampled(c, &upstream.structure, left.Shape(), right.Shape()); err != nil {
+		return nil, nil, err
+	}
+	held := append(upstream.sampledBuffers(), denseArray(left).Buffer, denseArray(right).Buffer)
+	if err := backend.Hold(c, held...); err != nil {
+		return nil, nil, err
+	}
+	defer backend.Release(held...)
+	s := &upstream.structure
+	gradients, err := headGradients(c, s.batchShape(), []*tensor.Dense[T]{left, right}, func(d []*tensor.Dense[T]) error {
+		return eachOfMany(c, opts, s.members(), func(c call.Call, _, i int) error {
+			member := headOver[T](s, i, &upstream.values, s.start(i)*s.entrySize())
+			return sampledGradients(c, opts, i, member, left, right, d)
+		})
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	return gradients[0], gradients[1], nil
+}
+
+// sampledGradients writes one member of the first two gradients, given that member of the upstream.
+func sampledGradients[T tensor.Float](
+	c call.Call, opts []lacuna.Option, member int, upstream *Compressed[T], left, right *tensor.Dense[T],
+	gradients []*tensor.Dense[T],
+) error {
+	ctx, opts := c.Context(), innerOptions(opts, c.Threads())
+	if err := MatMulTo(ctx, denseHead(gradients[0], member), upstream, denseHead(right, member), opts...); err != nil {
+		return err
+	}
+	return MatMulTo(ctx, denseHead(gradients[1], member), upstream.T(), denseHead(left, member), opts...)
+}
+
+// checkSampled returns an error unless s has the shape of a sampled product's result.
+func checkSampled(c call.Call, s *structure, left, right []int) error {
+	batch, err := sampledBatch(c, s, left, right)
+	if err == nil && len(batch) != s.batchAxes {
+		return c.Errorf(fault.Shape, "shape %v lacks the batch axes %v of the product of %v and %v",
+			s.shape, batch, left, right)
+	}
+	return err
 }
 
 func (m *Compressed[T]) sampledBuffers() []*backend.Buffer {
@@ -115,7 +161,7 @@ func sample[T tensor.Float](c call.Call, dst *Compressed[T], left, right *tensor
 	if dst.layout.byColumn() {
 		left, right = right, left
 	}
-	sides := [2]*backend.Array{(*backend.Typed[T])(left).Array(), (*backend.Typed[T])(right).Array()}
+	sides := [2]*backend.Array{denseArray(left), denseArray(right)}
 	held := append(dst.sampledBuffers(), sides[0].Buffer, sides[1].Buffer)
 	if err := backend.HoldOnHost(c, held...); err != nil {
 		return err
@@ -129,12 +175,12 @@ func sample[T tensor.Float](c call.Call, dst *Compressed[T], left, right *tensor
 	}
 	for i, side := range []*tensor.Dense[T]{left, right} {
 		if last := side.Rank() - 1; sides[i].Strides[last] != 1 && sides[i].Shape[last] > 1 {
-			rows, err := side.Contiguous(opts...)
+			rows, err := side.Contiguous(innerOptions(opts, c.Threads())...)
 			if err != nil {
 				return c.Wrap(err)
 			}
 			defer rows.Free()
-			sides[i] = (*backend.Typed[T])(rows).Array()
+			sides[i] = denseArray(rows)
 		}
 	}
 	if dst.patterns[0].narrow() {
@@ -161,10 +207,6 @@ func sampleOnHost[T tensor.Float, I Index](c call.Call, dst *Compressed[T], left
 
 // sampledSide returns one member of a dense operand.
 func sampledSide[T tensor.Float](a *backend.Array, member int) sampled.Matrix[T] {
-	data, rowAxis := backend.Host[T](a), len(a.Shape)-2
-	for axis := rowAxis - 1; axis >= 0 && data != nil; axis-- {
-		data = data[member%a.Shape[axis]*a.Strides[axis]:]
-		member /= a.Shape[axis]
-	}
-	return sampled.Matrix[T]{Data: data, Stride: a.Strides[rowAxis]}
+	head := headArray(a, member)
+	return sampled.Matrix[T]{Data: backend.Host[T](&head), Stride: head.Strides[0]}
 }

@@ -34,7 +34,7 @@ func (p *Pattern[I]) lines() int { return len(p.Pointers) - 1 }
 
 func (p *Pattern[I]) line(i int) []I { return p.Indices[p.Pointers[i]:p.Pointers[i+1]] }
 
-// A Product is the structure of C = A·B. It is not for concurrent use.
+// A Product is the structure of C = A·B. Once C is set, only reads follow.
 type Product[I element.Index] struct {
 	// C is set by Count and then Fill, or by the caller for Values.
 	C Pattern[I]

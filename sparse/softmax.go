@@ -1,0 +1,123 @@
+package sparse
+
+import (
+	"context"
+	"slices"
+
+	"github.com/lacuna-sparse/lacuna"
+	"github.com/lacuna-sparse/lacuna/internal/backend"
+	"github.com/lacuna-sparse/lacuna/internal/call"
+	"github.com/lacuna-sparse/lacuna/internal/fault"
+	"github.com/lacuna-sparse/lacuna/internal/rowwise"
+	"github.com/lacuna-sparse/lacuna/tensor"
+)
+
+// Softmax returns the softmax of each row's stored values, on m's pattern. An
+// absent entry counts as -Inf, not as zero. Each position along dense axes has
+// a softmax of its own.
+//
+// Large values do not overflow. A stored -Inf gives 0, also in a row that has
+// nothing else, and a row with NaN or +Inf gives NaN throughout.
+//
+// The cost is linear in the stored values. CSC and BSC reach their rows through
+// the transposed pattern, which is built once and then kept.
+func Softmax[T tensor.Float](ctx context.Context, m *Compressed[T], opts ...lacuna.Option) (*Compressed[T], error) {
+	c := call.New(ctx, "sparse.Softmax", opts)
+	return filledValues(c, m.values.Buffer.Device(), m.structure, func(dst *Compressed[T]) error {
+		return softmaxRows(c, 1, dst, m)
+	})
+}
+
+// SoftmaxTo is [Softmax] into the values of dst, which has the shape, layout and
+// pattern of m. It may be m itself, but must not otherwise overlap it.
+func SoftmaxTo[T tensor.Float](ctx context.Context, dst, m *Compressed[T], opts ...lacuna.Option) error {
+	return softmaxRows(call.New(ctx, "sparse.SoftmaxTo", opts), 1, dst, m)
+}
+
+// SoftmaxGradient returns the gradient of a loss with respect to the input of
+// [Softmax], given its output and the gradient with respect to that, which has
+// the same shape, layout and pattern. The cost is linear in the stored values.
+func SoftmaxGradient[T tensor.Float](
+	ctx context.Context, output, upstream *Compressed[T], opts ...lacuna.Option,
+) (*Compressed[T], error) {
+	c := call.New(ctx, "sparse.SoftmaxGradient", opts)
+	return filledValues(c, output.values.Buffer.Device(), output.structure, func(dst *Compressed[T]) error {
+		return softmaxRows(c, 1, dst, output, upstream)
+	})
+}
+
+// softmaxRows holds and checks its operands. Given one input it writes the
+// softmax of scale times that; given a softmax and its upstream, the gradient.
+func softmaxRows[T tensor.Float](c call.Call, scale T, dst *Compressed[T], inputs ...*Compressed[T]) error {
+	held := dst.sampledBuffers()
+	for _, m := range inputs {
+		held = append(held, m.sampledBuffers()...)
+	}
+	if err := backend.HoldOnHost(c, held...); err != nil {
+		return err
+	}
+	defer backend.Release(held...)
+	for _, m := range inputs {
+		if err := checkAlike(c, &dst.structure, &m.structure); err != nil {
+			return err
+		}
+		if dst.values.Overlaps(&m.values) && &backend.Host[T](&dst.values)[0] != &backend.Host[T](&m.values)[0] {
+			return c.Errorf(fault.Invalid, "the result partly overlaps the operand")
+		}
+	}
+	if dst.values.Len() == 0 {
+		return c.Err()
+	}
+	if dst.patterns[0].narrow() {
+		return softmaxOnHost[T, int32](c, scale, dst, inputs)
+	}
+	return softmaxOnHost[T, int64](c, scale, dst, inputs)
+}
+
+// checkAlike returns an error unless the values of two held tensors correspond one to one.
+func checkAlike(c call.Call, a, b *structure) error {
+	if !slices.Equal(a.shape, b.shape) || a.batchAxes != b.batchAxes {
+		return c.Errorf(fault.Shape, "shapes %v and %v differ", a.shape, b.shape)
+	}
+	if a.layout.byColumn() != b.layout.byColumn() || a.block != b.block {
+		return c.Errorf(fault.Invalid, "the layouts differ: %v with blocks of %v, and %v with blocks of %v",
+			a.layout, a.block, b.layout, b.block)
+	}
+	for i := range min(a.members(), max(len(a.patterns), len(b.patterns))) {
+		if p, q := a.pattern(i), b.pattern(i); !samePattern(p, q) {
+			return c.Errorf(fault.Invalid, "the patterns differ: they have %d and %d entries", p.nnz, q.nnz)
+		}
+	}
+	return nil
+}
+
+func softmaxOnHost[T tensor.Float, I Index](c call.Call, scale T, dst *Compressed[T], inputs []*Compressed[T]) error {
+	s := dst.structure
+	entry := rowwise.Entry{Rows: s.block[0], Columns: s.block[1], Channels: s.entrySize() / (s.block[0] * s.block[1])}
+	entry.RowStride, entry.ColumnStride = s.layout.orient(entry.Columns*entry.Channels, entry.Channels)
+	entry.Rows, entry.Columns = s.layout.orient(entry.Rows, entry.Columns)
+	if s.layout.byColumn() {
+		if _, err := dropUnusedPlaces(c, &s); err != nil {
+			return err
+		}
+	}
+	batch, err := call.Make[rowwise.Matrix[T, I]](c, s.members())
+	if err != nil {
+		return err
+	}
+	for i := range batch {
+		m, p := &batch[i], s.pattern(i)
+		if s.layout.byColumn() {
+			if p, m.Order, err = transposedOrder[I](c, p); err != nil {
+				return err
+			}
+		}
+		m.Pointers, _ = arrays[I](p)
+		_, m.Out = dst.member(i)
+		_, m.In = inputs[0].member(i)
+		if len(inputs) > 1 {
+			_, m.Upstream = inputs[1].member(i)
+		}
+	}
+	return rowwise.Softmax(c, batch, entry, scale)
+}
