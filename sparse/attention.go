@@ -134,7 +134,7 @@ func (a *attention[T]) hold(likeResult *tensor.Dense[T]) ([]*backend.Buffer, err
 	if shape := likeResult.Shape(); !slices.Equal(shape, a.shape) {
 		return nil, a.c.Errorf(fault.Shape, "shape %v does not fit the attention's result, which has shape %v", shape, a.shape)
 	}
-	held := a.mask.sampledBuffers()
+	held := []*backend.Buffer{a.mask.values.Buffer}
 	for _, d := range []*tensor.Dense[T]{a.queries, a.keys, a.values, likeResult} {
 		held = append(held, denseArray(d).Buffer)
 	}
@@ -152,7 +152,7 @@ func (a *attention[T]) forward(dst *tensor.Dense[T]) error {
 		return a.c.Errorf(fault.Invalid, "the result overlaps an operand")
 	}
 	return a.eachHead(1, func(c call.Call, head int, weights, _ *Compressed[T]) error {
-		opts := innerOptions(a.opts, c.Threads())
+		opts := innerOptions(c, a.opts)
 		return MatMulTo(c.Context(), denseHead(dst, head), weights, denseHead(a.values, head), opts...)
 	})
 }
@@ -164,23 +164,26 @@ func (a *attention[T]) eachHead(sets int, do func(c call.Call, head int, weights
 	for _, p := range s.patterns {
 		size = max(size, p.nnz*s.entrySize())
 	}
-	spaces := make([]backend.Array, a.c.Threads())
+	idle := make(chan backend.Array, a.c.Threads()) // scores that no head is using
 	defer func() {
-		for _, space := range spaces {
-			if space.Buffer != nil {
-				space.Buffer.Free()
-			}
+		close(idle)
+		for space := range idle {
+			space.Buffer.Free()
 		}
 	}()
 	meter := a.c.Meter(s.members())
-	return eachOfMany(a.c, a.opts, s.members(), func(c call.Call, worker, head int) (err error) {
-		space := &spaces[worker]
-		if space.Buffer == nil {
-			if *space, err = backend.NewArray(c, a.mask.values.Buffer.Device(), element.Of[T](), []int{sets, size}); err != nil {
+	return s.acrossBatch(a.c, s.members(), func(c call.Call, head int) (err error) {
+		var space backend.Array
+		select {
+		case space = <-idle:
+		default:
+			if space, err = backend.NewArray(c, a.mask.values.Buffer.Device(), element.Of[T](), []int{sets, size}); err != nil {
 				return err
 			}
 		}
-		weights := headOver[T](&s, head, space, 0)
+		defer func() { idle <- space }()
+		scores := adoptArray[T](s.head(head), space)
+		weights := scores.viewAs(scores.structure, 0)
 		if err := sample(c, weights, denseHead(a.queries, head), denseHead(a.keys, head), a.opts); err != nil {
 			return err
 		}
@@ -188,7 +191,7 @@ func (a *attention[T]) eachHead(sets int, do func(c call.Call, head int, weights
 			return err
 		}
 		defer meter.Add(1)
-		return do(c, head, weights, headOver[T](&s, head, space, (sets-1)*size))
+		return do(c, head, weights, scores.viewAs(scores.structure, (sets-1)*size))
 	})
 }
 
@@ -196,7 +199,7 @@ func (a *attention[T]) eachHead(sets int, do func(c call.Call, head int, weights
 func (a *attention[T]) backward(
 	c call.Call, head int, weights, scores *Compressed[T], upstream *tensor.Dense[T], gradients []*tensor.Dense[T],
 ) error {
-	opts := innerOptions(a.opts, c.Threads())
+	opts := innerOptions(c, a.opts)
 	if err := MatMulTo(c.Context(), denseHead(gradients[2], head), weights.T(), upstream, opts...); err != nil {
 		return err
 	}

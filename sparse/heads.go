@@ -9,32 +9,10 @@ import (
 	"github.com/lacuna-sparse/lacuna/tensor"
 )
 
-// With this many members for each thread, whole members balance the load well enough.
-const membersPerThread = 4
-
 // innerOptions returns the options for a step of an operation: its memory limit
-// and some of its threads, but nothing that describes its progress or result.
-func innerOptions(opts []lacuna.Option, threads int) []lacuna.Option {
-	return []lacuna.Option{lacuna.Threads(threads), lacuna.MemoryLimit(call.LimitKey.Get(opts, math.MaxInt))}
-}
-
-// eachOfMany runs do on the members of a batch: side by side with a thread each
-// if they are many, and otherwise one by one with all threads.
-func eachOfMany(c call.Call, opts []lacuna.Option, members int, do func(c call.Call, worker, member int) error) error {
-	many, threads := members >= membersPerThread*c.Threads(), c.Threads()
-	if many {
-		threads = 1
-	}
-	inner := call.New(c.Context(), "", innerOptions(opts, threads))
-	if many {
-		return c.Try(members, func(worker, member int) error { return do(inner, worker, member) })
-	}
-	for member := range members {
-		if err := do(inner, 0, member); err != nil {
-			return c.Wrap(err)
-		}
-	}
-	return c.Err()
+// and c's threads, but nothing that describes its progress or result.
+func innerOptions(c call.Call, opts []lacuna.Option) []lacuna.Option {
+	return []lacuna.Option{lacuna.Threads(c.Threads()), lacuna.MemoryLimit(call.LimitKey.Get(opts, math.MaxInt))}
 }
 
 func denseArray[T tensor.Element](d *tensor.Dense[T]) *backend.Array {
@@ -56,11 +34,9 @@ func denseHead[T tensor.Element](d *tensor.Dense[T], member int) *tensor.Dense[T
 	return (*tensor.Dense[T])(backend.As[T](headArray(denseArray(d), member)))
 }
 
-// headOver returns one member of s as a matrix whose values start at offset in buffer.
-func headOver[T tensor.Element](s *structure, member int, values *backend.Array, offset int) *Compressed[T] {
-	head := s.overBatch(nil).withPatterns(s.pattern(member))
-	count := []int{head.nnz() * head.entrySize()}
-	return &Compressed[T]{structure: head, values: backend.RowMajor(values.Buffer, values.Type, values.Offset+offset, count)}
+// head returns the structure of one member.
+func (s *structure) head(member int) structure {
+	return s.overBatch(nil).withPatterns(s.pattern(member))
 }
 
 // headGradients returns the gradients with respect to dense operands. The

@@ -9,7 +9,7 @@ import (
 // Up to this width, an array with an element for each place is always affordable.
 const smallPlainAxis = 1 << 12
 
-// dropUnusedPlaces shortens the plain axis that some held structures have in
+// dropUnusedPlaces shortens the plain axis that some structures have in
 // common, if it is much longer than they are large, to the places that hold an
 // entry. It returns the old number of each new place, or nil if nothing changed.
 func dropUnusedPlaces(c call.Call, group ...*structure) ([]int64, error) {

@@ -27,11 +27,10 @@ func SDDMM[T tensor.Float](
 	if err != nil {
 		return nil, err
 	}
-	held := pattern.sampledBuffers()
-	if err := backend.Hold(c, held...); err != nil {
+	if err := backend.Hold(c, pattern.values.Buffer); err != nil {
 		return nil, err
 	}
-	defer backend.Release(held...)
+	defer backend.Release(pattern.values.Buffer)
 	return filledValues(c, pattern.values.Buffer.Device(), pattern.overBatch(batch), func(dst *Compressed[T]) error {
 		return sample(c, dst, left, right, opts)
 	})
@@ -60,15 +59,15 @@ func SDDMMGradients[T tensor.Float](
 	if err := checkSampled(c, &upstream.structure, left.Shape(), right.Shape()); err != nil {
 		return nil, nil, err
 	}
-	held := append(upstream.sampledBuffers(), denseArray(left).Buffer, denseArray(right).Buffer)
+	held := []*backend.Buffer{upstream.values.Buffer, denseArray(left).Buffer, denseArray(right).Buffer}
 	if err := backend.Hold(c, held...); err != nil {
 		return nil, nil, err
 	}
 	defer backend.Release(held...)
 	s := &upstream.structure
 	gradients, err := headGradients(c, s.batchShape(), []*tensor.Dense[T]{left, right}, func(d []*tensor.Dense[T]) error {
-		return eachOfMany(c, opts, s.members(), func(c call.Call, _, i int) error {
-			member := headOver[T](s, i, &upstream.values, s.start(i)*s.entrySize())
+		return s.acrossBatch(c, s.members(), func(c call.Call, i int) error {
+			member := upstream.viewAs(s.head(i), s.start(i)*s.entrySize())
 			return sampledGradients(c, opts, i, member, left, right, d)
 		})
 	})
@@ -83,7 +82,7 @@ func sampledGradients[T tensor.Float](
 	c call.Call, opts []lacuna.Option, member int, upstream *Compressed[T], left, right *tensor.Dense[T],
 	gradients []*tensor.Dense[T],
 ) error {
-	ctx, opts := c.Context(), innerOptions(opts, c.Threads())
+	ctx, opts := c.Context(), innerOptions(c, opts)
 	if err := MatMulTo(ctx, denseHead(gradients[0], member), upstream, denseHead(right, member), opts...); err != nil {
 		return err
 	}
@@ -100,14 +99,6 @@ func checkSampled(c call.Call, s *structure, left, right []int) error {
 	return err
 }
 
-func (m *Compressed[T]) sampledBuffers() []*backend.Buffer {
-	held := []*backend.Buffer{m.values.Buffer}
-	for _, p := range m.patterns {
-		held = append(held, p.pointers, p.indices)
-	}
-	return held
-}
-
 // filledValues returns a new tensor whose values fill has written.
 func filledValues[T tensor.Element](
 	c call.Call, d backend.Device, s structure, fill func(*Compressed[T]) error,
@@ -120,6 +111,7 @@ func filledValues[T tensor.Element](
 		m.Free()
 		return nil, c.Wrap(err)
 	}
+	m.version.Store(0) // Filling it was not a change.
 	return m, nil
 }
 
@@ -162,20 +154,21 @@ func sample[T tensor.Float](c call.Call, dst *Compressed[T], left, right *tensor
 		left, right = right, left
 	}
 	sides := [2]*backend.Array{denseArray(left), denseArray(right)}
-	held := append(dst.sampledBuffers(), sides[0].Buffer, sides[1].Buffer)
-	if err := backend.HoldOnHost(c, held...); err != nil {
+	release, err := dst.hold(c, sides[0].Buffer, sides[1].Buffer)
+	if err != nil {
 		return err
 	}
-	defer backend.Release(held...)
+	defer release()
 	if dst.values.Overlaps(sides[0]) || dst.values.Overlaps(sides[1]) {
 		return c.Errorf(fault.Invalid, "the result overlaps an operand")
 	}
+	dst.touch()
 	if dst.values.Len() == 0 {
 		return c.Err()
 	}
 	for i, side := range []*tensor.Dense[T]{left, right} {
 		if last := side.Rank() - 1; sides[i].Strides[last] != 1 && sides[i].Shape[last] > 1 {
-			rows, err := side.Contiguous(innerOptions(opts, c.Threads())...)
+			rows, err := side.Contiguous(innerOptions(c, opts)...)
 			if err != nil {
 				return c.Wrap(err)
 			}

@@ -2,7 +2,6 @@ package sparse
 
 import (
 	"context"
-	"slices"
 
 	"github.com/lacuna-sparse/lacuna"
 	"github.com/lacuna-sparse/lacuna/internal/backend"
@@ -49,14 +48,11 @@ func SoftmaxGradient[T tensor.Float](
 // softmaxRows holds and checks its operands. Given one input it writes the
 // softmax of scale times that; given a softmax and its upstream, the gradient.
 func softmaxRows[T tensor.Float](c call.Call, scale T, dst *Compressed[T], inputs ...*Compressed[T]) error {
-	held := dst.sampledBuffers()
-	for _, m := range inputs {
-		held = append(held, m.sampledBuffers()...)
-	}
-	if err := backend.HoldOnHost(c, held...); err != nil {
+	release, err := dst.hold(c, inputs[0].values.Buffer, inputs[len(inputs)-1].values.Buffer)
+	if err != nil {
 		return err
 	}
-	defer backend.Release(held...)
+	defer release()
 	for _, m := range inputs {
 		if err := checkAlike(c, &dst.structure, &m.structure); err != nil {
 			return err
@@ -65,6 +61,7 @@ func softmaxRows[T tensor.Float](c call.Call, scale T, dst *Compressed[T], input
 			return c.Errorf(fault.Invalid, "the result partly overlaps the operand")
 		}
 	}
+	dst.touch()
 	if dst.values.Len() == 0 {
 		return c.Err()
 	}
@@ -74,17 +71,13 @@ func softmaxRows[T tensor.Float](c call.Call, scale T, dst *Compressed[T], input
 	return softmaxOnHost[T, int64](c, scale, dst, inputs)
 }
 
-// checkAlike returns an error unless the values of two held tensors correspond one to one.
+// checkAlike returns an error unless the values of two tensors correspond one to one.
 func checkAlike(c call.Call, a, b *structure) error {
-	if !slices.Equal(a.shape, b.shape) || a.batchAxes != b.batchAxes {
-		return c.Errorf(fault.Shape, "shapes %v and %v differ", a.shape, b.shape)
-	}
-	if a.layout.byColumn() != b.layout.byColumn() || a.block != b.block {
-		return c.Errorf(fault.Invalid, "the layouts differ: %v with blocks of %v, and %v with blocks of %v",
-			a.layout, a.block, b.layout, b.block)
+	if !a.sameOutline(b) {
+		return c.Errorf(fault.Shape, "the operands differ: one is %s, and the other %s", a.outline(), b.outline())
 	}
 	for i := range min(a.members(), max(len(a.patterns), len(b.patterns))) {
-		if p, q := a.pattern(i), b.pattern(i); !samePattern(p, q) {
+		if p, q := a.pattern(i), b.pattern(i); !p.Equal(q) {
 			return c.Errorf(fault.Invalid, "the patterns differ: they have %d and %d entries", p.nnz, q.nnz)
 		}
 	}
@@ -108,9 +101,11 @@ func softmaxOnHost[T tensor.Float, I Index](c call.Call, scale T, dst *Compresse
 	for i := range batch {
 		m, p := &batch[i], s.pattern(i)
 		if s.layout.byColumn() {
-			if p, m.Order, err = transposedOrder[I](c, p); err != nil {
+			t, err := p.transposition(c)
+			if err != nil {
 				return err
 			}
+			p, m.Order = t.pattern, transposedOrder[I](t)
 		}
 		m.Pointers, _ = arrays[I](p)
 		_, m.Out = dst.member(i)

@@ -26,7 +26,8 @@ import (
 // of b if it is compressed along the other axis. A result that will not fit in
 // memory gives [lacuna.ErrTooLarge] before it is allocated.
 func SpGEMM[T tensor.Element](ctx context.Context, a, b *Compressed[T], opts ...lacuna.Option) (*Compressed[T], error) {
-	return (&sparseProduct[T]{c: call.New(ctx, "sparse.SpGEMM", opts), opts: opts, a: *a, b: *b}).run()
+	p := newSparseProduct(call.New(ctx, "sparse.SpGEMM", opts), a, b)
+	return restoreType[T](p.run(indexBitsKey.Get(opts, 0)))
 }
 
 // SpGEMMMasked is [SpGEMM] with only those entries that mask also stores,
@@ -35,9 +36,9 @@ func SpGEMM[T tensor.Element](ctx context.Context, a, b *Compressed[T], opts ...
 func SpGEMMMasked[T, M tensor.Element](
 	ctx context.Context, mask *Compressed[M], a, b *Compressed[T], opts ...lacuna.Option,
 ) (*Compressed[T], error) {
-	p := sparseProduct[T]{c: call.New(ctx, "sparse.SpGEMMMasked", opts), opts: opts, a: *a, b: *b}
-	p.target, p.held = new(mask.structure), mask.sampledBuffers()
-	return p.run()
+	p := newSparseProduct(call.New(ctx, "sparse.SpGEMMMasked", opts), a, b)
+	p.target = mask.erase()
+	return restoreType[T](p.run(indexBitsKey.Get(opts, 0)))
 }
 
 // SpGEMMTo overwrites the values of dst with those of a·b at dst's entries. An
@@ -47,158 +48,171 @@ func SpGEMMMasked[T, M tensor.Element](
 // It does no symbolic work, so a result of [SpGEMM] or [SpGEMMMasked] is a
 // reusable symbolic phase: pass it as dst when only the operands' values change.
 func SpGEMMTo[T tensor.Element](ctx context.Context, dst, a, b *Compressed[T], opts ...lacuna.Option) error {
-	p := sparseProduct[T]{c: call.New(ctx, "sparse.SpGEMMTo", opts), opts: opts, a: *a, b: *b, dst: dst}
-	p.target, p.held = new(dst.structure), dst.sampledBuffers()
-	_, err := p.run()
+	p := newSparseProduct(call.New(ctx, "sparse.SpGEMMTo", opts), a, b)
+	p.target, p.overwrite = dst.erase(), dst.touch
+	_, err := p.run(0)
 	return err
 }
 
 // sparseProduct is one call of a sparse × sparse product. It rewrites its own
-// copies of the operands until the lines of a select lines of b.
-type sparseProduct[T tensor.Element] struct {
-	c    call.Call
-	opts []lacuna.Option
-	a, b Compressed[T]
-
-	target *structure     // of the mask or dst, if there is one
-	dst    *Compressed[T] // nil unless the caller gave it
-	held   []*backend.Buffer
+// descriptions of the operands until the lines of a select lines of b.
+type sparseProduct struct {
+	c         call.Call
+	a, b      *erased
+	target    *erased // the mask or dst, if there is one
+	overwrite func()  // set if the target is dst, and called before that is written
+	// The numeric phase, which alone depends on the element type.
+	numeric32 numericPhase[int32]
+	numeric64 numericPhase[int64]
 
 	result structure // but for its patterns
 	device backend.Device
-	copies []*Compressed[T]
+	copies []*backend.Buffer
 	places []int64 // the result's index for each of b's, if they were renumbered
 }
 
-func (p *sparseProduct[T]) run() (*Compressed[T], error) {
-	var err error
-	if p.result, err = productStructure(p.c, &p.a.structure, &p.b.structure, p.target, p.dst != nil); err != nil {
+func newSparseProduct[T tensor.Element](c call.Call, a, b *Compressed[T]) *sparseProduct {
+	return &sparseProduct{
+		c: c, a: a.erase(), b: b.erase(), device: a.values.Buffer.Device(),
+		numeric32: multiplyMember[T, int32], numeric64: multiplyMember[T, int64],
+	}
+}
+
+// run checks and holds the operands, and gives the result indices of the given bits, or for 0 the default.
+func (p *sparseProduct) run(bits int) (*erased, error) {
+	if err := p.describeResult(); err != nil {
 		return nil, err
 	}
-	held := slices.Concat(p.a.sampledBuffers(), p.b.sampledBuffers(), p.held)
+	var held []*backend.Buffer
+	for _, e := range p.operands() {
+		held = append(held, e.values.Buffer)
+	}
 	if err := backend.HoldOnHost(p.c, held...); err != nil {
 		return nil, err
 	}
 	defer backend.Release(held...)
-	if p.dst != nil && (p.dst.values.Overlaps(&p.a.values) || p.dst.values.Overlaps(&p.b.values)) {
-		return nil, p.c.Errorf(fault.Invalid, "the result overlaps an operand")
+	if p.overwrite != nil {
+		if p.target.values.Overlaps(&p.a.values) || p.target.values.Overlaps(&p.b.values) {
+			return nil, p.c.Errorf(fault.Invalid, "the result overlaps an operand")
+		}
+		p.overwrite()
 	}
-	p.device = p.a.values.Buffer.Device()
 	defer func() {
-		for _, m := range p.copies {
-			m.Free()
+		for _, buffer := range p.copies {
+			buffer.Free()
 		}
 	}()
 	if err := p.align(); err != nil {
 		return nil, err
 	}
-	return p.runOnHost()
+	return p.runOnHost(bits)
 }
 
-// productStructure checks the shapes of a product, and describes its result.
-func productStructure(c call.Call, a, b, target *structure, isResult bool) (structure, error) {
+func (p *sparseProduct) operands() []*erased {
+	if p.target == nil {
+		return []*erased{p.a, p.b}
+	}
+	return []*erased{p.a, p.b, p.target}
+}
+
+// blocksFit reports whether the blocks of a are as wide as those of b are high.
+func (p *sparseProduct) blocksFit() bool { return p.a.blockDims()[1] == p.b.blockDims()[0] }
+
+// describeResult checks the shapes, and sets the result's outline.
+func (p *sparseProduct) describeResult() error {
+	a, b, target := p.a, p.b, p.target
 	rows, inner := a.dims()
 	bRows, columns := b.dims()
 	batch, ok := agreedBatch(a.batchShape(), b.batchShape())
 	if !ok || inner != bRows || len(a.denseShape())+len(b.denseShape()) > 0 {
-		return structure{}, c.Errorf(fault.Shape,
+		return p.c.Errorf(fault.Shape,
 			"cannot multiply shapes %v and %v: they must be (batch..., m, k) and (batch..., k, n)", a.shape, b.shape)
 	}
-	s := structure{layout: a.layout.unblocked(), shape: []int{rows, columns}}
-	height, aInner := a.layout.orient(a.block[0], a.block[1])
-	bInner, width := b.layout.orient(b.block[0], b.block[1])
-	if aInner != bInner {
-		height, width = 1, 1
-	} else if height*width > 1 || (a.layout >= BSR && b.layout >= BSR) {
-		s.layout += BSR
+	s, block := structure{layout: a.layout &^ BSR, shape: []int{rows, columns}}, [2]int{1, 1}
+	if p.blocksFit() {
+		if block = [2]int{a.blockDims()[0], b.blockDims()[1]}; block != [2]int{1, 1} || (a.layout & b.layout).blocked() {
+			s.layout |= BSR
+		}
 	}
 	if target != nil {
 		shape := slices.Concat(batch, s.shape)
 		batch, ok = agreedBatch(batch, target.batchShape())
-		if !ok || !slices.Equal(target.shape[target.batchAxes:], s.shape) || (isResult && len(batch) != target.batchAxes) {
-			return s, c.Errorf(fault.Shape, "shape %v does not fit the product of %v and %v, which has shape %v",
+		if !ok || !slices.Equal(target.shape[target.batchAxes:], s.shape) ||
+			(p.overwrite != nil && len(batch) != target.batchAxes) {
+			return p.c.Errorf(fault.Shape, "shape %v does not fit the product of %v and %v, which has shape %v",
 				target.shape, a.shape, b.shape, shape)
 		}
-		s.layout = target.layout
-		if h, w := s.layout.orient(target.block[0], target.block[1]); h != height || w != width {
-			return s, c.Errorf(fault.Shape, "blocks of %d × %d do not fit the product's blocks of %d × %d", h, w, height, width)
+		if target.blockDims() != block {
+			return p.c.Errorf(fault.Shape, "%s does not fit the product, whose blocks are %d × %d",
+				target.outline(), block[0], block[1])
 		}
+		s.layout = target.layout
 	}
-	s.block[0], s.block[1] = s.layout.orient(height, width)
-	return s.overBatch(batch), nil
+	s.block[0], s.block[1] = s.layout.orient(block[0], block[1])
+	p.result = s.overBatch(batch)
+	return nil
 }
-
-// unblocked returns the layout without blocks that compresses the same axis.
-func (l Layout) unblocked() Layout { return l & CSC }
 
 // align turns the product into one of matrices by rows whose blocks fit, with
 // no plain axis that is too long for an array.
-func (p *sparseProduct[T]) align() error {
-	a, b := &p.a, &p.b
+func (p *sparseProduct) align() (err error) {
 	if p.result.layout.byColumn() {
-		*a, *b = *b.T(), *a.T()
+		p.a, p.b = p.b, p.a
+		p.a.structure, p.b.structure = p.a.transposed(), p.b.transposed()
 	}
-	_, aInner := a.layout.orient(a.block[0], a.block[1])
-	if bInner, _ := b.layout.orient(b.block[0], b.block[1]); aInner != bInner {
-		if err := p.convert(Layout.unblocked); err != nil {
+	if !p.blocksFit() {
+		if err := p.rewrite(func(e *erased) bool { return e.entrySize() > 1 }, (*erased).splitBlocks); err != nil {
 			return err
 		}
 	}
-	if !a.layout.byColumn() && b.layout.byColumn() { // The inner axis is about to be compressed.
-		if _, err := dropUnusedPlaces(p.c, &a.structure, &b.structure); err != nil {
+	if !p.a.layout.byColumn() && p.b.layout.byColumn() { // The inner axis is about to be compressed.
+		if _, err := dropUnusedPlaces(p.c, &p.a.structure, &p.b.structure); err != nil {
 			return err
 		}
 	}
-	err := p.convert(func(l Layout) Layout { return l &^ CSC })
-	if err != nil {
+	if err := p.rewrite(func(e *erased) bool { return e.layout.byColumn() }, (*erased).switchAxis); err != nil {
 		return err
 	}
+	sharingWidth := []*structure{&p.b.structure}
 	if p.target != nil {
-		p.places, err = dropUnusedPlaces(p.c, &b.structure, p.target)
-	} else {
-		p.places, err = dropUnusedPlaces(p.c, &b.structure)
+		sharingWidth = append(sharingWidth, &p.target.structure)
 	}
+	p.places, err = dropUnusedPlaces(p.c, sharingWidth...)
 	return err
 }
 
-func (p *sparseProduct[T]) convert(to func(Layout) Layout) error {
-	for _, m := range []*Compressed[T]{&p.a, &p.b} {
-		if layout := to(m.layout); layout != m.layout {
-			// The caller's options describe the result, not this copy.
-			converted, err := m.ToLayout(p.c.Context(), layout, innerOptions(p.opts, p.c.Threads())...)
+// rewrite replaces those of a and b that need it by a changed copy.
+func (p *sparseProduct) rewrite(needs func(*erased) bool, change func(*erased, call.Call) (*erased, error)) error {
+	for _, e := range []*erased{p.a, p.b} {
+		if needs(e) {
+			changed, err := change(e, p.c)
 			if err != nil {
-				return p.c.Wrap(err)
+				return err
 			}
-			*m, p.copies = *converted, append(p.copies, converted)
+			*e, p.copies = *changed, append(p.copies, changed.values.Buffer)
 		}
 	}
 	return nil
 }
 
-// runOnHost chooses the type of the indices.
-func (p *sparseProduct[T]) runOnHost() (*Compressed[T], error) {
-	rows, columns := p.result.dims()
-	sizes := []int{rows, columns, p.b.patterns[0].lines}
-	for _, s := range []*structure{&p.a.structure, &p.b.structure, p.target} {
-		for i := 0; s != nil && i < len(s.patterns); i++ {
-			sizes = append(sizes, s.patterns[i].nnz)
-		}
+// runOnHost chooses the type of the indices: by default, none narrower than an operand's.
+func (p *sparseProduct) runOnHost(bits int) (*erased, error) {
+	lines, width := p.result.grid()
+	largest, wide := max(lines, width), false
+	for _, e := range p.operands() {
+		largest, wide = max(largest, e.largestSize()), wide || !e.patterns[0].narrow()
 	}
-	bits := indexBitsKey.Get(p.opts, 0)
-	if p.dst != nil { // Its pattern stays as it is, so follow it where the operands allow.
-		bits = 0
-		if !p.target.patterns[0].narrow() {
-			bits = 64
-		}
+	if bits == 0 && wide {
+		bits = 64
 	}
-	indexType, err := chooseIndexType(p.c, bits, sizes...)
+	indexType, err := chooseIndexType(p.c, bits, largest)
 	if err != nil {
 		return nil, err
 	}
 	if indexType == element.Int32 {
-		if m, err := multiplyLines[T, int32](p); bits == 32 || !errors.Is(err, spgemm.ErrIndexOverflow) {
-			return m, err
+		if e, err := multiplyLines(p, p.numeric32); bits == 32 || !errors.Is(err, spgemm.ErrIndexOverflow) {
+			return e, err
 		}
 	}
-	return multiplyLines[T, int64](p)
+	return multiplyLines(p, p.numeric64)
 }

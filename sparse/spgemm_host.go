@@ -1,118 +1,121 @@
 package sparse
 
 import (
-	"github.com/lacuna-sparse/lacuna"
+	"github.com/lacuna-sparse/lacuna/internal/backend"
 	"github.com/lacuna-sparse/lacuna/internal/call"
 	"github.com/lacuna-sparse/lacuna/internal/element"
+	"github.com/lacuna-sparse/lacuna/internal/memory"
 	"github.com/lacuna-sparse/lacuna/internal/spgemm"
 	"github.com/lacuna-sparse/lacuna/tensor"
 )
 
+// A numericPhase writes the values of one member of out and, if asked, the indices of its pattern.
+type numericPhase[I Index] func(
+	c call.Call, product *spgemm.Product[I], out, a, b *erased, member int, withIndices bool, meter *call.Meter,
+) error
+
+func multiplyMember[T tensor.Element, I Index](
+	c call.Call, product *spgemm.Product[I], out, a, b *erased, member int, withIndices bool, meter *call.Meter,
+) error {
+	values := func(e *erased) []T { return memory.As[T](e.memberWords(member % e.members())) }
+	v := spgemm.Values[T]{A: values(a), B: values(b), C: values(out), Height: a.block[0], Inner: a.block[1], Width: b.block[1]}
+	if withIndices {
+		return spgemm.Fill(c, product, v, meter)
+	}
+	return spgemm.Refill(c, product, v, meter)
+}
+
 // multiplyLines runs an aligned product with indices of type I.
-func multiplyLines[T tensor.Element, I Index](p *sparseProduct[T]) (*Compressed[T], error) {
-	s := p.result
-	products, err := analyzeProducts[I](p.c, p.opts, &s, &p.a.structure, &p.b.structure, p.target,
-		p.dst != nil, element.Of[T]().Size())
+func multiplyLines[I Index](p *sparseProduct, numeric numericPhase[I]) (*erased, error) {
+	batch := p.a.overBatch(p.result.batchShape())
+	members, err := backend.Count(p.c, p.result.batchShape())
 	if err != nil {
 		return nil, err
 	}
-	meter := p.c.Meter(s.members() * p.a.patterns[0].lines)
-	fill := func(dst *Compressed[T], lo, hi int, withIndices bool) error {
-		return eachOfMany(p.c, p.opts, hi-lo, func(c call.Call, _, i int) error {
-			i += lo
-			v := spgemm.Values[T]{Height: p.a.block[0], Inner: p.a.block[1], Width: p.b.block[1]}
-			_, v.A = p.a.member(i % p.a.members())
-			_, v.B = p.b.member(i % p.b.members())
-			_, v.C = dst.member(i)
-			if withIndices {
-				return spgemm.Fill(c, products[i], v, meter)
-			}
-			return spgemm.Refill(c, products[i%len(products)], v, meter)
+	products, s, err := analyzeProducts[I](p, &batch, members)
+	if err != nil {
+		return nil, err
+	}
+	out := p.target
+	if p.overwrite == nil {
+		if out, err = allocateErased(p.c, p.device, p.a.values.Type, s); err != nil {
+			return nil, err
+		}
+	}
+	meter := p.c.Meter(members * s.patterns[0].lines)
+	fill := func(lo, hi int, withIndices bool) error {
+		return batch.acrossBatch(p.c, hi-lo, func(c call.Call, i int) error {
+			return numeric(c, products[(lo+i)%len(products)], out, p.a, p.b, lo+i, withIndices, meter)
 		})
 	}
-	if p.dst != nil {
-		return p.dst, fill(p.dst, 0, s.members(), false)
+	if p.overwrite != nil {
+		return out, fill(0, members, false)
 	}
-	return filledValues(p.c, p.device, s, func(dst *Compressed[T]) error {
-		first := 0 // the members that come before this one write the patterns
-		if p.target == nil {
-			first = len(products)
-		}
-		if err := fill(dst, 0, first, true); err != nil {
-			return err
-		}
-		if err := fill(dst, first, s.members(), false); err != nil {
-			return err
-		}
-		restorePlaces(products, p.places)
-		return nil
-	})
+	first := 0 // The members before this one write the patterns.
+	if p.target == nil {
+		first = len(products)
+	}
+	if err = fill(0, first, true); err == nil {
+		err = fill(first, members, false)
+	}
+	if err != nil {
+		out.values.Buffer.Free()
+		return nil, err
+	}
+	restorePlaces(products, p.places)
+	return out, nil
 }
 
 // analyzeProducts does the symbolic phase, once if all patterns are shared and
-// otherwise for each member, and gives result its patterns. Without a target,
-// their indices are yet to be written.
-func analyzeProducts[I Index](
-	c call.Call, opts []lacuna.Option, result, a, b, target *structure, isResult bool, valueBytes int,
-) ([]*spgemm.Product[I], error) {
-	count := result.members()
-	lines, width := result.layout.orient(result.dims())
-	lines, width = lines/result.block[0], width/result.block[1]
-	if count == 0 {
-		pointers, err := call.Make[I](c, lines+1)
-		*result = result.withPatterns(adoptPattern(width, pointers, nil))
-		return nil, err
+// otherwise for each member. It returns the result's structure too, whose
+// indices are yet to be written unless there is a target.
+func analyzeProducts[I Index](p *sparseProduct, batch *structure, members int) ([]*spgemm.Product[I], structure, error) {
+	lines, width := p.result.grid()
+	if members == 0 {
+		nothing, err := patternOfNothing(p.c, element.Of[I](), lines, width)
+		return nil, p.result.withPatterns(nothing), err
 	}
-	if a.sharesPattern() && b.sharesPattern() && (target == nil || target.sharesPattern()) {
-		count = 1
+	count := 1
+	for _, e := range p.operands() {
+		count = max(count, len(e.patterns))
+	}
+	entryBytes, err := backend.Count(p.c, []int{p.a.values.Type.Size(), p.result.entrySize(), members / count})
+	if err != nil {
+		return nil, structure{}, err
 	}
 	products, patterns := make([]*spgemm.Product[I], count), make([]*Pattern, count)
-	entryBytes := valueBytes * result.entrySize() * (result.members() / count)
-	err := eachOfMany(c, opts, count, func(c call.Call, _, i int) error {
-		var operands [3]spgemm.Pattern[I]
-		var err error
-		for j, s := range [...]*structure{a, b, target} {
-			if s != nil && err == nil {
-				operands[j], err = productPattern[I](c, s.pattern(i))
-			}
+	err = batch.acrossBatch(p.c, count, func(c call.Call, i int) (err error) {
+		if products[i], err = analyzeMember[I](c, p, i, entryBytes); err == nil {
+			patterns[i] = adoptPattern(width, products[i].C.Pointers, products[i].C.Indices)
 		}
-		if err != nil {
-			return err
-		}
-		product, err := spgemm.New(c, operands[0], operands[1], b.pattern(i).width)
-		switch {
-		case err != nil:
-		case isResult:
-			product.C = operands[2]
-		case target != nil:
-			err = product.Within(c, operands[2])
-		default:
-			err = product.Count(c, entryBytes)
-		}
-		products[i], patterns[i] = product, adoptPattern(width, product.C.Pointers, product.C.Indices)
 		return err
 	})
-	if err == nil {
-		*result = result.withPatterns(patterns...)
+	if err != nil {
+		return nil, structure{}, err
 	}
-	return products, err
+	return products, p.result.withPatterns(patterns...), nil
 }
 
-// productPattern returns the arrays of a pattern as I, which they are known to fit.
-func productPattern[I Index](c call.Call, p *Pattern) (out spgemm.Pattern[I], err error) {
+func analyzeMember[I Index](c call.Call, p *sparseProduct, member, entryBytes int) (*spgemm.Product[I], error) {
+	var patterns [3]spgemm.Pattern[I]
+	for i, e := range p.operands() {
+		pattern, err := e.pattern(member).asIndexType(c, element.Of[I]())
+		if err != nil {
+			return nil, err
+		}
+		patterns[i].Pointers, patterns[i].Indices = arrays[I](pattern)
+	}
+	product, err := spgemm.New(c, patterns[0], patterns[1], p.b.pattern(member).width)
 	switch {
-	case p.indexType == element.Of[I]():
-	case p.narrow():
-		pointers, indices := arrays[int32](p)
-		p, err = convertPattern[I](c, p.width, pointers, indices)
+	case err != nil:
+	case p.overwrite != nil:
+		product.C = patterns[2]
+	case p.target != nil:
+		err = product.Within(c, patterns[2])
 	default:
-		pointers, indices := arrays[int64](p)
-		p, err = convertPattern[I](c, p.width, pointers, indices)
+		err = product.Count(c, entryBytes)
 	}
-	if err == nil {
-		out.Pointers, out.Indices = arrays[I](p)
-	}
-	return out, err
+	return product, err
 }
 
 // restorePlaces undoes dropUnusedPlaces in patterns that nobody has seen yet.
