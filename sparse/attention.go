@@ -61,16 +61,16 @@ func AttentionTo[T tensor.Float](
 	return a.forward(dst)
 }
 
-// AttentionGradients returns the gradients of a loss with respect to the dense
+// AttentionGrad returns the gradients of a loss with respect to the dense
 // operands of [Attention], given the gradient with respect to its result. That
 // of an operand which the heads share is their sum.
 //
 // It computes the scores again, so nothing need be kept from the forward pass.
 // The cost is 3d+2e multiplications for each entry and head.
-func AttentionGradients[T tensor.Float](
+func AttentionGrad[T tensor.Float](
 	ctx context.Context, mask *Compressed[T], queries, keys, values, upstream *tensor.Dense[T], opts ...lacuna.Option,
 ) (dQueries, dKeys, dValues *tensor.Dense[T], err error) {
-	a, err := newAttention(call.New(ctx, "sparse.AttentionGradients", opts), opts, mask, queries, keys, values)
+	a, err := newAttention(call.New(ctx, "sparse.AttentionGrad", opts), opts, mask, queries, keys, values)
 	if err != nil {
 		return nil, nil, nil, err
 	}

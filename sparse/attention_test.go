@@ -228,7 +228,7 @@ func TestSoftmaxGradientAgreesWithDifferences(t *testing.T) {
 	sparsetest.Each(t, func(t *testing.T, s sparsetest.Sample[float64]) {
 		forward := func() *sparse.Compressed[float64] { return sparsetest.Must(sparse.Softmax(t.Context(), s.Tensor))(t) }
 		upstream := randomLike(t, s.Tensor)
-		gradient := sparsetest.Must(sparse.SoftmaxGradient(t.Context(), forward(), upstream))(t)
+		gradient := sparsetest.Must(sparse.SoftmaxGrad(t.Context(), forward(), upstream))(t)
 		checkSlopes(t, "the input", s.Tensor.Values(), gradient.Values(), upstream.Values(),
 			func() *tensor.Dense[float64] { return forward().Values() })
 	})
@@ -240,7 +240,7 @@ func TestSDDMMAndAttentionGradientsAgreeWithDifferences(t *testing.T) {
 		sampled := func() *sparse.Compressed[float64] { return sparsetest.Must(sparse.SDDMM(t.Context(), s.Tensor, q, k))(t) }
 		scores := func() *tensor.Dense[float64] { return sampled().Values() }
 		dScores := randomLike(t, sampled())
-		dLeft, dRight, err := sparse.SDDMMGradients(t.Context(), q, k, dScores)
+		dLeft, dRight, err := sparse.SDDMMGrad(t.Context(), q, k, dScores)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -249,7 +249,7 @@ func TestSDDMMAndAttentionGradientsAgreeWithDifferences(t *testing.T) {
 
 		scale, upstream := sparse.AttentionScale(1.7), headsOf(t, 7, heads, s.Rows, 2)
 		attend := func() *tensor.Dense[float64] { return sparsetest.Must(sparse.Attention(t.Context(), s.Tensor, q, k, v, scale))(t) }
-		dq, dk, dv, err := sparse.AttentionGradients(t.Context(), s.Tensor, q, k, v, upstream, scale)
+		dq, dk, dv, err := sparse.AttentionGrad(t.Context(), s.Tensor, q, k, v, upstream, scale)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -277,7 +277,7 @@ func TestAttentionAndItsStepsRefuseBadOperands(t *testing.T) {
 
 	checkRefusal(t, sparse.SoftmaxTo(ctx, first, second), lacuna.ErrInvalid, "sparse.SoftmaxTo:", "overlaps")
 	checkRefusal(t, sparse.SoftmaxTo(ctx, other, diagonal), lacuna.ErrInvalid, "patterns differ")
-	_, err = sparse.SoftmaxGradient(ctx, full, full.T())
+	_, err = sparse.SoftmaxGrad(ctx, full, full.T())
 	checkRefusal(t, err, lacuna.ErrShape, "CSR", "CSC")
 
 	_, err = sparse.Attention(ctx, full, x, x, headsOf(t, 0, nil, 3, 0))
@@ -287,10 +287,10 @@ func TestAttentionAndItsStepsRefuseBadOperands(t *testing.T) {
 		checkRefusal(t, err, lacuna.ErrInvalid, fmt.Sprint(scale))
 	}
 	checkRefusal(t, sparse.AttentionTo(ctx, x, full, x, x, x), lacuna.ErrInvalid, "overlaps")
-	_, _, _, err = sparse.AttentionGradients(ctx, full, x, x, x, headsOf(t, 0, nil, 2, 5))
+	_, _, _, err = sparse.AttentionGrad(ctx, full, x, x, x, headsOf(t, 0, nil, 2, 5))
 	checkRefusal(t, err, lacuna.ErrShape, "[2 5]", "[2 2]")
-	_, _, _, err = sparse.AttentionGradients(ctx, full, x, x, x, x, lacuna.MemoryLimit(40))
-	checkRefusal(t, err, lacuna.ErrTooLarge, "sparse.AttentionGradients:")
+	_, _, _, err = sparse.AttentionGrad(ctx, full, x, x, x, x, lacuna.MemoryLimit(40))
+	checkRefusal(t, err, lacuna.ErrTooLarge, "sparse.AttentionGrad:")
 	cancelled, cancel := context.WithCancel(ctx)
 	cancel()
 	_, err = sparse.Attention(cancelled, full, x, x, x)

@@ -48,14 +48,14 @@ func SDDMMTo[T tensor.Float](
 	return sample(c, dst, left, right, opts)
 }
 
-// SDDMMGradients returns the gradients of a loss with respect to the dense
+// SDDMMGrad returns the gradients of a loss with respect to the dense
 // operands of [SDDMM], given the gradient with respect to its result. That of an
 // operand which the batch shares is the sum over the batch. The cost is that of
 // two calls of [MatMul].
-func SDDMMGradients[T tensor.Float](
+func SDDMMGrad[T tensor.Float](
 	ctx context.Context, left, right *tensor.Dense[T], upstream *Compressed[T], opts ...lacuna.Option,
 ) (dLeft, dRight *tensor.Dense[T], err error) {
-	c := call.New(ctx, "sparse.SDDMMGradients", opts)
+	c := call.New(ctx, "sparse.SDDMMGrad", opts)
 	if err := checkSampled(c, &upstream.structure, left.Shape(), right.Shape()); err != nil {
 		return nil, nil, err
 	}

@@ -33,13 +33,13 @@ func SoftmaxTo[T tensor.Float](ctx context.Context, dst, m *Compressed[T], opts 
 	return softmaxRows(call.New(ctx, "sparse.SoftmaxTo", opts), 1, dst, m)
 }
 
-// SoftmaxGradient returns the gradient of a loss with respect to the input of
+// SoftmaxGrad returns the gradient of a loss with respect to the input of
 // [Softmax], given its output and the gradient with respect to that, which has
 // the same shape, layout and pattern. The cost is linear in the stored values.
-func SoftmaxGradient[T tensor.Float](
+func SoftmaxGrad[T tensor.Float](
 	ctx context.Context, output, upstream *Compressed[T], opts ...lacuna.Option,
 ) (*Compressed[T], error) {
-	c := call.New(ctx, "sparse.SoftmaxGradient", opts)
+	c := call.New(ctx, "sparse.SoftmaxGrad", opts)
 	return filledValues(c, output.values.Buffer.Device(), output.structure, func(dst *Compressed[T]) error {
 		return softmaxRows(c, 1, dst, output, upstream)
 	})

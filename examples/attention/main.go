@@ -67,7 +67,7 @@ func run(ctx context.Context, w io.Writer, s sizes) error {
 
 	// For the loss ½‖out‖², the gradient with respect to out is out itself.
 	start = time.Now()
-	dQueries, _, _, err := sparse.AttentionGradients(ctx, mask, queries, keys, values, out)
+	dQueries, _, _, err := sparse.AttentionGrad(ctx, mask, queries, keys, values, out)
 	if err != nil {
 		return err
 	}
