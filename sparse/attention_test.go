@@ -265,8 +265,8 @@ func TestAttentionAndItsStepsRefuseBadOperands(t *testing.T) {
 	diagonal, _ := rowsOfPlaces(t, 2, 2, func(row int) []int { return []int{row} })
 	other, _ := rowsOfPlaces(t, 2, 2, func(row int) []int { return []int{1 - row} })
 	shared := make([]float64, 5)
-	first := sparsetest.Must(sparse.WithValues(full, shared[:4]))(t)
-	second := sparsetest.Must(sparse.WithValues(full, shared[1:]))(t)
+	first := sparsetest.Must(sparse.FromPattern(sparse.CSR, full.Pattern(), shared[:4]))(t)
+	second := sparsetest.Must(sparse.FromPattern(sparse.CSR, full.Pattern(), shared[1:]))(t)
 
 	_, err := sparse.SDDMM(ctx, full, x, headsOf(t, 0, nil, 0, 2))
 	checkRefusal(t, err, lacuna.ErrShape, "sparse.SDDMM:", "[2 2]", "[0 2]")
