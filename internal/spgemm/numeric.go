@@ -59,9 +59,17 @@ func Fill[T element.Any, I element.Index](c call.Call, p *Product[I], v Values[T
 func (w *worker[T, I]) scatter(p *Product[I], v *Values[T], line int) (n int) {
 	sums, bitmap, touched := unsafe.SliceData(w.sums), unsafe.SliceData(w.bitmap), unsafe.SliceData(w.touched)
 	indices, values := unsafe.SliceData(p.b.Indices), unsafe.SliceData(v.B)
-	for a, stop := int(p.a.Pointers[line]), int(p.a.Pointers[line+1]); a < stop; a++ {
-		k, factor := int(*at(unsafe.SliceData(p.a.Indices), a)), *at(unsafe.SliceData(v.A), a)
-		pointers := unsafe.SliceData(p.b.Pointers)
+	// A struct of this size stays in memory, which leaves the registers to the inner loop.
+	outer := struct {
+		entry, end      int
+		lines, pointers *I
+		factors         *T
+	}{
+		int(p.a.Pointers[line]), int(p.a.Pointers[line+1]),
+		unsafe.SliceData(p.a.Indices), unsafe.SliceData(p.b.Pointers), unsafe.SliceData(v.A),
+	}
+	for ; outer.entry < outer.end; outer.entry++ {
+		k, factor, pointers := int(*at(outer.lines, outer.entry)), *at(outer.factors, outer.entry), outer.pointers
 		for e, end := int(*at(pointers, k)), int(*at(pointers, k+1)); e < end; e++ {
 			j := int(*at(indices, e))
 			*at(sums, j) += factor * *at(values, e)
