@@ -177,7 +177,8 @@ func (a *attention[T]) eachHead(sets int, do func(c call.Call, head int, weights
 		select {
 		case space = <-idle:
 		default:
-			if space, err = backend.NewArray(c, a.mask.values.Buffer.Device(), element.Of[T](), []int{sets, size}); err != nil {
+			space, err = backend.NewArray(c, a.mask.values.Buffer.Device(), element.Of[T](), []int{sets, size})
+			if err != nil {
 				return err
 			}
 		}

@@ -86,7 +86,8 @@ func eachMask(t *testing.T, test func(t *testing.T, mask sparsetest.Sample[float
 func TestSDDMMOnEveryKindOfPattern(t *testing.T) {
 	eachMask(t, func(t *testing.T, s sparsetest.Sample[float64], leftBatch, rightBatch []int) {
 		for seed, depth := range []int{0, 1, 5, 37} {
-			left, right := headsOf(t, uint64(seed), leftBatch, s.Rows, depth), headsOf(t, uint64(seed/2), rightBatch, s.Columns, depth)
+			left := headsOf(t, uint64(seed), leftBatch, s.Rows, depth)
+			right := headsOf(t, uint64(seed/2), rightBatch, s.Columns, depth)
 			want := sampledReference(s, leftBatch, left, right, 1)
 			product := sparsetest.Must(sparse.SDDMM(t.Context(), s.Tensor, left, right))(t)
 			got := sparsetest.Expand(t, product)
@@ -94,7 +95,8 @@ func TestSDDMMOnEveryKindOfPattern(t *testing.T) {
 				t.Fatalf("the result is %v, with other entries than %v", product, s.Tensor)
 			}
 			checkNear(t, "the product", got.Dense, want.Dense, 1e-12)
-			if err := errors.Join(product.Values().Fill(t.Context(), math.NaN()), sparse.SDDMMTo(t.Context(), product, left, right)); err != nil {
+			spoiled := product.Values().Fill(t.Context(), math.NaN())
+			if err := errors.Join(spoiled, sparse.SDDMMTo(t.Context(), product, left, right)); err != nil {
 				t.Fatal(err)
 			}
 			sparsetest.Check(t, product, got)
@@ -144,7 +146,8 @@ func TestSoftmaxOfManyRowsAndLongOnes(t *testing.T) {
 	kerneltest.EachLevel(t, func(t *testing.T) {
 		got := sparsetest.Must(sparse.Softmax(t.Context(), m))(t).Values().Data()
 		checkNear(t, "the softmax", got, want, 1e-14)
-		if alone := sparsetest.Must(sparse.Softmax(t.Context(), m, lacuna.Threads(1)))(t); !slices.Equal(alone.Values().Data(), got) {
+		alone := sparsetest.Must(sparse.Softmax(t.Context(), m, lacuna.Threads(1)))(t)
+		if !slices.Equal(alone.Values().Data(), got) {
 			t.Error("one thread gives other bits")
 		}
 	})
@@ -184,18 +187,22 @@ func TestManyHeadsRunSideBySide(t *testing.T) {
 	mask, _ := rowsOfPlaces(t, 200, 200, func(row int) []int { return []int{0, row / 3, row / 2, row, 199 - row} })
 	q, k, v := headsOf(t, 0, []int{70}, 200, 3), headsOf(t, 2, []int{70}, 200, 3), headsOf(t, 4, nil, 200, 2)
 	var done, total int64
-	all := sparsetest.Must(sparse.Attention(t.Context(), mask, q, k, v, lacuna.Progress(func(d, n int64) { done, total = d, n })))(t)
+	progress := lacuna.Progress(func(d, n int64) { done, total = d, n })
+	all := sparsetest.Must(sparse.Attention(t.Context(), mask, q, k, v, progress))(t)
 	if done != 70 || total != 70 {
 		t.Errorf("progress ended at %d of %d", done, total)
 	}
 	for head := range 70 {
 		one := func(d *tensor.Dense[float64]) *tensor.Dense[float64] { return sparsetest.Must(d.Index(head))(t) }
-		checkNear(t, "a head", one(all).Data(), sparsetest.Must(sparse.Attention(t.Context(), mask, one(q), one(k), v))(t).Data(), 0)
+		alone := sparsetest.Must(sparse.Attention(t.Context(), mask, one(q), one(k), v))(t)
+		checkNear(t, "a head", one(all).Data(), alone.Data(), 0)
 	}
 }
 
 // checkSlopes compares a gradient with central differences of the loss Σ upstream·forward().
-func checkSlopes(t *testing.T, what string, x, gradient, upstream *tensor.Dense[float64], forward func() *tensor.Dense[float64]) {
+func checkSlopes(
+	t *testing.T, what string, x, gradient, upstream *tensor.Dense[float64], forward func() *tensor.Dense[float64],
+) {
 	t.Helper()
 	if !slices.Equal(gradient.Shape(), x.Shape()) {
 		t.Fatalf("the gradient of %s has shape %v, not %v", what, gradient.Shape(), x.Shape())
@@ -237,7 +244,9 @@ func TestSoftmaxGradientAgreesWithDifferences(t *testing.T) {
 func TestSDDMMAndAttentionGradientsAgreeWithDifferences(t *testing.T) {
 	eachMask(t, func(t *testing.T, s sparsetest.Sample[float64], heads, keyHeads []int) {
 		q, k, v := headsOf(t, 2, heads, s.Rows, 3), headsOf(t, 1, keyHeads, s.Columns, 3), headsOf(t, 4, keyHeads, s.Columns, 2)
-		sampled := func() *sparse.Compressed[float64] { return sparsetest.Must(sparse.SDDMM(t.Context(), s.Tensor, q, k))(t) }
+		sampled := func() *sparse.Compressed[float64] {
+			return sparsetest.Must(sparse.SDDMM(t.Context(), s.Tensor, q, k))(t)
+		}
 		scores := func() *tensor.Dense[float64] { return sampled().Values() }
 		dScores := randomLike(t, sampled())
 		dLeft, dRight, err := sparse.SDDMMGrad(t.Context(), q, k, dScores)
@@ -248,7 +257,9 @@ func TestSDDMMAndAttentionGradientsAgreeWithDifferences(t *testing.T) {
 		checkSlopes(t, "right", k, dRight, dScores.Values(), scores)
 
 		scale, upstream := sparse.AttentionScale(1.7), headsOf(t, 7, heads, s.Rows, 2)
-		attend := func() *tensor.Dense[float64] { return sparsetest.Must(sparse.Attention(t.Context(), s.Tensor, q, k, v, scale))(t) }
+		attend := func() *tensor.Dense[float64] {
+			return sparsetest.Must(sparse.Attention(t.Context(), s.Tensor, q, k, v, scale))(t)
+		}
 		dq, dk, dv, err := sparse.AttentionGrad(t.Context(), s.Tensor, q, k, v, upstream, scale)
 		if err != nil {
 			t.Fatal(err)
@@ -273,7 +284,8 @@ func TestAttentionAndItsStepsRefuseBadOperands(t *testing.T) {
 	_, err = sparse.SDDMM(ctx, full, headsOf(t, 0, []int{3}, 2, 2), headsOf(t, 0, []int{4}, 2, 2))
 	checkRefusal(t, err, lacuna.ErrShape, "[3 2 2]", "[4 2 2]")
 	checkRefusal(t, sparse.SDDMMTo(ctx, full, headsOf(t, 0, []int{3}, 2, 2), x), lacuna.ErrShape, "[2 2]", "[3 2 2]")
-	checkRefusal(t, sparse.SDDMMTo(ctx, first, x, sparsetest.Must(tensor.Wrap([]int{2, 2}, shared[1:]))(t)), lacuna.ErrInvalid, "overlaps")
+	aliased := sparsetest.Must(tensor.Wrap([]int{2, 2}, shared[1:]))(t)
+	checkRefusal(t, sparse.SDDMMTo(ctx, first, x, aliased), lacuna.ErrInvalid, "overlaps")
 
 	checkRefusal(t, sparse.SoftmaxTo(ctx, first, second), lacuna.ErrInvalid, "sparse.SoftmaxTo:", "overlaps")
 	checkRefusal(t, sparse.SoftmaxTo(ctx, other, diagonal), lacuna.ErrInvalid, "patterns differ")

@@ -74,7 +74,7 @@ type sparseProduct struct {
 func newSparseProduct[T tensor.Element](c call.Call, a, b *Compressed[T]) *sparseProduct {
 	return &sparseProduct{
 		c: c, a: a.erase(), b: b.erase(), device: a.values.Buffer.Device(),
-		numeric32: multiplyMember[T, int32], numeric64: multiplyMember[T, int64],
+		numeric32: numericMember[T, int32], numeric64: numericMember[T, int64],
 	}
 }
 

@@ -14,11 +14,13 @@ type numericPhase[I Index] func(
 	c call.Call, product *spgemm.Product[I], out, a, b *erased, member int, withIndices bool, meter *call.Meter,
 ) error
 
-func multiplyMember[T tensor.Element, I Index](
+func numericMember[T tensor.Element, I Index](
 	c call.Call, product *spgemm.Product[I], out, a, b *erased, member int, withIndices bool, meter *call.Meter,
 ) error {
 	values := func(e *erased) []T { return memory.As[T](e.memberWords(member % e.members())) }
-	v := spgemm.Values[T]{A: values(a), B: values(b), C: values(out), Height: a.block[0], Inner: a.block[1], Width: b.block[1]}
+	v := spgemm.Values[T]{
+		A: values(a), B: values(b), C: values(out), Height: a.block[0], Inner: a.block[1], Width: b.block[1],
+	}
 	if withIndices {
 		return spgemm.Fill(c, product, v, meter)
 	}

@@ -3,6 +3,7 @@ package sparse_test
 import (
 	"context"
 	"errors"
+	"maps"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -102,17 +103,19 @@ func TestSpGEMMOnEveryKindOfOperand(t *testing.T) {
 }
 
 // rowsOfPlaces returns a CSR matrix with small whole values, and its rows as maps.
-func rowsOfPlaces(t *testing.T, rows, width int, places func(row int) []int) (*sparse.Compressed[float64], []map[int]float64) {
-	pointers, indices, values, maps := []int{0}, []int{}, []float64{}, make([]map[int]float64, rows)
+func rowsOfPlaces(
+	t *testing.T, rows, width int, places func(row int) []int,
+) (*sparse.Compressed[float64], []map[int]float64) {
+	pointers, indices, values, byRow := []int{0}, []int{}, []float64{}, make([]map[int]float64, rows)
 	for row := range rows {
-		maps[row] = map[int]float64{}
+		byRow[row] = map[int]float64{}
 		for _, place := range slices.Compact(slices.Sorted(slices.Values(places(row)))) {
-			maps[row][place] = float64(len(values)%7 - 3)
-			indices, values = append(indices, place), append(values, maps[row][place])
+			byRow[row][place] = float64(len(values)%7 - 3)
+			indices, values = append(indices, place), append(values, byRow[row][place])
 		}
 		pointers = append(pointers, len(indices))
 	}
-	return sparsetest.Must(sparse.NewCSR(rows, width, pointers, indices, values))(t), maps
+	return sparsetest.Must(sparse.NewCSR(rows, width, pointers, indices, values))(t), byRow
 }
 
 // checkProductOfMaps compares a CSR matrix with a·b, within the mask if there is one.
@@ -128,13 +131,8 @@ func checkProductOfMaps(t *testing.T, got *sparse.Compressed[float64], a, b, mas
 				want[j] += x * y
 			}
 		}
-		for j := range want {
-			if mask == nil {
-				break
-			}
-			if _, ok := mask[row][j]; !ok {
-				delete(want, j)
-			}
+		if mask != nil {
+			maps.DeleteFunc(want, func(j int, _ float64) bool { _, ok := mask[row][j]; return !ok })
 		}
 		if n := int(pointers[row+1] - pointers[row]); n != len(want) {
 			t.Fatalf("row %d has %d entries, not %d", row, n, len(want))
@@ -237,12 +235,17 @@ func TestSpGEMMRefusesAProductThatIsTooLarge(t *testing.T) {
 		t.Errorf("the outer product gave %v", err)
 	}
 	// Here no row of b is long, so only counting shows the size.
-	full, _ := rowsOfPlaces(t, 300, 20, func(int) []int { return rand.Perm(20) })
+	full, _ := rowsOfPlaces(t, 300, 20, func(int) []int { return []int{19, 18, 17, 16, 15, 14, 13, 12, 11, 10} })
 	spread, _ := rowsOfPlaces(t, 20, 2000, func(row int) []int { return []int{row, 1000 + row} })
-	if _, err := sparse.SpGEMM(t.Context(), full, spread, lacuna.MemoryLimit(50_000)); !errors.Is(err, lacuna.ErrTooLarge) {
-		t.Errorf("a product of 96,000 bytes gave %v", err)
+	if _, err := sparse.SpGEMM(t.Context(), full, spread, lacuna.MemoryLimit(40_000)); !errors.Is(err, lacuna.ErrTooLarge) {
+		t.Errorf("a product of 48,000 bytes gave %v", err)
 	}
-	mask, _ := rowsOfPlaces(t, 200_000, 200_000, func(row int) []int { return []int{row}[:min(1, row%1000)^1] })
+	mask, _ := rowsOfPlaces(t, 200_000, 200_000, func(row int) []int {
+		if row%1000 > 0 {
+			return nil
+		}
+		return []int{row}
+	})
 	if diagonal := sparsetest.Must(sparse.SpGEMMMasked(t.Context(), mask, column, column.T()))(t); diagonal.NNZ() != 200 {
 		t.Errorf("the masked outer product has %d entries", diagonal.NNZ())
 	}

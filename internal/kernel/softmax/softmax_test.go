@@ -68,7 +68,7 @@ func checkType[T element.Float](t *testing.T, tolerance, reach float64) {
 			with := func(x, rest T) []T { return slices.Insert(slices.Repeat([]T{rest}, n-1), at, x) }
 			got := run(t, 1, with(nan, 1), with(-inf, -inf), with(inf, 1), with(3e38, -inf), with(-3e38, -inf), with(1e4, 0))
 			want := slices.Concat(with(nan, nan), with(0, 0), with(nan, nan), with(1, 0), with(1, 0), with(1, 0))
-			if !slices.EqualFunc(got, want, func(a, b T) bool { return a == b || math.IsNaN(float64(a)) && math.IsNaN(float64(b)) }) {
+			if slices.Compare(got, want) != 0 { // To Compare, NaN equals NaN.
 				t.Fatalf("got %v, want %v", got, want)
 			}
 		}
