@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"cmp"
 	"slices"
+	"unsafe"
 
 	"github.com/lacuna-sparse/lacuna/internal/fault"
 	"github.com/lacuna-sparse/lacuna/internal/memory"
@@ -64,11 +65,15 @@ type line struct {
 
 // NewReader reads a table with the given delimiter. For 0 it takes the one that
 // a first line such as "sep=;" names, or else whichever of comma, semicolon, tab
-// and bar cuts the first lines best; usual wins a tie.
+// and bar cuts the first lines best, with an edge for the usual one.
 func NewReader(lines *textio.Reader, delimiter, usual byte) (*Reader, error) {
 	r := &Reader{lines: lines, number: lines.Number(), delimiter: delimiter}
-	for size := 0; len(r.head) < headLines && size < headBytes && lines.Next(); size += len(lines.Line()) {
-		r.head = append(r.head, line{slices.Clone(lines.Line()), lines.Ending()})
+	for filled, size := 0, 0; filled < headLines && size < headBytes && lines.Next(); {
+		text := slices.Clone(lines.Line())
+		r.head = append(r.head, line{text, lines.Ending()})
+		if size += len(text) + int(unsafe.Sizeof(line{})); len(bytes.Trim(text, " \t,;")) > 0 {
+			filled++
+		}
 	}
 	if len(r.head) > 0 {
 		if hint := bytes.Trim(r.head[0].text, `"`); len(hint) == 5 && bytes.EqualFold(hint[:4], []byte("sep=")) {
@@ -84,16 +89,16 @@ func NewReader(lines *textio.Reader, delimiter, usual byte) (*Reader, error) {
 
 func (r *Reader) bestDelimiter(usual byte) byte {
 	best, bestScore := usual, 0
-	for _, delimiter := range []byte{usual, '\t', ';', ',', '|'} {
+	for _, delimiter := range []byte{'\t', usual, ';', ',', '|'} {
 		rows := r.headWith(delimiter)
 		width, agreeing := commonWidth(rows)
 		if width < 2 {
 			continue
 		}
-		// Text may be full of other marks, but decimal commas and thousands leave
+		// Text may be full of other marks, but seldom of tabs. Decimal commas leave
 		// the true delimiter in the first cell.
-		if delimiter == usual && agreeing == len(rows) && !bytes.ContainsAny(rows[0].Cells[0], ";\t") {
-			return usual
+		if agreeing == len(rows) && (delimiter == '\t' || delimiter == usual && !bytes.ContainsAny(rows[0].Cells[0], ";\t")) {
+			return delimiter
 		}
 		// A delimiter that most rows agree on beats one that cuts a few into more cells.
 		if score := agreeing * agreeing * width; score > bestScore {

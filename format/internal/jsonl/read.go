@@ -73,7 +73,7 @@ func read(c call.Call, src *codec.Source, s *codec.Settings) (*codec.File, error
 	if r.named {
 		f.RowNames = r.ids
 	}
-	f.Tensor, err = r.list.Rows(r.pointers, r.list.Extent()[0])
+	f.Tensor, err = r.list.Rows(r.pointers, r.list.Extent()[0], s)
 	return f, err
 }
 

@@ -121,11 +121,11 @@ func (h *header) assemble(c call.Call, list *entries.List, s *codec.Settings) (c
 	)
 	switch {
 	case !h.array:
-		return list.COO(h.shape)
+		return list.COO(h.shape, s)
 	case h.vector:
 		return list.Dense(h.shape)
 	case h.symmetry != general:
-		t, err = list.COO(h.shape)
+		t, err = list.COO(h.shape, s)
 	default: // The values run down the columns.
 		if t, err = list.Dense([]int{h.shape[1], h.shape[0]}); err == nil {
 			t, err = codec.Transpose(c, t, s)

@@ -24,7 +24,7 @@ func write(c call.Call, w io.Writer, f *codec.File, s *codec.Settings) error {
 	t, shape := f.Tensor, f.Tensor.Shape()
 	view, layout := entries.View, "coordinate"
 	if codec.InfoOf(t).Layout == codec.DenseLayout {
-		view, layout = entries.ViewDense, "array"
+		view, layout = entries.ViewValues, "array"
 		if t, err = codec.Transpose(c, t, s); err != nil {
 			return err
 		}

@@ -72,7 +72,7 @@ func read(c call.Call, src *codec.Source, s *codec.Settings) (*codec.File, error
 	if err := list.Add(&b); err != nil {
 		return nil, err
 	}
-	t, err := list.Rows(pointers, info.Shape[1])
+	t, err := list.Rows(pointers, info.Shape[1], s)
 	return &codec.File{Tensor: t}, err
 }
 

@@ -68,7 +68,7 @@ func read(c call.Call, src *codec.Source, s *codec.Settings) (*codec.File, error
 	if 0 < r.queryIDs && r.queryIDs < rows {
 		f.Notes = append(f.Notes, fmt.Sprintf("only %d of %d rows have a query id; the others get 0", r.queryIDs, rows))
 	}
-	f.Tensor, err = r.list.Rows(r.pointers, r.list.Extent()[0])
+	f.Tensor, err = r.list.Rows(r.pointers, r.list.Extent()[0], s)
 	return f, err
 }
 

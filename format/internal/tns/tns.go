@@ -55,7 +55,7 @@ func read(c call.Call, src *codec.Source, s *codec.Settings) (*codec.File, error
 			f.Notes = append(f.Notes, "indices are taken to count from 0, since a 0 appears")
 		}
 	}
-	f.Tensor, err = list.COO(list.Extent())
+	f.Tensor, err = list.COO(list.Extent(), s)
 	return f, err
 }
 

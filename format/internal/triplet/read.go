@@ -156,7 +156,7 @@ func (r *reader) finish() (*codec.File, error) {
 		return nil, err
 	}
 	numbered := !r.axes[columnField].named
-	t, err := r.list.COO(r.list.Extent())
+	t, err := r.list.COO(r.list.Extent(), r.s)
 	return &codec.File{
 		Tensor: t, RowNames: r.axes[rowField].names.List, ColumnNames: r.axes[columnField].names.List, Notes: r.notes,
 		Columns: codec.Columns{Base: base, WidthGuessed: numbered, Numbered: numbered},
