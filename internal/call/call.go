@@ -57,6 +57,9 @@ func (c Call) Err() error { return c.Wrap(c.ctx.Err()) }
 // Threads returns the most threads that the call may use.
 func (c Call) Threads() int { return c.threads }
 
+// Limit returns the most bytes that one array of the call may take.
+func (c Call) Limit() int { return c.limit }
+
 // Run does the tasks 0 to tasks-1 of job on the call's threads; see parallel.Run.
 func (c Call) Run(tasks int, job parallel.Job) error {
 	return c.Wrap(parallel.Run(c.ctx, c.threads, tasks, job))

@@ -1,0 +1,31 @@
+// Package distance finds exact nearest neighbours and pairwise distances among
+// the rows of sparse matrices.
+//
+// [Pairwise] gives every distance between the rows of two matrices. An [Index]
+// gives each query's nearest rows, or those within a radius, without ever
+// holding queries × rows. Both take matrices of float32 or float64 in any
+// layout, with no batch or dense axes; layouts other than CSR are converted
+// first. Time and memory follow the stored entries, never the width.
+//
+// # Accuracy
+//
+// Where a result is in its type's normal range, its relative error is at most
+// 1e-4 in float32 and 1e-10 in float64: also for nearly equal rows, very long
+// rows and values whose squares would overflow. [Cosine], [Correlation] and [KL]
+// may be off by a further 1e-5 or 1e-12, and [Hellinger] and [JensenShannon] by
+// 1e-5 or 1e-7. The error of [Dot] is relative to the product of the norms.
+//
+// Equal rows are exactly 0 apart, [Dot] and [RussellRao] aside, and no result is
+// NaN. A row with no direction (zero norm, variance or sum, as the metric needs)
+// is 0 from another such row and 1 from any other: √ln 2 under [JensenShannon]
+// and +Inf under [KL]. A stored zero counts as an absent entry.
+//
+// A search is exact within that error. It orders rows by the returned distance
+// and then by number, and puts the largest [Dot] first.
+//
+// # Errors
+//
+// NaN and Inf are errors, and so is a negative value under [BrayCurtis],
+// [Hellinger], [JensenShannon] or [KL]; the message gives its row and column.
+// Matrices must be equally wide, and have at least one column.
+package distance

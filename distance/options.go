@@ -1,0 +1,25 @@
+package distance
+
+import (
+	"github.com/lacuna-sparse/lacuna"
+	"github.com/lacuna-sparse/lacuna/internal/call"
+	"github.com/lacuna-sparse/lacuna/internal/search"
+)
+
+var (
+	overlappingKey call.Key[bool]
+	includeSelfKey call.Key[bool]
+	onlyKey        call.Key[*search.Subset]
+)
+
+// Overlapping makes a search return only rows that share a column with the
+// query: one where neither is 0.
+func Overlapping() lacuna.Option { return overlappingKey.Set(true) }
+
+// IncludeSelf lets a row be its own neighbour when an index searches its own rows.
+func IncludeSelf() lacuna.Option { return includeSelfKey.Set(true) }
+
+// Only makes a search choose among the given rows, so that it still returns k
+// where there are as many. Numbers that the index lacks match nothing. The option
+// keeps its own copy of rows: make it once to use it in many searches.
+func Only(rows []int) lacuna.Option { return onlyKey.Set(search.NewSubset(rows)) }

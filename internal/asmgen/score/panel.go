@@ -1,0 +1,181 @@
+package main
+
+import (
+	. "github.com/mmcloughlin/avo/build"
+	. "github.com/mmcloughlin/avo/operand"
+	. "github.com/mmcloughlin/avo/reg"
+
+	"github.com/lacuna-sparse/lacuna/internal/asmgen/simd"
+)
+
+const tileVectors = 8
+
+// An op emits its constants, then its work for each query weight a, then its
+// work for each vector b of a panel.
+type op func(f simd.Float) func(a VecVirtual) func(b Mem, total VecVirtual)
+
+// In the order of score.Op.
+var (
+	opNames = []string{"product", "min", "signed_min", "canberra", "match"}
+	ops     = []op{product, minimum, signedMin, canberra, match}
+)
+
+func addPanels(f simd.Float) {
+	signature := "func(loop int, sums, panels, entries, spans, walk *byte)"
+	routine("addPanels"+f.Bits, signature, "is AddPanels for the Op loop.", opNames, func(i int, label func(string) string) {
+		sums, panel, entries := simd.Int("sums"), simd.Int("panels"), simd.Int("entries")
+		spans, walk := simd.Int("spans"), simd.Int("walk")
+		field := func(i int) Register {
+			r := GP64()
+			MOVQ(Mem{Base: walk, Disp: 8 * i}, r)
+			return r
+		}
+		steps, ahead := field(0), GP64()
+		LEAQ(f.At(panel, field(4)), ahead)
+		prepare := ops[i](f)
+
+		Label(label("step"))
+		PREFETCHT1(Mem{Base: ahead})
+		PREFETCHT1(Mem{Base: ahead, Disp: 64})
+		entry, end := GP64(), GP64()
+		for j, r := range []GPVirtual{entry, end} {
+			MOVL(Mem{Base: spans, Disp: 4 * j}, r.As32())
+			ADDQ(r, r)
+			LEAQ(f.At(entries, r), r)
+		}
+		CMPQ(entry, end)
+		JEQ(LabelRef(label("next")))
+		totals := make([]VecVirtual, tileVectors)
+		for v := range totals {
+			totals[v] = f.Zero()
+		}
+
+		Label(label("entry"))
+		column, a := GP64(), YMM()
+		MOVL(Mem{Base: entry}, column.As32())
+		LEAQ(f.At(panel, column), column)
+		f.Broadcast(Mem{Base: entry, Disp: f.Size}, a)
+		add := prepare(a)
+		for v, total := range totals {
+			add(Mem{Base: column, Disp: 32 * v}, total)
+		}
+		ADDQ(Imm(uint64(2*f.Size)), entry)
+		CMPQ(entry, end)
+		JNE(LabelRef(label("entry")))
+
+		for v, total := range totals {
+			f.Add(Mem{Base: sums, Disp: 32 * v}, total, total)
+			f.Move(total, Mem{Base: sums, Disp: 32 * v})
+		}
+		Label(label("next"))
+		LEAQ(f.At(sums, field(1)), sums)
+		LEAQ(f.At(panel, field(2)), panel)
+		LEAQ(Mem{Base: spans, Index: field(3), Scale: 4}, spans)
+		LEAQ(f.At(ahead, field(5)), ahead)
+		DECQ(steps)
+		JNE(LabelRef(label("step")))
+		simd.Return()
+	})
+}
+
+// constant returns a value in memory that fills a vector.
+func constant(f simd.Float, name string, value float64) Mem {
+	name += f.Bits
+	if m, ok := constants[name]; ok {
+		return m
+	}
+	constants[name] = GLOBL(name, RODATA|NOPTR)
+	for lane := range f.Lanes {
+		if f.Size == 4 {
+			DATA(4*lane, F32(value))
+		} else {
+			DATA(8*lane, F64(value))
+		}
+	}
+	return constants[name]
+}
+
+var constants = map[string]Mem{}
+
+// signBit returns a vector of -0.
+func signBit(f simd.Float) VecVirtual {
+	v := f.Zero()
+	VPCMPEQD(v, v, v)
+	if f.Size == 4 {
+		VPSLLD(Imm(31), v, v)
+	} else {
+		VPSLLQ(Imm(63), v, v)
+	}
+	return v
+}
+
+func product(f simd.Float) func(VecVirtual) func(Mem, VecVirtual) {
+	return func(a VecVirtual) func(Mem, VecVirtual) {
+		return func(b Mem, total VecVirtual) { f.MulAdd(b, a, total) }
+	}
+}
+
+func minimum(f simd.Float) func(VecVirtual) func(Mem, VecVirtual) {
+	return func(a VecVirtual) func(Mem, VecVirtual) {
+		return func(b Mem, total VecVirtual) {
+			t := YMM()
+			f.Min(b, a, t)
+			f.Add(t, total, total)
+		}
+	}
+}
+
+// signedMin clamps b between 0 and a, and gives the result a's sign again.
+func signedMin(f simd.Float) func(VecVirtual) func(Mem, VecVirtual) {
+	zero, signs := f.Zero(), signBit(f)
+	return func(a VecVirtual) func(Mem, VecVirtual) {
+		low, high, sign := YMM(), YMM(), YMM()
+		f.Min(zero, a, low)
+		f.Max(zero, a, high)
+		f.And(signs, a, sign)
+		f.Or(constant(f, "one", 1), sign, sign)
+		return func(b Mem, total VecVirtual) {
+			t := YMM()
+			f.Max(b, low, t)
+			f.Min(high, t, t)
+			f.MulAdd(sign, t, total)
+		}
+	}
+}
+
+func canberra(f simd.Float) func(VecVirtual) func(Mem, VecVirtual) {
+	zero, signs := f.Zero(), signBit(f)
+	return func(a VecVirtual) func(Mem, VecVirtual) {
+		size := YMM()
+		f.AndNot(a, signs, size)
+		return func(b Mem, total VecVirtual) {
+			gap, t := YMM(), YMM()
+			f.Sub(b, a, gap)
+			f.AndNot(gap, signs, gap)
+			f.AndNot(b, signs, t)
+			f.Add(size, t, t)
+			f.Div(t, gap, gap)
+			f.Move(constant(f, "one", 1), t)
+			f.MulSub(constant(f, "half", 0.5), gap, t)
+			f.Compare(simd.NotEqual, b, zero, gap)
+			f.And(gap, t, t)
+			f.Add(t, total, total)
+		}
+	}
+}
+
+func match(f simd.Float) func(VecVirtual) func(Mem, VecVirtual) {
+	zero, half := f.Zero(), YMM()
+	f.Move(constant(f, "half", 0.5), half)
+	return func(a VecVirtual) func(Mem, VecVirtual) {
+		return func(b Mem, total VecVirtual) {
+			stored, equal := YMM(), YMM()
+			f.Compare(simd.NotEqual, b, zero, stored)
+			f.Compare(simd.Equal, b, a, equal)
+			for _, mask := range []VecVirtual{stored, equal} {
+				f.And(half, mask, mask)
+				f.Add(mask, total, total)
+			}
+		}
+	}
+}

@@ -1,0 +1,73 @@
+package main
+
+import (
+	. "github.com/mmcloughlin/avo/build"
+	. "github.com/mmcloughlin/avo/operand"
+	. "github.com/mmcloughlin/avo/reg"
+
+	"github.com/lacuna-sparse/lacuna/internal/asmgen/simd"
+)
+
+// scan tests a tile of rows with one branch, and only where the least key
+// passes looks at each.
+func scan(f simd.Float) {
+	signature := "func(loop, n int, sums, x, y, filter, hits *byte) int"
+	doc := "is Scan for n rows, a multiple of the tile. It reads the first loop arrays of x and y."
+	routine("scan"+f.Bits, signature, doc, []string{"none", "x", "xy"}, func(arrays int, label func(string) string) {
+		n, sums, hits := simd.Int("n"), simd.Int("sums"), newHitList(f)
+		terms := []Register{simd.Int("x"), simd.Int("y")}[:arrays]
+		filter := fields(f, "filter", 5)
+		base, factors, limit, floor := filter[0], filter[1:3], filter[3], filter[4]
+		zero, row, mask := f.Zero(), GP64(), GP64()
+		at := func(array Register, v int) Mem { return f.At(array, row).Offset(32 * v) }
+		key := func(v int) VecVirtual {
+			key := base
+			for j, array := range terms {
+				t := YMM()
+				f.Mul(at(array, v), factors[j], t)
+				f.Add(key, t, t)
+				key = t
+			}
+			t := YMM()
+			f.Sub(at(sums, v), key, t)
+			return t
+		}
+		XORQ(row, row)
+		JMP(LabelRef(label("test")))
+
+		Label(label("look"))
+		XORQ(mask, mask)
+		for v := range tileVectors {
+			passes, above, bits := key(v), YMM(), GP64()
+			f.Compare(simd.Less, limit, passes, passes)
+			f.Compare(simd.Less, at(sums, v), floor, above)
+			f.And(above, passes, passes)
+			f.SignBits(passes, bits.As32())
+			SHLQ(Imm(uint64(v*f.Lanes)), bits)
+			ORQ(bits, mask)
+		}
+		JEQ(LabelRef(label("clear")))
+		hits.add(mask, sums, row, label("hit"))
+		JMP(LabelRef(label("clear")))
+
+		Label(label("tile"))
+		least := [2]VecVirtual{key(0), key(1)}
+		for v := 2; v < tileVectors; v++ {
+			f.Min(key(v), least[v%2], least[v%2])
+		}
+		f.Min(least[1], least[0], least[0])
+		f.Compare(simd.Less, limit, least[0], least[0])
+		f.SignBits(least[0], mask.As32())
+		TESTQ(mask, mask)
+		JNE(LabelRef(label("look")))
+		Label(label("clear"))
+		for v := range tileVectors {
+			f.Move(zero, at(sums, v))
+		}
+		ADDQ(Imm(uint64(tileVectors*f.Lanes)), row)
+		Label(label("test"))
+		CMPQ(row, n)
+		JLT(LabelRef(label("tile")))
+		hits.returnCount()
+	})
+}

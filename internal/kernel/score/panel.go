@@ -1,0 +1,86 @@
+package score
+
+import (
+	"math"
+
+	"github.com/lacuna-sparse/lacuna/internal/kernel"
+)
+
+// Tile returns the number of rows in a panel: eight vectors of them. A panel
+// holds the weights of those rows, column after column.
+func Tile[T Float]() int { return 256 / sizeOf[T]() }
+
+// A Walk says how AddPanels moves: one query along many panels, or many queries
+// across one panel. Strides count elements. Assembly relies on this layout.
+type Walk struct {
+	Steps                 int
+	Sums, Panel, Spans    int // the strides
+	Prefetch, PrefetchGap int // where to read ahead in panels, and how far to move that at each step
+}
+
+// AddPanels does, for each step i of the walk and each row r of a tile,
+//
+//	for _, e := range entries[spans[i*w.Spans]:spans[i*w.Spans+1]] {
+//		total += op(e.Value, panels[i*w.Panel+e.At+r])
+//	}
+//	sums[i*w.Sums+r] += total
+//
+// Assembly does not check the bounds.
+func AddPanels[T Float](op Op, sums, panels []T, entries []Entry[T], spans []int32, w Walk) {
+	if w.Steps == 0 || len(entries) == 0 {
+		return
+	}
+	if kernel.Current() >= kernel.AVX2 {
+		addPanelsVector(op, sums, panels, entries, spans, w)
+		return
+	}
+	tile := Tile[T]()
+	for i := range w.Steps {
+		if span := entries[spans[i*w.Spans]:spans[i*w.Spans+1]]; len(span) > 0 {
+			addPanel(op, sums[i*w.Sums:][:tile], panels[i*w.Panel:], span)
+		}
+	}
+}
+
+func addPanel[T Float](op Op, sums, panel []T, entries []Entry[T]) {
+	if op != Product {
+		for r := range sums {
+			sums[r] += Lane(op, panel[r:], entries)
+		}
+		return
+	}
+	for r := 0; r < len(sums); r += 8 {
+		var t0, t1, t2, t3, t4, t5, t6, t7 T
+		for _, e := range entries {
+			a, b := e.Value, (*[8]T)(panel[int(e.At)+r:])
+			t0, t1, t2, t3 = t0+T(a*b[0]), t1+T(a*b[1]), t2+T(a*b[2]), t3+T(a*b[3])
+			t4, t5, t6, t7 = t4+T(a*b[4]), t5+T(a*b[5]), t6+T(a*b[6]), t7+T(a*b[7])
+		}
+		s := (*[8]T)(sums[r:])
+		s[0], s[1], s[2], s[3] = s[0]+t0, s[1]+t1, s[2]+t2, s[3]+t3
+		s[4], s[5], s[6], s[7] = s[4]+t4, s[5]+t5, s[6]+t6, s[7]+t7
+	}
+}
+
+// Lane returns the total that AddPanels finds for the one row whose weights
+// begin at panel[0], rounded in the same way.
+func Lane[T Float](op Op, panel []T, entries []Entry[T]) (total T) {
+	fused := kernel.Current() >= kernel.AVX2
+	for _, e := range entries {
+		switch a, b := e.Value, panel[e.At]; {
+		case op == Product && fused:
+			total = T(math.FMA(float64(a), float64(b), float64(total)))
+		case op == Product:
+			total += T(a * b)
+		case op == Min:
+			total += min(a, b)
+		case op == SignedMin:
+			total += signedMin(a, b)
+		case op == Canberra:
+			total += canberra(a, b)
+		default:
+			total += match(a, b)
+		}
+	}
+	return total
+}

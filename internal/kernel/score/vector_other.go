@@ -1,0 +1,11 @@
+//go:build !amd64 || purego
+
+package score
+
+// These are never called: the level of this build is always kernel.Go.
+
+func addPanelsVector[T Float](Op, []T, []T, []Entry[T], []int32, Walk) { panic("no vector code") }
+
+func scanVector[T Float](_, _, _ []T, _ Filter[T], _ []Entry[T]) int { panic("no vector code") }
+
+func finishVector[T Float](_, _, _ []T, _ *Rule[T], _ []Entry[T]) int { panic("no vector code") }

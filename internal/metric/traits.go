@@ -1,0 +1,37 @@
+package metric
+
+import "math"
+
+// Traits are facts about all the values of a matrix that allow short cuts.
+type Traits struct {
+	Signed     bool // some value is negative
+	Fractional bool // some value is not a small whole number
+	Faint      bool // some value is so near 0 that a product may underflow
+}
+
+// And returns the traits of two matrices together.
+func (t Traits) And(u Traits) Traits {
+	return Traits{t.Signed || u.Signed, t.Fractional || u.Fractional, t.Faint || u.Faint}
+}
+
+// Survey returns the traits of values, and the place of the first that the
+// metric refuses, or -1.
+func Survey[T Float](m Metric, values []T) (t Traits, refused int) {
+	for i, v := range values {
+		if v > faint && v-v == 0 {
+			continue
+		}
+		if v-v != 0 || v < 0 && m.NonNegative() {
+			return t, i
+		}
+		t.Signed = t.Signed || v < 0
+		t.Faint = t.Faint || v != 0 && v >= -faint
+	}
+	for _, v := range values {
+		if x := float64(v); math.Abs(x) > 1<<30 || x != float64(int32(x)) {
+			t.Fractional = true
+			break
+		}
+	}
+	return t, -1
+}

@@ -1,0 +1,93 @@
+// Package search is the engine behind package distance.
+//
+// A [Table] holds the weights of a matrix by column. A rare column is a posting
+// list. The frequent columns lie dense in panels, each for one tile of rows. A
+// [Worker] takes a group of queries through the table a block of rows at a time,
+// so that their sums stay in cache, and then writes distances or picks the
+// nearest rows. The sum of a pair depends on the query and the table alone, so
+// results do not depend on how queries are grouped.
+package search
+
+import (
+	"math"
+	"sort"
+
+	"github.com/lacuna-sparse/lacuna/internal/call"
+	"github.com/lacuna-sparse/lacuna/internal/element"
+	"github.com/lacuna-sparse/lacuna/internal/fault"
+	"github.com/lacuna-sparse/lacuna/internal/metric"
+)
+
+// Float is the set of types that the engine computes in.
+type Float = element.Float
+
+// Ints is an array of indices, in exactly one of two widths.
+type Ints struct {
+	Narrow []int32
+	Wide   []int64
+}
+
+// Len returns the length of the array.
+func (s Ints) Len() int { return len(s.Narrow) + len(s.Wide) }
+
+// At returns element i.
+func (s Ints) At(i int) int {
+	if s.Wide == nil {
+		return int(s.Narrow[i])
+	}
+	return int(s.Wide[i])
+}
+
+func (s Ints) slice(lo, hi int) Ints {
+	if s.Wide == nil {
+		return Ints{Narrow: s.Narrow[lo:hi]}
+	}
+	return Ints{Wide: s.Wide[lo:hi]}
+}
+
+// Matrix is a valid matrix in compressed rows.
+type Matrix[T Float] struct {
+	Pointers, Columns Ints
+	Values            []T
+	Traits            metric.Traits // set by Check
+}
+
+// Rows returns the number of rows.
+func (m *Matrix[T]) Rows() int { return m.Pointers.Len() - 1 }
+
+// Span returns where the entries of a row begin and end.
+func (m *Matrix[T]) Span(row int) (lo, hi int) { return m.Pointers.At(row), m.Pointers.At(row + 1) }
+
+// Check refuses the values that the metric cannot take, and sets Traits. Errors
+// call the matrix by the given name.
+func (m *Matrix[T]) Check(c call.Call, mt metric.Metric, name string) (err error) {
+	const grain = 1 << 17
+	if len(m.Values) <= grain { // A single query must not allocate.
+		m.Traits, err = m.survey(mt, name, 0, len(m.Values))
+		return c.Wrap(err)
+	}
+	shared := *m
+	traits := make([]metric.Traits, (len(m.Values)+grain-1)/grain)
+	err = c.Try(len(traits), func(_, part int) (err error) {
+		traits[part], err = shared.survey(mt, name, part*grain, min(len(shared.Values), (part+1)*grain))
+		return err
+	})
+	for _, t := range traits {
+		m.Traits = m.Traits.And(t)
+	}
+	return err
+}
+
+func (m *Matrix[T]) survey(mt metric.Metric, name string, lo, hi int) (metric.Traits, error) {
+	traits, refused := metric.Survey(mt, m.Values[lo:hi])
+	if refused < 0 {
+		return traits, nil
+	}
+	at := lo + refused
+	row := sort.Search(m.Rows(), func(row int) bool { return m.Pointers.At(row+1) > at })
+	value, why := m.Values[at], "distances need finite values"
+	if x := float64(value); !math.IsNaN(x) && !math.IsInf(x, 0) {
+		why = metric.Names[mt.Kind] + " takes no negative values"
+	}
+	return traits, fault.Errorf(fault.Invalid, "row %d, column %d of %s is %v: %s", row, m.Columns.At(at), name, value, why)
+}

@@ -1,0 +1,179 @@
+package search
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/lacuna-sparse/lacuna/internal/call"
+	"github.com/lacuna-sparse/lacuna/internal/kernel/score"
+	"github.com/lacuna-sparse/lacuna/internal/metric"
+)
+
+const (
+	// A search skips the panels, and adds them only for the rows that a bound
+	// cannot rule out, as long as those are fewer than one in this many.
+	skipShare = 96
+	// Postings are revisited in place of a scan where they are fewer than one for
+	// this many rows.
+	revisitShare = 24
+)
+
+// nearest is the search of one table for one group.
+type nearest[T Float] struct {
+	*Worker[T]
+	c          call.Call
+	goal       *Goal
+	selections []Selection[T]
+	offset     int // the number of the table's first row
+	sign       T
+	floor      T    // a sum must be above it
+	mask       bool // whether overlap needs a pass of its own
+}
+
+// Nearest offers the rows of a table, numbered from offset, to the selection of
+// each query of the group. Tables must come in order of their rows: a tie with
+// the farthest row so far is dropped unseen. If the call is cancelled, the
+// selections are left unfinished.
+func (w *Worker[T]) Nearest(c call.Call, t *Table[T], offset int, g Group[T], selections []Selection[T]) {
+	w.load(c.Context(), t, g)
+	defer w.release()
+	n := nearest[T]{
+		Worker: w, c: c, goal: selections[0].goal, selections: selections,
+		offset: offset, sign: T(t.metric.Sign()), floor: T(math.Inf(-1)),
+	}
+	if n.goal.Overlapping {
+		if n.mask = !t.metric.ScoreShowsOverlap(t.Traits.And(g.Queries.Traits)); !n.mask {
+			n.floor = 0
+		}
+	}
+	for i := range w.group {
+		q := &w.group[i]
+		q.skipPanelsFrom = blockTiles * score.Tile[T]() / 2
+		q.done = q.done || selections[i].closed || n.goal.Overlapping && q.class == metric.Blank
+	}
+	w.sweep(n.visit)
+	for i := range w.group {
+		if q := &w.group[i]; q.class == metric.Irregular {
+			for row := range t.Rows() {
+				n.offerExact(q, row)
+			}
+		} else {
+			for _, row := range t.irregular {
+				n.offerExact(q, int(row))
+			}
+		}
+	}
+}
+
+// visit scans a block. The filter tightens as rows are found, so the first block
+// goes in pieces of growing size.
+func (n *nearest[T]) visit(q *query[T], b block[T]) {
+	if n.mask {
+		n.maskOverlap(q, b)
+	}
+	for lo := 0; lo < len(b.sums); {
+		hi := min(len(b.sums), lo+max(score.Tile[T](), n.offset+b.first+lo))
+		n.scan(q, b.slice(lo, hi), hi-lo == len(b.sums))
+		lo = hi
+	}
+	s := &n.selections[q.place]
+	q.done = s.closed || n.sign > 0 && s.isFull() && s.found[0].Rank == 0
+}
+
+func (n *nearest[T]) filter(q *query[T]) score.Filter[T] {
+	farthest, inclusive := n.selections[q.place].farthest()
+	distance, key := n.sign*farthest.Rank, farthest.key
+	if math.IsNaN(float64(key)) {
+		key = q.KeyOf(distance, inclusive)
+	}
+	f := q.Filter(distance, key, inclusive)
+	f.Floor = n.floor
+	return f
+}
+
+// scan offers the rows of a block that pass the filter. The block is whole if
+// it is all that the cursors last covered.
+func (n *nearest[T]) scan(q *query[T], b block[T], whole bool) {
+	t, f := n.table, n.filter(q)
+	pending := !b.complete && q.inPanels > 0
+	skip := pending && n.offset+b.first >= q.skipPanelsFrom
+	first := f
+	if skip {
+		first.Y, first.Floor = -q.panelFactor, T(math.Inf(-1))
+		first.Limit += q.panelBound + (score.Abs(f.Base)+score.Abs(f.Limit))*0x1p-19
+	} else if pending {
+		n.addPanels(n.op, q, b)
+	}
+	var hits []score.Entry[T]
+	terms, lengths := t.terms[b.first:], t.lengths[b.first:]
+	onlyPostings := whole && !n.mask && !b.complete && (skip || !pending)
+	if onlyPostings && b.postings*revisitShare < len(b.sums) && !t.passesUntouched(first) {
+		hits = score.Revisit(b.sums, terms, lengths, first, n.hits, b.first, t.postings, n.cursors[q.cursorsFrom:q.cursorsTo])
+		if len(hits) > 1 {
+			slices.SortFunc(hits, func(a, b score.Entry[T]) int { return cmp.Compare(a.At, b.At) })
+		}
+	} else {
+		hits = score.Scan(b.sums, terms, lengths, first, n.hits)
+	}
+	if skip && len(hits)*skipShare > len(b.sums) {
+		q.skipPanelsFrom = 2 * (n.offset + b.first)
+	}
+	for _, hit := range hits {
+		row, sum := b.first+int(hit.At), hit.Value
+		if skip {
+			if sum = n.addLane(q, row, sum); !f.Passes(sum, t.terms[row], 0) {
+				continue
+			}
+		}
+		n.offer(q, row, sum)
+	}
+}
+
+// passesUntouched reports whether a row with a sum of 0 might pass the filter.
+func (t *Table[T]) passesUntouched(f score.Filter[T]) bool {
+	length := T(t.mostLength)
+	return f.Passes(0, T(t.leastTerm), length) || f.Passes(0, T(t.mostTerm), length)
+}
+
+func (n *nearest[T]) offer(q *query[T], row int, sum T) {
+	s, term := &n.selections[q.place], n.table.terms[row]
+	if !s.admits(n.offset+row) || n.table.isIrregular(row) {
+		return
+	}
+	key := q.Key(sum, term)
+	if key >= q.Doubt {
+		s.offer(n.c, Candidate[T]{n.sign * q.Distance(sum, term), key, n.offset + row})
+	} else if f := n.filter(q); f.Passes(sum, term, 0) && (!s.isFull() || s.found[0].Rank > 0) {
+		n.offerExact(q, row)
+	}
+}
+
+func (n *nearest[T]) offerExact(q *query[T], row int) {
+	s := &n.selections[q.place]
+	if !s.admits(n.offset + row) {
+		return
+	}
+	if distance, shared := n.exact(q, row); shared || !n.goal.Overlapping {
+		s.offer(n.c, Candidate[T]{n.sign * distance, T(math.NaN()), n.offset + row})
+	}
+}
+
+// maskOverlap sets the sums of the rows that share no column with the query to
+// -Inf, which passes no filter.
+func (w *Worker[T]) maskOverlap(q *query[T], b block[T]) {
+	cursors := append(w.rewound[:0], w.cursors[q.cursorsFrom:q.cursorsTo]...)
+	for i := range cursors {
+		cursors[i].At = cursors[i].From
+	}
+	w.rewound = cursors
+	shared := block[T]{first: b.first, sums: w.spare[:len(b.sums)]}
+	score.Scatter(score.Match, 0, shared.sums, b.first, w.table.postings, cursors)
+	w.addPanels(score.Match, q, shared)
+	for i, count := range shared.sums {
+		if count == 0 {
+			b.sums[i] = T(math.Inf(-1))
+		}
+	}
+	clear(shared.sums)
+}

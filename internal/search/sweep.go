@@ -1,0 +1,128 @@
+package search
+
+import (
+	"github.com/lacuna-sparse/lacuna/internal/kernel/score"
+	"github.com/lacuna-sparse/lacuna/internal/memory"
+)
+
+// The rows in a block, in tiles. One query's sums stay in the first-level cache;
+// in a crowded table the whole group has sums at once.
+const (
+	blockTiles        = 64
+	crowdedBlockTiles = 16
+)
+
+// block is one query's sums for some rows. Its capacity ends on a whole tile.
+type block[T Float] struct {
+	first    int
+	sums     []T
+	postings int  // how many were added
+	complete bool // whether the panels were added too
+}
+
+func (b block[T]) slice(lo, hi int) block[T] {
+	b.first, b.sums = b.first+lo, b.sums[lo:hi]
+	return b
+}
+
+// sweep takes the loaded group through the table. It gives visit each block of
+// each query that is not done, in order of rows; visit must clear the sums.
+func (w *Worker[T]) sweep(visit func(q *query[T], b block[T])) {
+	t, tile := w.table, score.Tile[T]()
+	size, stride := blockTiles*tile, 0
+	crowded := t.isCrowded() && len(w.group) > 1
+	if crowded {
+		size = crowdedBlockTiles * tile
+		stride = size + tile/4 // The odd cache line spreads the queries over the cache's sets.
+	}
+	if need := blockTiles*tile + stride*len(w.group); len(w.sums) < need {
+		w.sums, w.spare = memory.Aligned[T](need), memory.Aligned[T](blockTiles*tile)
+		w.hits = resize(w.hits, blockTiles*tile)
+	}
+	for first, busy := 0, true; first < t.Rows() && busy; first += size {
+		rows := min(size, t.Rows()-first)
+		if crowded {
+			for i := range w.group {
+				if q := &w.group[i]; !q.done {
+					w.addPostings(q, block[T]{first: first, sums: w.sums[i*stride:][:rows]})
+				}
+			}
+			w.addPanelsAcross(first, rows, stride)
+		}
+		busy = false
+		for i := range w.group {
+			q, b := &w.group[i], block[T]{first: first, sums: w.sums[i*stride:][:rows], complete: crowded}
+			if q.done || w.ctx.Err() != nil {
+				if crowded {
+					clear(b.sums)
+				}
+				continue
+			}
+			if !crowded {
+				b.postings = w.addPostings(q, b)
+			}
+			visit(q, b)
+			busy = true
+		}
+	}
+}
+
+// addPostings adds the query's posting lists to a block, and returns how many
+// postings that took.
+func (w *Worker[T]) addPostings(q *query[T], b block[T]) int {
+	t, cursors := w.table, w.cursors[q.cursorsFrom:q.cursorsTo]
+	run := min(q.run, len(cursors))
+	added := score.Scatter(w.op, t.metric.P, b.sums, b.first, t.postings, cursors[:run])
+	for cursors = cursors[run:]; len(cursors) > 0; cursors = cursors[run:] {
+		run = min(run, len(cursors))
+		spare := w.spare[:len(b.sums)]
+		if n := score.Scatter(w.op, t.metric.P, spare, b.first, t.postings, cursors[:run]); n > 0 {
+			// Each tile of spare is a panel of one column.
+			one, span := [1]score.Entry[T]{{Value: 1}}, [2]int32{0, 1}
+			score.AddPanels(score.Product, b.sums, spare, one[:], span[:], along[T](len(spare), 1))
+			clear(spare)
+			added += n
+		}
+	}
+	return added
+}
+
+// along is the walk of one query over the tiles of some rows.
+func along[T Float](rows, columns int) score.Walk {
+	tile := score.Tile[T]()
+	return score.Walk{Steps: (rows + tile - 1) / tile, Sums: tile, Panel: tile * columns}
+}
+
+// addPanels adds one query's entries in panels to a block.
+func (w *Worker[T]) addPanels(op score.Op, q *query[T], b block[T]) {
+	t := w.table
+	for span := q.place; span < len(w.spans)-2; span += len(w.group) {
+		if w.spans[span] < w.spans[span+1] {
+			score.AddPanels(op, b.sums, t.panels[b.first*t.dense:], w.entries, w.spans[span:], along[T](len(b.sums), t.dense))
+		}
+	}
+}
+
+// addLane is addPanels for one row.
+func (w *Worker[T]) addLane(q *query[T], row int, sum T) T {
+	t, lane := w.table, row&(score.Tile[T]()-1)
+	panel := t.panels[(row-lane)*t.dense+lane:]
+	for span := q.place; span < len(w.spans)-2; span += len(w.group) {
+		sum += score.Lane(w.op, panel, w.entries[w.spans[span]:w.spans[span+1]])
+	}
+	return sum
+}
+
+// addPanelsAcross takes the whole group across each strip of each panel while
+// that is in cache, and meanwhile fetches the next.
+func (w *Worker[T]) addPanelsAcross(first, rows, stride int) {
+	t, tile, size := w.table, score.Tile[T](), len(w.group)
+	for row := 0; row < rows && w.ctx.Err() == nil; row += tile {
+		panel := t.panels[(first+row)*t.dense:]
+		for strip := range t.strips() {
+			walk := score.Walk{Steps: size, Sums: stride, Spans: 1}
+			walk.Prefetch, walk.PrefetchGap = min((strip+1)*t.strip, t.dense)*tile, tile/2
+			score.AddPanels(w.op, w.sums[row:], panel, w.entries, w.spans[strip*size:], walk)
+		}
+	}
+}

@@ -1,0 +1,181 @@
+package search
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"github.com/lacuna-sparse/lacuna/internal/kernel/score"
+	"github.com/lacuna-sparse/lacuna/internal/metric"
+)
+
+// A Worker holds one thread's scratch space. The zero value is ready to use.
+type Worker[T Float] struct {
+	ctx     context.Context
+	table   *Table[T]
+	queries *Matrix[T]
+	op      score.Op
+	group   []query[T]
+
+	cursors []score.Cursor[T]
+	// The group's entries in panel columns, strip after strip and query after
+	// query, and where each such run begins.
+	entries []score.Entry[T]
+	spans   []int32
+
+	weights     []T
+	unsorted    []score.Entry[T]
+	sums, spare []T // all zero between blocks
+	hits        []score.Entry[T]
+	rewound     []score.Cursor[T]
+	pair        pairScratch
+}
+
+// query is one row of the group, laid out for the table.
+type query[T Float] struct {
+	metric.Judge[T]
+	place, row int // in the group, and in the matrix of queries
+	class      metric.Class
+	done       bool // no more sums are needed
+
+	cursorsFrom, cursorsTo int
+	run                    int // cursors that are summed together
+	inPanels               int // entries
+	// The query's part of a score in the panels is at most
+	// panelFactor * the row's length there + panelBound.
+	panelFactor, panelBound T
+	skipPanelsFrom          int // the row from which a search tries that bound
+}
+
+// A Group is some consecutive queries.
+type Group[T Float] struct {
+	Queries *Matrix[T]
+	Lo, Hi  int
+}
+
+// GroupSize returns how many queries a worker should take at once, to share out
+// the given number of them.
+func (t *Table[T]) GroupSize(queries *Matrix[T], rows, threads int) int {
+	const mostEntries = 1 << 18 // They stream past every panel, so they should stay in cache.
+	most, rounds := 32, 4
+	if t.isCrowded() {
+		most, rounds = 256, 1
+	}
+	most = min(most, max(1, mostEntries/(1+len(queries.Values)/max(queries.Rows(), 1))))
+	// Equal groups, as many as keep all threads busy to the end.
+	groups := max(rounds, (rows+most*threads-1)/(most*threads)) * threads
+	return max(1, (rows+groups-1)/groups)
+}
+
+// load lays a group out for a table.
+func (w *Worker[T]) load(ctx context.Context, t *Table[T], g Group[T]) {
+	w.ctx, w.table, w.queries = ctx, t, g.Queries
+	traits := t.Traits.And(g.Queries.Traits)
+	w.op = t.metric.Op(traits.Signed)
+	w.pair.cancelled = false
+	size := g.Hi - g.Lo
+	w.group, w.spans = resize(w.group, size), resize(w.spans, t.strips()*size+2)
+	w.cursors, w.unsorted = w.cursors[:0], w.unsorted[:0]
+	clear(w.spans)
+	for i := range w.group {
+		w.group[i] = query[T]{place: i, row: g.Lo + i}
+		w.loadQuery(&w.group[i], traits)
+	}
+	w.sortEntries()
+}
+
+// release drops the worker's hold on the caller's data.
+func (w *Worker[T]) release() { w.ctx, w.table, w.queries = nil, nil, nil }
+
+func resize[E any](s []E, n int) []E { return slices.Grow(s[:0], n)[:n] }
+
+func (w *Worker[T]) loadQuery(q *query[T], traits metric.Traits) {
+	t := w.table
+	lo, hi := w.queries.Span(q.row)
+	w.weights = resize(w.weights, hi-lo)
+	term, class := metric.Weigh(t.metric, w.queries.Values[lo:hi], w.weights)
+	q.class, q.cursorsFrom = class, len(w.cursors)
+	before := len(w.unsorted)
+	for i, weight := range w.weights {
+		if number, ok := t.columns.number(w.queries.Columns.At(lo + i)); ok && weight != 0 {
+			w.addEntry(t.homes[number], weight)
+		}
+	}
+	if class == metric.Blank {
+		w.addEntry(t.homes[t.columns.count], 1)
+	}
+	q.cursorsTo, q.inPanels = len(w.cursors), len(w.unsorted)-before
+	q.boundPanels(w.op, w.unsorted[before:])
+
+	// Long sums go in runs, since an error grows with the additions in a row.
+	lists := q.cursorsTo - q.cursorsFrom
+	q.run = max(longestRun[T](), int(math.Sqrt(float64(lists))))
+	depth := max(min(lists, q.run)+lists/q.run, min(q.inPanels, t.strip)) + min(q.inPanels, t.strips())
+	usable := q.Init(t.metric, metric.Pairing{
+		Term: float64(term), LargestTerm: max(t.mostTerm, -t.leastTerm),
+		Depth: depth, Longest: max(t.longest, hi-lo), Traits: traits,
+	})
+	if !usable {
+		q.class = metric.Irregular
+	}
+	q.done = q.class == metric.Irregular
+}
+
+func longestRun[T Float]() int {
+	if _, single := any(T(0)).(float32); single {
+		return stripColumns
+	}
+	return 4096
+}
+
+func (w *Worker[T]) addEntry(home int, weight T) {
+	if home < 0 {
+		w.unsorted = append(w.unsorted, score.Entry[T]{At: int32(^home), Value: weight})
+	} else if home > 0 {
+		w.cursors = append(w.cursors, score.Cursor[T]{At: home, Weight: weight})
+	}
+}
+
+// boundPanels bounds what the query's entries in panels can add to a score.
+func (q *query[T]) boundPanels(op score.Op, entries []score.Entry[T]) {
+	var sizes, squares float64
+	for _, e := range entries {
+		sizes += math.Abs(float64(e.Value))
+		squares += float64(e.Value) * float64(e.Value)
+	}
+	const margin = 1.001 // for rounding
+	switch op {
+	case score.Product:
+		q.panelFactor = T(margin * math.Sqrt(squares))
+	case score.Min, score.SignedMin:
+		q.panelBound = T(margin * sizes)
+	default:
+		q.panelBound = T(margin * float64(len(entries)))
+	}
+}
+
+// sortEntries puts the group's entries in panels in order of strip.
+func (w *Worker[T]) sortEntries() {
+	size, stripSize := len(w.group), int32(w.table.strip*score.Tile[T]())
+	eachRun := func(visit func(span int, run []score.Entry[T])) {
+		rest := w.unsorted
+		for i := range w.group {
+			own := rest[:w.group[i].inPanels]
+			rest = rest[len(own):]
+			for len(own) > 0 {
+				strip, n := own[0].At/stripSize, 1
+				for n < len(own) && own[n].At < (strip+1)*stripSize {
+					n++
+				}
+				visit(int(strip)*size+i, own[:n])
+				own = own[n:]
+			}
+		}
+	}
+	eachRun(func(span int, run []score.Entry[T]) { w.spans[span+1] = int32(len(run)) })
+	for i := 1; i < len(w.spans); i++ {
+		w.spans[i] += w.spans[i-1]
+	}
+	w.entries = resize(w.entries, len(w.unsorted))
+	eachRun(func(span int, run []score.Entry[T]) { copy(w.entries[w.spans[span]:], run) })
+}
