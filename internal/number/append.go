@@ -48,7 +48,7 @@ func Append[T element.Real](dst []byte, value T) []byte {
 // AppendIndex is [Append] for a number that is not negative.
 func AppendIndex(dst []byte, index int) []byte {
 	if n := len(dst); index < 1e8 && cap(dst)-n >= 8 {
-		word, count := significantDigits(uint64(index))
+		word, count := significant(eightDigits(uint64(index)))
 		binary.LittleEndian.PutUint64(dst[n:n+8], word)
 		return dst[:n+count]
 	}
@@ -71,9 +71,8 @@ func eightDigits(value uint64) uint64 {
 	return lead | (word-10*lead)<<8
 }
 
-// significantDigits returns the text of a value below 10^8, and its length.
-func significantDigits(value uint64) (word uint64, count int) {
-	word = eightDigits(value)
+// significant returns the text of eight digits without leading zeros, and its length.
+func significant(word uint64) (text uint64, count int) {
 	zeros := bits.TrailingZeros64(word|1<<56) >> 3
 	return (word | zeroChars) >> (uint(8*zeros) & 63), 8 - zeros
 }
@@ -86,7 +85,7 @@ func (w *window) put(i int, word uint64) {
 // putDigits writes value from w[i] on, and returns its end.
 func (w *window) putDigits(i int, value uint64) int {
 	if value < 1e8 {
-		word, count := significantDigits(value)
+		word, count := significant(eightDigits(value))
 		w.put(i, word)
 		return i + count
 	}
@@ -96,13 +95,13 @@ func (w *window) putDigits(i int, value uint64) int {
 	// have 16 or 17 digits by turns, which no branch could predict.
 	top := lead / 1e8
 	if value >= 1e15 {
-		word, count := significantDigits(top)
+		word, count := significant(eightDigits(top))
 		w.put(i, word)
 		i += count - flag(top == 0)
 		w.put(i, eightDigits(lead-top*1e8)|zeroChars)
 		i += 8
 	} else {
-		word, count := significantDigits(lead)
+		word, count := significant(eightDigits(lead))
 		w.put(i, word)
 		i += count
 	}

@@ -126,8 +126,12 @@ type pipeline[S any] struct {
 func inOrder[S any](c call.Call, threads int, s stages[S]) error {
 	p := &pipeline[S]{stages: s, ready: make([]*S, 2*threads)}
 	p.freed.L = &p.mu
-	for range p.ready {
-		p.free = append(p.free, new(S))
+	slots := make([]struct {
+		slot S
+		_    [128]byte // keeps the slots of two threads off one cache line
+	}, len(p.ready))
+	for i := range slots {
+		p.free = append(p.free, &slots[i].slot)
 	}
 	err := c.For(threads, func(_, _ int) {
 		defer p.stop(nil) // also on a panic, lest the others wait for this thread's slot

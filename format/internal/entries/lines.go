@@ -49,28 +49,31 @@ func (l *Lines) Parse(b *Batch, chunk []byte) error {
 // that is unusual in any way.
 func (l *Lines) scan(b *Batch, chunk []byte, i int) int {
 	coords, words, parts := b.Coords, b.Words, l.Fields()-len(l.Shape)
+	wholeCoords, wholeWords := len(coords), len(words) // without those of a line that is declined
+lines:
 	for i < len(chunk) {
 		at := skipSpaces(chunk, i)
 		for _, length := range l.Shape {
 			index, end := number.ScanIndex(chunk, at)
 			index -= l.Base
 			if end == at || uint(index) >= uint(length) || chunk[end] > ' ' {
-				return i
+				break lines
 			}
 			coords, at = append(coords, index), skipSpaces(chunk, end)
 		}
 		for range parts {
 			word, end := l.Scan(chunk, at)
 			if end == at || chunk[end] > ' ' {
-				return i
+				break lines
 			}
 			words, at = append(words, word), skipSpaces(chunk, end)
 		}
 		if chunk[at] != '\n' {
-			return i
+			break
 		}
-		b.Coords, b.Words, i = coords, words, at+1
+		wholeCoords, wholeWords, i = len(coords), len(words), at+1
 	}
+	b.Coords, b.Words = coords[:wholeCoords], words[:wholeWords]
 	return i
 }
 
@@ -126,7 +129,7 @@ func (l *Lines) Offset(chunk []byte, entry int) (i int) {
 		line, next := textio.LineAt(chunk, i)
 		if textio.CountFields(textio.Uncommented(line, l.Comment)) > 0 {
 			if entry--; entry < 0 {
-				return i
+				break lines
 			}
 		}
 		i = next

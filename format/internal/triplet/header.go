@@ -135,6 +135,8 @@ func positionalLayout(rows []table.Row, width int, s *codec.Settings) (layout, e
 	case !hasNumber(first):
 		l.notes = []string{fmt.Sprintf("line %d is taken for data; if it is a header, give its names with %s",
 			first.Line, s.Option("Fields", nil))}
+	case width == 2 && len(first.Cells) > 2:
+		l.notes = []string{"the third field is empty, so every value is 1"}
 	case first.Filled() > 3:
 		l.notes = []string{"there is no header, so the first three fields are taken for the row, the column and the value"}
 	}

@@ -4,9 +4,11 @@ import (
 	"bytes"
 	"fmt"
 	"strconv"
+	"strings"
 
 	"github.com/lacuna-sparse/lacuna/format/internal/entries"
 	"github.com/lacuna-sparse/lacuna/internal/number"
+	"github.com/lacuna-sparse/lacuna/internal/table"
 	"github.com/lacuna-sparse/lacuna/internal/textio"
 )
 
@@ -24,14 +26,11 @@ type ids struct {
 // index returns the coordinate of the next entry on an axis.
 func (r *reader) index(axis int, cell []byte, line int) (int, error) {
 	a := &r.axes[axis]
-	if len(cell) == 0 {
-		return 0, textio.Errorf("the %s is empty", a.what)
-	}
 	if !a.named {
 		index, end := number.ScanIndex(cell, 0)
 		whole := end == len(cell) && (cell[0] != '0' || end == 1)
 		if !whole {
-			if index, whole = wholeNumber(cell); whole {
+			if index, whole = wholeNumber(cell, r.decimals.Mark, r.decimals.Delimiter); whole {
 				a.spellings[r.list.Len()+len(r.batch.Words)] = string(cell)
 			}
 		}
@@ -49,10 +48,12 @@ func (r *reader) index(axis int, cell []byte, line int) (int, error) {
 }
 
 // wholeNumber reads an index in any spelling, such as the 3.0 of pandas, the 3,0
-// of a spreadsheet or the 1e+05 of R.
-func wholeNumber(cell []byte) (int, bool) {
-	if before, after, ok := bytes.Cut(cell, []byte{','}); ok && len(after) < 3 && len(bytes.Trim(after, "0")) == 0 {
-		cell = before
+// of a spreadsheet or the 1e+05 of R. One that is in doubt, as 1,000 is, is none.
+func wholeNumber(cell []byte, mark, delimiter byte) (int, bool) {
+	d := table.Decimals{Mark: mark, Delimiter: delimiter, Option: strings.Clone}
+	cell, err := d.Plain(cell, 1)
+	if err != nil || d.Check() != nil {
+		return 0, false
 	}
 	// Ids such as 1e5 and 2d4 are likelier names than numbers.
 	if i := bytes.IndexAny(cell, "dDeE"); i >= 0 && !bytes.HasPrefix(cell[i+1:], []byte{'+'}) {

@@ -73,7 +73,7 @@ func read(c call.Call, src *codec.Source, style table.Style, s *codec.Settings) 
 	head, width := rows.Head()
 	if len(head) == 0 {
 		rows.Next() // for the error of a malformed first row
-		return nil, cmp.Or(rows.Err(), textio.Errorf("the file has no rows at its start"))
+		return nil, cmp.Or(rows.Err(), textio.Errorf("the file is empty, or starts with nothing but blank rows"))
 	}
 	r := &reader{c: c, s: s, values: entries.NewValues(element.Float64, s)}
 	if r.layout, err = findLayout(head, width, s); err != nil {
@@ -108,8 +108,12 @@ func (r *reader) add(row table.Row) error {
 	}
 	var coords [2]int
 	for axis := range coords {
+		cell := row.Cell(r.fields[axis])
+		if len(cell) == 0 {
+			return textio.Errorf("the %s id is empty in %s", r.axes[axis].what, list(row))
+		}
 		var err error
-		if coords[axis], err = r.index(axis, row.Cell(r.fields[axis]), row.Line); err != nil {
+		if coords[axis], err = r.index(axis, cell, row.Line); err != nil {
 			return err
 		}
 	}

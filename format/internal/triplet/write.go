@@ -74,7 +74,7 @@ func nameCells(c call.Call, what string, names []string, style table.Style, s *c
 	for i, name := range names {
 		cell = style.AppendText(cell[:0], name)
 		if cells[i] = string(cell); numbered {
-			_, numbered = wholeNumber([]byte(name))
+			_, numbered = wholeNumber([]byte(name), 0, style.Delimiter())
 		}
 	}
 	if numbered {
