@@ -271,5 +271,6 @@ func (b *backward[T]) sumForX() error {
 	}
 	clear(backend.Host[T](&b.dx))
 	m.finish = spmm.Finish[T]{Scaled: true, Alpha: 1, Beta: 1}
+	m.meter = b.call.Meter(b.batchSize())
 	return m.members(b.call, 0, b.batchSize())
 }

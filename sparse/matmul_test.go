@@ -11,6 +11,7 @@ import (
 
 	"github.com/lacuna-sparse/lacuna"
 	"github.com/lacuna-sparse/lacuna/internal/element"
+	"github.com/lacuna-sparse/lacuna/internal/product"
 	"github.com/lacuna-sparse/lacuna/internal/sparsetest"
 	"github.com/lacuna-sparse/lacuna/sparse"
 	"github.com/lacuna-sparse/lacuna/tensor"
@@ -58,12 +59,12 @@ func wantProduct[T tensor.Element](t *testing.T, what string, got *tensor.Dense[
 }
 
 func TestMatMulAgreesWithDense(t *testing.T) {
-	testMatMul[float32](t)
-	testMatMul[float64](t)
-	testMatMul[int32](t)
-	testMatMul[int64](t)
-	testMatMul[complex64](t)
-	testMatMul[complex128](t)
+	t.Run("float32", testMatMul[float32])
+	t.Run("float64", testMatMul[float64])
+	t.Run("int32", testMatMul[int32])
+	t.Run("int64", testMatMul[int64])
+	t.Run("complex64", testMatMul[complex64])
+	t.Run("complex128", testMatMul[complex128])
 }
 
 func testMatMul[T tensor.Element](t *testing.T) {
@@ -231,6 +232,27 @@ func TestPlanKeepsItsOwnValues(t *testing.T) {
 		}
 		s.Tensor.Free()
 		check("after SetValues and Free", changed)
+	}
+}
+
+func TestPlanOpensForSolvers(t *testing.T) {
+	s := sparsetest.Random[complex64](t, sparsetest.Case{Layout: sparse.CSC, Rows: 9, Columns: 7, Density: 0.5}, 1)
+	engine := product.MembersOf(sparsetest.Must(sparse.NewPlan(t.Context(), s.Tensor))(t))[0]
+	x, y := denseOperand[complex64](t, false, 7).Data(), denseOperand[complex64](t, false, 9)
+	for part := range engine.Parts() {
+		lo, hi := engine.PartRows(part)
+		engine.MultiplyPart(y.Data()[lo:hi], x, part)
+	}
+	wantProduct(t, "part by part", y, nil, []int{9}, rowMajorProduct(s.Dense, x, 1, 9, 7, 1))
+}
+
+func TestMatMulCountsTheMembersOfABatch(t *testing.T) {
+	a := sparsetest.Random[int32](t, sparsetest.Case{Batch: []int{3}, Rows: 2, Columns: 2, Density: 0.5}, 1).Tensor
+	var reports [][2]int64
+	progress := lacuna.Progress(func(done, total int64) { reports = append(reports, [2]int64{done, total}) })
+	sparsetest.Must(sparse.MatMul(t.Context(), a, denseOperand[int32](t, false, 2), progress))(t)
+	if !slices.Equal(reports, [][2]int64{{1, 3}, {2, 3}, {3, 3}}) {
+		t.Fatalf("the reports were %v", reports)
 	}
 }
 

@@ -23,6 +23,7 @@ type multiplication[T tensor.Element] struct {
 	denseFirst bool           // x·a, not a·x
 	conjugate  bool
 	finish     spmm.Finish[T]
+	meter      *call.Meter // counts the members of a batch
 }
 
 func newMultiplication[T tensor.Element](
@@ -128,6 +129,9 @@ func (m *multiplication[T]) onHost() error {
 	const membersPerThread, leastSharedWork, membersPerTask = 4, 1 << 17, 64
 	c := m.call
 	members, _ := memory.Product(m.y.Shape[:len(m.y.Shape)-m.matrixAxes()]...)
+	if members > 1 {
+		m.meter = c.Meter(members)
+	}
 	if m.plans != nil || members < membersPerThread*c.Threads() || m.a.values.Len()+m.y.Len() < leastSharedWork {
 		return m.members(c, 0, members)
 	}
@@ -139,7 +143,9 @@ func (m *multiplication[T]) onHost() error {
 
 func (m *multiplication[T]) members(c call.Call, lo, hi int) error {
 	for i := lo; i < hi; i++ {
-		op := product.Operands[T]{Y: m.side(m.y, i), X: m.side(m.x, i), Finish: m.finish, Conjugate: m.conjugate}
+		op := product.Operands[T]{
+			Y: m.side(m.y, i), X: m.side(m.x, i), Finish: m.finish, Conjugate: m.conjugate, Quiet: m.meter != nil,
+		}
 		member := i % m.a.members()
 		var err error
 		switch {
@@ -153,6 +159,7 @@ func (m *multiplication[T]) members(c call.Call, lo, hi int) error {
 		if err != nil {
 			return err
 		}
+		m.meter.Add(1)
 	}
 	return nil
 }

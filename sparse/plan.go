@@ -17,21 +17,25 @@ import (
 // operands. It has its own copy of the values, so it does not see later changes
 // to the matrix and outlives its Free. It is safe for concurrent use.
 //
-// A product into an existing result allocates nothing, once the first of its
-// kind has set up the scratch space that it needs.
+// A product into an existing result allocates nothing. Scratch space, where a
+// thread needs some, is made once and then kept.
 type Plan[T tensor.Element] struct {
 	outline   *Compressed[T] // The structure, and an empty buffer to stand for the values.
 	conjugate bool
 
-	values  sync.RWMutex // SetValues waits for the products that are running.
-	members []product.Plan[T]
+	values sync.RWMutex // SetValues waits for the products that are running.
+	memberPlans[T]
 }
+
+// memberPlans is embedded under this name so that product.MembersOf can open a Plan,
+// and users cannot.
+type memberPlans[T tensor.Element] = product.Members[T]
 
 // NewPlan prepares a for products a·x. For products with the transpose, plan
 // a.T(). The option [Conjugated] then holds for every product.
 //
-// Planning costs some tens of products with a vector. The plan takes up to twice
-// the memory of a, and up to four times where a has few zeros.
+// Planning makes a few passes over the entries. The plan takes about twice the
+// memory of a, or three and a half times where a has few zeros.
 func NewPlan[T tensor.Element](ctx context.Context, a *Compressed[T], opts ...lacuna.Option) (*Plan[T], error) {
 	c := call.New(ctx, "sparse.NewPlan", opts)
 	if len(a.denseShape()) > 0 {
@@ -43,17 +47,17 @@ func NewPlan[T tensor.Element](ctx context.Context, a *Compressed[T], opts ...la
 	}
 	defer release()
 	p := &Plan[T]{outline: adoptValues[T](a.structure, nil), conjugate: conjugatedKey.Get(opts, false)}
-	if p.members, err = call.Make[product.Plan[T]](c, a.members()); err != nil {
+	if p.memberPlans, err = call.Make[product.Plan[T]](c, a.members()); err != nil {
 		return nil, err
 	}
-	for i := range p.members {
+	for i := range p.memberPlans {
 		switch {
 		case i > 0 && a.sharesPattern():
-			p.members[i], err = p.members[0].Twin(c)
+			p.memberPlans[i], err = p.memberPlans[0].Twin(c)
 		case a.pattern(i).narrow():
-			p.members[i], err = planMember[T, int32](c, a, i)
+			p.memberPlans[i], err = planMember[T, int32](c, a, i)
 		default:
-			p.members[i], err = planMember[T, int64](c, a, i)
+			p.memberPlans[i], err = planMember[T, int64](c, a, i)
 		}
 		if err != nil {
 			return nil, err
@@ -89,7 +93,7 @@ func (p *Plan[T]) SetValues(ctx context.Context, a *Compressed[T], opts ...lacun
 		return err
 	}
 	defer release()
-	for i := range p.members {
+	for i := range p.memberPlans {
 		if planned, given := p.outline.pattern(i), a.pattern(i); !planned.Equal(given) {
 			return c.Errorf(fault.Invalid, "the pattern (%d entries) is not the planned one (%d entries): make a new plan",
 				given.nnz, planned.nnz)
@@ -104,7 +108,7 @@ func (p *Plan[T]) snapshot(c call.Call, a *Compressed[T]) error {
 	}
 	p.values.Lock()
 	defer p.values.Unlock()
-	for i, member := range p.members {
+	for i, member := range p.memberPlans {
 		_, values := a.member(i)
 		member.SetValues(c, values)
 	}
@@ -115,7 +119,7 @@ func (p *Plan[T]) snapshot(c call.Call, a *Compressed[T]) error {
 func (p *Plan[T]) begin(c call.Call, x *tensor.Dense[T], opts []lacuna.Option) multiplication[T] {
 	p.values.RLock()
 	return multiplication[T]{
-		call: c, a: p.outline, plans: p.members, x: (*backend.Typed[T])(x).Array(),
+		call: c, a: p.outline, plans: p.memberPlans, x: (*backend.Typed[T])(x).Array(),
 		conjugate: conjugatedKey.Get(opts, p.conjugate),
 	}
 }

@@ -13,7 +13,7 @@ import (
 const (
 	// Work is counted in entries, and so many more columns cost as much again.
 	columnsPerWork = 16
-	// Less work than this takes no longer than waking a thread.
+	// Less work than this is not worth waking a thread for.
 	serialWork = 80_000
 	// A task has work between these bounds, and within them there are enough
 	// tasks to keep threads of uneven speed busy.
@@ -145,7 +145,9 @@ func (j *job[T, I]) run(c call.Call, a Matrix[T, I], p *plan[T, I], op Operands[
 			j.ahead = fetchAhead
 		}
 	}
-	j.meter = c.Meter(j.parts * j.strips)
+	if !op.Quiet {
+		j.meter = c.Meter(j.parts * j.strips)
+	}
 	return j.runTasks(threads, j.parts*j.strips)
 }
 

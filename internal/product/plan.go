@@ -17,7 +17,7 @@ type Plan[T element.Any] interface {
 	// Multiply computes a product on the call's threads.
 	Multiply(c call.Call, op Operands[T]) error
 	// SetValues copies in values that lie as those of the plan's Matrix did. A
-	// plan has none before the first call, which is never cancelled half-way.
+	// new plan has none. Cancelling the call does not stop it.
 	SetValues(c call.Call, values []T)
 	// Twin returns another plan of the same pattern, which shares the analysis.
 	Twin(c call.Call) (Plan[T], error)
@@ -31,6 +31,15 @@ type Plan[T element.Any] interface {
 	// thread. It lets a solver fuse the product with its own passes.
 	MultiplyPart(dst, x []T, part int)
 }
+
+// Members has a plan for each matrix of a batch. sparse.Plan embeds it.
+type Members[T element.Any] []Plan[T]
+
+func (m Members[T]) plans() Members[T] { return m }
+
+// MembersOf opens a *sparse.Plan for Lacuna's other packages. They get neither
+// its lock against SetValues nor its conjugation.
+func MembersOf[T element.Any](owner interface{ plans() Members[T] }) Members[T] { return owner.plans() }
 
 // analysis is what a plan knows of the pattern. It never changes.
 type analysis[I element.Index] struct {
@@ -113,8 +122,9 @@ func (p *plan[T, I]) SetValues(c call.Call, values []T) {
 
 // uncancelled is c.Ranges for work that must not be left half done.
 func uncancelled(c call.Call, n, grain int, do func(lo, hi int)) {
-	// Without a deadline or a failing task there is no error.
-	_ = call.Plain("", []call.Option{call.ThreadsKey.Set(c.Threads())}).Ranges(n, grain, func(_, lo, hi int) { do(lo, hi) })
+	steady := call.Plain("", []call.Option{call.ThreadsKey.Set(c.Threads())})
+	// With no context to cancel, there is no error.
+	_ = steady.Ranges(n, grain, func(_, lo, hi int) { do(lo, hi) })
 }
 
 func (p *plan[T, I]) Multiply(c call.Call, op Operands[T]) error {
@@ -149,7 +159,9 @@ func (p *plan[T, I]) PartRows(part int) (lo, hi int) {
 	return w.lo * p.a.Block[0], w.hi * p.a.Block[0]
 }
 
-func (p *plan[T, I]) MultiplyPart(dst, x []T, part int) {
+func (p *plan[T, I]) MultiplyPart(dst, x []T, part int) { p.multiplyPart(dst, x, part, false) }
+
+func (p *plan[T, I]) multiplyPart(dst, x []T, part int, stream bool) {
 	w, a, size := &p.windows[part], &p.a, p.a.entrySize()
 	dst, x = dst[:(w.hi-w.lo)*a.Block[0]], x[:a.Width*a.Block[1]]
 	switch {
@@ -162,7 +174,7 @@ func (p *plan[T, I]) MultiplyPart(dst, x []T, part int) {
 	case w.Slices == 0:
 		spmm.Dots(dst, a.Cut(w.lo, w.hi), x)
 	default:
-		spmm.WindowDots(dst, &w.Window, p.windowValues[w.firstSlot:], x)
+		spmm.WindowDots(dst, &w.Window, p.windowValues[w.firstSlot:], x, stream)
 		for _, row := range w.apart {
 			spmm.Dots(dst[row:], a.Cut(w.lo+int(row), w.lo+int(row)+1), x)
 		}
@@ -174,7 +186,7 @@ func (j *job[T, I]) doWindows(w *scratch[T, I], part int) {
 	for i, end := j.share(part, j.plan.Parts()); i < end; i++ {
 		lo, hi := j.plan.PartRows(i)
 		if inPlace {
-			j.plan.MultiplyPart(y.Data[lo:], j.x.Data, i)
+			j.plan.multiplyPart(y.Data[lo:], j.x.Data, i, j.streams())
 		} else if j.room(w, &w.sums, windowRows) {
 			j.plan.MultiplyPart(w.sums, j.x.Data, i)
 			j.finishSums(w, lo, hi-lo, 0, 1)

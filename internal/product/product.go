@@ -37,6 +37,7 @@ type Operands[T element.Any] struct {
 	Y, X      Dense[T]
 	Finish    spmm.Finish[T]
 	Conjugate bool // Use the conjugate of A.
+	Quiet     bool // Report no progress: the product is part of a larger one.
 }
 
 // Multiply computes a product with no plan.

@@ -13,6 +13,7 @@ import (
 	"github.com/lacuna-sparse/lacuna/internal/element"
 	"github.com/lacuna-sparse/lacuna/internal/kernel/kerneltest"
 	"github.com/lacuna-sparse/lacuna/internal/kernel/spmm"
+	"github.com/lacuna-sparse/lacuna/internal/memory"
 )
 
 var testCall = call.Plain("test", nil)
@@ -27,7 +28,7 @@ func wholeNumbers[T element.Float](t *testing.T, n int) []T {
 	return kerneltest.Guarded(t, s)
 }
 
-func newMatrix[T element.Float](t *testing.T, rows, width int, block [2]int, columns func(row int) []int) Matrix[T, int32] {
+func newMatrix[T element.Float](t *testing.T, rows, width int, block [2]int, columns func(int) []int) Matrix[T, int32] {
 	pointers, indices := []int32{0}, []int32(nil)
 	for row := range rows {
 		for _, column := range slices.Compact(slices.Sorted(slices.Values(columns(row)))) {
@@ -211,6 +212,12 @@ func checkParts[T element.Float](t *testing.T, a Matrix[T, int32], p *plan[T, in
 		p.MultiplyPart(op.Y.Data[lo:hi], op.X.Data, part)
 	}
 	same(t, "part by part", op.Y.Data, want)
+	streamed := memory.Aligned[T](len(want))
+	for part := range p.Parts() {
+		lo, _ := p.PartRows(part)
+		p.multiplyPart(streamed[lo:], op.X.Data, part, true)
+	}
+	same(t, "streamed", streamed, want)
 }
 
 func TestWindows(t *testing.T) { forFloats(t, testWindows[float32], testWindows[float64]) }

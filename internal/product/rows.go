@@ -55,7 +55,7 @@ func (j *job[T, I]) gatherLines(w *scratch[T, I], lines spmm.Lines[T, I]) spmm.L
 func (j *job[T, I]) tileRows(w *scratch[T, I], lines spmm.Lines[T, I], row, column int, p spmm.Product[T]) {
 	if y, direct := j.Y.panel(); direct {
 		p.Y, p.Finish = y.From(row, column), j.Finish.From(row, column)
-		p.Stream = j.Y.Rows*j.Y.Columns*sizeOf[T]() > streamedBytes && !j.Finish.Keeps()
+		p.Stream = j.streams()
 		spmm.Rows(lines, &p)
 		return
 	}
@@ -74,6 +74,11 @@ func (j *job[T, I]) tileRows(w *scratch[T, I], lines spmm.Lines[T, I], row, colu
 		spmm.Rows(lines.Cut(lo, hi), &p)
 		y.copyFrom(p.Y)
 	}
+}
+
+// streams reports whether the result should bypass the cache.
+func (j *job[T, I]) streams() bool {
+	return j.Y.Rows*j.Y.Columns*sizeOf[T]() > streamedBytes && !j.Finish.Keeps()
 }
 
 // inPlace returns the result as a panel, and reports whether plain sums written

@@ -93,3 +93,20 @@ func zeros(f simd.Float, n int) []VecVirtual {
 	}
 	return all
 }
+
+// store writes vectors, past the cache if the parameter stream is set.
+func store(f simd.Float, vectors []VecVirtual, at func(i int) Mem) {
+	when("stream", "cached", func() {
+		for i, v := range vectors {
+			VMOVNTPS(v, at(i))
+		}
+		JMP(LabelRef("stored"))
+	})
+	for i, v := range vectors {
+		f.Move(v, at(i))
+	}
+	Label("stored")
+}
+
+// fence orders streamed stores before whatever tells another thread of them.
+func fence() { when("stream", "fenced", func() { SFENCE() }) }

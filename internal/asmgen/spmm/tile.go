@@ -70,7 +70,7 @@ func tileRoutine(f simd.Float, vectors int) {
 		ADDQ(argument("yStride"), y)
 		INCQ(row)
 	})
-	when("stream", "fenced", func() { SFENCE() })
+	fence()
 	simd.Return()
 }
 
@@ -248,14 +248,5 @@ func (t *tile) store(y Register) {
 		t.MaskMove(t.sums[0], t.mask, Mem{Base: y})
 		return
 	}
-	when("stream", "cached", func() {
-		for i, sum := range t.sums {
-			VMOVNTPS(sum, t.address(y, i))
-		}
-		JMP(LabelRef("stored"))
-	})
-	for i, sum := range t.sums {
-		t.Move(sum, t.address(y, i))
-	}
-	Label("stored")
+	store(t.Float, t.sums, func(i int) Mem { return t.address(y, i) })
 }

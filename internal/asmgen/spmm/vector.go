@@ -15,8 +15,8 @@ const (
 )
 
 // gather loads a vector from x by indices of 2 or 4 bytes. Broadcasts need only
-// a load port and blends run on any vector port, so this is as quick as the
-// best gather instructions and twice as quick as those of AMD.
+// a load port and blends run on any vector port, whereas a gather instruction is
+// microcoded on many processors.
 func gather(f simd.Float, x Register, indices Mem, indexBytes int) VecVirtual {
 	lanes := make([]VecVirtual, 0, f.Lanes)
 	for pair := range f.Lanes / 2 {
@@ -57,7 +57,8 @@ func dotsRoutine(f simd.Float) {
 		sums := append(zeros(f, sliceRows/f.Lanes-1), sum)
 		while("step", entry, stepsEnd, func() {
 			for i, s := range sums {
-				f.MulAdd(f.At(values, entry).Offset(i*vectorBytes), gather(f, x, indexAt(indices, entry).Offset(4*i*f.Lanes), 4), s)
+				dense := gather(f, x, indexAt(indices, entry).Offset(4*i*f.Lanes), 4)
+				f.MulAdd(f.At(values, entry).Offset(i*vectorBytes), dense, s)
 			}
 			ADDQ(U8(sliceRows), entry)
 		})
@@ -97,7 +98,7 @@ func slicesRoutine(f simd.Float, near bool) {
 	if near {
 		name, indexBytes = "nearSlices", 2
 	}
-	TEXT(name+f.Bits, NOSPLIT, "func(words *uint32, order *uint16, values, x, y *byte, slices int)")
+	TEXT(name+f.Bits, NOSPLIT, "func(words *uint32, order *uint16, values, x, y *byte, slices, stream int)")
 	Pragma("noescape")
 	words, order, values := simd.Int("words"), simd.Int("order"), simd.Int("values")
 	x, y := simd.Int("x"), simd.Int("y")
@@ -138,14 +139,13 @@ func slicesRoutine(f simd.Float, near bool) {
 		})
 		when("order", "in_order", func() {
 			scatter(f, sums, y, order)
-			JMP(LabelRef("stored"))
+			JMP(LabelRef("scattered"))
 		})
-		for i, sum := range sums {
-			f.Move(sum, Mem{Base: y, Disp: i * vectorBytes})
-		}
+		store(f, sums, func(i int) Mem { return Mem{Base: y, Disp: i * vectorBytes} })
 		ADDQ(U8(sliceRows*f.Size), y)
-		Label("stored")
+		Label("scattered")
 	})
+	fence()
 	simd.Return()
 }
 

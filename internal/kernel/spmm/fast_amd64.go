@@ -9,7 +9,7 @@ import (
 	"github.com/lacuna-sparse/lacuna/internal/kernel"
 )
 
-const vectorBytes = 32
+const vectorBytes, lineBytes = 32, 64
 
 // routines is the assembly for one type of float.
 type routines struct {
@@ -20,7 +20,7 @@ type routines struct {
 	blocks [4]func( // by the number of rows, less one
 		indices *int32, values, x, y *byte, blocks, blockColumns, blockBytes, xStride, yStride, last int)
 	dots      func(pointers, indices *int32, values, x, y *byte, rows int)
-	near, far func(words *uint32, order *uint16, values, x, y *byte, slices int)
+	near, far func(words *uint32, order *uint16, values, x, y *byte, slices, stream int)
 }
 
 var (
@@ -57,6 +57,12 @@ func assembly[T element.Any, I element.Index]() *routines {
 
 func first[U, T any](s []T) *U { return (*U)(unsafe.Pointer(unsafe.SliceData(s))) }
 
+// wholeLines reports whether the start of y and a size are multiples of a cache
+// line. Streaming parts of lines is slow, and streaming parts of vectors faults.
+func wholeLines[T any](y []T, bytes int) bool {
+	return (uintptr(unsafe.Pointer(unsafe.SliceData(y)))|uintptr(bytes))%lineBytes == 0
+}
+
 func flag(on bool) int {
 	if on {
 		return 1
@@ -91,14 +97,14 @@ func rowsFast[T element.Any, I element.Index](a Lines[T, I], p *Product[T]) bool
 		if bytes < vectorBytes {
 			vectors, mask = 0, &masks[len(masks)/2-bytes/4]
 		}
-		y := first[byte](p.Y.From(0, column).Data)
-		aligned := (int(uintptr(unsafe.Pointer(y)))|p.Y.Stride*size|bytes)%(2*vectorBytes) == 0
+		y := p.Y.From(0, column).Data
+		stream := p.Stream && wholeLines(y, p.Y.Stride*size|bytes)
 		asm.tiles[vectors](first[int32](a.Pointers), first[int32](a.Indices), mask, first[byte](a.Values),
-			first[byte](p.X.From(0, column).Data), first[byte](p.Start.From(0, column).Data), y,
+			first[byte](p.X.From(0, column).Data), first[byte](p.Start.From(0, column).Data), first[byte](y),
 			first[byte](f.RowBias), first[byte](f.From(0, column).ColumnBias), alpha, widen(f.Beta),
 			a.Len(), p.X.Stride*size, p.Start.Stride*size, p.Y.Stride*size, bytes-vectorBytes,
 			p.Ahead, len(a.Indices)-1,
-			int(f.Reduce), flag(!f.Plain()), flag(f.Keeps()), flag(f.ReLU), flag(p.Stream && aligned))
+			int(f.Reduce), flag(!f.Plain()), flag(f.Keeps()), flag(f.ReLU), flag(stream))
 		column += bytes / size
 	}
 	return true
@@ -134,7 +140,7 @@ func blocksFast[T element.Any, I element.Index](
 	return true
 }
 
-func windowFast[T element.Any](y []T, w *Window, values, x []T) bool {
+func windowFast[T element.Any](y []T, w *Window, values, x []T, stream bool) bool {
 	asm := assembly[T, int32]()
 	if asm == nil {
 		return false
@@ -143,6 +149,7 @@ func windowFast[T element.Any](y []T, w *Window, values, x []T) bool {
 	if w.Near {
 		slices = asm.near
 	}
-	slices(first[uint32](w.Words), first[uint16](w.Order), first[byte](values), first[byte](x), first[byte](y), w.Slices)
+	slices(first[uint32](w.Words), first[uint16](w.Order), first[byte](values), first[byte](x), first[byte](y),
+		w.Slices, flag(stream && wholeLines(y, 0)))
 	return true
 }

@@ -12,4 +12,4 @@ func blocksFast[T element.Any, I element.Index](Panel[T], []I, []T, [2]int, Pane
 	return false
 }
 
-func windowFast[T element.Any]([]T, *Window, []T, []T) bool { return false }
+func windowFast[T element.Any]([]T, *Window, []T, []T, bool) bool { return false }

@@ -175,12 +175,20 @@ func Blocks[T element.Any, I element.Index](y Panel[T], indices []I, values []T,
 		for r := range block[0] {
 			weights, sums := values[:block[1]], y.row(r, width)
 			values = values[block[1]:]
-			for j, sum := range sums {
-				for c, weight := range weights {
-					sum += weight * dense.Data[c*dense.Stride+j]
-				}
-				sums[j] = sum
+			if width == 1 && x.Stride == 1 {
+				sums[0] += dot(weights, dense.Data)
+				continue
+			}
+			for c, weight := range weights {
+				addScaled(sums, weight, dense.row(c, width))
 			}
 		}
 	}
+}
+
+func dot[T element.Any](a, b []T) (sum T) {
+	for i, v := range b[:len(a)] {
+		sum += a[i] * v
+	}
+	return sum
 }

@@ -3127,9 +3127,9 @@ row_end:
 	VZEROUPPER
 	RET
 
-// func nearSlices32(words *uint32, order *uint16, values *byte, x *byte, y *byte, slices int)
+// func nearSlices32(words *uint32, order *uint16, values *byte, x *byte, y *byte, slices int, stream int)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·nearSlices32(SB), NOSPLIT, $0-48
+TEXT ·nearSlices32(SB), NOSPLIT, $0-56
 	MOVQ     words+0(FP), AX
 	MOVQ     order+8(FP), CX
 	MOVQ     values+16(FP), DX
@@ -3225,23 +3225,36 @@ gather_end:
 	MOVWLZX      14(CX), R8
 	VEXTRACTPS   $0x03, X2, (SI)(R8*4)
 	ADDQ         $0x10, CX
-	JMP          stored
+	JMP          scattered
 
 in_order:
+	CMPQ     stream+48(FP), $0x00
+	JEQ      cached
+	VMOVNTPS Y1, (SI)
+	JMP      stored
+
+cached:
 	VMOVUPS Y1, (SI)
-	ADDQ    $0x20, SI
 
 stored:
+	ADDQ $0x20, SI
+
+scattered:
 	DECQ DI
 	JNE  slice
 
 slice_end:
+	CMPQ stream+48(FP), $0x00
+	JEQ  fenced
+	SFENCE
+
+fenced:
 	VZEROUPPER
 	RET
 
-// func farSlices32(words *uint32, order *uint16, values *byte, x *byte, y *byte, slices int)
+// func farSlices32(words *uint32, order *uint16, values *byte, x *byte, y *byte, slices int, stream int)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·farSlices32(SB), NOSPLIT, $0-48
+TEXT ·farSlices32(SB), NOSPLIT, $0-56
 	MOVQ     words+0(FP), AX
 	MOVQ     order+8(FP), CX
 	MOVQ     values+16(FP), DX
@@ -3337,17 +3350,30 @@ gather_end:
 	MOVWLZX      14(CX), R8
 	VEXTRACTPS   $0x03, X2, (SI)(R8*4)
 	ADDQ         $0x10, CX
-	JMP          stored
+	JMP          scattered
 
 in_order:
+	CMPQ     stream+48(FP), $0x00
+	JEQ      cached
+	VMOVNTPS Y1, (SI)
+	JMP      stored
+
+cached:
 	VMOVUPS Y1, (SI)
-	ADDQ    $0x20, SI
 
 stored:
+	ADDQ $0x20, SI
+
+scattered:
 	DECQ DI
 	JNE  slice
 
 slice_end:
+	CMPQ stream+48(FP), $0x00
+	JEQ  fenced
+	SFENCE
+
+fenced:
 	VZEROUPPER
 	RET
 
@@ -6456,9 +6482,9 @@ row_end:
 	VZEROUPPER
 	RET
 
-// func nearSlices64(words *uint32, order *uint16, values *byte, x *byte, y *byte, slices int)
+// func nearSlices64(words *uint32, order *uint16, values *byte, x *byte, y *byte, slices int, stream int)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·nearSlices64(SB), NOSPLIT, $0-48
+TEXT ·nearSlices64(SB), NOSPLIT, $0-56
 	MOVQ     words+0(FP), AX
 	MOVQ     order+8(FP), CX
 	MOVQ     values+16(FP), DX
@@ -6561,24 +6587,38 @@ gather_end:
 	MOVWLZX      14(CX), R8
 	VMOVHPD      X1, (SI)(R8*8)
 	ADDQ         $0x10, CX
-	JMP          stored
+	JMP          scattered
 
 in_order:
+	CMPQ     stream+48(FP), $0x00
+	JEQ      cached
+	VMOVNTPS Y1, (SI)
+	VMOVNTPS Y2, 32(SI)
+	JMP      stored
+
+cached:
 	VMOVUPD Y1, (SI)
 	VMOVUPD Y2, 32(SI)
-	ADDQ    $0x40, SI
 
 stored:
+	ADDQ $0x40, SI
+
+scattered:
 	DECQ DI
 	JNE  slice
 
 slice_end:
+	CMPQ stream+48(FP), $0x00
+	JEQ  fenced
+	SFENCE
+
+fenced:
 	VZEROUPPER
 	RET
 
-// func farSlices64(words *uint32, order *uint16, values *byte, x *byte, y *byte, slices int)
+// func farSlices64(words *uint32, order *uint16, values *byte, x *byte, y *byte, slices int, stream int)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·farSlices64(SB), NOSPLIT, $0-48
+TEXT ·farSlices64(SB), NOSPLIT, $0-56
 	MOVQ     words+0(FP), AX
 	MOVQ     order+8(FP), CX
 	MOVQ     values+16(FP), DX
@@ -6681,17 +6721,31 @@ gather_end:
 	MOVWLZX      14(CX), R8
 	VMOVHPD      X1, (SI)(R8*8)
 	ADDQ         $0x10, CX
-	JMP          stored
+	JMP          scattered
 
 in_order:
+	CMPQ     stream+48(FP), $0x00
+	JEQ      cached
+	VMOVNTPS Y1, (SI)
+	VMOVNTPS Y2, 32(SI)
+	JMP      stored
+
+cached:
 	VMOVUPD Y1, (SI)
 	VMOVUPD Y2, 32(SI)
-	ADDQ    $0x40, SI
 
 stored:
+	ADDQ $0x40, SI
+
+scattered:
 	DECQ DI
 	JNE  slice
 
 slice_end:
+	CMPQ stream+48(FP), $0x00
+	JEQ  fenced
+	SFENCE
+
+fenced:
 	VZEROUPPER
 	RET

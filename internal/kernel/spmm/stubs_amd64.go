@@ -47,10 +47,10 @@ func block32x4(indices *int32, values *byte, x *byte, y *byte, blocks int, block
 func dots32(pointers *int32, indices *int32, values *byte, x *byte, y *byte, rows int)
 
 //go:noescape
-func nearSlices32(words *uint32, order *uint16, values *byte, x *byte, y *byte, slices int)
+func nearSlices32(words *uint32, order *uint16, values *byte, x *byte, y *byte, slices int, stream int)
 
 //go:noescape
-func farSlices32(words *uint32, order *uint16, values *byte, x *byte, y *byte, slices int)
+func farSlices32(words *uint32, order *uint16, values *byte, x *byte, y *byte, slices int, stream int)
 
 //go:noescape
 func tile64x0(pointers *int32, indices *int32, mask *int32, values *byte, x *byte, start *byte, y *byte, rowBias *byte, columnBias *byte, alpha float64, beta float64, rows int, xStride int, startStride int, yStride int, last int, ahead int, lastEntry int, reduce int, finish int, keep int, relu int, stream int)
@@ -95,7 +95,7 @@ func block64x4(indices *int32, values *byte, x *byte, y *byte, blocks int, block
 func dots64(pointers *int32, indices *int32, values *byte, x *byte, y *byte, rows int)
 
 //go:noescape
-func nearSlices64(words *uint32, order *uint16, values *byte, x *byte, y *byte, slices int)
+func nearSlices64(words *uint32, order *uint16, values *byte, x *byte, y *byte, slices int, stream int)
 
 //go:noescape
-func farSlices64(words *uint32, order *uint16, values *byte, x *byte, y *byte, slices int)
+func farSlices64(words *uint32, order *uint16, values *byte, x *byte, y *byte, slices int, stream int)

@@ -55,10 +55,11 @@ func FillWindow[T element.Any](dst, values []T, sources []int32) {
 	}
 }
 
-// WindowDots sets the window's rows of y to their products with x. T is a float.
-func WindowDots[T element.Any](y []T, w *Window, values, x []T) {
+// WindowDots sets the window's rows of y to their products with x. T is a
+// float. With stream, y may bypass the cache.
+func WindowDots[T element.Any](y []T, w *Window, values, x []T, stream bool) {
 	switch {
-	case windowFast(y, w, values, x):
+	case windowFast(y, w, values, x, stream):
 	case element.Of[T]() == element.Float32:
 		windowDots(memory.As[float32](y), w, memory.As[float32](values), memory.As[float32](x))
 	default:
