@@ -129,7 +129,7 @@ func (l *Lines) Offset(chunk []byte, entry int) (i int) {
 		line, next := textio.LineAt(chunk, i)
 		if textio.CountFields(textio.Uncommented(line, l.Comment)) > 0 {
 			if entry--; entry < 0 {
-				break lines
+				return i
 			}
 		}
 		i = next
