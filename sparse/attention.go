@@ -173,6 +173,7 @@ func (a *attention[T]) eachHead(sets int, do func(c call.Call, head int, weights
 	}()
 	meter := a.c.Meter(s.members())
 	return s.acrossBatch(a.c, s.members(), func(c call.Call, head int) (err error) {
+		c = call.New(c.Context(), "", innerOptions(c, a.opts)) // Progress counts heads, not their steps.
 		var space backend.Array
 		select {
 		case space = <-idle:

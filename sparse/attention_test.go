@@ -186,11 +186,11 @@ func TestAttentionOnEveryKindOfMask(t *testing.T) {
 func TestManyHeadsRunSideBySide(t *testing.T) {
 	mask, _ := rowsOfPlaces(t, 200, 200, func(row int) []int { return []int{0, row / 3, row / 2, row, 199 - row} })
 	q, k, v := headsOf(t, 0, []int{70}, 200, 3), headsOf(t, 2, []int{70}, 200, 3), headsOf(t, 4, nil, 200, 2)
-	var done, total int64
-	progress := lacuna.Progress(func(d, n int64) { done, total = d, n })
+	var reports [][2]int64
+	progress := lacuna.Progress(func(done, total int64) { reports = append(reports, [2]int64{done, total}) })
 	all := sparsetest.Must(sparse.Attention(t.Context(), mask, q, k, v, progress))(t)
-	if done != 70 || total != 70 {
-		t.Errorf("progress ended at %d of %d", done, total)
+	if len(reports) != 70 || reports[69] != [2]int64{70, 70} {
+		t.Errorf("progress was %v, not one report for each head", reports)
 	}
 	for head := range 70 {
 		one := func(d *tensor.Dense[float64]) *tensor.Dense[float64] { return sparsetest.Must(d.Index(head))(t) }

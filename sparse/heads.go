@@ -2,6 +2,7 @@ package sparse
 
 import (
 	"math"
+	"slices"
 
 	"github.com/lacuna-sparse/lacuna"
 	"github.com/lacuna-sparse/lacuna/internal/backend"
@@ -54,7 +55,7 @@ func headGradients[T tensor.Float](
 		}
 	}()
 	allocate := func(like *backend.Array, batch []int) (*tensor.Dense[T], error) {
-		shape := append(batch[:len(batch):len(batch)], like.Shape[len(like.Shape)-2:]...)
+		shape := slices.Concat(batch, like.Shape[len(like.Shape)-2:])
 		a, err := backend.NewArray(c, denseArray(operands[0]).Buffer.Device(), like.Type, shape)
 		if err != nil {
 			return nil, err

@@ -1,9 +1,12 @@
 package sparse
 
 import (
+	"math/bits"
 	"slices"
 
 	"github.com/lacuna-sparse/lacuna/internal/call"
+	"github.com/lacuna-sparse/lacuna/internal/memory"
+	"github.com/lacuna-sparse/lacuna/internal/radix"
 )
 
 // Up to this width, an array with an element for each place is always affordable.
@@ -35,7 +38,13 @@ func dropUnusedPlaces(c call.Call, group ...*structure) ([]int64, error) {
 			}
 		}
 	}
-	slices.Sort(used)
+	spare, err := call.Raw[uint64](c, entries)
+	if err != nil {
+		return nil, err
+	}
+	if err := radix.Sort(c, memory.As[uint64](used), spare, 0, bits.Len(uint(group[0].patterns[0].width))); err != nil {
+		return nil, err
+	}
 	used = slices.Compact(used)
 	for _, s := range group {
 		renumber := renumberPlaces[int64]
