@@ -79,7 +79,7 @@ var soundTexts = []textCase{
 	textWith("pairs.csv", "0,1,\n1,0,\n", "[2 2] [0 1 1 0]"),
 	textWith("groups.csv", "0;0;1.234\n0;1;1.234,5\n", "[1 2] [1234 1234.5]", format.DecimalMark(",")),
 	textWith("late.csv", "7,0,1\n007,0,2\nx,1,3\n7,1,4\n", `[3 2] [1 4 2 0 0 3] rows ["7" "007" "x"]`),
-	textWith("shown.csv", "1,0;0;1\n", "[2 1] [0 1]"),
+	textWith("shown.csv", "1,0;0;1\n0,0;0;2\n", "[2 1] [2 1]"),
 	textWith("thousand.csv", "1.000;0;1\n", `[1 1] [1] rows ["1.000"]`),
 	textWith("ids.csv", "5,9,1\n", `[1 1] [1] rows ["5"] columns ["9"]`, format.IDs()),
 	textWith("names.csv", "user,item,rating\n\"a,\r\n\"\"b\"\"\",'=1,2\n", `[1 1] [2] rows ["a,\r\n\"b\""] columns ["=1"]`),

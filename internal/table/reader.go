@@ -5,6 +5,7 @@ package table
 import (
 	"bytes"
 	"cmp"
+	"regexp"
 	"slices"
 	"unsafe"
 
@@ -95,9 +96,8 @@ func (r *Reader) bestDelimiter(usual byte) byte {
 		if width < 2 {
 			continue
 		}
-		// Text may be full of other marks, but seldom of tabs. Decimal commas leave
-		// the true delimiter in the first cell.
-		if agreeing == len(rows) && (delimiter == '\t' || delimiter == usual && !bytes.ContainsAny(rows[0].Cells[0], ";\t")) {
+		// Text may be full of other marks, but seldom of tabs.
+		if agreeing == len(rows) && (delimiter == '\t' || delimiter == usual && !isMiscut(rows[0])) {
 			return delimiter
 		}
 		// A delimiter that most rows agree on beats one that cuts a few into more cells.
@@ -106,6 +106,14 @@ func (r *Reader) bestDelimiter(usual byte) byte {
 		}
 	}
 	return best
+}
+
+var delimitedDigits = regexp.MustCompile(`\d[;\t]-?\d`)
+
+// isMiscut reports whether a row looks cut at its decimal commas, which leaves the
+// true delimiter in the first cell or between digits.
+func isMiscut(row Row) bool {
+	return bytes.ContainsAny(row.Cells[0], ";\t") || slices.ContainsFunc(row.Cells, delimitedDigits.Match)
 }
 
 // commonWidth returns the number of cells that most rows have, leaving aside rows

@@ -152,8 +152,12 @@ func (r *Reader) fill(block []byte, size int) ([]byte, error) {
 	r.partial = r.partial[:0]
 	for r.failed == nil {
 		searched := max(len(block)-1, 0)
+		room := size + 1 // Parse may add a line ending.
+		if cap(block)-len(block) < room && len(block) > size {
+			room += min(len(block), MaxLine-len(block)) // Doubling leaves less garbage behind a long line.
+		}
 		var err error
-		if block, err = call.Grow(r.c, block, size+1); err != nil { // Parse may add a line ending.
+		if block, err = call.Grow(r.c, block, max(room, size+1)); err != nil {
 			return nil, fault.Cause(err)
 		}
 		for full := len(block) + size; len(block) < full && r.failed == nil; {

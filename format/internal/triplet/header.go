@@ -127,7 +127,8 @@ func positionalLayout(rows []table.Row, width int, s *codec.Settings) (layout, e
 		// This may as well be a dense matrix, with a field for each of its columns.
 		if width > 3 || len(first.Cells[0]) == 0 {
 			return l, textio.OnLine(first.Line, textio.Errorf(
-				"it is not clear which of %s hold the row, the column and the value: give %s", list(first), s.Option("Fields", nil)))
+				"it is not clear which of %s hold the row, the column and the value: give %s",
+				list(first), s.Option("Fields", nil)))
 		}
 		l.firstLine++
 		l.notes = []string{fmt.Sprintf("line %d is taken for a header, and its fields %s are read in that order; "+
