@@ -196,14 +196,16 @@ func TestMatMulRefusesBadInput(t *testing.T) {
 
 func TestMatMulTooLargeForMemory(t *testing.T) {
 	tall := sparsetest.Must(sparse.NewCSC(1<<44, 1, []int{0, 1}, []int{5}, []float64{1}))(t)
-	if _, err := sparse.MatMul(t.Context(), tall, denseOperand[float64](t, false, 1, 3)); !errors.Is(err, lacuna.ErrTooLarge) {
+	_, err := sparse.MatMul(t.Context(), tall, denseOperand[float64](t, false, 1, 3))
+	if !errors.Is(err, lacuna.ErrTooLarge) {
 		t.Fatalf("got %v", err)
 	}
 }
 
 func TestMatMulAddWithZeroBetaDropsNaN(t *testing.T) {
 	for _, layout := range sparsetest.Layouts {
-		s := sparsetest.Random[float64](t, sparsetest.Case{Layout: layout, Block: [2]int{2, 2}, Rows: 8, Columns: 4, Density: 0.3}, 1)
+		c := sparsetest.Case{Layout: layout, Block: [2]int{2, 2}, Rows: 8, Columns: 4, Density: 0.3}
+		s := sparsetest.Random[float64](t, c, 1)
 		for _, n := range []int{1, 5} {
 			x, y := denseOperand[float64](t, false, 4, n), sparsetest.Must(tensor.Full([]int{8, n}, math.NaN()))(t)
 			err := sparse.MatMulAdd(t.Context(), y, 1, s.Tensor, x, 0)
@@ -278,7 +280,8 @@ func TestPlanRunsConcurrentlyAndAllocatesNothing(t *testing.T) {
 		})
 		running.Wait()
 		allocations := testing.AllocsPerRun(3, func() {
-			if err := errors.Join(plan.MatMulTo(ctx, y, x), sparse.PlannedLayerTo(ctx, y, plan, x, bias, sparse.ReLU())); err != nil {
+			err := errors.Join(plan.MatMulTo(ctx, y, x), sparse.PlannedLayerTo(ctx, y, plan, x, bias, sparse.ReLU()))
+			if err != nil {
 				t.Fatal(err)
 			}
 		})

@@ -35,6 +35,7 @@ type Plan[T element.Any] interface {
 // Members has a plan for each matrix of a batch. sparse.Plan embeds it.
 type Members[T element.Any] []Plan[T]
 
+//nolint:unused // MembersOf calls it through a generic interface.
 func (m Members[T]) plans() Members[T] { return m }
 
 // MembersOf opens a *sparse.Plan for Lacuna's other packages. They get neither
