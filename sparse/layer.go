@@ -85,7 +85,7 @@ func (m *multiplication[T]) fuse(bias *tensor.Dense[T], opts []lacuna.Option) er
 	}
 	m.finish.Reduce, m.finish.ReLU = spmm.Reduction(how), reluKey.Get(opts, false)
 	if bias != nil {
-		m.bias = (*backend.Typed[T])(bias).Array()
+		m.bias = denseArray(bias)
 	}
 	return nil
 }

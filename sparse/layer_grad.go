@@ -60,7 +60,7 @@ type backward[T tensor.Float] struct {
 }
 
 func (b *backward[T]) run(y, dy *tensor.Dense[T]) (da *Compressed[T], dx, dbias *tensor.Dense[T], err error) {
-	b.y, b.dz = (*backend.Typed[T])(y).Array(), (*backend.Typed[T])(dy).Array()
+	b.y, b.dz = denseArray(y), denseArray(dy)
 	for _, result := range []*backend.Array{b.y, b.dz} {
 		if err := b.checkResult(result.Shape); err != nil {
 			return nil, nil, nil, err
@@ -235,9 +235,10 @@ func (b *backward[T]) asMatrices(a *backend.Array) *backend.Array {
 }
 
 func (b *backward[T]) sumForValues() error {
-	dz, x := b.asMatrices(b.dz), b.asMatrices(b.x)
+	dz := (*tensor.Dense[T])(backend.As[T](*b.asMatrices(b.dz)))
+	x := (*tensor.Dense[T])(backend.As[T](*b.asMatrices(b.x)))
 	if b.a.batchAxes == len(b.batchShape()) {
-		return sample(b.call, b.da, (*tensor.Dense[T])(backend.As[T](*dz)), (*tensor.Dense[T])(backend.As[T](*x)), b.opts)
+		return sample(b.call, b.da, dz, x, b.opts)
 	}
 	term, err := allocateValues[T](b.call, backend.Device{}, b.a.structure)
 	if err != nil {
@@ -246,7 +247,7 @@ func (b *backward[T]) sumForValues() error {
 	sums := backend.Host[T](&b.da.values)
 	clear(sums)
 	for i := range b.batchSize() {
-		if err := sample(b.call, term, matrixMember[T](dz, i), matrixMember[T](x, i), b.opts); err != nil {
+		if err := sample(b.call, term, denseHead(dz, i), denseHead(x, i), b.opts); err != nil {
 			return err
 		}
 		for k, v := range backend.Host[T](&term.values) {
@@ -254,14 +255,6 @@ func (b *backward[T]) sumForValues() error {
 		}
 	}
 	return nil
-}
-
-// matrixMember returns a view of one matrix of a held batch that is not empty.
-func matrixMember[T tensor.Element](a *backend.Array, member int) *tensor.Dense[T] {
-	view, batchAxes := *a, len(a.Shape)-2
-	view.Offset += a.Span() - len(memberSpan[T](a, batchAxes, member))
-	view.Shape, view.Strides = a.Shape[batchAxes:], a.Strides[batchAxes:]
-	return (*tensor.Dense[T])(backend.As[T](view))
 }
 
 func (b *backward[T]) sumForX() error {

@@ -29,7 +29,7 @@ type multiplication[T tensor.Element] struct {
 func newMultiplication[T tensor.Element](
 	c call.Call, a *Compressed[T], x *tensor.Dense[T], opts []lacuna.Option,
 ) multiplication[T] {
-	return multiplication[T]{call: c, a: a, x: (*backend.Typed[T])(x).Array(), conjugate: conjugatedKey.Get(opts, false)}
+	return multiplication[T]{call: c, a: a, x: denseArray(x), conjugate: conjugatedKey.Get(opts, false)}
 }
 
 // resultShape checks the operands' shapes, and appends that of the result to shape.
@@ -71,22 +71,29 @@ func (m *multiplication[T]) allocate() (*tensor.Dense[T], error) {
 	if m.denseFirst {
 		first = m.x.Buffer
 	}
-	array, err := backend.NewArray(m.call, first.Device(), element.Of[T](), shape)
+	return filledDense(m.call, first.Device(), shape, m.into)
+}
+
+// filledDense returns a new tensor that fill has written.
+func filledDense[T tensor.Element](
+	c call.Call, d backend.Device, shape []int, fill func(*tensor.Dense[T]) error,
+) (*tensor.Dense[T], error) {
+	array, err := backend.NewArray(c, d, element.Of[T](), shape)
 	if err != nil {
 		return nil, err
 	}
-	y := (*tensor.Dense[T])(backend.As[T](array))
-	if err := m.into(y); err != nil {
-		y.Free()
+	result := (*tensor.Dense[T])(backend.As[T](array))
+	if err := fill(result); err != nil {
+		result.Free()
 		return nil, err
 	}
-	return y, nil
+	return result, nil
 }
 
 // into checks and holds the operands, and runs the product into y.
 func (m *multiplication[T]) into(y *tensor.Dense[T]) error {
 	c := m.call
-	m.y = (*backend.Typed[T])(y).Array()
+	m.y = denseArray(y)
 	if err := m.checkResult(m.y.Shape); err != nil {
 		return err
 	}

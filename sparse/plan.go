@@ -5,7 +5,6 @@ import (
 	"sync"
 
 	"github.com/lacuna-sparse/lacuna"
-	"github.com/lacuna-sparse/lacuna/internal/backend"
 	"github.com/lacuna-sparse/lacuna/internal/call"
 	"github.com/lacuna-sparse/lacuna/internal/fault"
 	"github.com/lacuna-sparse/lacuna/internal/kernel/spmm"
@@ -119,7 +118,7 @@ func (p *Plan[T]) snapshot(c call.Call, a *Compressed[T]) error {
 func (p *Plan[T]) begin(c call.Call, x *tensor.Dense[T], opts []lacuna.Option) multiplication[T] {
 	p.values.RLock()
 	return multiplication[T]{
-		call: c, a: p.outline, plans: p.memberPlans, x: (*backend.Typed[T])(x).Array(),
+		call: c, a: p.outline, plans: p.memberPlans, x: denseArray(x),
 		conjugate: conjugatedKey.Get(opts, p.conjugate),
 	}
 }
