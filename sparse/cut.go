@@ -1,0 +1,373 @@
+package sparse
+
+import (
+	"cmp"
+	"context"
+	"iter"
+	"slices"
+	"sort"
+
+	"github.com/lacuna-sparse/lacuna"
+	"github.com/lacuna-sparse/lacuna/internal/backend"
+	"github.com/lacuna-sparse/lacuna/internal/call"
+	"github.com/lacuna-sparse/lacuna/internal/fault"
+	"github.com/lacuna-sparse/lacuna/tensor"
+)
+
+var axisNames = [2]string{"rows", "columns"}
+
+// compresses reports whether rows (axis 0) or columns (axis 1) are the lines.
+func (s *structure) compresses(axis int) bool { return s.layout.byColumn() == (axis == 1) }
+
+// withLength returns the outline of s with another number of rows or columns.
+func (s structure) withLength(axis, length int) structure {
+	s.shape = slices.Clone(s.shape)
+	s.shape[s.batchAxes+axis] = length
+	return s
+}
+
+// SliceRows returns a copy of size rows from start on, in m's layout. A cut
+// through blocks gives blocks of 1 × 1.
+func (m *Compressed[T]) SliceRows(ctx context.Context, start, size int, opts ...lacuna.Option) (*Compressed[T], error) {
+	return m.sliceAxis(call.New(ctx, "sparse.Compressed.SliceRows", opts), 0, start, size)
+}
+
+// GatherRows returns a copy of the given rows, which may repeat and come in any
+// order, in m's layout. Blocks become 1 × 1.
+func (m *Compressed[T]) GatherRows(ctx context.Context, rows []int, opts ...lacuna.Option) (*Compressed[T], error) {
+	return m.gatherAxis(call.New(ctx, "sparse.Compressed.GatherRows", opts), 0, rows)
+}
+
+// StackRows returns the rows of all the parts, one part after another, in the
+// layout and blocks of the first. The parts agree in every other axis.
+func StackRows[T tensor.Element](
+	ctx context.Context, parts []*Compressed[T], opts ...lacuna.Option,
+) (*Compressed[T], error) {
+	return stackAxis(call.New(ctx, "sparse.StackRows", opts), 0, parts)
+}
+
+// SliceColumns returns a copy of size columns from start on, in m's layout. A cut
+// through blocks gives blocks of 1 × 1.
+func (m *Compressed[T]) SliceColumns(ctx context.Context, start, size int, opts ...lacuna.Option) (*Compressed[T], error) {
+	return m.sliceAxis(call.New(ctx, "sparse.Compressed.SliceColumns", opts), 1, start, size)
+}
+
+// GatherColumns returns a copy of the given columns, which may repeat and come in any
+// order, in m's layout. Blocks become 1 × 1.
+func (m *Compressed[T]) GatherColumns(ctx context.Context, columns []int, opts ...lacuna.Option) (*Compressed[T], error) {
+	return m.gatherAxis(call.New(ctx, "sparse.Compressed.GatherColumns", opts), 1, columns)
+}
+
+// StackColumns returns the columns of all the parts, one part after another, in the
+// layout and blocks of the first. The parts agree in every other axis.
+func StackColumns[T tensor.Element](
+	ctx context.Context, parts []*Compressed[T], opts ...lacuna.Option,
+) (*Compressed[T], error) {
+	return stackAxis(call.New(ctx, "sparse.StackColumns", opts), 1, parts)
+}
+
+// Lower returns the triangle in which column - row is at most offset. Blocks
+// that the edge crosses are filled up with zeros.
+func (m *Compressed[T]) Lower(ctx context.Context, offset int, opts ...lacuna.Option) (*Compressed[T], error) {
+	return m.triangle(call.New(ctx, "sparse.Compressed.Lower", opts), offset, false)
+}
+
+// Upper returns the triangle in which column - row is at least offset. Blocks
+// that the edge crosses are filled up with zeros.
+func (m *Compressed[T]) Upper(ctx context.Context, offset int, opts ...lacuna.Option) (*Compressed[T], error) {
+	return m.triangle(call.New(ctx, "sparse.Compressed.Upper", opts), offset, true)
+}
+
+func (m *Compressed[T]) sliceAxis(c call.Call, axis, start, size int) (*Compressed[T], error) {
+	if length := m.shape[m.batchAxes+axis]; start < 0 || size < 0 || size > length-start {
+		return nil, c.Errorf(fault.Shape, "%d %s from %d on are out of range for %d", size, axisNames[axis], start, length)
+	}
+	block := m.blockDims()
+	if start%block[axis] != 0 || size%block[axis] != 0 {
+		block = [2]int{1, 1}
+	}
+	lo, hi, ofLines := start/block[axis], (start+size)/block[axis], m.compresses(axis)
+	pick := func(runs []entryRun, sources []lineReader, _, line int) []entryRun {
+		if ofLines {
+			from, to := sources[0].span(lo + line)
+			return append(runs, entryRun{from: from, to: to})
+		}
+		from, to := sources[0].between(line, lo, hi)
+		return append(runs, entryRun{from: from, to: to, shift: -lo})
+	}
+	return m.pickAlong(c, axis, size, block, pick)
+}
+
+// pickAlong returns runs of m, cut into the given blocks, with a new length of an axis.
+func (m *Compressed[T]) pickAlong(c call.Call, axis, length int, block [2]int, pick runPicker) (*Compressed[T], error) {
+	return m.produce(c, func(e *erased) (*erased, error) {
+		return inLayout(c, e, e.layout, block, func(e *erased) (*erased, error) {
+			return (&splice{outline: e.withLength(axis, length), sources: []*erased{e}, pick: pick}).build(c)
+		})
+	})
+}
+
+func (m *Compressed[T]) gatherAxis(c call.Call, axis int, wanted []int) (*Compressed[T], error) {
+	for at, i := range wanted {
+		if length := m.shape[m.batchAxes+axis]; i < 0 || i >= length {
+			return nil, c.Errorf(fault.Shape, "index %d at position %d is out of range for %d %s", i, at, length, axisNames[axis])
+		}
+	}
+	pick := func(runs []entryRun, sources []lineReader, _, line int) []entryRun {
+		from, to := sources[0].span(wanted[line])
+		return append(runs, entryRun{from: from, to: to})
+	}
+	if !m.compresses(axis) {
+		var err error
+		if pick, err = placePicker(c, wanted); err != nil {
+			return nil, err
+		}
+	}
+	return m.pickAlong(c, axis, len(wanted), [2]int{1, 1}, pick)
+}
+
+// placePicker gathers places. It searches a sorted list of them, since a table
+// would take memory along the width.
+func placePicker(c call.Call, wanted []int) (runPicker, error) {
+	sorted, err := call.Make[[2]int](c, len(wanted)) // the old place and the new
+	for i := range sorted {
+		sorted[i] = [2]int{wanted[i], i}
+	}
+	slices.SortFunc(sorted, func(a, b [2]int) int { return cmp.Compare(a[0], b[0]) })
+	return func(runs []entryRun, sources []lineReader, _, line int) []entryRun {
+		r, rest := &sources[0], sorted
+		for k, end := r.span(line); k < end; k++ {
+			place := r.place(k)
+			rest = rest[sort.Search(len(rest), func(i int) bool { return rest[i][0] >= place }):]
+			for ; len(rest) > 0 && rest[0][0] == place; rest = rest[1:] {
+				runs = append(runs, entryRun{from: k, to: k + 1, shift: rest[0][1] - place})
+			}
+		}
+		slices.SortFunc(runs, func(a, b entryRun) int { return r.place(a.from) + a.shift - r.place(b.from) - b.shift })
+		return runs
+	}, err
+}
+
+func stackAxis[T tensor.Element](c call.Call, axis int, parts []*Compressed[T]) (*Compressed[T], error) {
+	if len(parts) == 0 {
+		return nil, c.Errorf(fault.Invalid, "there is nothing to stack")
+	}
+	first, total := parts[0], 0
+	buffers, sources := make([]*backend.Buffer, len(parts)), make([]*erased, len(parts))
+	for i, part := range parts {
+		if part.batchAxes != first.batchAxes || !slices.Equal(part.withLength(axis, 0).shape, first.withLength(axis, 0).shape) {
+			return nil, c.Errorf(fault.Shape, "part %d has shape %v and part 0 has %v: only their %s may differ",
+				i, part.Shape(), first.Shape(), axisNames[axis])
+		}
+		if total += part.shape[part.batchAxes+axis]; total < 0 {
+			return nil, c.Errorf(fault.TooLarge, "the number of %s is too large to address", axisNames[axis])
+		}
+		buffers[i], sources[i] = part.values.Buffer, part.erase()
+	}
+	return first.produce(c, func(*erased) (*erased, error) { return stackErased(c, axis, total, sources) }, buffers...)
+}
+
+func stackErased(c call.Call, axis, total int, parts []*erased) (*erased, error) {
+	first, starts := parts[0], make([]int, len(parts)+1)
+	block := first.blockDims()
+	for i, part := range parts {
+		if part.layout.byColumn() != first.layout.byColumn() || part.block != first.block {
+			want, err := outlineStructure(c, first.layout, part.shape, len(part.denseShape()), block)
+			if err != nil {
+				return nil, err
+			}
+			if parts[i], err = part.convertTo(c, want, 0, false); err != nil {
+				return nil, err
+			}
+			defer parts[i].values.Buffer.Free()
+		}
+		starts[i+1] = starts[i] + part.shape[part.batchAxes+axis]/block[axis]
+	}
+	ofLines := first.compresses(axis)
+	pick := func(runs []entryRun, sources []lineReader, _, line int) []entryRun {
+		if ofLines {
+			i := sort.SearchInts(starts, line+1) - 1
+			from, to := sources[i].span(line - starts[i])
+			return append(runs, entryRun{source: i, from: from, to: to})
+		}
+		for i := range sources {
+			from, to := sources[i].span(line)
+			runs = append(runs, entryRun{i, from, to, starts[i]})
+		}
+		return runs
+	}
+	return (&splice{outline: first.withLength(axis, total), sources: parts, pick: pick}).build(c)
+}
+
+func (m *Compressed[T]) triangle(c call.Call, offset int, upper bool) (*Compressed[T], error) {
+	rows, columns := m.dims()
+	offset = min(max(offset, -rows), columns)
+	if m.layout.byColumn() {
+		offset, upper = -offset, !upper
+	}
+	_, width := m.layout.orient(rows, columns)
+	pick := func(runs []entryRun, sources []lineReader, _, line int) []entryRun {
+		edge := line + min(offset, width-line)
+		lo, hi := 0, min(edge, width-1)+1
+		if upper {
+			lo, hi = edge, width
+		}
+		from, to := sources[0].between(line, lo, hi)
+		return append(runs, entryRun{from: from, to: to})
+	}
+	return m.cutCells(c, func(e *erased) (*erased, error) {
+		return (&splice{outline: e.structure, sources: []*erased{e}, pick: pick}).build(c)
+	})
+}
+
+// cutCells applies cut to m without its blocks, and gives the result m's layout and blocks.
+func (m *Compressed[T]) cutCells(c call.Call, cut func(*erased) (*erased, error)) (*Compressed[T], error) {
+	return m.produce(c, func(e *erased) (*erased, error) {
+		out, err := unblocked(c, e, cut)
+		if err != nil {
+			return nil, err
+		}
+		return out.convertTo(c, e.structure, 0, true)
+	})
+}
+
+// Diagonal returns the elements at which column - row is offset, with the shape
+// (batch..., length, dense...). An offset beyond the matrix gives length 0.
+func (m *Compressed[T]) Diagonal(ctx context.Context, offset int, opts ...lacuna.Option) (*tensor.Dense[T], error) {
+	c := call.New(ctx, "sparse.Compressed.Diagonal", opts)
+	rows, columns := m.dims()
+	offset = min(max(offset, -rows), columns)
+	firstLine, firstPlace := m.layout.orient(max(-offset, 0), max(offset, 0))
+	length := min(rows-max(-offset, 0), columns-max(offset, 0))
+	return denseResult[T](c, m.erase(), []int{length}, func(e *erased, out *backend.Array) error {
+		dst, cell := hostWords(out), e.cellWords()
+		if err := clearWords(c, dst); err != nil {
+			return err
+		}
+		return e.acrossValues(c, func(c call.Call, member int) error {
+			p, src := e.pattern(member), e.memberWords(member)
+			return c.Ranges(length, grainOf(cell), func(_, lo, hi int) {
+				for i := lo; i < hi; i++ {
+					line, place := firstLine+i, firstPlace+i
+					if k, found := p.find(line/e.block[0], place/e.block[1]); found {
+						at := (k*e.block[0]+line%e.block[0])*e.block[1] + place%e.block[1]
+						moveCell(dst[(member*length+i)*cell:], src[at*cell:], cell)
+					}
+				}
+			})
+		})
+	})
+}
+
+// TopK keeps the k largest stored values of each row; absent entries do not
+// compete. Ties go to the earlier column, and NaN is less than every number.
+// Blocks are filled up with zeros. Dense axes are an error, having no order.
+func TopK[T tensor.Real](ctx context.Context, m *Compressed[T], k int, opts ...lacuna.Option) (*Compressed[T], error) {
+	c := call.New(ctx, "sparse.TopK", opts)
+	if k < 0 {
+		return nil, c.Errorf(fault.Invalid, "k is negative: %d", k)
+	}
+	if m.DenseAxes() > 0 {
+		return nil, c.Errorf(fault.Shape, "entries of shape %v have no order", slices.Clone(m.denseShape()))
+	}
+	return m.cutCells(c, func(e *erased) (*erased, error) {
+		keep, err := call.Make[bool](c, e.nnz())
+		if err != nil {
+			return nil, err
+		}
+		if err := e.acrossValues(c, func(c call.Call, member int) error {
+			r, values, flags := e.pattern(member).reader(), memberValues[T](e, member), keep[e.start(member):]
+			if e.layout.byColumn() {
+				return flagLargestAcross(c, &r, values, flags, k)
+			}
+			return r.acrossLines(c, 1, func(lo, hi int) {
+				var entries []int
+				for line := lo; line < hi; line++ {
+					entries = entries[:0]
+					for at, end := r.span(line); at < end; at++ {
+						entries = append(entries, at)
+					}
+					flagLargest(entries, values, flags, k)
+				}
+			})
+		}); err != nil {
+			return nil, err
+		}
+		return e.filtered(c, keep)
+	})
+}
+
+// flagLargest flags the k of the entries that have the largest values.
+func flagLargest[T tensor.Real](entries []int, values []T, flags []bool, k int) {
+	if len(entries) > k {
+		slices.SortFunc(entries, func(a, b int) int { return cmp.Or(cmp.Compare(values[b], values[a]), a-b) })
+		entries = entries[:k]
+	}
+	for _, at := range entries {
+		flags[at] = true
+	}
+}
+
+// flagLargestAcross is flagLargest for the entries at each place. It groups them
+// by a sort, which takes no memory along the width.
+func flagLargestAcross[T tensor.Real](c call.Call, r *lineReader, values []T, flags []bool, k int) error {
+	list := adoptCoords(1, len(values), r.indices64)
+	if r.pointers32 != nil {
+		list = adoptCoords(1, len(values), r.indices32)
+	}
+	order, err := list.order(c, []int{0})
+	if err != nil {
+		return err
+	}
+	var entries []int
+	for i := range values {
+		at := entryAt(order, i)
+		if entries = append(entries, at); i+1 == len(values) || r.place(entryAt(order, i+1)) != r.place(at) {
+			flagLargest(entries, values, flags, k)
+			entries = entries[:0]
+		}
+	}
+	return c.Err()
+}
+
+// All iterates over the stored values in the order of storage, each with its
+// index (batch..., row, column, dense...). The index is reused from one step to
+// the next. Like [Compressed.At], it panics after Free or away from the CPU.
+func (m *Compressed[T]) All() iter.Seq2[[]int, T] {
+	return func(yield func([]int, T) bool) {
+		values, err := m.UnsafeValues()
+		if err != nil {
+			panic(fault.In("sparse.Compressed.All", err))
+		}
+		index, size := make([]int, len(m.shape)), m.entrySize()
+		batch, matrix, dense := index[:m.batchAxes], index[m.batchAxes:], index[m.batchAxes+2:]
+		cell := size / (m.block[0] * m.block[1])
+		for member := 0; len(values) > 0; member++ {
+			r := m.pattern(member).reader()
+			for line := range m.pattern(member).lines {
+				for k, end := r.span(line); k < end; k++ {
+					for i, x := range values[:size] {
+						along, across := line, r.place(k)
+						if size > 1 {
+							along, across = along*m.block[0]+i/cell/m.block[1], across*m.block[1]+i/cell%m.block[1]
+							spellIndex(dense, i%cell, m.denseShape())
+						}
+						spellIndex(batch, member, m.batchShape())
+						matrix[0], matrix[1] = m.layout.orient(along, across)
+						if !yield(index, x) {
+							return
+						}
+					}
+					values = values[size:]
+				}
+			}
+		}
+	}
+}
+
+// spellIndex writes the index of the element with a row-major number.
+func spellIndex(index []int, number int, shape []int) {
+	for axis, length := range slices.Backward(shape) {
+		number, index[axis] = number/length, number%length
+	}
+}

@@ -1,0 +1,246 @@
+package sparse_test
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"testing"
+
+	"github.com/lacuna-sparse/lacuna"
+	"github.com/lacuna-sparse/lacuna/internal/element"
+	"github.com/lacuna-sparse/lacuna/internal/sparsetest"
+	"github.com/lacuna-sparse/lacuna/sparse"
+	"github.com/lacuna-sparse/lacuna/tensor"
+)
+
+// mapped returns the elements of r after f, which is given each one's index.
+func mapped[T tensor.Element](r sparsetest.Reference[T], f func(at int, index []int) T) []T {
+	out := make([]T, len(r.Dense))
+	for at := range out {
+		out[at] = f(at, sparsetest.Unravel(at, r.Dims))
+	}
+	return out
+}
+
+// holding returns a check that a result is valid and has the given elements.
+func holding[T tensor.Element](t *testing.T, want []T) func(*sparse.Compressed[T], error) {
+	return func(m *sparse.Compressed[T], err error) {
+		t.Helper()
+		if got := sparsetest.Expand(t, sparsetest.Must(m, err)(t)).Dense; !element.AllClose(got, want, 1e-6, 0) {
+			t.Fatalf("%v:\n got %v\nwant %v", m, got, want)
+		}
+	}
+}
+
+// filledWith is holding for a dense result. NaN matches NaN.
+func filledWith[T tensor.Element](t *testing.T, want ...T) func(*tensor.Dense[T], error) {
+	return func(d *tensor.Dense[T], err error) {
+		t.Helper()
+		if got := sparsetest.Elements(sparsetest.Must(d, err)(t)); !slices.EqualFunc(got, want, func(a, b T) bool {
+			return element.Close(a, b, 1e-6, 0) || math.IsNaN(element.Magnitude(a)) && math.IsNaN(element.Magnitude(b))
+		}) {
+			t.Fatalf("got %v, want %v", got, want)
+		}
+	}
+}
+
+func TestElementwiseAgainstDense(t *testing.T) {
+	sparsetest.Each(t, checkElementwise[float32])
+	sparsetest.Each(t, checkElementwise[int64])
+	sparsetest.Each(t, checkElementwise[complex128])
+	large := sparsetest.Case{Rows: 300, Columns: 400, Density: 0.6}
+	checkElementwise(t, sparsetest.Random[float32](t, large, 1))
+}
+
+func checkElementwise[T tensor.Element](t *testing.T, s sparsetest.Sample[T]) {
+	ctx, a := t.Context(), s.Tensor
+	want := func(f func(at int) T) func(*sparse.Compressed[T], error) {
+		want := make([]T, len(s.Dense))
+		for at := range want {
+			want[at] = f(at)
+		}
+		return holding(t, want)
+	}
+	unlike := s.Case
+	unlike.Layout, unlike.IndexBits, unlike.Shared, unlike.Density = (s.Layout+1)%4, 32, false, 0.5
+	unlike.Block = [2]int{2, 1}
+	for _, b := range []sparsetest.Sample[T]{s, sparsetest.Random[T](t, s.Case, 999), sparsetest.Random[T](t, unlike, 998)} {
+		want(func(i int) T { return s.Dense[i] + b.Dense[i] })(sparse.Add(ctx, a, b.Tensor))
+		want(func(i int) T { return s.Dense[i] - b.Dense[i] })(sparse.Sub(ctx, a, b.Tensor))
+		want(func(i int) T { return s.Dense[i] * b.Dense[i] })(sparse.Mul(ctx, a, b.Tensor))
+	}
+	want(func(i int) T { return -s.Dense[i] })(a.Neg(ctx))
+	want(func(i int) T { return 3 * s.Dense[i] })(a.Scale(ctx, 3))
+	want(func(i int) T { return s.Dense[i] })(a.Prune(ctx, 0))
+	want(func(i int) T { return s.Dense[i] })(sparse.Mul(ctx, sparsetest.Must(a.Sign(ctx))(t), sparsetest.Must(a.Abs(ctx))(t)))
+	other := mapped(s.Reference, func(at int, _ []int) T { return sparsetest.Number[T](float64(at%7), 1) })
+	d := sparsetest.Must(tensor.Wrap(s.Dims, other))(t)
+	want(func(i int) T { return s.Dense[i] * other[i] })(a.MulDense(ctx, d))
+	want(func(i int) T { return map[bool]T{true: other[i]}[s.Stored[i]] })(sparse.Mask(ctx, d, a))
+	filledWith(t, mapped(s.Reference, func(i int, _ []int) T { return s.Dense[i] + other[i] })...)(a.AddDense(ctx, d))
+	filledWith(t, mapped(s.Reference, func(i int, _ []int) T { return s.Dense[i] - other[i] })...)(a.SubDense(ctx, d))
+}
+
+func TestCutsAgainstDense(t *testing.T) {
+	sparsetest.Each(t, func(t *testing.T, s sparsetest.Sample[float64]) {
+		ctx, m, row := t.Context(), s.Tensor, len(s.Batch)
+		for axis, length := range []int{s.Rows, s.Columns} {
+			slice, gather, stack, scale := m.SliceRows, m.GatherRows, sparse.StackRows[float64], m.ScaleRows
+			if axis == 1 {
+				slice, gather, stack, scale = m.SliceColumns, m.GatherColumns, sparse.StackColumns[float64], m.ScaleColumns
+			}
+			picked := func(n int, from func(int) int) func(*sparse.Compressed[float64], error) {
+				shape := s.Shape()
+				shape[row+axis] = n
+				return holding(t, s.Remap(shape, func(i []int) []int { i[row+axis] = from(i[row+axis]); return i }).Dense)
+			}
+			for start := range length + 1 {
+				picked(length-start, func(i int) int { return start + i })(slice(ctx, start, length-start))
+				picked(start, func(i int) int { return i })(slice(ctx, 0, start))
+			}
+			if wanted := []int{length - 1, 0, 1, 0}; length > 1 {
+				picked(4, func(i int) int { return wanted[i] })(gather(ctx, wanted))
+			}
+			parts := []*sparse.Compressed[float64]{m, sparsetest.Must(m.ToLayout(ctx, sparse.CSC))(t), m}
+			picked(3*length, func(i int) int { return i % length })(stack(ctx, parts))
+			holding(t, mapped(s.Reference, func(at int, i []int) float64 { return s.Dense[at] * float64(i[row+axis]) }))(
+				scale(ctx, []float64{0, 1, 2, 3, 4, 5, 6, 7, 8}[:length]))
+		}
+		for _, offset := range []int{math.MinInt, -2, 0, 1, math.MaxInt} {
+			var diagonal []float64
+			lower, upper := make([]float64, len(s.Dense)), make([]float64, len(s.Dense))
+			for at, x := range s.Dense {
+				switch i := sparsetest.Unravel(at, s.Dims); cmp.Compare(i[row+1]-i[row], offset) {
+				case -1:
+					lower[at] = x
+				case 1:
+					upper[at] = x
+				default:
+					lower[at], upper[at], diagonal = x, x, append(diagonal, x)
+				}
+			}
+			holding(t, lower)(m.Lower(ctx, offset))
+			holding(t, upper)(m.Upper(ctx, offset))
+			filledWith(t, diagonal...)(m.Diagonal(ctx, offset))
+		}
+		visited := 0
+		for index, x := range m.All() {
+			if visited++; m.At(index...) != x {
+				t.Fatalf("got %v at %v", x, index)
+			}
+		}
+		if visited != m.Values().Len() {
+			t.Fatalf("visited %d values", visited)
+		}
+		if len(s.DenseShape) == 0 {
+			holding(t, mapped(s.Reference, func(at int, i []int) float64 {
+				ahead := 0
+				for j := at - i[row+1]; j < at-i[row+1]+s.Columns; j++ {
+					if s.Stored[j] && (s.Dense[j] > s.Dense[at] || s.Dense[j] == s.Dense[at] && j < at) {
+						ahead++
+					}
+				}
+				return map[bool]float64{true: s.Dense[at]}[ahead < 2]
+			}))(sparse.TopK(ctx, m, 2))
+		}
+	})
+}
+
+func TestStatisticsAgainstDense(t *testing.T) {
+	sparsetest.Each(t, func(t *testing.T, s sparsetest.Sample[float64]) {
+		ctx, m, row := t.Context(), s.Tensor, len(s.Batch)
+		for per, gone := range map[sparse.Per][]int{sparse.Overall: {0, 1}, sparse.PerRow: {1}, sparse.PerColumn: {0}} {
+			group := func(index []int) (at, count int) {
+				count = 1
+				for axis, length := range s.Dims {
+					if !slices.Contains(gone, axis-row) {
+						at, count = at*length+index[axis], count*length
+					}
+				}
+				return at, count
+			}
+			_, count := group(s.Dims)
+			groups := make([][]float64, count)
+			for at, x := range s.Dense {
+				g, _ := group(sparsetest.Unravel(at, s.Dims))
+				groups[g] = append(groups[g], x)
+			}
+			var sums, means, variances, norms, least, most []float64
+			var counts []int64
+			for _, g := range groups {
+				sum, squares, n, nonzero := 0.0, 0.0, float64(len(g)), int64(0)
+				for _, x := range g {
+					sum, squares, nonzero = sum+x, squares+x*x, nonzero+int64(min(1, x*x))
+				}
+				sums, means, norms = append(sums, sum), append(means, sum/n), append(norms, math.Sqrt(squares))
+				variances, counts = append(variances, (n*squares-sum*sum)/n/(n-1)), append(counts, nonzero)
+				if n > 0 {
+					least, most = append(least, slices.Min(g)), append(most, slices.Max(g))
+				}
+			}
+			filledWith(t, sums...)(m.Sum(ctx, per))
+			filledWith(t, means...)(sparse.Mean(ctx, m, per))
+			filledWith(t, variances...)(sparse.Variance(ctx, m, per, 1))
+			filledWith(t, norms...)(sparse.Norm(ctx, m, per, 2))
+			filledWith(t, counts...)(m.CountNonzero(ctx, per))
+			if len(least) > 0 {
+				filledWith(t, least...)(sparse.Min(ctx, m, per))
+				filledWith(t, most...)(sparse.Max(ctx, m, per))
+			}
+			holding(t, mapped(s.Reference, func(at int, index []int) float64 {
+				g, _ := group(index)
+				return s.Dense[at] / cmp.Or(norms[g], 1)
+			}))(sparse.Normalize(ctx, m, per, 2))
+		}
+	})
+}
+
+func fullRow[T tensor.Element](values ...T) *sparse.Compressed[T] {
+	m, _ := sparse.NewCSR(1, len(values), []int{0, len(values)}, []int{0, 1, 2, 3}[:len(values)], values)
+	return m
+}
+
+func TestOperationsOnHardValues(t *testing.T) {
+	ctx, all, nan := t.Context(), sparse.Overall, math.NaN()
+	filledWith(t, 1.0)(sparse.Variance(ctx, fullRow(1e15, 1e15+1, 1e15+2), all, 1))
+	filledWith(t, nan)(sparse.Variance(ctx, fullRow(1, math.Inf(1)), all, 0))
+	filledWith(t, 2.0)(sparse.Variance(ctx, fullRow(1+1i, 3+3i), all, 0))
+	filledWith(t, 5e300)(sparse.Norm(ctx, fullRow(3e300, 4e300), all, 2))
+	filledWith(t, 5e-300)(sparse.Norm(ctx, fullRow(3e-300+4e-300i), all, 3))
+	filledWith(t, 1.5e308)(sparse.Mean(ctx, fullRow(1.5e308, 1.5e308), all))
+	filledWith(t, 1.0)(fullRow(1e30, 1, -1e30).Sum(ctx, all))
+	filledWith[complex64](t, 4+6i)(fullRow[complex64](1+2i, 3+4i).Sum(ctx, all))
+	filledWith[int32](t, math.MinInt32)(fullRow[int32](math.MaxInt32, 1).Sum(ctx, all))
+	filledWith(t, nan)(sparse.Max(ctx, fullRow(1, nan, 2), all))
+	holding(t, []float64{0, -5})(sparse.TopK(ctx, fullRow(nan, -5), 1))
+	holding(t, []float64{0, 2})(fullRow(-0.5, 2).Prune(ctx, 0.5))
+	holding(t, []int32{0, 2})(fullRow[int32](-1, 2).ReLU(ctx))
+	holding(t, []float32{3})(sparse.Sqrt(ctx, fullRow[float32](9)))
+	holding(t, []float64{math.Tanh(1)})(sparse.Tanh(ctx, fullRow(1.0)))
+	holding(t, []complex128{1e-20 + 1e-20i})(sparse.Log1p(ctx, fullRow(1e-20+1e-20i)))
+	holding(t, []complex128{1e-20 + 1e-20i})(sparse.Expm1(ctx, fullRow(1e-20+1e-20i)))
+	holding(t, []complex128{1 - 2i})(fullRow(1 + 2i).Conj(ctx))
+	holding(t, []complex64{0.6 + 0.8i})(sparse.Normalize(ctx, fullRow[complex64](3+4i), all, 1))
+	holding(t, []float32{1})(sparse.Real[float32](ctx, fullRow(1+2i)))
+	holding(t, []float64{2})(sparse.Imag[float64](ctx, fullRow(1+2i)))
+}
+
+func TestOperationsRefuseBadInput(t *testing.T) {
+	ctx, m := t.Context(), fullRow(1.0, 2)
+	refused := func(kind error, text string) func(any, error) {
+		return func(_ any, err error) { t.Helper(); sparsetest.CheckError(t, err, kind, text) }
+	}
+	refused(lacuna.ErrShape, "[2 1]")(sparse.Add(ctx, m, m.T()))
+	refused(lacuna.ErrShape, "[2 1]")(sparse.StackRows(ctx, []*sparse.Compressed[float64]{m, m.T()}))
+	refused(lacuna.ErrShape, "2 columns from 1")(m.SliceColumns(ctx, 1, 2))
+	refused(lacuna.ErrShape, "index 7")(m.GatherRows(ctx, []int{7}))
+	refused(lacuna.ErrShape, "0 factors")(m.ScaleRows(ctx, nil))
+	refused(lacuna.ErrShape, "[3]")(m.MulDense(ctx, fullRow(1.0, 2, 3).Values()))
+	refused(lacuna.ErrShape, "no element")(sparse.Min(ctx, fullRow[float64](), sparse.PerRow))
+	refused(lacuna.ErrInvalid, "-1")(sparse.TopK(ctx, m, -1))
+	refused(lacuna.ErrInvalid, "-1")(sparse.Norm(ctx, m, sparse.PerRow, -1))
+	refused(lacuna.ErrInvalid, "Per(9)")(m.Sum(ctx, 9))
+	refused(lacuna.ErrInvalid, "complex128")(fullRow(1i).ReLU(ctx))
+	m.Free()
+	refused(lacuna.ErrFreed, "Free")(m.Neg(ctx))
+}

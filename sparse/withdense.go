@@ -1,0 +1,204 @@
+package sparse
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/lacuna-sparse/lacuna"
+	"github.com/lacuna-sparse/lacuna/internal/backend"
+	"github.com/lacuna-sparse/lacuna/internal/call"
+	"github.com/lacuna-sparse/lacuna/internal/fault"
+	"github.com/lacuna-sparse/lacuna/internal/memory"
+	"github.com/lacuna-sparse/lacuna/tensor"
+)
+
+// stepsOver returns the strides that read an array as one of m's shape, by
+// NumPy's rules of broadcasting.
+func (s *structure) stepsOver(c call.Call, a *backend.Array) ([]int, error) {
+	strides, lead := make([]int, len(s.shape)), len(s.shape)-len(a.Shape)
+	for axis, length := range a.Shape {
+		if lead < 0 || length != 1 && length != s.shape[lead+axis] {
+			return nil, c.Errorf(fault.Shape, "shape %v does not broadcast to %v", a.Shape, s.shape)
+		}
+		if length != 1 {
+			strides[lead+axis] = a.Strides[axis]
+		}
+	}
+	return strides, nil
+}
+
+// stridedOffset returns where the element with a row-major number lies.
+func stridedOffset(number int, shape, strides []int) (offset int) {
+	for axis, length := range slices.Backward(shape) {
+		offset += number % length * strides[axis]
+		number /= length
+	}
+	return offset
+}
+
+// pairWith calls do for runs of stored values, from the one numbered first on,
+// with the offset of each in a strided array of e's shape.
+func (e *erased) pairWith(c call.Call, strides []int, do func(first int, offsets []int)) error {
+	if e.values.Len() == 0 {
+		return c.Err()
+	}
+	lineStep, placeStep := e.layout.orient(strides[e.batchAxes], strides[e.batchAxes+1])
+	entryShape := slices.Concat(e.block[:], e.denseShape())
+	entryStrides := slices.Concat([]int{lineStep, placeStep}, strides[e.batchAxes+2:])
+	inside, err := call.Raw[int](c, e.entrySize())
+	if err != nil {
+		return err
+	}
+	for i := range inside {
+		inside[i] = stridedOffset(i, entryShape, entryStrides)
+	}
+	return e.acrossValues(c, func(c call.Call, member int) error {
+		r, base := e.pattern(member).reader(), stridedOffset(member, e.batchShape(), strides)
+		return r.acrossLines(c, len(inside), func(lo, hi int) {
+			from, _ := r.span(lo)
+			first, offsets := (e.start(member)+from)*len(inside), make([]int, 0, valueBatch)
+			for line := lo; line < hi; line++ {
+				for k, end := r.span(line); k < end; k++ {
+					corner := base + line*e.block[0]*lineStep + r.place(k)*e.block[1]*placeStep
+					for _, offset := range inside {
+						if offsets = append(offsets, corner+offset); len(offsets) == valueBatch {
+							do(first, offsets)
+							first, offsets = first+valueBatch, offsets[:0]
+						}
+					}
+				}
+			}
+			do(first, offsets)
+		})
+	})
+}
+
+// withDense returns a tensor with m's pattern, whose values apply writes from
+// m's and from the elements of d at the given offsets.
+func withDense[T, D tensor.Element](
+	c call.Call, m *Compressed[T], d *backend.Array, apply func(dst, src []T, dense []D, offsets []int),
+) (*Compressed[T], error) {
+	strides, err := m.stepsOver(c, d)
+	if err != nil {
+		return nil, err
+	}
+	return m.produce(c, func(e *erased) (*erased, error) {
+		return e.derive(c, e.structure, func(out *erased) error {
+			dst, src, dense := backend.Host[T](&out.values), backend.Host[T](&e.values), backend.Host[D](d)
+			return e.pairWith(c, strides, func(first int, offsets []int) { apply(dst[first:], src[first:], dense, offsets) })
+		})
+	}, d.Buffer)
+}
+
+func multiplyAt[T tensor.Element](dst, src, dense []T, offsets []int) {
+	for i, at := range offsets {
+		dst[i] = src[i] * dense[at]
+	}
+}
+
+// MulDense returns the element-wise product with d, which is broadcast to m's
+// shape. It shares m's pattern: an absent entry stays absent, even against NaN.
+func (m *Compressed[T]) MulDense(ctx context.Context, d *tensor.Dense[T], opts ...lacuna.Option) (*Compressed[T], error) {
+	return withDense(call.New(ctx, "sparse.Compressed.MulDense", opts), m, (*backend.Typed[T])(d).Array(), multiplyAt[T])
+}
+
+// Mask returns the elements of d at the places that like stores, with like's
+// pattern. It broadcasts d to like's shape, and does not read like's values.
+func Mask[T tensor.Element](
+	ctx context.Context, d *tensor.Dense[T], like *Compressed[T], opts ...lacuna.Option,
+) (*Compressed[T], error) {
+	c := call.New(ctx, "sparse.Mask", opts)
+	return withDense(c, like, (*backend.Typed[T])(d).Array(), func(dst, _, dense []T, offsets []int) {
+		for i, at := range offsets {
+			dst[i] = dense[at]
+		}
+	})
+}
+
+// AddDense returns m + d as a dense tensor. It broadcasts d to m's shape.
+func (m *Compressed[T]) AddDense(ctx context.Context, d *tensor.Dense[T], opts ...lacuna.Option) (*tensor.Dense[T], error) {
+	return m.ontoDense(call.New(ctx, "sparse.Compressed.AddDense", opts), d, tensor.AddTo[T], opts)
+}
+
+// SubDense returns m - d as a dense tensor. It broadcasts d to m's shape.
+func (m *Compressed[T]) SubDense(ctx context.Context, d *tensor.Dense[T], opts ...lacuna.Option) (*tensor.Dense[T], error) {
+	return m.ontoDense(call.New(ctx, "sparse.Compressed.SubDense", opts), d, tensor.SubTo[T], opts)
+}
+
+func (m *Compressed[T]) ontoDense(
+	c call.Call, d *tensor.Dense[T],
+	apply func(ctx context.Context, dst, a, b *tensor.Dense[T], opts ...lacuna.Option) error, opts []lacuna.Option,
+) (*tensor.Dense[T], error) {
+	if _, err := m.stepsOver(c, (*backend.Typed[T])(d).Array()); err != nil {
+		return nil, err
+	}
+	out, err := m.ToDense(c.Context(), opts...)
+	if err != nil {
+		return nil, c.Wrap(err)
+	}
+	if err := apply(c.Context(), out, out, d, opts...); err != nil {
+		out.Free()
+		return nil, c.Wrap(err)
+	}
+	return out, nil
+}
+
+// ScaleRows returns m with row i multiplied by factors[i], in every member.
+func (m *Compressed[T]) ScaleRows(ctx context.Context, factors []T, opts ...lacuna.Option) (*Compressed[T], error) {
+	return m.scaleAxis(call.New(ctx, "sparse.Compressed.ScaleRows", opts), 0, factors)
+}
+
+// ScaleColumns returns m with column i multiplied by factors[i], in every member.
+func (m *Compressed[T]) ScaleColumns(ctx context.Context, factors []T, opts ...lacuna.Option) (*Compressed[T], error) {
+	return m.scaleAxis(call.New(ctx, "sparse.Compressed.ScaleColumns", opts), 1, factors)
+}
+
+func (m *Compressed[T]) scaleAxis(c call.Call, axis int, factors []T) (*Compressed[T], error) {
+	length := m.shape[m.batchAxes+axis]
+	if len(factors) != length {
+		return nil, c.Errorf(fault.Shape, "there are %d factors for %d %s", len(factors), length, axisNames[axis])
+	}
+	shape := slices.Repeat([]int{1}, len(m.shape))
+	shape[m.batchAxes+axis] = length
+	d := backend.RowMajor(backend.WrapHost(factors), m.values.Type, 0, shape)
+	return withDense(c, m, &d, multiplyAt[T])
+}
+
+// Normalize divides each row, each column or each whole matrix by its [Norm] of
+// order p. One whose norm is zero stays as it is, and one that holds NaN becomes
+// NaN at every stored place.
+func Normalize[T tensor.Float | complex64 | complex128](
+	ctx context.Context, m *Compressed[T], per Per, p float64, opts ...lacuna.Option,
+) (*Compressed[T], error) {
+	c := call.New(ctx, "sparse.Normalize", opts)
+	norms, err := Norm(ctx, m, per, p, opts...)
+	if err != nil {
+		return nil, c.Wrap(err)
+	}
+	defer norms.Free()
+	shape, a := m.Shape(), (*backend.Typed[float64])(norms).Array()
+	if per != PerRow {
+		shape[m.batchAxes] = 1
+	}
+	if per != PerColumn {
+		shape[m.batchAxes+1] = 1
+	}
+	d := backend.RowMajor(a.Buffer, a.Type, 0, shape)
+	return withDense(c, m, &d, func(dst, src []T, norms []float64, offsets []int) {
+		if m.DType() == tensor.Float32 || m.DType() == tensor.Complex64 {
+			divideAt(memory.As[float32](dst), memory.As[float32](src), m.values.Type.Size()/4, norms, offsets)
+		} else {
+			divideAt(memory.As[float64](dst), memory.As[float64](src), m.values.Type.Size()/8, norms, offsets)
+		}
+	})
+}
+
+// divideAt divides values of one or two parts by their norms.
+func divideAt[F tensor.Float](dst, src []F, parts int, norms []float64, offsets []int) {
+	for i, at := range offsets {
+		for j := i * parts; j < (i+1)*parts; j++ {
+			dst[j] = F(float64(src[j]) / cmp.Or(norms[at], 1))
+		}
+	}
+}
