@@ -241,7 +241,7 @@ func divergence(x, y []float64) float64 {
 		switch {
 		case a != 0 && y[i] == 0:
 			return math.Inf(1)
-		case p == 0:
+		case p == 0 || p == q:
 			x[i] = 0
 		case q < 1e-300: // The quotient has lost its digits, but not its logarithm.
 			x[i] = p * (log(p) - log(y[i]) + log(ySize) + log(ySum))

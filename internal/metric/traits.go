@@ -1,7 +1,5 @@
 package metric
 
-import "math"
-
 // Traits are facts about all the values of a matrix that allow short cuts.
 type Traits struct {
 	Signed     bool // some value is negative
@@ -27,11 +25,16 @@ func Survey[T Float](m Metric, values []T) (t Traits, refused int) {
 		t.Signed = t.Signed || v < 0
 		t.Faint = t.Faint || v != 0 && v >= -faint
 	}
+	t.Fractional = IsFractional(values)
+	return t, -1
+}
+
+// IsFractional reports whether some value is not a small whole number.
+func IsFractional[T Float](values []T) bool {
 	for _, v := range values {
-		if x := float64(v); math.Abs(x) > 1<<30 || x != float64(int32(x)) {
-			t.Fractional = true
-			break
+		if v != T(int32(v)) {
+			return true
 		}
 	}
-	return t, -1
+	return false
 }

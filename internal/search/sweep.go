@@ -79,7 +79,7 @@ func (w *Worker[T]) addPostings(q *query[T], b block[T]) int {
 		if n := score.Scatter(w.op, t.metric.P, spare, b.first, t.postings, cursors[:run]); n > 0 {
 			// Each tile of spare is a panel of one column.
 			one, span := [1]score.Entry[T]{{Value: 1}}, [2]int32{0, 1}
-			score.AddPanels(score.Product, b.sums, spare, one[:], span[:], along[T](len(spare), 1))
+			score.AddPanels(score.Product, b.sums, w.spare, one[:], span[:], along[T](len(spare), 1))
 			clear(spare)
 			added += n
 		}

@@ -111,6 +111,8 @@ func (w *Worker[T]) loadQuery(q *query[T], traits metric.Traits) {
 	lists := q.cursorsTo - q.cursorsFrom
 	q.run = max(longestRun[T](), int(math.Sqrt(float64(lists))))
 	depth := max(min(lists, q.run)+lists/q.run, min(q.inPanels, t.strip)) + min(q.inPanels, t.strips())
+	// This trait changes last digits, so it must not come from other queries.
+	traits.Fractional = t.Traits.Fractional || traits.Fractional && metric.IsFractional(w.queries.Values[lo:hi])
 	usable := q.Init(t.metric, metric.Pairing{
 		Term: float64(term), LargestTerm: max(t.mostTerm, -t.leastTerm),
 		Depth: depth, Longest: max(t.longest, hi-lo), Traits: traits,
