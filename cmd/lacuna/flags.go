@@ -1,0 +1,172 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/lacuna-sparse/lacuna"
+	"github.com/lacuna-sparse/lacuna/distance"
+	"github.com/lacuna-sparse/lacuna/format"
+	"github.com/lacuna-sparse/lacuna/tensor"
+)
+
+// fileFlags are the flags that say how files are read and written.
+type fileFlags struct {
+	format, to, compression string
+	names                   []string // a file of row names for each input
+	transpose               bool
+
+	indexBase, columns                              int
+	dtype, encoding, tensor, delimiter, decimalMark string
+	fields                                          []string
+	ids                                             bool
+}
+
+// flagOf gives the flag for each option of package format.
+var flagOf = map[string]string{
+	"As": "format", "IndexBase": "index-base", "Columns": "cols", "DType": "dtype", "Encoding": "encoding",
+	"Fields": "fields", "IDs": "ids", "TensorName": "tensor", "Delimiter": "delimiter", "DecimalMark": "decimal",
+	"Compression": "compression",
+}
+
+// spelling has the library's messages suggest flags.
+var spelling = format.Spelling(func(option string, value any) string {
+	flag, ok := flagOf[option]
+	switch {
+	case !ok:
+		return ""
+	case value == nil:
+		return "--" + flag
+	}
+	return fmt.Sprintf("--%s %v", flag, value)
+})
+
+var (
+	floatTypes = []tensor.DType{tensor.Float32, tensor.Float64}
+	allTypes   = append(floatTypes[:2:2], tensor.Int32, tensor.Int64, tensor.Complex64, tensor.Complex128)
+)
+
+func namesOf(types []tensor.DType) []string {
+	names := make([]string, len(types))
+	for i, t := range types {
+		names[i] = t.String()
+	}
+	return names
+}
+
+// addInput declares the flags of a command that reads matrices of some types.
+func (f *fileFlags) addInput(cmd *cobra.Command, types []tensor.DType) {
+	flags := cmd.Flags()
+	flags.StringVar(&f.format, "format", "", "the `FORMAT` of - and of files whose names do not tell:\n"+
+		strings.Join(format.Names(), ", "))
+	flags.StringVar(&f.dtype, "dtype", "", "read values as `TYPE`:\n"+strings.Join(namesOf(types), ", "))
+	flags.BoolVar(&f.transpose, "transpose", false, "exchange the rows and columns of each input")
+	flags.IntVar(&f.indexBase, "index-base", 0, "a text file counts from `N`, 0 or 1 (default by format)")
+	flags.IntVar(&f.columns, "cols", 0, "a file that does not record its width has `N` columns")
+	flags.StringVar(&f.encoding, "encoding", "", "the `ENCODING` of text, such as windows-1252")
+	flags.StringVar(&f.tensor, "tensor", "", "read the tensor `NAME` from a file that holds several")
+	flags.StringSliceVar(&f.fields, "fields", nil, "CSV: the header names of `ROW,COLUMN[,VALUE]`")
+	flags.BoolVar(&f.ids, "ids", false, "CSV: take ids for names, even whole numbers")
+	flags.StringVar(&f.delimiter, "delimiter", "", "CSV: the `CHARACTER` between cells")
+	flags.StringVar(&f.decimalMark, "decimal", "", "CSV: the `MARK` before a fraction, . or ,")
+	offer(cmd, "format", format.Names()...)
+	offer(cmd, "dtype", namesOf(types)...)
+	offer(cmd, "index-base", "0", "1")
+	offer(cmd, "decimal", ".", ",")
+	offer(cmd, "encoding", "utf-8", "utf-16le", "utf-16be", "windows-1252", "shift_jis", "gbk")
+	cmd.Args = operands
+	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error { return f.check(cmd, types) }
+}
+
+// addOutput declares the flags of a command whose result has rows.
+func (f *fileFlags) addOutput(cmd *cobra.Command) {
+	cmd.Flags().StringArrayVar(&f.names, "names", nil,
+		"name the rows by the lines of `FILE`; give it again\nfor the second input")
+	cmd.Flags().StringVar(&f.to, "to", "", "write `FORMAT`, whatever the output's name")
+	cmd.Flags().StringVar(&f.compression, "compression", "", "compress the output by `METHOD`: gzip, zstd or none")
+	offer(cmd, "to", writtenFormats()...)
+	offer(cmd, "compression", "gzip", "zstd", "none")
+}
+
+// unset is the value of a numeric flag that was not given.
+const unset = -1
+
+func (f *fileFlags) check(cmd *cobra.Command, types []tensor.DType) error {
+	if !cmd.Flags().Changed("index-base") {
+		f.indexBase = unset
+	} else if f.indexBase != 0 && f.indexBase != 1 {
+		return usagef("--index-base is 0 or 1, not %d", f.indexBase)
+	}
+	if !cmd.Flags().Changed("cols") {
+		f.columns = unset
+	} else if f.columns < 0 {
+		return usagef("--cols must not be negative, but is %d", f.columns)
+	}
+	if f.dtype != "" && !slices.Contains(namesOf(types), f.dtype) {
+		return usagef("--dtype is one of %s, not %q", strings.Join(namesOf(types), ", "), f.dtype)
+	}
+	if f.fields != nil && len(f.fields) != 2 && len(f.fields) != 3 {
+		return usagef("--fields names the row, the column and perhaps the value, but was given %q", f.fields)
+	}
+	if f.delimiter == `\t` { // A tab is hard to type in a shell.
+		f.delimiter = "\t"
+	}
+	if f.format == "" {
+		return nil
+	}
+	_, err := format.ForReading(standard, format.As(f.format))
+	return asUsage(err)
+}
+
+// reading returns the options that the flags give to every read.
+func (f *fileFlags) reading() []lacuna.Option {
+	opts := []lacuna.Option{
+		format.Encoding(f.encoding), format.TensorName(f.tensor), format.Fields(f.fields...),
+		format.Delimiter(f.delimiter), format.DecimalMark(f.decimalMark),
+	}
+	if f.indexBase != unset {
+		opts = append(opts, format.IndexBase(f.indexBase))
+	}
+	if f.columns != unset {
+		opts = append(opts, format.Columns(f.columns))
+	}
+	if i := slices.Index(namesOf(allTypes), f.dtype); i >= 0 {
+		opts = append(opts, format.DType(allTypes[i]))
+	}
+	if f.ids {
+		opts = append(opts, format.IDs())
+	}
+	return opts
+}
+
+// metricFlags are the flags that choose a metric.
+type metricFlags struct {
+	name  string
+	order float64
+}
+
+func (m *metricFlags) add(cmd *cobra.Command, standard distance.Metric) {
+	var lines []string
+	for names := range slices.Chunk(distance.MetricNames(), 6) {
+		lines = append(lines, "  "+strings.Join(names, ", "))
+	}
+	cmd.Long += "\n\nThe metrics are:\n" + strings.Join(lines, ",\n")
+	cmd.Flags().StringVarP(&m.name, "metric", "m", standard.String(), "the `METRIC`")
+	cmd.Flags().Float64VarP(&m.order, "order", "p", 2, "the order `P` of minkowski")
+	offer(cmd, "metric", distance.MetricNames()...)
+}
+
+func (m *metricFlags) parse(cmd *cobra.Command) (distance.Metric, error) {
+	name := m.name
+	if cmd.Flags().Changed("order") {
+		if !strings.EqualFold(name, "minkowski") {
+			return distance.Metric{}, usagef("-p is for --metric minkowski, but the metric is %q", name)
+		}
+		name = distance.Minkowski(m.order).String()
+	}
+	metric, err := distance.ParseMetric(name)
+	return metric, asUsage(err)
+}

@@ -1,0 +1,186 @@
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zstd"
+
+	"github.com/lacuna-sparse/lacuna"
+	"github.com/lacuna-sparse/lacuna/format"
+	"github.com/lacuna-sparse/lacuna/internal/atomicfile"
+	"github.com/lacuna-sparse/lacuna/internal/table"
+)
+
+// An output is where a result goes. It is settled before the work begins.
+type output struct {
+	path        string
+	format      string // one of format.Names
+	compression string
+	tookFormat  bool // whether --format named its format
+}
+
+var binaryFormats = []string{"npz", "npy", "csr"}
+
+func writtenFormats() []string {
+	return slices.DeleteFunc(format.Names(), func(name string) bool {
+		_, err := format.ForWriting(standard, format.As(name))
+		return err != nil
+	})
+}
+
+// tensorOutput settles the format of an output that holds a tensor.
+func (a *app) tensorOutput(path string) (output, error) {
+	out, as := output{path: path}, a.files.to
+	if as == "" && isNameless(path) {
+		if as, out.tookFormat = a.files.format, true; as == "" {
+			return out, usagef("the name %q does not tell the output's format: give --to one of %s",
+				path, strings.Join(writtenFormats(), ", "))
+		}
+	}
+	return a.settle(out, as)
+}
+
+// tableOutput settles the format of an output that is a table, unless its name
+// or --to asks for one of the others.
+func (a *app) tableOutput(path string, others ...string) (output, error) {
+	as := a.files.to
+	if as == "" && isNameless(path) {
+		as = "tsv"
+	}
+	out, err := a.settle(output{path: path}, as)
+	if allowed := append([]string{"tsv", "csv"}, others...); err == nil && !slices.Contains(allowed, out.format) {
+		err = usagef("this result is written as one of %s, not as %s", strings.Join(allowed, ", "), out.format)
+	}
+	return out, err
+}
+
+func (a *app) settle(out output, as string) (_ output, err error) {
+	byName := map[string]string{".gz": "gzip", ".zst": "zstd", ".zstd": "zstd"}[strings.ToLower(filepath.Ext(out.path))]
+	out.compression = cmp.Or(a.files.compression, byName)
+	out.format, err = format.ForWriting(out.path, format.As(as), format.Compression(out.compression),
+		format.Spelling(func(string, any) string { return "--to" }))
+	if err == nil && a.isShown(out) &&
+		(slices.Contains(binaryFormats, out.format) || out.compression != "" && out.compression != "none") {
+		return out, usagef("binary output is not written to a terminal: name a file, or use a pipe")
+	}
+	return out, asUsage(err)
+}
+
+// isShown reports whether an output goes straight to a terminal.
+func (a *app) isShown(out output) bool { return out.path == standard && a.screen.isTerminal() }
+
+func (out output) isTable() bool { return out.format == "tsv" || out.format == "csv" }
+
+// style returns how the names in a table are written.
+func (out output) style() table.Style {
+	if out.format == "csv" {
+		return table.CSV
+	}
+	return table.Printed
+}
+
+// writeStage is stage for work that writes to out as it goes.
+func (a *app) writeStage(label string, out output) []lacuna.Option {
+	opts := []lacuna.Option{format.As(out.format), format.Compression(out.compression), format.Warnings(a.status.note)}
+	return a.stage(label, opts...)
+}
+
+// stream has fill write to standard output, or to a file that is replaced only
+// if all goes well.
+func (a *app) stream(ctx context.Context, out output, fill func(io.Writer) error) error {
+	switch {
+	case a.isShown(out):
+		a.status.close()
+		shown := &harmless{w: a.stdout}
+		return cmp.Or(fill(shown), shown.flush())
+	case out.path == standard:
+		if isPipe(a.stdout) {
+			a.status.close() // Its reader may print on the terminal that has the bar.
+		}
+		return fill(a.stdout)
+	}
+	a.writing.Lock()
+	defer a.writing.Unlock()
+	return atomicfile.Write(ctx, out.path, fill)
+}
+
+// save writes a file's tensor: dense as .npy, and otherwise sparse.
+func (a *app) save(ctx context.Context, out output, f *format.File) (err error) {
+	if out.format != "npy" {
+		if f, err = f.Sparse(ctx, a.stage("sorting")...); err != nil {
+			return err
+		}
+	}
+	opts := a.writeStage("writing", out)
+	return a.stream(ctx, out, func(w io.Writer) error { return format.Encode(ctx, w, out.path, f, opts...) })
+}
+
+// print is stream for text that the command itself makes, and so must compress.
+func (a *app) print(ctx context.Context, out output, fill func(io.Writer) error) error {
+	return a.stream(ctx, out, func(w io.Writer) (err error) {
+		var packer io.WriteCloser
+		switch out.compression {
+		case "gzip":
+			packer = gzip.NewWriter(w)
+		case "zstd":
+			if packer, err = zstd.NewWriter(w); err != nil {
+				return err
+			}
+		default:
+			return fill(w)
+		}
+		return cmp.Or(fill(packer), packer.Close())
+	})
+}
+
+func isPipe(w io.Writer) bool {
+	file, ok := w.(*os.File)
+	if !ok {
+		return false
+	}
+	stat, err := file.Stat()
+	return err == nil && stat.Mode()&os.ModeNamedPipe != 0
+}
+
+// harmless spells out the control characters that a file format would keep in
+// names, but for tabs and line ends.
+type harmless struct {
+	w    io.Writer
+	rest []byte // an unfinished line, which may end inside a character
+}
+
+func (h *harmless) Write(p []byte) (int, error) {
+	end := bytes.LastIndexByte(p, '\n') + 1
+	if end > 0 {
+		h.rest = append(h.rest, p[:end]...)
+		if err := h.flush(); err != nil {
+			return 0, err
+		}
+	}
+	h.rest = append(h.rest, p[end:]...)
+	return len(p), nil
+}
+
+func (h *harmless) flush() error {
+	var safe []byte
+	for text := h.rest; len(text) > 0; {
+		end := bytes.IndexAny(text, "\t\n")
+		if end < 0 {
+			safe = append(safe, table.Printable(string(text))...)
+			break
+		}
+		safe = append(append(safe, table.Printable(string(text[:end]))...), text[end])
+		text = text[end+1:]
+	}
+	h.rest = h.rest[:0]
+	_, err := h.w.Write(safe)
+	return err
+}

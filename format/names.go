@@ -1,0 +1,58 @@
+package format
+
+import (
+	"context"
+	"io"
+
+	"github.com/lacuna-sparse/lacuna"
+	"github.com/lacuna-sparse/lacuna/format/internal/codec"
+	"github.com/lacuna-sparse/lacuna/format/internal/entries"
+	"github.com/lacuna-sparse/lacuna/internal/call"
+	"github.com/lacuna-sparse/lacuna/internal/fault"
+	"github.com/lacuna-sparse/lacuna/internal/textio"
+)
+
+// ForReading returns the name of the format in which [Read] would read path, or
+// an error if neither the path nor [As] tells it. It opens no file.
+func ForReading(path string, opts ...lacuna.Option) (string, error) {
+	s := codec.NewSettings(opts)
+	kind, err := formatOfInput(input{name: path}, s)
+	if err != nil {
+		kind, err = formatOf(path, s) // The file need not exist.
+	}
+	if err != nil {
+		return "", fault.In("format.ForReading", err)
+	}
+	return kind.Name, nil
+}
+
+// ReadNames reads a text file that has one name a line, such as the names of a
+// matrix's rows. A blank line is an empty name. The file may be compressed, and
+// [Encoding] applies to it.
+func ReadNames(ctx context.Context, path string, opts ...lacuna.Option) ([]string, error) {
+	return readNames(call.New(ctx, "format.ReadNames", opts), input{name: path}, opts)
+}
+
+// DecodeNames is [ReadNames] for a stream. The name stands for it in errors.
+func DecodeNames(ctx context.Context, r io.Reader, name string, opts ...lacuna.Option) ([]string, error) {
+	return readNames(call.New(ctx, "format.DecodeNames", opts), input{name, r}, opts)
+}
+
+func readNames(c call.Call, in input, opts []lacuna.Option) ([]string, error) {
+	names, err := visit(c, in, &codec.Format{}, codec.NewSettings(opts), nil, namesIn)
+	return names, c.Wrap(codec.InFile(in.name, err))
+}
+
+func namesIn(c call.Call, src *codec.Source, s *codec.Settings) ([]string, error) {
+	lines, err := textio.NewReader(c, src, s.Encoding)
+	if err != nil {
+		return nil, err
+	}
+	names := []string{}
+	for lines.Next() {
+		if err := entries.AppendName(c, &names, lines.Line(), s); err != nil {
+			return nil, textio.OnLine(lines.Number(), err)
+		}
+	}
+	return names, lines.Err()
+}
