@@ -275,7 +275,7 @@ func varianceOver(x []float64, step int, n float64, correction int) float64 {
 		mean = 0
 	}
 	if largest = max(largest, math.Abs(mean)); largest == 0 || math.IsInf(largest, 0) {
-		return largest + (mean - mean) //nolint:gocritic,staticcheck // NaN if the mean is not finite.
+		return largest
 	}
 	mean /= largest
 	drift := -absent * mean
