@@ -1,0 +1,97 @@
+package main
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/lacuna-sparse/lacuna/distance"
+	"github.com/lacuna-sparse/lacuna/format"
+	"github.com/lacuna-sparse/lacuna/sparse"
+)
+
+var arguments = map[string]string{withMetric: "/cosine", withWidth: "/5"}
+
+func must[V any](value V, err error) V {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func TestEveryCasePassesItsCheck(t *testing.T) {
+	data := t.TempDir()
+	wide := must(sparse.Random[float64](30, 30, 60, seed)) // some rows are empty
+	if err := format.WriteTensor(t.Context(), filepath.Join(data, "wide.npz"), wide); err != nil {
+		t.Fatal(err)
+	}
+	var cases []string
+	for name, op := range operations[float32]() {
+		cases = append(cases, name+"/wide"+arguments[op.operands], name+"/dense50-20"+arguments[op.operands])
+	}
+	for _, metric := range append(distance.MetricNames(), "minkowski(3)", "minkowski(inf)") {
+		cases = append(cases, "cdist/zipf-40/"+metric, "self/zipf-40/"+metric)
+	}
+	for _, name := range cases {
+		if _, err := prepare(t.Context(), name, data, data); err != nil {
+			t.Errorf("%s: %v", name, err)
+		}
+	}
+}
+
+func TestEveryCheckRefusesTheResultForAnotherMatrix(t *testing.T) {
+	a, other := must(sparse.Random[float32](20, 20, 99, seed)), must(sparse.Random[float32](20, 20, 99, seed+1))
+	for name, op := range operations[float32]() {
+		in := &input[float32]{t.Context(), a, must(plainOf(a)), distance.Euclidean, 3, t.TempDir()}
+		if name == "transpose" { // It notes what it expects while it is prepared.
+			in.plain = must(plainOf(other))
+		}
+		check := must(must(op.prepare(in)).run())
+		if *in.plain = *must(plainOf(other)); check() == nil {
+			t.Errorf("%s: a wrong result passed", name)
+		}
+	}
+}
+
+func TestEveryTargetIsACase(t *testing.T) {
+	lines := strings.Split(strings.TrimSpace(string(must(os.ReadFile("peers/targets.tsv")))), "\n")
+	for _, line := range lines[1:] {
+		name, _, _ := strings.Cut(line, "/")
+		op, ok := operations[float32]()[name]
+		if !ok || strings.Count(line, "/") != 1+strings.Count(op.operands, "/") {
+			t.Errorf("%q names no case", line)
+		}
+	}
+}
+
+func TestBadCasesAreExplained(t *testing.T) {
+	for name, want := range map[string]string{
+		"sort/zipf-9":      `unknown operation "sort"; there are bandwidth, peak, add,`,
+		"knn/zipf-9":       "knn/MATRIX/METRIC",
+		"knn/zipf-9/taxi":  "manhattan",
+		"spmm/zipf-9/0":    `not "0"`,
+		"spmv/not-on-disk": "not-on-disk.npz",
+	} {
+		if _, err := prepare(t.Context(), name, t.TempDir(), t.TempDir()); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %q", name, err, want)
+		}
+	}
+}
+
+func TestLinesGiveTheMedianOrTheBestRate(t *testing.T) {
+	times := []time.Duration{9 * time.Second, time.Second / 2, 3 * time.Second, 2 * time.Second}
+	if got := (&trial{name: "add/a"}).line(times); got != "add/a\tlacuna\t2.500000000" {
+		t.Errorf("got %q", got)
+	}
+	if got := (&trial{name: "bandwidth", unit: "GB/s", amount: 4}).line(times); got != "bandwidth\tGB/s\t8.0" {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestGeneratedTextHasAboutTwelveEntriesARow(t *testing.T) {
+	if nnz := must(zipfText(1000)).NNZ(); nnz < 11_500 || nnz > 12_500 {
+		t.Errorf("1000 rows have %d entries", nnz)
+	}
+}

@@ -1,0 +1,158 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/lacuna-sparse/lacuna"
+	"github.com/lacuna-sparse/lacuna/distance"
+	"github.com/lacuna-sparse/lacuna/sparse"
+	"github.com/lacuna-sparse/lacuna/tensor"
+)
+
+const (
+	neighbors      = 10
+	searchQueries  = 2000
+	cdistQueries   = 1000
+	addedRows      = 10_000
+	checkedQueries = 8 // each costs a pass over the whole matrix
+)
+
+type lists[T tensor.Float] = [][]distance.Neighbor[T]
+
+// rows copies the rows of A from first up to end, or up to its last.
+func (in *input[T]) rows(first, end int) (*sparse.Compressed[T], error) {
+	a := in.plain
+	pointers := slices.Clone(a.pointers[first : min(end, a.rows)+1])
+	from, to := pointers[0], pointers[len(pointers)-1]
+	for i := range pointers {
+		pointers[i] -= from
+	}
+	return sparse.NewCSR(len(pointers)-1, a.columns, pointers, a.indices[from:to], in.a.Values().Data()[from:to])
+}
+
+func (in *input[T]) newIndex() (*distance.Index[T], error) {
+	return distance.NewIndex(in.ctx, in.a, in.metric)
+}
+
+// searchTrial times getting an index, and asking it about the first rows of A.
+func (in *input[T]) searchTrial(getIndex func() (*distance.Index[T], error), opts ...lacuna.Option) (*trial, error) {
+	queries, err := in.rows(0, searchQueries)
+	return newTrial(func() (lists[T], error) {
+		index, err := getIndex()
+		if err != nil {
+			return nil, err
+		}
+		return index.Nearest(in.ctx, queries, neighbors, opts...)
+	}, in.checkQueries), err
+}
+
+// queryTrial is searchTrial with the index built beforehand.
+func (in *input[T]) queryTrial(build func() (*distance.Index[T], error), opts ...lacuna.Option) (*trial, error) {
+	index, err := build()
+	if err != nil {
+		return nil, err
+	}
+	return in.searchTrial(func() (*distance.Index[T], error) { return index, nil }, opts...)
+}
+
+func (in *input[T]) knn() (*trial, error)      { return in.searchTrial(in.newIndex) }
+func (in *input[T]) query() (*trial, error)    { return in.queryTrial(in.newIndex) }
+func (in *input[T]) knnBatch() (*trial, error) { return in.queryTrial(in.newIndex, lacuna.Threads(1)) }
+func (in *input[T]) knnAdded() (*trial, error) {
+	return in.queryTrial(in.grownIndex, lacuna.Threads(1))
+}
+
+// grownIndex returns an index of A whose last rows, at most half of all, were
+// added one at a time.
+func (in *input[T]) grownIndex() (*distance.Index[T], error) {
+	built := in.plain.rows - min(addedRows, in.plain.rows/2)
+	rows, err := in.rows(0, built)
+	if err != nil {
+		return nil, err
+	}
+	index, err := distance.NewIndex(in.ctx, rows, in.metric)
+	for i := built; i < in.plain.rows && err == nil; i++ {
+		if rows, err = in.rows(i, i+1); err == nil {
+			_, err = index.Add(in.ctx, rows)
+		}
+	}
+	return index, err
+}
+
+func (in *input[T]) knnSingly() (*trial, error) {
+	count := min(searchQueries, in.plain.rows)
+	columns, values := make([][]int, count), make([][]T, count)
+	for i := range count {
+		for j, v := range in.plain.row(i) {
+			columns[i], values[i] = append(columns[i], j), append(values[i], T(v))
+		}
+	}
+	index, err := in.newIndex()
+	return newTrial(func() (found lists[T], err error) {
+		found = make(lists[T], count)
+		for i := 0; i < count && err == nil; i++ {
+			found[i], err = index.NearestOne(in.ctx, columns[i], values[i], neighbors)
+		}
+		return found, err
+	}, in.checkQueries), err
+}
+
+func (in *input[T]) self() (*trial, error) {
+	return newTrial(func() (lists[T], error) {
+		index, err := in.newIndex()
+		if err != nil {
+			return nil, err
+		}
+		return index.NearestSelf(in.ctx, neighbors)
+	}, func(found lists[T]) error { return in.checkLists(found, in.plain.rows, true) }), nil
+}
+
+func (in *input[T]) checkQueries(found lists[T]) error {
+	return in.checkLists(found, min(searchQueries, in.plain.rows), false)
+}
+
+// checkLists holds some lists against brute force. Rows may differ among ties,
+// so each distance must be right for its rank and for its row.
+func (in *input[T]) checkLists(found lists[T], count int, skipSelf bool) error {
+	if len(found) != count {
+		return fmt.Errorf("there are %d lists, want %d", len(found), count)
+	}
+	for _, i := range sample(count, checkedQueries) {
+		distances := in.plain.distancesFrom(i, in.metric.String())
+		ranked, taken := slices.Clone(distances), map[int]bool{i: skipSelf}
+		if skipSelf {
+			ranked = slices.Delete(ranked, i, i+1)
+		}
+		slices.SortFunc(ranked, func(a, b expected) int { return cmp.Compare(a.value, b.value) })
+		if in.metric == distance.Dot {
+			slices.Reverse(ranked)
+		}
+		if want := min(neighbors, len(ranked)); len(found[i]) != want {
+			return fmt.Errorf("query %d has %d neighbours, want %d", i, len(found[i]), want)
+		}
+		for rank, n := range found[i] {
+			if n.Row < 0 || n.Row >= len(distances) || taken[n.Row] {
+				return fmt.Errorf("query %d must not have row %d at rank %d", i, n.Row, rank)
+			}
+			if !matches(n.Distance, distances[n.Row]) || !matches(n.Distance, ranked[rank]) {
+				return fmt.Errorf("query %d has row %d at distance %v, but that row is at %v and rank %d at %v",
+					i, n.Row, n.Distance, distances[n.Row].value, rank, ranked[rank].value)
+			}
+			taken[n.Row] = true
+		}
+	}
+	return nil
+}
+
+func (in *input[T]) cdist() (*trial, error) {
+	queries, err := in.rows(0, cdistQueries)
+	return newTrial(func() (*tensor.Dense[T], error) {
+		return distance.Pairwise(in.ctx, queries, in.a, in.metric)
+	}, func(got *tensor.Dense[T]) error {
+		return checkDense(got, min(cdistQueries, in.plain.rows), in.plain.rows, checkedQueries, func(i int) []expected {
+			return in.plain.distancesFrom(i, in.metric.String())
+		})
+	}), err
+}

@@ -1,0 +1,36 @@
+//go:build !purego
+
+package probe
+
+import (
+	"github.com/lacuna-sparse/lacuna/internal/element"
+	"github.com/lacuna-sparse/lacuna/internal/kernel"
+)
+
+const stepWords = 16 // what sumSteps reads at a time
+
+// multiplyAddVector is MultiplyAdd in assembly, and reports whether it ran.
+func multiplyAddVector[T element.Float](sums []T, x T, rounds int) bool {
+	if kernel.Current() < kernel.AVX2 {
+		return false
+	}
+	switch sums := any(sums).(type) {
+	case []float32:
+		multiplyAdd32(sums, new(float32(x)), rounds)
+	case []float64:
+		multiplyAdd64(sums, new(float64(x)), rounds)
+		multiplyAdd64(sums[Sums/2:], new(float64(x)), rounds)
+	}
+	return true
+}
+
+// sumVector sums the first words in assembly, and says how many they were.
+func sumVector(words []int64) (total int64, done int) {
+	done = len(words) / stepWords * stepWords
+	if done == 0 || kernel.Current() < kernel.AVX2 {
+		return 0, 0
+	}
+	var parts [4]int64
+	sumSteps(&parts, words[:done])
+	return parts[0] + parts[1] + parts[2] + parts[3], done
+}
