@@ -1,0 +1,35 @@
+# The pinned tools of .ci/run. One that is not on PATH in its pinned version is
+# installed outside the tree: by micromamba where there is one, else by Go or pip.
+
+golangci_lint_version=2.12.2
+ruff_version=0.16.9
+mypy_version=2.3.0
+
+cache=${LACUNA_CI_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/lacuna-ci}
+
+has() { [[ "$("$1" --version 2>/dev/null) " == *" $2 "* ]]; }
+
+need_golangci_lint() {
+	local prefix=$cache/golangci-lint-$golangci_lint_version
+	PATH=$prefix/bin:$PATH
+	if has golangci-lint $golangci_lint_version; then
+		return
+	elif command -v micromamba >/dev/null; then
+		micromamba create -q -y -p "$prefix" -c conda-forge golangci-lint=$golangci_lint_version
+	else
+		GOBIN=$prefix/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$golangci_lint_version
+	fi
+}
+
+need_python_tools() {
+	local prefix=$cache/ruff-$ruff_version-mypy-$mypy_version
+	PATH=$prefix/bin:$PATH
+	if has ruff $ruff_version && has mypy $mypy_version; then
+		return
+	elif command -v micromamba >/dev/null; then
+		micromamba create -q -y -p "$prefix" -c conda-forge ruff=$ruff_version mypy=$mypy_version
+	else
+		python3 -m venv "$prefix"
+		"$prefix/bin/pip" install -q ruff==$ruff_version mypy==$mypy_version
+	fi
+}
