@@ -75,6 +75,9 @@ func (m *Compressed[T]) Indices(opts ...lacuna.Option) (*tensor.Dense[int64], er
 func (s *structure) exportIndices(
 	c call.Call, shape []int, array func(*Pattern) *backend.Buffer,
 ) (*tensor.Dense[int64], error) {
+	if err := s.fetch(c); err != nil {
+		return nil, err
+	}
 	out, err := backend.NewArray(c, backend.Device{}, element.Int64, shape)
 	if err != nil {
 		return nil, err

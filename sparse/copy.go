@@ -18,7 +18,8 @@ func (m *Compressed[T]) Clone(opts ...lacuna.Option) (*Compressed[T], error) {
 }
 
 // ToDevice returns a tensor with a copy of the values on d, even if they are
-// there already: the two are freed apart.
+// there already: the two are freed apart. The pattern goes to a GPU too, unless
+// another tensor has brought it there.
 func (m *Compressed[T]) ToDevice(d device.Device, opts ...lacuna.Option) (*Compressed[T], error) {
 	return restoreType[T](m.erase().copyTo(call.Plain("sparse.Compressed.ToDevice", opts), backend.Device(d)))
 }
@@ -41,5 +42,8 @@ func (e *erased) copyAs(c call.Call, d backend.Device, t element.Type) (*erased,
 	}
 	defer backend.Release(e.values.Buffer)
 	values, err := backend.Clone(c, d, t, &e.values)
-	return &erased{e.structure, values}, err
+	if err != nil {
+		return nil, err
+	}
+	return settle(c, e.structure, values)
 }

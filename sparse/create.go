@@ -121,6 +121,9 @@ func FromPattern[T tensor.Element](layout Layout, p *Pattern, values []T) (*Comp
 	if len(values) != p.nnz {
 		return nil, c.Errorf(fault.Shape, "the pattern has %d entries but there are %d values", p.nnz, len(values))
 	}
+	if err := p.fetch(c); err != nil {
+		return nil, err
+	}
 	return adoptValues(matrixStructure(layout, p), values), nil
 }
 

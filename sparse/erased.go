@@ -34,7 +34,10 @@ func allocateErased(c call.Call, d backend.Device, t element.Type, s structure) 
 		return nil, err
 	}
 	values, err := backend.NewArray(c, d, t, []int{count})
-	return &erased{s, values}, err
+	if err != nil {
+		return nil, err
+	}
+	return settle(c, s, values)
 }
 
 // derive returns a new tensor of structure s beside e, once fill has written it.

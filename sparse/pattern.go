@@ -34,10 +34,15 @@ func IndexBits(bits int) lacuna.Option { return indexBitsKey.Set(bits) }
 // A Pattern is checked once and never changes: its pointers start at 0, never
 // fall and end at the number of entries, and the indices of a line are in range
 // and strictly rising. Tensors share it freely.
+//
+// The tensors on one GPU share one copy of its arrays, which goes when the last
+// of them is freed. A pattern that was computed on a GPU is copied to the host
+// when it is first read there, which must be before then.
 type Pattern struct {
 	lines, width, nnz int
 	indexType         element.Type
-	pointers, indices *backend.Buffer
+	pointers, indices *backend.Buffer // on the host; see fetch
+	residence
 
 	cachedTransposition atomic.Pointer[transposition]
 }
@@ -61,14 +66,13 @@ func UnsafePattern[I Index](width int, pointers, indices []I, opts ...lacuna.Opt
 	return adoptPattern(width, pointers, indices), nil
 }
 
-// UnsafeIndices returns a pattern's own arrays, which must not be changed. It
-// fails unless they are stored as I, on the CPU.
+// UnsafeIndices returns a pattern's own arrays on the host, which must not be
+// changed. It fails unless they are stored as I.
 func UnsafeIndices[I Index](p *Pattern) (pointers, indices []I, err error) {
 	c := call.Plain("sparse.UnsafeIndices", nil)
-	if err := backend.HoldOnHost(c, p.pointers, p.indices); err != nil {
+	if err := p.fetch(c); err != nil {
 		return nil, nil, err
 	}
-	defer backend.Release(p.pointers, p.indices)
 	if want := element.Of[I](); p.indexType != want {
 		return nil, nil, c.Errorf(fault.Invalid, "the indices are %v, not %v", p.indexType, want)
 	}
@@ -86,12 +90,16 @@ func (p *Pattern) Width() int { return p.width }
 func (p *Pattern) NNZ() int { return p.nnz }
 
 // Equal reports whether two patterns have the same sizes and the same entries,
-// in whatever index width.
+// in whatever index width. One whose arrays are lost with a GPU's tensors is
+// equal only to itself.
 func (p *Pattern) Equal(q *Pattern) bool {
+	c := call.Plain("sparse.Pattern.Equal", nil)
 	switch {
 	case p == q:
 		return true
 	case p.lines != q.lines || p.width != q.width || p.nnz != q.nnz:
+		return false
+	case p.fetch(c) != nil || q.fetch(c) != nil:
 		return false
 	case p.indexType == q.indexType:
 		same := func(a, b *backend.Buffer) bool { return bytes.Equal(backend.Slice[byte](a), backend.Slice[byte](b)) }

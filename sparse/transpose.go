@@ -1,6 +1,7 @@
 package sparse
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/lacuna-sparse/lacuna"
@@ -18,7 +19,7 @@ import (
 // [Compressed.T] costs nothing, but changes the layout.
 func Transpose[T tensor.Element](ctx context.Context, m *Compressed[T], opts ...lacuna.Option) (*Compressed[T], error) {
 	c := call.New(ctx, "sparse.Transpose", opts)
-	release, err := m.hold(c)
+	release, err := m.holdAnywhere(c)
 	if err != nil {
 		return nil, err
 	}
@@ -31,7 +32,7 @@ func Transpose[T tensor.Element](ctx context.Context, m *Compressed[T], opts ...
 // pattern; from then on a call is one gather.
 func TransposeTo[T tensor.Element](ctx context.Context, dst, m *Compressed[T], opts ...lacuna.Option) error {
 	c := call.New(ctx, "sparse.TransposeTo", opts)
-	release, err := m.hold(c, dst.values.Buffer)
+	release, err := m.holdAnywhere(c, dst.values.Buffer)
 	if err != nil {
 		return err
 	}
@@ -41,6 +42,9 @@ func TransposeTo[T tensor.Element](ctx context.Context, dst, m *Compressed[T], o
 		return err
 	}
 	dst.touch()
+	if !m.Device().IsCPU() {
+		return from.gatherRemote(c, to)
+	}
 	return from.acrossValues(c, func(c call.Call, i int) error {
 		t := from.pattern(i).cachedTransposition.Load()
 		if t.pattern.narrow() {
@@ -58,6 +62,9 @@ func checkTransposeOf(c call.Call, dst, e *erased) error {
 	}
 	if dst.values.Overlaps(&e.values) {
 		return c.Errorf(fault.Invalid, "dst shares its values with the operand")
+	}
+	if err := cmp.Or(e.fetch(c), dst.fetch(c)); err != nil {
+		return err
 	}
 	return e.acrossBatch(c, max(len(dst.patterns), len(e.patterns)), func(c call.Call, i int) error {
 		t, err := e.pattern(i).transposition(c)
@@ -130,6 +137,9 @@ func (s structure) switchedOutline() structure {
 
 // switchAxis returns a copy of the tensor with the other axis compressed.
 func (e *erased) switchAxis(c call.Call) (*erased, error) {
+	if !e.values.Buffer.Device().IsHost() {
+		return e.switchAxisRemote(c)
+	}
 	if e.patterns[0].narrow() {
 		return switchAxisAs[int32](c, e)
 	}

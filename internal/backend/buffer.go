@@ -18,6 +18,8 @@ type Buffer struct {
 	host    []byte  // on the CPU
 	address Address // elsewhere
 	size    int
+	// Kept has what lives as long as the buffer; see [Keep].
+	Kept Keeper
 
 	state   atomic.Int64 // the number of holds, plus freed
 	drained chan struct{}
@@ -115,6 +117,7 @@ func (b *Buffer) Free() {
 		if b.release != nil {
 			b.release()
 		}
+		b.Kept.free()
 		b.host = nil
 	})
 }

@@ -1,0 +1,17 @@
+#!/usr/bin/env bash
+# Compiles the named .cu files, or all of them, to the PTX beside them (or in $OUT).
+# Needs nvcc 12.4, on the PATH or in $CUDA_HOME/bin, and no GPU.
+set -euo pipefail
+cd "$(dirname "$0")"
+PATH=${CUDA_HOME:+$CUDA_HOME/bin:}$PATH
+
+version=V12.4.131 # Another version writes other PTX.
+if [[ $(nvcc --version) != *"$version"* ]]; then
+  echo "generate.sh needs nvcc $version: .ci/cuda shows how to install it" >&2
+  exit 1
+fi
+(($#)) || set -- *.cu
+for source; do
+  name=$(basename "$source" .cu)
+  nvcc -ptx -arch=compute_70 -std=c++17 -Werror all-warnings "$name.cu" -o "${OUT:-.}/$name.ptx"
+done
