@@ -1,6 +1,7 @@
 package format
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"slices"
@@ -43,7 +44,7 @@ func formatOf(name string, s *codec.Settings) (*codec.Format, error) {
 	}
 	wanted := extensionOf(name)
 	if s.Format != "" {
-		wanted = "." + strings.TrimPrefix(extensionOf("."+s.Format), ".")
+		wanted = extensionOf("." + s.Format)
 	}
 	for _, kind := range table {
 		if slices.Contains(kind.Extensions, wanted) || s.Format != "" && "."+kind.Name == wanted {
@@ -83,9 +84,9 @@ func formatOfOutput(name string, s *codec.Settings) (kind *codec.Format, compres
 	if kind.Write == nil {
 		return nil, "", fault.Errorf(fault.Unsupported, "the %s format is read but not written", kind.Name)
 	}
-	if _, compression = codec.SplitCompression(name); s.Compression != "" {
-		compression = s.Compression
-	}
+	_, ofName := codec.SplitCompression(name)
+	_, ofFormat := codec.SplitCompression(s.Format)
+	compression = cmp.Or(s.Compression, ofFormat, ofName)
 	if !slices.Contains([]string{"", "none", "gzip", "zstd"}, compression) {
 		return nil, "", fault.Errorf(fault.Unsupported,
 			"%q compression is not written: use gzip (.gz) or zstd (.zst)", compression)
