@@ -1,0 +1,145 @@
+package main
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/lacuna-sparse/lacuna/format"
+	"github.com/lacuna-sparse/lacuna/inspect"
+	"github.com/lacuna-sparse/lacuna/internal/humane"
+	"github.com/lacuna-sparse/lacuna/internal/memory"
+	"github.com/lacuna-sparse/lacuna/sparse"
+)
+
+func init() { subcommands = append(subcommands, infoCommand) }
+
+// report is what info prints.
+type report struct {
+	Format string `json:"format"`
+	Layout string `json:"layout"` // of the tensor as it was read
+	*inspect.Summary
+	Extras []string `json:"extras"`
+}
+
+func infoCommand(a *app) *cobra.Command {
+	var (
+		asJSON bool
+		out    output
+	)
+	cmd := &cobra.Command{
+		Use:   "info FILE",
+		Short: "Describe a file: shape, type, entries and row lengths",
+		Long: `Describe the tensor in FILE. Repeated entries count once, and the zeros of a
+dense file are not entries. Rows and columns are the first two axes.`,
+		Example: `  lacuna info matrix.mtx.gz
+  lacuna info model.safetensors --tensor fc1.weight --json`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			ins, err := a.load(cmd.Context(), args, out)
+			if err != nil {
+				return err
+			}
+			in := ins[0]
+			r := report{Layout: layoutOf(in.Tensor), Extras: extrasOf(in.File)}
+			if r.Format, err = format.ForReading(in.path, format.As(in.as)); err != nil {
+				return err
+			}
+			if r.Summary, err = inspect.Summarize(cmd.Context(), in.Tensor, a.stage("counting")...); err != nil {
+				return err
+			}
+			return a.stream(cmd.Context(), out, func(w io.Writer) error {
+				if asJSON {
+					return json.NewEncoder(w).Encode(r)
+				}
+				_, err := w.Write(r.text())
+				return err
+			})
+		},
+	}
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON object, for scripts")
+	cmd.Flags().StringVarP(&out.path, "output", "o", standard, "write to `FILE`")
+	a.files.addInput(cmd, allTypes)
+	return cmd
+}
+
+func layoutOf(t format.Tensor) string {
+	switch t := t.(type) {
+	case interface{ Layout() sparse.Layout }:
+		return t.Layout().String()
+	case interface{ NNZ() int }:
+		return "COO"
+	}
+	return "dense"
+}
+
+func extrasOf(f *format.File) []string {
+	extras := []string{}
+	for i, has := range []bool{f.RowNames != nil, f.ColumnNames != nil, f.Labels != nil, f.QueryIDs != nil} {
+		if has {
+			extras = append(extras, []string{"row names", "column names", "labels", "query ids"}[i])
+		}
+	}
+	return extras
+}
+
+func (r report) text() []byte {
+	var text bytes.Buffer
+	line := func(label, layout string, args ...any) {
+		fmt.Fprintf(&text, "%-15s%s\n", label, fmt.Sprintf(layout, args...))
+	}
+	count := humane.Count
+	line("format", "%s (%s)", r.Format, r.Layout)
+	line("shape", "%s", humane.Shape(r.Shape))
+	line("type", "%s", r.DType)
+	line("entries", "%s", count(r.Entries))
+	line("density", "%s", humane.Percent(r.Density))
+	line("memory", "%v", memory.Size(r.Bytes))
+	if len(r.Extras) > 0 {
+		line("also has", "%s", strings.Join(r.Extras, ", "))
+	}
+	line("symmetry", "%s", r.Symmetry)
+	line("empty rows", "%s", count(r.EmptyRows))
+	line("empty columns", "%s", count(r.EmptyColumns))
+	line("stored zeros", "%s", count(r.StoredZeros))
+	line("non-finite", "%s NaN, %s Inf", count(r.NaNs), count(r.Infs))
+	if r.Values != nil && strings.HasPrefix(r.DType, "complex") {
+		line("moduli", "%.7g to %.7g", r.Values.Min, r.Values.Max)
+	} else if r.Values != nil {
+		line("values", "%.7g to %.7g", r.Values.Min, r.Values.Max)
+	}
+	if lengths := r.RowLengths; len(lengths.Histogram) > 0 {
+		line("row lengths", "min %s, median %s, mean %s, max %s", count(lengths.Min), count(lengths.Median),
+			strconv.FormatFloat(lengths.Mean, 'f', 1, 64), count(lengths.Max))
+		printHistogram(&text, lengths.Histogram)
+	}
+	return text.Bytes()
+}
+
+func printHistogram(text *bytes.Buffer, bins []inspect.Bin) {
+	const longestBar = 40
+	labelOf := func(bin inspect.Bin) string {
+		if bin.Min == bin.Max {
+			return humane.Count(bin.Min)
+		}
+		return humane.Count(bin.Min) + "-" + humane.Count(bin.Max)
+	}
+	most := 0
+	for _, bin := range bins {
+		most = max(most, bin.Rows)
+	}
+	labelWidth, countWidth := max(13, len(labelOf(bins[len(bins)-1]))), max(4, len(humane.Count(most)))
+	fmt.Fprintf(text, "\n%*s  %*s\n", labelWidth, "length", countWidth, "rows")
+	for _, bin := range bins {
+		fmt.Fprintf(text, "%*s  %*s", labelWidth, labelOf(bin), countWidth, humane.Count(bin.Rows))
+		if bin.Rows > 0 {
+			eighths := max(1, int(8*longestBar*float64(bin.Rows)/float64(most))) - 1
+			fmt.Fprintf(text, "  %s%c", strings.Repeat("█", eighths/8), []rune("▏▎▍▌▋▊▉█")[eighths%8])
+		}
+		text.WriteByte('\n')
+	}
+}

@@ -1,0 +1,95 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"image/png"
+	"io"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/lacuna-sparse/lacuna/format"
+	"github.com/lacuna-sparse/lacuna/inspect"
+)
+
+func init() { subcommands = append(subcommands, spyCommand) }
+
+func spyCommand(a *app) *cobra.Command {
+	var (
+		size int
+		out  output
+	)
+	cmd := &cobra.Command{
+		Use:   "spy FILE",
+		Short: "Draw where a matrix's entries are",
+		Long: `Draw where the entries of FILE are, in the terminal or as a PNG. A cell is blank
+only if it has no entry, and is otherwise shaded by its density on a logarithmic
+scale. A tensor with more axes is seen along them, onto its first two.`,
+		Example: `  lacuna spy stiffness.mtx
+  lacuna spy graph.npz -o graph.png --size 1200`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if cmd.Flags().Changed("size") && (size < 1 || size > inspect.MaxSide) {
+				return usagef("--size is from 1 to %d, not %d", inspect.MaxSide, size)
+			}
+			draw := a.spyText
+			switch extension := strings.ToLower(filepath.Ext(out.path)); {
+			case extension == ".png":
+				draw = a.spyImage
+			case extension != "" && extension != ".txt":
+				return usagef("a picture is written as .png or .txt, not as %q", extension)
+			}
+			ins, err := a.load(cmd.Context(), args, out)
+			if err != nil {
+				return err
+			}
+			return draw(cmd.Context(), ins[0].Tensor, size, out)
+		},
+	}
+	cmd.Flags().StringVarP(&out.path, "output", "o", standard, "write to `FILE`: .png or .txt")
+	cmd.Flags().IntVar(&size, "size", 0, "the plot takes up to `N` pixels a side (default 800),\nor characters a line (default to fit)")
+	a.files.addInput(cmd, allTypes)
+	return cmd
+}
+
+func (a *app) spyText(ctx context.Context, t format.Tensor, size int, out output) error {
+	const frame, aboveAndBelow, fewestLines = 2, 5, 8 // A line is left for the prompt.
+	room := screen{plainScreen.columns, plainScreen.columns / 2}
+	switch {
+	case size > 0:
+		room = screen{size + frame, size/2 + aboveAndBelow}
+	case a.isShown(out):
+		room = screen{min(a.screen.columns, inspect.MaxSide), max(a.screen.lines, fewestLines+aboveAndBelow)}
+	}
+	lines, characters := min(max(1, room.lines-aboveAndBelow), inspect.MaxSide), max(1, room.columns-frame)
+	text, err := inspect.SpyText(ctx, t, lines, characters, a.stage("drawing")...)
+	if err != nil {
+		return err
+	}
+	return a.stream(ctx, out, func(w io.Writer) error {
+		_, err := io.WriteString(w, text)
+		return err
+	})
+}
+
+func (a *app) spyImage(ctx context.Context, t format.Tensor, size int, out output) error {
+	picture, err := inspect.SpyImage(ctx, t, cmp.Or(size, 800), a.stage("drawing")...)
+	if err != nil {
+		return err
+	}
+	return a.stream(ctx, out, func(w io.Writer) error { return png.Encode(cancellable{ctx, w}, picture) })
+}
+
+// cancellable is a writer that fails once its context ends.
+type cancellable struct {
+	ctx context.Context
+	w   io.Writer
+}
+
+func (c cancellable) Write(p []byte) (int, error) {
+	if err := c.ctx.Err(); err != nil {
+		return 0, err
+	}
+	return c.w.Write(p)
+}
