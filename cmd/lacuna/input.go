@@ -156,7 +156,7 @@ func areSingle(ins []*input) bool {
 
 // matrices returns the first and the last input as matrices, and lets go of the
 // forms in which they were read. For one input it returns the same one twice.
-func matrices[T tensor.Float](ctx context.Context, a *app, ins []*input) (first, last *sparse.Compressed[T], err error) {
+func matrices[T tensor.Element](ctx context.Context, a *app, ins []*input) (first, last *sparse.Compressed[T], err error) {
 	for i, in := range ins {
 		if last, err = format.Matrix[T](ctx, in.File, a.stage("sorting")...); err != nil {
 			return nil, nil, err

@@ -1,0 +1,147 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"github.com/lacuna-sparse/lacuna/format"
+	"github.com/lacuna-sparse/lacuna/internal/humane"
+	"github.com/lacuna-sparse/lacuna/tensor"
+)
+
+func init() { subcommands = append(subcommands, splitCommand) }
+
+// shardNames matches the name of every shard.
+const shardNames = "part-*.npz"
+
+func splitCommand(a *app) *cobra.Command {
+	var rows int
+	cmd := &cobra.Command{
+		Use:   "split FILE DIR",
+		Short: "Cut a matrix into shards of rows",
+		Long: `Write the rows of FILE as DIR/part-00000.npz, DIR/part-00001.npz and so on. The
+names sort in row order, and every shard has the width and the type of FILE.
+
+DIR is made if it is missing, and must not hold shards already. After an error
+no shard is left.`,
+		Example: "  lacuna split docs.npz shards --rows 100000",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			switch {
+			case !cmd.Flags().Changed("rows"):
+				return usagef("give the size of a shard, as in --rows 100000")
+			case rows < 1:
+				return usagef("--rows must be at least 1, not %d", rows)
+			case args[1] == standard:
+				return usagef("shards are written to a folder, not to standard output")
+			}
+			if err := checkNoShards(args[1]); err != nil {
+				return err
+			}
+			ins, err := a.load(cmd.Context(), args[:1], output{})
+			if err != nil {
+				return err
+			}
+			return splitters[ins[0].Tensor.DType()](cmd.Context(), a, ins, args[1], rows)
+		},
+	}
+	cmd.Flags().IntVar(&rows, "rows", 0, "put `N` rows in each shard, and the rest in the last")
+	a.files.addInput(cmd, allTypes)
+	return cmd
+}
+
+// checkNoShards refuses a folder in which old shards would pass for new ones.
+func checkNoShards(folder string) error {
+	entries, err := os.ReadDir(folder)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	for _, entry := range entries {
+		if isShard, _ := filepath.Match(shardNames, entry.Name()); isShard {
+			return fmt.Errorf("%s already holds shards, such as %s: remove them, or name another folder", folder, entry.Name())
+		}
+	}
+	return nil
+}
+
+var splitters = map[tensor.DType]func(context.Context, *app, []*input, string, int) error{
+	tensor.Float32: split[float32], tensor.Float64: split[float64],
+	tensor.Int32: split[int32], tensor.Int64: split[int64],
+	tensor.Complex64: split[complex64], tensor.Complex128: split[complex128],
+}
+
+func split[T tensor.Element](ctx context.Context, a *app, ins []*input, folder string, rows int) error {
+	m, _, err := matrices[T](ctx, a, ins)
+	if err != nil {
+		return err
+	}
+	in, total := ins[0], m.Shape()[0]
+	count, warn := max(0, total-1)/rows+1, a.status.note
+	err = a.writeShards(folder, count, func(shard int, path string) error {
+		start := shard * rows
+		end := start + min(rows, total-start)
+		part, err := m.SliceRows(ctx, start, end-start, a.options()...)
+		if err != nil {
+			return err
+		}
+		if shard > 0 {
+			warn = func(string) {} // What the format loses has been said.
+		}
+		return format.Write(ctx, path, &format.File{
+			Tensor: part, ColumnNames: in.ColumnNames, RowNames: ofRows(in.RowNames, start, end),
+			Labels: ofRows(in.Labels, start, end), QueryIDs: ofRows(in.QueryIDs, start, end),
+		}, a.options(format.Warnings(warn))...)
+	})
+	if err == nil {
+		a.status.note(fmt.Sprintf("wrote %s in %s as %s", humane.Counted(total, "row", "rows"),
+			humane.Counted(count, "shard", "shards"), filepath.Join(folder, shardNames)))
+	}
+	return err
+}
+
+// ofRows cuts a list that has an element for each row, or is nil.
+func ofRows[E any](list []E, start, end int) []E {
+	if list == nil {
+		return nil
+	}
+	return list[start:end]
+}
+
+// writeShards has write make each shard. Some shards would pass for a whole
+// matrix, so after an error it removes them all, and a folder that it made.
+func (a *app) writeShards(folder string, count int, write func(shard int, path string) error) (err error) {
+	a.writing.Lock()
+	defer a.writing.Unlock()
+	var made []string
+	defer func() {
+		if err != nil {
+			for _, path := range slices.Backward(made) {
+				_ = os.Remove(path) // The first error is the one to tell.
+			}
+		}
+	}()
+	if _, err := os.Lstat(folder); err != nil {
+		made = append(made, folder)
+	}
+	if err := os.MkdirAll(folder, 0o777); err != nil {
+		return err
+	}
+	report, digits := a.status.begin("writing"), max(5, len(strconv.Itoa(count-1)))
+	for shard := range count {
+		path := filepath.Join(folder, fmt.Sprintf("part-%0*d.npz", digits, shard))
+		if err := write(shard, path); err != nil {
+			return err
+		}
+		if made = append(made, path); report != nil {
+			report(int64(shard+1), int64(count))
+		}
+	}
+	return nil
+}
