@@ -1,0 +1,58 @@
+package solve
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/lacuna-sparse/lacuna/internal/fault"
+)
+
+// The kinds of [ConvergenceError], for use with [errors.Is].
+var (
+	// ErrNotConverged matches every ConvergenceError.
+	ErrNotConverged = errors.New("no convergence")
+	// ErrIterationLimit reports that the iterations ran out.
+	ErrIterationLimit = errors.New("the iteration limit was reached")
+	// ErrStalled reports that more iterations no longer lower the residual.
+	ErrStalled = errors.New("the residual stopped falling")
+	// ErrBreakdown reports that a method met a zero divisor or an overflow.
+	ErrBreakdown = errors.New("the method broke down")
+	// ErrNotPositiveDefinite reports that CG found the matrix, or the
+	// preconditioner, not to be symmetric and positive definite.
+	ErrNotPositiveDefinite = errors.New("the matrix is not positive definite")
+)
+
+// A ConvergenceError says why a method stopped short of its tolerance. It is
+// returned together with the best result that was found.
+type ConvergenceError struct {
+	Iterations int     // how many were done
+	Residual   float64 // of the result, in the measure of Tolerance
+	Tolerance  float64
+
+	cause error // matches one of the kinds
+}
+
+func (e *ConvergenceError) Error() string {
+	return fmt.Sprintf("%v: after %s the relative residual is %.3g, and the tolerance %.3g",
+		e.cause, countOf(e.Iterations, "iteration"), e.Residual, e.Tolerance)
+}
+
+// Unwrap returns ErrNotConverged and the cause.
+func (e *ConvergenceError) Unwrap() []error { return []error{ErrNotConverged, e.cause} }
+
+// A PivotError reports a pivot that is zero, or too small to divide by.
+type PivotError struct {
+	Row int // counted from 0
+}
+
+func (e *PivotError) Error() string { return fmt.Sprintf("the pivot in row %d is zero", e.Row) }
+
+// Unwrap returns [lacuna.ErrInvalid].
+func (e *PivotError) Unwrap() error { return fault.Invalid }
+
+func countOf(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
