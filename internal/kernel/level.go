@@ -8,7 +8,7 @@ import "os"
 // A Level is an instruction set. Each includes those before it.
 type Level int
 
-// The levels. AVX512 has no kernels of its own and runs those of AVX2.
+// The levels. Where wider vectors gain nothing, AVX512 runs the kernel of AVX2.
 const (
 	Go     Level = iota
 	AVX2         // with FMA and BMI2

@@ -63,9 +63,9 @@ func Run[T element.Float, I element.Index](c call.Call, products []Product[T, I]
 	if depth == 0 {
 		return c.For(len(products), func(_, i int) { clear(products[i].Out) })
 	}
-	size := int(unsafe.Sizeof(T(0)))
+	size, lanes := int(unsafe.Sizeof(T(0))), sddmm.Lanes[T]()
 	j := job[T, I]{depth: depth, block: block}
-	j.pieceStride = min(sddmm.PieceBytes, (depth*size+31)&^31) / size
+	j.pieceStride = min(sddmm.Piece[T](), (depth+lanes-1)/lanes*lanes)
 	j.panelRows = panelBytes / size / j.pieceStride
 	tiles, work, err := j.cut(c, products)
 	if err != nil {

@@ -21,7 +21,7 @@ const (
 
 func main() {
 	simd.Begin()
-	for _, f := range simd.Floats {
+	for _, f := range simd.All {
 		multiplyAdd(f)
 	}
 	sum()
@@ -33,12 +33,12 @@ func multiplyAdd(f simd.Float) {
 	TEXT(name, NOSPLIT, fmt.Sprintf("func(sums []%s, x *%[1]s, rounds int)", f.Name))
 	Doc(fmt.Sprintf("%s adds x·x to each of %d sums, rounds > 0 times.", name, chains*f.Lanes))
 	Pragma("noescape")
-	sums, rounds, x := Mem{Base: simd.Slice("sums")}, simd.Int("rounds"), YMM()
+	sums, rounds, x := Mem{Base: simd.Slice("sums")}, simd.Int("rounds"), f.Vector()
 	f.Broadcast(Mem{Base: simd.Int("x")}, x)
 	var held [chains]VecVirtual
 	for i := range held {
-		held[i] = YMM()
-		f.Move(sums.Offset(i*vectorBytes), held[i])
+		held[i] = f.Vector()
+		f.Move(sums.Offset(i*f.Bytes()), held[i])
 	}
 	Label("round")
 	for _, v := range held {
@@ -47,7 +47,7 @@ func multiplyAdd(f simd.Float) {
 	DECQ(rounds)
 	JNZ(LabelRef("round"))
 	for i, v := range held {
-		f.Move(v, sums.Offset(i*vectorBytes))
+		f.Move(v, sums.Offset(i*f.Bytes()))
 	}
 	simd.Return()
 }

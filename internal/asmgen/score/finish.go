@@ -26,7 +26,7 @@ func finish(f simd.Float) {
 		JMP(LabelRef(label("clear")))
 
 		Label(label("vector"))
-		both, key, d := YMM(), YMM(), YMM()
+		both, key, d := f.Vector(), f.Vector(), f.Vector()
 		f.Mul(f.At(x, row), factor, both)
 		f.Add(base, both, both)
 		f.Sub(f.At(sums, row), both, key)
@@ -48,8 +48,7 @@ func finish(f simd.Float) {
 			f.Max(f.At(x, row), scale, d)
 		}
 		f.Move(d, f.At(out, row))
-		f.Compare(simd.Less, doubt, key, key)
-		f.SignBits(key, mask.As32())
+		MOVQ(f.Test(simd.Less, doubt, key), mask)
 		TESTQ(mask, mask)
 		JNE(LabelRef(label("doubt")))
 		Label(label("clear"))

@@ -15,7 +15,7 @@ import (
 
 func main() {
 	simd.Begin()
-	for _, f := range simd.Floats {
+	for _, f := range simd.All {
 		addPanels(f)
 		scan(f)
 		finish(f)
@@ -45,7 +45,7 @@ func fields(f simd.Float, parameter string, n int) []VecVirtual {
 	base := simd.Int(parameter)
 	vectors := make([]VecVirtual, n)
 	for i := range vectors {
-		vectors[i] = YMM()
+		vectors[i] = f.Vector()
 		f.Broadcast(Mem{Base: base, Disp: i * f.Size}, vectors[i])
 	}
 	return vectors

@@ -8,7 +8,9 @@ import (
 	"github.com/lacuna-sparse/lacuna/internal/asmgen/simd"
 )
 
-const tileVectors = 8
+const tileBytes = 256
+
+func tileVectors(f simd.Float) int { return tileBytes / f.Bytes() }
 
 // An op emits its constants, then its work for each query weight a, then its
 // work for each vector b of a panel.
@@ -45,27 +47,27 @@ func addPanels(f simd.Float) {
 		}
 		CMPQ(entry, end)
 		JEQ(LabelRef(label("next")))
-		totals := make([]VecVirtual, tileVectors)
+		totals := make([]VecVirtual, tileVectors(f))
 		for v := range totals {
 			totals[v] = f.Zero()
 		}
 
 		Label(label("entry"))
-		column, a := GP64(), YMM()
+		column, a := GP64(), f.Vector()
 		MOVL(Mem{Base: entry}, column.As32())
 		LEAQ(f.At(panel, column), column)
 		f.Broadcast(Mem{Base: entry, Disp: f.Size}, a)
 		add := prepare(a)
 		for v, total := range totals {
-			add(Mem{Base: column, Disp: 32 * v}, total)
+			add(Mem{Base: column, Disp: v * f.Bytes()}, total)
 		}
 		ADDQ(Imm(uint64(2*f.Size)), entry)
 		CMPQ(entry, end)
 		JNE(LabelRef(label("entry")))
 
 		for v, total := range totals {
-			f.Add(Mem{Base: sums, Disp: 32 * v}, total, total)
-			f.Move(total, Mem{Base: sums, Disp: 32 * v})
+			f.Add(Mem{Base: sums, Disp: v * f.Bytes()}, total, total)
+			f.Move(total, Mem{Base: sums, Disp: v * f.Bytes()})
 		}
 		Label(label("next"))
 		LEAQ(f.At(sums, field(1)), sums)
@@ -99,13 +101,9 @@ var constants = map[string]Mem{}
 
 // signBit returns a vector of -0.
 func signBit(f simd.Float) VecVirtual {
-	v := f.Zero()
-	VPCMPEQD(v, v, v)
-	if f.Size == 4 {
-		VPSLLD(Imm(31), v, v)
-	} else {
-		VPSLLQ(Imm(63), v, v)
-	}
+	v := f.Vector()
+	f.Move(constant(f, "one", 1), v)
+	f.Xor(constant(f, "minusOne", -1), v, v)
 	return v
 }
 
@@ -118,7 +116,7 @@ func product(f simd.Float) func(VecVirtual) func(Mem, VecVirtual) {
 func minimum(f simd.Float) func(VecVirtual) func(Mem, VecVirtual) {
 	return func(a VecVirtual) func(Mem, VecVirtual) {
 		return func(b Mem, total VecVirtual) {
-			t := YMM()
+			t := f.Vector()
 			f.Min(b, a, t)
 			f.Add(t, total, total)
 		}
@@ -129,13 +127,13 @@ func minimum(f simd.Float) func(VecVirtual) func(Mem, VecVirtual) {
 func signedMin(f simd.Float) func(VecVirtual) func(Mem, VecVirtual) {
 	zero, signs := f.Zero(), signBit(f)
 	return func(a VecVirtual) func(Mem, VecVirtual) {
-		low, high, sign := YMM(), YMM(), YMM()
+		low, high, sign := f.Vector(), f.Vector(), f.Vector()
 		f.Min(zero, a, low)
 		f.Max(zero, a, high)
 		f.And(signs, a, sign)
 		f.Or(constant(f, "one", 1), sign, sign)
 		return func(b Mem, total VecVirtual) {
-			t := YMM()
+			t := f.Vector()
 			f.Max(b, low, t)
 			f.Min(high, t, t)
 			f.MulAdd(sign, t, total)
@@ -146,10 +144,10 @@ func signedMin(f simd.Float) func(VecVirtual) func(Mem, VecVirtual) {
 func canberra(f simd.Float) func(VecVirtual) func(Mem, VecVirtual) {
 	zero, signs := f.Zero(), signBit(f)
 	return func(a VecVirtual) func(Mem, VecVirtual) {
-		size := YMM()
+		size := f.Vector()
 		f.AndNot(a, signs, size)
 		return func(b Mem, total VecVirtual) {
-			gap, t := YMM(), YMM()
+			gap, t := f.Vector(), f.Vector()
 			f.Sub(b, a, gap)
 			f.AndNot(gap, signs, gap)
 			f.AndNot(b, signs, t)
@@ -157,25 +155,18 @@ func canberra(f simd.Float) func(VecVirtual) func(Mem, VecVirtual) {
 			f.Div(t, gap, gap)
 			f.Move(constant(f, "one", 1), t)
 			f.MulSub(constant(f, "half", 0.5), gap, t)
-			f.Compare(simd.NotEqual, b, zero, gap)
-			f.And(gap, t, t)
-			f.Add(t, total, total)
+			f.AddWhere(simd.NotEqual, b, zero, t, total)
 		}
 	}
 }
 
 func match(f simd.Float) func(VecVirtual) func(Mem, VecVirtual) {
-	zero, half := f.Zero(), YMM()
+	zero, half := f.Zero(), f.Vector()
 	f.Move(constant(f, "half", 0.5), half)
 	return func(a VecVirtual) func(Mem, VecVirtual) {
 		return func(b Mem, total VecVirtual) {
-			stored, equal := YMM(), YMM()
-			f.Compare(simd.NotEqual, b, zero, stored)
-			f.Compare(simd.Equal, b, a, equal)
-			for _, mask := range []VecVirtual{stored, equal} {
-				f.And(half, mask, mask)
-				f.Add(mask, total, total)
-			}
+			f.AddWhere(simd.NotEqual, b, zero, half, total)
+			f.AddWhere(simd.Equal, b, a, half, total)
 		}
 	}
 }

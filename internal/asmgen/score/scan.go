@@ -19,16 +19,16 @@ func scan(f simd.Float) {
 		filter := fields(f, "filter", 5)
 		base, factors, limit, floor := filter[0], filter[1:3], filter[3], filter[4]
 		zero, row, mask := f.Zero(), GP64(), GP64()
-		at := func(array Register, v int) Mem { return f.At(array, row).Offset(32 * v) }
+		at := func(array Register, v int) Mem { return f.At(array, row).Offset(v * f.Bytes()) }
 		key := func(v int) VecVirtual {
 			key := base
 			for j, array := range terms {
-				t := YMM()
+				t := f.Vector()
 				f.Mul(at(array, v), factors[j], t)
 				f.Add(key, t, t)
 				key = t
 			}
-			t := YMM()
+			t := f.Vector()
 			f.Sub(at(sums, v), key, t)
 			return t
 		}
@@ -37,12 +37,9 @@ func scan(f simd.Float) {
 
 		Label(label("look"))
 		XORQ(mask, mask)
-		for v := range tileVectors {
-			passes, above, bits := key(v), YMM(), GP64()
-			f.Compare(simd.Less, limit, passes, passes)
-			f.Compare(simd.Less, at(sums, v), floor, above)
-			f.And(above, passes, passes)
-			f.SignBits(passes, bits.As32())
+		for v := range tileVectors(f) {
+			bits := f.Test(simd.Less, limit, key(v))
+			ANDQ(f.Test(simd.Less, at(sums, v), floor), bits)
 			SHLQ(Imm(uint64(v*f.Lanes)), bits)
 			ORQ(bits, mask)
 		}
@@ -52,19 +49,18 @@ func scan(f simd.Float) {
 
 		Label(label("tile"))
 		least := [2]VecVirtual{key(0), key(1)}
-		for v := 2; v < tileVectors; v++ {
+		for v := 2; v < tileVectors(f); v++ {
 			f.Min(key(v), least[v%2], least[v%2])
 		}
 		f.Min(least[1], least[0], least[0])
-		f.Compare(simd.Less, limit, least[0], least[0])
-		f.SignBits(least[0], mask.As32())
-		TESTQ(mask, mask)
+		some := f.Test(simd.Less, limit, least[0])
+		TESTQ(some, some)
 		JNE(LabelRef(label("look")))
 		Label(label("clear"))
-		for v := range tileVectors {
+		for v := range tileVectors(f) {
 			f.Move(zero, at(sums, v))
 		}
-		ADDQ(Imm(uint64(tileVectors*f.Lanes)), row)
+		ADDQ(Imm(uint64(tileBytes/f.Size)), row)
 		Label(label("test"))
 		CMPQ(row, n)
 		JLT(LabelRef(label("tile")))

@@ -18,13 +18,12 @@ const (
 	group        = 4  // entries whose horizontal sums are taken together
 	entriesAhead = 16 // how early a right row is prefetched; the kernel package knows this too
 	linesAhead   = 4  // how early a line's left row, indices and results are prefetched
-	vectorBytes  = 32
 	cacheLine    = 64
 )
 
 func main() {
 	simd.Begin()
-	for _, f := range simd.Floats {
+	for _, f := range simd.All {
 		for vectors := 1; vectors <= pieceVectors; vectors++ {
 			(&routine{Float: f, vectors: vectors, masked: true}).emit(fmt.Sprintf("dots%dx%s", vectors, f.Bits))
 		}
@@ -40,7 +39,7 @@ type routine struct {
 	masked  bool
 
 	out, indices, starts, ends, left, right, rightStride, line Register
-	mask                                                       VecVirtual
+	mask                                                       simd.Mask
 	piece                                                      []VecVirtual
 }
 
@@ -64,8 +63,7 @@ func (r *routine) emit(name string) {
 	IMULQ(r.rightStride, skipped)
 	SUBQ(skipped, r.right)
 	if r.masked {
-		r.mask = YMM()
-		VMOVDQU(Mem{Base: simd.Int("mask")}, r.mask)
+		r.mask = r.LoadMask(Mem{Base: simd.Int("mask")})
 	}
 	r.line = GP64()
 	XORQ(r.line, r.line)
@@ -101,7 +99,7 @@ func (r *routine) emit(name string) {
 }
 
 func (r *routine) prefetchPiece(row Mem) {
-	for offset := 0; offset < r.vectors*vectorBytes; offset += cacheLine {
+	for offset := 0; offset < r.vectors*r.Bytes(); offset += cacheLine {
 		PREFETCHT0(row.Offset(offset))
 	}
 }
@@ -132,9 +130,9 @@ func (r *routine) prefetchEntries(entry Register) {
 
 func (r *routine) loadPiece() {
 	for v := range r.vectors {
-		r.piece = append(r.piece, YMM())
-		if from := (Mem{Base: r.left, Disp: v * vectorBytes}); r.isPartial(v) {
-			r.MaskMove(from, r.mask, r.piece[v])
+		r.piece = append(r.piece, r.Vector())
+		if from := (Mem{Base: r.left, Disp: v * r.Bytes()}); r.isPartial(v) {
+			r.LoadMasked(from, r.mask, r.piece[v])
 		} else {
 			r.Move(from, r.piece[v])
 		}
@@ -154,15 +152,15 @@ func (r *routine) rightRow(entry Register, offset int) Mem {
 
 // products multiplies the piece by a right row. Two chains of sums halve the latency.
 func (r *routine) products(row Mem) VecVirtual {
-	chains := []VecVirtual{YMM()}
+	chains := []VecVirtual{r.Vector()}
 	if r.vectors >= 4 {
-		chains = append(chains, YMM())
+		chains = append(chains, r.Vector())
 	}
 	for v, left := range r.piece {
-		var right Op = row.Offset(v * vectorBytes)
+		var right Op = row.Offset(v * r.Bytes())
 		if r.isPartial(v) {
-			loaded := YMM()
-			r.MaskMove(right, r.mask, loaded)
+			loaded := r.Vector()
+			r.LoadMasked(right, r.mask, loaded)
 			right = loaded
 		}
 		if v < len(chains) {
@@ -180,7 +178,7 @@ func (r *routine) products(row Mem) VecVirtual {
 // sums returns the horizontal sums of four vectors, by adding as it transposes them.
 func (r *routine) sums(v [group]VecVirtual) Register {
 	fold := func(low, high func(...Op), a, b VecVirtual) {
-		upper := YMM()
+		upper := r.Vector()
 		high(b, a, upper)
 		low(b, a, a)
 		r.Add(upper, a, a)
@@ -188,17 +186,17 @@ func (r *routine) sums(v [group]VecVirtual) Register {
 	if r.Size == 8 {
 		fold(VUNPCKLPD, VUNPCKHPD, v[0], v[1])
 		fold(VUNPCKLPD, VUNPCKHPD, v[2], v[3])
-		crossed := YMM()
-		VPERM2F128(U8(0x21), v[2], v[0], crossed)
-		VBLENDPD(U8(0xc), v[2], v[0], v[0])
-		r.Add(crossed, v[0], v[0])
-		return v[0]
+		first, second, crossed := r.Halve(v[0]), r.Halve(v[2]), YMM()
+		VPERM2F128(U8(0x21), second, first, crossed)
+		VBLENDPD(U8(0xc), second, first, first)
+		r.Add(crossed, first, first)
+		return first
 	}
 	fold(VUNPCKLPS, VUNPCKHPS, v[0], v[1])
 	fold(VUNPCKLPS, VUNPCKHPS, v[2], v[3])
 	fold(VUNPCKLPD, VUNPCKHPD, v[0], v[2])
 	upper := XMM()
-	VEXTRACTF128(U8(1), v[0], upper)
+	VEXTRACTF128(U8(1), r.Halve(v[0]), upper)
 	r.Add(upper, v[0].AsX(), v[0].AsX())
 	return v[0].AsX()
 }

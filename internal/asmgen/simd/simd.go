@@ -1,5 +1,5 @@
-// Package simd lets one generator serve float32 and float64, by naming each
-// AVX2 instruction once for both.
+// Package simd lets one generator serve float32 and float64, on AVX2 and on
+// AVX-512, by naming each instruction once for all four.
 package simd
 
 import (
@@ -21,7 +21,7 @@ type Float struct {
 	Name  string // in Go
 	Bits  string // the suffix of a routine's name
 	Size  int    // bytes in an element
-	Lanes int    // elements in a YMM register
+	Lanes int    // elements in a vector
 
 	// On whole vectors.
 	Move, Broadcast, Add, Sub, Mul, Div, Min, Max, Sqrt, And, AndNot, Or, Xor opN
@@ -36,7 +36,7 @@ type Float struct {
 	MoveOne, AddOne, SubOne, MulOne, DivOne, MinOne, MaxOne, MulAddOne opN
 }
 
-// Floats are the two types that have assembly.
+// Floats are the two types that have assembly, on AVX2.
 var Floats = []Float{
 	{
 		Name: "float32", Bits: "32", Size: 4, Lanes: 8,
@@ -78,9 +78,20 @@ func (f Float) At(base, index reg.Register) operand.Mem {
 	return operand.Mem{Base: base, Index: index, Scale: uint8(f.Size)}
 }
 
+// Bytes returns the size of a vector.
+func (f Float) Bytes() int { return f.Lanes * f.Size }
+
+// Vector returns a new register.
+func (f Float) Vector() reg.VecVirtual {
+	if f.IsWide() {
+		return build.ZMM()
+	}
+	return build.YMM()
+}
+
 // Zero returns a new vector of zeros.
 func (f Float) Zero() reg.VecVirtual {
-	v := build.YMM()
+	v := f.Vector()
 	f.Xor(v, v, v)
 	return v
 }
@@ -97,7 +108,7 @@ func Len(name string) reg.Register { return build.Load(build.Param(name).Len(), 
 // Int loads an int or pointer parameter.
 func Int(name string) reg.Register { return build.Load(build.Param(name), build.GP64()) }
 
-// Return ends a routine that used YMM registers.
+// Return ends a routine that used vector registers.
 func Return() {
 	build.VZEROUPPER()
 	build.RET()

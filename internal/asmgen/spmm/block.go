@@ -32,7 +32,7 @@ func blockRoutine(f simd.Float, height int) {
 		ADDQ(argument("x"), row)
 		MOVQ(block, value)
 		repeat("column", columns, func() {
-			low, high := YMM(), YMM()
+			low, high := f.Vector(), f.Vector()
 			f.Move(Mem{Base: row}, low)
 			f.Move(Mem{Base: row, Index: last, Scale: 1}, high)
 			for r := range height {

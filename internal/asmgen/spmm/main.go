@@ -1,4 +1,4 @@
-// Command spmm generates the AVX2 kernels of sparse × dense products.
+// Command spmm generates the kernels of sparse × dense products.
 package main
 
 import (
@@ -12,19 +12,22 @@ import (
 //go:generate go run . -out ../../kernel/spmm/spmm_amd64.s -stubs ../../kernel/spmm/stubs_amd64.go -pkg spmm
 
 const (
-	vectorBytes = 32
+	vectorBytes = 32 // on AVX2
 	lineBytes   = 64
 )
 
 func main() {
 	simd.Begin()
-	for _, f := range simd.Floats {
-		for vectors := range mostVectors + 1 {
+	for _, f := range simd.All {
+		for vectors := 1; vectors <= tileBytes/f.Bytes(); vectors++ {
 			tileRoutine(f, vectors)
 		}
 		for height := 1; height <= mostBlockRows; height++ {
 			blockRoutine(f, height)
 		}
+	}
+	for _, f := range simd.Floats {
+		tileRoutine(f, 0)
 		dotsRoutine(f)
 		slicesRoutine(f, true)
 		slicesRoutine(f, false)
@@ -81,7 +84,7 @@ func index(from Mem) GPVirtual {
 func indexAt(base, i Register) Mem { return Mem{Base: base, Index: i, Scale: 4} }
 
 func broadcast(f simd.Float, from Op) VecVirtual {
-	v := YMM()
+	v := f.Vector()
 	f.Broadcast(from, v)
 	return v
 }

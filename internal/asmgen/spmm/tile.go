@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	mostVectors = 8
+	tileBytes = 256
 	// Up to this many vectors, one set of sums would wait on its own latency.
 	mostPairedVectors = 4
 
@@ -88,7 +88,7 @@ func (t *tile) address(base Register, vector int) Mem {
 	if vector > 0 && vector == len(t.sums)-1 {
 		return Mem{Base: base, Index: t.last, Scale: 1}
 	}
-	return Mem{Base: base, Disp: vector * vectorBytes}
+	return Mem{Base: base, Disp: vector * t.Bytes()}
 }
 
 func (t *tile) operand(base Register, vector int) Op {
@@ -129,11 +129,11 @@ func (t *tile) prefetch() {
 	CMPQ(later, argument("lastEntry"))
 	CMOVQGT(argument("lastEntry"), later)
 	row := t.denseRow(indexAt(t.indices, later))
-	for offset := 0; offset < len(t.sums)*vectorBytes; offset += lineBytes {
+	for offset := 0; offset < len(t.sums)*t.Bytes(); offset += lineBytes {
 		PREFETCHT0(Mem{Base: row, Disp: offset})
 	}
 	if len(t.sums) > 1 {
-		PREFETCHT0(t.address(row, len(t.sums)-1).Offset(vectorBytes - 1))
+		PREFETCHT0(t.address(row, len(t.sums)-1).Offset(t.Bytes() - 1))
 	}
 }
 
@@ -182,7 +182,7 @@ func (t *tile) extreme(name string, pick func(...Op)) {
 	products := func(do func(best, product VecVirtual)) {
 		value := broadcast(t.Float, t.At(t.values, t.entry))
 		t.each(t.denseRow(indexAt(t.indices, t.entry)), func(best VecVirtual, from Op) {
-			product := YMM()
+			product := t.Vector()
 			t.Mul(from, value, product)
 			do(best, product)
 		})

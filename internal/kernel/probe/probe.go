@@ -4,8 +4,8 @@ package probe
 
 import "github.com/lacuna-sparse/lacuna/internal/element"
 
-// Sums is how many sums MultiplyAdd keeps: twelve vectors of float32.
-const Sums = 96
+// Sums is how many sums MultiplyAdd keeps: twelve of the widest vectors of float32.
+const Sums = 192
 
 // MultiplyAdd adds x·x to each sum, rounds times, without touching memory
 // between rounds.

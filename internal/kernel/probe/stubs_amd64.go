@@ -14,6 +14,16 @@ func multiplyAdd32(sums []float32, x *float32, rounds int)
 //go:noescape
 func multiplyAdd64(sums []float64, x *float64, rounds int)
 
+// multiplyAdd32Wide adds x·x to each of 192 sums, rounds > 0 times.
+//
+//go:noescape
+func multiplyAdd32Wide(sums []float32, x *float32, rounds int)
+
+// multiplyAdd64Wide adds x·x to each of 96 sums, rounds > 0 times.
+//
+//go:noescape
+func multiplyAdd64Wide(sums []float64, x *float64, rounds int)
+
 // sumSteps sums words, a positive multiple of 16, into four parts.
 //
 //go:noescape

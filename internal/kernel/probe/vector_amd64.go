@@ -3,6 +3,8 @@
 package probe
 
 import (
+	"slices"
+
 	"github.com/lacuna-sparse/lacuna/internal/element"
 	"github.com/lacuna-sparse/lacuna/internal/kernel"
 )
@@ -14,12 +16,19 @@ func multiplyAddVector[T element.Float](sums []T, x T, rounds int) bool {
 	if kernel.Current() < kernel.AVX2 {
 		return false
 	}
+	single, double, held := multiplyAdd32, multiplyAdd64, Sums/2
+	if kernel.Current() >= kernel.AVX512 {
+		single, double, held = multiplyAdd32Wide, multiplyAdd64Wide, Sums
+	}
 	switch sums := any(sums).(type) {
 	case []float32:
-		multiplyAdd32(sums, new(float32(x)), rounds)
+		for part := range slices.Chunk(sums, held) {
+			single(part, new(float32(x)), rounds)
+		}
 	case []float64:
-		multiplyAdd64(sums, new(float64(x)), rounds)
-		multiplyAdd64(sums[Sums/2:], new(float64(x)), rounds)
+		for part := range slices.Chunk(sums, held/2) {
+			double(part, new(float64(x)), rounds)
+		}
 	}
 	return true
 }

@@ -52,7 +52,7 @@ func Finish[T Float](out, sums, x []T, r *Rule[T], hits []Entry[T]) []Entry[T] {
 	out, x, hits = out[:len(sums)], x[:len(sums)], hits[:len(sums)]
 	found, done := 0, 0
 	if kernel.Current() >= kernel.AVX2 {
-		done = len(sums) &^ (Tile[T]()/8 - 1)
+		done = len(sums) &^ (Tile[T]()/4 - 1)
 		found = finishVector(out, sums[:done], x, r, hits)
 	}
 	for i := done; i < len(sums); i++ {

@@ -6,7 +6,7 @@ import (
 	"github.com/lacuna-sparse/lacuna/internal/kernel"
 )
 
-// Tile returns the number of rows in a panel: eight vectors of them. A panel
+// Tile returns the number of rows in a panel: 256 bytes of them. A panel
 // holds the weights of those rows, column after column.
 func Tile[T Float]() int { return 256 / sizeOf[T]() }
 

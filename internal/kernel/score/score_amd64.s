@@ -5,7 +5,7 @@
 #include "textflag.h"
 
 // func addPanels32(loop int, sums *byte, panels *byte, entries *byte, spans *byte, walk *byte)
-// Requires: AVX, AVX2, FMA3, MMX+
+// Requires: AVX, FMA3, MMX+
 TEXT ·addPanels32(SB), NOSPLIT, $0-48
 	MOVQ loop+0(FP), AX
 	CMPQ AX, $0x01
@@ -176,18 +176,17 @@ min_next:
 	RET
 
 signed_min:
-	MOVQ     sums+8(FP), AX
-	MOVQ     panels+16(FP), CX
-	MOVQ     entries+24(FP), DX
-	MOVQ     spans+32(FP), BX
-	MOVQ     walk+40(FP), SI
-	MOVQ     (SI), DI
-	MOVQ     32(SI), R8
-	LEAQ     (CX)(R8*4), R8
-	VXORPS   Y0, Y0, Y0
-	VXORPS   Y1, Y1, Y1
-	VPCMPEQD Y1, Y1, Y1
-	VPSLLD   $0x1f, Y1, Y1
+	MOVQ    sums+8(FP), AX
+	MOVQ    panels+16(FP), CX
+	MOVQ    entries+24(FP), DX
+	MOVQ    spans+32(FP), BX
+	MOVQ    walk+40(FP), SI
+	MOVQ    (SI), DI
+	MOVQ    32(SI), R8
+	LEAQ    (CX)(R8*4), R8
+	VXORPS  Y0, Y0, Y0
+	VMOVUPS one32<>+0(SB), Y1
+	VXORPS  minusOne32<>+0(SB), Y1, Y1
 
 signed_min_step:
 	PREFETCHT1 (R8)
@@ -276,18 +275,17 @@ signed_min_next:
 	RET
 
 canberra:
-	MOVQ     sums+8(FP), AX
-	MOVQ     panels+16(FP), CX
-	MOVQ     entries+24(FP), DX
-	MOVQ     spans+32(FP), BX
-	MOVQ     walk+40(FP), SI
-	MOVQ     (SI), DI
-	MOVQ     32(SI), R8
-	LEAQ     (CX)(R8*4), R8
-	VXORPS   Y0, Y0, Y0
-	VXORPS   Y1, Y1, Y1
-	VPCMPEQD Y1, Y1, Y1
-	VPSLLD   $0x1f, Y1, Y1
+	MOVQ    sums+8(FP), AX
+	MOVQ    panels+16(FP), CX
+	MOVQ    entries+24(FP), DX
+	MOVQ    spans+32(FP), BX
+	MOVQ    walk+40(FP), SI
+	MOVQ    (SI), DI
+	MOVQ    32(SI), R8
+	LEAQ    (CX)(R8*4), R8
+	VXORPS  Y0, Y0, Y0
+	VMOVUPS one32<>+0(SB), Y1
+	VXORPS  minusOne32<>+0(SB), Y1, Y1
 
 canberra_step:
 	PREFETCHT1 (R8)
@@ -322,8 +320,8 @@ canberra_entry:
 	VMOVUPS      one32<>+0(SB), Y13
 	VFNMADD231PS half32<>+0(SB), Y12, Y13
 	VCMPPS       $0x04, (R11), Y0, Y12
-	VANDPS       Y12, Y13, Y13
-	VADDPS       Y13, Y2, Y2
+	VANDPS       Y13, Y12, Y12
+	VADDPS       Y12, Y2, Y2
 	VSUBPS       32(R11), Y10, Y12
 	VANDNPS      Y12, Y1, Y12
 	VANDNPS      32(R11), Y1, Y13
@@ -332,8 +330,8 @@ canberra_entry:
 	VMOVUPS      one32<>+0(SB), Y13
 	VFNMADD231PS half32<>+0(SB), Y12, Y13
 	VCMPPS       $0x04, 32(R11), Y0, Y12
-	VANDPS       Y12, Y13, Y13
-	VADDPS       Y13, Y3, Y3
+	VANDPS       Y13, Y12, Y12
+	VADDPS       Y12, Y3, Y3
 	VSUBPS       64(R11), Y10, Y12
 	VANDNPS      Y12, Y1, Y12
 	VANDNPS      64(R11), Y1, Y13
@@ -342,8 +340,8 @@ canberra_entry:
 	VMOVUPS      one32<>+0(SB), Y13
 	VFNMADD231PS half32<>+0(SB), Y12, Y13
 	VCMPPS       $0x04, 64(R11), Y0, Y12
-	VANDPS       Y12, Y13, Y13
-	VADDPS       Y13, Y4, Y4
+	VANDPS       Y13, Y12, Y12
+	VADDPS       Y12, Y4, Y4
 	VSUBPS       96(R11), Y10, Y12
 	VANDNPS      Y12, Y1, Y12
 	VANDNPS      96(R11), Y1, Y13
@@ -352,8 +350,8 @@ canberra_entry:
 	VMOVUPS      one32<>+0(SB), Y13
 	VFNMADD231PS half32<>+0(SB), Y12, Y13
 	VCMPPS       $0x04, 96(R11), Y0, Y12
-	VANDPS       Y12, Y13, Y13
-	VADDPS       Y13, Y5, Y5
+	VANDPS       Y13, Y12, Y12
+	VADDPS       Y12, Y5, Y5
 	VSUBPS       128(R11), Y10, Y12
 	VANDNPS      Y12, Y1, Y12
 	VANDNPS      128(R11), Y1, Y13
@@ -362,8 +360,8 @@ canberra_entry:
 	VMOVUPS      one32<>+0(SB), Y13
 	VFNMADD231PS half32<>+0(SB), Y12, Y13
 	VCMPPS       $0x04, 128(R11), Y0, Y12
-	VANDPS       Y12, Y13, Y13
-	VADDPS       Y13, Y6, Y6
+	VANDPS       Y13, Y12, Y12
+	VADDPS       Y12, Y6, Y6
 	VSUBPS       160(R11), Y10, Y12
 	VANDNPS      Y12, Y1, Y12
 	VANDNPS      160(R11), Y1, Y13
@@ -372,8 +370,8 @@ canberra_entry:
 	VMOVUPS      one32<>+0(SB), Y13
 	VFNMADD231PS half32<>+0(SB), Y12, Y13
 	VCMPPS       $0x04, 160(R11), Y0, Y12
-	VANDPS       Y12, Y13, Y13
-	VADDPS       Y13, Y7, Y7
+	VANDPS       Y13, Y12, Y12
+	VADDPS       Y12, Y7, Y7
 	VSUBPS       192(R11), Y10, Y12
 	VANDNPS      Y12, Y1, Y12
 	VANDNPS      192(R11), Y1, Y13
@@ -382,8 +380,8 @@ canberra_entry:
 	VMOVUPS      one32<>+0(SB), Y13
 	VFNMADD231PS half32<>+0(SB), Y12, Y13
 	VCMPPS       $0x04, 192(R11), Y0, Y12
-	VANDPS       Y12, Y13, Y13
-	VADDPS       Y13, Y8, Y8
+	VANDPS       Y13, Y12, Y12
+	VADDPS       Y12, Y8, Y8
 	VSUBPS       224(R11), Y10, Y10
 	VANDNPS      Y10, Y1, Y10
 	VANDNPS      224(R11), Y1, Y12
@@ -392,8 +390,8 @@ canberra_entry:
 	VMOVUPS      one32<>+0(SB), Y12
 	VFNMADD231PS half32<>+0(SB), Y10, Y12
 	VCMPPS       $0x04, 224(R11), Y0, Y10
-	VANDPS       Y10, Y12, Y12
-	VADDPS       Y12, Y9, Y9
+	VANDPS       Y12, Y10, Y10
+	VADDPS       Y10, Y9, Y9
 	ADDQ         $0x08, R9
 	CMPQ         R9, R10
 	JNE          canberra_entry
@@ -465,51 +463,51 @@ match_entry:
 	LEAQ         (CX)(R11*4), R11
 	VBROADCASTSS 4(R9), Y10
 	VCMPPS       $0x04, (R11), Y0, Y11
-	VCMPPS       $0x00, (R11), Y10, Y12
 	VANDPS       Y1, Y11, Y11
 	VADDPS       Y11, Y2, Y2
-	VANDPS       Y1, Y12, Y12
-	VADDPS       Y12, Y2, Y2
+	VCMPPS       $0x00, (R11), Y10, Y11
+	VANDPS       Y1, Y11, Y11
+	VADDPS       Y11, Y2, Y2
 	VCMPPS       $0x04, 32(R11), Y0, Y11
-	VCMPPS       $0x00, 32(R11), Y10, Y12
 	VANDPS       Y1, Y11, Y11
 	VADDPS       Y11, Y3, Y3
-	VANDPS       Y1, Y12, Y12
-	VADDPS       Y12, Y3, Y3
+	VCMPPS       $0x00, 32(R11), Y10, Y11
+	VANDPS       Y1, Y11, Y11
+	VADDPS       Y11, Y3, Y3
 	VCMPPS       $0x04, 64(R11), Y0, Y11
-	VCMPPS       $0x00, 64(R11), Y10, Y12
 	VANDPS       Y1, Y11, Y11
 	VADDPS       Y11, Y4, Y4
-	VANDPS       Y1, Y12, Y12
-	VADDPS       Y12, Y4, Y4
+	VCMPPS       $0x00, 64(R11), Y10, Y11
+	VANDPS       Y1, Y11, Y11
+	VADDPS       Y11, Y4, Y4
 	VCMPPS       $0x04, 96(R11), Y0, Y11
-	VCMPPS       $0x00, 96(R11), Y10, Y12
 	VANDPS       Y1, Y11, Y11
 	VADDPS       Y11, Y5, Y5
-	VANDPS       Y1, Y12, Y12
-	VADDPS       Y12, Y5, Y5
+	VCMPPS       $0x00, 96(R11), Y10, Y11
+	VANDPS       Y1, Y11, Y11
+	VADDPS       Y11, Y5, Y5
 	VCMPPS       $0x04, 128(R11), Y0, Y11
-	VCMPPS       $0x00, 128(R11), Y10, Y12
 	VANDPS       Y1, Y11, Y11
 	VADDPS       Y11, Y6, Y6
-	VANDPS       Y1, Y12, Y12
-	VADDPS       Y12, Y6, Y6
+	VCMPPS       $0x00, 128(R11), Y10, Y11
+	VANDPS       Y1, Y11, Y11
+	VADDPS       Y11, Y6, Y6
 	VCMPPS       $0x04, 160(R11), Y0, Y11
-	VCMPPS       $0x00, 160(R11), Y10, Y12
 	VANDPS       Y1, Y11, Y11
 	VADDPS       Y11, Y7, Y7
-	VANDPS       Y1, Y12, Y12
-	VADDPS       Y12, Y7, Y7
+	VCMPPS       $0x00, 160(R11), Y10, Y11
+	VANDPS       Y1, Y11, Y11
+	VADDPS       Y11, Y7, Y7
 	VCMPPS       $0x04, 192(R11), Y0, Y11
-	VCMPPS       $0x00, 192(R11), Y10, Y12
 	VANDPS       Y1, Y11, Y11
 	VADDPS       Y11, Y8, Y8
-	VANDPS       Y1, Y12, Y12
-	VADDPS       Y12, Y8, Y8
+	VCMPPS       $0x00, 192(R11), Y10, Y11
+	VANDPS       Y1, Y11, Y11
+	VADDPS       Y11, Y8, Y8
 	VCMPPS       $0x04, 224(R11), Y0, Y11
-	VCMPPS       $0x00, 224(R11), Y10, Y10
 	VANDPS       Y1, Y11, Y11
 	VADDPS       Y11, Y9, Y9
+	VCMPPS       $0x00, 224(R11), Y10, Y10
 	VANDPS       Y1, Y10, Y10
 	VADDPS       Y10, Y9, Y9
 	ADDQ         $0x08, R9
@@ -556,6 +554,16 @@ DATA one32<>+24(SB)/4, $(1.0)
 DATA one32<>+28(SB)/4, $(1.0)
 GLOBL one32<>(SB), RODATA|NOPTR, $32
 
+DATA minusOne32<>+0(SB)/4, $(-1.0)
+DATA minusOne32<>+4(SB)/4, $(-1.0)
+DATA minusOne32<>+8(SB)/4, $(-1.0)
+DATA minusOne32<>+12(SB)/4, $(-1.0)
+DATA minusOne32<>+16(SB)/4, $(-1.0)
+DATA minusOne32<>+20(SB)/4, $(-1.0)
+DATA minusOne32<>+24(SB)/4, $(-1.0)
+DATA minusOne32<>+28(SB)/4, $(-1.0)
+GLOBL minusOne32<>(SB), RODATA|NOPTR, $32
+
 DATA half32<>+0(SB)/4, $(0.5)
 DATA half32<>+4(SB)/4, $(0.5)
 DATA half32<>+8(SB)/4, $(0.5)
@@ -594,58 +602,66 @@ none_look:
 	XORQ      DI, DI
 	VSUBPS    (CX)(SI*4), Y0, Y4
 	VCMPPS    $0x11, Y1, Y4, Y4
-	VCMPPS    $0x11, (CX)(SI*4), Y2, Y5
-	VANDPS    Y5, Y4, Y4
 	VMOVMSKPS Y4, R8
+	VCMPPS    $0x11, (CX)(SI*4), Y2, Y4
+	VMOVMSKPS Y4, R9
+	ANDQ      R9, R8
 	SHLQ      $0x00, R8
 	ORQ       R8, DI
 	VSUBPS    32(CX)(SI*4), Y0, Y4
 	VCMPPS    $0x11, Y1, Y4, Y4
-	VCMPPS    $0x11, 32(CX)(SI*4), Y2, Y5
-	VANDPS    Y5, Y4, Y4
 	VMOVMSKPS Y4, R8
+	VCMPPS    $0x11, 32(CX)(SI*4), Y2, Y4
+	VMOVMSKPS Y4, R9
+	ANDQ      R9, R8
 	SHLQ      $0x08, R8
 	ORQ       R8, DI
 	VSUBPS    64(CX)(SI*4), Y0, Y4
 	VCMPPS    $0x11, Y1, Y4, Y4
-	VCMPPS    $0x11, 64(CX)(SI*4), Y2, Y5
-	VANDPS    Y5, Y4, Y4
 	VMOVMSKPS Y4, R8
+	VCMPPS    $0x11, 64(CX)(SI*4), Y2, Y4
+	VMOVMSKPS Y4, R9
+	ANDQ      R9, R8
 	SHLQ      $0x10, R8
 	ORQ       R8, DI
 	VSUBPS    96(CX)(SI*4), Y0, Y4
 	VCMPPS    $0x11, Y1, Y4, Y4
-	VCMPPS    $0x11, 96(CX)(SI*4), Y2, Y5
-	VANDPS    Y5, Y4, Y4
 	VMOVMSKPS Y4, R8
+	VCMPPS    $0x11, 96(CX)(SI*4), Y2, Y4
+	VMOVMSKPS Y4, R9
+	ANDQ      R9, R8
 	SHLQ      $0x18, R8
 	ORQ       R8, DI
 	VSUBPS    128(CX)(SI*4), Y0, Y4
 	VCMPPS    $0x11, Y1, Y4, Y4
-	VCMPPS    $0x11, 128(CX)(SI*4), Y2, Y5
-	VANDPS    Y5, Y4, Y4
 	VMOVMSKPS Y4, R8
+	VCMPPS    $0x11, 128(CX)(SI*4), Y2, Y4
+	VMOVMSKPS Y4, R9
+	ANDQ      R9, R8
 	SHLQ      $0x20, R8
 	ORQ       R8, DI
 	VSUBPS    160(CX)(SI*4), Y0, Y4
 	VCMPPS    $0x11, Y1, Y4, Y4
-	VCMPPS    $0x11, 160(CX)(SI*4), Y2, Y5
-	VANDPS    Y5, Y4, Y4
 	VMOVMSKPS Y4, R8
+	VCMPPS    $0x11, 160(CX)(SI*4), Y2, Y4
+	VMOVMSKPS Y4, R9
+	ANDQ      R9, R8
 	SHLQ      $0x28, R8
 	ORQ       R8, DI
 	VSUBPS    192(CX)(SI*4), Y0, Y4
 	VCMPPS    $0x11, Y1, Y4, Y4
-	VCMPPS    $0x11, 192(CX)(SI*4), Y2, Y5
-	VANDPS    Y5, Y4, Y4
 	VMOVMSKPS Y4, R8
+	VCMPPS    $0x11, 192(CX)(SI*4), Y2, Y4
+	VMOVMSKPS Y4, R9
+	ANDQ      R9, R8
 	SHLQ      $0x30, R8
 	ORQ       R8, DI
 	VSUBPS    224(CX)(SI*4), Y0, Y4
 	VCMPPS    $0x11, Y1, Y4, Y4
-	VCMPPS    $0x11, 224(CX)(SI*4), Y2, Y5
-	VANDPS    Y5, Y4, Y4
 	VMOVMSKPS Y4, R8
+	VCMPPS    $0x11, 224(CX)(SI*4), Y2, Y4
+	VMOVMSKPS Y4, R9
+	ANDQ      R9, R8
 	SHLQ      $0x38, R8
 	ORQ       R8, DI
 	JEQ       none_clear
@@ -725,72 +741,80 @@ x_look:
 	VADDPS    Y0, Y5, Y5
 	VSUBPS    (CX)(DI*4), Y5, Y5
 	VCMPPS    $0x11, Y2, Y5, Y5
-	VCMPPS    $0x11, (CX)(DI*4), Y3, Y6
-	VANDPS    Y6, Y5, Y5
 	VMOVMSKPS Y5, R9
+	VCMPPS    $0x11, (CX)(DI*4), Y3, Y5
+	VMOVMSKPS Y5, R10
+	ANDQ      R10, R9
 	SHLQ      $0x00, R9
 	ORQ       R9, R8
 	VMULPS    32(SI)(DI*4), Y1, Y5
 	VADDPS    Y0, Y5, Y5
 	VSUBPS    32(CX)(DI*4), Y5, Y5
 	VCMPPS    $0x11, Y2, Y5, Y5
-	VCMPPS    $0x11, 32(CX)(DI*4), Y3, Y6
-	VANDPS    Y6, Y5, Y5
 	VMOVMSKPS Y5, R9
+	VCMPPS    $0x11, 32(CX)(DI*4), Y3, Y5
+	VMOVMSKPS Y5, R10
+	ANDQ      R10, R9
 	SHLQ      $0x08, R9
 	ORQ       R9, R8
 	VMULPS    64(SI)(DI*4), Y1, Y5
 	VADDPS    Y0, Y5, Y5
 	VSUBPS    64(CX)(DI*4), Y5, Y5
 	VCMPPS    $0x11, Y2, Y5, Y5
-	VCMPPS    $0x11, 64(CX)(DI*4), Y3, Y6
-	VANDPS    Y6, Y5, Y5
 	VMOVMSKPS Y5, R9
+	VCMPPS    $0x11, 64(CX)(DI*4), Y3, Y5
+	VMOVMSKPS Y5, R10
+	ANDQ      R10, R9
 	SHLQ      $0x10, R9
 	ORQ       R9, R8
 	VMULPS    96(SI)(DI*4), Y1, Y5
 	VADDPS    Y0, Y5, Y5
 	VSUBPS    96(CX)(DI*4), Y5, Y5
 	VCMPPS    $0x11, Y2, Y5, Y5
-	VCMPPS    $0x11, 96(CX)(DI*4), Y3, Y6
-	VANDPS    Y6, Y5, Y5
 	VMOVMSKPS Y5, R9
+	VCMPPS    $0x11, 96(CX)(DI*4), Y3, Y5
+	VMOVMSKPS Y5, R10
+	ANDQ      R10, R9
 	SHLQ      $0x18, R9
 	ORQ       R9, R8
 	VMULPS    128(SI)(DI*4), Y1, Y5
 	VADDPS    Y0, Y5, Y5
 	VSUBPS    128(CX)(DI*4), Y5, Y5
 	VCMPPS    $0x11, Y2, Y5, Y5
-	VCMPPS    $0x11, 128(CX)(DI*4), Y3, Y6
-	VANDPS    Y6, Y5, Y5
 	VMOVMSKPS Y5, R9
+	VCMPPS    $0x11, 128(CX)(DI*4), Y3, Y5
+	VMOVMSKPS Y5, R10
+	ANDQ      R10, R9
 	SHLQ      $0x20, R9
 	ORQ       R9, R8
 	VMULPS    160(SI)(DI*4), Y1, Y5
 	VADDPS    Y0, Y5, Y5
 	VSUBPS    160(CX)(DI*4), Y5, Y5
 	VCMPPS    $0x11, Y2, Y5, Y5
-	VCMPPS    $0x11, 160(CX)(DI*4), Y3, Y6
-	VANDPS    Y6, Y5, Y5
 	VMOVMSKPS Y5, R9
+	VCMPPS    $0x11, 160(CX)(DI*4), Y3, Y5
+	VMOVMSKPS Y5, R10
+	ANDQ      R10, R9
 	SHLQ      $0x28, R9
 	ORQ       R9, R8
 	VMULPS    192(SI)(DI*4), Y1, Y5
 	VADDPS    Y0, Y5, Y5
 	VSUBPS    192(CX)(DI*4), Y5, Y5
 	VCMPPS    $0x11, Y2, Y5, Y5
-	VCMPPS    $0x11, 192(CX)(DI*4), Y3, Y6
-	VANDPS    Y6, Y5, Y5
 	VMOVMSKPS Y5, R9
+	VCMPPS    $0x11, 192(CX)(DI*4), Y3, Y5
+	VMOVMSKPS Y5, R10
+	ANDQ      R10, R9
 	SHLQ      $0x30, R9
 	ORQ       R9, R8
 	VMULPS    224(SI)(DI*4), Y1, Y5
 	VADDPS    Y0, Y5, Y5
 	VSUBPS    224(CX)(DI*4), Y5, Y5
 	VCMPPS    $0x11, Y2, Y5, Y5
-	VCMPPS    $0x11, 224(CX)(DI*4), Y3, Y6
-	VANDPS    Y6, Y5, Y5
 	VMOVMSKPS Y5, R9
+	VCMPPS    $0x11, 224(CX)(DI*4), Y3, Y5
+	VMOVMSKPS Y5, R10
+	ANDQ      R10, R9
 	SHLQ      $0x38, R9
 	ORQ       R9, R8
 	JEQ       x_clear
@@ -888,9 +912,10 @@ xy_look:
 	VADDPS    Y6, Y7, Y7
 	VSUBPS    (CX)(R8*4), Y7, Y6
 	VCMPPS    $0x11, Y3, Y6, Y6
-	VCMPPS    $0x11, (CX)(R8*4), Y4, Y7
-	VANDPS    Y7, Y6, Y6
 	VMOVMSKPS Y6, R10
+	VCMPPS    $0x11, (CX)(R8*4), Y4, Y6
+	VMOVMSKPS Y6, R11
+	ANDQ      R11, R10
 	SHLQ      $0x00, R10
 	ORQ       R10, R9
 	VMULPS    32(SI)(R8*4), Y1, Y6
@@ -899,9 +924,10 @@ xy_look:
 	VADDPS    Y6, Y7, Y7
 	VSUBPS    32(CX)(R8*4), Y7, Y6
 	VCMPPS    $0x11, Y3, Y6, Y6
-	VCMPPS    $0x11, 32(CX)(R8*4), Y4, Y7
-	VANDPS    Y7, Y6, Y6
 	VMOVMSKPS Y6, R10
+	VCMPPS    $0x11, 32(CX)(R8*4), Y4, Y6
+	VMOVMSKPS Y6, R11
+	ANDQ      R11, R10
 	SHLQ      $0x08, R10
 	ORQ       R10, R9
 	VMULPS    64(SI)(R8*4), Y1, Y6
@@ -910,9 +936,10 @@ xy_look:
 	VADDPS    Y6, Y7, Y7
 	VSUBPS    64(CX)(R8*4), Y7, Y6
 	VCMPPS    $0x11, Y3, Y6, Y6
-	VCMPPS    $0x11, 64(CX)(R8*4), Y4, Y7
-	VANDPS    Y7, Y6, Y6
 	VMOVMSKPS Y6, R10
+	VCMPPS    $0x11, 64(CX)(R8*4), Y4, Y6
+	VMOVMSKPS Y6, R11
+	ANDQ      R11, R10
 	SHLQ      $0x10, R10
 	ORQ       R10, R9
 	VMULPS    96(SI)(R8*4), Y1, Y6
@@ -921,9 +948,10 @@ xy_look:
 	VADDPS    Y6, Y7, Y7
 	VSUBPS    96(CX)(R8*4), Y7, Y6
 	VCMPPS    $0x11, Y3, Y6, Y6
-	VCMPPS    $0x11, 96(CX)(R8*4), Y4, Y7
-	VANDPS    Y7, Y6, Y6
 	VMOVMSKPS Y6, R10
+	VCMPPS    $0x11, 96(CX)(R8*4), Y4, Y6
+	VMOVMSKPS Y6, R11
+	ANDQ      R11, R10
 	SHLQ      $0x18, R10
 	ORQ       R10, R9
 	VMULPS    128(SI)(R8*4), Y1, Y6
@@ -932,9 +960,10 @@ xy_look:
 	VADDPS    Y6, Y7, Y7
 	VSUBPS    128(CX)(R8*4), Y7, Y6
 	VCMPPS    $0x11, Y3, Y6, Y6
-	VCMPPS    $0x11, 128(CX)(R8*4), Y4, Y7
-	VANDPS    Y7, Y6, Y6
 	VMOVMSKPS Y6, R10
+	VCMPPS    $0x11, 128(CX)(R8*4), Y4, Y6
+	VMOVMSKPS Y6, R11
+	ANDQ      R11, R10
 	SHLQ      $0x20, R10
 	ORQ       R10, R9
 	VMULPS    160(SI)(R8*4), Y1, Y6
@@ -943,9 +972,10 @@ xy_look:
 	VADDPS    Y6, Y7, Y7
 	VSUBPS    160(CX)(R8*4), Y7, Y6
 	VCMPPS    $0x11, Y3, Y6, Y6
-	VCMPPS    $0x11, 160(CX)(R8*4), Y4, Y7
-	VANDPS    Y7, Y6, Y6
 	VMOVMSKPS Y6, R10
+	VCMPPS    $0x11, 160(CX)(R8*4), Y4, Y6
+	VMOVMSKPS Y6, R11
+	ANDQ      R11, R10
 	SHLQ      $0x28, R10
 	ORQ       R10, R9
 	VMULPS    192(SI)(R8*4), Y1, Y6
@@ -954,9 +984,10 @@ xy_look:
 	VADDPS    Y6, Y7, Y7
 	VSUBPS    192(CX)(R8*4), Y7, Y6
 	VCMPPS    $0x11, Y3, Y6, Y6
-	VCMPPS    $0x11, 192(CX)(R8*4), Y4, Y7
-	VANDPS    Y7, Y6, Y6
 	VMOVMSKPS Y6, R10
+	VCMPPS    $0x11, 192(CX)(R8*4), Y4, Y6
+	VMOVMSKPS Y6, R11
+	ANDQ      R11, R10
 	SHLQ      $0x30, R10
 	ORQ       R10, R9
 	VMULPS    224(SI)(R8*4), Y1, Y6
@@ -965,9 +996,10 @@ xy_look:
 	VADDPS    Y6, Y7, Y7
 	VSUBPS    224(CX)(R8*4), Y7, Y6
 	VCMPPS    $0x11, Y3, Y6, Y6
-	VCMPPS    $0x11, 224(CX)(R8*4), Y4, Y7
-	VANDPS    Y7, Y6, Y6
 	VMOVMSKPS Y6, R10
+	VCMPPS    $0x11, 224(CX)(R8*4), Y4, Y6
+	VMOVMSKPS Y6, R11
+	ANDQ      R11, R10
 	SHLQ      $0x38, R10
 	ORQ       R10, R9
 	JEQ       xy_clear
@@ -1266,8 +1298,8 @@ ratio_vector:
 	VSUBPS    Y7, Y5, Y7
 	VDIVPS    Y7, Y6, Y7
 	VMOVUPS   Y7, (CX)(R8*4)
-	VCMPPS    $0x11, Y3, Y6, Y6
-	VMOVMSKPS Y6, R9
+	VCMPPS    $0x11, Y3, Y6, Y5
+	VMOVMSKPS Y5, R9
 	TESTQ     R9, R9
 	JNE       ratio_doubt
 
@@ -1338,7 +1370,7 @@ larger_test:
 	RET
 
 // func addPanels64(loop int, sums *byte, panels *byte, entries *byte, spans *byte, walk *byte)
-// Requires: AVX, AVX2, FMA3, MMX+
+// Requires: AVX, FMA3, MMX+
 TEXT ·addPanels64(SB), NOSPLIT, $0-48
 	MOVQ loop+0(FP), AX
 	CMPQ AX, $0x01
@@ -1509,18 +1541,17 @@ min_next:
 	RET
 
 signed_min:
-	MOVQ     sums+8(FP), AX
-	MOVQ     panels+16(FP), CX
-	MOVQ     entries+24(FP), DX
-	MOVQ     spans+32(FP), BX
-	MOVQ     walk+40(FP), SI
-	MOVQ     (SI), DI
-	MOVQ     32(SI), R8
-	LEAQ     (CX)(R8*8), R8
-	VXORPD   Y0, Y0, Y0
-	VXORPD   Y1, Y1, Y1
-	VPCMPEQD Y1, Y1, Y1
-	VPSLLQ   $0x3f, Y1, Y1
+	MOVQ    sums+8(FP), AX
+	MOVQ    panels+16(FP), CX
+	MOVQ    entries+24(FP), DX
+	MOVQ    spans+32(FP), BX
+	MOVQ    walk+40(FP), SI
+	MOVQ    (SI), DI
+	MOVQ    32(SI), R8
+	LEAQ    (CX)(R8*8), R8
+	VXORPD  Y0, Y0, Y0
+	VMOVUPD one64<>+0(SB), Y1
+	VXORPD  minusOne64<>+0(SB), Y1, Y1
 
 signed_min_step:
 	PREFETCHT1 (R8)
@@ -1609,18 +1640,17 @@ signed_min_next:
 	RET
 
 canberra:
-	MOVQ     sums+8(FP), AX
-	MOVQ     panels+16(FP), CX
-	MOVQ     entries+24(FP), DX
-	MOVQ     spans+32(FP), BX
-	MOVQ     walk+40(FP), SI
-	MOVQ     (SI), DI
-	MOVQ     32(SI), R8
-	LEAQ     (CX)(R8*8), R8
-	VXORPD   Y0, Y0, Y0
-	VXORPD   Y1, Y1, Y1
-	VPCMPEQD Y1, Y1, Y1
-	VPSLLQ   $0x3f, Y1, Y1
+	MOVQ    sums+8(FP), AX
+	MOVQ    panels+16(FP), CX
+	MOVQ    entries+24(FP), DX
+	MOVQ    spans+32(FP), BX
+	MOVQ    walk+40(FP), SI
+	MOVQ    (SI), DI
+	MOVQ    32(SI), R8
+	LEAQ    (CX)(R8*8), R8
+	VXORPD  Y0, Y0, Y0
+	VMOVUPD one64<>+0(SB), Y1
+	VXORPD  minusOne64<>+0(SB), Y1, Y1
 
 canberra_step:
 	PREFETCHT1 (R8)
@@ -1655,8 +1685,8 @@ canberra_entry:
 	VMOVUPD      one64<>+0(SB), Y13
 	VFNMADD231PD half64<>+0(SB), Y12, Y13
 	VCMPPD       $0x04, (R11), Y0, Y12
-	VANDPD       Y12, Y13, Y13
-	VADDPD       Y13, Y2, Y2
+	VANDPD       Y13, Y12, Y12
+	VADDPD       Y12, Y2, Y2
 	VSUBPD       32(R11), Y10, Y12
 	VANDNPD      Y12, Y1, Y12
 	VANDNPD      32(R11), Y1, Y13
@@ -1665,8 +1695,8 @@ canberra_entry:
 	VMOVUPD      one64<>+0(SB), Y13
 	VFNMADD231PD half64<>+0(SB), Y12, Y13
 	VCMPPD       $0x04, 32(R11), Y0, Y12
-	VANDPD       Y12, Y13, Y13
-	VADDPD       Y13, Y3, Y3
+	VANDPD       Y13, Y12, Y12
+	VADDPD       Y12, Y3, Y3
 	VSUBPD       64(R11), Y10, Y12
 	VANDNPD      Y12, Y1, Y12
 	VANDNPD      64(R11), Y1, Y13
@@ -1675,8 +1705,8 @@ canberra_entry:
 	VMOVUPD      one64<>+0(SB), Y13
 	VFNMADD231PD half64<>+0(SB), Y12, Y13
 	VCMPPD       $0x04, 64(R11), Y0, Y12
-	VANDPD       Y12, Y13, Y13
-	VADDPD       Y13, Y4, Y4
+	VANDPD       Y13, Y12, Y12
+	VADDPD       Y12, Y4, Y4
 	VSUBPD       96(R11), Y10, Y12
 	VANDNPD      Y12, Y1, Y12
 	VANDNPD      96(R11), Y1, Y13
@@ -1685,8 +1715,8 @@ canberra_entry:
 	VMOVUPD      one64<>+0(SB), Y13
 	VFNMADD231PD half64<>+0(SB), Y12, Y13
 	VCMPPD       $0x04, 96(R11), Y0, Y12
-	VANDPD       Y12, Y13, Y13
-	VADDPD       Y13, Y5, Y5
+	VANDPD       Y13, Y12, Y12
+	VADDPD       Y12, Y5, Y5
 	VSUBPD       128(R11), Y10, Y12
 	VANDNPD      Y12, Y1, Y12
 	VANDNPD      128(R11), Y1, Y13
@@ -1695,8 +1725,8 @@ canberra_entry:
 	VMOVUPD      one64<>+0(SB), Y13
 	VFNMADD231PD half64<>+0(SB), Y12, Y13
 	VCMPPD       $0x04, 128(R11), Y0, Y12
-	VANDPD       Y12, Y13, Y13
-	VADDPD       Y13, Y6, Y6
+	VANDPD       Y13, Y12, Y12
+	VADDPD       Y12, Y6, Y6
 	VSUBPD       160(R11), Y10, Y12
 	VANDNPD      Y12, Y1, Y12
 	VANDNPD      160(R11), Y1, Y13
@@ -1705,8 +1735,8 @@ canberra_entry:
 	VMOVUPD      one64<>+0(SB), Y13
 	VFNMADD231PD half64<>+0(SB), Y12, Y13
 	VCMPPD       $0x04, 160(R11), Y0, Y12
-	VANDPD       Y12, Y13, Y13
-	VADDPD       Y13, Y7, Y7
+	VANDPD       Y13, Y12, Y12
+	VADDPD       Y12, Y7, Y7
 	VSUBPD       192(R11), Y10, Y12
 	VANDNPD      Y12, Y1, Y12
 	VANDNPD      192(R11), Y1, Y13
@@ -1715,8 +1745,8 @@ canberra_entry:
 	VMOVUPD      one64<>+0(SB), Y13
 	VFNMADD231PD half64<>+0(SB), Y12, Y13
 	VCMPPD       $0x04, 192(R11), Y0, Y12
-	VANDPD       Y12, Y13, Y13
-	VADDPD       Y13, Y8, Y8
+	VANDPD       Y13, Y12, Y12
+	VADDPD       Y12, Y8, Y8
 	VSUBPD       224(R11), Y10, Y10
 	VANDNPD      Y10, Y1, Y10
 	VANDNPD      224(R11), Y1, Y12
@@ -1725,8 +1755,8 @@ canberra_entry:
 	VMOVUPD      one64<>+0(SB), Y12
 	VFNMADD231PD half64<>+0(SB), Y10, Y12
 	VCMPPD       $0x04, 224(R11), Y0, Y10
-	VANDPD       Y10, Y12, Y12
-	VADDPD       Y12, Y9, Y9
+	VANDPD       Y12, Y10, Y10
+	VADDPD       Y10, Y9, Y9
 	ADDQ         $0x10, R9
 	CMPQ         R9, R10
 	JNE          canberra_entry
@@ -1798,51 +1828,51 @@ match_entry:
 	LEAQ         (CX)(R11*8), R11
 	VBROADCASTSD 8(R9), Y10
 	VCMPPD       $0x04, (R11), Y0, Y11
-	VCMPPD       $0x00, (R11), Y10, Y12
 	VANDPD       Y1, Y11, Y11
 	VADDPD       Y11, Y2, Y2
-	VANDPD       Y1, Y12, Y12
-	VADDPD       Y12, Y2, Y2
+	VCMPPD       $0x00, (R11), Y10, Y11
+	VANDPD       Y1, Y11, Y11
+	VADDPD       Y11, Y2, Y2
 	VCMPPD       $0x04, 32(R11), Y0, Y11
-	VCMPPD       $0x00, 32(R11), Y10, Y12
 	VANDPD       Y1, Y11, Y11
 	VADDPD       Y11, Y3, Y3
-	VANDPD       Y1, Y12, Y12
-	VADDPD       Y12, Y3, Y3
+	VCMPPD       $0x00, 32(R11), Y10, Y11
+	VANDPD       Y1, Y11, Y11
+	VADDPD       Y11, Y3, Y3
 	VCMPPD       $0x04, 64(R11), Y0, Y11
-	VCMPPD       $0x00, 64(R11), Y10, Y12
 	VANDPD       Y1, Y11, Y11
 	VADDPD       Y11, Y4, Y4
-	VANDPD       Y1, Y12, Y12
-	VADDPD       Y12, Y4, Y4
+	VCMPPD       $0x00, 64(R11), Y10, Y11
+	VANDPD       Y1, Y11, Y11
+	VADDPD       Y11, Y4, Y4
 	VCMPPD       $0x04, 96(R11), Y0, Y11
-	VCMPPD       $0x00, 96(R11), Y10, Y12
 	VANDPD       Y1, Y11, Y11
 	VADDPD       Y11, Y5, Y5
-	VANDPD       Y1, Y12, Y12
-	VADDPD       Y12, Y5, Y5
+	VCMPPD       $0x00, 96(R11), Y10, Y11
+	VANDPD       Y1, Y11, Y11
+	VADDPD       Y11, Y5, Y5
 	VCMPPD       $0x04, 128(R11), Y0, Y11
-	VCMPPD       $0x00, 128(R11), Y10, Y12
 	VANDPD       Y1, Y11, Y11
 	VADDPD       Y11, Y6, Y6
-	VANDPD       Y1, Y12, Y12
-	VADDPD       Y12, Y6, Y6
+	VCMPPD       $0x00, 128(R11), Y10, Y11
+	VANDPD       Y1, Y11, Y11
+	VADDPD       Y11, Y6, Y6
 	VCMPPD       $0x04, 160(R11), Y0, Y11
-	VCMPPD       $0x00, 160(R11), Y10, Y12
 	VANDPD       Y1, Y11, Y11
 	VADDPD       Y11, Y7, Y7
-	VANDPD       Y1, Y12, Y12
-	VADDPD       Y12, Y7, Y7
+	VCMPPD       $0x00, 160(R11), Y10, Y11
+	VANDPD       Y1, Y11, Y11
+	VADDPD       Y11, Y7, Y7
 	VCMPPD       $0x04, 192(R11), Y0, Y11
-	VCMPPD       $0x00, 192(R11), Y10, Y12
 	VANDPD       Y1, Y11, Y11
 	VADDPD       Y11, Y8, Y8
-	VANDPD       Y1, Y12, Y12
-	VADDPD       Y12, Y8, Y8
+	VCMPPD       $0x00, 192(R11), Y10, Y11
+	VANDPD       Y1, Y11, Y11
+	VADDPD       Y11, Y8, Y8
 	VCMPPD       $0x04, 224(R11), Y0, Y11
-	VCMPPD       $0x00, 224(R11), Y10, Y10
 	VANDPD       Y1, Y11, Y11
 	VADDPD       Y11, Y9, Y9
+	VCMPPD       $0x00, 224(R11), Y10, Y10
 	VANDPD       Y1, Y10, Y10
 	VADDPD       Y10, Y9, Y9
 	ADDQ         $0x10, R9
@@ -1885,6 +1915,12 @@ DATA one64<>+16(SB)/8, $(1.0)
 DATA one64<>+24(SB)/8, $(1.0)
 GLOBL one64<>(SB), RODATA|NOPTR, $32
 
+DATA minusOne64<>+0(SB)/8, $(-1.0)
+DATA minusOne64<>+8(SB)/8, $(-1.0)
+DATA minusOne64<>+16(SB)/8, $(-1.0)
+DATA minusOne64<>+24(SB)/8, $(-1.0)
+GLOBL minusOne64<>(SB), RODATA|NOPTR, $32
+
 DATA half64<>+0(SB)/8, $(0.5)
 DATA half64<>+8(SB)/8, $(0.5)
 DATA half64<>+16(SB)/8, $(0.5)
@@ -1919,58 +1955,66 @@ none_look:
 	XORQ      DI, DI
 	VSUBPD    (CX)(SI*8), Y0, Y4
 	VCMPPD    $0x11, Y1, Y4, Y4
-	VCMPPD    $0x11, (CX)(SI*8), Y2, Y5
-	VANDPD    Y5, Y4, Y4
 	VMOVMSKPD Y4, R8
+	VCMPPD    $0x11, (CX)(SI*8), Y2, Y4
+	VMOVMSKPD Y4, R9
+	ANDQ      R9, R8
 	SHLQ      $0x00, R8
 	ORQ       R8, DI
 	VSUBPD    32(CX)(SI*8), Y0, Y4
 	VCMPPD    $0x11, Y1, Y4, Y4
-	VCMPPD    $0x11, 32(CX)(SI*8), Y2, Y5
-	VANDPD    Y5, Y4, Y4
 	VMOVMSKPD Y4, R8
+	VCMPPD    $0x11, 32(CX)(SI*8), Y2, Y4
+	VMOVMSKPD Y4, R9
+	ANDQ      R9, R8
 	SHLQ      $0x04, R8
 	ORQ       R8, DI
 	VSUBPD    64(CX)(SI*8), Y0, Y4
 	VCMPPD    $0x11, Y1, Y4, Y4
-	VCMPPD    $0x11, 64(CX)(SI*8), Y2, Y5
-	VANDPD    Y5, Y4, Y4
 	VMOVMSKPD Y4, R8
+	VCMPPD    $0x11, 64(CX)(SI*8), Y2, Y4
+	VMOVMSKPD Y4, R9
+	ANDQ      R9, R8
 	SHLQ      $0x08, R8
 	ORQ       R8, DI
 	VSUBPD    96(CX)(SI*8), Y0, Y4
 	VCMPPD    $0x11, Y1, Y4, Y4
-	VCMPPD    $0x11, 96(CX)(SI*8), Y2, Y5
-	VANDPD    Y5, Y4, Y4
 	VMOVMSKPD Y4, R8
+	VCMPPD    $0x11, 96(CX)(SI*8), Y2, Y4
+	VMOVMSKPD Y4, R9
+	ANDQ      R9, R8
 	SHLQ      $0x0c, R8
 	ORQ       R8, DI
 	VSUBPD    128(CX)(SI*8), Y0, Y4
 	VCMPPD    $0x11, Y1, Y4, Y4
-	VCMPPD    $0x11, 128(CX)(SI*8), Y2, Y5
-	VANDPD    Y5, Y4, Y4
 	VMOVMSKPD Y4, R8
+	VCMPPD    $0x11, 128(CX)(SI*8), Y2, Y4
+	VMOVMSKPD Y4, R9
+	ANDQ      R9, R8
 	SHLQ      $0x10, R8
 	ORQ       R8, DI
 	VSUBPD    160(CX)(SI*8), Y0, Y4
 	VCMPPD    $0x11, Y1, Y4, Y4
-	VCMPPD    $0x11, 160(CX)(SI*8), Y2, Y5
-	VANDPD    Y5, Y4, Y4
 	VMOVMSKPD Y4, R8
+	VCMPPD    $0x11, 160(CX)(SI*8), Y2, Y4
+	VMOVMSKPD Y4, R9
+	ANDQ      R9, R8
 	SHLQ      $0x14, R8
 	ORQ       R8, DI
 	VSUBPD    192(CX)(SI*8), Y0, Y4
 	VCMPPD    $0x11, Y1, Y4, Y4
-	VCMPPD    $0x11, 192(CX)(SI*8), Y2, Y5
-	VANDPD    Y5, Y4, Y4
 	VMOVMSKPD Y4, R8
+	VCMPPD    $0x11, 192(CX)(SI*8), Y2, Y4
+	VMOVMSKPD Y4, R9
+	ANDQ      R9, R8
 	SHLQ      $0x18, R8
 	ORQ       R8, DI
 	VSUBPD    224(CX)(SI*8), Y0, Y4
 	VCMPPD    $0x11, Y1, Y4, Y4
-	VCMPPD    $0x11, 224(CX)(SI*8), Y2, Y5
-	VANDPD    Y5, Y4, Y4
 	VMOVMSKPD Y4, R8
+	VCMPPD    $0x11, 224(CX)(SI*8), Y2, Y4
+	VMOVMSKPD Y4, R9
+	ANDQ      R9, R8
 	SHLQ      $0x1c, R8
 	ORQ       R8, DI
 	JEQ       none_clear
@@ -2050,72 +2094,80 @@ x_look:
 	VADDPD    Y0, Y5, Y5
 	VSUBPD    (CX)(DI*8), Y5, Y5
 	VCMPPD    $0x11, Y2, Y5, Y5
-	VCMPPD    $0x11, (CX)(DI*8), Y3, Y6
-	VANDPD    Y6, Y5, Y5
 	VMOVMSKPD Y5, R9
+	VCMPPD    $0x11, (CX)(DI*8), Y3, Y5
+	VMOVMSKPD Y5, R10
+	ANDQ      R10, R9
 	SHLQ      $0x00, R9
 	ORQ       R9, R8
 	VMULPD    32(SI)(DI*8), Y1, Y5
 	VADDPD    Y0, Y5, Y5
 	VSUBPD    32(CX)(DI*8), Y5, Y5
 	VCMPPD    $0x11, Y2, Y5, Y5
-	VCMPPD    $0x11, 32(CX)(DI*8), Y3, Y6
-	VANDPD    Y6, Y5, Y5
 	VMOVMSKPD Y5, R9
+	VCMPPD    $0x11, 32(CX)(DI*8), Y3, Y5
+	VMOVMSKPD Y5, R10
+	ANDQ      R10, R9
 	SHLQ      $0x04, R9
 	ORQ       R9, R8
 	VMULPD    64(SI)(DI*8), Y1, Y5
 	VADDPD    Y0, Y5, Y5
 	VSUBPD    64(CX)(DI*8), Y5, Y5
 	VCMPPD    $0x11, Y2, Y5, Y5
-	VCMPPD    $0x11, 64(CX)(DI*8), Y3, Y6
-	VANDPD    Y6, Y5, Y5
 	VMOVMSKPD Y5, R9
+	VCMPPD    $0x11, 64(CX)(DI*8), Y3, Y5
+	VMOVMSKPD Y5, R10
+	ANDQ      R10, R9
 	SHLQ      $0x08, R9
 	ORQ       R9, R8
 	VMULPD    96(SI)(DI*8), Y1, Y5
 	VADDPD    Y0, Y5, Y5
 	VSUBPD    96(CX)(DI*8), Y5, Y5
 	VCMPPD    $0x11, Y2, Y5, Y5
-	VCMPPD    $0x11, 96(CX)(DI*8), Y3, Y6
-	VANDPD    Y6, Y5, Y5
 	VMOVMSKPD Y5, R9
+	VCMPPD    $0x11, 96(CX)(DI*8), Y3, Y5
+	VMOVMSKPD Y5, R10
+	ANDQ      R10, R9
 	SHLQ      $0x0c, R9
 	ORQ       R9, R8
 	VMULPD    128(SI)(DI*8), Y1, Y5
 	VADDPD    Y0, Y5, Y5
 	VSUBPD    128(CX)(DI*8), Y5, Y5
 	VCMPPD    $0x11, Y2, Y5, Y5
-	VCMPPD    $0x11, 128(CX)(DI*8), Y3, Y6
-	VANDPD    Y6, Y5, Y5
 	VMOVMSKPD Y5, R9
+	VCMPPD    $0x11, 128(CX)(DI*8), Y3, Y5
+	VMOVMSKPD Y5, R10
+	ANDQ      R10, R9
 	SHLQ      $0x10, R9
 	ORQ       R9, R8
 	VMULPD    160(SI)(DI*8), Y1, Y5
 	VADDPD    Y0, Y5, Y5
 	VSUBPD    160(CX)(DI*8), Y5, Y5
 	VCMPPD    $0x11, Y2, Y5, Y5
-	VCMPPD    $0x11, 160(CX)(DI*8), Y3, Y6
-	VANDPD    Y6, Y5, Y5
 	VMOVMSKPD Y5, R9
+	VCMPPD    $0x11, 160(CX)(DI*8), Y3, Y5
+	VMOVMSKPD Y5, R10
+	ANDQ      R10, R9
 	SHLQ      $0x14, R9
 	ORQ       R9, R8
 	VMULPD    192(SI)(DI*8), Y1, Y5
 	VADDPD    Y0, Y5, Y5
 	VSUBPD    192(CX)(DI*8), Y5, Y5
 	VCMPPD    $0x11, Y2, Y5, Y5
-	VCMPPD    $0x11, 192(CX)(DI*8), Y3, Y6
-	VANDPD    Y6, Y5, Y5
 	VMOVMSKPD Y5, R9
+	VCMPPD    $0x11, 192(CX)(DI*8), Y3, Y5
+	VMOVMSKPD Y5, R10
+	ANDQ      R10, R9
 	SHLQ      $0x18, R9
 	ORQ       R9, R8
 	VMULPD    224(SI)(DI*8), Y1, Y5
 	VADDPD    Y0, Y5, Y5
 	VSUBPD    224(CX)(DI*8), Y5, Y5
 	VCMPPD    $0x11, Y2, Y5, Y5
-	VCMPPD    $0x11, 224(CX)(DI*8), Y3, Y6
-	VANDPD    Y6, Y5, Y5
 	VMOVMSKPD Y5, R9
+	VCMPPD    $0x11, 224(CX)(DI*8), Y3, Y5
+	VMOVMSKPD Y5, R10
+	ANDQ      R10, R9
 	SHLQ      $0x1c, R9
 	ORQ       R9, R8
 	JEQ       x_clear
@@ -2213,9 +2265,10 @@ xy_look:
 	VADDPD    Y6, Y7, Y7
 	VSUBPD    (CX)(R8*8), Y7, Y6
 	VCMPPD    $0x11, Y3, Y6, Y6
-	VCMPPD    $0x11, (CX)(R8*8), Y4, Y7
-	VANDPD    Y7, Y6, Y6
 	VMOVMSKPD Y6, R10
+	VCMPPD    $0x11, (CX)(R8*8), Y4, Y6
+	VMOVMSKPD Y6, R11
+	ANDQ      R11, R10
 	SHLQ      $0x00, R10
 	ORQ       R10, R9
 	VMULPD    32(SI)(R8*8), Y1, Y6
@@ -2224,9 +2277,10 @@ xy_look:
 	VADDPD    Y6, Y7, Y7
 	VSUBPD    32(CX)(R8*8), Y7, Y6
 	VCMPPD    $0x11, Y3, Y6, Y6
-	VCMPPD    $0x11, 32(CX)(R8*8), Y4, Y7
-	VANDPD    Y7, Y6, Y6
 	VMOVMSKPD Y6, R10
+	VCMPPD    $0x11, 32(CX)(R8*8), Y4, Y6
+	VMOVMSKPD Y6, R11
+	ANDQ      R11, R10
 	SHLQ      $0x04, R10
 	ORQ       R10, R9
 	VMULPD    64(SI)(R8*8), Y1, Y6
@@ -2235,9 +2289,10 @@ xy_look:
 	VADDPD    Y6, Y7, Y7
 	VSUBPD    64(CX)(R8*8), Y7, Y6
 	VCMPPD    $0x11, Y3, Y6, Y6
-	VCMPPD    $0x11, 64(CX)(R8*8), Y4, Y7
-	VANDPD    Y7, Y6, Y6
 	VMOVMSKPD Y6, R10
+	VCMPPD    $0x11, 64(CX)(R8*8), Y4, Y6
+	VMOVMSKPD Y6, R11
+	ANDQ      R11, R10
 	SHLQ      $0x08, R10
 	ORQ       R10, R9
 	VMULPD    96(SI)(R8*8), Y1, Y6
@@ -2246,9 +2301,10 @@ xy_look:
 	VADDPD    Y6, Y7, Y7
 	VSUBPD    96(CX)(R8*8), Y7, Y6
 	VCMPPD    $0x11, Y3, Y6, Y6
-	VCMPPD    $0x11, 96(CX)(R8*8), Y4, Y7
-	VANDPD    Y7, Y6, Y6
 	VMOVMSKPD Y6, R10
+	VCMPPD    $0x11, 96(CX)(R8*8), Y4, Y6
+	VMOVMSKPD Y6, R11
+	ANDQ      R11, R10
 	SHLQ      $0x0c, R10
 	ORQ       R10, R9
 	VMULPD    128(SI)(R8*8), Y1, Y6
@@ -2257,9 +2313,10 @@ xy_look:
 	VADDPD    Y6, Y7, Y7
 	VSUBPD    128(CX)(R8*8), Y7, Y6
 	VCMPPD    $0x11, Y3, Y6, Y6
-	VCMPPD    $0x11, 128(CX)(R8*8), Y4, Y7
-	VANDPD    Y7, Y6, Y6
 	VMOVMSKPD Y6, R10
+	VCMPPD    $0x11, 128(CX)(R8*8), Y4, Y6
+	VMOVMSKPD Y6, R11
+	ANDQ      R11, R10
 	SHLQ      $0x10, R10
 	ORQ       R10, R9
 	VMULPD    160(SI)(R8*8), Y1, Y6
@@ -2268,9 +2325,10 @@ xy_look:
 	VADDPD    Y6, Y7, Y7
 	VSUBPD    160(CX)(R8*8), Y7, Y6
 	VCMPPD    $0x11, Y3, Y6, Y6
-	VCMPPD    $0x11, 160(CX)(R8*8), Y4, Y7
-	VANDPD    Y7, Y6, Y6
 	VMOVMSKPD Y6, R10
+	VCMPPD    $0x11, 160(CX)(R8*8), Y4, Y6
+	VMOVMSKPD Y6, R11
+	ANDQ      R11, R10
 	SHLQ      $0x14, R10
 	ORQ       R10, R9
 	VMULPD    192(SI)(R8*8), Y1, Y6
@@ -2279,9 +2337,10 @@ xy_look:
 	VADDPD    Y6, Y7, Y7
 	VSUBPD    192(CX)(R8*8), Y7, Y6
 	VCMPPD    $0x11, Y3, Y6, Y6
-	VCMPPD    $0x11, 192(CX)(R8*8), Y4, Y7
-	VANDPD    Y7, Y6, Y6
 	VMOVMSKPD Y6, R10
+	VCMPPD    $0x11, 192(CX)(R8*8), Y4, Y6
+	VMOVMSKPD Y6, R11
+	ANDQ      R11, R10
 	SHLQ      $0x18, R10
 	ORQ       R10, R9
 	VMULPD    224(SI)(R8*8), Y1, Y6
@@ -2290,9 +2349,10 @@ xy_look:
 	VADDPD    Y6, Y7, Y7
 	VSUBPD    224(CX)(R8*8), Y7, Y6
 	VCMPPD    $0x11, Y3, Y6, Y6
-	VCMPPD    $0x11, 224(CX)(R8*8), Y4, Y7
-	VANDPD    Y7, Y6, Y6
 	VMOVMSKPD Y6, R10
+	VCMPPD    $0x11, 224(CX)(R8*8), Y4, Y6
+	VMOVMSKPD Y6, R11
+	ANDQ      R11, R10
 	SHLQ      $0x1c, R10
 	ORQ       R10, R9
 	JEQ       xy_clear
@@ -2591,8 +2651,8 @@ ratio_vector:
 	VSUBPD    Y7, Y5, Y7
 	VDIVPD    Y7, Y6, Y7
 	VMOVUPD   Y7, (CX)(R8*8)
-	VCMPPD    $0x11, Y3, Y6, Y6
-	VMOVMSKPD Y6, R9
+	VCMPPD    $0x11, Y3, Y6, Y5
+	VMOVMSKPD Y5, R9
 	TESTQ     R9, R9
 	JNE       ratio_doubt
 
@@ -2652,6 +2712,2080 @@ larger_vector:
 larger_clear:
 	VMOVUPD Y4, (DX)(R8*8)
 	ADDQ    $0x04, R8
+
+larger_test:
+	CMPQ R8, AX
+	JLT  larger_vector
+	SUBQ SI, DI
+	SHRQ $0x04, DI
+	MOVQ DI, ret+56(FP)
+	VZEROUPPER
+	RET
+
+// func addPanels32Wide(loop int, sums *byte, panels *byte, entries *byte, spans *byte, walk *byte)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·addPanels32Wide(SB), NOSPLIT, $0-48
+	MOVQ loop+0(FP), AX
+	CMPQ AX, $0x01
+	JEQ  min
+	CMPQ AX, $0x02
+	JEQ  signed_min
+	CMPQ AX, $0x03
+	JEQ  canberra
+	CMPQ AX, $0x04
+	JEQ  match
+	MOVQ sums+8(FP), AX
+	MOVQ panels+16(FP), CX
+	MOVQ entries+24(FP), DX
+	MOVQ spans+32(FP), BX
+	MOVQ walk+40(FP), SI
+	MOVQ (SI), DI
+	MOVQ 32(SI), R8
+	LEAQ (CX)(R8*4), R8
+
+product_step:
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	MOVL       (BX), R9
+	ADDQ       R9, R9
+	LEAQ       (DX)(R9*4), R9
+	MOVL       4(BX), R10
+	ADDQ       R10, R10
+	LEAQ       (DX)(R10*4), R10
+	CMPQ       R9, R10
+	JEQ        product_next
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+
+product_entry:
+	MOVL         (R9), R11
+	LEAQ         (CX)(R11*4), R11
+	VBROADCASTSS 4(R9), Z4
+	VFMADD231PS  (R11), Z4, Z0
+	VFMADD231PS  64(R11), Z4, Z1
+	VFMADD231PS  128(R11), Z4, Z2
+	VFMADD231PS  192(R11), Z4, Z3
+	ADDQ         $0x08, R9
+	CMPQ         R9, R10
+	JNE          product_entry
+	VADDPS       (AX), Z0, Z0
+	VMOVUPS      Z0, (AX)
+	VADDPS       64(AX), Z1, Z1
+	VMOVUPS      Z1, 64(AX)
+	VADDPS       128(AX), Z2, Z2
+	VMOVUPS      Z2, 128(AX)
+	VADDPS       192(AX), Z3, Z3
+	VMOVUPS      Z3, 192(AX)
+
+product_next:
+	MOVQ 8(SI), R9
+	LEAQ (AX)(R9*4), AX
+	MOVQ 16(SI), R9
+	LEAQ (CX)(R9*4), CX
+	MOVQ 24(SI), R9
+	LEAQ (BX)(R9*4), BX
+	MOVQ 40(SI), R9
+	LEAQ (R8)(R9*4), R8
+	DECQ DI
+	JNE  product_step
+	VZEROUPPER
+	RET
+
+min:
+	MOVQ sums+8(FP), AX
+	MOVQ panels+16(FP), CX
+	MOVQ entries+24(FP), DX
+	MOVQ spans+32(FP), BX
+	MOVQ walk+40(FP), SI
+	MOVQ (SI), DI
+	MOVQ 32(SI), R8
+	LEAQ (CX)(R8*4), R8
+
+min_step:
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	MOVL       (BX), R9
+	ADDQ       R9, R9
+	LEAQ       (DX)(R9*4), R9
+	MOVL       4(BX), R10
+	ADDQ       R10, R10
+	LEAQ       (DX)(R10*4), R10
+	CMPQ       R9, R10
+	JEQ        min_next
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+
+min_entry:
+	MOVL         (R9), R11
+	LEAQ         (CX)(R11*4), R11
+	VBROADCASTSS 4(R9), Z4
+	VMINPS       (R11), Z4, Z5
+	VADDPS       Z5, Z0, Z0
+	VMINPS       64(R11), Z4, Z5
+	VADDPS       Z5, Z1, Z1
+	VMINPS       128(R11), Z4, Z5
+	VADDPS       Z5, Z2, Z2
+	VMINPS       192(R11), Z4, Z4
+	VADDPS       Z4, Z3, Z3
+	ADDQ         $0x08, R9
+	CMPQ         R9, R10
+	JNE          min_entry
+	VADDPS       (AX), Z0, Z0
+	VMOVUPS      Z0, (AX)
+	VADDPS       64(AX), Z1, Z1
+	VMOVUPS      Z1, 64(AX)
+	VADDPS       128(AX), Z2, Z2
+	VMOVUPS      Z2, 128(AX)
+	VADDPS       192(AX), Z3, Z3
+	VMOVUPS      Z3, 192(AX)
+
+min_next:
+	MOVQ 8(SI), R9
+	LEAQ (AX)(R9*4), AX
+	MOVQ 16(SI), R9
+	LEAQ (CX)(R9*4), CX
+	MOVQ 24(SI), R9
+	LEAQ (BX)(R9*4), BX
+	MOVQ 40(SI), R9
+	LEAQ (R8)(R9*4), R8
+	DECQ DI
+	JNE  min_step
+	VZEROUPPER
+	RET
+
+signed_min:
+	MOVQ    sums+8(FP), AX
+	MOVQ    panels+16(FP), CX
+	MOVQ    entries+24(FP), DX
+	MOVQ    spans+32(FP), BX
+	MOVQ    walk+40(FP), SI
+	MOVQ    (SI), DI
+	MOVQ    32(SI), R8
+	LEAQ    (CX)(R8*4), R8
+	VXORPS  Z0, Z0, Z0
+	VMOVUPS one32Wide<>+0(SB), Z1
+	VXORPS  minusOne32Wide<>+0(SB), Z1, Z1
+
+signed_min_step:
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	MOVL       (BX), R9
+	ADDQ       R9, R9
+	LEAQ       (DX)(R9*4), R9
+	MOVL       4(BX), R10
+	ADDQ       R10, R10
+	LEAQ       (DX)(R10*4), R10
+	CMPQ       R9, R10
+	JEQ        signed_min_next
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+
+signed_min_entry:
+	MOVL         (R9), R11
+	LEAQ         (CX)(R11*4), R11
+	VBROADCASTSS 4(R9), Z6
+	VMINPS       Z0, Z6, Z7
+	VMAXPS       Z0, Z6, Z8
+	VANDPS       Z1, Z6, Z6
+	VORPS        one32Wide<>+0(SB), Z6, Z6
+	VMAXPS       (R11), Z7, Z9
+	VMINPS       Z8, Z9, Z9
+	VFMADD231PS  Z6, Z9, Z2
+	VMAXPS       64(R11), Z7, Z9
+	VMINPS       Z8, Z9, Z9
+	VFMADD231PS  Z6, Z9, Z3
+	VMAXPS       128(R11), Z7, Z9
+	VMINPS       Z8, Z9, Z9
+	VFMADD231PS  Z6, Z9, Z4
+	VMAXPS       192(R11), Z7, Z7
+	VMINPS       Z8, Z7, Z7
+	VFMADD231PS  Z6, Z7, Z5
+	ADDQ         $0x08, R9
+	CMPQ         R9, R10
+	JNE          signed_min_entry
+	VADDPS       (AX), Z2, Z2
+	VMOVUPS      Z2, (AX)
+	VADDPS       64(AX), Z3, Z3
+	VMOVUPS      Z3, 64(AX)
+	VADDPS       128(AX), Z4, Z4
+	VMOVUPS      Z4, 128(AX)
+	VADDPS       192(AX), Z5, Z5
+	VMOVUPS      Z5, 192(AX)
+
+signed_min_next:
+	MOVQ 8(SI), R9
+	LEAQ (AX)(R9*4), AX
+	MOVQ 16(SI), R9
+	LEAQ (CX)(R9*4), CX
+	MOVQ 24(SI), R9
+	LEAQ (BX)(R9*4), BX
+	MOVQ 40(SI), R9
+	LEAQ (R8)(R9*4), R8
+	DECQ DI
+	JNE  signed_min_step
+	VZEROUPPER
+	RET
+
+canberra:
+	MOVQ    sums+8(FP), AX
+	MOVQ    panels+16(FP), CX
+	MOVQ    entries+24(FP), DX
+	MOVQ    spans+32(FP), BX
+	MOVQ    walk+40(FP), SI
+	MOVQ    (SI), DI
+	MOVQ    32(SI), R8
+	LEAQ    (CX)(R8*4), R8
+	VXORPS  Z0, Z0, Z0
+	VMOVUPS one32Wide<>+0(SB), Z1
+	VXORPS  minusOne32Wide<>+0(SB), Z1, Z1
+
+canberra_step:
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	MOVL       (BX), R9
+	ADDQ       R9, R9
+	LEAQ       (DX)(R9*4), R9
+	MOVL       4(BX), R10
+	ADDQ       R10, R10
+	LEAQ       (DX)(R10*4), R10
+	CMPQ       R9, R10
+	JEQ        canberra_next
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+
+canberra_entry:
+	MOVL         (R9), R11
+	LEAQ         (CX)(R11*4), R11
+	VBROADCASTSS 4(R9), Z6
+	VANDNPS      Z6, Z1, Z7
+	VSUBPS       (R11), Z6, Z8
+	VANDNPS      Z8, Z1, Z8
+	VANDNPS      (R11), Z1, Z9
+	VADDPS       Z7, Z9, Z9
+	VDIVPS       Z9, Z8, Z8
+	VMOVUPS      one32Wide<>+0(SB), Z9
+	VFNMADD231PS half32Wide<>+0(SB), Z8, Z9
+	VCMPPS       $0x04, (R11), Z0, K1
+	VADDPS       Z9, Z2, K1, Z2
+	VSUBPS       64(R11), Z6, Z8
+	VANDNPS      Z8, Z1, Z8
+	VANDNPS      64(R11), Z1, Z9
+	VADDPS       Z7, Z9, Z9
+	VDIVPS       Z9, Z8, Z8
+	VMOVUPS      one32Wide<>+0(SB), Z9
+	VFNMADD231PS half32Wide<>+0(SB), Z8, Z9
+	VCMPPS       $0x04, 64(R11), Z0, K1
+	VADDPS       Z9, Z3, K1, Z3
+	VSUBPS       128(R11), Z6, Z8
+	VANDNPS      Z8, Z1, Z8
+	VANDNPS      128(R11), Z1, Z9
+	VADDPS       Z7, Z9, Z9
+	VDIVPS       Z9, Z8, Z8
+	VMOVUPS      one32Wide<>+0(SB), Z9
+	VFNMADD231PS half32Wide<>+0(SB), Z8, Z9
+	VCMPPS       $0x04, 128(R11), Z0, K1
+	VADDPS       Z9, Z4, K1, Z4
+	VSUBPS       192(R11), Z6, Z6
+	VANDNPS      Z6, Z1, Z6
+	VANDNPS      192(R11), Z1, Z8
+	VADDPS       Z7, Z8, Z8
+	VDIVPS       Z8, Z6, Z6
+	VMOVUPS      one32Wide<>+0(SB), Z8
+	VFNMADD231PS half32Wide<>+0(SB), Z6, Z8
+	VCMPPS       $0x04, 192(R11), Z0, K1
+	VADDPS       Z8, Z5, K1, Z5
+	ADDQ         $0x08, R9
+	CMPQ         R9, R10
+	JNE          canberra_entry
+	VADDPS       (AX), Z2, Z2
+	VMOVUPS      Z2, (AX)
+	VADDPS       64(AX), Z3, Z3
+	VMOVUPS      Z3, 64(AX)
+	VADDPS       128(AX), Z4, Z4
+	VMOVUPS      Z4, 128(AX)
+	VADDPS       192(AX), Z5, Z5
+	VMOVUPS      Z5, 192(AX)
+
+canberra_next:
+	MOVQ 8(SI), R9
+	LEAQ (AX)(R9*4), AX
+	MOVQ 16(SI), R9
+	LEAQ (CX)(R9*4), CX
+	MOVQ 24(SI), R9
+	LEAQ (BX)(R9*4), BX
+	MOVQ 40(SI), R9
+	LEAQ (R8)(R9*4), R8
+	DECQ DI
+	JNE  canberra_step
+	VZEROUPPER
+	RET
+
+match:
+	MOVQ    sums+8(FP), AX
+	MOVQ    panels+16(FP), CX
+	MOVQ    entries+24(FP), DX
+	MOVQ    spans+32(FP), BX
+	MOVQ    walk+40(FP), SI
+	MOVQ    (SI), DI
+	MOVQ    32(SI), R8
+	LEAQ    (CX)(R8*4), R8
+	VXORPS  Z0, Z0, Z0
+	VMOVUPS half32Wide<>+0(SB), Z1
+
+match_step:
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	MOVL       (BX), R9
+	ADDQ       R9, R9
+	LEAQ       (DX)(R9*4), R9
+	MOVL       4(BX), R10
+	ADDQ       R10, R10
+	LEAQ       (DX)(R10*4), R10
+	CMPQ       R9, R10
+	JEQ        match_next
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+
+match_entry:
+	MOVL         (R9), R11
+	LEAQ         (CX)(R11*4), R11
+	VBROADCASTSS 4(R9), Z6
+	VCMPPS       $0x04, (R11), Z0, K1
+	VADDPS       Z1, Z2, K1, Z2
+	VCMPPS       $0x00, (R11), Z6, K1
+	VADDPS       Z1, Z2, K1, Z2
+	VCMPPS       $0x04, 64(R11), Z0, K1
+	VADDPS       Z1, Z3, K1, Z3
+	VCMPPS       $0x00, 64(R11), Z6, K1
+	VADDPS       Z1, Z3, K1, Z3
+	VCMPPS       $0x04, 128(R11), Z0, K1
+	VADDPS       Z1, Z4, K1, Z4
+	VCMPPS       $0x00, 128(R11), Z6, K1
+	VADDPS       Z1, Z4, K1, Z4
+	VCMPPS       $0x04, 192(R11), Z0, K1
+	VADDPS       Z1, Z5, K1, Z5
+	VCMPPS       $0x00, 192(R11), Z6, K1
+	VADDPS       Z1, Z5, K1, Z5
+	ADDQ         $0x08, R9
+	CMPQ         R9, R10
+	JNE          match_entry
+	VADDPS       (AX), Z2, Z2
+	VMOVUPS      Z2, (AX)
+	VADDPS       64(AX), Z3, Z3
+	VMOVUPS      Z3, 64(AX)
+	VADDPS       128(AX), Z4, Z4
+	VMOVUPS      Z4, 128(AX)
+	VADDPS       192(AX), Z5, Z5
+	VMOVUPS      Z5, 192(AX)
+
+match_next:
+	MOVQ 8(SI), R9
+	LEAQ (AX)(R9*4), AX
+	MOVQ 16(SI), R9
+	LEAQ (CX)(R9*4), CX
+	MOVQ 24(SI), R9
+	LEAQ (BX)(R9*4), BX
+	MOVQ 40(SI), R9
+	LEAQ (R8)(R9*4), R8
+	DECQ DI
+	JNE  match_step
+	VZEROUPPER
+	RET
+
+DATA one32Wide<>+0(SB)/4, $(1.0)
+DATA one32Wide<>+4(SB)/4, $(1.0)
+DATA one32Wide<>+8(SB)/4, $(1.0)
+DATA one32Wide<>+12(SB)/4, $(1.0)
+DATA one32Wide<>+16(SB)/4, $(1.0)
+DATA one32Wide<>+20(SB)/4, $(1.0)
+DATA one32Wide<>+24(SB)/4, $(1.0)
+DATA one32Wide<>+28(SB)/4, $(1.0)
+DATA one32Wide<>+32(SB)/4, $(1.0)
+DATA one32Wide<>+36(SB)/4, $(1.0)
+DATA one32Wide<>+40(SB)/4, $(1.0)
+DATA one32Wide<>+44(SB)/4, $(1.0)
+DATA one32Wide<>+48(SB)/4, $(1.0)
+DATA one32Wide<>+52(SB)/4, $(1.0)
+DATA one32Wide<>+56(SB)/4, $(1.0)
+DATA one32Wide<>+60(SB)/4, $(1.0)
+GLOBL one32Wide<>(SB), RODATA|NOPTR, $64
+
+DATA minusOne32Wide<>+0(SB)/4, $(-1.0)
+DATA minusOne32Wide<>+4(SB)/4, $(-1.0)
+DATA minusOne32Wide<>+8(SB)/4, $(-1.0)
+DATA minusOne32Wide<>+12(SB)/4, $(-1.0)
+DATA minusOne32Wide<>+16(SB)/4, $(-1.0)
+DATA minusOne32Wide<>+20(SB)/4, $(-1.0)
+DATA minusOne32Wide<>+24(SB)/4, $(-1.0)
+DATA minusOne32Wide<>+28(SB)/4, $(-1.0)
+DATA minusOne32Wide<>+32(SB)/4, $(-1.0)
+DATA minusOne32Wide<>+36(SB)/4, $(-1.0)
+DATA minusOne32Wide<>+40(SB)/4, $(-1.0)
+DATA minusOne32Wide<>+44(SB)/4, $(-1.0)
+DATA minusOne32Wide<>+48(SB)/4, $(-1.0)
+DATA minusOne32Wide<>+52(SB)/4, $(-1.0)
+DATA minusOne32Wide<>+56(SB)/4, $(-1.0)
+DATA minusOne32Wide<>+60(SB)/4, $(-1.0)
+GLOBL minusOne32Wide<>(SB), RODATA|NOPTR, $64
+
+DATA half32Wide<>+0(SB)/4, $(0.5)
+DATA half32Wide<>+4(SB)/4, $(0.5)
+DATA half32Wide<>+8(SB)/4, $(0.5)
+DATA half32Wide<>+12(SB)/4, $(0.5)
+DATA half32Wide<>+16(SB)/4, $(0.5)
+DATA half32Wide<>+20(SB)/4, $(0.5)
+DATA half32Wide<>+24(SB)/4, $(0.5)
+DATA half32Wide<>+28(SB)/4, $(0.5)
+DATA half32Wide<>+32(SB)/4, $(0.5)
+DATA half32Wide<>+36(SB)/4, $(0.5)
+DATA half32Wide<>+40(SB)/4, $(0.5)
+DATA half32Wide<>+44(SB)/4, $(0.5)
+DATA half32Wide<>+48(SB)/4, $(0.5)
+DATA half32Wide<>+52(SB)/4, $(0.5)
+DATA half32Wide<>+56(SB)/4, $(0.5)
+DATA half32Wide<>+60(SB)/4, $(0.5)
+GLOBL half32Wide<>(SB), RODATA|NOPTR, $64
+
+// func scan32Wide(loop int, n int, sums *byte, x *byte, y *byte, filter *byte, hits *byte) int
+// Requires: AVX, AVX512DQ, AVX512F, BMI
+TEXT ·scan32Wide(SB), NOSPLIT, $0-64
+	MOVQ         loop+0(FP), AX
+	CMPQ         AX, $0x01
+	JEQ          x
+	CMPQ         AX, $0x02
+	JEQ          xy
+	MOVQ         n+8(FP), AX
+	MOVQ         sums+16(FP), CX
+	MOVQ         hits+48(FP), DX
+	MOVQ         hits+48(FP), BX
+	MOVQ         x+24(FP), SI
+	MOVQ         y+32(FP), SI
+	MOVQ         filter+40(FP), SI
+	VBROADCASTSS (SI), Z0
+	VBROADCASTSS 4(SI), Z1
+	VBROADCASTSS 8(SI), Z1
+	VBROADCASTSS 12(SI), Z1
+	VBROADCASTSS 16(SI), Z2
+	VXORPS       Z3, Z3, Z3
+	XORQ         SI, SI
+	JMP          none_test
+
+none_look:
+	XORQ   DI, DI
+	VSUBPS (CX)(SI*4), Z0, Z4
+	VCMPPS $0x11, Z1, Z4, K1
+	KMOVW  K1, R8
+	VCMPPS $0x11, (CX)(SI*4), Z2, K1
+	KMOVW  K1, R9
+	ANDQ   R9, R8
+	SHLQ   $0x00, R8
+	ORQ    R8, DI
+	VSUBPS 64(CX)(SI*4), Z0, Z4
+	VCMPPS $0x11, Z1, Z4, K1
+	KMOVW  K1, R8
+	VCMPPS $0x11, 64(CX)(SI*4), Z2, K1
+	KMOVW  K1, R9
+	ANDQ   R9, R8
+	SHLQ   $0x10, R8
+	ORQ    R8, DI
+	VSUBPS 128(CX)(SI*4), Z0, Z4
+	VCMPPS $0x11, Z1, Z4, K1
+	KMOVW  K1, R8
+	VCMPPS $0x11, 128(CX)(SI*4), Z2, K1
+	KMOVW  K1, R9
+	ANDQ   R9, R8
+	SHLQ   $0x20, R8
+	ORQ    R8, DI
+	VSUBPS 192(CX)(SI*4), Z0, Z4
+	VCMPPS $0x11, Z1, Z4, K1
+	KMOVW  K1, R8
+	VCMPPS $0x11, 192(CX)(SI*4), Z2, K1
+	KMOVW  K1, R9
+	ANDQ   R9, R8
+	SHLQ   $0x30, R8
+	ORQ    R8, DI
+	JEQ    none_clear
+
+none_hit:
+	TZCNTQ DI, R8
+	ADDQ   SI, R8
+	VMOVSS (CX)(R8*4), X4
+	MOVL   R8, (BX)
+	VMOVSS X4, 4(BX)
+	ADDQ   $0x08, BX
+	BLSRQ  DI, DI
+	JNE    none_hit
+	JMP    none_clear
+
+none_tile:
+	VSUBPS (CX)(SI*4), Z0, Z4
+	VSUBPS 64(CX)(SI*4), Z0, Z5
+	VSUBPS 128(CX)(SI*4), Z0, Z6
+	VMINPS Z6, Z4, Z4
+	VSUBPS 192(CX)(SI*4), Z0, Z6
+	VMINPS Z6, Z5, Z5
+	VMINPS Z5, Z4, Z4
+	VCMPPS $0x11, Z1, Z4, K1
+	KMOVW  K1, DI
+	TESTQ  DI, DI
+	JNE    none_look
+
+none_clear:
+	VMOVUPS Z3, (CX)(SI*4)
+	VMOVUPS Z3, 64(CX)(SI*4)
+	VMOVUPS Z3, 128(CX)(SI*4)
+	VMOVUPS Z3, 192(CX)(SI*4)
+	ADDQ    $0x40, SI
+
+none_test:
+	CMPQ SI, AX
+	JLT  none_tile
+	SUBQ DX, BX
+	SHRQ $0x03, BX
+	MOVQ BX, ret+56(FP)
+	VZEROUPPER
+	RET
+
+x:
+	MOVQ         n+8(FP), AX
+	MOVQ         sums+16(FP), CX
+	MOVQ         hits+48(FP), DX
+	MOVQ         hits+48(FP), BX
+	MOVQ         x+24(FP), SI
+	MOVQ         y+32(FP), DI
+	MOVQ         filter+40(FP), DI
+	VBROADCASTSS (DI), Z0
+	VBROADCASTSS 4(DI), Z1
+	VBROADCASTSS 8(DI), Z2
+	VBROADCASTSS 12(DI), Z2
+	VBROADCASTSS 16(DI), Z3
+	VXORPS       Z4, Z4, Z4
+	XORQ         DI, DI
+	JMP          x_test
+
+x_look:
+	XORQ   R8, R8
+	VMULPS (SI)(DI*4), Z1, Z5
+	VADDPS Z0, Z5, Z5
+	VSUBPS (CX)(DI*4), Z5, Z5
+	VCMPPS $0x11, Z2, Z5, K1
+	KMOVW  K1, R9
+	VCMPPS $0x11, (CX)(DI*4), Z3, K1
+	KMOVW  K1, R10
+	ANDQ   R10, R9
+	SHLQ   $0x00, R9
+	ORQ    R9, R8
+	VMULPS 64(SI)(DI*4), Z1, Z5
+	VADDPS Z0, Z5, Z5
+	VSUBPS 64(CX)(DI*4), Z5, Z5
+	VCMPPS $0x11, Z2, Z5, K1
+	KMOVW  K1, R9
+	VCMPPS $0x11, 64(CX)(DI*4), Z3, K1
+	KMOVW  K1, R10
+	ANDQ   R10, R9
+	SHLQ   $0x10, R9
+	ORQ    R9, R8
+	VMULPS 128(SI)(DI*4), Z1, Z5
+	VADDPS Z0, Z5, Z5
+	VSUBPS 128(CX)(DI*4), Z5, Z5
+	VCMPPS $0x11, Z2, Z5, K1
+	KMOVW  K1, R9
+	VCMPPS $0x11, 128(CX)(DI*4), Z3, K1
+	KMOVW  K1, R10
+	ANDQ   R10, R9
+	SHLQ   $0x20, R9
+	ORQ    R9, R8
+	VMULPS 192(SI)(DI*4), Z1, Z5
+	VADDPS Z0, Z5, Z5
+	VSUBPS 192(CX)(DI*4), Z5, Z5
+	VCMPPS $0x11, Z2, Z5, K1
+	KMOVW  K1, R9
+	VCMPPS $0x11, 192(CX)(DI*4), Z3, K1
+	KMOVW  K1, R10
+	ANDQ   R10, R9
+	SHLQ   $0x30, R9
+	ORQ    R9, R8
+	JEQ    x_clear
+
+x_hit:
+	TZCNTQ R8, R9
+	ADDQ   DI, R9
+	VMOVSS (CX)(R9*4), X5
+	MOVL   R9, (BX)
+	VMOVSS X5, 4(BX)
+	ADDQ   $0x08, BX
+	BLSRQ  R8, R8
+	JNE    x_hit
+	JMP    x_clear
+
+x_tile:
+	VMULPS (SI)(DI*4), Z1, Z5
+	VADDPS Z0, Z5, Z5
+	VSUBPS (CX)(DI*4), Z5, Z5
+	VMULPS 64(SI)(DI*4), Z1, Z6
+	VADDPS Z0, Z6, Z6
+	VSUBPS 64(CX)(DI*4), Z6, Z6
+	VMULPS 128(SI)(DI*4), Z1, Z7
+	VADDPS Z0, Z7, Z7
+	VSUBPS 128(CX)(DI*4), Z7, Z7
+	VMINPS Z7, Z5, Z5
+	VMULPS 192(SI)(DI*4), Z1, Z7
+	VADDPS Z0, Z7, Z7
+	VSUBPS 192(CX)(DI*4), Z7, Z7
+	VMINPS Z7, Z6, Z6
+	VMINPS Z6, Z5, Z5
+	VCMPPS $0x11, Z2, Z5, K1
+	KMOVW  K1, R8
+	TESTQ  R8, R8
+	JNE    x_look
+
+x_clear:
+	VMOVUPS Z4, (CX)(DI*4)
+	VMOVUPS Z4, 64(CX)(DI*4)
+	VMOVUPS Z4, 128(CX)(DI*4)
+	VMOVUPS Z4, 192(CX)(DI*4)
+	ADDQ    $0x40, DI
+
+x_test:
+	CMPQ DI, AX
+	JLT  x_tile
+	SUBQ DX, BX
+	SHRQ $0x03, BX
+	MOVQ BX, ret+56(FP)
+	VZEROUPPER
+	RET
+
+xy:
+	MOVQ         n+8(FP), AX
+	MOVQ         sums+16(FP), CX
+	MOVQ         hits+48(FP), DX
+	MOVQ         hits+48(FP), BX
+	MOVQ         x+24(FP), SI
+	MOVQ         y+32(FP), DI
+	MOVQ         filter+40(FP), R8
+	VBROADCASTSS (R8), Z0
+	VBROADCASTSS 4(R8), Z1
+	VBROADCASTSS 8(R8), Z2
+	VBROADCASTSS 12(R8), Z3
+	VBROADCASTSS 16(R8), Z4
+	VXORPS       Z5, Z5, Z5
+	XORQ         R8, R8
+	JMP          xy_test
+
+xy_look:
+	XORQ   R9, R9
+	VMULPS (SI)(R8*4), Z1, Z6
+	VADDPS Z0, Z6, Z6
+	VMULPS (DI)(R8*4), Z2, Z7
+	VADDPS Z6, Z7, Z7
+	VSUBPS (CX)(R8*4), Z7, Z6
+	VCMPPS $0x11, Z3, Z6, K1
+	KMOVW  K1, R10
+	VCMPPS $0x11, (CX)(R8*4), Z4, K1
+	KMOVW  K1, R11
+	ANDQ   R11, R10
+	SHLQ   $0x00, R10
+	ORQ    R10, R9
+	VMULPS 64(SI)(R8*4), Z1, Z6
+	VADDPS Z0, Z6, Z6
+	VMULPS 64(DI)(R8*4), Z2, Z7
+	VADDPS Z6, Z7, Z7
+	VSUBPS 64(CX)(R8*4), Z7, Z6
+	VCMPPS $0x11, Z3, Z6, K1
+	KMOVW  K1, R10
+	VCMPPS $0x11, 64(CX)(R8*4), Z4, K1
+	KMOVW  K1, R11
+	ANDQ   R11, R10
+	SHLQ   $0x10, R10
+	ORQ    R10, R9
+	VMULPS 128(SI)(R8*4), Z1, Z6
+	VADDPS Z0, Z6, Z6
+	VMULPS 128(DI)(R8*4), Z2, Z7
+	VADDPS Z6, Z7, Z7
+	VSUBPS 128(CX)(R8*4), Z7, Z6
+	VCMPPS $0x11, Z3, Z6, K1
+	KMOVW  K1, R10
+	VCMPPS $0x11, 128(CX)(R8*4), Z4, K1
+	KMOVW  K1, R11
+	ANDQ   R11, R10
+	SHLQ   $0x20, R10
+	ORQ    R10, R9
+	VMULPS 192(SI)(R8*4), Z1, Z6
+	VADDPS Z0, Z6, Z6
+	VMULPS 192(DI)(R8*4), Z2, Z7
+	VADDPS Z6, Z7, Z7
+	VSUBPS 192(CX)(R8*4), Z7, Z6
+	VCMPPS $0x11, Z3, Z6, K1
+	KMOVW  K1, R10
+	VCMPPS $0x11, 192(CX)(R8*4), Z4, K1
+	KMOVW  K1, R11
+	ANDQ   R11, R10
+	SHLQ   $0x30, R10
+	ORQ    R10, R9
+	JEQ    xy_clear
+
+xy_hit:
+	TZCNTQ R9, R10
+	ADDQ   R8, R10
+	VMOVSS (CX)(R10*4), X6
+	MOVL   R10, (BX)
+	VMOVSS X6, 4(BX)
+	ADDQ   $0x08, BX
+	BLSRQ  R9, R9
+	JNE    xy_hit
+	JMP    xy_clear
+
+xy_tile:
+	VMULPS (SI)(R8*4), Z1, Z6
+	VADDPS Z0, Z6, Z6
+	VMULPS (DI)(R8*4), Z2, Z7
+	VADDPS Z6, Z7, Z7
+	VSUBPS (CX)(R8*4), Z7, Z6
+	VMULPS 64(SI)(R8*4), Z1, Z7
+	VADDPS Z0, Z7, Z7
+	VMULPS 64(DI)(R8*4), Z2, Z8
+	VADDPS Z7, Z8, Z8
+	VSUBPS 64(CX)(R8*4), Z8, Z7
+	VMULPS 128(SI)(R8*4), Z1, Z8
+	VADDPS Z0, Z8, Z8
+	VMULPS 128(DI)(R8*4), Z2, Z9
+	VADDPS Z8, Z9, Z9
+	VSUBPS 128(CX)(R8*4), Z9, Z8
+	VMINPS Z8, Z6, Z6
+	VMULPS 192(SI)(R8*4), Z1, Z8
+	VADDPS Z0, Z8, Z8
+	VMULPS 192(DI)(R8*4), Z2, Z9
+	VADDPS Z8, Z9, Z9
+	VSUBPS 192(CX)(R8*4), Z9, Z8
+	VMINPS Z8, Z7, Z7
+	VMINPS Z7, Z6, Z6
+	VCMPPS $0x11, Z3, Z6, K1
+	KMOVW  K1, R9
+	TESTQ  R9, R9
+	JNE    xy_look
+
+xy_clear:
+	VMOVUPS Z5, (CX)(R8*4)
+	VMOVUPS Z5, 64(CX)(R8*4)
+	VMOVUPS Z5, 128(CX)(R8*4)
+	VMOVUPS Z5, 192(CX)(R8*4)
+	ADDQ    $0x40, R8
+
+xy_test:
+	CMPQ R8, AX
+	JLT  xy_tile
+	SUBQ DX, BX
+	SHRQ $0x03, BX
+	MOVQ BX, ret+56(FP)
+	VZEROUPPER
+	RET
+
+// func finish32Wide(loop int, n int, out *byte, sums *byte, x *byte, rule *byte, hits *byte) int
+// Requires: AVX, AVX512DQ, AVX512F, BMI
+TEXT ·finish32Wide(SB), NOSPLIT, $0-64
+	MOVQ         loop+0(FP), AX
+	CMPQ         AX, $0x01
+	JEQ          root
+	CMPQ         AX, $0x02
+	JEQ          quotient
+	CMPQ         AX, $0x03
+	JEQ          ratio
+	CMPQ         AX, $0x04
+	JEQ          larger
+	MOVQ         n+8(FP), AX
+	MOVQ         out+16(FP), CX
+	MOVQ         sums+24(FP), DX
+	MOVQ         x+32(FP), BX
+	MOVQ         hits+48(FP), SI
+	MOVQ         hits+48(FP), DI
+	MOVQ         rule+40(FP), R8
+	VBROADCASTSS (R8), Z0
+	VBROADCASTSS 4(R8), Z1
+	VBROADCASTSS 8(R8), Z2
+	VBROADCASTSS 12(R8), Z3
+	VBROADCASTSS 16(R8), Z4
+	VXORPS       Z5, Z5, Z5
+	XORQ         R8, R8
+	JMP          scaled_test
+
+scaled_doubt:
+scaled_hit:
+	TZCNTQ R9, R10
+	ADDQ   R8, R10
+	VMOVSS (DX)(R10*4), X6
+	MOVL   R10, (DI)
+	VMOVSS X6, 4(DI)
+	ADDQ   $0x08, DI
+	BLSRQ  R9, R9
+	JNE    scaled_hit
+	JMP    scaled_clear
+
+scaled_vector:
+	VMULPS  (BX)(R8*4), Z1, Z6
+	VADDPS  Z0, Z6, Z6
+	VSUBPS  (DX)(R8*4), Z6, Z6
+	VMULPS  Z2, Z6, Z7
+	VADDPS  Z5, Z7, Z7
+	VMINPS  Z3, Z7, Z7
+	VMOVUPS Z7, (CX)(R8*4)
+	VCMPPS  $0x11, Z4, Z6, K1
+	KMOVW   K1, R9
+	TESTQ   R9, R9
+	JNE     scaled_doubt
+
+scaled_clear:
+	VMOVUPS Z5, (DX)(R8*4)
+	ADDQ    $0x10, R8
+
+scaled_test:
+	CMPQ R8, AX
+	JLT  scaled_vector
+	SUBQ SI, DI
+	SHRQ $0x03, DI
+	MOVQ DI, ret+56(FP)
+	VZEROUPPER
+	RET
+
+root:
+	MOVQ         n+8(FP), AX
+	MOVQ         out+16(FP), CX
+	MOVQ         sums+24(FP), DX
+	MOVQ         x+32(FP), BX
+	MOVQ         hits+48(FP), SI
+	MOVQ         hits+48(FP), DI
+	MOVQ         rule+40(FP), R8
+	VBROADCASTSS (R8), Z0
+	VBROADCASTSS 4(R8), Z1
+	VBROADCASTSS 8(R8), Z2
+	VBROADCASTSS 12(R8), Z3
+	VBROADCASTSS 16(R8), Z3
+	VXORPS       Z4, Z4, Z4
+	XORQ         R8, R8
+	JMP          root_test
+
+root_doubt:
+root_hit:
+	TZCNTQ R9, R10
+	ADDQ   R8, R10
+	VMOVSS (DX)(R10*4), X5
+	MOVL   R10, (DI)
+	VMOVSS X5, 4(DI)
+	ADDQ   $0x08, DI
+	BLSRQ  R9, R9
+	JNE    root_hit
+	JMP    root_clear
+
+root_vector:
+	VMULPS  (BX)(R8*4), Z1, Z5
+	VADDPS  Z0, Z5, Z5
+	VSUBPS  (DX)(R8*4), Z5, Z5
+	VMULPS  Z2, Z5, Z6
+	VSQRTPS Z6, Z6
+	VMOVUPS Z6, (CX)(R8*4)
+	VCMPPS  $0x11, Z3, Z5, K1
+	KMOVW   K1, R9
+	TESTQ   R9, R9
+	JNE     root_doubt
+
+root_clear:
+	VMOVUPS Z4, (DX)(R8*4)
+	ADDQ    $0x10, R8
+
+root_test:
+	CMPQ R8, AX
+	JLT  root_vector
+	SUBQ SI, DI
+	SHRQ $0x03, DI
+	MOVQ DI, ret+56(FP)
+	VZEROUPPER
+	RET
+
+quotient:
+	MOVQ         n+8(FP), AX
+	MOVQ         out+16(FP), CX
+	MOVQ         sums+24(FP), DX
+	MOVQ         x+32(FP), BX
+	MOVQ         hits+48(FP), SI
+	MOVQ         hits+48(FP), DI
+	MOVQ         rule+40(FP), R8
+	VBROADCASTSS (R8), Z0
+	VBROADCASTSS 4(R8), Z1
+	VBROADCASTSS 8(R8), Z2
+	VBROADCASTSS 12(R8), Z3
+	VBROADCASTSS 16(R8), Z3
+	VXORPS       Z4, Z4, Z4
+	XORQ         R8, R8
+	JMP          quotient_test
+
+quotient_doubt:
+quotient_hit:
+	TZCNTQ R9, R10
+	ADDQ   R8, R10
+	VMOVSS (DX)(R10*4), X5
+	MOVL   R10, (DI)
+	VMOVSS X5, 4(DI)
+	ADDQ   $0x08, DI
+	BLSRQ  R9, R9
+	JNE    quotient_hit
+	JMP    quotient_clear
+
+quotient_vector:
+	VMULPS  (BX)(R8*4), Z1, Z5
+	VADDPS  Z0, Z5, Z5
+	VSUBPS  (DX)(R8*4), Z5, Z5
+	VDIVPS  Z2, Z5, Z6
+	VMOVUPS Z6, (CX)(R8*4)
+	VCMPPS  $0x11, Z3, Z5, K1
+	KMOVW   K1, R9
+	TESTQ   R9, R9
+	JNE     quotient_doubt
+
+quotient_clear:
+	VMOVUPS Z4, (DX)(R8*4)
+	ADDQ    $0x10, R8
+
+quotient_test:
+	CMPQ R8, AX
+	JLT  quotient_vector
+	SUBQ SI, DI
+	SHRQ $0x03, DI
+	MOVQ DI, ret+56(FP)
+	VZEROUPPER
+	RET
+
+ratio:
+	MOVQ         n+8(FP), AX
+	MOVQ         out+16(FP), CX
+	MOVQ         sums+24(FP), DX
+	MOVQ         x+32(FP), BX
+	MOVQ         hits+48(FP), SI
+	MOVQ         hits+48(FP), DI
+	MOVQ         rule+40(FP), R8
+	VBROADCASTSS (R8), Z0
+	VBROADCASTSS 4(R8), Z1
+	VBROADCASTSS 8(R8), Z2
+	VBROADCASTSS 12(R8), Z3
+	VBROADCASTSS 16(R8), Z3
+	VXORPS       Z4, Z4, Z4
+	XORQ         R8, R8
+	JMP          ratio_test
+
+ratio_doubt:
+ratio_hit:
+	TZCNTQ R9, R10
+	ADDQ   R8, R10
+	VMOVSS (DX)(R10*4), X5
+	MOVL   R10, (DI)
+	VMOVSS X5, 4(DI)
+	ADDQ   $0x08, DI
+	BLSRQ  R9, R9
+	JNE    ratio_hit
+	JMP    ratio_clear
+
+ratio_vector:
+	VMULPS  (BX)(R8*4), Z1, Z5
+	VADDPS  Z0, Z5, Z5
+	VSUBPS  (DX)(R8*4), Z5, Z6
+	VMULPS  (DX)(R8*4), Z2, Z7
+	VSUBPS  Z7, Z5, Z7
+	VDIVPS  Z7, Z6, Z7
+	VMOVUPS Z7, (CX)(R8*4)
+	VCMPPS  $0x11, Z3, Z6, K1
+	KMOVW   K1, R9
+	TESTQ   R9, R9
+	JNE     ratio_doubt
+
+ratio_clear:
+	VMOVUPS Z4, (DX)(R8*4)
+	ADDQ    $0x10, R8
+
+ratio_test:
+	CMPQ R8, AX
+	JLT  ratio_vector
+	SUBQ SI, DI
+	SHRQ $0x03, DI
+	MOVQ DI, ret+56(FP)
+	VZEROUPPER
+	RET
+
+larger:
+	MOVQ         n+8(FP), AX
+	MOVQ         out+16(FP), CX
+	MOVQ         sums+24(FP), DX
+	MOVQ         x+32(FP), BX
+	MOVQ         hits+48(FP), SI
+	MOVQ         hits+48(FP), DI
+	MOVQ         rule+40(FP), R8
+	VBROADCASTSS (R8), Z0
+	VBROADCASTSS 4(R8), Z1
+	VBROADCASTSS 8(R8), Z2
+	VBROADCASTSS 12(R8), Z3
+	VBROADCASTSS 16(R8), Z3
+	VXORPS       Z4, Z4, Z4
+	XORQ         R8, R8
+	JMP          larger_test
+
+larger_doubt:
+larger_hit:
+	TZCNTQ R9, R10
+	ADDQ   R8, R10
+	VMOVSS (DX)(R10*4), X5
+	MOVL   R10, (DI)
+	VMOVSS X5, 4(DI)
+	ADDQ   $0x08, DI
+	BLSRQ  R9, R9
+	JNE    larger_hit
+	JMP    larger_clear
+
+larger_vector:
+	VMULPS  (BX)(R8*4), Z1, Z5
+	VADDPS  Z0, Z5, Z5
+	VSUBPS  (DX)(R8*4), Z5, Z5
+	VMAXPS  (BX)(R8*4), Z2, Z6
+	VMOVUPS Z6, (CX)(R8*4)
+	VCMPPS  $0x11, Z3, Z5, K1
+	KMOVW   K1, R9
+	TESTQ   R9, R9
+	JNE     larger_doubt
+
+larger_clear:
+	VMOVUPS Z4, (DX)(R8*4)
+	ADDQ    $0x10, R8
+
+larger_test:
+	CMPQ R8, AX
+	JLT  larger_vector
+	SUBQ SI, DI
+	SHRQ $0x03, DI
+	MOVQ DI, ret+56(FP)
+	VZEROUPPER
+	RET
+
+// func addPanels64Wide(loop int, sums *byte, panels *byte, entries *byte, spans *byte, walk *byte)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·addPanels64Wide(SB), NOSPLIT, $0-48
+	MOVQ loop+0(FP), AX
+	CMPQ AX, $0x01
+	JEQ  min
+	CMPQ AX, $0x02
+	JEQ  signed_min
+	CMPQ AX, $0x03
+	JEQ  canberra
+	CMPQ AX, $0x04
+	JEQ  match
+	MOVQ sums+8(FP), AX
+	MOVQ panels+16(FP), CX
+	MOVQ entries+24(FP), DX
+	MOVQ spans+32(FP), BX
+	MOVQ walk+40(FP), SI
+	MOVQ (SI), DI
+	MOVQ 32(SI), R8
+	LEAQ (CX)(R8*8), R8
+
+product_step:
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	MOVL       (BX), R9
+	ADDQ       R9, R9
+	LEAQ       (DX)(R9*8), R9
+	MOVL       4(BX), R10
+	ADDQ       R10, R10
+	LEAQ       (DX)(R10*8), R10
+	CMPQ       R9, R10
+	JEQ        product_next
+	VXORPD     Z0, Z0, Z0
+	VXORPD     Z1, Z1, Z1
+	VXORPD     Z2, Z2, Z2
+	VXORPD     Z3, Z3, Z3
+
+product_entry:
+	MOVL         (R9), R11
+	LEAQ         (CX)(R11*8), R11
+	VBROADCASTSD 8(R9), Z4
+	VFMADD231PD  (R11), Z4, Z0
+	VFMADD231PD  64(R11), Z4, Z1
+	VFMADD231PD  128(R11), Z4, Z2
+	VFMADD231PD  192(R11), Z4, Z3
+	ADDQ         $0x10, R9
+	CMPQ         R9, R10
+	JNE          product_entry
+	VADDPD       (AX), Z0, Z0
+	VMOVUPD      Z0, (AX)
+	VADDPD       64(AX), Z1, Z1
+	VMOVUPD      Z1, 64(AX)
+	VADDPD       128(AX), Z2, Z2
+	VMOVUPD      Z2, 128(AX)
+	VADDPD       192(AX), Z3, Z3
+	VMOVUPD      Z3, 192(AX)
+
+product_next:
+	MOVQ 8(SI), R9
+	LEAQ (AX)(R9*8), AX
+	MOVQ 16(SI), R9
+	LEAQ (CX)(R9*8), CX
+	MOVQ 24(SI), R9
+	LEAQ (BX)(R9*4), BX
+	MOVQ 40(SI), R9
+	LEAQ (R8)(R9*8), R8
+	DECQ DI
+	JNE  product_step
+	VZEROUPPER
+	RET
+
+min:
+	MOVQ sums+8(FP), AX
+	MOVQ panels+16(FP), CX
+	MOVQ entries+24(FP), DX
+	MOVQ spans+32(FP), BX
+	MOVQ walk+40(FP), SI
+	MOVQ (SI), DI
+	MOVQ 32(SI), R8
+	LEAQ (CX)(R8*8), R8
+
+min_step:
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	MOVL       (BX), R9
+	ADDQ       R9, R9
+	LEAQ       (DX)(R9*8), R9
+	MOVL       4(BX), R10
+	ADDQ       R10, R10
+	LEAQ       (DX)(R10*8), R10
+	CMPQ       R9, R10
+	JEQ        min_next
+	VXORPD     Z0, Z0, Z0
+	VXORPD     Z1, Z1, Z1
+	VXORPD     Z2, Z2, Z2
+	VXORPD     Z3, Z3, Z3
+
+min_entry:
+	MOVL         (R9), R11
+	LEAQ         (CX)(R11*8), R11
+	VBROADCASTSD 8(R9), Z4
+	VMINPD       (R11), Z4, Z5
+	VADDPD       Z5, Z0, Z0
+	VMINPD       64(R11), Z4, Z5
+	VADDPD       Z5, Z1, Z1
+	VMINPD       128(R11), Z4, Z5
+	VADDPD       Z5, Z2, Z2
+	VMINPD       192(R11), Z4, Z4
+	VADDPD       Z4, Z3, Z3
+	ADDQ         $0x10, R9
+	CMPQ         R9, R10
+	JNE          min_entry
+	VADDPD       (AX), Z0, Z0
+	VMOVUPD      Z0, (AX)
+	VADDPD       64(AX), Z1, Z1
+	VMOVUPD      Z1, 64(AX)
+	VADDPD       128(AX), Z2, Z2
+	VMOVUPD      Z2, 128(AX)
+	VADDPD       192(AX), Z3, Z3
+	VMOVUPD      Z3, 192(AX)
+
+min_next:
+	MOVQ 8(SI), R9
+	LEAQ (AX)(R9*8), AX
+	MOVQ 16(SI), R9
+	LEAQ (CX)(R9*8), CX
+	MOVQ 24(SI), R9
+	LEAQ (BX)(R9*4), BX
+	MOVQ 40(SI), R9
+	LEAQ (R8)(R9*8), R8
+	DECQ DI
+	JNE  min_step
+	VZEROUPPER
+	RET
+
+signed_min:
+	MOVQ    sums+8(FP), AX
+	MOVQ    panels+16(FP), CX
+	MOVQ    entries+24(FP), DX
+	MOVQ    spans+32(FP), BX
+	MOVQ    walk+40(FP), SI
+	MOVQ    (SI), DI
+	MOVQ    32(SI), R8
+	LEAQ    (CX)(R8*8), R8
+	VXORPD  Z0, Z0, Z0
+	VMOVUPD one64Wide<>+0(SB), Z1
+	VXORPD  minusOne64Wide<>+0(SB), Z1, Z1
+
+signed_min_step:
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	MOVL       (BX), R9
+	ADDQ       R9, R9
+	LEAQ       (DX)(R9*8), R9
+	MOVL       4(BX), R10
+	ADDQ       R10, R10
+	LEAQ       (DX)(R10*8), R10
+	CMPQ       R9, R10
+	JEQ        signed_min_next
+	VXORPD     Z2, Z2, Z2
+	VXORPD     Z3, Z3, Z3
+	VXORPD     Z4, Z4, Z4
+	VXORPD     Z5, Z5, Z5
+
+signed_min_entry:
+	MOVL         (R9), R11
+	LEAQ         (CX)(R11*8), R11
+	VBROADCASTSD 8(R9), Z6
+	VMINPD       Z0, Z6, Z7
+	VMAXPD       Z0, Z6, Z8
+	VANDPD       Z1, Z6, Z6
+	VORPD        one64Wide<>+0(SB), Z6, Z6
+	VMAXPD       (R11), Z7, Z9
+	VMINPD       Z8, Z9, Z9
+	VFMADD231PD  Z6, Z9, Z2
+	VMAXPD       64(R11), Z7, Z9
+	VMINPD       Z8, Z9, Z9
+	VFMADD231PD  Z6, Z9, Z3
+	VMAXPD       128(R11), Z7, Z9
+	VMINPD       Z8, Z9, Z9
+	VFMADD231PD  Z6, Z9, Z4
+	VMAXPD       192(R11), Z7, Z7
+	VMINPD       Z8, Z7, Z7
+	VFMADD231PD  Z6, Z7, Z5
+	ADDQ         $0x10, R9
+	CMPQ         R9, R10
+	JNE          signed_min_entry
+	VADDPD       (AX), Z2, Z2
+	VMOVUPD      Z2, (AX)
+	VADDPD       64(AX), Z3, Z3
+	VMOVUPD      Z3, 64(AX)
+	VADDPD       128(AX), Z4, Z4
+	VMOVUPD      Z4, 128(AX)
+	VADDPD       192(AX), Z5, Z5
+	VMOVUPD      Z5, 192(AX)
+
+signed_min_next:
+	MOVQ 8(SI), R9
+	LEAQ (AX)(R9*8), AX
+	MOVQ 16(SI), R9
+	LEAQ (CX)(R9*8), CX
+	MOVQ 24(SI), R9
+	LEAQ (BX)(R9*4), BX
+	MOVQ 40(SI), R9
+	LEAQ (R8)(R9*8), R8
+	DECQ DI
+	JNE  signed_min_step
+	VZEROUPPER
+	RET
+
+canberra:
+	MOVQ    sums+8(FP), AX
+	MOVQ    panels+16(FP), CX
+	MOVQ    entries+24(FP), DX
+	MOVQ    spans+32(FP), BX
+	MOVQ    walk+40(FP), SI
+	MOVQ    (SI), DI
+	MOVQ    32(SI), R8
+	LEAQ    (CX)(R8*8), R8
+	VXORPD  Z0, Z0, Z0
+	VMOVUPD one64Wide<>+0(SB), Z1
+	VXORPD  minusOne64Wide<>+0(SB), Z1, Z1
+
+canberra_step:
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	MOVL       (BX), R9
+	ADDQ       R9, R9
+	LEAQ       (DX)(R9*8), R9
+	MOVL       4(BX), R10
+	ADDQ       R10, R10
+	LEAQ       (DX)(R10*8), R10
+	CMPQ       R9, R10
+	JEQ        canberra_next
+	VXORPD     Z2, Z2, Z2
+	VXORPD     Z3, Z3, Z3
+	VXORPD     Z4, Z4, Z4
+	VXORPD     Z5, Z5, Z5
+
+canberra_entry:
+	MOVL         (R9), R11
+	LEAQ         (CX)(R11*8), R11
+	VBROADCASTSD 8(R9), Z6
+	VANDNPD      Z6, Z1, Z7
+	VSUBPD       (R11), Z6, Z8
+	VANDNPD      Z8, Z1, Z8
+	VANDNPD      (R11), Z1, Z9
+	VADDPD       Z7, Z9, Z9
+	VDIVPD       Z9, Z8, Z8
+	VMOVUPD      one64Wide<>+0(SB), Z9
+	VFNMADD231PD half64Wide<>+0(SB), Z8, Z9
+	VCMPPD       $0x04, (R11), Z0, K1
+	VADDPD       Z9, Z2, K1, Z2
+	VSUBPD       64(R11), Z6, Z8
+	VANDNPD      Z8, Z1, Z8
+	VANDNPD      64(R11), Z1, Z9
+	VADDPD       Z7, Z9, Z9
+	VDIVPD       Z9, Z8, Z8
+	VMOVUPD      one64Wide<>+0(SB), Z9
+	VFNMADD231PD half64Wide<>+0(SB), Z8, Z9
+	VCMPPD       $0x04, 64(R11), Z0, K1
+	VADDPD       Z9, Z3, K1, Z3
+	VSUBPD       128(R11), Z6, Z8
+	VANDNPD      Z8, Z1, Z8
+	VANDNPD      128(R11), Z1, Z9
+	VADDPD       Z7, Z9, Z9
+	VDIVPD       Z9, Z8, Z8
+	VMOVUPD      one64Wide<>+0(SB), Z9
+	VFNMADD231PD half64Wide<>+0(SB), Z8, Z9
+	VCMPPD       $0x04, 128(R11), Z0, K1
+	VADDPD       Z9, Z4, K1, Z4
+	VSUBPD       192(R11), Z6, Z6
+	VANDNPD      Z6, Z1, Z6
+	VANDNPD      192(R11), Z1, Z8
+	VADDPD       Z7, Z8, Z8
+	VDIVPD       Z8, Z6, Z6
+	VMOVUPD      one64Wide<>+0(SB), Z8
+	VFNMADD231PD half64Wide<>+0(SB), Z6, Z8
+	VCMPPD       $0x04, 192(R11), Z0, K1
+	VADDPD       Z8, Z5, K1, Z5
+	ADDQ         $0x10, R9
+	CMPQ         R9, R10
+	JNE          canberra_entry
+	VADDPD       (AX), Z2, Z2
+	VMOVUPD      Z2, (AX)
+	VADDPD       64(AX), Z3, Z3
+	VMOVUPD      Z3, 64(AX)
+	VADDPD       128(AX), Z4, Z4
+	VMOVUPD      Z4, 128(AX)
+	VADDPD       192(AX), Z5, Z5
+	VMOVUPD      Z5, 192(AX)
+
+canberra_next:
+	MOVQ 8(SI), R9
+	LEAQ (AX)(R9*8), AX
+	MOVQ 16(SI), R9
+	LEAQ (CX)(R9*8), CX
+	MOVQ 24(SI), R9
+	LEAQ (BX)(R9*4), BX
+	MOVQ 40(SI), R9
+	LEAQ (R8)(R9*8), R8
+	DECQ DI
+	JNE  canberra_step
+	VZEROUPPER
+	RET
+
+match:
+	MOVQ    sums+8(FP), AX
+	MOVQ    panels+16(FP), CX
+	MOVQ    entries+24(FP), DX
+	MOVQ    spans+32(FP), BX
+	MOVQ    walk+40(FP), SI
+	MOVQ    (SI), DI
+	MOVQ    32(SI), R8
+	LEAQ    (CX)(R8*8), R8
+	VXORPD  Z0, Z0, Z0
+	VMOVUPD half64Wide<>+0(SB), Z1
+
+match_step:
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	MOVL       (BX), R9
+	ADDQ       R9, R9
+	LEAQ       (DX)(R9*8), R9
+	MOVL       4(BX), R10
+	ADDQ       R10, R10
+	LEAQ       (DX)(R10*8), R10
+	CMPQ       R9, R10
+	JEQ        match_next
+	VXORPD     Z2, Z2, Z2
+	VXORPD     Z3, Z3, Z3
+	VXORPD     Z4, Z4, Z4
+	VXORPD     Z5, Z5, Z5
+
+match_entry:
+	MOVL         (R9), R11
+	LEAQ         (CX)(R11*8), R11
+	VBROADCASTSD 8(R9), Z6
+	VCMPPD       $0x04, (R11), Z0, K1
+	VADDPD       Z1, Z2, K1, Z2
+	VCMPPD       $0x00, (R11), Z6, K1
+	VADDPD       Z1, Z2, K1, Z2
+	VCMPPD       $0x04, 64(R11), Z0, K1
+	VADDPD       Z1, Z3, K1, Z3
+	VCMPPD       $0x00, 64(R11), Z6, K1
+	VADDPD       Z1, Z3, K1, Z3
+	VCMPPD       $0x04, 128(R11), Z0, K1
+	VADDPD       Z1, Z4, K1, Z4
+	VCMPPD       $0x00, 128(R11), Z6, K1
+	VADDPD       Z1, Z4, K1, Z4
+	VCMPPD       $0x04, 192(R11), Z0, K1
+	VADDPD       Z1, Z5, K1, Z5
+	VCMPPD       $0x00, 192(R11), Z6, K1
+	VADDPD       Z1, Z5, K1, Z5
+	ADDQ         $0x10, R9
+	CMPQ         R9, R10
+	JNE          match_entry
+	VADDPD       (AX), Z2, Z2
+	VMOVUPD      Z2, (AX)
+	VADDPD       64(AX), Z3, Z3
+	VMOVUPD      Z3, 64(AX)
+	VADDPD       128(AX), Z4, Z4
+	VMOVUPD      Z4, 128(AX)
+	VADDPD       192(AX), Z5, Z5
+	VMOVUPD      Z5, 192(AX)
+
+match_next:
+	MOVQ 8(SI), R9
+	LEAQ (AX)(R9*8), AX
+	MOVQ 16(SI), R9
+	LEAQ (CX)(R9*8), CX
+	MOVQ 24(SI), R9
+	LEAQ (BX)(R9*4), BX
+	MOVQ 40(SI), R9
+	LEAQ (R8)(R9*8), R8
+	DECQ DI
+	JNE  match_step
+	VZEROUPPER
+	RET
+
+DATA one64Wide<>+0(SB)/8, $(1.0)
+DATA one64Wide<>+8(SB)/8, $(1.0)
+DATA one64Wide<>+16(SB)/8, $(1.0)
+DATA one64Wide<>+24(SB)/8, $(1.0)
+DATA one64Wide<>+32(SB)/8, $(1.0)
+DATA one64Wide<>+40(SB)/8, $(1.0)
+DATA one64Wide<>+48(SB)/8, $(1.0)
+DATA one64Wide<>+56(SB)/8, $(1.0)
+GLOBL one64Wide<>(SB), RODATA|NOPTR, $64
+
+DATA minusOne64Wide<>+0(SB)/8, $(-1.0)
+DATA minusOne64Wide<>+8(SB)/8, $(-1.0)
+DATA minusOne64Wide<>+16(SB)/8, $(-1.0)
+DATA minusOne64Wide<>+24(SB)/8, $(-1.0)
+DATA minusOne64Wide<>+32(SB)/8, $(-1.0)
+DATA minusOne64Wide<>+40(SB)/8, $(-1.0)
+DATA minusOne64Wide<>+48(SB)/8, $(-1.0)
+DATA minusOne64Wide<>+56(SB)/8, $(-1.0)
+GLOBL minusOne64Wide<>(SB), RODATA|NOPTR, $64
+
+DATA half64Wide<>+0(SB)/8, $(0.5)
+DATA half64Wide<>+8(SB)/8, $(0.5)
+DATA half64Wide<>+16(SB)/8, $(0.5)
+DATA half64Wide<>+24(SB)/8, $(0.5)
+DATA half64Wide<>+32(SB)/8, $(0.5)
+DATA half64Wide<>+40(SB)/8, $(0.5)
+DATA half64Wide<>+48(SB)/8, $(0.5)
+DATA half64Wide<>+56(SB)/8, $(0.5)
+GLOBL half64Wide<>(SB), RODATA|NOPTR, $64
+
+// func scan64Wide(loop int, n int, sums *byte, x *byte, y *byte, filter *byte, hits *byte) int
+// Requires: AVX, AVX512DQ, AVX512F, BMI
+TEXT ·scan64Wide(SB), NOSPLIT, $0-64
+	MOVQ         loop+0(FP), AX
+	CMPQ         AX, $0x01
+	JEQ          x
+	CMPQ         AX, $0x02
+	JEQ          xy
+	MOVQ         n+8(FP), AX
+	MOVQ         sums+16(FP), CX
+	MOVQ         hits+48(FP), DX
+	MOVQ         hits+48(FP), BX
+	MOVQ         x+24(FP), SI
+	MOVQ         y+32(FP), SI
+	MOVQ         filter+40(FP), SI
+	VBROADCASTSD (SI), Z0
+	VBROADCASTSD 8(SI), Z1
+	VBROADCASTSD 16(SI), Z1
+	VBROADCASTSD 24(SI), Z1
+	VBROADCASTSD 32(SI), Z2
+	VXORPD       Z3, Z3, Z3
+	XORQ         SI, SI
+	JMP          none_test
+
+none_look:
+	XORQ   DI, DI
+	VSUBPD (CX)(SI*8), Z0, Z4
+	VCMPPD $0x11, Z1, Z4, K1
+	KMOVW  K1, R8
+	VCMPPD $0x11, (CX)(SI*8), Z2, K1
+	KMOVW  K1, R9
+	ANDQ   R9, R8
+	SHLQ   $0x00, R8
+	ORQ    R8, DI
+	VSUBPD 64(CX)(SI*8), Z0, Z4
+	VCMPPD $0x11, Z1, Z4, K1
+	KMOVW  K1, R8
+	VCMPPD $0x11, 64(CX)(SI*8), Z2, K1
+	KMOVW  K1, R9
+	ANDQ   R9, R8
+	SHLQ   $0x08, R8
+	ORQ    R8, DI
+	VSUBPD 128(CX)(SI*8), Z0, Z4
+	VCMPPD $0x11, Z1, Z4, K1
+	KMOVW  K1, R8
+	VCMPPD $0x11, 128(CX)(SI*8), Z2, K1
+	KMOVW  K1, R9
+	ANDQ   R9, R8
+	SHLQ   $0x10, R8
+	ORQ    R8, DI
+	VSUBPD 192(CX)(SI*8), Z0, Z4
+	VCMPPD $0x11, Z1, Z4, K1
+	KMOVW  K1, R8
+	VCMPPD $0x11, 192(CX)(SI*8), Z2, K1
+	KMOVW  K1, R9
+	ANDQ   R9, R8
+	SHLQ   $0x18, R8
+	ORQ    R8, DI
+	JEQ    none_clear
+
+none_hit:
+	TZCNTQ DI, R8
+	ADDQ   SI, R8
+	VMOVSD (CX)(R8*8), X4
+	MOVL   R8, (BX)
+	VMOVSD X4, 8(BX)
+	ADDQ   $0x10, BX
+	BLSRQ  DI, DI
+	JNE    none_hit
+	JMP    none_clear
+
+none_tile:
+	VSUBPD (CX)(SI*8), Z0, Z4
+	VSUBPD 64(CX)(SI*8), Z0, Z5
+	VSUBPD 128(CX)(SI*8), Z0, Z6
+	VMINPD Z6, Z4, Z4
+	VSUBPD 192(CX)(SI*8), Z0, Z6
+	VMINPD Z6, Z5, Z5
+	VMINPD Z5, Z4, Z4
+	VCMPPD $0x11, Z1, Z4, K1
+	KMOVW  K1, DI
+	TESTQ  DI, DI
+	JNE    none_look
+
+none_clear:
+	VMOVUPD Z3, (CX)(SI*8)
+	VMOVUPD Z3, 64(CX)(SI*8)
+	VMOVUPD Z3, 128(CX)(SI*8)
+	VMOVUPD Z3, 192(CX)(SI*8)
+	ADDQ    $0x20, SI
+
+none_test:
+	CMPQ SI, AX
+	JLT  none_tile
+	SUBQ DX, BX
+	SHRQ $0x04, BX
+	MOVQ BX, ret+56(FP)
+	VZEROUPPER
+	RET
+
+x:
+	MOVQ         n+8(FP), AX
+	MOVQ         sums+16(FP), CX
+	MOVQ         hits+48(FP), DX
+	MOVQ         hits+48(FP), BX
+	MOVQ         x+24(FP), SI
+	MOVQ         y+32(FP), DI
+	MOVQ         filter+40(FP), DI
+	VBROADCASTSD (DI), Z0
+	VBROADCASTSD 8(DI), Z1
+	VBROADCASTSD 16(DI), Z2
+	VBROADCASTSD 24(DI), Z2
+	VBROADCASTSD 32(DI), Z3
+	VXORPD       Z4, Z4, Z4
+	XORQ         DI, DI
+	JMP          x_test
+
+x_look:
+	XORQ   R8, R8
+	VMULPD (SI)(DI*8), Z1, Z5
+	VADDPD Z0, Z5, Z5
+	VSUBPD (CX)(DI*8), Z5, Z5
+	VCMPPD $0x11, Z2, Z5, K1
+	KMOVW  K1, R9
+	VCMPPD $0x11, (CX)(DI*8), Z3, K1
+	KMOVW  K1, R10
+	ANDQ   R10, R9
+	SHLQ   $0x00, R9
+	ORQ    R9, R8
+	VMULPD 64(SI)(DI*8), Z1, Z5
+	VADDPD Z0, Z5, Z5
+	VSUBPD 64(CX)(DI*8), Z5, Z5
+	VCMPPD $0x11, Z2, Z5, K1
+	KMOVW  K1, R9
+	VCMPPD $0x11, 64(CX)(DI*8), Z3, K1
+	KMOVW  K1, R10
+	ANDQ   R10, R9
+	SHLQ   $0x08, R9
+	ORQ    R9, R8
+	VMULPD 128(SI)(DI*8), Z1, Z5
+	VADDPD Z0, Z5, Z5
+	VSUBPD 128(CX)(DI*8), Z5, Z5
+	VCMPPD $0x11, Z2, Z5, K1
+	KMOVW  K1, R9
+	VCMPPD $0x11, 128(CX)(DI*8), Z3, K1
+	KMOVW  K1, R10
+	ANDQ   R10, R9
+	SHLQ   $0x10, R9
+	ORQ    R9, R8
+	VMULPD 192(SI)(DI*8), Z1, Z5
+	VADDPD Z0, Z5, Z5
+	VSUBPD 192(CX)(DI*8), Z5, Z5
+	VCMPPD $0x11, Z2, Z5, K1
+	KMOVW  K1, R9
+	VCMPPD $0x11, 192(CX)(DI*8), Z3, K1
+	KMOVW  K1, R10
+	ANDQ   R10, R9
+	SHLQ   $0x18, R9
+	ORQ    R9, R8
+	JEQ    x_clear
+
+x_hit:
+	TZCNTQ R8, R9
+	ADDQ   DI, R9
+	VMOVSD (CX)(R9*8), X5
+	MOVL   R9, (BX)
+	VMOVSD X5, 8(BX)
+	ADDQ   $0x10, BX
+	BLSRQ  R8, R8
+	JNE    x_hit
+	JMP    x_clear
+
+x_tile:
+	VMULPD (SI)(DI*8), Z1, Z5
+	VADDPD Z0, Z5, Z5
+	VSUBPD (CX)(DI*8), Z5, Z5
+	VMULPD 64(SI)(DI*8), Z1, Z6
+	VADDPD Z0, Z6, Z6
+	VSUBPD 64(CX)(DI*8), Z6, Z6
+	VMULPD 128(SI)(DI*8), Z1, Z7
+	VADDPD Z0, Z7, Z7
+	VSUBPD 128(CX)(DI*8), Z7, Z7
+	VMINPD Z7, Z5, Z5
+	VMULPD 192(SI)(DI*8), Z1, Z7
+	VADDPD Z0, Z7, Z7
+	VSUBPD 192(CX)(DI*8), Z7, Z7
+	VMINPD Z7, Z6, Z6
+	VMINPD Z6, Z5, Z5
+	VCMPPD $0x11, Z2, Z5, K1
+	KMOVW  K1, R8
+	TESTQ  R8, R8
+	JNE    x_look
+
+x_clear:
+	VMOVUPD Z4, (CX)(DI*8)
+	VMOVUPD Z4, 64(CX)(DI*8)
+	VMOVUPD Z4, 128(CX)(DI*8)
+	VMOVUPD Z4, 192(CX)(DI*8)
+	ADDQ    $0x20, DI
+
+x_test:
+	CMPQ DI, AX
+	JLT  x_tile
+	SUBQ DX, BX
+	SHRQ $0x04, BX
+	MOVQ BX, ret+56(FP)
+	VZEROUPPER
+	RET
+
+xy:
+	MOVQ         n+8(FP), AX
+	MOVQ         sums+16(FP), CX
+	MOVQ         hits+48(FP), DX
+	MOVQ         hits+48(FP), BX
+	MOVQ         x+24(FP), SI
+	MOVQ         y+32(FP), DI
+	MOVQ         filter+40(FP), R8
+	VBROADCASTSD (R8), Z0
+	VBROADCASTSD 8(R8), Z1
+	VBROADCASTSD 16(R8), Z2
+	VBROADCASTSD 24(R8), Z3
+	VBROADCASTSD 32(R8), Z4
+	VXORPD       Z5, Z5, Z5
+	XORQ         R8, R8
+	JMP          xy_test
+
+xy_look:
+	XORQ   R9, R9
+	VMULPD (SI)(R8*8), Z1, Z6
+	VADDPD Z0, Z6, Z6
+	VMULPD (DI)(R8*8), Z2, Z7
+	VADDPD Z6, Z7, Z7
+	VSUBPD (CX)(R8*8), Z7, Z6
+	VCMPPD $0x11, Z3, Z6, K1
+	KMOVW  K1, R10
+	VCMPPD $0x11, (CX)(R8*8), Z4, K1
+	KMOVW  K1, R11
+	ANDQ   R11, R10
+	SHLQ   $0x00, R10
+	ORQ    R10, R9
+	VMULPD 64(SI)(R8*8), Z1, Z6
+	VADDPD Z0, Z6, Z6
+	VMULPD 64(DI)(R8*8), Z2, Z7
+	VADDPD Z6, Z7, Z7
+	VSUBPD 64(CX)(R8*8), Z7, Z6
+	VCMPPD $0x11, Z3, Z6, K1
+	KMOVW  K1, R10
+	VCMPPD $0x11, 64(CX)(R8*8), Z4, K1
+	KMOVW  K1, R11
+	ANDQ   R11, R10
+	SHLQ   $0x08, R10
+	ORQ    R10, R9
+	VMULPD 128(SI)(R8*8), Z1, Z6
+	VADDPD Z0, Z6, Z6
+	VMULPD 128(DI)(R8*8), Z2, Z7
+	VADDPD Z6, Z7, Z7
+	VSUBPD 128(CX)(R8*8), Z7, Z6
+	VCMPPD $0x11, Z3, Z6, K1
+	KMOVW  K1, R10
+	VCMPPD $0x11, 128(CX)(R8*8), Z4, K1
+	KMOVW  K1, R11
+	ANDQ   R11, R10
+	SHLQ   $0x10, R10
+	ORQ    R10, R9
+	VMULPD 192(SI)(R8*8), Z1, Z6
+	VADDPD Z0, Z6, Z6
+	VMULPD 192(DI)(R8*8), Z2, Z7
+	VADDPD Z6, Z7, Z7
+	VSUBPD 192(CX)(R8*8), Z7, Z6
+	VCMPPD $0x11, Z3, Z6, K1
+	KMOVW  K1, R10
+	VCMPPD $0x11, 192(CX)(R8*8), Z4, K1
+	KMOVW  K1, R11
+	ANDQ   R11, R10
+	SHLQ   $0x18, R10
+	ORQ    R10, R9
+	JEQ    xy_clear
+
+xy_hit:
+	TZCNTQ R9, R10
+	ADDQ   R8, R10
+	VMOVSD (CX)(R10*8), X6
+	MOVL   R10, (BX)
+	VMOVSD X6, 8(BX)
+	ADDQ   $0x10, BX
+	BLSRQ  R9, R9
+	JNE    xy_hit
+	JMP    xy_clear
+
+xy_tile:
+	VMULPD (SI)(R8*8), Z1, Z6
+	VADDPD Z0, Z6, Z6
+	VMULPD (DI)(R8*8), Z2, Z7
+	VADDPD Z6, Z7, Z7
+	VSUBPD (CX)(R8*8), Z7, Z6
+	VMULPD 64(SI)(R8*8), Z1, Z7
+	VADDPD Z0, Z7, Z7
+	VMULPD 64(DI)(R8*8), Z2, Z8
+	VADDPD Z7, Z8, Z8
+	VSUBPD 64(CX)(R8*8), Z8, Z7
+	VMULPD 128(SI)(R8*8), Z1, Z8
+	VADDPD Z0, Z8, Z8
+	VMULPD 128(DI)(R8*8), Z2, Z9
+	VADDPD Z8, Z9, Z9
+	VSUBPD 128(CX)(R8*8), Z9, Z8
+	VMINPD Z8, Z6, Z6
+	VMULPD 192(SI)(R8*8), Z1, Z8
+	VADDPD Z0, Z8, Z8
+	VMULPD 192(DI)(R8*8), Z2, Z9
+	VADDPD Z8, Z9, Z9
+	VSUBPD 192(CX)(R8*8), Z9, Z8
+	VMINPD Z8, Z7, Z7
+	VMINPD Z7, Z6, Z6
+	VCMPPD $0x11, Z3, Z6, K1
+	KMOVW  K1, R9
+	TESTQ  R9, R9
+	JNE    xy_look
+
+xy_clear:
+	VMOVUPD Z5, (CX)(R8*8)
+	VMOVUPD Z5, 64(CX)(R8*8)
+	VMOVUPD Z5, 128(CX)(R8*8)
+	VMOVUPD Z5, 192(CX)(R8*8)
+	ADDQ    $0x20, R8
+
+xy_test:
+	CMPQ R8, AX
+	JLT  xy_tile
+	SUBQ DX, BX
+	SHRQ $0x04, BX
+	MOVQ BX, ret+56(FP)
+	VZEROUPPER
+	RET
+
+// func finish64Wide(loop int, n int, out *byte, sums *byte, x *byte, rule *byte, hits *byte) int
+// Requires: AVX, AVX512DQ, AVX512F, BMI
+TEXT ·finish64Wide(SB), NOSPLIT, $0-64
+	MOVQ         loop+0(FP), AX
+	CMPQ         AX, $0x01
+	JEQ          root
+	CMPQ         AX, $0x02
+	JEQ          quotient
+	CMPQ         AX, $0x03
+	JEQ          ratio
+	CMPQ         AX, $0x04
+	JEQ          larger
+	MOVQ         n+8(FP), AX
+	MOVQ         out+16(FP), CX
+	MOVQ         sums+24(FP), DX
+	MOVQ         x+32(FP), BX
+	MOVQ         hits+48(FP), SI
+	MOVQ         hits+48(FP), DI
+	MOVQ         rule+40(FP), R8
+	VBROADCASTSD (R8), Z0
+	VBROADCASTSD 8(R8), Z1
+	VBROADCASTSD 16(R8), Z2
+	VBROADCASTSD 24(R8), Z3
+	VBROADCASTSD 32(R8), Z4
+	VXORPD       Z5, Z5, Z5
+	XORQ         R8, R8
+	JMP          scaled_test
+
+scaled_doubt:
+scaled_hit:
+	TZCNTQ R9, R10
+	ADDQ   R8, R10
+	VMOVSD (DX)(R10*8), X6
+	MOVL   R10, (DI)
+	VMOVSD X6, 8(DI)
+	ADDQ   $0x10, DI
+	BLSRQ  R9, R9
+	JNE    scaled_hit
+	JMP    scaled_clear
+
+scaled_vector:
+	VMULPD  (BX)(R8*8), Z1, Z6
+	VADDPD  Z0, Z6, Z6
+	VSUBPD  (DX)(R8*8), Z6, Z6
+	VMULPD  Z2, Z6, Z7
+	VADDPD  Z5, Z7, Z7
+	VMINPD  Z3, Z7, Z7
+	VMOVUPD Z7, (CX)(R8*8)
+	VCMPPD  $0x11, Z4, Z6, K1
+	KMOVW   K1, R9
+	TESTQ   R9, R9
+	JNE     scaled_doubt
+
+scaled_clear:
+	VMOVUPD Z5, (DX)(R8*8)
+	ADDQ    $0x08, R8
+
+scaled_test:
+	CMPQ R8, AX
+	JLT  scaled_vector
+	SUBQ SI, DI
+	SHRQ $0x04, DI
+	MOVQ DI, ret+56(FP)
+	VZEROUPPER
+	RET
+
+root:
+	MOVQ         n+8(FP), AX
+	MOVQ         out+16(FP), CX
+	MOVQ         sums+24(FP), DX
+	MOVQ         x+32(FP), BX
+	MOVQ         hits+48(FP), SI
+	MOVQ         hits+48(FP), DI
+	MOVQ         rule+40(FP), R8
+	VBROADCASTSD (R8), Z0
+	VBROADCASTSD 8(R8), Z1
+	VBROADCASTSD 16(R8), Z2
+	VBROADCASTSD 24(R8), Z3
+	VBROADCASTSD 32(R8), Z3
+	VXORPD       Z4, Z4, Z4
+	XORQ         R8, R8
+	JMP          root_test
+
+root_doubt:
+root_hit:
+	TZCNTQ R9, R10
+	ADDQ   R8, R10
+	VMOVSD (DX)(R10*8), X5
+	MOVL   R10, (DI)
+	VMOVSD X5, 8(DI)
+	ADDQ   $0x10, DI
+	BLSRQ  R9, R9
+	JNE    root_hit
+	JMP    root_clear
+
+root_vector:
+	VMULPD  (BX)(R8*8), Z1, Z5
+	VADDPD  Z0, Z5, Z5
+	VSUBPD  (DX)(R8*8), Z5, Z5
+	VMULPD  Z2, Z5, Z6
+	VSQRTPD Z6, Z6
+	VMOVUPD Z6, (CX)(R8*8)
+	VCMPPD  $0x11, Z3, Z5, K1
+	KMOVW   K1, R9
+	TESTQ   R9, R9
+	JNE     root_doubt
+
+root_clear:
+	VMOVUPD Z4, (DX)(R8*8)
+	ADDQ    $0x08, R8
+
+root_test:
+	CMPQ R8, AX
+	JLT  root_vector
+	SUBQ SI, DI
+	SHRQ $0x04, DI
+	MOVQ DI, ret+56(FP)
+	VZEROUPPER
+	RET
+
+quotient:
+	MOVQ         n+8(FP), AX
+	MOVQ         out+16(FP), CX
+	MOVQ         sums+24(FP), DX
+	MOVQ         x+32(FP), BX
+	MOVQ         hits+48(FP), SI
+	MOVQ         hits+48(FP), DI
+	MOVQ         rule+40(FP), R8
+	VBROADCASTSD (R8), Z0
+	VBROADCASTSD 8(R8), Z1
+	VBROADCASTSD 16(R8), Z2
+	VBROADCASTSD 24(R8), Z3
+	VBROADCASTSD 32(R8), Z3
+	VXORPD       Z4, Z4, Z4
+	XORQ         R8, R8
+	JMP          quotient_test
+
+quotient_doubt:
+quotient_hit:
+	TZCNTQ R9, R10
+	ADDQ   R8, R10
+	VMOVSD (DX)(R10*8), X5
+	MOVL   R10, (DI)
+	VMOVSD X5, 8(DI)
+	ADDQ   $0x10, DI
+	BLSRQ  R9, R9
+	JNE    quotient_hit
+	JMP    quotient_clear
+
+quotient_vector:
+	VMULPD  (BX)(R8*8), Z1, Z5
+	VADDPD  Z0, Z5, Z5
+	VSUBPD  (DX)(R8*8), Z5, Z5
+	VDIVPD  Z2, Z5, Z6
+	VMOVUPD Z6, (CX)(R8*8)
+	VCMPPD  $0x11, Z3, Z5, K1
+	KMOVW   K1, R9
+	TESTQ   R9, R9
+	JNE     quotient_doubt
+
+quotient_clear:
+	VMOVUPD Z4, (DX)(R8*8)
+	ADDQ    $0x08, R8
+
+quotient_test:
+	CMPQ R8, AX
+	JLT  quotient_vector
+	SUBQ SI, DI
+	SHRQ $0x04, DI
+	MOVQ DI, ret+56(FP)
+	VZEROUPPER
+	RET
+
+ratio:
+	MOVQ         n+8(FP), AX
+	MOVQ         out+16(FP), CX
+	MOVQ         sums+24(FP), DX
+	MOVQ         x+32(FP), BX
+	MOVQ         hits+48(FP), SI
+	MOVQ         hits+48(FP), DI
+	MOVQ         rule+40(FP), R8
+	VBROADCASTSD (R8), Z0
+	VBROADCASTSD 8(R8), Z1
+	VBROADCASTSD 16(R8), Z2
+	VBROADCASTSD 24(R8), Z3
+	VBROADCASTSD 32(R8), Z3
+	VXORPD       Z4, Z4, Z4
+	XORQ         R8, R8
+	JMP          ratio_test
+
+ratio_doubt:
+ratio_hit:
+	TZCNTQ R9, R10
+	ADDQ   R8, R10
+	VMOVSD (DX)(R10*8), X5
+	MOVL   R10, (DI)
+	VMOVSD X5, 8(DI)
+	ADDQ   $0x10, DI
+	BLSRQ  R9, R9
+	JNE    ratio_hit
+	JMP    ratio_clear
+
+ratio_vector:
+	VMULPD  (BX)(R8*8), Z1, Z5
+	VADDPD  Z0, Z5, Z5
+	VSUBPD  (DX)(R8*8), Z5, Z6
+	VMULPD  (DX)(R8*8), Z2, Z7
+	VSUBPD  Z7, Z5, Z7
+	VDIVPD  Z7, Z6, Z7
+	VMOVUPD Z7, (CX)(R8*8)
+	VCMPPD  $0x11, Z3, Z6, K1
+	KMOVW   K1, R9
+	TESTQ   R9, R9
+	JNE     ratio_doubt
+
+ratio_clear:
+	VMOVUPD Z4, (DX)(R8*8)
+	ADDQ    $0x08, R8
+
+ratio_test:
+	CMPQ R8, AX
+	JLT  ratio_vector
+	SUBQ SI, DI
+	SHRQ $0x04, DI
+	MOVQ DI, ret+56(FP)
+	VZEROUPPER
+	RET
+
+larger:
+	MOVQ         n+8(FP), AX
+	MOVQ         out+16(FP), CX
+	MOVQ         sums+24(FP), DX
+	MOVQ         x+32(FP), BX
+	MOVQ         hits+48(FP), SI
+	MOVQ         hits+48(FP), DI
+	MOVQ         rule+40(FP), R8
+	VBROADCASTSD (R8), Z0
+	VBROADCASTSD 8(R8), Z1
+	VBROADCASTSD 16(R8), Z2
+	VBROADCASTSD 24(R8), Z3
+	VBROADCASTSD 32(R8), Z3
+	VXORPD       Z4, Z4, Z4
+	XORQ         R8, R8
+	JMP          larger_test
+
+larger_doubt:
+larger_hit:
+	TZCNTQ R9, R10
+	ADDQ   R8, R10
+	VMOVSD (DX)(R10*8), X5
+	MOVL   R10, (DI)
+	VMOVSD X5, 8(DI)
+	ADDQ   $0x10, DI
+	BLSRQ  R9, R9
+	JNE    larger_hit
+	JMP    larger_clear
+
+larger_vector:
+	VMULPD  (BX)(R8*8), Z1, Z5
+	VADDPD  Z0, Z5, Z5
+	VSUBPD  (DX)(R8*8), Z5, Z5
+	VMAXPD  (BX)(R8*8), Z2, Z6
+	VMOVUPD Z6, (CX)(R8*8)
+	VCMPPD  $0x11, Z3, Z5, K1
+	KMOVW   K1, R9
+	TESTQ   R9, R9
+	JNE     larger_doubt
+
+larger_clear:
+	VMOVUPD Z4, (DX)(R8*8)
+	ADDQ    $0x08, R8
 
 larger_test:
 	CMPQ R8, AX

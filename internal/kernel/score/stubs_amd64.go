@@ -33,3 +33,33 @@ func scan64(loop int, n int, sums *byte, x *byte, y *byte, filter *byte, hits *b
 //
 //go:noescape
 func finish64(loop int, n int, out *byte, sums *byte, x *byte, rule *byte, hits *byte) int
+
+// addPanels32Wide is AddPanels for the Op loop.
+//
+//go:noescape
+func addPanels32Wide(loop int, sums *byte, panels *byte, entries *byte, spans *byte, walk *byte)
+
+// scan32Wide is Scan for n rows, a multiple of the tile. It reads the first loop arrays of x and y.
+//
+//go:noescape
+func scan32Wide(loop int, n int, sums *byte, x *byte, y *byte, filter *byte, hits *byte) int
+
+// finish32Wide is Finish for the Form loop and n rows, a multiple of the vector.
+//
+//go:noescape
+func finish32Wide(loop int, n int, out *byte, sums *byte, x *byte, rule *byte, hits *byte) int
+
+// addPanels64Wide is AddPanels for the Op loop.
+//
+//go:noescape
+func addPanels64Wide(loop int, sums *byte, panels *byte, entries *byte, spans *byte, walk *byte)
+
+// scan64Wide is Scan for n rows, a multiple of the tile. It reads the first loop arrays of x and y.
+//
+//go:noescape
+func scan64Wide(loop int, n int, sums *byte, x *byte, y *byte, filter *byte, hits *byte) int
+
+// finish64Wide is Finish for the Form loop and n rows, a multiple of the vector.
+//
+//go:noescape
+func finish64Wide(loop int, n int, out *byte, sums *byte, x *byte, rule *byte, hits *byte) int

@@ -2,16 +2,27 @@
 
 package score
 
-import "unsafe"
+import (
+	"unsafe"
+
+	"github.com/lacuna-sparse/lacuna/internal/kernel"
+)
+
+// The routines are called by name, since arguments of a function value escape.
 
 func address[E any](p *E) *byte { return (*byte)(unsafe.Pointer(p)) }
 
 func start[E any](s []E) *byte { return address(unsafe.SliceData(s)) }
 
 func addPanelsVector[T Float](op Op, sums, panels []T, entries []Entry[T], spans []int32, w Walk) {
-	if sizeOf[T]() == 4 {
+	switch single, wide := sizeOf[T]() == 4, kernel.Current() >= kernel.AVX512; {
+	case single && wide:
+		addPanels32Wide(int(op), start(sums), start(panels), start(entries), start(spans), address(&w))
+	case single:
 		addPanels32(int(op), start(sums), start(panels), start(entries), start(spans), address(&w))
-	} else {
+	case wide:
+		addPanels64Wide(int(op), start(sums), start(panels), start(entries), start(spans), address(&w))
+	default:
 		addPanels64(int(op), start(sums), start(panels), start(entries), start(spans), address(&w))
 	}
 }
@@ -27,15 +38,27 @@ func scanVector[T Float](sums, x, y []T, f Filter[T], hits []Entry[T]) int {
 	} else if f.X != 0 {
 		arrays = 1
 	}
-	if sizeOf[T]() == 4 {
+	switch single, wide := sizeOf[T]() == 4, kernel.Current() >= kernel.AVX512; {
+	case single && wide:
+		return scan32Wide(arrays, len(sums), start(sums), start(x), start(y), address(&f), start(hits))
+	case single:
 		return scan32(arrays, len(sums), start(sums), start(x), start(y), address(&f), start(hits))
+	case wide:
+		return scan64Wide(arrays, len(sums), start(sums), start(x), start(y), address(&f), start(hits))
+	default:
+		return scan64(arrays, len(sums), start(sums), start(x), start(y), address(&f), start(hits))
 	}
-	return scan64(arrays, len(sums), start(sums), start(x), start(y), address(&f), start(hits))
 }
 
 func finishVector[T Float](out, sums, x []T, r *Rule[T], hits []Entry[T]) int {
-	if sizeOf[T]() == 4 {
+	switch single, wide := sizeOf[T]() == 4, kernel.Current() >= kernel.AVX512; {
+	case single && wide:
+		return finish32Wide(int(r.Form), len(sums), start(out), start(sums), start(x), address(r), start(hits))
+	case single:
 		return finish32(int(r.Form), len(sums), start(out), start(sums), start(x), address(r), start(hits))
+	case wide:
+		return finish64Wide(int(r.Form), len(sums), start(out), start(sums), start(x), address(r), start(hits))
+	default:
+		return finish64(int(r.Form), len(sums), start(out), start(sums), start(x), address(r), start(hits))
 	}
-	return finish64(int(r.Form), len(sums), start(out), start(sums), start(x), address(r), start(hits))
 }

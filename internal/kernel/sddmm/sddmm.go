@@ -6,13 +6,22 @@ import (
 	"unsafe"
 
 	"github.com/lacuna-sparse/lacuna/internal/element"
+	"github.com/lacuna-sparse/lacuna/internal/kernel"
 )
 
-// PieceBytes is how much of a left row stays in registers.
-const PieceBytes = 256
+// pieceVectors is how much of a left row stays in registers.
+const pieceVectors = 8
+
+// Lanes returns the number of elements in a vector.
+func Lanes[T element.Float]() int {
+	if kernel.Current() >= kernel.AVX512 {
+		return 64 / int(unsafe.Sizeof(T(0)))
+	}
+	return 32 / int(unsafe.Sizeof(T(0)))
+}
 
 // Piece returns the number of elements in a whole piece.
-func Piece[T element.Float]() int { return PieceBytes / int(unsafe.Sizeof(T(0))) }
+func Piece[T element.Float]() int { return pieceVectors * Lanes[T]() }
 
 // A Pass is one piece of some lines' dot products. Line i has the entries from
 // Starts[i] up to Ends[i], which number both Indices and Out. Assembly checks

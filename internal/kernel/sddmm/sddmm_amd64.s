@@ -18,7 +18,7 @@ TEXT ·dots1x32(SB), NOSPLIT, $0-97
 	IMULQ   R8, R9
 	SUBQ    R9, DI
 	MOVQ    mask+80(FP), R9
-	VMOVDQU (R9), Y0
+	VMOVUPS (R9), Y0
 	XORQ    R9, R9
 
 line:
@@ -181,7 +181,7 @@ TEXT ·dots2x32(SB), NOSPLIT, $0-97
 	IMULQ   R8, R9
 	SUBQ    R9, DI
 	MOVQ    mask+80(FP), R9
-	VMOVDQU (R9), Y0
+	VMOVUPS (R9), Y0
 	XORQ    R9, R9
 
 line:
@@ -353,7 +353,7 @@ TEXT ·dots3x32(SB), NOSPLIT, $0-97
 	IMULQ   R8, R9
 	SUBQ    R9, DI
 	MOVQ    mask+80(FP), R9
-	VMOVDQU (R9), Y0
+	VMOVUPS (R9), Y0
 	XORQ    R9, R9
 
 line:
@@ -539,7 +539,7 @@ TEXT ·dots4x32(SB), NOSPLIT, $0-97
 	IMULQ   R8, R9
 	SUBQ    R9, DI
 	MOVQ    mask+80(FP), R9
-	VMOVDQU (R9), Y0
+	VMOVUPS (R9), Y0
 	XORQ    R9, R9
 
 line:
@@ -742,7 +742,7 @@ TEXT ·dots5x32(SB), NOSPLIT, $0-97
 	IMULQ   R8, R9
 	SUBQ    R9, DI
 	MOVQ    mask+80(FP), R9
-	VMOVDQU (R9), Y0
+	VMOVUPS (R9), Y0
 	XORQ    R9, R9
 
 line:
@@ -959,7 +959,7 @@ TEXT ·dots6x32(SB), NOSPLIT, $0-97
 	IMULQ   R8, R9
 	SUBQ    R9, DI
 	MOVQ    mask+80(FP), R9
-	VMOVDQU (R9), Y0
+	VMOVUPS (R9), Y0
 	XORQ    R9, R9
 
 line:
@@ -1185,7 +1185,7 @@ TEXT ·dots7x32(SB), NOSPLIT, $0-97
 	IMULQ   R8, R9
 	SUBQ    R9, DI
 	MOVQ    mask+80(FP), R9
-	VMOVDQU (R9), Y0
+	VMOVUPS (R9), Y0
 	XORQ    R9, R9
 
 line:
@@ -1425,7 +1425,7 @@ TEXT ·dots8x32(SB), NOSPLIT, $0-97
 	IMULQ   R8, R9
 	SUBQ    R9, DI
 	MOVQ    mask+80(FP), R9
-	VMOVDQU (R9), Y0
+	VMOVUPS (R9), Y0
 	XORQ    R9, R9
 
 line:
@@ -1913,7 +1913,7 @@ TEXT ·dots1x64(SB), NOSPLIT, $0-97
 	IMULQ   R8, R9
 	SUBQ    R9, DI
 	MOVQ    mask+80(FP), R9
-	VMOVDQU (R9), Y0
+	VMOVUPD (R9), Y0
 	XORQ    R9, R9
 
 line:
@@ -2074,7 +2074,7 @@ TEXT ·dots2x64(SB), NOSPLIT, $0-97
 	IMULQ   R8, R9
 	SUBQ    R9, DI
 	MOVQ    mask+80(FP), R9
-	VMOVDQU (R9), Y0
+	VMOVUPD (R9), Y0
 	XORQ    R9, R9
 
 line:
@@ -2244,7 +2244,7 @@ TEXT ·dots3x64(SB), NOSPLIT, $0-97
 	IMULQ   R8, R9
 	SUBQ    R9, DI
 	MOVQ    mask+80(FP), R9
-	VMOVDQU (R9), Y0
+	VMOVUPD (R9), Y0
 	XORQ    R9, R9
 
 line:
@@ -2428,7 +2428,7 @@ TEXT ·dots4x64(SB), NOSPLIT, $0-97
 	IMULQ   R8, R9
 	SUBQ    R9, DI
 	MOVQ    mask+80(FP), R9
-	VMOVDQU (R9), Y0
+	VMOVUPD (R9), Y0
 	XORQ    R9, R9
 
 line:
@@ -2629,7 +2629,7 @@ TEXT ·dots5x64(SB), NOSPLIT, $0-97
 	IMULQ   R8, R9
 	SUBQ    R9, DI
 	MOVQ    mask+80(FP), R9
-	VMOVDQU (R9), Y0
+	VMOVUPD (R9), Y0
 	XORQ    R9, R9
 
 line:
@@ -2844,7 +2844,7 @@ TEXT ·dots6x64(SB), NOSPLIT, $0-97
 	IMULQ   R8, R9
 	SUBQ    R9, DI
 	MOVQ    mask+80(FP), R9
-	VMOVDQU (R9), Y0
+	VMOVUPD (R9), Y0
 	XORQ    R9, R9
 
 line:
@@ -3068,7 +3068,7 @@ TEXT ·dots7x64(SB), NOSPLIT, $0-97
 	IMULQ   R8, R9
 	SUBQ    R9, DI
 	MOVQ    mask+80(FP), R9
-	VMOVDQU (R9), Y0
+	VMOVUPD (R9), Y0
 	XORQ    R9, R9
 
 line:
@@ -3306,7 +3306,7 @@ TEXT ·dots8x64(SB), NOSPLIT, $0-97
 	IMULQ   R8, R9
 	SUBQ    R9, DI
 	MOVQ    mask+80(FP), R9
-	VMOVDQU (R9), Y0
+	VMOVUPD (R9), Y0
 	XORQ    R9, R9
 
 line:
@@ -3761,6 +3761,4102 @@ entriesFetched:
 	VMOVSD       (AX)(R13*8), X1
 	VMOVHPD      (AX)(R11*8), X1, X1
 	VADDPD       X1, X0, X0
+
+scatter:
+	VMOVSD  X8, (AX)(R10*8)
+	VMOVHPD X8, (AX)(R12*8)
+	VMOVSD  X0, (AX)(R13*8)
+	VMOVHPD X0, (AX)(R11*8)
+
+next:
+	ADDQ leftBytes+56(FP), SI
+	INCQ R9
+	CMPQ R9, lines+32(FP)
+	JL   line
+	VZEROUPPER
+	RET
+
+// func dots1x32Wide(out *float32, indices *int32, starts *int32, ends *int32, lines int, left *float32, right *float32, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
+TEXT ·dots1x32Wide(SB), NOSPLIT, $0-97
+	MOVQ     out+0(FP), AX
+	MOVQ     indices+8(FP), CX
+	MOVQ     starts+16(FP), DX
+	MOVQ     ends+24(FP), BX
+	MOVQ     left+40(FP), SI
+	MOVQ     right+48(FP), DI
+	MOVQ     rightBytes+64(FP), R8
+	MOVQ     first+72(FP), R9
+	IMULQ    R8, R9
+	SUBQ     R9, DI
+	MOVQ     mask+80(FP), R9
+	VMOVUPS  (R9), Z0
+	VPMOVD2M Z0, K1
+	XORQ     R9, R9
+
+line:
+	LEAQ       4(R9), R10
+	CMPQ       R10, lines+32(FP)
+	JGE        lineFetched
+	MOVLQSX    (DX)(R10*4), R10
+	PREFETCHT0 (CX)(R10*4)
+	PREFETCHT0 (AX)(R10*4)
+	PREFETCHT0 64(CX)(R10*4)
+	PREFETCHT0 64(AX)(R10*4)
+	PREFETCHT0 128(CX)(R10*4)
+	PREFETCHT0 128(AX)(R10*4)
+	MOVQ       leftBytes+56(FP), R10
+	PREFETCHT0 (SI)(R10*4)
+
+lineFetched:
+	MOVLQSX   (DX)(R9*4), R10
+	MOVLQSX   (BX)(R9*4), R11
+	DECQ      R11
+	CMPQ      R10, R11
+	JG        next
+	VMOVUPS.Z (SI), K1, Z0
+	JMP       more
+
+group:
+	MOVLQSX       (CX)(R10*4), R12
+	IMULQ         R8, R12
+	ADDQ          DI, R12
+	VMOVUPS.Z     (R12), K1, Z1
+	VMULPS        Z1, Z0, Z1
+	MOVLQSX       4(CX)(R10*4), R12
+	IMULQ         R8, R12
+	ADDQ          DI, R12
+	VMOVUPS.Z     (R12), K1, Z2
+	VMULPS        Z2, Z0, Z2
+	MOVLQSX       8(CX)(R10*4), R12
+	IMULQ         R8, R12
+	ADDQ          DI, R12
+	VMOVUPS.Z     (R12), K1, Z3
+	VMULPS        Z3, Z0, Z3
+	MOVLQSX       12(CX)(R10*4), R12
+	IMULQ         R8, R12
+	ADDQ          DI, R12
+	VMOVUPS.Z     (R12), K1, Z4
+	VMULPS        Z4, Z0, Z4
+	VUNPCKHPS     Z2, Z1, Z5
+	VUNPCKLPS     Z2, Z1, Z1
+	VADDPS        Z5, Z1, Z1
+	VUNPCKHPS     Z4, Z3, Z2
+	VUNPCKLPS     Z4, Z3, Z3
+	VADDPS        Z2, Z3, Z3
+	VUNPCKHPD     Z3, Z1, Z2
+	VUNPCKLPD     Z3, Z1, Z1
+	VADDPS        Z2, Z1, Z1
+	VEXTRACTF64X4 $0x01, Z1, Y2
+	VADDPS        Y2, Y1, Y1
+	VEXTRACTF128  $0x01, Y1, X2
+	VADDPS        X2, X1, X1
+	CMPB          add+96(FP), $0x00
+	JE            store
+	VADDPS        (AX)(R10*4), X1, X1
+
+store:
+	VMOVUPS X1, (AX)(R10*4)
+	ADDQ    $0x04, R10
+
+more:
+	CMPQ       R10, prefetchEnd+88(FP)
+	JGE        entriesFetched
+	MOVLQSX    64(CX)(R10*4), R12
+	IMULQ      R8, R12
+	ADDQ       DI, R12
+	PREFETCHT0 (R12)
+	MOVLQSX    68(CX)(R10*4), R12
+	IMULQ      R8, R12
+	ADDQ       DI, R12
+	PREFETCHT0 (R12)
+	MOVLQSX    72(CX)(R10*4), R12
+	IMULQ      R8, R12
+	ADDQ       DI, R12
+	PREFETCHT0 (R12)
+	MOVLQSX    76(CX)(R10*4), R12
+	IMULQ      R8, R12
+	ADDQ       DI, R12
+	PREFETCHT0 (R12)
+
+entriesFetched:
+	LEAQ          4(R10), R12
+	CMPQ          R12, R11
+	JLE           group
+	LEAQ          1(R10), R12
+	CMPQ          R12, R11
+	CMOVQGT       R11, R12
+	LEAQ          2(R10), R13
+	CMPQ          R13, R11
+	CMOVQGT       R11, R13
+	MOVLQSX       (CX)(R10*4), R14
+	IMULQ         R8, R14
+	ADDQ          DI, R14
+	VMOVUPS.Z     (R14), K1, Z1
+	VMULPS        Z1, Z0, Z1
+	MOVLQSX       (CX)(R12*4), R14
+	IMULQ         R8, R14
+	ADDQ          DI, R14
+	VMOVUPS.Z     (R14), K1, Z2
+	VMULPS        Z2, Z0, Z2
+	MOVLQSX       (CX)(R13*4), R14
+	IMULQ         R8, R14
+	ADDQ          DI, R14
+	VMOVUPS.Z     (R14), K1, Z3
+	VMULPS        Z3, Z0, Z3
+	MOVLQSX       (CX)(R11*4), R14
+	IMULQ         R8, R14
+	ADDQ          DI, R14
+	VMOVUPS.Z     (R14), K1, Z4
+	VMULPS        Z4, Z0, Z0
+	VUNPCKHPS     Z2, Z1, Z4
+	VUNPCKLPS     Z2, Z1, Z1
+	VADDPS        Z4, Z1, Z1
+	VUNPCKHPS     Z0, Z3, Z2
+	VUNPCKLPS     Z0, Z3, Z3
+	VADDPS        Z2, Z3, Z3
+	VUNPCKHPD     Z3, Z1, Z0
+	VUNPCKLPD     Z3, Z1, Z1
+	VADDPS        Z0, Z1, Z1
+	VEXTRACTF64X4 $0x01, Z1, Y0
+	VADDPS        Y0, Y1, Y1
+	VEXTRACTF128  $0x01, Y1, X0
+	VADDPS        X0, X1, X1
+	CMPB          add+96(FP), $0x00
+	JE            scatter
+	VMOVSS        (AX)(R10*4), X0
+	VINSERTPS     $0x10, (AX)(R12*4), X0, X0
+	VINSERTPS     $0x20, (AX)(R13*4), X0, X0
+	VINSERTPS     $0x30, (AX)(R11*4), X0, X0
+	VADDPS        X0, X1, X1
+
+scatter:
+	VEXTRACTPS $0x00, X1, (AX)(R10*4)
+	VEXTRACTPS $0x01, X1, (AX)(R12*4)
+	VEXTRACTPS $0x02, X1, (AX)(R13*4)
+	VEXTRACTPS $0x03, X1, (AX)(R11*4)
+
+next:
+	ADDQ leftBytes+56(FP), SI
+	INCQ R9
+	CMPQ R9, lines+32(FP)
+	JL   line
+	VZEROUPPER
+	RET
+
+// func dots2x32Wide(out *float32, indices *int32, starts *int32, ends *int32, lines int, left *float32, right *float32, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
+TEXT ·dots2x32Wide(SB), NOSPLIT, $0-97
+	MOVQ     out+0(FP), AX
+	MOVQ     indices+8(FP), CX
+	MOVQ     starts+16(FP), DX
+	MOVQ     ends+24(FP), BX
+	MOVQ     left+40(FP), SI
+	MOVQ     right+48(FP), DI
+	MOVQ     rightBytes+64(FP), R8
+	MOVQ     first+72(FP), R9
+	IMULQ    R8, R9
+	SUBQ     R9, DI
+	MOVQ     mask+80(FP), R9
+	VMOVUPS  (R9), Z0
+	VPMOVD2M Z0, K1
+	XORQ     R9, R9
+
+line:
+	LEAQ       4(R9), R10
+	CMPQ       R10, lines+32(FP)
+	JGE        lineFetched
+	MOVLQSX    (DX)(R10*4), R10
+	PREFETCHT0 (CX)(R10*4)
+	PREFETCHT0 (AX)(R10*4)
+	PREFETCHT0 64(CX)(R10*4)
+	PREFETCHT0 64(AX)(R10*4)
+	PREFETCHT0 128(CX)(R10*4)
+	PREFETCHT0 128(AX)(R10*4)
+	MOVQ       leftBytes+56(FP), R10
+	PREFETCHT0 (SI)(R10*4)
+	PREFETCHT0 64(SI)(R10*4)
+
+lineFetched:
+	MOVLQSX   (DX)(R9*4), R10
+	MOVLQSX   (BX)(R9*4), R11
+	DECQ      R11
+	CMPQ      R10, R11
+	JG        next
+	VMOVUPS   (SI), Z0
+	VMOVUPS.Z 64(SI), K1, Z1
+	JMP       more
+
+group:
+	MOVLQSX       (CX)(R10*4), R12
+	IMULQ         R8, R12
+	ADDQ          DI, R12
+	VMULPS        (R12), Z0, Z2
+	VMOVUPS.Z     64(R12), K1, Z3
+	VFMADD231PS   Z3, Z1, Z2
+	MOVLQSX       4(CX)(R10*4), R12
+	IMULQ         R8, R12
+	ADDQ          DI, R12
+	VMULPS        (R12), Z0, Z3
+	VMOVUPS.Z     64(R12), K1, Z4
+	VFMADD231PS   Z4, Z1, Z3
+	MOVLQSX       8(CX)(R10*4), R12
+	IMULQ         R8, R12
+	ADDQ          DI, R12
+	VMULPS        (R12), Z0, Z4
+	VMOVUPS.Z     64(R12), K1, Z5
+	VFMADD231PS   Z5, Z1, Z4
+	MOVLQSX       12(CX)(R10*4), R12
+	IMULQ         R8, R12
+	ADDQ          DI, R12
+	VMULPS        (R12), Z0, Z5
+	VMOVUPS.Z     64(R12), K1, Z6
+	VFMADD231PS   Z6, Z1, Z5
+	VUNPCKHPS     Z3, Z2, Z6
+	VUNPCKLPS     Z3, Z2, Z2
+	VADDPS        Z6, Z2, Z2
+	VUNPCKHPS     Z5, Z4, Z3
+	VUNPCKLPS     Z5, Z4, Z4
+	VADDPS        Z3, Z4, Z4
+	VUNPCKHPD     Z4, Z2, Z3
+	VUNPCKLPD     Z4, Z2, Z2
+	VADDPS        Z3, Z2, Z2
+	VEXTRACTF64X4 $0x01, Z2, Y3
+	VADDPS        Y3, Y2, Y2
+	VEXTRACTF128  $0x01, Y2, X3
+	VADDPS        X3, X2, X2
+	CMPB          add+96(FP), $0x00
+	JE            store
+	VADDPS        (AX)(R10*4), X2, X2
+
+store:
+	VMOVUPS X2, (AX)(R10*4)
+	ADDQ    $0x04, R10
+
+more:
+	CMPQ       R10, prefetchEnd+88(FP)
+	JGE        entriesFetched
+	MOVLQSX    64(CX)(R10*4), R12
+	IMULQ      R8, R12
+	ADDQ       DI, R12
+	PREFETCHT0 (R12)
+	PREFETCHT0 64(R12)
+	MOVLQSX    68(CX)(R10*4), R12
+	IMULQ      R8, R12
+	ADDQ       DI, R12
+	PREFETCHT0 (R12)
+	PREFETCHT0 64(R12)
+	MOVLQSX    72(CX)(R10*4), R12
+	IMULQ      R8, R12
+	ADDQ       DI, R12
+	PREFETCHT0 (R12)
+	PREFETCHT0 64(R12)
+	MOVLQSX    76(CX)(R10*4), R12
+	IMULQ      R8, R12
+	ADDQ       DI, R12
+	PREFETCHT0 (R12)
+	PREFETCHT0 64(R12)
+
+entriesFetched:
+	LEAQ          4(R10), R12
+	CMPQ          R12, R11
+	JLE           group
+	LEAQ          1(R10), R12
+	CMPQ          R12, R11
+	CMOVQGT       R11, R12
+	LEAQ          2(R10), R13
+	CMPQ          R13, R11
+	CMOVQGT       R11, R13
+	MOVLQSX       (CX)(R10*4), R14
+	IMULQ         R8, R14
+	ADDQ          DI, R14
+	VMULPS        (R14), Z0, Z2
+	VMOVUPS.Z     64(R14), K1, Z3
+	VFMADD231PS   Z3, Z1, Z2
+	MOVLQSX       (CX)(R12*4), R14
+	IMULQ         R8, R14
+	ADDQ          DI, R14
+	VMULPS        (R14), Z0, Z3
+	VMOVUPS.Z     64(R14), K1, Z4
+	VFMADD231PS   Z4, Z1, Z3
+	MOVLQSX       (CX)(R13*4), R14
+	IMULQ         R8, R14
+	ADDQ          DI, R14
+	VMULPS        (R14), Z0, Z4
+	VMOVUPS.Z     64(R14), K1, Z5
+	VFMADD231PS   Z5, Z1, Z4
+	MOVLQSX       (CX)(R11*4), R14
+	IMULQ         R8, R14
+	ADDQ          DI, R14
+	VMULPS        (R14), Z0, Z0
+	VMOVUPS.Z     64(R14), K1, Z5
+	VFMADD231PS   Z5, Z1, Z0
+	VUNPCKHPS     Z3, Z2, Z1
+	VUNPCKLPS     Z3, Z2, Z2
+	VADDPS        Z1, Z2, Z2
+	VUNPCKHPS     Z0, Z4, Z1
+	VUNPCKLPS     Z0, Z4, Z4
+	VADDPS        Z1, Z4, Z4
+	VUNPCKHPD     Z4, Z2, Z0
+	VUNPCKLPD     Z4, Z2, Z2
+	VADDPS        Z0, Z2, Z2
+	VEXTRACTF64X4 $0x01, Z2, Y0
+	VADDPS        Y0, Y2, Y2
+	VEXTRACTF128  $0x01, Y2, X0
+	VADDPS        X0, X2, X2
+	CMPB          add+96(FP), $0x00
+	JE            scatter
+	VMOVSS        (AX)(R10*4), X0
+	VINSERTPS     $0x10, (AX)(R12*4), X0, X0
+	VINSERTPS     $0x20, (AX)(R13*4), X0, X0
+	VINSERTPS     $0x30, (AX)(R11*4), X0, X0
+	VADDPS        X0, X2, X2
+
+scatter:
+	VEXTRACTPS $0x00, X2, (AX)(R10*4)
+	VEXTRACTPS $0x01, X2, (AX)(R12*4)
+	VEXTRACTPS $0x02, X2, (AX)(R13*4)
+	VEXTRACTPS $0x03, X2, (AX)(R11*4)
+
+next:
+	ADDQ leftBytes+56(FP), SI
+	INCQ R9
+	CMPQ R9, lines+32(FP)
+	JL   line
+	VZEROUPPER
+	RET
+
+// func dots3x32Wide(out *float32, indices *int32, starts *int32, ends *int32, lines int, left *float32, right *float32, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
+TEXT ·dots3x32Wide(SB), NOSPLIT, $0-97
+	MOVQ     out+0(FP), AX
+	MOVQ     indices+8(FP), CX
+	MOVQ     starts+16(FP), DX
+	MOVQ     ends+24(FP), BX
+	MOVQ     left+40(FP), SI
+	MOVQ     right+48(FP), DI
+	MOVQ     rightBytes+64(FP), R8
+	MOVQ     first+72(FP), R9
+	IMULQ    R8, R9
+	SUBQ     R9, DI
+	MOVQ     mask+80(FP), R9
+	VMOVUPS  (R9), Z0
+	VPMOVD2M Z0, K1
+	XORQ     R9, R9
+
+line:
+	LEAQ       4(R9), R10
+	CMPQ       R10, lines+32(FP)
+	JGE        lineFetched
+	MOVLQSX    (DX)(R10*4), R10
+	PREFETCHT0 (CX)(R10*4)
+	PREFETCHT0 (AX)(R10*4)
+	PREFETCHT0 64(CX)(R10*4)
+	PREFETCHT0 64(AX)(R10*4)
+	PREFETCHT0 128(CX)(R10*4)
+	PREFETCHT0 128(AX)(R10*4)
+	MOVQ       leftBytes+56(FP), R10
+	PREFETCHT0 (SI)(R10*4)
+	PREFETCHT0 64(SI)(R10*4)
+	PREFETCHT0 128(SI)(R10*4)
+
+lineFetched:
+	MOVLQSX   (DX)(R9*4), R10
+	MOVLQSX   (BX)(R9*4), R11
+	DECQ      R11
+	CMPQ      R10, R11
+	JG        next
+	VMOVUPS   (SI), Z0
+	VMOVUPS   64(SI), Z1
+	VMOVUPS.Z 128(SI), K1, Z2
+	JMP       more
+
+group:
+	MOVLQSX       (CX)(R10*4), R12
+	IMULQ         R8, R12
+	ADDQ          DI, R12
+	VMULPS        (R12), Z0, Z3
+	VFMADD231PS   64(R12), Z1, Z3
+	VMOVUPS.Z     128(R12), K1, Z4
+	VFMADD231PS   Z4, Z2, Z3
+	MOVLQSX       4(CX)(R10*4), R12
+	IMULQ         R8, R12
+	ADDQ          DI, R12
+	VMULPS        (R12), Z0, Z4
+	VFMADD231PS   64(R12), Z1, Z4
+	VMOVUPS.Z     128(R12), K1, Z5
+	VFMADD231PS   Z5, Z2, Z4
+	MOVLQSX       8(CX)(R10*4), R12
+	IMULQ         R8, R12
+	ADDQ          DI, R12
+	VMULPS        (R12), Z0, Z5
+	VFMADD231PS   64(R12), Z1, Z5
+	VMOVUPS.Z     128(R12), K1, Z6
+	VFMADD231PS   Z6, Z2, Z5
+	MOVLQSX       12(CX)(R10*4), R12
+	IMULQ         R8, R12
+	ADDQ          DI, R12
+	VMULPS        (R12), Z0, Z6
+	VFMADD231PS   64(R12), Z1, Z6
+	VMOVUPS.Z     128(R12), K1, Z7
+	VFMADD231PS   Z7, Z2, Z6
+	VUNPCKHPS     Z4, Z3, Z7
+	VUNPCKLPS     Z4, Z3, Z3
+	VADDPS        Z7, Z3, Z3
+	VUNPCKHPS     Z6, Z5, Z4
+	VUNPCKLPS     Z6, Z5, Z5
+	VADDPS        Z4, Z5, Z5
+	VUNPCKHPD     Z5, Z3, Z4
+	VUNPCKLPD     Z5, Z3, Z3
+	VADDPS        Z4, Z3, Z3
+	VEXTRACTF64X4 $0x01, Z3, Y4
+	VADDPS        Y4, Y3, Y3
+	VEXTRACTF128  $0x01, Y3, X4
+	VADDPS        X4, X3, X3
+	CMPB          add+96(FP), $0x00
+	JE            store
+	VADDPS        (AX)(R10*4), X3, X3
+
+store:
+	VMOVUPS X3, (AX)(R10*4)
+	ADDQ    $0x04, R10
+
+more:
+	CMPQ       R10, prefetchEnd+88(FP)
+	JGE        entriesFetched
+	MOVLQSX    64(CX)(R10*4), R12
+	IMULQ      R8, R12
+	ADDQ       DI, R12
+	PREFETCHT0 (R12)
+	PREFETCHT0 64(R12)
+	PREFETCHT0 128(R12)
+	MOVLQSX    68(CX)(R10*4), R12
+	IMULQ      R8, R12
+	ADDQ       DI, R12
+	PREFETCHT0 (R12)
+	PREFETCHT0 64(R12)
+	PREFETCHT0 128(R12)
+	MOVLQSX    72(CX)(R10*4), R12
+	IMULQ      R8, R12
+	ADDQ       DI, R12
+	PREFETCHT0 (R12)
+	PREFETCHT0 64(R12)
+	PREFETCHT0 128(R12)
+	MOVLQSX    76(CX)(R10*4), R12
+	IMULQ      R8, R12
+	ADDQ       DI, R12
+	PREFETCHT0 (R12)
+	PREFETCHT0 64(R12)
+	PREFETCHT0 128(R12)
+
+entriesFetched:
+	LEAQ          4(R10), R12
+	CMPQ          R12, R11
+	JLE           group
+	LEAQ          1(R10), R12
+	CMPQ          R12, R11
+	CMOVQGT       R11, R12
+	LEAQ          2(R10), R13
+	CMPQ          R13, R11
+	CMOVQGT       R11, R13
+	MOVLQSX       (CX)(R10*4), R14
+	IMULQ         R8, R14
+	ADDQ          DI, R14
+	VMULPS        (R14), Z0, Z3
+	VFMADD231PS   64(R14), Z1, Z3
+	VMOVUPS.Z     128(R14), K1, Z4
+	VFMADD231PS   Z4, Z2, Z3
+	MOVLQSX       (CX)(R12*4), R14
+	IMULQ         R8, R14
+	ADDQ          DI, R14
+	VMULPS        (R14), Z0, Z4
+	VFMADD231PS   64(R14), Z1, Z4
+	VMOVUPS.Z     128(R14), K1, Z5
+	VFMADD231PS   Z5, Z2, Z4
+	MOVLQSX       (CX)(R13*4), R14
+	IMULQ         R8, R14
+	ADDQ          DI, R14
+	VMULPS        (R14), Z0, Z5
+	VFMADD231PS   64(R14), Z1, Z5
+	VMOVUPS.Z     128(R14), K1, Z6
+	VFMADD231PS   Z6, Z2, Z5
+	MOVLQSX       (CX)(R11*4), R14
+	IMULQ         R8, R14
+	ADDQ          DI, R14
+	VMULPS        (R14), Z0, Z0
+	VFMADD231PS   64(R14), Z1, Z0
+	VMOVUPS.Z     128(R14), K1, Z1
+	VFMADD231PS   Z1, Z2, Z0
+	VUNPCKHPS     Z4, Z3, Z1
+	VUNPCKLPS     Z4, Z3, Z3
+	VADDPS        Z1, Z3, Z3
+	VUNPCKHPS     Z0, Z5, Z1
+	VUNPCKLPS     Z0, Z5, Z5
+	VADDPS        Z1, Z5, Z5
+	VUNPCKHPD     Z5, Z3, Z0
+	VUNPCKLPD     Z5, Z3, Z3
+	VADDPS        Z0, Z3, Z3
+	VEXTRACTF64X4 $0x01, Z3, Y0
+	VADDPS        Y0, Y3, Y3
+	VEXTRACTF128  $0x01, Y3, X0
+	VADDPS        X0, X3, X3
+	CMPB          add+96(FP), $0x00
+	JE            scatter
+	VMOVSS        (AX)(R10*4), X0
+	VINSERTPS     $0x10, (AX)(R12*4), X0, X0
+	VINSERTPS     $0x20, (AX)(R13*4), X0, X0
+	VINSERTPS     $0x30, (AX)(R11*4), X0, X0
+	VADDPS        X0, X3, X3
+
+scatter:
+	VEXTRACTPS $0x00, X3, (AX)(R10*4)
+	VEXTRACTPS $0x01, X3, (AX)(R12*4)
+	VEXTRACTPS $0x02, X3, (AX)(R13*4)
+	VEXTRACTPS $0x03, X3, (AX)(R11*4)
+
+next:
+	ADDQ leftBytes+56(FP), SI
+	INCQ R9
+	CMPQ R9, lines+32(FP)
+	JL   line
+	VZEROUPPER
+	RET
+
+// func dots4x32Wide(out *float32, indices *int32, starts *int32, ends *int32, lines int, left *float32, right *float32, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
+TEXT ·dots4x32Wide(SB), NOSPLIT, $0-97
+	MOVQ     out+0(FP), AX
+	MOVQ     indices+8(FP), CX
+	MOVQ     starts+16(FP), DX
+	MOVQ     ends+24(FP), BX
+	MOVQ     left+40(FP), SI
+	MOVQ     right+48(FP), DI
+	MOVQ     rightBytes+64(FP), R8
+	MOVQ     first+72(FP), R9
+	IMULQ    R8, R9
+	SUBQ     R9, DI
+	MOVQ     mask+80(FP), R9
+	VMOVUPS  (R9), Z0
+	VPMOVD2M Z0, K1
+	XORQ     R9, R9
+
+line:
+	LEAQ       4(R9), R10
+	CMPQ       R10, lines+32(FP)
+	JGE        lineFetched
+	MOVLQSX    (DX)(R10*4), R10
+	PREFETCHT0 (CX)(R10*4)
+	PREFETCHT0 (AX)(R10*4)
+	PREFETCHT0 64(CX)(R10*4)
+	PREFETCHT0 64(AX)(R10*4)
+	PREFETCHT0 128(CX)(R10*4)
+	PREFETCHT0 128(AX)(R10*4)
+	MOVQ       leftBytes+56(FP), R10
+	PREFETCHT0 (SI)(R10*4)
+	PREFETCHT0 64(SI)(R10*4)
+	PREFETCHT0 128(SI)(R10*4)
+	PREFETCHT0 192(SI)(R10*4)
+
+lineFetched:
+	MOVLQSX   (DX)(R9*4), R10
+	MOVLQSX   (BX)(R9*4), R11
+	DECQ      R11
+	CMPQ      R10, R11
+	JG        next
+	VMOVUPS   (SI), Z0
+	VMOVUPS   64(SI), Z1
+	VMOVUPS   128(SI), Z2
+	VMOVUPS.Z 192(SI), K1, Z3
+	JMP       more
+
+group:
+	MOVLQSX       (CX)(R10*4), R12
+	IMULQ         R8, R12
+	ADDQ          DI, R12
+	VMULPS        (R12), Z0, Z4
+	VMULPS        64(R12), Z1, Z5
+	VFMADD231PS   128(R12), Z2, Z4
+	VMOVUPS.Z     192(R12), K1, Z6
+	VFMADD231PS   Z6, Z3, Z5
+	VADDPS        Z5, Z4, Z4
+	MOVLQSX       4(CX)(R10*4), R12
+	IMULQ         R8, R12
+	ADDQ          DI, R12
+	VMULPS        (R12), Z0, Z5
+	VMULPS        64(R12), Z1, Z6
+	VFMADD231PS   128(R12), Z2, Z5
+	VMOVUPS.Z     192(R12), K1, Z7
+	VFMADD231PS   Z7, Z3, Z6
+	VADDPS        Z6, Z5, Z5
+	MOVLQSX       8(CX)(R10*4), R12
+	IMULQ         R8, R12
+	ADDQ          DI, R12
+	VMULPS        (R12), Z0, Z6
+	VMULPS        64(R12), Z1, Z7
+	VFMADD231PS   128(R12), Z2, Z6
+	VMOVUPS.Z     192(R12), K1, Z8
+	VFMADD231PS   Z8, Z3, Z7
+	VADDPS        Z7, Z6, Z6
+	MOVLQSX       12(CX)(R10*4), R12
+	IMULQ         R8, R12
+	ADDQ          DI, R12
+	VMULPS        (R12), Z0, Z7
+	VMULPS        64(R12), Z1, Z8
+	VFMADD231PS   128(R12), Z2, Z7
+	VMOVUPS.Z     192(R12), K1, Z9
+	VFMADD231PS   Z9, Z3, Z8
+	VADDPS        Z8, Z7, Z7
+	VUNPCKHPS     Z5, Z4, Z8
+	VUNPCKLPS     Z5, Z4, Z4
+	VADDPS        Z8, Z4, Z4
+	VUNPCKHPS     Z7, Z6, Z5
+	VUNPCKLPS     Z7, Z6, Z6
+	VADDPS        Z5, Z6, Z6
+	VUNPCKHPD     Z6, Z4, Z5
+	VUNPCKLPD     Z6, Z4, Z4
+	VADDPS        Z5, Z4, Z4
+	VEXTRACTF64X4 $0x01, Z4, Y5
+	VADDPS        Y5, Y4, Y4
+	VEXTRACTF128  $0x01, Y4, X5
+	VADDPS        X5, X4, X4
+	CMPB          add+96(FP), $0x00
+	JE            store
+	VADDPS        (AX)(R10*4), X4, X4
+
+store:
+	VMOVUPS X4, (AX)(R10*4)
+	ADDQ    $0x04, R10
+
+more:
+	CMPQ       R10, prefetchEnd+88(FP)
+	JGE        entriesFetched
+	MOVLQSX    64(CX)(R10*4), R12
+	IMULQ      R8, R12
+	ADDQ       DI, R12
+	PREFETCHT0 (R12)
+	PREFETCHT0 64(R12)
+	PREFETCHT0 128(R12)
+	PREFETCHT0 192(R12)
+	MOVLQSX    68(CX)(R10*4), R12
+	IMULQ      R8, R12
+	ADDQ       DI, R12
+	PREFETCHT0 (R12)
+	PREFETCHT0 64(R12)
+	PREFETCHT0 128(R12)
+	PREFETCHT0 192(R12)
+	MOVLQSX    72(CX)(R10*4), R12
+	IMULQ      R8, R12
+	ADDQ       DI, R12
+	PREFETCHT0 (R12)
+	PREFETCHT0 64(R12)
+	PREFETCHT0 128(R12)
+	PREFETCHT0 192(R12)
+	MOVLQSX    76(CX)(R10*4), R12
+	IMULQ      R8, R12
+	ADDQ       DI, R12
+	PREFETCHT0 (R12)
+	PREFETCHT0 64(R12)
+	PREFETCHT0 128(R12)
+	PREFETCHT0 192(R12)
+
+entriesFetched:
+	LEAQ          4(R10), R12
+	CMPQ          R12, R11
+	JLE           group
+	LEAQ          1(R10), R12
+	CMPQ          R12, R11
+	CMOVQGT       R11, R12
+	LEAQ          2(R10), R13
+	CMPQ          R13, R11
+	CMOVQGT       R11, R13
+	MOVLQSX       (CX)(R10*4), R14
+	IMULQ         R8, R14
+	ADDQ          DI, R14
+	VMULPS        (R14), Z0, Z4
+	VMULPS        64(R14), Z1, Z5
+	VFMADD231PS   128(R14), Z2, Z4
+	VMOVUPS.Z     192(R14), K1, Z6
+	VFMADD231PS   Z6, Z3, Z5
+	VADDPS        Z5, Z4, Z4
+	MOVLQSX       (CX)(R12*4), R14
+	IMULQ         R8, R14
+	ADDQ          DI, R14
+	VMULPS        (R14), Z0, Z5
+	VMULPS        64(R14), Z1, Z6
+	VFMADD231PS   128(R14), Z2, Z5
+	VMOVUPS.Z     192(R14), K1, Z7
+	VFMADD231PS   Z7, Z3, Z6
+	VADDPS        Z6, Z5, Z5
+	MOVLQSX       (CX)(R13*4), R14
+	IMULQ         R8, R14
+	ADDQ          DI, R14
+	VMULPS        (R14), Z0, Z6
+	VMULPS        64(R14), Z1, Z7
+	VFMADD231PS   128(R14), Z2, Z6
+	VMOVUPS.Z     192(R14), K1, Z8
+	VFMADD231PS   Z8, Z3, Z7
+	VADDPS        Z7, Z6, Z6
+	MOVLQSX       (CX)(R11*4), R14
+	IMULQ         R8, R14
+	ADDQ          DI, R14
+	VMULPS        (R14), Z0, Z0
+	VMULPS        64(R14), Z1, Z1
+	VFMADD231PS   128(R14), Z2, Z0
+	VMOVUPS.Z     192(R14), K1, Z2
+	VFMADD231PS   Z2, Z3, Z1
+	VADDPS        Z1, Z0, Z0
+	VUNPCKHPS     Z5, Z4, Z1
+	VUNPCKLPS     Z5, Z4, Z4
+	VADDPS        Z1, Z4, Z4
+	VUNPCKHPS     Z0, Z6, Z1
+	VUNPCKLPS     Z0, Z6, Z6
+	VADDPS        Z1, Z6, Z6
+	VUNPCKHPD     Z6, Z4, Z0
+	VUNPCKLPD     Z6, Z4, Z4
+	VADDPS        Z0, Z4, Z4
+	VEXTRACTF64X4 $0x01, Z4, Y0
+	VADDPS        Y0, Y4, Y4
+	VEXTRACTF128  $0x01, Y4, X0
+	VADDPS        X0, X4, X4
+	CMPB          add+96(FP), $0x00
+	JE            scatter
+	VMOVSS        (AX)(R10*4), X0
+	VINSERTPS     $0x10, (AX)(R12*4), X0, X0
+	VINSERTPS     $0x20, (AX)(R13*4), X0, X0
+	VINSERTPS     $0x30, (AX)(R11*4), X0, X0
+	VADDPS        X0, X4, X4
+
+scatter:
+	VEXTRACTPS $0x00, X4, (AX)(R10*4)
+	VEXTRACTPS $0x01, X4, (AX)(R12*4)
+	VEXTRACTPS $0x02, X4, (AX)(R13*4)
+	VEXTRACTPS $0x03, X4, (AX)(R11*4)
+
+next:
+	ADDQ leftBytes+56(FP), SI
+	INCQ R9
+	CMPQ R9, lines+32(FP)
+	JL   line
+	VZEROUPPER
+	RET
+
+// func dots5x32Wide(out *float32, indices *int32, starts *int32, ends *int32, lines int, left *float32, right *float32, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
+TEXT ·dots5x32Wide(SB), NOSPLIT, $0-97
+	MOVQ     out+0(FP), AX
+	MOVQ     indices+8(FP), CX
+	MOVQ     starts+16(FP), DX
+	MOVQ     ends+24(FP), BX
+	MOVQ     left+40(FP), SI
+	MOVQ     right+48(FP), DI
+	MOVQ     rightBytes+64(FP), R8
+	MOVQ     first+72(FP), R9
+	IMULQ    R8, R9
+	SUBQ     R9, DI
+	MOVQ     mask+80(FP), R9
+	VMOVUPS  (R9), Z0
+	VPMOVD2M Z0, K1
+	XORQ     R9, R9
+
+line:
+	LEAQ       4(R9), R10
+	CMPQ       R10, lines+32(FP)
+	JGE        lineFetched
+	MOVLQSX    (DX)(R10*4), R10
+	PREFETCHT0 (CX)(R10*4)
+	PREFETCHT0 (AX)(R10*4)
+	PREFETCHT0 64(CX)(R10*4)
+	PREFETCHT0 64(AX)(R10*4)
+	PREFETCHT0 128(CX)(R10*4)
+	PREFETCHT0 128(AX)(R10*4)
+	MOVQ       leftBytes+56(FP), R10
+	PREFETCHT0 (SI)(R10*4)
+	PREFETCHT0 64(SI)(R10*4)
+	PREFETCHT0 128(SI)(R10*4)
+	PREFETCHT0 192(SI)(R10*4)
+	PREFETCHT0 256(SI)(R10*4)
+
+lineFetched:
+	MOVLQSX   (DX)(R9*4), R10
+	MOVLQSX   (BX)(R9*4), R11
+	DECQ      R11
+	CMPQ      R10, R11
+	JG        next
+	VMOVUPS   (SI), Z0
+	VMOVUPS   64(SI), Z1
+	VMOVUPS   128(SI), Z2
+	VMOVUPS   192(SI), Z3
+	VMOVUPS.Z 256(SI), K1, Z4
+	JMP       more
+
+group:
+	MOVLQSX       (CX)(R10*4), R12
+	IMULQ         R8, R12
+	ADDQ          DI, R12
+	VMULPS        (R12), Z0, Z5
+	VMULPS        64(R12), Z1, Z6
+	VFMADD231PS   128(R12), Z2, Z5
+	VFMADD231PS   192(R12), Z3, Z6
+	VMOVUPS.Z     256(R12), K1, Z7
+	VFMADD231PS   Z7, Z4, Z5
+	VADDPS        Z6, Z5, Z5
+	MOVLQSX       4(CX)(R10*4), R12
+	IMULQ         R8, R12
+	ADDQ          DI, R12
+	VMULPS        (R12), Z0, Z6
+	VMULPS        64(R12), Z1, Z7
+	VFMADD231PS   128(R12), Z2, Z6
+	VFMADD231PS   192(R12), Z3, Z7
+	VMOVUPS.Z     256(R12), K1, Z8
+	VFMADD231PS   Z8, Z4, Z6
+	VADDPS        Z7, Z6, Z6
+	MOVLQSX       8(CX)(R10*4), R12
+	IMULQ         R8, R12
+	ADDQ          DI, R12
+	VMULPS        (R12), Z0, Z7
+	VMULPS        64(R12), Z1, Z8
+	VFMADD231PS   128(R12), Z2, Z7
+	VFMADD231PS   192(R12), Z3, Z8
+	VMOVUPS.Z     256(R12), K1, Z9
+	VFMADD231PS   Z9, Z4, Z7
+	VADDPS        Z8, Z7, Z7
+	MOVLQSX       12(CX)(R10*4), R12
+	IMULQ         R8, R12
+	ADDQ          DI, R12
+	VMULPS        (R12), Z0, Z8
+	VMULPS        64(R12), Z1, Z9
+	VFMADD231PS   128(R12), Z2, Z8
+	VFMADD231PS   192(R12), Z3, Z9
+	VMOVUPS.Z     256(R12), K1, Z10
+	VFMADD231PS   Z10, Z4, Z8
+	VADDPS        Z9, Z8, Z8
+	VUNPCKHPS     Z6, Z5, Z9
+	VUNPCKLPS     Z6, Z5, Z5
+	VADDPS        Z9, Z5, Z5
+	VUNPCKHPS     Z8, Z7, Z6
+	VUNPCKLPS     Z8, Z7, Z7
+	VADDPS        Z6, Z7, Z7
+	VUNPCKHPD     Z7, Z5, Z6
+	VUNPCKLPD     Z7, Z5, Z5
+	VADDPS        Z6, Z5, Z5
+	VEXTRACTF64X4 $0x01, Z5, Y6
+	VADDPS        Y6, Y5, Y5
+	VEXTRACTF128  $0x01, Y5, X6
+	VADDPS        X6, X5, X5
+	CMPB          add+96(FP), $0x00
+	JE            store
+	VADDPS        (AX)(R10*4), X5, X5
+
+store:
+	VMOVUPS X5, (AX)(R10*4)
+	ADDQ    $0x04, R10
+
+more:
+	CMPQ       R10, prefetchEnd+88(FP)
+	JGE        entriesFetched
+	MOVLQSX    64(CX)(R10*4), R12
+	IMULQ      R8, R12
+	ADDQ       DI, R12
+	PREFETCHT0 (R12)
+	PREFETCHT0 64(R12)
+	PREFETCHT0 128(R12)
+	PREFETCHT0 192(R12)
+	PREFETCHT0 256(R12)
+	MOVLQSX    68(CX)(R10*4), R12
+	IMULQ      R8, R12
+	ADDQ       DI, R12
+	PREFETCHT0 (R12)
+	PREFETCHT0 64(R12)
+	PREFETCHT0 128(R12)
+	PREFETCHT0 192(R12)
+	PREFETCHT0 256(R12)
+	MOVLQSX    72(CX)(R10*4), R12
+	IMULQ      R8, R12
+	ADDQ       DI, R12
+	PREFETCHT0 (R12)
+	PREFETCHT0 64(R12)
+	PREFETCHT0 128(R12)
+	PREFETCHT0 192(R12)
+	PREFETCHT0 256(R12)
+	MOVLQSX    76(CX)(R10*4), R12
+	IMULQ      R8, R12
+	ADDQ       DI, R12
+	PREFETCHT0 (R12)
+	PREFETCHT0 64(R12)
+	PREFETCHT0 128(R12)
+	PREFETCHT0 192(R12)
+	PREFETCHT0 256(R12)
+
+entriesFetched:
+	LEAQ          4(R10), R12
+	CMPQ          R12, R11
+	JLE           group
+	LEAQ          1(R10), R12
+	CMPQ          R12, R11
+	CMOVQGT       R11, R12
+	LEAQ          2(R10), R13
+	CMPQ          R13, R11
+	CMOVQGT       R11, R13
+	MOVLQSX       (CX)(R10*4), R14
+	IMULQ         R8, R14
+	ADDQ          DI, R14
+	VMULPS        (R14), Z0, Z5
+	VMULPS        64(R14), Z1, Z6
+	VFMADD231PS   128(R14), Z2, Z5
+	VFMADD231PS   192(R14), Z3, Z6
+	VMOVUPS.Z     256(R14), K1, Z7
+	VFMADD231PS   Z7, Z4, Z5
+	VADDPS        Z6, Z5, Z5
+	MOVLQSX       (CX)(R12*4), R14
+	IMULQ         R8, R14
+	ADDQ          DI, R14
+	VMULPS        (R14), Z0, Z6
+	VMULPS        64(R14), Z1, Z7
+	VFMADD231PS   128(R14), Z2, Z6
+	VFMADD231PS   192(R14), Z3, Z7
+	VMOVUPS.Z     256(R14), K1, Z8
+	VFMADD231PS   Z8, Z4, Z6
+	VADDPS        Z7, Z6, Z6
+	MOVLQSX       (CX)(R13*4), R14
+	IMULQ         R8, R14
+	ADDQ          DI, R14
+	VMULPS        (R14), Z0, Z7
+	VMULPS        64(R14), Z1, Z8
+	VFMADD231PS   128(R14), Z2, Z7
+	VFMADD231PS   192(R14), Z3, Z8
+	VMOVUPS.Z     256(R14), K1, Z9
+	VFMADD231PS   Z9, Z4, Z7
+	VADDPS        Z8, Z7, Z7
+	MOVLQSX       (CX)(R11*4), R14
+	IMULQ         R8, R14
+	ADDQ          DI, R14
+	VMULPS        (R14), Z0, Z0
+	VMULPS        64(R14), Z1, Z1
+	VFMADD231PS   128(R14), Z2, Z0
+	VFMADD231PS   192(R14), Z3, Z1
+	VMOVUPS.Z     256(R14), K1, Z2
+	VFMADD231PS   Z2, Z4, Z0
+	VADDPS        Z1, Z0, Z0
+	VUNPCKHPS     Z6, Z5, Z1
+	VUNPCKLPS     Z6, Z5, Z5
+	VADDPS        Z1, Z5, Z5
+	VUNPCKHPS     Z0, Z7, Z1
+	VUNPCKLPS     Z0, Z7, Z7
+	VADDPS        Z1, Z7, Z7
+	VUNPCKHPD     Z7, Z5, Z0
+	VUNPCKLPD     Z7, Z5, Z5
+	VADDPS        Z0, Z5, Z5
+	VEXTRACTF64X4 $0x01, Z5, Y0
+	VADDPS        Y0, Y5, Y5
+	VEXTRACTF128  $0x01, Y5, X0
+	VADDPS        X0, X5, X5
+	CMPB          add+96(FP), $0x00
+	JE            scatter
+	VMOVSS        (AX)(R10*4), X0
+	VINSERTPS     $0x10, (AX)(R12*4), X0, X0
+	VINSERTPS     $0x20, (AX)(R13*4), X0, X0
+	VINSERTPS     $0x30, (AX)(R11*4), X0, X0
+	VADDPS        X0, X5, X5
+
+scatter:
+	VEXTRACTPS $0x00, X5, (AX)(R10*4)
+	VEXTRACTPS $0x01, X5, (AX)(R12*4)
+	VEXTRACTPS $0x02, X5, (AX)(R13*4)
+	VEXTRACTPS $0x03, X5, (AX)(R11*4)
+
+next:
+	ADDQ leftBytes+56(FP), SI
+	INCQ R9
+	CMPQ R9, lines+32(FP)
+	JL   line
+	VZEROUPPER
+	RET
+
+// func dots6x32Wide(out *float32, indices *int32, starts *int32, ends *int32, lines int, left *float32, right *float32, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
+TEXT ·dots6x32Wide(SB), NOSPLIT, $0-97
+	MOVQ     out+0(FP), AX
+	MOVQ     indices+8(FP), CX
+	MOVQ     starts+16(FP), DX
+	MOVQ     ends+24(FP), BX
+	MOVQ     left+40(FP), SI
+	MOVQ     right+48(FP), DI
+	MOVQ     rightBytes+64(FP), R8
+	MOVQ     first+72(FP), R9
+	IMULQ    R8, R9
+	SUBQ     R9, DI
+	MOVQ     mask+80(FP), R9
+	VMOVUPS  (R9), Z0
+	VPMOVD2M Z0, K1
+	XORQ     R9, R9
+
+line:
+	LEAQ       4(R9), R10
+	CMPQ       R10, lines+32(FP)
+	JGE        lineFetched
+	MOVLQSX    (DX)(R10*4), R10
+	PREFETCHT0 (CX)(R10*4)
+	PREFETCHT0 (AX)(R10*4)
+	PREFETCHT0 64(CX)(R10*4)
+	PREFETCHT0 64(AX)(R10*4)
+	PREFETCHT0 128(CX)(R10*4)
+	PREFETCHT0 128(AX)(R10*4)
+	MOVQ       leftBytes+56(FP), R10
+	PREFETCHT0 (SI)(R10*4)
+	PREFETCHT0 64(SI)(R10*4)
+	PREFETCHT0 128(SI)(R10*4)
+	PREFETCHT0 192(SI)(R10*4)
+	PREFETCHT0 256(SI)(R10*4)
+	PREFETCHT0 320(SI)(R10*4)
+
+lineFetched:
+	MOVLQSX   (DX)(R9*4), R10
+	MOVLQSX   (BX)(R9*4), R11
+	DECQ      R11
+	CMPQ      R10, R11
+	JG        next
+	VMOVUPS   (SI), Z0
+	VMOVUPS   64(SI), Z1
+	VMOVUPS   128(SI), Z2
+	VMOVUPS   192(SI), Z3
+	VMOVUPS   256(SI), Z4
+	VMOVUPS.Z 320(SI), K1, Z5
+	JMP       more
+
+group:
+	MOVLQSX       (CX)(R10*4), R12
+	IMULQ         R8, R12
+	ADDQ          DI, R12
+	VMULPS        (R12), Z0, Z6
+	VMULPS        64(R12), Z1, Z7
+	VFMADD231PS   128(R12), Z2, Z6
+	VFMADD231PS   192(R12), Z3, Z7
+	VFMADD231PS   256(R12), Z4, Z6
+	VMOVUPS.Z     320(R12), K1, Z8
+	VFMADD231PS   Z8, Z5, Z7
+	VADDPS        Z7, Z6, Z6
+	MOVLQSX       4(CX)(R10*4), R12
+	IMULQ         R8, R12
+	ADDQ          DI, R12
+	VMULPS        (R12), Z0, Z7
+	VMULPS        64(R12), Z1, Z8
+	VFMADD231PS   128(R12), Z2, Z7
+	VFMADD231PS   192(R12), Z3, Z8
+	VFMADD231PS   256(R12), Z4, Z7
+	VMOVUPS.Z     320(R12), K1, Z9
+	VFMADD231PS   Z9, Z5, Z8
+	VADDPS        Z8, Z7, Z7
+	MOVLQSX       8(CX)(R10*4), R12
+	IMULQ         R8, R12
+	ADDQ          DI, R12
+	VMULPS        (R12), Z0, Z8
+	VMULPS        64(R12), Z1, Z9
+	VFMADD231PS   128(R12), Z2, Z8
+	VFMADD231PS   192(R12), Z3, Z9
+	VFMADD231PS   256(R12), Z4, Z8
+	VMOVUPS.Z     320(R12), K1, Z10
+	VFMADD231PS   Z10, Z5, Z9
+	VADDPS        Z9, Z8, Z8
+	MOVLQSX       12(CX)(R10*4), R12
+	IMULQ         R8, R12
+	ADDQ          DI, R12
+	VMULPS        (R12), Z0, Z9
+	VMULPS        64(R12), Z1, Z10
+	VFMADD231PS   128(R12), Z2, Z9
+	VFMADD231PS   192(R12), Z3, Z10
+	VFMADD231PS   256(R12), Z4, Z9
+	VMOVUPS.Z     320(R12), K1, Z11
+	VFMADD231PS   Z11, Z5, Z10
+	VADDPS        Z10, Z9, Z9
+	VUNPCKHPS     Z7, Z6, Z10
+	VUNPCKLPS     Z7, Z6, Z6
+	VADDPS        Z10, Z6, Z6
+	VUNPCKHPS     Z9, Z8, Z7
+	VUNPCKLPS     Z9, Z8, Z8
+	VADDPS        Z7, Z8, Z8
+	VUNPCKHPD     Z8, Z6, Z7
+	VUNPCKLPD     Z8, Z6, Z6
+	VADDPS        Z7, Z6, Z6
+	VEXTRACTF64X4 $0x01, Z6, Y7
+	VADDPS        Y7, Y6, Y6
+	VEXTRACTF128  $0x01, Y6, X7
+	VADDPS        X7, X6, X6
+	CMPB          add+96(FP), $0x00
+	JE            store
+	VADDPS        (AX)(R10*4), X6, X6
+
+store:
+	VMOVUPS X6, (AX)(R10*4)
+	ADDQ    $0x04, R10
+
+more:
+	CMPQ       R10, prefetchEnd+88(FP)
+	JGE        entriesFetched
+	MOVLQSX    64(CX)(R10*4), R12
+	IMULQ      R8, R12
+	ADDQ       DI, R12
+	PREFETCHT0 (R12)
+	PREFETCHT0 64(R12)
+	PREFETCHT0 128(R12)
+	PREFETCHT0 192(R12)
+	PREFETCHT0 256(R12)
+	PREFETCHT0 320(R12)
+	MOVLQSX    68(CX)(R10*4), R12
+	IMULQ      R8, R12
+	ADDQ       DI, R12
+	PREFETCHT0 (R12)
+	PREFETCHT0 64(R12)
+	PREFETCHT0 128(R12)
+	PREFETCHT0 192(R12)
+	PREFETCHT0 256(R12)
+	PREFETCHT0 320(R12)
+	MOVLQSX    72(CX)(R10*4), R12
+	IMULQ      R8, R12
+	ADDQ       DI, R12
+	PREFETCHT0 (R12)
+	PREFETCHT0 64(R12)
+	PREFETCHT0 128(R12)
+	PREFETCHT0 192(R12)
+	PREFETCHT0 256(R12)
+	PREFETCHT0 320(R12)
+	MOVLQSX    76(CX)(R10*4), R12
+	IMULQ      R8, R12
+	ADDQ       DI, R12
+	PREFETCHT0 (R12)
+	PREFETCHT0 64(R12)
+	PREFETCHT0 128(R12)
+	PREFETCHT0 192(R12)
+	PREFETCHT0 256(R12)
+	PREFETCHT0 320(R12)
+
+entriesFetched:
+	LEAQ          4(R10), R12
+	CMPQ          R12, R11
+	JLE           group
+	LEAQ          1(R10), R12
+	CMPQ          R12, R11
+	CMOVQGT       R11, R12
+	LEAQ          2(R10), R13
+	CMPQ          R13, R11
+	CMOVQGT       R11, R13
+	MOVLQSX       (CX)(R10*4), R14
+	IMULQ         R8, R14
+	ADDQ          DI, R14
+	VMULPS        (R14), Z0, Z6
+	VMULPS        64(R14), Z1, Z7
+	VFMADD231PS   128(R14), Z2, Z6
+	VFMADD231PS   192(R14), Z3, Z7
+	VFMADD231PS   256(R14), Z4, Z6
+	VMOVUPS.Z     320(R14), K1, Z8
+	VFMADD231PS   Z8, Z5, Z7
+	VADDPS        Z7, Z6, Z6
+	MOVLQSX       (CX)(R12*4), R14
+	IMULQ         R8, R14
+	ADDQ          DI, R14
+	VMULPS        (R14), Z0, Z7
+	VMULPS        64(R14), Z1, Z8
+	VFMADD231PS   128(R14), Z2, Z7
+	VFMADD231PS   192(R14), Z3, Z8
+	VFMADD231PS   256(R14), Z4, Z7
+	VMOVUPS.Z     320(R14), K1, Z9
+	VFMADD231PS   Z9, Z5, Z8
+	VADDPS        Z8, Z7, Z7
+	MOVLQSX       (CX)(R13*4), R14
+	IMULQ         R8, R14
+	ADDQ          DI, R14
+	VMULPS        (R14), Z0, Z8
+	VMULPS        64(R14), Z1, Z9
+	VFMADD231PS   128(R14), Z2, Z8
+	VFMADD231PS   192(R14), Z3, Z9
+	VFMADD231PS   256(R14), Z4, Z8
+	VMOVUPS.Z     320(R14), K1, Z10
+	VFMADD231PS   Z10, Z5, Z9
+	VADDPS        Z9, Z8, Z8
+	MOVLQSX       (CX)(R11*4), R14
+	IMULQ         R8, R14
+	ADDQ          DI, R14
+	VMULPS        (R14), Z0, Z0
+	VMULPS        64(R14), Z1, Z1
+	VFMADD231PS   128(R14), Z2, Z0
+	VFMADD231PS   192(R14), Z3, Z1
+	VFMADD231PS   256(R14), Z4, Z0
+	VMOVUPS.Z     320(R14), K1, Z2
+	VFMADD231PS   Z2, Z5, Z1
+	VADDPS        Z1, Z0, Z0
+	VUNPCKHPS     Z7, Z6, Z1
+	VUNPCKLPS     Z7, Z6, Z6
+	VADDPS        Z1, Z6, Z6
+	VUNPCKHPS     Z0, Z8, Z1
+	VUNPCKLPS     Z0, Z8, Z8
+	VADDPS        Z1, Z8, Z8
+	VUNPCKHPD     Z8, Z6, Z0
+	VUNPCKLPD     Z8, Z6, Z6
+	VADDPS        Z0, Z6, Z6
+	VEXTRACTF64X4 $0x01, Z6, Y0
+	VADDPS        Y0, Y6, Y6
+	VEXTRACTF128  $0x01, Y6, X0
+	VADDPS        X0, X6, X6
+	CMPB          add+96(FP), $0x00
+	JE            scatter
+	VMOVSS        (AX)(R10*4), X0
+	VINSERTPS     $0x10, (AX)(R12*4), X0, X0
+	VINSERTPS     $0x20, (AX)(R13*4), X0, X0
+	VINSERTPS     $0x30, (AX)(R11*4), X0, X0
+	VADDPS        X0, X6, X6
+
+scatter:
+	VEXTRACTPS $0x00, X6, (AX)(R10*4)
+	VEXTRACTPS $0x01, X6, (AX)(R12*4)
+	VEXTRACTPS $0x02, X6, (AX)(R13*4)
+	VEXTRACTPS $0x03, X6, (AX)(R11*4)
+
+next:
+	ADDQ leftBytes+56(FP), SI
+	INCQ R9
+	CMPQ R9, lines+32(FP)
+	JL   line
+	VZEROUPPER
+	RET
+
+// func dots7x32Wide(out *float32, indices *int32, starts *int32, ends *int32, lines int, left *float32, right *float32, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
+TEXT ·dots7x32Wide(SB), NOSPLIT, $0-97
+	MOVQ     out+0(FP), AX
+	MOVQ     indices+8(FP), CX
+	MOVQ     starts+16(FP), DX
+	MOVQ     ends+24(FP), BX
+	MOVQ     left+40(FP), SI
+	MOVQ     right+48(FP), DI
+	MOVQ     rightBytes+64(FP), R8
+	MOVQ     first+72(FP), R9
+	IMULQ    R8, R9
+	SUBQ     R9, DI
+	MOVQ     mask+80(FP), R9
+	VMOVUPS  (R9), Z0
+	VPMOVD2M Z0, K1
+	XORQ     R9, R9
+
+line:
+	LEAQ       4(R9), R10
+	CMPQ       R10, lines+32(FP)
+	JGE        lineFetched
+	MOVLQSX    (DX)(R10*4), R10
+	PREFETCHT0 (CX)(R10*4)
+	PREFETCHT0 (AX)(R10*4)
+	PREFETCHT0 64(CX)(R10*4)
+	PREFETCHT0 64(AX)(R10*4)
+	PREFETCHT0 128(CX)(R10*4)
+	PREFETCHT0 128(AX)(R10*4)
+	MOVQ       leftBytes+56(FP), R10
+	PREFETCHT0 (SI)(R10*4)
+	PREFETCHT0 64(SI)(R10*4)
+	PREFETCHT0 128(SI)(R10*4)
+	PREFETCHT0 192(SI)(R10*4)
+	PREFETCHT0 256(SI)(R10*4)
+	PREFETCHT0 320(SI)(R10*4)
+	PREFETCHT0 384(SI)(R10*4)
+
+lineFetched:
+	MOVLQSX   (DX)(R9*4), R10
+	MOVLQSX   (BX)(R9*4), R11
+	DECQ      R11
+	CMPQ      R10, R11
+	JG        next
+	VMOVUPS   (SI), Z0
+	VMOVUPS   64(SI), Z1
+	VMOVUPS   128(SI), Z2
+	VMOVUPS   192(SI), Z3
+	VMOVUPS   256(SI), Z4
+	VMOVUPS   320(SI), Z5
+	VMOVUPS.Z 384(SI), K1, Z6
+	JMP       more
+
+group:
+	MOVLQSX       (CX)(R10*4), R12
+	IMULQ         R8, R12
+	ADDQ          DI, R12
+	VMULPS        (R12), Z0, Z7
+	VMULPS        64(R12), Z1, Z8
+	VFMADD231PS   128(R12), Z2, Z7
+	VFMADD231PS   192(R12), Z3, Z8
+	VFMADD231PS   256(R12), Z4, Z7
+	VFMADD231PS   320(R12), Z5, Z8
+	VMOVUPS.Z     384(R12), K1, Z9
+	VFMADD231PS   Z9, Z6, Z7
+	VADDPS        Z8, Z7, Z7
+	MOVLQSX       4(CX)(R10*4), R12
+	IMULQ         R8, R12
+	ADDQ          DI, R12
+	VMULPS        (R12), Z0, Z8
+	VMULPS        64(R12), Z1, Z9
+	VFMADD231PS   128(R12), Z2, Z8
+	VFMADD231PS   192(R12), Z3, Z9
+	VFMADD231PS   256(R12), Z4, Z8
+	VFMADD231PS   320(R12), Z5, Z9
+	VMOVUPS.Z     384(R12), K1, Z10
+	VFMADD231PS   Z10, Z6, Z8
+	VADDPS        Z9, Z8, Z8
+	MOVLQSX       8(CX)(R10*4), R12
+	IMULQ         R8, R12
+	ADDQ          DI, R12
+	VMULPS        (R12), Z0, Z9
+	VMULPS        64(R12), Z1, Z10
+	VFMADD231PS   128(R12), Z2, Z9
+	VFMADD231PS   192(R12), Z3, Z10
+	VFMADD231PS   256(R12), Z4, Z9
+	VFMADD231PS   320(R12), Z5, Z10
+	VMOVUPS.Z     384(R12), K1, Z11
+	VFMADD231PS   Z11, Z6, Z9
+	VADDPS        Z10, Z9, Z9
+	MOVLQSX       12(CX)(R10*4), R12
+	IMULQ         R8, R12
+	ADDQ          DI, R12
+	VMULPS        (R12), Z0, Z10
+	VMULPS        64(R12), Z1, Z11
+	VFMADD231PS   128(R12), Z2, Z10
+	VFMADD231PS   192(R12), Z3, Z11
+	VFMADD231PS   256(R12), Z4, Z10
+	VFMADD231PS   320(R12), Z5, Z11
+	VMOVUPS.Z     384(R12), K1, Z12
+	VFMADD231PS   Z12, Z6, Z10
+	VADDPS        Z11, Z10, Z10
+	VUNPCKHPS     Z8, Z7, Z11
+	VUNPCKLPS     Z8, Z7, Z7
+	VADDPS        Z11, Z7, Z7
+	VUNPCKHPS     Z10, Z9, Z8
+	VUNPCKLPS     Z10, Z9, Z9
+	VADDPS        Z8, Z9, Z9
+	VUNPCKHPD     Z9, Z7, Z8
+	VUNPCKLPD     Z9, Z7, Z7
+	VADDPS        Z8, Z7, Z7
+	VEXTRACTF64X4 $0x01, Z7, Y8
+	VADDPS        Y8, Y7, Y7
+	VEXTRACTF128  $0x01, Y7, X8
+	VADDPS        X8, X7, X7
+	CMPB          add+96(FP), $0x00
+	JE            store
+	VADDPS        (AX)(R10*4), X7, X7
+
+store:
+	VMOVUPS X7, (AX)(R10*4)
+	ADDQ    $0x04, R10
+
+more:
+	CMPQ       R10, prefetchEnd+88(FP)
+	JGE        entriesFetched
+	MOVLQSX    64(CX)(R10*4), R12
+	IMULQ      R8, R12
+	ADDQ       DI, R12
+	PREFETCHT0 (R12)
+	PREFETCHT0 64(R12)
+	PREFETCHT0 128(R12)
+	PREFETCHT0 192(R12)
+	PREFETCHT0 256(R12)
+	PREFETCHT0 320(R12)
+	PREFETCHT0 384(R12)
+	MOVLQSX    68(CX)(R10*4), R12
+	IMULQ      R8, R12
+	ADDQ       DI, R12
+	PREFETCHT0 (R12)
+	PREFETCHT0 64(R12)
+	PREFETCHT0 128(R12)
+	PREFETCHT0 192(R12)
+	PREFETCHT0 256(R12)
+	PREFETCHT0 320(R12)
+	PREFETCHT0 384(R12)
+	MOVLQSX    72(CX)(R10*4), R12
+	IMULQ      R8, R12
+	ADDQ       DI, R12
+	PREFETCHT0 (R12)
+	PREFETCHT0 64(R12)
+	PREFETCHT0 128(R12)
+	PREFETCHT0 192(R12)
+	PREFETCHT0 256(R12)
+	PREFETCHT0 320(R12)
+	PREFETCHT0 384(R12)
+	MOVLQSX    76(CX)(R10*4), R12
+	IMULQ      R8, R12
+	ADDQ       DI, R12
+	PREFETCHT0 (R12)
+	PREFETCHT0 64(R12)
+	PREFETCHT0 128(R12)
+	PREFETCHT0 192(R12)
+	PREFETCHT0 256(R12)
+	PREFETCHT0 320(R12)
+	PREFETCHT0 384(R12)
+
+entriesFetched:
+	LEAQ          4(R10), R12
+	CMPQ          R12, R11
+	JLE           group
+	LEAQ          1(R10), R12
+	CMPQ          R12, R11
+	CMOVQGT       R11, R12
+	LEAQ          2(R10), R13
+	CMPQ          R13, R11
+	CMOVQGT       R11, R13
+	MOVLQSX       (CX)(R10*4), R14
+	IMULQ         R8, R14
+	ADDQ          DI, R14
+	VMULPS        (R14), Z0, Z7
+	VMULPS        64(R14), Z1, Z8
+	VFMADD231PS   128(R14), Z2, Z7
+	VFMADD231PS   192(R14), Z3, Z8
+	VFMADD231PS   256(R14), Z4, Z7
+	VFMADD231PS   320(R14), Z5, Z8
+	VMOVUPS.Z     384(R14), K1, Z9
+	VFMADD231PS   Z9, Z6, Z7
+	VADDPS        Z8, Z7, Z7
+	MOVLQSX       (CX)(R12*4), R14
+	IMULQ         R8, R14
+	ADDQ          DI, R14
+	VMULPS        (R14), Z0, Z8
+	VMULPS        64(R14), Z1, Z9
+	VFMADD231PS   128(R14), Z2, Z8
+	VFMADD231PS   192(R14), Z3, Z9
+	VFMADD231PS   256(R14), Z4, Z8
+	VFMADD231PS   320(R14), Z5, Z9
+	VMOVUPS.Z     384(R14), K1, Z10
+	VFMADD231PS   Z10, Z6, Z8
+	VADDPS        Z9, Z8, Z8
+	MOVLQSX       (CX)(R13*4), R14
+	IMULQ         R8, R14
+	ADDQ          DI, R14
+	VMULPS        (R14), Z0, Z9
+	VMULPS        64(R14), Z1, Z10
+	VFMADD231PS   128(R14), Z2, Z9
+	VFMADD231PS   192(R14), Z3, Z10
+	VFMADD231PS   256(R14), Z4, Z9
+	VFMADD231PS   320(R14), Z5, Z10
+	VMOVUPS.Z     384(R14), K1, Z11
+	VFMADD231PS   Z11, Z6, Z9
+	VADDPS        Z10, Z9, Z9
+	MOVLQSX       (CX)(R11*4), R14
+	IMULQ         R8, R14
+	ADDQ          DI, R14
+	VMULPS        (R14), Z0, Z0
+	VMULPS        64(R14), Z1, Z1
+	VFMADD231PS   128(R14), Z2, Z0
+	VFMADD231PS   192(R14), Z3, Z1
+	VFMADD231PS   256(R14), Z4, Z0
+	VFMADD231PS   320(R14), Z5, Z1
+	VMOVUPS.Z     384(R14), K1, Z2
+	VFMADD231PS   Z2, Z6, Z0
+	VADDPS        Z1, Z0, Z0
+	VUNPCKHPS     Z8, Z7, Z1
+	VUNPCKLPS     Z8, Z7, Z7
+	VADDPS        Z1, Z7, Z7
+	VUNPCKHPS     Z0, Z9, Z1
+	VUNPCKLPS     Z0, Z9, Z9
+	VADDPS        Z1, Z9, Z9
+	VUNPCKHPD     Z9, Z7, Z0
+	VUNPCKLPD     Z9, Z7, Z7
+	VADDPS        Z0, Z7, Z7
+	VEXTRACTF64X4 $0x01, Z7, Y0
+	VADDPS        Y0, Y7, Y7
+	VEXTRACTF128  $0x01, Y7, X0
+	VADDPS        X0, X7, X7
+	CMPB          add+96(FP), $0x00
+	JE            scatter
+	VMOVSS        (AX)(R10*4), X0
+	VINSERTPS     $0x10, (AX)(R12*4), X0, X0
+	VINSERTPS     $0x20, (AX)(R13*4), X0, X0
+	VINSERTPS     $0x30, (AX)(R11*4), X0, X0
+	VADDPS        X0, X7, X7
+
+scatter:
+	VEXTRACTPS $0x00, X7, (AX)(R10*4)
+	VEXTRACTPS $0x01, X7, (AX)(R12*4)
+	VEXTRACTPS $0x02, X7, (AX)(R13*4)
+	VEXTRACTPS $0x03, X7, (AX)(R11*4)
+
+next:
+	ADDQ leftBytes+56(FP), SI
+	INCQ R9
+	CMPQ R9, lines+32(FP)
+	JL   line
+	VZEROUPPER
+	RET
+
+// func dots8x32Wide(out *float32, indices *int32, starts *int32, ends *int32, lines int, left *float32, right *float32, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
+TEXT ·dots8x32Wide(SB), NOSPLIT, $0-97
+	MOVQ     out+0(FP), AX
+	MOVQ     indices+8(FP), CX
+	MOVQ     starts+16(FP), DX
+	MOVQ     ends+24(FP), BX
+	MOVQ     left+40(FP), SI
+	MOVQ     right+48(FP), DI
+	MOVQ     rightBytes+64(FP), R8
+	MOVQ     first+72(FP), R9
+	IMULQ    R8, R9
+	SUBQ     R9, DI
+	MOVQ     mask+80(FP), R9
+	VMOVUPS  (R9), Z0
+	VPMOVD2M Z0, K1
+	XORQ     R9, R9
+
+line:
+	LEAQ       4(R9), R10
+	CMPQ       R10, lines+32(FP)
+	JGE        lineFetched
+	MOVLQSX    (DX)(R10*4), R10
+	PREFETCHT0 (CX)(R10*4)
+	PREFETCHT0 (AX)(R10*4)
+	PREFETCHT0 64(CX)(R10*4)
+	PREFETCHT0 64(AX)(R10*4)
+	PREFETCHT0 128(CX)(R10*4)
+	PREFETCHT0 128(AX)(R10*4)
+	MOVQ       leftBytes+56(FP), R10
+	PREFETCHT0 (SI)(R10*4)
+	PREFETCHT0 64(SI)(R10*4)
+	PREFETCHT0 128(SI)(R10*4)
+	PREFETCHT0 192(SI)(R10*4)
+	PREFETCHT0 256(SI)(R10*4)
+	PREFETCHT0 320(SI)(R10*4)
+	PREFETCHT0 384(SI)(R10*4)
+	PREFETCHT0 448(SI)(R10*4)
+
+lineFetched:
+	MOVLQSX   (DX)(R9*4), R10
+	MOVLQSX   (BX)(R9*4), R11
+	DECQ      R11
+	CMPQ      R10, R11
+	JG        next
+	VMOVUPS   (SI), Z0
+	VMOVUPS   64(SI), Z1
+	VMOVUPS   128(SI), Z2
+	VMOVUPS   192(SI), Z3
+	VMOVUPS   256(SI), Z4
+	VMOVUPS   320(SI), Z5
+	VMOVUPS   384(SI), Z6
+	VMOVUPS.Z 448(SI), K1, Z7
+	JMP       more
+
+group:
+	MOVLQSX       (CX)(R10*4), R12
+	IMULQ         R8, R12
+	ADDQ          DI, R12
+	VMULPS        (R12), Z0, Z8
+	VMULPS        64(R12), Z1, Z9
+	VFMADD231PS   128(R12), Z2, Z8
+	VFMADD231PS   192(R12), Z3, Z9
+	VFMADD231PS   256(R12), Z4, Z8
+	VFMADD231PS   320(R12), Z5, Z9
+	VFMADD231PS   384(R12), Z6, Z8
+	VMOVUPS.Z     448(R12), K1, Z10
+	VFMADD231PS   Z10, Z7, Z9
+	VADDPS        Z9, Z8, Z8
+	MOVLQSX       4(CX)(R10*4), R12
+	IMULQ         R8, R12
+	ADDQ          DI, R12
+	VMULPS        (R12), Z0, Z9
+	VMULPS        64(R12), Z1, Z10
+	VFMADD231PS   128(R12), Z2, Z9
+	VFMADD231PS   192(R12), Z3, Z10
+	VFMADD231PS   256(R12), Z4, Z9
+	VFMADD231PS   320(R12), Z5, Z10
+	VFMADD231PS   384(R12), Z6, Z9
+	VMOVUPS.Z     448(R12), K1, Z11
+	VFMADD231PS   Z11, Z7, Z10
+	VADDPS        Z10, Z9, Z9
+	MOVLQSX       8(CX)(R10*4), R12
+	IMULQ         R8, R12
+	ADDQ          DI, R12
+	VMULPS        (R12), Z0, Z10
+	VMULPS        64(R12), Z1, Z11
+	VFMADD231PS   128(R12), Z2, Z10
+	VFMADD231PS   192(R12), Z3, Z11
+	VFMADD231PS   256(R12), Z4, Z10
+	VFMADD231PS   320(R12), Z5, Z11
+	VFMADD231PS   384(R12), Z6, Z10
+	VMOVUPS.Z     448(R12), K1, Z12
+	VFMADD231PS   Z12, Z7, Z11
+	VADDPS        Z11, Z10, Z10
+	MOVLQSX       12(CX)(R10*4), R12
+	IMULQ         R8, R12
+	ADDQ          DI, R12
+	VMULPS        (R12), Z0, Z11
+	VMULPS        64(R12), Z1, Z12
+	VFMADD231PS   128(R12), Z2, Z11
+	VFMADD231PS   192(R12), Z3, Z12
+	VFMADD231PS   256(R12), Z4, Z11
+	VFMADD231PS   320(R12), Z5, Z12
+	VFMADD231PS   384(R12), Z6, Z11
+	VMOVUPS.Z     448(R12), K1, Z13
+	VFMADD231PS   Z13, Z7, Z12
+	VADDPS        Z12, Z11, Z11
+	VUNPCKHPS     Z9, Z8, Z12
+	VUNPCKLPS     Z9, Z8, Z8
+	VADDPS        Z12, Z8, Z8
+	VUNPCKHPS     Z11, Z10, Z9
+	VUNPCKLPS     Z11, Z10, Z10
+	VADDPS        Z9, Z10, Z10
+	VUNPCKHPD     Z10, Z8, Z9
+	VUNPCKLPD     Z10, Z8, Z8
+	VADDPS        Z9, Z8, Z8
+	VEXTRACTF64X4 $0x01, Z8, Y9
+	VADDPS        Y9, Y8, Y8
+	VEXTRACTF128  $0x01, Y8, X9
+	VADDPS        X9, X8, X8
+	CMPB          add+96(FP), $0x00
+	JE            store
+	VADDPS        (AX)(R10*4), X8, X8
+
+store:
+	VMOVUPS X8, (AX)(R10*4)
+	ADDQ    $0x04, R10
+
+more:
+	CMPQ       R10, prefetchEnd+88(FP)
+	JGE        entriesFetched
+	MOVLQSX    64(CX)(R10*4), R12
+	IMULQ      R8, R12
+	ADDQ       DI, R12
+	PREFETCHT0 (R12)
+	PREFETCHT0 64(R12)
+	PREFETCHT0 128(R12)
+	PREFETCHT0 192(R12)
+	PREFETCHT0 256(R12)
+	PREFETCHT0 320(R12)
+	PREFETCHT0 384(R12)
+	PREFETCHT0 448(R12)
+	MOVLQSX    68(CX)(R10*4), R12
+	IMULQ      R8, R12
+	ADDQ       DI, R12
+	PREFETCHT0 (R12)
+	PREFETCHT0 64(R12)
+	PREFETCHT0 128(R12)
+	PREFETCHT0 192(R12)
+	PREFETCHT0 256(R12)
+	PREFETCHT0 320(R12)
+	PREFETCHT0 384(R12)
+	PREFETCHT0 448(R12)
+	MOVLQSX    72(CX)(R10*4), R12
+	IMULQ      R8, R12
+	ADDQ       DI, R12
+	PREFETCHT0 (R12)
+	PREFETCHT0 64(R12)
+	PREFETCHT0 128(R12)
+	PREFETCHT0 192(R12)
+	PREFETCHT0 256(R12)
+	PREFETCHT0 320(R12)
+	PREFETCHT0 384(R12)
+	PREFETCHT0 448(R12)
+	MOVLQSX    76(CX)(R10*4), R12
+	IMULQ      R8, R12
+	ADDQ       DI, R12
+	PREFETCHT0 (R12)
+	PREFETCHT0 64(R12)
+	PREFETCHT0 128(R12)
+	PREFETCHT0 192(R12)
+	PREFETCHT0 256(R12)
+	PREFETCHT0 320(R12)
+	PREFETCHT0 384(R12)
+	PREFETCHT0 448(R12)
+
+entriesFetched:
+	LEAQ          4(R10), R12
+	CMPQ          R12, R11
+	JLE           group
+	LEAQ          1(R10), R12
+	CMPQ          R12, R11
+	CMOVQGT       R11, R12
+	LEAQ          2(R10), R13
+	CMPQ          R13, R11
+	CMOVQGT       R11, R13
+	MOVLQSX       (CX)(R10*4), R14
+	IMULQ         R8, R14
+	ADDQ          DI, R14
+	VMULPS        (R14), Z0, Z8
+	VMULPS        64(R14), Z1, Z9
+	VFMADD231PS   128(R14), Z2, Z8
+	VFMADD231PS   192(R14), Z3, Z9
+	VFMADD231PS   256(R14), Z4, Z8
+	VFMADD231PS   320(R14), Z5, Z9
+	VFMADD231PS   384(R14), Z6, Z8
+	VMOVUPS.Z     448(R14), K1, Z10
+	VFMADD231PS   Z10, Z7, Z9
+	VADDPS        Z9, Z8, Z8
+	MOVLQSX       (CX)(R12*4), R14
+	IMULQ         R8, R14
+	ADDQ          DI, R14
+	VMULPS        (R14), Z0, Z9
+	VMULPS        64(R14), Z1, Z10
+	VFMADD231PS   128(R14), Z2, Z9
+	VFMADD231PS   192(R14), Z3, Z10
+	VFMADD231PS   256(R14), Z4, Z9
+	VFMADD231PS   320(R14), Z5, Z10
+	VFMADD231PS   384(R14), Z6, Z9
+	VMOVUPS.Z     448(R14), K1, Z11
+	VFMADD231PS   Z11, Z7, Z10
+	VADDPS        Z10, Z9, Z9
+	MOVLQSX       (CX)(R13*4), R14
+	IMULQ         R8, R14
+	ADDQ          DI, R14
+	VMULPS        (R14), Z0, Z10
+	VMULPS        64(R14), Z1, Z11
+	VFMADD231PS   128(R14), Z2, Z10
+	VFMADD231PS   192(R14), Z3, Z11
+	VFMADD231PS   256(R14), Z4, Z10
+	VFMADD231PS   320(R14), Z5, Z11
+	VFMADD231PS   384(R14), Z6, Z10
+	VMOVUPS.Z     448(R14), K1, Z12
+	VFMADD231PS   Z12, Z7, Z11
+	VADDPS        Z11, Z10, Z10
+	MOVLQSX       (CX)(R11*4), R14
+	IMULQ         R8, R14
+	ADDQ          DI, R14
+	VMULPS        (R14), Z0, Z0
+	VMULPS        64(R14), Z1, Z1
+	VFMADD231PS   128(R14), Z2, Z0
+	VFMADD231PS   192(R14), Z3, Z1
+	VFMADD231PS   256(R14), Z4, Z0
+	VFMADD231PS   320(R14), Z5, Z1
+	VFMADD231PS   384(R14), Z6, Z0
+	VMOVUPS.Z     448(R14), K1, Z2
+	VFMADD231PS   Z2, Z7, Z1
+	VADDPS        Z1, Z0, Z0
+	VUNPCKHPS     Z9, Z8, Z1
+	VUNPCKLPS     Z9, Z8, Z8
+	VADDPS        Z1, Z8, Z8
+	VUNPCKHPS     Z0, Z10, Z1
+	VUNPCKLPS     Z0, Z10, Z10
+	VADDPS        Z1, Z10, Z10
+	VUNPCKHPD     Z10, Z8, Z0
+	VUNPCKLPD     Z10, Z8, Z8
+	VADDPS        Z0, Z8, Z8
+	VEXTRACTF64X4 $0x01, Z8, Y0
+	VADDPS        Y0, Y8, Y8
+	VEXTRACTF128  $0x01, Y8, X0
+	VADDPS        X0, X8, X8
+	CMPB          add+96(FP), $0x00
+	JE            scatter
+	VMOVSS        (AX)(R10*4), X0
+	VINSERTPS     $0x10, (AX)(R12*4), X0, X0
+	VINSERTPS     $0x20, (AX)(R13*4), X0, X0
+	VINSERTPS     $0x30, (AX)(R11*4), X0, X0
+	VADDPS        X0, X8, X8
+
+scatter:
+	VEXTRACTPS $0x00, X8, (AX)(R10*4)
+	VEXTRACTPS $0x01, X8, (AX)(R12*4)
+	VEXTRACTPS $0x02, X8, (AX)(R13*4)
+	VEXTRACTPS $0x03, X8, (AX)(R11*4)
+
+next:
+	ADDQ leftBytes+56(FP), SI
+	INCQ R9
+	CMPQ R9, lines+32(FP)
+	JL   line
+	VZEROUPPER
+	RET
+
+// func dotsFull32Wide(out *float32, indices *int32, starts *int32, ends *int32, lines int, left *float32, right *float32, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
+// Requires: AVX, AVX512F, CMOV, MMX+
+TEXT ·dotsFull32Wide(SB), NOSPLIT, $0-97
+	MOVQ  out+0(FP), AX
+	MOVQ  indices+8(FP), CX
+	MOVQ  starts+16(FP), DX
+	MOVQ  ends+24(FP), BX
+	MOVQ  left+40(FP), SI
+	MOVQ  right+48(FP), DI
+	MOVQ  rightBytes+64(FP), R8
+	MOVQ  first+72(FP), R9
+	IMULQ R8, R9
+	SUBQ  R9, DI
+	XORQ  R9, R9
+
+line:
+	LEAQ       4(R9), R10
+	CMPQ       R10, lines+32(FP)
+	JGE        lineFetched
+	MOVLQSX    (DX)(R10*4), R10
+	PREFETCHT0 (CX)(R10*4)
+	PREFETCHT0 (AX)(R10*4)
+	PREFETCHT0 64(CX)(R10*4)
+	PREFETCHT0 64(AX)(R10*4)
+	PREFETCHT0 128(CX)(R10*4)
+	PREFETCHT0 128(AX)(R10*4)
+	MOVQ       leftBytes+56(FP), R10
+	PREFETCHT0 (SI)(R10*4)
+	PREFETCHT0 64(SI)(R10*4)
+	PREFETCHT0 128(SI)(R10*4)
+	PREFETCHT0 192(SI)(R10*4)
+	PREFETCHT0 256(SI)(R10*4)
+	PREFETCHT0 320(SI)(R10*4)
+	PREFETCHT0 384(SI)(R10*4)
+	PREFETCHT0 448(SI)(R10*4)
+
+lineFetched:
+	MOVLQSX (DX)(R9*4), R10
+	MOVLQSX (BX)(R9*4), R11
+	DECQ    R11
+	CMPQ    R10, R11
+	JG      next
+	VMOVUPS (SI), Z0
+	VMOVUPS 64(SI), Z1
+	VMOVUPS 128(SI), Z2
+	VMOVUPS 192(SI), Z3
+	VMOVUPS 256(SI), Z4
+	VMOVUPS 320(SI), Z5
+	VMOVUPS 384(SI), Z6
+	VMOVUPS 448(SI), Z7
+	JMP     more
+
+group:
+	MOVLQSX       (CX)(R10*4), R12
+	IMULQ         R8, R12
+	ADDQ          DI, R12
+	VMULPS        (R12), Z0, Z8
+	VMULPS        64(R12), Z1, Z9
+	VFMADD231PS   128(R12), Z2, Z8
+	VFMADD231PS   192(R12), Z3, Z9
+	VFMADD231PS   256(R12), Z4, Z8
+	VFMADD231PS   320(R12), Z5, Z9
+	VFMADD231PS   384(R12), Z6, Z8
+	VFMADD231PS   448(R12), Z7, Z9
+	VADDPS        Z9, Z8, Z8
+	MOVLQSX       4(CX)(R10*4), R12
+	IMULQ         R8, R12
+	ADDQ          DI, R12
+	VMULPS        (R12), Z0, Z9
+	VMULPS        64(R12), Z1, Z10
+	VFMADD231PS   128(R12), Z2, Z9
+	VFMADD231PS   192(R12), Z3, Z10
+	VFMADD231PS   256(R12), Z4, Z9
+	VFMADD231PS   320(R12), Z5, Z10
+	VFMADD231PS   384(R12), Z6, Z9
+	VFMADD231PS   448(R12), Z7, Z10
+	VADDPS        Z10, Z9, Z9
+	MOVLQSX       8(CX)(R10*4), R12
+	IMULQ         R8, R12
+	ADDQ          DI, R12
+	VMULPS        (R12), Z0, Z10
+	VMULPS        64(R12), Z1, Z11
+	VFMADD231PS   128(R12), Z2, Z10
+	VFMADD231PS   192(R12), Z3, Z11
+	VFMADD231PS   256(R12), Z4, Z10
+	VFMADD231PS   320(R12), Z5, Z11
+	VFMADD231PS   384(R12), Z6, Z10
+	VFMADD231PS   448(R12), Z7, Z11
+	VADDPS        Z11, Z10, Z10
+	MOVLQSX       12(CX)(R10*4), R12
+	IMULQ         R8, R12
+	ADDQ          DI, R12
+	VMULPS        (R12), Z0, Z11
+	VMULPS        64(R12), Z1, Z12
+	VFMADD231PS   128(R12), Z2, Z11
+	VFMADD231PS   192(R12), Z3, Z12
+	VFMADD231PS   256(R12), Z4, Z11
+	VFMADD231PS   320(R12), Z5, Z12
+	VFMADD231PS   384(R12), Z6, Z11
+	VFMADD231PS   448(R12), Z7, Z12
+	VADDPS        Z12, Z11, Z11
+	VUNPCKHPS     Z9, Z8, Z12
+	VUNPCKLPS     Z9, Z8, Z8
+	VADDPS        Z12, Z8, Z8
+	VUNPCKHPS     Z11, Z10, Z9
+	VUNPCKLPS     Z11, Z10, Z10
+	VADDPS        Z9, Z10, Z10
+	VUNPCKHPD     Z10, Z8, Z9
+	VUNPCKLPD     Z10, Z8, Z8
+	VADDPS        Z9, Z8, Z8
+	VEXTRACTF64X4 $0x01, Z8, Y9
+	VADDPS        Y9, Y8, Y8
+	VEXTRACTF128  $0x01, Y8, X9
+	VADDPS        X9, X8, X8
+	CMPB          add+96(FP), $0x00
+	JE            store
+	VADDPS        (AX)(R10*4), X8, X8
+
+store:
+	VMOVUPS X8, (AX)(R10*4)
+	ADDQ    $0x04, R10
+
+more:
+	CMPQ       R10, prefetchEnd+88(FP)
+	JGE        entriesFetched
+	MOVLQSX    64(CX)(R10*4), R12
+	IMULQ      R8, R12
+	ADDQ       DI, R12
+	PREFETCHT0 (R12)
+	PREFETCHT0 64(R12)
+	PREFETCHT0 128(R12)
+	PREFETCHT0 192(R12)
+	PREFETCHT0 256(R12)
+	PREFETCHT0 320(R12)
+	PREFETCHT0 384(R12)
+	PREFETCHT0 448(R12)
+	MOVLQSX    68(CX)(R10*4), R12
+	IMULQ      R8, R12
+	ADDQ       DI, R12
+	PREFETCHT0 (R12)
+	PREFETCHT0 64(R12)
+	PREFETCHT0 128(R12)
+	PREFETCHT0 192(R12)
+	PREFETCHT0 256(R12)
+	PREFETCHT0 320(R12)
+	PREFETCHT0 384(R12)
+	PREFETCHT0 448(R12)
+	MOVLQSX    72(CX)(R10*4), R12
+	IMULQ      R8, R12
+	ADDQ       DI, R12
+	PREFETCHT0 (R12)
+	PREFETCHT0 64(R12)
+	PREFETCHT0 128(R12)
+	PREFETCHT0 192(R12)
+	PREFETCHT0 256(R12)
+	PREFETCHT0 320(R12)
+	PREFETCHT0 384(R12)
+	PREFETCHT0 448(R12)
+	MOVLQSX    76(CX)(R10*4), R12
+	IMULQ      R8, R12
+	ADDQ       DI, R12
+	PREFETCHT0 (R12)
+	PREFETCHT0 64(R12)
+	PREFETCHT0 128(R12)
+	PREFETCHT0 192(R12)
+	PREFETCHT0 256(R12)
+	PREFETCHT0 320(R12)
+	PREFETCHT0 384(R12)
+	PREFETCHT0 448(R12)
+
+entriesFetched:
+	LEAQ          4(R10), R12
+	CMPQ          R12, R11
+	JLE           group
+	LEAQ          1(R10), R12
+	CMPQ          R12, R11
+	CMOVQGT       R11, R12
+	LEAQ          2(R10), R13
+	CMPQ          R13, R11
+	CMOVQGT       R11, R13
+	MOVLQSX       (CX)(R10*4), R14
+	IMULQ         R8, R14
+	ADDQ          DI, R14
+	VMULPS        (R14), Z0, Z8
+	VMULPS        64(R14), Z1, Z9
+	VFMADD231PS   128(R14), Z2, Z8
+	VFMADD231PS   192(R14), Z3, Z9
+	VFMADD231PS   256(R14), Z4, Z8
+	VFMADD231PS   320(R14), Z5, Z9
+	VFMADD231PS   384(R14), Z6, Z8
+	VFMADD231PS   448(R14), Z7, Z9
+	VADDPS        Z9, Z8, Z8
+	MOVLQSX       (CX)(R12*4), R14
+	IMULQ         R8, R14
+	ADDQ          DI, R14
+	VMULPS        (R14), Z0, Z9
+	VMULPS        64(R14), Z1, Z10
+	VFMADD231PS   128(R14), Z2, Z9
+	VFMADD231PS   192(R14), Z3, Z10
+	VFMADD231PS   256(R14), Z4, Z9
+	VFMADD231PS   320(R14), Z5, Z10
+	VFMADD231PS   384(R14), Z6, Z9
+	VFMADD231PS   448(R14), Z7, Z10
+	VADDPS        Z10, Z9, Z9
+	MOVLQSX       (CX)(R13*4), R14
+	IMULQ         R8, R14
+	ADDQ          DI, R14
+	VMULPS        (R14), Z0, Z10
+	VMULPS        64(R14), Z1, Z11
+	VFMADD231PS   128(R14), Z2, Z10
+	VFMADD231PS   192(R14), Z3, Z11
+	VFMADD231PS   256(R14), Z4, Z10
+	VFMADD231PS   320(R14), Z5, Z11
+	VFMADD231PS   384(R14), Z6, Z10
+	VFMADD231PS   448(R14), Z7, Z11
+	VADDPS        Z11, Z10, Z10
+	MOVLQSX       (CX)(R11*4), R14
+	IMULQ         R8, R14
+	ADDQ          DI, R14
+	VMULPS        (R14), Z0, Z0
+	VMULPS        64(R14), Z1, Z1
+	VFMADD231PS   128(R14), Z2, Z0
+	VFMADD231PS   192(R14), Z3, Z1
+	VFMADD231PS   256(R14), Z4, Z0
+	VFMADD231PS   320(R14), Z5, Z1
+	VFMADD231PS   384(R14), Z6, Z0
+	VFMADD231PS   448(R14), Z7, Z1
+	VADDPS        Z1, Z0, Z0
+	VUNPCKHPS     Z9, Z8, Z1
+	VUNPCKLPS     Z9, Z8, Z8
+	VADDPS        Z1, Z8, Z8
+	VUNPCKHPS     Z0, Z10, Z1
+	VUNPCKLPS     Z0, Z10, Z10
+	VADDPS        Z1, Z10, Z10
+	VUNPCKHPD     Z10, Z8, Z0
+	VUNPCKLPD     Z10, Z8, Z8
+	VADDPS        Z0, Z8, Z8
+	VEXTRACTF64X4 $0x01, Z8, Y0
+	VADDPS        Y0, Y8, Y8
+	VEXTRACTF128  $0x01, Y8, X0
+	VADDPS        X0, X8, X8
+	CMPB          add+96(FP), $0x00
+	JE            scatter
+	VMOVSS        (AX)(R10*4), X0
+	VINSERTPS     $0x10, (AX)(R12*4), X0, X0
+	VINSERTPS     $0x20, (AX)(R13*4), X0, X0
+	VINSERTPS     $0x30, (AX)(R11*4), X0, X0
+	VADDPS        X0, X8, X8
+
+scatter:
+	VEXTRACTPS $0x00, X8, (AX)(R10*4)
+	VEXTRACTPS $0x01, X8, (AX)(R12*4)
+	VEXTRACTPS $0x02, X8, (AX)(R13*4)
+	VEXTRACTPS $0x03, X8, (AX)(R11*4)
+
+next:
+	ADDQ leftBytes+56(FP), SI
+	INCQ R9
+	CMPQ R9, lines+32(FP)
+	JL   line
+	VZEROUPPER
+	RET
+
+// func dots1x64Wide(out *float64, indices *int32, starts *int32, ends *int32, lines int, left *float64, right *float64, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
+TEXT ·dots1x64Wide(SB), NOSPLIT, $0-97
+	MOVQ     out+0(FP), AX
+	MOVQ     indices+8(FP), CX
+	MOVQ     starts+16(FP), DX
+	MOVQ     ends+24(FP), BX
+	MOVQ     left+40(FP), SI
+	MOVQ     right+48(FP), DI
+	MOVQ     rightBytes+64(FP), R8
+	MOVQ     first+72(FP), R9
+	IMULQ    R8, R9
+	SUBQ     R9, DI
+	MOVQ     mask+80(FP), R9
+	VMOVUPD  (R9), Z0
+	VPMOVQ2M Z0, K1
+	XORQ     R9, R9
+
+line:
+	LEAQ       4(R9), R10
+	CMPQ       R10, lines+32(FP)
+	JGE        lineFetched
+	MOVLQSX    (DX)(R10*4), R10
+	PREFETCHT0 (CX)(R10*4)
+	PREFETCHT0 (AX)(R10*8)
+	PREFETCHT0 64(CX)(R10*4)
+	PREFETCHT0 64(AX)(R10*8)
+	PREFETCHT0 128(CX)(R10*4)
+	PREFETCHT0 128(AX)(R10*8)
+	MOVQ       leftBytes+56(FP), R10
+	PREFETCHT0 (SI)(R10*4)
+
+lineFetched:
+	MOVLQSX   (DX)(R9*4), R10
+	MOVLQSX   (BX)(R9*4), R11
+	DECQ      R11
+	CMPQ      R10, R11
+	JG        next
+	VMOVUPD.Z (SI), K1, Z0
+	JMP       more
+
+group:
+	MOVLQSX       (CX)(R10*4), R12
+	IMULQ         R8, R12
+	ADDQ          DI, R12
+	VMOVUPD.Z     (R12), K1, Z1
+	VMULPD        Z1, Z0, Z1
+	MOVLQSX       4(CX)(R10*4), R12
+	IMULQ         R8, R12
+	ADDQ          DI, R12
+	VMOVUPD.Z     (R12), K1, Z2
+	VMULPD        Z2, Z0, Z2
+	MOVLQSX       8(CX)(R10*4), R12
+	IMULQ         R8, R12
+	ADDQ          DI, R12
+	VMOVUPD.Z     (R12), K1, Z3
+	VMULPD        Z3, Z0, Z3
+	MOVLQSX       12(CX)(R10*4), R12
+	IMULQ         R8, R12
+	ADDQ          DI, R12
+	VMOVUPD.Z     (R12), K1, Z4
+	VMULPD        Z4, Z0, Z4
+	VUNPCKHPD     Z2, Z1, Z5
+	VUNPCKLPD     Z2, Z1, Z1
+	VADDPD        Z5, Z1, Z1
+	VUNPCKHPD     Z4, Z3, Z2
+	VUNPCKLPD     Z4, Z3, Z3
+	VADDPD        Z2, Z3, Z3
+	VEXTRACTF64X4 $0x01, Z1, Y2
+	VADDPD        Y2, Y1, Y1
+	VEXTRACTF64X4 $0x01, Z3, Y2
+	VADDPD        Y2, Y3, Y3
+	VPERM2F128    $0x21, Y3, Y1, Y2
+	VBLENDPD      $0x0c, Y3, Y1, Y1
+	VADDPD        Y2, Y1, Y1
+	CMPB          add+96(FP), $0x00
+	JE            store
+	VADDPD        (AX)(R10*8), Y1, Y1
+
+store:
+	VMOVUPD Y1, (AX)(R10*8)
+	ADDQ    $0x04, R10
+
+more:
+	CMPQ       R10, prefetchEnd+88(FP)
+	JGE        entriesFetched
+	MOVLQSX    64(CX)(R10*4), R12
+	IMULQ      R8, R12
+	ADDQ       DI, R12
+	PREFETCHT0 (R12)
+	MOVLQSX    68(CX)(R10*4), R12
+	IMULQ      R8, R12
+	ADDQ       DI, R12
+	PREFETCHT0 (R12)
+	MOVLQSX    72(CX)(R10*4), R12
+	IMULQ      R8, R12
+	ADDQ       DI, R12
+	PREFETCHT0 (R12)
+	MOVLQSX    76(CX)(R10*4), R12
+	IMULQ      R8, R12
+	ADDQ       DI, R12
+	PREFETCHT0 (R12)
+
+entriesFetched:
+	LEAQ          4(R10), R12
+	CMPQ          R12, R11
+	JLE           group
+	LEAQ          1(R10), R12
+	CMPQ          R12, R11
+	CMOVQGT       R11, R12
+	LEAQ          2(R10), R13
+	CMPQ          R13, R11
+	CMOVQGT       R11, R13
+	MOVLQSX       (CX)(R10*4), R14
+	IMULQ         R8, R14
+	ADDQ          DI, R14
+	VMOVUPD.Z     (R14), K1, Z1
+	VMULPD        Z1, Z0, Z1
+	MOVLQSX       (CX)(R12*4), R14
+	IMULQ         R8, R14
+	ADDQ          DI, R14
+	VMOVUPD.Z     (R14), K1, Z2
+	VMULPD        Z2, Z0, Z2
+	MOVLQSX       (CX)(R13*4), R14
+	IMULQ         R8, R14
+	ADDQ          DI, R14
+	VMOVUPD.Z     (R14), K1, Z3
+	VMULPD        Z3, Z0, Z3
+	MOVLQSX       (CX)(R11*4), R14
+	IMULQ         R8, R14
+	ADDQ          DI, R14
+	VMOVUPD.Z     (R14), K1, Z4
+	VMULPD        Z4, Z0, Z0
+	VUNPCKHPD     Z2, Z1, Z4
+	VUNPCKLPD     Z2, Z1, Z1
+	VADDPD        Z4, Z1, Z1
+	VUNPCKHPD     Z0, Z3, Z2
+	VUNPCKLPD     Z0, Z3, Z3
+	VADDPD        Z2, Z3, Z3
+	VEXTRACTF64X4 $0x01, Z1, Y0
+	VADDPD        Y0, Y1, Y1
+	VEXTRACTF64X4 $0x01, Z3, Y0
+	VADDPD        Y0, Y3, Y3
+	VPERM2F128    $0x21, Y3, Y1, Y0
+	VBLENDPD      $0x0c, Y3, Y1, Y1
+	VADDPD        Y0, Y1, Y1
+	VEXTRACTF128  $0x01, Y1, X0
+	CMPB          add+96(FP), $0x00
+	JE            scatter
+	VMOVSD        (AX)(R10*8), X2
+	VMOVHPD       (AX)(R12*8), X2, X2
+	VADDPD        X2, X1, X1
+	VMOVSD        (AX)(R13*8), X2
+	VMOVHPD       (AX)(R11*8), X2, X2
+	VADDPD        X2, X0, X0
+
+scatter:
+	VMOVSD  X1, (AX)(R10*8)
+	VMOVHPD X1, (AX)(R12*8)
+	VMOVSD  X0, (AX)(R13*8)
+	VMOVHPD X0, (AX)(R11*8)
+
+next:
+	ADDQ leftBytes+56(FP), SI
+	INCQ R9
+	CMPQ R9, lines+32(FP)
+	JL   line
+	VZEROUPPER
+	RET
+
+// func dots2x64Wide(out *float64, indices *int32, starts *int32, ends *int32, lines int, left *float64, right *float64, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
+TEXT ·dots2x64Wide(SB), NOSPLIT, $0-97
+	MOVQ     out+0(FP), AX
+	MOVQ     indices+8(FP), CX
+	MOVQ     starts+16(FP), DX
+	MOVQ     ends+24(FP), BX
+	MOVQ     left+40(FP), SI
+	MOVQ     right+48(FP), DI
+	MOVQ     rightBytes+64(FP), R8
+	MOVQ     first+72(FP), R9
+	IMULQ    R8, R9
+	SUBQ     R9, DI
+	MOVQ     mask+80(FP), R9
+	VMOVUPD  (R9), Z0
+	VPMOVQ2M Z0, K1
+	XORQ     R9, R9
+
+line:
+	LEAQ       4(R9), R10
+	CMPQ       R10, lines+32(FP)
+	JGE        lineFetched
+	MOVLQSX    (DX)(R10*4), R10
+	PREFETCHT0 (CX)(R10*4)
+	PREFETCHT0 (AX)(R10*8)
+	PREFETCHT0 64(CX)(R10*4)
+	PREFETCHT0 64(AX)(R10*8)
+	PREFETCHT0 128(CX)(R10*4)
+	PREFETCHT0 128(AX)(R10*8)
+	MOVQ       leftBytes+56(FP), R10
+	PREFETCHT0 (SI)(R10*4)
+	PREFETCHT0 64(SI)(R10*4)
+
+lineFetched:
+	MOVLQSX   (DX)(R9*4), R10
+	MOVLQSX   (BX)(R9*4), R11
+	DECQ      R11
+	CMPQ      R10, R11
+	JG        next
+	VMOVUPD   (SI), Z0
+	VMOVUPD.Z 64(SI), K1, Z1
+	JMP       more
+
+group:
+	MOVLQSX       (CX)(R10*4), R12
+	IMULQ         R8, R12
+	ADDQ          DI, R12
+	VMULPD        (R12), Z0, Z2
+	VMOVUPD.Z     64(R12), K1, Z3
+	VFMADD231PD   Z3, Z1, Z2
+	MOVLQSX       4(CX)(R10*4), R12
+	IMULQ         R8, R12
+	ADDQ          DI, R12
+	VMULPD        (R12), Z0, Z3
+	VMOVUPD.Z     64(R12), K1, Z4
+	VFMADD231PD   Z4, Z1, Z3
+	MOVLQSX       8(CX)(R10*4), R12
+	IMULQ         R8, R12
+	ADDQ          DI, R12
+	VMULPD        (R12), Z0, Z4
+	VMOVUPD.Z     64(R12), K1, Z5
+	VFMADD231PD   Z5, Z1, Z4
+	MOVLQSX       12(CX)(R10*4), R12
+	IMULQ         R8, R12
+	ADDQ          DI, R12
+	VMULPD        (R12), Z0, Z5
+	VMOVUPD.Z     64(R12), K1, Z6
+	VFMADD231PD   Z6, Z1, Z5
+	VUNPCKHPD     Z3, Z2, Z6
+	VUNPCKLPD     Z3, Z2, Z2
+	VADDPD        Z6, Z2, Z2
+	VUNPCKHPD     Z5, Z4, Z3
+	VUNPCKLPD     Z5, Z4, Z4
+	VADDPD        Z3, Z4, Z4
+	VEXTRACTF64X4 $0x01, Z2, Y3
+	VADDPD        Y3, Y2, Y2
+	VEXTRACTF64X4 $0x01, Z4, Y3
+	VADDPD        Y3, Y4, Y4
+	VPERM2F128    $0x21, Y4, Y2, Y3
+	VBLENDPD      $0x0c, Y4, Y2, Y2
+	VADDPD        Y3, Y2, Y2
+	CMPB          add+96(FP), $0x00
+	JE            store
+	VADDPD        (AX)(R10*8), Y2, Y2
+
+store:
+	VMOVUPD Y2, (AX)(R10*8)
+	ADDQ    $0x04, R10
+
+more:
+	CMPQ       R10, prefetchEnd+88(FP)
+	JGE        entriesFetched
+	MOVLQSX    64(CX)(R10*4), R12
+	IMULQ      R8, R12
+	ADDQ       DI, R12
+	PREFETCHT0 (R12)
+	PREFETCHT0 64(R12)
+	MOVLQSX    68(CX)(R10*4), R12
+	IMULQ      R8, R12
+	ADDQ       DI, R12
+	PREFETCHT0 (R12)
+	PREFETCHT0 64(R12)
+	MOVLQSX    72(CX)(R10*4), R12
+	IMULQ      R8, R12
+	ADDQ       DI, R12
+	PREFETCHT0 (R12)
+	PREFETCHT0 64(R12)
+	MOVLQSX    76(CX)(R10*4), R12
+	IMULQ      R8, R12
+	ADDQ       DI, R12
+	PREFETCHT0 (R12)
+	PREFETCHT0 64(R12)
+
+entriesFetched:
+	LEAQ          4(R10), R12
+	CMPQ          R12, R11
+	JLE           group
+	LEAQ          1(R10), R12
+	CMPQ          R12, R11
+	CMOVQGT       R11, R12
+	LEAQ          2(R10), R13
+	CMPQ          R13, R11
+	CMOVQGT       R11, R13
+	MOVLQSX       (CX)(R10*4), R14
+	IMULQ         R8, R14
+	ADDQ          DI, R14
+	VMULPD        (R14), Z0, Z2
+	VMOVUPD.Z     64(R14), K1, Z3
+	VFMADD231PD   Z3, Z1, Z2
+	MOVLQSX       (CX)(R12*4), R14
+	IMULQ         R8, R14
+	ADDQ          DI, R14
+	VMULPD        (R14), Z0, Z3
+	VMOVUPD.Z     64(R14), K1, Z4
+	VFMADD231PD   Z4, Z1, Z3
+	MOVLQSX       (CX)(R13*4), R14
+	IMULQ         R8, R14
+	ADDQ          DI, R14
+	VMULPD        (R14), Z0, Z4
+	VMOVUPD.Z     64(R14), K1, Z5
+	VFMADD231PD   Z5, Z1, Z4
+	MOVLQSX       (CX)(R11*4), R14
+	IMULQ         R8, R14
+	ADDQ          DI, R14
+	VMULPD        (R14), Z0, Z0
+	VMOVUPD.Z     64(R14), K1, Z5
+	VFMADD231PD   Z5, Z1, Z0
+	VUNPCKHPD     Z3, Z2, Z1
+	VUNPCKLPD     Z3, Z2, Z2
+	VADDPD        Z1, Z2, Z2
+	VUNPCKHPD     Z0, Z4, Z1
+	VUNPCKLPD     Z0, Z4, Z4
+	VADDPD        Z1, Z4, Z4
+	VEXTRACTF64X4 $0x01, Z2, Y0
+	VADDPD        Y0, Y2, Y2
+	VEXTRACTF64X4 $0x01, Z4, Y0
+	VADDPD        Y0, Y4, Y4
+	VPERM2F128    $0x21, Y4, Y2, Y0
+	VBLENDPD      $0x0c, Y4, Y2, Y2
+	VADDPD        Y0, Y2, Y2
+	VEXTRACTF128  $0x01, Y2, X0
+	CMPB          add+96(FP), $0x00
+	JE            scatter
+	VMOVSD        (AX)(R10*8), X1
+	VMOVHPD       (AX)(R12*8), X1, X1
+	VADDPD        X1, X2, X2
+	VMOVSD        (AX)(R13*8), X1
+	VMOVHPD       (AX)(R11*8), X1, X1
+	VADDPD        X1, X0, X0
+
+scatter:
+	VMOVSD  X2, (AX)(R10*8)
+	VMOVHPD X2, (AX)(R12*8)
+	VMOVSD  X0, (AX)(R13*8)
+	VMOVHPD X0, (AX)(R11*8)
+
+next:
+	ADDQ leftBytes+56(FP), SI
+	INCQ R9
+	CMPQ R9, lines+32(FP)
+	JL   line
+	VZEROUPPER
+	RET
+
+// func dots3x64Wide(out *float64, indices *int32, starts *int32, ends *int32, lines int, left *float64, right *float64, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
+TEXT ·dots3x64Wide(SB), NOSPLIT, $0-97
+	MOVQ     out+0(FP), AX
+	MOVQ     indices+8(FP), CX
+	MOVQ     starts+16(FP), DX
+	MOVQ     ends+24(FP), BX
+	MOVQ     left+40(FP), SI
+	MOVQ     right+48(FP), DI
+	MOVQ     rightBytes+64(FP), R8
+	MOVQ     first+72(FP), R9
+	IMULQ    R8, R9
+	SUBQ     R9, DI
+	MOVQ     mask+80(FP), R9
+	VMOVUPD  (R9), Z0
+	VPMOVQ2M Z0, K1
+	XORQ     R9, R9
+
+line:
+	LEAQ       4(R9), R10
+	CMPQ       R10, lines+32(FP)
+	JGE        lineFetched
+	MOVLQSX    (DX)(R10*4), R10
+	PREFETCHT0 (CX)(R10*4)
+	PREFETCHT0 (AX)(R10*8)
+	PREFETCHT0 64(CX)(R10*4)
+	PREFETCHT0 64(AX)(R10*8)
+	PREFETCHT0 128(CX)(R10*4)
+	PREFETCHT0 128(AX)(R10*8)
+	MOVQ       leftBytes+56(FP), R10
+	PREFETCHT0 (SI)(R10*4)
+	PREFETCHT0 64(SI)(R10*4)
+	PREFETCHT0 128(SI)(R10*4)
+
+lineFetched:
+	MOVLQSX   (DX)(R9*4), R10
+	MOVLQSX   (BX)(R9*4), R11
+	DECQ      R11
+	CMPQ      R10, R11
+	JG        next
+	VMOVUPD   (SI), Z0
+	VMOVUPD   64(SI), Z1
+	VMOVUPD.Z 128(SI), K1, Z2
+	JMP       more
+
+group:
+	MOVLQSX       (CX)(R10*4), R12
+	IMULQ         R8, R12
+	ADDQ          DI, R12
+	VMULPD        (R12), Z0, Z3
+	VFMADD231PD   64(R12), Z1, Z3
+	VMOVUPD.Z     128(R12), K1, Z4
+	VFMADD231PD   Z4, Z2, Z3
+	MOVLQSX       4(CX)(R10*4), R12
+	IMULQ         R8, R12
+	ADDQ          DI, R12
+	VMULPD        (R12), Z0, Z4
+	VFMADD231PD   64(R12), Z1, Z4
+	VMOVUPD.Z     128(R12), K1, Z5
+	VFMADD231PD   Z5, Z2, Z4
+	MOVLQSX       8(CX)(R10*4), R12
+	IMULQ         R8, R12
+	ADDQ          DI, R12
+	VMULPD        (R12), Z0, Z5
+	VFMADD231PD   64(R12), Z1, Z5
+	VMOVUPD.Z     128(R12), K1, Z6
+	VFMADD231PD   Z6, Z2, Z5
+	MOVLQSX       12(CX)(R10*4), R12
+	IMULQ         R8, R12
+	ADDQ          DI, R12
+	VMULPD        (R12), Z0, Z6
+	VFMADD231PD   64(R12), Z1, Z6
+	VMOVUPD.Z     128(R12), K1, Z7
+	VFMADD231PD   Z7, Z2, Z6
+	VUNPCKHPD     Z4, Z3, Z7
+	VUNPCKLPD     Z4, Z3, Z3
+	VADDPD        Z7, Z3, Z3
+	VUNPCKHPD     Z6, Z5, Z4
+	VUNPCKLPD     Z6, Z5, Z5
+	VADDPD        Z4, Z5, Z5
+	VEXTRACTF64X4 $0x01, Z3, Y4
+	VADDPD        Y4, Y3, Y3
+	VEXTRACTF64X4 $0x01, Z5, Y4
+	VADDPD        Y4, Y5, Y5
+	VPERM2F128    $0x21, Y5, Y3, Y4
+	VBLENDPD      $0x0c, Y5, Y3, Y3
+	VADDPD        Y4, Y3, Y3
+	CMPB          add+96(FP), $0x00
+	JE            store
+	VADDPD        (AX)(R10*8), Y3, Y3
+
+store:
+	VMOVUPD Y3, (AX)(R10*8)
+	ADDQ    $0x04, R10
+
+more:
+	CMPQ       R10, prefetchEnd+88(FP)
+	JGE        entriesFetched
+	MOVLQSX    64(CX)(R10*4), R12
+	IMULQ      R8, R12
+	ADDQ       DI, R12
+	PREFETCHT0 (R12)
+	PREFETCHT0 64(R12)
+	PREFETCHT0 128(R12)
+	MOVLQSX    68(CX)(R10*4), R12
+	IMULQ      R8, R12
+	ADDQ       DI, R12
+	PREFETCHT0 (R12)
+	PREFETCHT0 64(R12)
+	PREFETCHT0 128(R12)
+	MOVLQSX    72(CX)(R10*4), R12
+	IMULQ      R8, R12
+	ADDQ       DI, R12
+	PREFETCHT0 (R12)
+	PREFETCHT0 64(R12)
+	PREFETCHT0 128(R12)
+	MOVLQSX    76(CX)(R10*4), R12
+	IMULQ      R8, R12
+	ADDQ       DI, R12
+	PREFETCHT0 (R12)
+	PREFETCHT0 64(R12)
+	PREFETCHT0 128(R12)
+
+entriesFetched:
+	LEAQ          4(R10), R12
+	CMPQ          R12, R11
+	JLE           group
+	LEAQ          1(R10), R12
+	CMPQ          R12, R11
+	CMOVQGT       R11, R12
+	LEAQ          2(R10), R13
+	CMPQ          R13, R11
+	CMOVQGT       R11, R13
+	MOVLQSX       (CX)(R10*4), R14
+	IMULQ         R8, R14
+	ADDQ          DI, R14
+	VMULPD        (R14), Z0, Z3
+	VFMADD231PD   64(R14), Z1, Z3
+	VMOVUPD.Z     128(R14), K1, Z4
+	VFMADD231PD   Z4, Z2, Z3
+	MOVLQSX       (CX)(R12*4), R14
+	IMULQ         R8, R14
+	ADDQ          DI, R14
+	VMULPD        (R14), Z0, Z4
+	VFMADD231PD   64(R14), Z1, Z4
+	VMOVUPD.Z     128(R14), K1, Z5
+	VFMADD231PD   Z5, Z2, Z4
+	MOVLQSX       (CX)(R13*4), R14
+	IMULQ         R8, R14
+	ADDQ          DI, R14
+	VMULPD        (R14), Z0, Z5
+	VFMADD231PD   64(R14), Z1, Z5
+	VMOVUPD.Z     128(R14), K1, Z6
+	VFMADD231PD   Z6, Z2, Z5
+	MOVLQSX       (CX)(R11*4), R14
+	IMULQ         R8, R14
+	ADDQ          DI, R14
+	VMULPD        (R14), Z0, Z0
+	VFMADD231PD   64(R14), Z1, Z0
+	VMOVUPD.Z     128(R14), K1, Z1
+	VFMADD231PD   Z1, Z2, Z0
+	VUNPCKHPD     Z4, Z3, Z1
+	VUNPCKLPD     Z4, Z3, Z3
+	VADDPD        Z1, Z3, Z3
+	VUNPCKHPD     Z0, Z5, Z1
+	VUNPCKLPD     Z0, Z5, Z5
+	VADDPD        Z1, Z5, Z5
+	VEXTRACTF64X4 $0x01, Z3, Y0
+	VADDPD        Y0, Y3, Y3
+	VEXTRACTF64X4 $0x01, Z5, Y0
+	VADDPD        Y0, Y5, Y5
+	VPERM2F128    $0x21, Y5, Y3, Y0
+	VBLENDPD      $0x0c, Y5, Y3, Y3
+	VADDPD        Y0, Y3, Y3
+	VEXTRACTF128  $0x01, Y3, X0
+	CMPB          add+96(FP), $0x00
+	JE            scatter
+	VMOVSD        (AX)(R10*8), X1
+	VMOVHPD       (AX)(R12*8), X1, X1
+	VADDPD        X1, X3, X3
+	VMOVSD        (AX)(R13*8), X1
+	VMOVHPD       (AX)(R11*8), X1, X1
+	VADDPD        X1, X0, X0
+
+scatter:
+	VMOVSD  X3, (AX)(R10*8)
+	VMOVHPD X3, (AX)(R12*8)
+	VMOVSD  X0, (AX)(R13*8)
+	VMOVHPD X0, (AX)(R11*8)
+
+next:
+	ADDQ leftBytes+56(FP), SI
+	INCQ R9
+	CMPQ R9, lines+32(FP)
+	JL   line
+	VZEROUPPER
+	RET
+
+// func dots4x64Wide(out *float64, indices *int32, starts *int32, ends *int32, lines int, left *float64, right *float64, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
+TEXT ·dots4x64Wide(SB), NOSPLIT, $0-97
+	MOVQ     out+0(FP), AX
+	MOVQ     indices+8(FP), CX
+	MOVQ     starts+16(FP), DX
+	MOVQ     ends+24(FP), BX
+	MOVQ     left+40(FP), SI
+	MOVQ     right+48(FP), DI
+	MOVQ     rightBytes+64(FP), R8
+	MOVQ     first+72(FP), R9
+	IMULQ    R8, R9
+	SUBQ     R9, DI
+	MOVQ     mask+80(FP), R9
+	VMOVUPD  (R9), Z0
+	VPMOVQ2M Z0, K1
+	XORQ     R9, R9
+
+line:
+	LEAQ       4(R9), R10
+	CMPQ       R10, lines+32(FP)
+	JGE        lineFetched
+	MOVLQSX    (DX)(R10*4), R10
+	PREFETCHT0 (CX)(R10*4)
+	PREFETCHT0 (AX)(R10*8)
+	PREFETCHT0 64(CX)(R10*4)
+	PREFETCHT0 64(AX)(R10*8)
+	PREFETCHT0 128(CX)(R10*4)
+	PREFETCHT0 128(AX)(R10*8)
+	MOVQ       leftBytes+56(FP), R10
+	PREFETCHT0 (SI)(R10*4)
+	PREFETCHT0 64(SI)(R10*4)
+	PREFETCHT0 128(SI)(R10*4)
+	PREFETCHT0 192(SI)(R10*4)
+
+lineFetched:
+	MOVLQSX   (DX)(R9*4), R10
+	MOVLQSX   (BX)(R9*4), R11
+	DECQ      R11
+	CMPQ      R10, R11
+	JG        next
+	VMOVUPD   (SI), Z0
+	VMOVUPD   64(SI), Z1
+	VMOVUPD   128(SI), Z2
+	VMOVUPD.Z 192(SI), K1, Z3
+	JMP       more
+
+group:
+	MOVLQSX       (CX)(R10*4), R12
+	IMULQ         R8, R12
+	ADDQ          DI, R12
+	VMULPD        (R12), Z0, Z4
+	VMULPD        64(R12), Z1, Z5
+	VFMADD231PD   128(R12), Z2, Z4
+	VMOVUPD.Z     192(R12), K1, Z6
+	VFMADD231PD   Z6, Z3, Z5
+	VADDPD        Z5, Z4, Z4
+	MOVLQSX       4(CX)(R10*4), R12
+	IMULQ         R8, R12
+	ADDQ          DI, R12
+	VMULPD        (R12), Z0, Z5
+	VMULPD        64(R12), Z1, Z6
+	VFMADD231PD   128(R12), Z2, Z5
+	VMOVUPD.Z     192(R12), K1, Z7
+	VFMADD231PD   Z7, Z3, Z6
+	VADDPD        Z6, Z5, Z5
+	MOVLQSX       8(CX)(R10*4), R12
+	IMULQ         R8, R12
+	ADDQ          DI, R12
+	VMULPD        (R12), Z0, Z6
+	VMULPD        64(R12), Z1, Z7
+	VFMADD231PD   128(R12), Z2, Z6
+	VMOVUPD.Z     192(R12), K1, Z8
+	VFMADD231PD   Z8, Z3, Z7
+	VADDPD        Z7, Z6, Z6
+	MOVLQSX       12(CX)(R10*4), R12
+	IMULQ         R8, R12
+	ADDQ          DI, R12
+	VMULPD        (R12), Z0, Z7
+	VMULPD        64(R12), Z1, Z8
+	VFMADD231PD   128(R12), Z2, Z7
+	VMOVUPD.Z     192(R12), K1, Z9
+	VFMADD231PD   Z9, Z3, Z8
+	VADDPD        Z8, Z7, Z7
+	VUNPCKHPD     Z5, Z4, Z8
+	VUNPCKLPD     Z5, Z4, Z4
+	VADDPD        Z8, Z4, Z4
+	VUNPCKHPD     Z7, Z6, Z5
+	VUNPCKLPD     Z7, Z6, Z6
+	VADDPD        Z5, Z6, Z6
+	VEXTRACTF64X4 $0x01, Z4, Y5
+	VADDPD        Y5, Y4, Y4
+	VEXTRACTF64X4 $0x01, Z6, Y5
+	VADDPD        Y5, Y6, Y6
+	VPERM2F128    $0x21, Y6, Y4, Y5
+	VBLENDPD      $0x0c, Y6, Y4, Y4
+	VADDPD        Y5, Y4, Y4
+	CMPB          add+96(FP), $0x00
+	JE            store
+	VADDPD        (AX)(R10*8), Y4, Y4
+
+store:
+	VMOVUPD Y4, (AX)(R10*8)
+	ADDQ    $0x04, R10
+
+more:
+	CMPQ       R10, prefetchEnd+88(FP)
+	JGE        entriesFetched
+	MOVLQSX    64(CX)(R10*4), R12
+	IMULQ      R8, R12
+	ADDQ       DI, R12
+	PREFETCHT0 (R12)
+	PREFETCHT0 64(R12)
+	PREFETCHT0 128(R12)
+	PREFETCHT0 192(R12)
+	MOVLQSX    68(CX)(R10*4), R12
+	IMULQ      R8, R12
+	ADDQ       DI, R12
+	PREFETCHT0 (R12)
+	PREFETCHT0 64(R12)
+	PREFETCHT0 128(R12)
+	PREFETCHT0 192(R12)
+	MOVLQSX    72(CX)(R10*4), R12
+	IMULQ      R8, R12
+	ADDQ       DI, R12
+	PREFETCHT0 (R12)
+	PREFETCHT0 64(R12)
+	PREFETCHT0 128(R12)
+	PREFETCHT0 192(R12)
+	MOVLQSX    76(CX)(R10*4), R12
+	IMULQ      R8, R12
+	ADDQ       DI, R12
+	PREFETCHT0 (R12)
+	PREFETCHT0 64(R12)
+	PREFETCHT0 128(R12)
+	PREFETCHT0 192(R12)
+
+entriesFetched:
+	LEAQ          4(R10), R12
+	CMPQ          R12, R11
+	JLE           group
+	LEAQ          1(R10), R12
+	CMPQ          R12, R11
+	CMOVQGT       R11, R12
+	LEAQ          2(R10), R13
+	CMPQ          R13, R11
+	CMOVQGT       R11, R13
+	MOVLQSX       (CX)(R10*4), R14
+	IMULQ         R8, R14
+	ADDQ          DI, R14
+	VMULPD        (R14), Z0, Z4
+	VMULPD        64(R14), Z1, Z5
+	VFMADD231PD   128(R14), Z2, Z4
+	VMOVUPD.Z     192(R14), K1, Z6
+	VFMADD231PD   Z6, Z3, Z5
+	VADDPD        Z5, Z4, Z4
+	MOVLQSX       (CX)(R12*4), R14
+	IMULQ         R8, R14
+	ADDQ          DI, R14
+	VMULPD        (R14), Z0, Z5
+	VMULPD        64(R14), Z1, Z6
+	VFMADD231PD   128(R14), Z2, Z5
+	VMOVUPD.Z     192(R14), K1, Z7
+	VFMADD231PD   Z7, Z3, Z6
+	VADDPD        Z6, Z5, Z5
+	MOVLQSX       (CX)(R13*4), R14
+	IMULQ         R8, R14
+	ADDQ          DI, R14
+	VMULPD        (R14), Z0, Z6
+	VMULPD        64(R14), Z1, Z7
+	VFMADD231PD   128(R14), Z2, Z6
+	VMOVUPD.Z     192(R14), K1, Z8
+	VFMADD231PD   Z8, Z3, Z7
+	VADDPD        Z7, Z6, Z6
+	MOVLQSX       (CX)(R11*4), R14
+	IMULQ         R8, R14
+	ADDQ          DI, R14
+	VMULPD        (R14), Z0, Z0
+	VMULPD        64(R14), Z1, Z1
+	VFMADD231PD   128(R14), Z2, Z0
+	VMOVUPD.Z     192(R14), K1, Z2
+	VFMADD231PD   Z2, Z3, Z1
+	VADDPD        Z1, Z0, Z0
+	VUNPCKHPD     Z5, Z4, Z1
+	VUNPCKLPD     Z5, Z4, Z4
+	VADDPD        Z1, Z4, Z4
+	VUNPCKHPD     Z0, Z6, Z1
+	VUNPCKLPD     Z0, Z6, Z6
+	VADDPD        Z1, Z6, Z6
+	VEXTRACTF64X4 $0x01, Z4, Y0
+	VADDPD        Y0, Y4, Y4
+	VEXTRACTF64X4 $0x01, Z6, Y0
+	VADDPD        Y0, Y6, Y6
+	VPERM2F128    $0x21, Y6, Y4, Y0
+	VBLENDPD      $0x0c, Y6, Y4, Y4
+	VADDPD        Y0, Y4, Y4
+	VEXTRACTF128  $0x01, Y4, X0
+	CMPB          add+96(FP), $0x00
+	JE            scatter
+	VMOVSD        (AX)(R10*8), X1
+	VMOVHPD       (AX)(R12*8), X1, X1
+	VADDPD        X1, X4, X4
+	VMOVSD        (AX)(R13*8), X1
+	VMOVHPD       (AX)(R11*8), X1, X1
+	VADDPD        X1, X0, X0
+
+scatter:
+	VMOVSD  X4, (AX)(R10*8)
+	VMOVHPD X4, (AX)(R12*8)
+	VMOVSD  X0, (AX)(R13*8)
+	VMOVHPD X0, (AX)(R11*8)
+
+next:
+	ADDQ leftBytes+56(FP), SI
+	INCQ R9
+	CMPQ R9, lines+32(FP)
+	JL   line
+	VZEROUPPER
+	RET
+
+// func dots5x64Wide(out *float64, indices *int32, starts *int32, ends *int32, lines int, left *float64, right *float64, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
+TEXT ·dots5x64Wide(SB), NOSPLIT, $0-97
+	MOVQ     out+0(FP), AX
+	MOVQ     indices+8(FP), CX
+	MOVQ     starts+16(FP), DX
+	MOVQ     ends+24(FP), BX
+	MOVQ     left+40(FP), SI
+	MOVQ     right+48(FP), DI
+	MOVQ     rightBytes+64(FP), R8
+	MOVQ     first+72(FP), R9
+	IMULQ    R8, R9
+	SUBQ     R9, DI
+	MOVQ     mask+80(FP), R9
+	VMOVUPD  (R9), Z0
+	VPMOVQ2M Z0, K1
+	XORQ     R9, R9
+
+line:
+	LEAQ       4(R9), R10
+	CMPQ       R10, lines+32(FP)
+	JGE        lineFetched
+	MOVLQSX    (DX)(R10*4), R10
+	PREFETCHT0 (CX)(R10*4)
+	PREFETCHT0 (AX)(R10*8)
+	PREFETCHT0 64(CX)(R10*4)
+	PREFETCHT0 64(AX)(R10*8)
+	PREFETCHT0 128(CX)(R10*4)
+	PREFETCHT0 128(AX)(R10*8)
+	MOVQ       leftBytes+56(FP), R10
+	PREFETCHT0 (SI)(R10*4)
+	PREFETCHT0 64(SI)(R10*4)
+	PREFETCHT0 128(SI)(R10*4)
+	PREFETCHT0 192(SI)(R10*4)
+	PREFETCHT0 256(SI)(R10*4)
+
+lineFetched:
+	MOVLQSX   (DX)(R9*4), R10
+	MOVLQSX   (BX)(R9*4), R11
+	DECQ      R11
+	CMPQ      R10, R11
+	JG        next
+	VMOVUPD   (SI), Z0
+	VMOVUPD   64(SI), Z1
+	VMOVUPD   128(SI), Z2
+	VMOVUPD   192(SI), Z3
+	VMOVUPD.Z 256(SI), K1, Z4
+	JMP       more
+
+group:
+	MOVLQSX       (CX)(R10*4), R12
+	IMULQ         R8, R12
+	ADDQ          DI, R12
+	VMULPD        (R12), Z0, Z5
+	VMULPD        64(R12), Z1, Z6
+	VFMADD231PD   128(R12), Z2, Z5
+	VFMADD231PD   192(R12), Z3, Z6
+	VMOVUPD.Z     256(R12), K1, Z7
+	VFMADD231PD   Z7, Z4, Z5
+	VADDPD        Z6, Z5, Z5
+	MOVLQSX       4(CX)(R10*4), R12
+	IMULQ         R8, R12
+	ADDQ          DI, R12
+	VMULPD        (R12), Z0, Z6
+	VMULPD        64(R12), Z1, Z7
+	VFMADD231PD   128(R12), Z2, Z6
+	VFMADD231PD   192(R12), Z3, Z7
+	VMOVUPD.Z     256(R12), K1, Z8
+	VFMADD231PD   Z8, Z4, Z6
+	VADDPD        Z7, Z6, Z6
+	MOVLQSX       8(CX)(R10*4), R12
+	IMULQ         R8, R12
+	ADDQ          DI, R12
+	VMULPD        (R12), Z0, Z7
+	VMULPD        64(R12), Z1, Z8
+	VFMADD231PD   128(R12), Z2, Z7
+	VFMADD231PD   192(R12), Z3, Z8
+	VMOVUPD.Z     256(R12), K1, Z9
+	VFMADD231PD   Z9, Z4, Z7
+	VADDPD        Z8, Z7, Z7
+	MOVLQSX       12(CX)(R10*4), R12
+	IMULQ         R8, R12
+	ADDQ          DI, R12
+	VMULPD        (R12), Z0, Z8
+	VMULPD        64(R12), Z1, Z9
+	VFMADD231PD   128(R12), Z2, Z8
+	VFMADD231PD   192(R12), Z3, Z9
+	VMOVUPD.Z     256(R12), K1, Z10
+	VFMADD231PD   Z10, Z4, Z8
+	VADDPD        Z9, Z8, Z8
+	VUNPCKHPD     Z6, Z5, Z9
+	VUNPCKLPD     Z6, Z5, Z5
+	VADDPD        Z9, Z5, Z5
+	VUNPCKHPD     Z8, Z7, Z6
+	VUNPCKLPD     Z8, Z7, Z7
+	VADDPD        Z6, Z7, Z7
+	VEXTRACTF64X4 $0x01, Z5, Y6
+	VADDPD        Y6, Y5, Y5
+	VEXTRACTF64X4 $0x01, Z7, Y6
+	VADDPD        Y6, Y7, Y7
+	VPERM2F128    $0x21, Y7, Y5, Y6
+	VBLENDPD      $0x0c, Y7, Y5, Y5
+	VADDPD        Y6, Y5, Y5
+	CMPB          add+96(FP), $0x00
+	JE            store
+	VADDPD        (AX)(R10*8), Y5, Y5
+
+store:
+	VMOVUPD Y5, (AX)(R10*8)
+	ADDQ    $0x04, R10
+
+more:
+	CMPQ       R10, prefetchEnd+88(FP)
+	JGE        entriesFetched
+	MOVLQSX    64(CX)(R10*4), R12
+	IMULQ      R8, R12
+	ADDQ       DI, R12
+	PREFETCHT0 (R12)
+	PREFETCHT0 64(R12)
+	PREFETCHT0 128(R12)
+	PREFETCHT0 192(R12)
+	PREFETCHT0 256(R12)
+	MOVLQSX    68(CX)(R10*4), R12
+	IMULQ      R8, R12
+	ADDQ       DI, R12
+	PREFETCHT0 (R12)
+	PREFETCHT0 64(R12)
+	PREFETCHT0 128(R12)
+	PREFETCHT0 192(R12)
+	PREFETCHT0 256(R12)
+	MOVLQSX    72(CX)(R10*4), R12
+	IMULQ      R8, R12
+	ADDQ       DI, R12
+	PREFETCHT0 (R12)
+	PREFETCHT0 64(R12)
+	PREFETCHT0 128(R12)
+	PREFETCHT0 192(R12)
+	PREFETCHT0 256(R12)
+	MOVLQSX    76(CX)(R10*4), R12
+	IMULQ      R8, R12
+	ADDQ       DI, R12
+	PREFETCHT0 (R12)
+	PREFETCHT0 64(R12)
+	PREFETCHT0 128(R12)
+	PREFETCHT0 192(R12)
+	PREFETCHT0 256(R12)
+
+entriesFetched:
+	LEAQ          4(R10), R12
+	CMPQ          R12, R11
+	JLE           group
+	LEAQ          1(R10), R12
+	CMPQ          R12, R11
+	CMOVQGT       R11, R12
+	LEAQ          2(R10), R13
+	CMPQ          R13, R11
+	CMOVQGT       R11, R13
+	MOVLQSX       (CX)(R10*4), R14
+	IMULQ         R8, R14
+	ADDQ          DI, R14
+	VMULPD        (R14), Z0, Z5
+	VMULPD        64(R14), Z1, Z6
+	VFMADD231PD   128(R14), Z2, Z5
+	VFMADD231PD   192(R14), Z3, Z6
+	VMOVUPD.Z     256(R14), K1, Z7
+	VFMADD231PD   Z7, Z4, Z5
+	VADDPD        Z6, Z5, Z5
+	MOVLQSX       (CX)(R12*4), R14
+	IMULQ         R8, R14
+	ADDQ          DI, R14
+	VMULPD        (R14), Z0, Z6
+	VMULPD        64(R14), Z1, Z7
+	VFMADD231PD   128(R14), Z2, Z6
+	VFMADD231PD   192(R14), Z3, Z7
+	VMOVUPD.Z     256(R14), K1, Z8
+	VFMADD231PD   Z8, Z4, Z6
+	VADDPD        Z7, Z6, Z6
+	MOVLQSX       (CX)(R13*4), R14
+	IMULQ         R8, R14
+	ADDQ          DI, R14
+	VMULPD        (R14), Z0, Z7
+	VMULPD        64(R14), Z1, Z8
+	VFMADD231PD   128(R14), Z2, Z7
+	VFMADD231PD   192(R14), Z3, Z8
+	VMOVUPD.Z     256(R14), K1, Z9
+	VFMADD231PD   Z9, Z4, Z7
+	VADDPD        Z8, Z7, Z7
+	MOVLQSX       (CX)(R11*4), R14
+	IMULQ         R8, R14
+	ADDQ          DI, R14
+	VMULPD        (R14), Z0, Z0
+	VMULPD        64(R14), Z1, Z1
+	VFMADD231PD   128(R14), Z2, Z0
+	VFMADD231PD   192(R14), Z3, Z1
+	VMOVUPD.Z     256(R14), K1, Z2
+	VFMADD231PD   Z2, Z4, Z0
+	VADDPD        Z1, Z0, Z0
+	VUNPCKHPD     Z6, Z5, Z1
+	VUNPCKLPD     Z6, Z5, Z5
+	VADDPD        Z1, Z5, Z5
+	VUNPCKHPD     Z0, Z7, Z1
+	VUNPCKLPD     Z0, Z7, Z7
+	VADDPD        Z1, Z7, Z7
+	VEXTRACTF64X4 $0x01, Z5, Y0
+	VADDPD        Y0, Y5, Y5
+	VEXTRACTF64X4 $0x01, Z7, Y0
+	VADDPD        Y0, Y7, Y7
+	VPERM2F128    $0x21, Y7, Y5, Y0
+	VBLENDPD      $0x0c, Y7, Y5, Y5
+	VADDPD        Y0, Y5, Y5
+	VEXTRACTF128  $0x01, Y5, X0
+	CMPB          add+96(FP), $0x00
+	JE            scatter
+	VMOVSD        (AX)(R10*8), X1
+	VMOVHPD       (AX)(R12*8), X1, X1
+	VADDPD        X1, X5, X5
+	VMOVSD        (AX)(R13*8), X1
+	VMOVHPD       (AX)(R11*8), X1, X1
+	VADDPD        X1, X0, X0
+
+scatter:
+	VMOVSD  X5, (AX)(R10*8)
+	VMOVHPD X5, (AX)(R12*8)
+	VMOVSD  X0, (AX)(R13*8)
+	VMOVHPD X0, (AX)(R11*8)
+
+next:
+	ADDQ leftBytes+56(FP), SI
+	INCQ R9
+	CMPQ R9, lines+32(FP)
+	JL   line
+	VZEROUPPER
+	RET
+
+// func dots6x64Wide(out *float64, indices *int32, starts *int32, ends *int32, lines int, left *float64, right *float64, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
+TEXT ·dots6x64Wide(SB), NOSPLIT, $0-97
+	MOVQ     out+0(FP), AX
+	MOVQ     indices+8(FP), CX
+	MOVQ     starts+16(FP), DX
+	MOVQ     ends+24(FP), BX
+	MOVQ     left+40(FP), SI
+	MOVQ     right+48(FP), DI
+	MOVQ     rightBytes+64(FP), R8
+	MOVQ     first+72(FP), R9
+	IMULQ    R8, R9
+	SUBQ     R9, DI
+	MOVQ     mask+80(FP), R9
+	VMOVUPD  (R9), Z0
+	VPMOVQ2M Z0, K1
+	XORQ     R9, R9
+
+line:
+	LEAQ       4(R9), R10
+	CMPQ       R10, lines+32(FP)
+	JGE        lineFetched
+	MOVLQSX    (DX)(R10*4), R10
+	PREFETCHT0 (CX)(R10*4)
+	PREFETCHT0 (AX)(R10*8)
+	PREFETCHT0 64(CX)(R10*4)
+	PREFETCHT0 64(AX)(R10*8)
+	PREFETCHT0 128(CX)(R10*4)
+	PREFETCHT0 128(AX)(R10*8)
+	MOVQ       leftBytes+56(FP), R10
+	PREFETCHT0 (SI)(R10*4)
+	PREFETCHT0 64(SI)(R10*4)
+	PREFETCHT0 128(SI)(R10*4)
+	PREFETCHT0 192(SI)(R10*4)
+	PREFETCHT0 256(SI)(R10*4)
+	PREFETCHT0 320(SI)(R10*4)
+
+lineFetched:
+	MOVLQSX   (DX)(R9*4), R10
+	MOVLQSX   (BX)(R9*4), R11
+	DECQ      R11
+	CMPQ      R10, R11
+	JG        next
+	VMOVUPD   (SI), Z0
+	VMOVUPD   64(SI), Z1
+	VMOVUPD   128(SI), Z2
+	VMOVUPD   192(SI), Z3
+	VMOVUPD   256(SI), Z4
+	VMOVUPD.Z 320(SI), K1, Z5
+	JMP       more
+
+group:
+	MOVLQSX       (CX)(R10*4), R12
+	IMULQ         R8, R12
+	ADDQ          DI, R12
+	VMULPD        (R12), Z0, Z6
+	VMULPD        64(R12), Z1, Z7
+	VFMADD231PD   128(R12), Z2, Z6
+	VFMADD231PD   192(R12), Z3, Z7
+	VFMADD231PD   256(R12), Z4, Z6
+	VMOVUPD.Z     320(R12), K1, Z8
+	VFMADD231PD   Z8, Z5, Z7
+	VADDPD        Z7, Z6, Z6
+	MOVLQSX       4(CX)(R10*4), R12
+	IMULQ         R8, R12
+	ADDQ          DI, R12
+	VMULPD        (R12), Z0, Z7
+	VMULPD        64(R12), Z1, Z8
+	VFMADD231PD   128(R12), Z2, Z7
+	VFMADD231PD   192(R12), Z3, Z8
+	VFMADD231PD   256(R12), Z4, Z7
+	VMOVUPD.Z     320(R12), K1, Z9
+	VFMADD231PD   Z9, Z5, Z8
+	VADDPD        Z8, Z7, Z7
+	MOVLQSX       8(CX)(R10*4), R12
+	IMULQ         R8, R12
+	ADDQ          DI, R12
+	VMULPD        (R12), Z0, Z8
+	VMULPD        64(R12), Z1, Z9
+	VFMADD231PD   128(R12), Z2, Z8
+	VFMADD231PD   192(R12), Z3, Z9
+	VFMADD231PD   256(R12), Z4, Z8
+	VMOVUPD.Z     320(R12), K1, Z10
+	VFMADD231PD   Z10, Z5, Z9
+	VADDPD        Z9, Z8, Z8
+	MOVLQSX       12(CX)(R10*4), R12
+	IMULQ         R8, R12
+	ADDQ          DI, R12
+	VMULPD        (R12), Z0, Z9
+	VMULPD        64(R12), Z1, Z10
+	VFMADD231PD   128(R12), Z2, Z9
+	VFMADD231PD   192(R12), Z3, Z10
+	VFMADD231PD   256(R12), Z4, Z9
+	VMOVUPD.Z     320(R12), K1, Z11
+	VFMADD231PD   Z11, Z5, Z10
+	VADDPD        Z10, Z9, Z9
+	VUNPCKHPD     Z7, Z6, Z10
+	VUNPCKLPD     Z7, Z6, Z6
+	VADDPD        Z10, Z6, Z6
+	VUNPCKHPD     Z9, Z8, Z7
+	VUNPCKLPD     Z9, Z8, Z8
+	VADDPD        Z7, Z8, Z8
+	VEXTRACTF64X4 $0x01, Z6, Y7
+	VADDPD        Y7, Y6, Y6
+	VEXTRACTF64X4 $0x01, Z8, Y7
+	VADDPD        Y7, Y8, Y8
+	VPERM2F128    $0x21, Y8, Y6, Y7
+	VBLENDPD      $0x0c, Y8, Y6, Y6
+	VADDPD        Y7, Y6, Y6
+	CMPB          add+96(FP), $0x00
+	JE            store
+	VADDPD        (AX)(R10*8), Y6, Y6
+
+store:
+	VMOVUPD Y6, (AX)(R10*8)
+	ADDQ    $0x04, R10
+
+more:
+	CMPQ       R10, prefetchEnd+88(FP)
+	JGE        entriesFetched
+	MOVLQSX    64(CX)(R10*4), R12
+	IMULQ      R8, R12
+	ADDQ       DI, R12
+	PREFETCHT0 (R12)
+	PREFETCHT0 64(R12)
+	PREFETCHT0 128(R12)
+	PREFETCHT0 192(R12)
+	PREFETCHT0 256(R12)
+	PREFETCHT0 320(R12)
+	MOVLQSX    68(CX)(R10*4), R12
+	IMULQ      R8, R12
+	ADDQ       DI, R12
+	PREFETCHT0 (R12)
+	PREFETCHT0 64(R12)
+	PREFETCHT0 128(R12)
+	PREFETCHT0 192(R12)
+	PREFETCHT0 256(R12)
+	PREFETCHT0 320(R12)
+	MOVLQSX    72(CX)(R10*4), R12
+	IMULQ      R8, R12
+	ADDQ       DI, R12
+	PREFETCHT0 (R12)
+	PREFETCHT0 64(R12)
+	PREFETCHT0 128(R12)
+	PREFETCHT0 192(R12)
+	PREFETCHT0 256(R12)
+	PREFETCHT0 320(R12)
+	MOVLQSX    76(CX)(R10*4), R12
+	IMULQ      R8, R12
+	ADDQ       DI, R12
+	PREFETCHT0 (R12)
+	PREFETCHT0 64(R12)
+	PREFETCHT0 128(R12)
+	PREFETCHT0 192(R12)
+	PREFETCHT0 256(R12)
+	PREFETCHT0 320(R12)
+
+entriesFetched:
+	LEAQ          4(R10), R12
+	CMPQ          R12, R11
+	JLE           group
+	LEAQ          1(R10), R12
+	CMPQ          R12, R11
+	CMOVQGT       R11, R12
+	LEAQ          2(R10), R13
+	CMPQ          R13, R11
+	CMOVQGT       R11, R13
+	MOVLQSX       (CX)(R10*4), R14
+	IMULQ         R8, R14
+	ADDQ          DI, R14
+	VMULPD        (R14), Z0, Z6
+	VMULPD        64(R14), Z1, Z7
+	VFMADD231PD   128(R14), Z2, Z6
+	VFMADD231PD   192(R14), Z3, Z7
+	VFMADD231PD   256(R14), Z4, Z6
+	VMOVUPD.Z     320(R14), K1, Z8
+	VFMADD231PD   Z8, Z5, Z7
+	VADDPD        Z7, Z6, Z6
+	MOVLQSX       (CX)(R12*4), R14
+	IMULQ         R8, R14
+	ADDQ          DI, R14
+	VMULPD        (R14), Z0, Z7
+	VMULPD        64(R14), Z1, Z8
+	VFMADD231PD   128(R14), Z2, Z7
+	VFMADD231PD   192(R14), Z3, Z8
+	VFMADD231PD   256(R14), Z4, Z7
+	VMOVUPD.Z     320(R14), K1, Z9
+	VFMADD231PD   Z9, Z5, Z8
+	VADDPD        Z8, Z7, Z7
+	MOVLQSX       (CX)(R13*4), R14
+	IMULQ         R8, R14
+	ADDQ          DI, R14
+	VMULPD        (R14), Z0, Z8
+	VMULPD        64(R14), Z1, Z9
+	VFMADD231PD   128(R14), Z2, Z8
+	VFMADD231PD   192(R14), Z3, Z9
+	VFMADD231PD   256(R14), Z4, Z8
+	VMOVUPD.Z     320(R14), K1, Z10
+	VFMADD231PD   Z10, Z5, Z9
+	VADDPD        Z9, Z8, Z8
+	MOVLQSX       (CX)(R11*4), R14
+	IMULQ         R8, R14
+	ADDQ          DI, R14
+	VMULPD        (R14), Z0, Z0
+	VMULPD        64(R14), Z1, Z1
+	VFMADD231PD   128(R14), Z2, Z0
+	VFMADD231PD   192(R14), Z3, Z1
+	VFMADD231PD   256(R14), Z4, Z0
+	VMOVUPD.Z     320(R14), K1, Z2
+	VFMADD231PD   Z2, Z5, Z1
+	VADDPD        Z1, Z0, Z0
+	VUNPCKHPD     Z7, Z6, Z1
+	VUNPCKLPD     Z7, Z6, Z6
+	VADDPD        Z1, Z6, Z6
+	VUNPCKHPD     Z0, Z8, Z1
+	VUNPCKLPD     Z0, Z8, Z8
+	VADDPD        Z1, Z8, Z8
+	VEXTRACTF64X4 $0x01, Z6, Y0
+	VADDPD        Y0, Y6, Y6
+	VEXTRACTF64X4 $0x01, Z8, Y0
+	VADDPD        Y0, Y8, Y8
+	VPERM2F128    $0x21, Y8, Y6, Y0
+	VBLENDPD      $0x0c, Y8, Y6, Y6
+	VADDPD        Y0, Y6, Y6
+	VEXTRACTF128  $0x01, Y6, X0
+	CMPB          add+96(FP), $0x00
+	JE            scatter
+	VMOVSD        (AX)(R10*8), X1
+	VMOVHPD       (AX)(R12*8), X1, X1
+	VADDPD        X1, X6, X6
+	VMOVSD        (AX)(R13*8), X1
+	VMOVHPD       (AX)(R11*8), X1, X1
+	VADDPD        X1, X0, X0
+
+scatter:
+	VMOVSD  X6, (AX)(R10*8)
+	VMOVHPD X6, (AX)(R12*8)
+	VMOVSD  X0, (AX)(R13*8)
+	VMOVHPD X0, (AX)(R11*8)
+
+next:
+	ADDQ leftBytes+56(FP), SI
+	INCQ R9
+	CMPQ R9, lines+32(FP)
+	JL   line
+	VZEROUPPER
+	RET
+
+// func dots7x64Wide(out *float64, indices *int32, starts *int32, ends *int32, lines int, left *float64, right *float64, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
+TEXT ·dots7x64Wide(SB), NOSPLIT, $0-97
+	MOVQ     out+0(FP), AX
+	MOVQ     indices+8(FP), CX
+	MOVQ     starts+16(FP), DX
+	MOVQ     ends+24(FP), BX
+	MOVQ     left+40(FP), SI
+	MOVQ     right+48(FP), DI
+	MOVQ     rightBytes+64(FP), R8
+	MOVQ     first+72(FP), R9
+	IMULQ    R8, R9
+	SUBQ     R9, DI
+	MOVQ     mask+80(FP), R9
+	VMOVUPD  (R9), Z0
+	VPMOVQ2M Z0, K1
+	XORQ     R9, R9
+
+line:
+	LEAQ       4(R9), R10
+	CMPQ       R10, lines+32(FP)
+	JGE        lineFetched
+	MOVLQSX    (DX)(R10*4), R10
+	PREFETCHT0 (CX)(R10*4)
+	PREFETCHT0 (AX)(R10*8)
+	PREFETCHT0 64(CX)(R10*4)
+	PREFETCHT0 64(AX)(R10*8)
+	PREFETCHT0 128(CX)(R10*4)
+	PREFETCHT0 128(AX)(R10*8)
+	MOVQ       leftBytes+56(FP), R10
+	PREFETCHT0 (SI)(R10*4)
+	PREFETCHT0 64(SI)(R10*4)
+	PREFETCHT0 128(SI)(R10*4)
+	PREFETCHT0 192(SI)(R10*4)
+	PREFETCHT0 256(SI)(R10*4)
+	PREFETCHT0 320(SI)(R10*4)
+	PREFETCHT0 384(SI)(R10*4)
+
+lineFetched:
+	MOVLQSX   (DX)(R9*4), R10
+	MOVLQSX   (BX)(R9*4), R11
+	DECQ      R11
+	CMPQ      R10, R11
+	JG        next
+	VMOVUPD   (SI), Z0
+	VMOVUPD   64(SI), Z1
+	VMOVUPD   128(SI), Z2
+	VMOVUPD   192(SI), Z3
+	VMOVUPD   256(SI), Z4
+	VMOVUPD   320(SI), Z5
+	VMOVUPD.Z 384(SI), K1, Z6
+	JMP       more
+
+group:
+	MOVLQSX       (CX)(R10*4), R12
+	IMULQ         R8, R12
+	ADDQ          DI, R12
+	VMULPD        (R12), Z0, Z7
+	VMULPD        64(R12), Z1, Z8
+	VFMADD231PD   128(R12), Z2, Z7
+	VFMADD231PD   192(R12), Z3, Z8
+	VFMADD231PD   256(R12), Z4, Z7
+	VFMADD231PD   320(R12), Z5, Z8
+	VMOVUPD.Z     384(R12), K1, Z9
+	VFMADD231PD   Z9, Z6, Z7
+	VADDPD        Z8, Z7, Z7
+	MOVLQSX       4(CX)(R10*4), R12
+	IMULQ         R8, R12
+	ADDQ          DI, R12
+	VMULPD        (R12), Z0, Z8
+	VMULPD        64(R12), Z1, Z9
+	VFMADD231PD   128(R12), Z2, Z8
+	VFMADD231PD   192(R12), Z3, Z9
+	VFMADD231PD   256(R12), Z4, Z8
+	VFMADD231PD   320(R12), Z5, Z9
+	VMOVUPD.Z     384(R12), K1, Z10
+	VFMADD231PD   Z10, Z6, Z8
+	VADDPD        Z9, Z8, Z8
+	MOVLQSX       8(CX)(R10*4), R12
+	IMULQ         R8, R12
+	ADDQ          DI, R12
+	VMULPD        (R12), Z0, Z9
+	VMULPD        64(R12), Z1, Z10
+	VFMADD231PD   128(R12), Z2, Z9
+	VFMADD231PD   192(R12), Z3, Z10
+	VFMADD231PD   256(R12), Z4, Z9
+	VFMADD231PD   320(R12), Z5, Z10
+	VMOVUPD.Z     384(R12), K1, Z11
+	VFMADD231PD   Z11, Z6, Z9
+	VADDPD        Z10, Z9, Z9
+	MOVLQSX       12(CX)(R10*4), R12
+	IMULQ         R8, R12
+	ADDQ          DI, R12
+	VMULPD        (R12), Z0, Z10
+	VMULPD        64(R12), Z1, Z11
+	VFMADD231PD   128(R12), Z2, Z10
+	VFMADD231PD   192(R12), Z3, Z11
+	VFMADD231PD   256(R12), Z4, Z10
+	VFMADD231PD   320(R12), Z5, Z11
+	VMOVUPD.Z     384(R12), K1, Z12
+	VFMADD231PD   Z12, Z6, Z10
+	VADDPD        Z11, Z10, Z10
+	VUNPCKHPD     Z8, Z7, Z11
+	VUNPCKLPD     Z8, Z7, Z7
+	VADDPD        Z11, Z7, Z7
+	VUNPCKHPD     Z10, Z9, Z8
+	VUNPCKLPD     Z10, Z9, Z9
+	VADDPD        Z8, Z9, Z9
+	VEXTRACTF64X4 $0x01, Z7, Y8
+	VADDPD        Y8, Y7, Y7
+	VEXTRACTF64X4 $0x01, Z9, Y8
+	VADDPD        Y8, Y9, Y9
+	VPERM2F128    $0x21, Y9, Y7, Y8
+	VBLENDPD      $0x0c, Y9, Y7, Y7
+	VADDPD        Y8, Y7, Y7
+	CMPB          add+96(FP), $0x00
+	JE            store
+	VADDPD        (AX)(R10*8), Y7, Y7
+
+store:
+	VMOVUPD Y7, (AX)(R10*8)
+	ADDQ    $0x04, R10
+
+more:
+	CMPQ       R10, prefetchEnd+88(FP)
+	JGE        entriesFetched
+	MOVLQSX    64(CX)(R10*4), R12
+	IMULQ      R8, R12
+	ADDQ       DI, R12
+	PREFETCHT0 (R12)
+	PREFETCHT0 64(R12)
+	PREFETCHT0 128(R12)
+	PREFETCHT0 192(R12)
+	PREFETCHT0 256(R12)
+	PREFETCHT0 320(R12)
+	PREFETCHT0 384(R12)
+	MOVLQSX    68(CX)(R10*4), R12
+	IMULQ      R8, R12
+	ADDQ       DI, R12
+	PREFETCHT0 (R12)
+	PREFETCHT0 64(R12)
+	PREFETCHT0 128(R12)
+	PREFETCHT0 192(R12)
+	PREFETCHT0 256(R12)
+	PREFETCHT0 320(R12)
+	PREFETCHT0 384(R12)
+	MOVLQSX    72(CX)(R10*4), R12
+	IMULQ      R8, R12
+	ADDQ       DI, R12
+	PREFETCHT0 (R12)
+	PREFETCHT0 64(R12)
+	PREFETCHT0 128(R12)
+	PREFETCHT0 192(R12)
+	PREFETCHT0 256(R12)
+	PREFETCHT0 320(R12)
+	PREFETCHT0 384(R12)
+	MOVLQSX    76(CX)(R10*4), R12
+	IMULQ      R8, R12
+	ADDQ       DI, R12
+	PREFETCHT0 (R12)
+	PREFETCHT0 64(R12)
+	PREFETCHT0 128(R12)
+	PREFETCHT0 192(R12)
+	PREFETCHT0 256(R12)
+	PREFETCHT0 320(R12)
+	PREFETCHT0 384(R12)
+
+entriesFetched:
+	LEAQ          4(R10), R12
+	CMPQ          R12, R11
+	JLE           group
+	LEAQ          1(R10), R12
+	CMPQ          R12, R11
+	CMOVQGT       R11, R12
+	LEAQ          2(R10), R13
+	CMPQ          R13, R11
+	CMOVQGT       R11, R13
+	MOVLQSX       (CX)(R10*4), R14
+	IMULQ         R8, R14
+	ADDQ          DI, R14
+	VMULPD        (R14), Z0, Z7
+	VMULPD        64(R14), Z1, Z8
+	VFMADD231PD   128(R14), Z2, Z7
+	VFMADD231PD   192(R14), Z3, Z8
+	VFMADD231PD   256(R14), Z4, Z7
+	VFMADD231PD   320(R14), Z5, Z8
+	VMOVUPD.Z     384(R14), K1, Z9
+	VFMADD231PD   Z9, Z6, Z7
+	VADDPD        Z8, Z7, Z7
+	MOVLQSX       (CX)(R12*4), R14
+	IMULQ         R8, R14
+	ADDQ          DI, R14
+	VMULPD        (R14), Z0, Z8
+	VMULPD        64(R14), Z1, Z9
+	VFMADD231PD   128(R14), Z2, Z8
+	VFMADD231PD   192(R14), Z3, Z9
+	VFMADD231PD   256(R14), Z4, Z8
+	VFMADD231PD   320(R14), Z5, Z9
+	VMOVUPD.Z     384(R14), K1, Z10
+	VFMADD231PD   Z10, Z6, Z8
+	VADDPD        Z9, Z8, Z8
+	MOVLQSX       (CX)(R13*4), R14
+	IMULQ         R8, R14
+	ADDQ          DI, R14
+	VMULPD        (R14), Z0, Z9
+	VMULPD        64(R14), Z1, Z10
+	VFMADD231PD   128(R14), Z2, Z9
+	VFMADD231PD   192(R14), Z3, Z10
+	VFMADD231PD   256(R14), Z4, Z9
+	VFMADD231PD   320(R14), Z5, Z10
+	VMOVUPD.Z     384(R14), K1, Z11
+	VFMADD231PD   Z11, Z6, Z9
+	VADDPD        Z10, Z9, Z9
+	MOVLQSX       (CX)(R11*4), R14
+	IMULQ         R8, R14
+	ADDQ          DI, R14
+	VMULPD        (R14), Z0, Z0
+	VMULPD        64(R14), Z1, Z1
+	VFMADD231PD   128(R14), Z2, Z0
+	VFMADD231PD   192(R14), Z3, Z1
+	VFMADD231PD   256(R14), Z4, Z0
+	VFMADD231PD   320(R14), Z5, Z1
+	VMOVUPD.Z     384(R14), K1, Z2
+	VFMADD231PD   Z2, Z6, Z0
+	VADDPD        Z1, Z0, Z0
+	VUNPCKHPD     Z8, Z7, Z1
+	VUNPCKLPD     Z8, Z7, Z7
+	VADDPD        Z1, Z7, Z7
+	VUNPCKHPD     Z0, Z9, Z1
+	VUNPCKLPD     Z0, Z9, Z9
+	VADDPD        Z1, Z9, Z9
+	VEXTRACTF64X4 $0x01, Z7, Y0
+	VADDPD        Y0, Y7, Y7
+	VEXTRACTF64X4 $0x01, Z9, Y0
+	VADDPD        Y0, Y9, Y9
+	VPERM2F128    $0x21, Y9, Y7, Y0
+	VBLENDPD      $0x0c, Y9, Y7, Y7
+	VADDPD        Y0, Y7, Y7
+	VEXTRACTF128  $0x01, Y7, X0
+	CMPB          add+96(FP), $0x00
+	JE            scatter
+	VMOVSD        (AX)(R10*8), X1
+	VMOVHPD       (AX)(R12*8), X1, X1
+	VADDPD        X1, X7, X7
+	VMOVSD        (AX)(R13*8), X1
+	VMOVHPD       (AX)(R11*8), X1, X1
+	VADDPD        X1, X0, X0
+
+scatter:
+	VMOVSD  X7, (AX)(R10*8)
+	VMOVHPD X7, (AX)(R12*8)
+	VMOVSD  X0, (AX)(R13*8)
+	VMOVHPD X0, (AX)(R11*8)
+
+next:
+	ADDQ leftBytes+56(FP), SI
+	INCQ R9
+	CMPQ R9, lines+32(FP)
+	JL   line
+	VZEROUPPER
+	RET
+
+// func dots8x64Wide(out *float64, indices *int32, starts *int32, ends *int32, lines int, left *float64, right *float64, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
+TEXT ·dots8x64Wide(SB), NOSPLIT, $0-97
+	MOVQ     out+0(FP), AX
+	MOVQ     indices+8(FP), CX
+	MOVQ     starts+16(FP), DX
+	MOVQ     ends+24(FP), BX
+	MOVQ     left+40(FP), SI
+	MOVQ     right+48(FP), DI
+	MOVQ     rightBytes+64(FP), R8
+	MOVQ     first+72(FP), R9
+	IMULQ    R8, R9
+	SUBQ     R9, DI
+	MOVQ     mask+80(FP), R9
+	VMOVUPD  (R9), Z0
+	VPMOVQ2M Z0, K1
+	XORQ     R9, R9
+
+line:
+	LEAQ       4(R9), R10
+	CMPQ       R10, lines+32(FP)
+	JGE        lineFetched
+	MOVLQSX    (DX)(R10*4), R10
+	PREFETCHT0 (CX)(R10*4)
+	PREFETCHT0 (AX)(R10*8)
+	PREFETCHT0 64(CX)(R10*4)
+	PREFETCHT0 64(AX)(R10*8)
+	PREFETCHT0 128(CX)(R10*4)
+	PREFETCHT0 128(AX)(R10*8)
+	MOVQ       leftBytes+56(FP), R10
+	PREFETCHT0 (SI)(R10*4)
+	PREFETCHT0 64(SI)(R10*4)
+	PREFETCHT0 128(SI)(R10*4)
+	PREFETCHT0 192(SI)(R10*4)
+	PREFETCHT0 256(SI)(R10*4)
+	PREFETCHT0 320(SI)(R10*4)
+	PREFETCHT0 384(SI)(R10*4)
+	PREFETCHT0 448(SI)(R10*4)
+
+lineFetched:
+	MOVLQSX   (DX)(R9*4), R10
+	MOVLQSX   (BX)(R9*4), R11
+	DECQ      R11
+	CMPQ      R10, R11
+	JG        next
+	VMOVUPD   (SI), Z0
+	VMOVUPD   64(SI), Z1
+	VMOVUPD   128(SI), Z2
+	VMOVUPD   192(SI), Z3
+	VMOVUPD   256(SI), Z4
+	VMOVUPD   320(SI), Z5
+	VMOVUPD   384(SI), Z6
+	VMOVUPD.Z 448(SI), K1, Z7
+	JMP       more
+
+group:
+	MOVLQSX       (CX)(R10*4), R12
+	IMULQ         R8, R12
+	ADDQ          DI, R12
+	VMULPD        (R12), Z0, Z8
+	VMULPD        64(R12), Z1, Z9
+	VFMADD231PD   128(R12), Z2, Z8
+	VFMADD231PD   192(R12), Z3, Z9
+	VFMADD231PD   256(R12), Z4, Z8
+	VFMADD231PD   320(R12), Z5, Z9
+	VFMADD231PD   384(R12), Z6, Z8
+	VMOVUPD.Z     448(R12), K1, Z10
+	VFMADD231PD   Z10, Z7, Z9
+	VADDPD        Z9, Z8, Z8
+	MOVLQSX       4(CX)(R10*4), R12
+	IMULQ         R8, R12
+	ADDQ          DI, R12
+	VMULPD        (R12), Z0, Z9
+	VMULPD        64(R12), Z1, Z10
+	VFMADD231PD   128(R12), Z2, Z9
+	VFMADD231PD   192(R12), Z3, Z10
+	VFMADD231PD   256(R12), Z4, Z9
+	VFMADD231PD   320(R12), Z5, Z10
+	VFMADD231PD   384(R12), Z6, Z9
+	VMOVUPD.Z     448(R12), K1, Z11
+	VFMADD231PD   Z11, Z7, Z10
+	VADDPD        Z10, Z9, Z9
+	MOVLQSX       8(CX)(R10*4), R12
+	IMULQ         R8, R12
+	ADDQ          DI, R12
+	VMULPD        (R12), Z0, Z10
+	VMULPD        64(R12), Z1, Z11
+	VFMADD231PD   128(R12), Z2, Z10
+	VFMADD231PD   192(R12), Z3, Z11
+	VFMADD231PD   256(R12), Z4, Z10
+	VFMADD231PD   320(R12), Z5, Z11
+	VFMADD231PD   384(R12), Z6, Z10
+	VMOVUPD.Z     448(R12), K1, Z12
+	VFMADD231PD   Z12, Z7, Z11
+	VADDPD        Z11, Z10, Z10
+	MOVLQSX       12(CX)(R10*4), R12
+	IMULQ         R8, R12
+	ADDQ          DI, R12
+	VMULPD        (R12), Z0, Z11
+	VMULPD        64(R12), Z1, Z12
+	VFMADD231PD   128(R12), Z2, Z11
+	VFMADD231PD   192(R12), Z3, Z12
+	VFMADD231PD   256(R12), Z4, Z11
+	VFMADD231PD   320(R12), Z5, Z12
+	VFMADD231PD   384(R12), Z6, Z11
+	VMOVUPD.Z     448(R12), K1, Z13
+	VFMADD231PD   Z13, Z7, Z12
+	VADDPD        Z12, Z11, Z11
+	VUNPCKHPD     Z9, Z8, Z12
+	VUNPCKLPD     Z9, Z8, Z8
+	VADDPD        Z12, Z8, Z8
+	VUNPCKHPD     Z11, Z10, Z9
+	VUNPCKLPD     Z11, Z10, Z10
+	VADDPD        Z9, Z10, Z10
+	VEXTRACTF64X4 $0x01, Z8, Y9
+	VADDPD        Y9, Y8, Y8
+	VEXTRACTF64X4 $0x01, Z10, Y9
+	VADDPD        Y9, Y10, Y10
+	VPERM2F128    $0x21, Y10, Y8, Y9
+	VBLENDPD      $0x0c, Y10, Y8, Y8
+	VADDPD        Y9, Y8, Y8
+	CMPB          add+96(FP), $0x00
+	JE            store
+	VADDPD        (AX)(R10*8), Y8, Y8
+
+store:
+	VMOVUPD Y8, (AX)(R10*8)
+	ADDQ    $0x04, R10
+
+more:
+	CMPQ       R10, prefetchEnd+88(FP)
+	JGE        entriesFetched
+	MOVLQSX    64(CX)(R10*4), R12
+	IMULQ      R8, R12
+	ADDQ       DI, R12
+	PREFETCHT0 (R12)
+	PREFETCHT0 64(R12)
+	PREFETCHT0 128(R12)
+	PREFETCHT0 192(R12)
+	PREFETCHT0 256(R12)
+	PREFETCHT0 320(R12)
+	PREFETCHT0 384(R12)
+	PREFETCHT0 448(R12)
+	MOVLQSX    68(CX)(R10*4), R12
+	IMULQ      R8, R12
+	ADDQ       DI, R12
+	PREFETCHT0 (R12)
+	PREFETCHT0 64(R12)
+	PREFETCHT0 128(R12)
+	PREFETCHT0 192(R12)
+	PREFETCHT0 256(R12)
+	PREFETCHT0 320(R12)
+	PREFETCHT0 384(R12)
+	PREFETCHT0 448(R12)
+	MOVLQSX    72(CX)(R10*4), R12
+	IMULQ      R8, R12
+	ADDQ       DI, R12
+	PREFETCHT0 (R12)
+	PREFETCHT0 64(R12)
+	PREFETCHT0 128(R12)
+	PREFETCHT0 192(R12)
+	PREFETCHT0 256(R12)
+	PREFETCHT0 320(R12)
+	PREFETCHT0 384(R12)
+	PREFETCHT0 448(R12)
+	MOVLQSX    76(CX)(R10*4), R12
+	IMULQ      R8, R12
+	ADDQ       DI, R12
+	PREFETCHT0 (R12)
+	PREFETCHT0 64(R12)
+	PREFETCHT0 128(R12)
+	PREFETCHT0 192(R12)
+	PREFETCHT0 256(R12)
+	PREFETCHT0 320(R12)
+	PREFETCHT0 384(R12)
+	PREFETCHT0 448(R12)
+
+entriesFetched:
+	LEAQ          4(R10), R12
+	CMPQ          R12, R11
+	JLE           group
+	LEAQ          1(R10), R12
+	CMPQ          R12, R11
+	CMOVQGT       R11, R12
+	LEAQ          2(R10), R13
+	CMPQ          R13, R11
+	CMOVQGT       R11, R13
+	MOVLQSX       (CX)(R10*4), R14
+	IMULQ         R8, R14
+	ADDQ          DI, R14
+	VMULPD        (R14), Z0, Z8
+	VMULPD        64(R14), Z1, Z9
+	VFMADD231PD   128(R14), Z2, Z8
+	VFMADD231PD   192(R14), Z3, Z9
+	VFMADD231PD   256(R14), Z4, Z8
+	VFMADD231PD   320(R14), Z5, Z9
+	VFMADD231PD   384(R14), Z6, Z8
+	VMOVUPD.Z     448(R14), K1, Z10
+	VFMADD231PD   Z10, Z7, Z9
+	VADDPD        Z9, Z8, Z8
+	MOVLQSX       (CX)(R12*4), R14
+	IMULQ         R8, R14
+	ADDQ          DI, R14
+	VMULPD        (R14), Z0, Z9
+	VMULPD        64(R14), Z1, Z10
+	VFMADD231PD   128(R14), Z2, Z9
+	VFMADD231PD   192(R14), Z3, Z10
+	VFMADD231PD   256(R14), Z4, Z9
+	VFMADD231PD   320(R14), Z5, Z10
+	VFMADD231PD   384(R14), Z6, Z9
+	VMOVUPD.Z     448(R14), K1, Z11
+	VFMADD231PD   Z11, Z7, Z10
+	VADDPD        Z10, Z9, Z9
+	MOVLQSX       (CX)(R13*4), R14
+	IMULQ         R8, R14
+	ADDQ          DI, R14
+	VMULPD        (R14), Z0, Z10
+	VMULPD        64(R14), Z1, Z11
+	VFMADD231PD   128(R14), Z2, Z10
+	VFMADD231PD   192(R14), Z3, Z11
+	VFMADD231PD   256(R14), Z4, Z10
+	VFMADD231PD   320(R14), Z5, Z11
+	VFMADD231PD   384(R14), Z6, Z10
+	VMOVUPD.Z     448(R14), K1, Z12
+	VFMADD231PD   Z12, Z7, Z11
+	VADDPD        Z11, Z10, Z10
+	MOVLQSX       (CX)(R11*4), R14
+	IMULQ         R8, R14
+	ADDQ          DI, R14
+	VMULPD        (R14), Z0, Z0
+	VMULPD        64(R14), Z1, Z1
+	VFMADD231PD   128(R14), Z2, Z0
+	VFMADD231PD   192(R14), Z3, Z1
+	VFMADD231PD   256(R14), Z4, Z0
+	VFMADD231PD   320(R14), Z5, Z1
+	VFMADD231PD   384(R14), Z6, Z0
+	VMOVUPD.Z     448(R14), K1, Z2
+	VFMADD231PD   Z2, Z7, Z1
+	VADDPD        Z1, Z0, Z0
+	VUNPCKHPD     Z9, Z8, Z1
+	VUNPCKLPD     Z9, Z8, Z8
+	VADDPD        Z1, Z8, Z8
+	VUNPCKHPD     Z0, Z10, Z1
+	VUNPCKLPD     Z0, Z10, Z10
+	VADDPD        Z1, Z10, Z10
+	VEXTRACTF64X4 $0x01, Z8, Y0
+	VADDPD        Y0, Y8, Y8
+	VEXTRACTF64X4 $0x01, Z10, Y0
+	VADDPD        Y0, Y10, Y10
+	VPERM2F128    $0x21, Y10, Y8, Y0
+	VBLENDPD      $0x0c, Y10, Y8, Y8
+	VADDPD        Y0, Y8, Y8
+	VEXTRACTF128  $0x01, Y8, X0
+	CMPB          add+96(FP), $0x00
+	JE            scatter
+	VMOVSD        (AX)(R10*8), X1
+	VMOVHPD       (AX)(R12*8), X1, X1
+	VADDPD        X1, X8, X8
+	VMOVSD        (AX)(R13*8), X1
+	VMOVHPD       (AX)(R11*8), X1, X1
+	VADDPD        X1, X0, X0
+
+scatter:
+	VMOVSD  X8, (AX)(R10*8)
+	VMOVHPD X8, (AX)(R12*8)
+	VMOVSD  X0, (AX)(R13*8)
+	VMOVHPD X0, (AX)(R11*8)
+
+next:
+	ADDQ leftBytes+56(FP), SI
+	INCQ R9
+	CMPQ R9, lines+32(FP)
+	JL   line
+	VZEROUPPER
+	RET
+
+// func dotsFull64Wide(out *float64, indices *int32, starts *int32, ends *int32, lines int, left *float64, right *float64, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
+// Requires: AVX, AVX512F, CMOV, MMX+
+TEXT ·dotsFull64Wide(SB), NOSPLIT, $0-97
+	MOVQ  out+0(FP), AX
+	MOVQ  indices+8(FP), CX
+	MOVQ  starts+16(FP), DX
+	MOVQ  ends+24(FP), BX
+	MOVQ  left+40(FP), SI
+	MOVQ  right+48(FP), DI
+	MOVQ  rightBytes+64(FP), R8
+	MOVQ  first+72(FP), R9
+	IMULQ R8, R9
+	SUBQ  R9, DI
+	XORQ  R9, R9
+
+line:
+	LEAQ       4(R9), R10
+	CMPQ       R10, lines+32(FP)
+	JGE        lineFetched
+	MOVLQSX    (DX)(R10*4), R10
+	PREFETCHT0 (CX)(R10*4)
+	PREFETCHT0 (AX)(R10*8)
+	PREFETCHT0 64(CX)(R10*4)
+	PREFETCHT0 64(AX)(R10*8)
+	PREFETCHT0 128(CX)(R10*4)
+	PREFETCHT0 128(AX)(R10*8)
+	MOVQ       leftBytes+56(FP), R10
+	PREFETCHT0 (SI)(R10*4)
+	PREFETCHT0 64(SI)(R10*4)
+	PREFETCHT0 128(SI)(R10*4)
+	PREFETCHT0 192(SI)(R10*4)
+	PREFETCHT0 256(SI)(R10*4)
+	PREFETCHT0 320(SI)(R10*4)
+	PREFETCHT0 384(SI)(R10*4)
+	PREFETCHT0 448(SI)(R10*4)
+
+lineFetched:
+	MOVLQSX (DX)(R9*4), R10
+	MOVLQSX (BX)(R9*4), R11
+	DECQ    R11
+	CMPQ    R10, R11
+	JG      next
+	VMOVUPD (SI), Z0
+	VMOVUPD 64(SI), Z1
+	VMOVUPD 128(SI), Z2
+	VMOVUPD 192(SI), Z3
+	VMOVUPD 256(SI), Z4
+	VMOVUPD 320(SI), Z5
+	VMOVUPD 384(SI), Z6
+	VMOVUPD 448(SI), Z7
+	JMP     more
+
+group:
+	MOVLQSX       (CX)(R10*4), R12
+	IMULQ         R8, R12
+	ADDQ          DI, R12
+	VMULPD        (R12), Z0, Z8
+	VMULPD        64(R12), Z1, Z9
+	VFMADD231PD   128(R12), Z2, Z8
+	VFMADD231PD   192(R12), Z3, Z9
+	VFMADD231PD   256(R12), Z4, Z8
+	VFMADD231PD   320(R12), Z5, Z9
+	VFMADD231PD   384(R12), Z6, Z8
+	VFMADD231PD   448(R12), Z7, Z9
+	VADDPD        Z9, Z8, Z8
+	MOVLQSX       4(CX)(R10*4), R12
+	IMULQ         R8, R12
+	ADDQ          DI, R12
+	VMULPD        (R12), Z0, Z9
+	VMULPD        64(R12), Z1, Z10
+	VFMADD231PD   128(R12), Z2, Z9
+	VFMADD231PD   192(R12), Z3, Z10
+	VFMADD231PD   256(R12), Z4, Z9
+	VFMADD231PD   320(R12), Z5, Z10
+	VFMADD231PD   384(R12), Z6, Z9
+	VFMADD231PD   448(R12), Z7, Z10
+	VADDPD        Z10, Z9, Z9
+	MOVLQSX       8(CX)(R10*4), R12
+	IMULQ         R8, R12
+	ADDQ          DI, R12
+	VMULPD        (R12), Z0, Z10
+	VMULPD        64(R12), Z1, Z11
+	VFMADD231PD   128(R12), Z2, Z10
+	VFMADD231PD   192(R12), Z3, Z11
+	VFMADD231PD   256(R12), Z4, Z10
+	VFMADD231PD   320(R12), Z5, Z11
+	VFMADD231PD   384(R12), Z6, Z10
+	VFMADD231PD   448(R12), Z7, Z11
+	VADDPD        Z11, Z10, Z10
+	MOVLQSX       12(CX)(R10*4), R12
+	IMULQ         R8, R12
+	ADDQ          DI, R12
+	VMULPD        (R12), Z0, Z11
+	VMULPD        64(R12), Z1, Z12
+	VFMADD231PD   128(R12), Z2, Z11
+	VFMADD231PD   192(R12), Z3, Z12
+	VFMADD231PD   256(R12), Z4, Z11
+	VFMADD231PD   320(R12), Z5, Z12
+	VFMADD231PD   384(R12), Z6, Z11
+	VFMADD231PD   448(R12), Z7, Z12
+	VADDPD        Z12, Z11, Z11
+	VUNPCKHPD     Z9, Z8, Z12
+	VUNPCKLPD     Z9, Z8, Z8
+	VADDPD        Z12, Z8, Z8
+	VUNPCKHPD     Z11, Z10, Z9
+	VUNPCKLPD     Z11, Z10, Z10
+	VADDPD        Z9, Z10, Z10
+	VEXTRACTF64X4 $0x01, Z8, Y9
+	VADDPD        Y9, Y8, Y8
+	VEXTRACTF64X4 $0x01, Z10, Y9
+	VADDPD        Y9, Y10, Y10
+	VPERM2F128    $0x21, Y10, Y8, Y9
+	VBLENDPD      $0x0c, Y10, Y8, Y8
+	VADDPD        Y9, Y8, Y8
+	CMPB          add+96(FP), $0x00
+	JE            store
+	VADDPD        (AX)(R10*8), Y8, Y8
+
+store:
+	VMOVUPD Y8, (AX)(R10*8)
+	ADDQ    $0x04, R10
+
+more:
+	CMPQ       R10, prefetchEnd+88(FP)
+	JGE        entriesFetched
+	MOVLQSX    64(CX)(R10*4), R12
+	IMULQ      R8, R12
+	ADDQ       DI, R12
+	PREFETCHT0 (R12)
+	PREFETCHT0 64(R12)
+	PREFETCHT0 128(R12)
+	PREFETCHT0 192(R12)
+	PREFETCHT0 256(R12)
+	PREFETCHT0 320(R12)
+	PREFETCHT0 384(R12)
+	PREFETCHT0 448(R12)
+	MOVLQSX    68(CX)(R10*4), R12
+	IMULQ      R8, R12
+	ADDQ       DI, R12
+	PREFETCHT0 (R12)
+	PREFETCHT0 64(R12)
+	PREFETCHT0 128(R12)
+	PREFETCHT0 192(R12)
+	PREFETCHT0 256(R12)
+	PREFETCHT0 320(R12)
+	PREFETCHT0 384(R12)
+	PREFETCHT0 448(R12)
+	MOVLQSX    72(CX)(R10*4), R12
+	IMULQ      R8, R12
+	ADDQ       DI, R12
+	PREFETCHT0 (R12)
+	PREFETCHT0 64(R12)
+	PREFETCHT0 128(R12)
+	PREFETCHT0 192(R12)
+	PREFETCHT0 256(R12)
+	PREFETCHT0 320(R12)
+	PREFETCHT0 384(R12)
+	PREFETCHT0 448(R12)
+	MOVLQSX    76(CX)(R10*4), R12
+	IMULQ      R8, R12
+	ADDQ       DI, R12
+	PREFETCHT0 (R12)
+	PREFETCHT0 64(R12)
+	PREFETCHT0 128(R12)
+	PREFETCHT0 192(R12)
+	PREFETCHT0 256(R12)
+	PREFETCHT0 320(R12)
+	PREFETCHT0 384(R12)
+	PREFETCHT0 448(R12)
+
+entriesFetched:
+	LEAQ          4(R10), R12
+	CMPQ          R12, R11
+	JLE           group
+	LEAQ          1(R10), R12
+	CMPQ          R12, R11
+	CMOVQGT       R11, R12
+	LEAQ          2(R10), R13
+	CMPQ          R13, R11
+	CMOVQGT       R11, R13
+	MOVLQSX       (CX)(R10*4), R14
+	IMULQ         R8, R14
+	ADDQ          DI, R14
+	VMULPD        (R14), Z0, Z8
+	VMULPD        64(R14), Z1, Z9
+	VFMADD231PD   128(R14), Z2, Z8
+	VFMADD231PD   192(R14), Z3, Z9
+	VFMADD231PD   256(R14), Z4, Z8
+	VFMADD231PD   320(R14), Z5, Z9
+	VFMADD231PD   384(R14), Z6, Z8
+	VFMADD231PD   448(R14), Z7, Z9
+	VADDPD        Z9, Z8, Z8
+	MOVLQSX       (CX)(R12*4), R14
+	IMULQ         R8, R14
+	ADDQ          DI, R14
+	VMULPD        (R14), Z0, Z9
+	VMULPD        64(R14), Z1, Z10
+	VFMADD231PD   128(R14), Z2, Z9
+	VFMADD231PD   192(R14), Z3, Z10
+	VFMADD231PD   256(R14), Z4, Z9
+	VFMADD231PD   320(R14), Z5, Z10
+	VFMADD231PD   384(R14), Z6, Z9
+	VFMADD231PD   448(R14), Z7, Z10
+	VADDPD        Z10, Z9, Z9
+	MOVLQSX       (CX)(R13*4), R14
+	IMULQ         R8, R14
+	ADDQ          DI, R14
+	VMULPD        (R14), Z0, Z10
+	VMULPD        64(R14), Z1, Z11
+	VFMADD231PD   128(R14), Z2, Z10
+	VFMADD231PD   192(R14), Z3, Z11
+	VFMADD231PD   256(R14), Z4, Z10
+	VFMADD231PD   320(R14), Z5, Z11
+	VFMADD231PD   384(R14), Z6, Z10
+	VFMADD231PD   448(R14), Z7, Z11
+	VADDPD        Z11, Z10, Z10
+	MOVLQSX       (CX)(R11*4), R14
+	IMULQ         R8, R14
+	ADDQ          DI, R14
+	VMULPD        (R14), Z0, Z0
+	VMULPD        64(R14), Z1, Z1
+	VFMADD231PD   128(R14), Z2, Z0
+	VFMADD231PD   192(R14), Z3, Z1
+	VFMADD231PD   256(R14), Z4, Z0
+	VFMADD231PD   320(R14), Z5, Z1
+	VFMADD231PD   384(R14), Z6, Z0
+	VFMADD231PD   448(R14), Z7, Z1
+	VADDPD        Z1, Z0, Z0
+	VUNPCKHPD     Z9, Z8, Z1
+	VUNPCKLPD     Z9, Z8, Z8
+	VADDPD        Z1, Z8, Z8
+	VUNPCKHPD     Z0, Z10, Z1
+	VUNPCKLPD     Z0, Z10, Z10
+	VADDPD        Z1, Z10, Z10
+	VEXTRACTF64X4 $0x01, Z8, Y0
+	VADDPD        Y0, Y8, Y8
+	VEXTRACTF64X4 $0x01, Z10, Y0
+	VADDPD        Y0, Y10, Y10
+	VPERM2F128    $0x21, Y10, Y8, Y0
+	VBLENDPD      $0x0c, Y10, Y8, Y8
+	VADDPD        Y0, Y8, Y8
+	VEXTRACTF128  $0x01, Y8, X0
+	CMPB          add+96(FP), $0x00
+	JE            scatter
+	VMOVSD        (AX)(R10*8), X1
+	VMOVHPD       (AX)(R12*8), X1, X1
+	VADDPD        X1, X8, X8
+	VMOVSD        (AX)(R13*8), X1
+	VMOVHPD       (AX)(R11*8), X1, X1
+	VADDPD        X1, X0, X0
 
 scatter:
 	VMOVSD  X8, (AX)(R10*8)

@@ -93,3 +93,93 @@ func dots8x64(out *float64, indices *int32, starts *int32, ends *int32, lines in
 //
 //go:noescape
 func dotsFull64(out *float64, indices *int32, starts *int32, ends *int32, lines int, left *float64, right *float64, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
+
+// dots1x32Wide equals dotsGo.
+//
+//go:noescape
+func dots1x32Wide(out *float32, indices *int32, starts *int32, ends *int32, lines int, left *float32, right *float32, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
+
+// dots2x32Wide equals dotsGo.
+//
+//go:noescape
+func dots2x32Wide(out *float32, indices *int32, starts *int32, ends *int32, lines int, left *float32, right *float32, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
+
+// dots3x32Wide equals dotsGo.
+//
+//go:noescape
+func dots3x32Wide(out *float32, indices *int32, starts *int32, ends *int32, lines int, left *float32, right *float32, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
+
+// dots4x32Wide equals dotsGo.
+//
+//go:noescape
+func dots4x32Wide(out *float32, indices *int32, starts *int32, ends *int32, lines int, left *float32, right *float32, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
+
+// dots5x32Wide equals dotsGo.
+//
+//go:noescape
+func dots5x32Wide(out *float32, indices *int32, starts *int32, ends *int32, lines int, left *float32, right *float32, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
+
+// dots6x32Wide equals dotsGo.
+//
+//go:noescape
+func dots6x32Wide(out *float32, indices *int32, starts *int32, ends *int32, lines int, left *float32, right *float32, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
+
+// dots7x32Wide equals dotsGo.
+//
+//go:noescape
+func dots7x32Wide(out *float32, indices *int32, starts *int32, ends *int32, lines int, left *float32, right *float32, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
+
+// dots8x32Wide equals dotsGo.
+//
+//go:noescape
+func dots8x32Wide(out *float32, indices *int32, starts *int32, ends *int32, lines int, left *float32, right *float32, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
+
+// dotsFull32Wide equals dotsGo.
+//
+//go:noescape
+func dotsFull32Wide(out *float32, indices *int32, starts *int32, ends *int32, lines int, left *float32, right *float32, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
+
+// dots1x64Wide equals dotsGo.
+//
+//go:noescape
+func dots1x64Wide(out *float64, indices *int32, starts *int32, ends *int32, lines int, left *float64, right *float64, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
+
+// dots2x64Wide equals dotsGo.
+//
+//go:noescape
+func dots2x64Wide(out *float64, indices *int32, starts *int32, ends *int32, lines int, left *float64, right *float64, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
+
+// dots3x64Wide equals dotsGo.
+//
+//go:noescape
+func dots3x64Wide(out *float64, indices *int32, starts *int32, ends *int32, lines int, left *float64, right *float64, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
+
+// dots4x64Wide equals dotsGo.
+//
+//go:noescape
+func dots4x64Wide(out *float64, indices *int32, starts *int32, ends *int32, lines int, left *float64, right *float64, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
+
+// dots5x64Wide equals dotsGo.
+//
+//go:noescape
+func dots5x64Wide(out *float64, indices *int32, starts *int32, ends *int32, lines int, left *float64, right *float64, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
+
+// dots6x64Wide equals dotsGo.
+//
+//go:noescape
+func dots6x64Wide(out *float64, indices *int32, starts *int32, ends *int32, lines int, left *float64, right *float64, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
+
+// dots7x64Wide equals dotsGo.
+//
+//go:noescape
+func dots7x64Wide(out *float64, indices *int32, starts *int32, ends *int32, lines int, left *float64, right *float64, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
+
+// dots8x64Wide equals dotsGo.
+//
+//go:noescape
+func dots8x64Wide(out *float64, indices *int32, starts *int32, ends *int32, lines int, left *float64, right *float64, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
+
+// dotsFull64Wide equals dotsGo.
+//
+//go:noescape
+func dotsFull64Wide(out *float64, indices *int32, starts *int32, ends *int32, lines int, left *float64, right *float64, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)

@@ -9,27 +9,35 @@ import (
 	"github.com/lacuna-sparse/lacuna/internal/kernel"
 )
 
-const (
-	vectorBytes = 32
-	// The assembly reads this many indices beyond an entry in order to prefetch.
-	lookahead = 16 + 4
-)
+// The assembly reads this many indices beyond an entry in order to prefetch.
+const lookahead = 16 + 4
 
 type routine[T element.Float] func(out *T, indices, starts, ends *int32, lines int, left, right *T,
 	leftBytes, rightBytes, first int, mask *int32, prefetchEnd int, add bool)
 
-// The routines for partial pieces of one to eight vectors, then for a whole piece.
+// A table has, for AVX2 and for AVX-512, the routines for partial pieces of one
+// to eight vectors, and then that for a whole piece.
+type table[T element.Float] [2][pieceVectors + 1]routine[T]
+
 var (
-	routines32 = [...]routine[float32]{
-		dots1x32, dots2x32, dots3x32, dots4x32, dots5x32, dots6x32, dots7x32, dots8x32, dotsFull32,
+	routines32 = table[float32]{
+		{dots1x32, dots2x32, dots3x32, dots4x32, dots5x32, dots6x32, dots7x32, dots8x32, dotsFull32},
+		{
+			dots1x32Wide, dots2x32Wide, dots3x32Wide, dots4x32Wide,
+			dots5x32Wide, dots6x32Wide, dots7x32Wide, dots8x32Wide, dotsFull32Wide,
+		},
 	}
-	routines64 = [...]routine[float64]{
-		dots1x64, dots2x64, dots3x64, dots4x64, dots5x64, dots6x64, dots7x64, dots8x64, dotsFull64,
+	routines64 = table[float64]{
+		{dots1x64, dots2x64, dots3x64, dots4x64, dots5x64, dots6x64, dots7x64, dots8x64, dotsFull64},
+		{
+			dots1x64Wide, dots2x64Wide, dots3x64Wide, dots4x64Wide,
+			dots5x64Wide, dots6x64Wide, dots7x64Wide, dots8x64Wide, dotsFull64Wide,
+		},
 	}
 )
 
-// The vector at masks[8-n] selects n words.
-var masks = [16]int32{-1, -1, -1, -1, -1, -1, -1, -1}
+// The vector at masks[16-n] selects n words.
+var masks = [32]int32{-1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1}
 
 // dotsVector runs the pass in assembly, and reports whether it could.
 func dotsVector[T element.Float, I element.Index](p *Pass[T, I]) bool {
@@ -47,13 +55,12 @@ func dotsVector[T element.Float, I element.Index](p *Pass[T, I]) bool {
 	return true
 }
 
-func run[T element.Float](routines *[9]routine[T], p *Pass[T, int32]) {
-	size := int(unsafe.Sizeof(T(0)))
-	bytes := p.Depth * size
-	whole := (bytes - 1) / vectorBytes
-	dots, mask := routines[whole], &masks[8-(bytes-whole*vectorBytes)/4]
-	if bytes == PieceBytes {
-		dots = routines[len(routines)-1]
+func run[T element.Float](all *table[T], p *Pass[T, int32]) {
+	routines, size, lanes := &all[kernel.Current()-kernel.AVX2], int(unsafe.Sizeof(T(0))), Lanes[T]()
+	whole := (p.Depth - 1) / lanes
+	dots, mask := routines[whole], &masks[len(masks)/2-(p.Depth-whole*lanes)*size/4]
+	if p.Depth == Piece[T]() {
+		dots = routines[pieceVectors]
 	}
 	prefetchEnd := 0
 	if p.Prefetch {

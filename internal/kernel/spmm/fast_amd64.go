@@ -11,10 +11,11 @@ import (
 
 const vectorBytes, lineBytes = 32, 64
 
-// routines is the assembly for one type of float.
+// routines is the assembly for one type of float and one size of vector.
 type routines struct {
-	size  int
-	tiles [TileBytes/vectorBytes + 1]func( // by the number of vectors; 0 is for less than one
+	size, vector int // in bytes
+	wide         *routines
+	tiles        [TileBytes/vectorBytes + 1]func( // by the number of vectors; 0 is for less than one
 		pointers, indices, mask *int32, values, x, start, y, rowBias, columnBias *byte, alpha, beta float64,
 		rows, xStride, startStride, yStride, last, ahead, lastEntry, reduce, finish, keep, relu, stream int)
 	blocks [4]func( // by the number of rows, less one
@@ -24,8 +25,8 @@ type routines struct {
 }
 
 var (
-	single = routines{size: 4, dots: dots32, near: nearSlices32, far: farSlices32}
-	double = routines{size: 8, dots: dots64, near: nearSlices64, far: farSlices64}
+	single = routines{size: 4, vector: vectorBytes, dots: dots32, near: nearSlices32, far: farSlices32}
+	double = routines{size: 8, vector: vectorBytes, dots: dots64, near: nearSlices64, far: farSlices64}
 
 	// A mask of n words starts n words before the middle.
 	masks = [16]int32{-1, -1, -1, -1, -1, -1, -1, -1}
@@ -36,6 +37,19 @@ func init() {
 	fill(double.tiles[:], tile64x0, tile64x1, tile64x2, tile64x3, tile64x4, tile64x5, tile64x6, tile64x7, tile64x8)
 	fill(single.blocks[:], block32x1, block32x2, block32x3, block32x4)
 	fill(double.blocks[:], block64x1, block64x2, block64x3, block64x4)
+	single.wide, double.wide = &routines{size: 4, vector: 2 * vectorBytes}, &routines{size: 8, vector: 2 * vectorBytes}
+	fill(single.wide.tiles[1:], tile32Widex1, tile32Widex2, tile32Widex3, tile32Widex4)
+	fill(double.wide.tiles[1:], tile64Widex1, tile64Widex2, tile64Widex3, tile64Widex4)
+	fill(single.wide.blocks[:], block32Widex1, block32Widex2, block32Widex3, block32Widex4)
+	fill(double.wide.blocks[:], block64Widex1, block64Widex2, block64Widex3, block64Widex4)
+}
+
+// forRows returns the widest routines that rows of so many bytes can fill.
+func (r *routines) forRows(bytes int) *routines {
+	if kernel.Current() >= kernel.AVX512 && bytes >= r.wide.vector {
+		return r.wide
+	}
+	return r
 }
 
 func fill[F any](table []F, functions ...F) { copy(table, functions) }
@@ -93,7 +107,8 @@ func rowsFast[T element.Any, I element.Index](a Lines[T, I], p *Product[T]) bool
 		if left > TileBytes && left < TileBytes+vectorBytes {
 			bytes = TileBytes / 2 // The rest would be less than a vector.
 		}
-		vectors, mask := (bytes+vectorBytes-1)/vectorBytes, &masks[0]
+		asm := asm.forRows(bytes)
+		vectors, mask := (bytes+asm.vector-1)/asm.vector, &masks[0]
 		if bytes < vectorBytes {
 			vectors, mask = 0, &masks[len(masks)/2-bytes/4]
 		}
@@ -102,7 +117,7 @@ func rowsFast[T element.Any, I element.Index](a Lines[T, I], p *Product[T]) bool
 		asm.tiles[vectors](first[int32](a.Pointers), first[int32](a.Indices), mask, first[byte](a.Values),
 			first[byte](p.X.From(0, column).Data), first[byte](p.Start.From(0, column).Data), first[byte](y),
 			first[byte](f.RowBias), first[byte](f.From(0, column).ColumnBias), alpha, widen(f.Beta),
-			a.Len(), p.X.Stride*size, p.Start.Stride*size, p.Y.Stride*size, bytes-vectorBytes,
+			a.Len(), p.X.Stride*size, p.Start.Stride*size, p.Y.Stride*size, bytes-asm.vector,
 			p.Ahead, len(a.Indices)-1,
 			int(f.Reduce), flag(!f.Plain()), flag(f.Keeps()), flag(f.ReLU), flag(stream))
 		column += bytes / size
@@ -127,7 +142,8 @@ func blocksFast[T element.Any, I element.Index](
 	if asm == nil || width*asm.size < vectorBytes || len(indices) == 0 {
 		return false
 	}
-	size, lanes := asm.size, vectorBytes/asm.size
+	asm = asm.forRows(width * asm.size / 2) // A routine takes two vectors.
+	size, lanes := asm.size, asm.vector/asm.size
 	for column := 0; column < width; column += 2 * lanes {
 		// Vectors that would pass the end move back, and compute some sums twice.
 		low, high := min(column, width-lanes), min(column+lanes, width-lanes)

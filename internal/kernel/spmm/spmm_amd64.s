@@ -4,246 +4,6 @@
 
 #include "textflag.h"
 
-// func tile32x0(pointers *int32, indices *int32, mask *int32, values *byte, x *byte, start *byte, y *byte, rowBias *byte, columnBias *byte, alpha float64, beta float64, rows int, xStride int, startStride int, yStride int, last int, ahead int, lastEntry int, reduce int, finish int, keep int, relu int, stream int)
-// Requires: AVX, AVX2, CMOV, FMA3, MMX+
-TEXT ·tile32x0(SB), NOSPLIT, $0-184
-	MOVQ         indices+8(FP), AX
-	MOVQ         values+24(FP), CX
-	MOVQ         x+32(FP), DX
-	MOVQ         xStride+96(FP), BX
-	MOVQ         last+120(FP), SI
-	MOVQ         mask+16(FP), SI
-	VMOVDQU      (SI), Y0
-	MOVQ         pointers+0(FP), SI
-	MOVQ         y+48(FP), DI
-	VMOVSD       alpha+72(FP), X1
-	VCVTSD2SS    X1, X1, X1
-	VBROADCASTSS X1, Y1
-	VMOVSD       beta+80(FP), X2
-	VCVTSD2SS    X2, X2, X2
-	VBROADCASTSS X2, Y2
-	MOVL         (SI), R9
-	XORQ         R8, R8
-	CMPQ         R8, rows+88(FP)
-	JGE          row_end
-
-row:
-	MOVL       4(SI)(R8*4), R10
-	VXORPS     Y3, Y3, Y3
-	CMPQ       start+40(FP), $0x00
-	JEQ        started
-	MOVQ       startStride+104(FP), R11
-	IMULQ      R8, R11
-	ADDQ       start+40(FP), R11
-	VMASKMOVPS (R11), Y0, Y3
-	VMOVUPS    Y3, Y3
-
-started:
-	CMPQ         reduce+144(FP), $0x02
-	JLT          sum
-	CMPQ         R9, R10
-	JGE          reduced
-	CMPQ         reduce+144(FP), $0x03
-	JEQ          least
-	VBROADCASTSS (CX)(R9*4), Y3
-	MOVL         (AX)(R9*4), R11
-	IMULQ        BX, R11
-	ADDQ         DX, R11
-	VMASKMOVPS   (R11), Y0, Y4
-	VMULPS       Y4, Y3, Y3
-	VMOVUPS      Y3, Y3
-	INCQ         R9
-	CMPQ         R9, R10
-	JGE          max_end
-
-max:
-	MOVQ         ahead+128(FP), R11
-	ADDQ         R9, R11
-	CMPQ         R11, lastEntry+136(FP)
-	CMOVQGT      lastEntry+136(FP), R11
-	MOVL         (AX)(R11*4), R11
-	IMULQ        BX, R11
-	ADDQ         DX, R11
-	PREFETCHT0   (R11)
-	VBROADCASTSS (CX)(R9*4), Y4
-	MOVL         (AX)(R9*4), R11
-	IMULQ        BX, R11
-	ADDQ         DX, R11
-	VMASKMOVPS   (R11), Y0, Y5
-	VMULPS       Y5, Y4, Y4
-	VMAXPS       Y3, Y4, Y3
-	VCMPPS       $0x03, Y4, Y4, Y4
-	VORPS        Y4, Y3, Y3
-	INCQ         R9
-	CMPQ         R9, R10
-	JLT          max
-
-max_end:
-	JMP reduced
-
-least:
-	VBROADCASTSS (CX)(R9*4), Y3
-	MOVL         (AX)(R9*4), R11
-	IMULQ        BX, R11
-	ADDQ         DX, R11
-	VMASKMOVPS   (R11), Y0, Y4
-	VMULPS       Y4, Y3, Y3
-	VMOVUPS      Y3, Y3
-	INCQ         R9
-	CMPQ         R9, R10
-	JGE          min_end
-
-min:
-	MOVQ         ahead+128(FP), R11
-	ADDQ         R9, R11
-	CMPQ         R11, lastEntry+136(FP)
-	CMOVQGT      lastEntry+136(FP), R11
-	MOVL         (AX)(R11*4), R11
-	IMULQ        BX, R11
-	ADDQ         DX, R11
-	PREFETCHT0   (R11)
-	VBROADCASTSS (CX)(R9*4), Y4
-	MOVL         (AX)(R9*4), R11
-	IMULQ        BX, R11
-	ADDQ         DX, R11
-	VMASKMOVPS   (R11), Y0, Y5
-	VMULPS       Y5, Y4, Y4
-	VMINPS       Y3, Y4, Y3
-	VCMPPS       $0x03, Y4, Y4, Y4
-	VORPS        Y4, Y3, Y3
-	INCQ         R9
-	CMPQ         R9, R10
-	JLT          min
-
-min_end:
-	JMP reduced
-
-sum:
-	CMPQ ahead+128(FP), $0x00
-	JEQ  near
-	CMPQ R9, R10
-	JGE  far_end
-
-far:
-	MOVQ         ahead+128(FP), R11
-	ADDQ         R9, R11
-	CMPQ         R11, lastEntry+136(FP)
-	CMOVQGT      lastEntry+136(FP), R11
-	MOVL         (AX)(R11*4), R11
-	IMULQ        BX, R11
-	ADDQ         DX, R11
-	PREFETCHT0   (R11)
-	MOVL         (AX)(R9*4), R11
-	IMULQ        BX, R11
-	ADDQ         DX, R11
-	VBROADCASTSS (CX)(R9*4), Y4
-	VMASKMOVPS   (R11), Y0, Y5
-	VFMADD231PS  Y5, Y4, Y3
-	INCQ         R9
-	CMPQ         R9, R10
-	JLT          far
-
-far_end:
-	JMP reduced
-
-near:
-	VXORPS Y4, Y4, Y4
-	LEAQ   -1(R10), R11
-	CMPQ   R9, R11
-	JGE    pair_end
-
-pair:
-	MOVL         (AX)(R9*4), R12
-	IMULQ        BX, R12
-	ADDQ         DX, R12
-	VBROADCASTSS (CX)(R9*4), Y5
-	VMASKMOVPS   (R12), Y0, Y6
-	VFMADD231PS  Y6, Y5, Y3
-	MOVL         4(AX)(R9*4), R12
-	IMULQ        BX, R12
-	ADDQ         DX, R12
-	VBROADCASTSS 4(CX)(R9*4), Y5
-	VMASKMOVPS   (R12), Y0, Y6
-	VFMADD231PS  Y6, Y5, Y4
-	ADDQ         $0x02, R9
-	CMPQ         R9, R11
-	JLT          pair
-
-pair_end:
-	VADDPS Y4, Y3, Y3
-	CMPQ   R9, R10
-	JGE    single_end
-
-single:
-	MOVL         (AX)(R9*4), R11
-	IMULQ        BX, R11
-	ADDQ         DX, R11
-	VBROADCASTSS (CX)(R9*4), Y4
-	VMASKMOVPS   (R11), Y0, Y5
-	VFMADD231PS  Y5, Y4, Y3
-	INCQ         R9
-	CMPQ         R9, R10
-	JLT          single
-
-single_end:
-reduced:
-	CMPQ         finish+152(FP), $0x00
-	JEQ          finished
-	CMPQ         reduce+144(FP), $0x01
-	JNE          averaged
-	MOVL         (SI)(R8*4), R11
-	VXORPS       Y4, Y4, Y4
-	NEGQ         R11
-	ADDQ         R10, R11
-	JEQ          averaged
-	VCVTSI2SSQ   R11, X4, X4
-	VBROADCASTSS X4, Y4
-	VDIVPS       Y4, Y3, Y3
-
-averaged:
-	VMULPS      Y1, Y3, Y3
-	CMPQ        keep+160(FP), $0x00
-	JEQ         kept
-	VMASKMOVPS  (DI), Y0, Y4
-	VFMADD231PS Y4, Y2, Y3
-
-kept:
-	CMPQ         rowBias+56(FP), $0x00
-	JEQ          row_biased
-	MOVQ         rowBias+56(FP), R10
-	VBROADCASTSS (R10)(R8*4), Y4
-	VADDPS       Y4, Y3, Y3
-
-row_biased:
-	CMPQ       columnBias+64(FP), $0x00
-	JEQ        column_biased
-	MOVQ       columnBias+64(FP), R10
-	VMASKMOVPS (R10), Y0, Y4
-	VADDPS     Y4, Y3, Y3
-
-column_biased:
-	CMPQ   relu+168(FP), $0x00
-	JEQ    rectified
-	VXORPS Y4, Y4, Y4
-	VMAXPS Y3, Y4, Y3
-
-rectified:
-finished:
-	VMASKMOVPS Y3, Y0, (DI)
-	ADDQ       yStride+112(FP), DI
-	INCQ       R8
-	CMPQ       R8, rows+88(FP)
-	JLT        row
-
-row_end:
-	CMPQ stream+176(FP), $0x00
-	JEQ  fenced
-	SFENCE
-
-fenced:
-	VZEROUPPER
-	RET
-
 // func tile32x1(pointers *int32, indices *int32, mask *int32, values *byte, x *byte, start *byte, y *byte, rowBias *byte, columnBias *byte, alpha float64, beta float64, rows int, xStride int, startStride int, yStride int, last int, ahead int, lastEntry int, reduce int, finish int, keep int, relu int, stream int)
 // Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·tile32x1(SB), NOSPLIT, $0-184
@@ -3041,580 +2801,6 @@ block_end:
 	VZEROUPPER
 	RET
 
-// func dots32(pointers *int32, indices *int32, values *byte, x *byte, y *byte, rows int)
-// Requires: AVX, FMA3
-TEXT ·dots32(SB), NOSPLIT, $0-48
-	MOVQ  pointers+0(FP), AX
-	MOVQ  indices+8(FP), CX
-	MOVQ  values+16(FP), DX
-	MOVQ  x+24(FP), BX
-	MOVQ  y+32(FP), SI
-	MOVL  (AX), DI
-	MOVQ  rows+40(FP), R8
-	TESTQ R8, R8
-	JEQ   row_end
-
-row:
-	ADDQ   $0x04, AX
-	MOVL   (AX), R9
-	VXORPS Y0, Y0, Y0
-	LEAQ   -7(R9), R10
-	CMPQ   DI, R10
-	JGE    short
-	CMPQ   DI, R10
-	JGE    step_end
-
-step:
-	MOVQ         (CX)(DI*4), R11
-	MOVL         R11, R12
-	SHRQ         $0x20, R11
-	VBROADCASTSS (BX)(R12*4), Y1
-	VBROADCASTSS (BX)(R11*4), Y2
-	MOVQ         8(CX)(DI*4), R11
-	MOVL         R11, R12
-	SHRQ         $0x20, R11
-	VBROADCASTSS (BX)(R12*4), Y3
-	VBROADCASTSS (BX)(R11*4), Y4
-	MOVQ         16(CX)(DI*4), R11
-	MOVL         R11, R12
-	SHRQ         $0x20, R11
-	VBROADCASTSS (BX)(R12*4), Y5
-	VBROADCASTSS (BX)(R11*4), Y6
-	MOVQ         24(CX)(DI*4), R11
-	MOVL         R11, R12
-	SHRQ         $0x20, R11
-	VBROADCASTSS (BX)(R12*4), Y7
-	VBROADCASTSS (BX)(R11*4), Y8
-	VBLENDPS     $0x02, Y2, Y1, Y1
-	VBLENDPS     $0x08, Y4, Y3, Y3
-	VBLENDPS     $0x20, Y6, Y5, Y5
-	VBLENDPS     $0x80, Y8, Y7, Y7
-	VBLENDPS     $0x0c, Y3, Y1, Y1
-	VBLENDPS     $0xc0, Y7, Y5, Y5
-	VBLENDPS     $0xf0, Y5, Y1, Y1
-	VFMADD231PS  (DX)(DI*4), Y1, Y0
-	ADDQ         $0x08, DI
-	CMPQ         DI, R10
-	JLT          step
-
-step_end:
-	VEXTRACTF128 $0x01, Y0, X1
-	VADDPS       X1, X0, X0
-	VUNPCKHPD    X0, X0, X1
-	VADDPS       X1, X0, X0
-	VMOVSHDUP    X0, X1
-	VADDSS       X1, X0, X0
-
-short:
-	CMPQ DI, R9
-	JGE  single_end
-
-single:
-	VMOVSS      (DX)(DI*4), X1
-	MOVL        (CX)(DI*4), R10
-	VFMADD231SS (BX)(R10*4), X1, X0
-	INCQ        DI
-	CMPQ        DI, R9
-	JLT         single
-
-single_end:
-	VMOVSS X0, (SI)
-	ADDQ   $0x04, SI
-	DECQ   R8
-	JNE    row
-
-row_end:
-	VZEROUPPER
-	RET
-
-// func nearSlices32(words *uint32, order *uint16, values *byte, x *byte, y *byte, slices int, stream int)
-// Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·nearSlices32(SB), NOSPLIT, $0-56
-	MOVQ     words+0(FP), AX
-	MOVQ     order+8(FP), CX
-	MOVQ     values+16(FP), DX
-	MOVQ     x+24(FP), BX
-	MOVQ     y+32(FP), SI
-	VPCMPEQD Y0, Y0, Y0
-	VPSLLD   $0x1f, Y0, Y0
-	MOVQ     slices+40(FP), DI
-	TESTQ    DI, DI
-	JEQ      slice_end
-
-slice:
-	MOVL       (AX), R8
-	MOVL       4(AX), R9
-	MOVL       8(AX), R10
-	PREFETCHT0 512(AX)
-	ADDQ       $0x0c, AX
-	LEAQ       (BX)(R10*4), R10
-	VXORPS     Y1, Y1, Y1
-	TESTQ      R8, R8
-	JEQ        run_end
-
-run:
-	MOVL        (AX), R11
-	PREFETCHT0  1024(DX)
-	VMOVUPS     (DX), Y2
-	VFMADD231PS (BX)(R11*4), Y2, Y1
-	ADDQ        $0x20, DX
-	ADDQ        $0x04, AX
-	DECQ        R8
-	JNE         run
-
-run_end:
-	TESTQ R9, R9
-	JEQ   gather_end
-
-gather:
-	PREFETCHT0   1024(DX)
-	VMOVUPS      (DX), Y2
-	MOVL         (AX), R8
-	MOVWLZX      R8, R11
-	SHRQ         $0x10, R8
-	VBROADCASTSS (R10)(R11*4), Y3
-	VBROADCASTSS (R10)(R8*4), Y4
-	MOVL         4(AX), R8
-	MOVWLZX      R8, R11
-	SHRQ         $0x10, R8
-	VBROADCASTSS (R10)(R11*4), Y5
-	VBROADCASTSS (R10)(R8*4), Y6
-	MOVL         8(AX), R8
-	MOVWLZX      R8, R11
-	SHRQ         $0x10, R8
-	VBROADCASTSS (R10)(R11*4), Y7
-	VBROADCASTSS (R10)(R8*4), Y8
-	MOVL         12(AX), R8
-	MOVWLZX      R8, R11
-	SHRQ         $0x10, R8
-	VBROADCASTSS (R10)(R11*4), Y9
-	VBROADCASTSS (R10)(R8*4), Y10
-	VBLENDPS     $0x02, Y4, Y3, Y3
-	VBLENDPS     $0x08, Y6, Y5, Y5
-	VBLENDPS     $0x20, Y8, Y7, Y7
-	VBLENDPS     $0x80, Y10, Y9, Y9
-	VBLENDPS     $0x0c, Y5, Y3, Y3
-	VBLENDPS     $0xc0, Y9, Y7, Y7
-	VBLENDPS     $0xf0, Y7, Y3, Y3
-	VPCMPEQD     Y0, Y2, Y4
-	VANDNPS      Y3, Y4, Y3
-	VFMADD231PS  Y3, Y2, Y1
-	ADDQ         $0x20, DX
-	ADDQ         $0x10, AX
-	DECQ         R9
-	JNE          gather
-
-gather_end:
-	CMPQ         order+8(FP), $0x00
-	JEQ          in_order
-	VEXTRACTF128 $0x01, Y1, X2
-	MOVWLZX      (CX), R8
-	VMOVSS       X1, (SI)(R8*4)
-	MOVWLZX      2(CX), R8
-	VEXTRACTPS   $0x01, X1, (SI)(R8*4)
-	MOVWLZX      4(CX), R8
-	VEXTRACTPS   $0x02, X1, (SI)(R8*4)
-	MOVWLZX      6(CX), R8
-	VEXTRACTPS   $0x03, X1, (SI)(R8*4)
-	MOVWLZX      8(CX), R8
-	VMOVSS       X2, (SI)(R8*4)
-	MOVWLZX      10(CX), R8
-	VEXTRACTPS   $0x01, X2, (SI)(R8*4)
-	MOVWLZX      12(CX), R8
-	VEXTRACTPS   $0x02, X2, (SI)(R8*4)
-	MOVWLZX      14(CX), R8
-	VEXTRACTPS   $0x03, X2, (SI)(R8*4)
-	ADDQ         $0x10, CX
-	JMP          scattered
-
-in_order:
-	CMPQ     stream+48(FP), $0x00
-	JEQ      cached
-	VMOVNTPS Y1, (SI)
-	JMP      stored
-
-cached:
-	VMOVUPS Y1, (SI)
-
-stored:
-	ADDQ $0x20, SI
-
-scattered:
-	DECQ DI
-	JNE  slice
-
-slice_end:
-	CMPQ stream+48(FP), $0x00
-	JEQ  fenced
-	SFENCE
-
-fenced:
-	VZEROUPPER
-	RET
-
-// func farSlices32(words *uint32, order *uint16, values *byte, x *byte, y *byte, slices int, stream int)
-// Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·farSlices32(SB), NOSPLIT, $0-56
-	MOVQ     words+0(FP), AX
-	MOVQ     order+8(FP), CX
-	MOVQ     values+16(FP), DX
-	MOVQ     x+24(FP), BX
-	MOVQ     y+32(FP), SI
-	VPCMPEQD Y0, Y0, Y0
-	VPSLLD   $0x1f, Y0, Y0
-	MOVQ     slices+40(FP), DI
-	TESTQ    DI, DI
-	JEQ      slice_end
-
-slice:
-	MOVL       (AX), R8
-	MOVL       4(AX), R9
-	MOVL       8(AX), R10
-	PREFETCHT0 512(AX)
-	ADDQ       $0x0c, AX
-	LEAQ       (BX)(R10*4), R10
-	VXORPS     Y1, Y1, Y1
-	TESTQ      R8, R8
-	JEQ        run_end
-
-run:
-	MOVL        (AX), R11
-	PREFETCHT0  1024(DX)
-	VMOVUPS     (DX), Y2
-	VFMADD231PS (BX)(R11*4), Y2, Y1
-	ADDQ        $0x20, DX
-	ADDQ        $0x04, AX
-	DECQ        R8
-	JNE         run
-
-run_end:
-	TESTQ R9, R9
-	JEQ   gather_end
-
-gather:
-	PREFETCHT0   1024(DX)
-	VMOVUPS      (DX), Y2
-	MOVQ         (AX), R8
-	MOVL         R8, R11
-	SHRQ         $0x20, R8
-	VBROADCASTSS (R10)(R11*4), Y3
-	VBROADCASTSS (R10)(R8*4), Y4
-	MOVQ         8(AX), R8
-	MOVL         R8, R11
-	SHRQ         $0x20, R8
-	VBROADCASTSS (R10)(R11*4), Y5
-	VBROADCASTSS (R10)(R8*4), Y6
-	MOVQ         16(AX), R8
-	MOVL         R8, R11
-	SHRQ         $0x20, R8
-	VBROADCASTSS (R10)(R11*4), Y7
-	VBROADCASTSS (R10)(R8*4), Y8
-	MOVQ         24(AX), R8
-	MOVL         R8, R11
-	SHRQ         $0x20, R8
-	VBROADCASTSS (R10)(R11*4), Y9
-	VBROADCASTSS (R10)(R8*4), Y10
-	VBLENDPS     $0x02, Y4, Y3, Y3
-	VBLENDPS     $0x08, Y6, Y5, Y5
-	VBLENDPS     $0x20, Y8, Y7, Y7
-	VBLENDPS     $0x80, Y10, Y9, Y9
-	VBLENDPS     $0x0c, Y5, Y3, Y3
-	VBLENDPS     $0xc0, Y9, Y7, Y7
-	VBLENDPS     $0xf0, Y7, Y3, Y3
-	VPCMPEQD     Y0, Y2, Y4
-	VANDNPS      Y3, Y4, Y3
-	VFMADD231PS  Y3, Y2, Y1
-	ADDQ         $0x20, DX
-	ADDQ         $0x20, AX
-	DECQ         R9
-	JNE          gather
-
-gather_end:
-	CMPQ         order+8(FP), $0x00
-	JEQ          in_order
-	VEXTRACTF128 $0x01, Y1, X2
-	MOVWLZX      (CX), R8
-	VMOVSS       X1, (SI)(R8*4)
-	MOVWLZX      2(CX), R8
-	VEXTRACTPS   $0x01, X1, (SI)(R8*4)
-	MOVWLZX      4(CX), R8
-	VEXTRACTPS   $0x02, X1, (SI)(R8*4)
-	MOVWLZX      6(CX), R8
-	VEXTRACTPS   $0x03, X1, (SI)(R8*4)
-	MOVWLZX      8(CX), R8
-	VMOVSS       X2, (SI)(R8*4)
-	MOVWLZX      10(CX), R8
-	VEXTRACTPS   $0x01, X2, (SI)(R8*4)
-	MOVWLZX      12(CX), R8
-	VEXTRACTPS   $0x02, X2, (SI)(R8*4)
-	MOVWLZX      14(CX), R8
-	VEXTRACTPS   $0x03, X2, (SI)(R8*4)
-	ADDQ         $0x10, CX
-	JMP          scattered
-
-in_order:
-	CMPQ     stream+48(FP), $0x00
-	JEQ      cached
-	VMOVNTPS Y1, (SI)
-	JMP      stored
-
-cached:
-	VMOVUPS Y1, (SI)
-
-stored:
-	ADDQ $0x20, SI
-
-scattered:
-	DECQ DI
-	JNE  slice
-
-slice_end:
-	CMPQ stream+48(FP), $0x00
-	JEQ  fenced
-	SFENCE
-
-fenced:
-	VZEROUPPER
-	RET
-
-// func tile64x0(pointers *int32, indices *int32, mask *int32, values *byte, x *byte, start *byte, y *byte, rowBias *byte, columnBias *byte, alpha float64, beta float64, rows int, xStride int, startStride int, yStride int, last int, ahead int, lastEntry int, reduce int, finish int, keep int, relu int, stream int)
-// Requires: AVX, AVX2, CMOV, FMA3, MMX+
-TEXT ·tile64x0(SB), NOSPLIT, $0-184
-	MOVQ         indices+8(FP), AX
-	MOVQ         values+24(FP), CX
-	MOVQ         x+32(FP), DX
-	MOVQ         xStride+96(FP), BX
-	MOVQ         last+120(FP), SI
-	MOVQ         mask+16(FP), SI
-	VMOVDQU      (SI), Y0
-	MOVQ         pointers+0(FP), SI
-	MOVQ         y+48(FP), DI
-	VMOVSD       alpha+72(FP), X1
-	VBROADCASTSD X1, Y1
-	VMOVSD       beta+80(FP), X2
-	VBROADCASTSD X2, Y2
-	MOVL         (SI), R9
-	XORQ         R8, R8
-	CMPQ         R8, rows+88(FP)
-	JGE          row_end
-
-row:
-	MOVL       4(SI)(R8*4), R10
-	VXORPD     Y3, Y3, Y3
-	CMPQ       start+40(FP), $0x00
-	JEQ        started
-	MOVQ       startStride+104(FP), R11
-	IMULQ      R8, R11
-	ADDQ       start+40(FP), R11
-	VMASKMOVPD (R11), Y0, Y3
-	VMOVUPD    Y3, Y3
-
-started:
-	CMPQ         reduce+144(FP), $0x02
-	JLT          sum
-	CMPQ         R9, R10
-	JGE          reduced
-	CMPQ         reduce+144(FP), $0x03
-	JEQ          least
-	VBROADCASTSD (CX)(R9*8), Y3
-	MOVL         (AX)(R9*4), R11
-	IMULQ        BX, R11
-	ADDQ         DX, R11
-	VMASKMOVPD   (R11), Y0, Y4
-	VMULPD       Y4, Y3, Y3
-	VMOVUPD      Y3, Y3
-	INCQ         R9
-	CMPQ         R9, R10
-	JGE          max_end
-
-max:
-	MOVQ         ahead+128(FP), R11
-	ADDQ         R9, R11
-	CMPQ         R11, lastEntry+136(FP)
-	CMOVQGT      lastEntry+136(FP), R11
-	MOVL         (AX)(R11*4), R11
-	IMULQ        BX, R11
-	ADDQ         DX, R11
-	PREFETCHT0   (R11)
-	VBROADCASTSD (CX)(R9*8), Y4
-	MOVL         (AX)(R9*4), R11
-	IMULQ        BX, R11
-	ADDQ         DX, R11
-	VMASKMOVPD   (R11), Y0, Y5
-	VMULPD       Y5, Y4, Y4
-	VMAXPD       Y3, Y4, Y3
-	VCMPPD       $0x03, Y4, Y4, Y4
-	VORPD        Y4, Y3, Y3
-	INCQ         R9
-	CMPQ         R9, R10
-	JLT          max
-
-max_end:
-	JMP reduced
-
-least:
-	VBROADCASTSD (CX)(R9*8), Y3
-	MOVL         (AX)(R9*4), R11
-	IMULQ        BX, R11
-	ADDQ         DX, R11
-	VMASKMOVPD   (R11), Y0, Y4
-	VMULPD       Y4, Y3, Y3
-	VMOVUPD      Y3, Y3
-	INCQ         R9
-	CMPQ         R9, R10
-	JGE          min_end
-
-min:
-	MOVQ         ahead+128(FP), R11
-	ADDQ         R9, R11
-	CMPQ         R11, lastEntry+136(FP)
-	CMOVQGT      lastEntry+136(FP), R11
-	MOVL         (AX)(R11*4), R11
-	IMULQ        BX, R11
-	ADDQ         DX, R11
-	PREFETCHT0   (R11)
-	VBROADCASTSD (CX)(R9*8), Y4
-	MOVL         (AX)(R9*4), R11
-	IMULQ        BX, R11
-	ADDQ         DX, R11
-	VMASKMOVPD   (R11), Y0, Y5
-	VMULPD       Y5, Y4, Y4
-	VMINPD       Y3, Y4, Y3
-	VCMPPD       $0x03, Y4, Y4, Y4
-	VORPD        Y4, Y3, Y3
-	INCQ         R9
-	CMPQ         R9, R10
-	JLT          min
-
-min_end:
-	JMP reduced
-
-sum:
-	CMPQ ahead+128(FP), $0x00
-	JEQ  near
-	CMPQ R9, R10
-	JGE  far_end
-
-far:
-	MOVQ         ahead+128(FP), R11
-	ADDQ         R9, R11
-	CMPQ         R11, lastEntry+136(FP)
-	CMOVQGT      lastEntry+136(FP), R11
-	MOVL         (AX)(R11*4), R11
-	IMULQ        BX, R11
-	ADDQ         DX, R11
-	PREFETCHT0   (R11)
-	MOVL         (AX)(R9*4), R11
-	IMULQ        BX, R11
-	ADDQ         DX, R11
-	VBROADCASTSD (CX)(R9*8), Y4
-	VMASKMOVPD   (R11), Y0, Y5
-	VFMADD231PD  Y5, Y4, Y3
-	INCQ         R9
-	CMPQ         R9, R10
-	JLT          far
-
-far_end:
-	JMP reduced
-
-near:
-	VXORPD Y4, Y4, Y4
-	LEAQ   -1(R10), R11
-	CMPQ   R9, R11
-	JGE    pair_end
-
-pair:
-	MOVL         (AX)(R9*4), R12
-	IMULQ        BX, R12
-	ADDQ         DX, R12
-	VBROADCASTSD (CX)(R9*8), Y5
-	VMASKMOVPD   (R12), Y0, Y6
-	VFMADD231PD  Y6, Y5, Y3
-	MOVL         4(AX)(R9*4), R12
-	IMULQ        BX, R12
-	ADDQ         DX, R12
-	VBROADCASTSD 8(CX)(R9*8), Y5
-	VMASKMOVPD   (R12), Y0, Y6
-	VFMADD231PD  Y6, Y5, Y4
-	ADDQ         $0x02, R9
-	CMPQ         R9, R11
-	JLT          pair
-
-pair_end:
-	VADDPD Y4, Y3, Y3
-	CMPQ   R9, R10
-	JGE    single_end
-
-single:
-	MOVL         (AX)(R9*4), R11
-	IMULQ        BX, R11
-	ADDQ         DX, R11
-	VBROADCASTSD (CX)(R9*8), Y4
-	VMASKMOVPD   (R11), Y0, Y5
-	VFMADD231PD  Y5, Y4, Y3
-	INCQ         R9
-	CMPQ         R9, R10
-	JLT          single
-
-single_end:
-reduced:
-	CMPQ         finish+152(FP), $0x00
-	JEQ          finished
-	CMPQ         reduce+144(FP), $0x01
-	JNE          averaged
-	MOVL         (SI)(R8*4), R11
-	VXORPD       Y4, Y4, Y4
-	NEGQ         R11
-	ADDQ         R10, R11
-	JEQ          averaged
-	VCVTSI2SDQ   R11, X4, X4
-	VBROADCASTSD X4, Y4
-	VDIVPD       Y4, Y3, Y3
-
-averaged:
-	VMULPD      Y1, Y3, Y3
-	CMPQ        keep+160(FP), $0x00
-	JEQ         kept
-	VMASKMOVPD  (DI), Y0, Y4
-	VFMADD231PD Y4, Y2, Y3
-
-kept:
-	CMPQ         rowBias+56(FP), $0x00
-	JEQ          row_biased
-	MOVQ         rowBias+56(FP), R10
-	VBROADCASTSD (R10)(R8*8), Y4
-	VADDPD       Y4, Y3, Y3
-
-row_biased:
-	CMPQ       columnBias+64(FP), $0x00
-	JEQ        column_biased
-	MOVQ       columnBias+64(FP), R10
-	VMASKMOVPD (R10), Y0, Y4
-	VADDPD     Y4, Y3, Y3
-
-column_biased:
-	CMPQ   relu+168(FP), $0x00
-	JEQ    rectified
-	VXORPD Y4, Y4, Y4
-	VMAXPD Y3, Y4, Y3
-
-rectified:
-finished:
-	VMASKMOVPD Y3, Y0, (DI)
-	ADDQ       yStride+112(FP), DI
-	INCQ       R8
-	CMPQ       R8, rows+88(FP)
-	JLT        row
-
-row_end:
-	CMPQ stream+176(FP), $0x00
-	JEQ  fenced
-	SFENCE
-
-fenced:
-	VZEROUPPER
-	RET
-
 // func tile64x1(pointers *int32, indices *int32, mask *int32, values *byte, x *byte, start *byte, y *byte, rowBias *byte, columnBias *byte, alpha float64, beta float64, rows int, xStride int, startStride int, yStride int, last int, ahead int, lastEntry int, reduce int, finish int, keep int, relu int, stream int)
 // Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·tile64x1(SB), NOSPLIT, $0-184
@@ -6393,6 +5579,3626 @@ block_end:
 	VMOVUPD Y6, (AX)
 	VMOVUPD Y7, (AX)(BX*1)
 	ADDQ    yStride+64(FP), AX
+	VZEROUPPER
+	RET
+
+// func tile32Widex1(pointers *int32, indices *int32, mask *int32, values *byte, x *byte, start *byte, y *byte, rowBias *byte, columnBias *byte, alpha float64, beta float64, rows int, xStride int, startStride int, yStride int, last int, ahead int, lastEntry int, reduce int, finish int, keep int, relu int, stream int)
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
+TEXT ·tile32Widex1(SB), NOSPLIT, $0-184
+	MOVQ         indices+8(FP), AX
+	MOVQ         values+24(FP), CX
+	MOVQ         x+32(FP), DX
+	MOVQ         xStride+96(FP), BX
+	MOVQ         last+120(FP), SI
+	MOVQ         pointers+0(FP), SI
+	MOVQ         y+48(FP), DI
+	VMOVSD       alpha+72(FP), X0
+	VCVTSD2SS    X0, X0, X0
+	VBROADCASTSS X0, Z0
+	VMOVSD       beta+80(FP), X1
+	VCVTSD2SS    X1, X1, X1
+	VBROADCASTSS X1, Z1
+	MOVL         (SI), R9
+	XORQ         R8, R8
+	CMPQ         R8, rows+88(FP)
+	JGE          row_end
+
+row:
+	MOVL    4(SI)(R8*4), R10
+	VXORPS  Z2, Z2, Z2
+	CMPQ    start+40(FP), $0x00
+	JEQ     started
+	MOVQ    startStride+104(FP), R11
+	IMULQ   R8, R11
+	ADDQ    start+40(FP), R11
+	VMOVUPS (R11), Z2
+
+started:
+	CMPQ         reduce+144(FP), $0x02
+	JLT          sum
+	CMPQ         R9, R10
+	JGE          reduced
+	CMPQ         reduce+144(FP), $0x03
+	JEQ          least
+	VBROADCASTSS (CX)(R9*4), Z2
+	MOVL         (AX)(R9*4), R11
+	IMULQ        BX, R11
+	ADDQ         DX, R11
+	VMULPS       (R11), Z2, Z2
+	VMOVUPS      Z2, Z2
+	INCQ         R9
+	CMPQ         R9, R10
+	JGE          max_end
+
+max:
+	MOVQ         ahead+128(FP), R11
+	ADDQ         R9, R11
+	CMPQ         R11, lastEntry+136(FP)
+	CMOVQGT      lastEntry+136(FP), R11
+	MOVL         (AX)(R11*4), R11
+	IMULQ        BX, R11
+	ADDQ         DX, R11
+	PREFETCHT0   (R11)
+	VBROADCASTSS (CX)(R9*4), Z3
+	MOVL         (AX)(R9*4), R11
+	IMULQ        BX, R11
+	ADDQ         DX, R11
+	VMULPS       (R11), Z3, Z3
+	VMAXPS       Z2, Z3, Z2
+	VCMPPS       $0x03, Z3, Z3, K1
+	VPMOVM2D     K1, Z3
+	VORPS        Z3, Z2, Z2
+	INCQ         R9
+	CMPQ         R9, R10
+	JLT          max
+
+max_end:
+	JMP reduced
+
+least:
+	VBROADCASTSS (CX)(R9*4), Z2
+	MOVL         (AX)(R9*4), R11
+	IMULQ        BX, R11
+	ADDQ         DX, R11
+	VMULPS       (R11), Z2, Z2
+	VMOVUPS      Z2, Z2
+	INCQ         R9
+	CMPQ         R9, R10
+	JGE          min_end
+
+min:
+	MOVQ         ahead+128(FP), R11
+	ADDQ         R9, R11
+	CMPQ         R11, lastEntry+136(FP)
+	CMOVQGT      lastEntry+136(FP), R11
+	MOVL         (AX)(R11*4), R11
+	IMULQ        BX, R11
+	ADDQ         DX, R11
+	PREFETCHT0   (R11)
+	VBROADCASTSS (CX)(R9*4), Z3
+	MOVL         (AX)(R9*4), R11
+	IMULQ        BX, R11
+	ADDQ         DX, R11
+	VMULPS       (R11), Z3, Z3
+	VMINPS       Z2, Z3, Z2
+	VCMPPS       $0x03, Z3, Z3, K1
+	VPMOVM2D     K1, Z3
+	VORPS        Z3, Z2, Z2
+	INCQ         R9
+	CMPQ         R9, R10
+	JLT          min
+
+min_end:
+	JMP reduced
+
+sum:
+	CMPQ ahead+128(FP), $0x00
+	JEQ  near
+	CMPQ R9, R10
+	JGE  far_end
+
+far:
+	MOVQ         ahead+128(FP), R11
+	ADDQ         R9, R11
+	CMPQ         R11, lastEntry+136(FP)
+	CMOVQGT      lastEntry+136(FP), R11
+	MOVL         (AX)(R11*4), R11
+	IMULQ        BX, R11
+	ADDQ         DX, R11
+	PREFETCHT0   (R11)
+	MOVL         (AX)(R9*4), R11
+	IMULQ        BX, R11
+	ADDQ         DX, R11
+	VBROADCASTSS (CX)(R9*4), Z3
+	VFMADD231PS  (R11), Z3, Z2
+	INCQ         R9
+	CMPQ         R9, R10
+	JLT          far
+
+far_end:
+	JMP reduced
+
+near:
+	VXORPS Z3, Z3, Z3
+	LEAQ   -1(R10), R11
+	CMPQ   R9, R11
+	JGE    pair_end
+
+pair:
+	MOVL         (AX)(R9*4), R12
+	IMULQ        BX, R12
+	ADDQ         DX, R12
+	VBROADCASTSS (CX)(R9*4), Z4
+	VFMADD231PS  (R12), Z4, Z2
+	MOVL         4(AX)(R9*4), R12
+	IMULQ        BX, R12
+	ADDQ         DX, R12
+	VBROADCASTSS 4(CX)(R9*4), Z4
+	VFMADD231PS  (R12), Z4, Z3
+	ADDQ         $0x02, R9
+	CMPQ         R9, R11
+	JLT          pair
+
+pair_end:
+	VADDPS Z3, Z2, Z2
+	CMPQ   R9, R10
+	JGE    single_end
+
+single:
+	MOVL         (AX)(R9*4), R11
+	IMULQ        BX, R11
+	ADDQ         DX, R11
+	VBROADCASTSS (CX)(R9*4), Z3
+	VFMADD231PS  (R11), Z3, Z2
+	INCQ         R9
+	CMPQ         R9, R10
+	JLT          single
+
+single_end:
+reduced:
+	CMPQ         finish+152(FP), $0x00
+	JEQ          finished
+	CMPQ         reduce+144(FP), $0x01
+	JNE          averaged
+	MOVL         (SI)(R8*4), R11
+	VXORPS       Z3, Z3, Z3
+	NEGQ         R11
+	ADDQ         R10, R11
+	JEQ          averaged
+	VCVTSI2SSQ   R11, X3, X3
+	VBROADCASTSS X3, Z3
+	VDIVPS       Z3, Z2, Z2
+
+averaged:
+	VMULPS      Z0, Z2, Z2
+	CMPQ        keep+160(FP), $0x00
+	JEQ         kept
+	VFMADD231PS (DI), Z1, Z2
+
+kept:
+	CMPQ         rowBias+56(FP), $0x00
+	JEQ          row_biased
+	MOVQ         rowBias+56(FP), R10
+	VBROADCASTSS (R10)(R8*4), Z3
+	VADDPS       Z3, Z2, Z2
+
+row_biased:
+	CMPQ   columnBias+64(FP), $0x00
+	JEQ    column_biased
+	MOVQ   columnBias+64(FP), R10
+	VADDPS (R10), Z2, Z2
+
+column_biased:
+	CMPQ   relu+168(FP), $0x00
+	JEQ    rectified
+	VXORPS Z3, Z3, Z3
+	VMAXPS Z2, Z3, Z2
+
+rectified:
+finished:
+	CMPQ     stream+176(FP), $0x00
+	JEQ      cached
+	VMOVNTPS Z2, (DI)
+	JMP      stored
+
+cached:
+	VMOVUPS Z2, (DI)
+
+stored:
+	ADDQ yStride+112(FP), DI
+	INCQ R8
+	CMPQ R8, rows+88(FP)
+	JLT  row
+
+row_end:
+	CMPQ stream+176(FP), $0x00
+	JEQ  fenced
+	SFENCE
+
+fenced:
+	VZEROUPPER
+	RET
+
+// func tile32Widex2(pointers *int32, indices *int32, mask *int32, values *byte, x *byte, start *byte, y *byte, rowBias *byte, columnBias *byte, alpha float64, beta float64, rows int, xStride int, startStride int, yStride int, last int, ahead int, lastEntry int, reduce int, finish int, keep int, relu int, stream int)
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
+TEXT ·tile32Widex2(SB), NOSPLIT, $0-184
+	MOVQ         indices+8(FP), AX
+	MOVQ         values+24(FP), CX
+	MOVQ         x+32(FP), DX
+	MOVQ         xStride+96(FP), BX
+	MOVQ         last+120(FP), SI
+	MOVQ         pointers+0(FP), DI
+	MOVQ         y+48(FP), R8
+	VMOVSD       alpha+72(FP), X0
+	VCVTSD2SS    X0, X0, X0
+	VBROADCASTSS X0, Z0
+	VMOVSD       beta+80(FP), X1
+	VCVTSD2SS    X1, X1, X1
+	VBROADCASTSS X1, Z1
+	MOVL         (DI), R10
+	XORQ         R9, R9
+	CMPQ         R9, rows+88(FP)
+	JGE          row_end
+
+row:
+	MOVL    4(DI)(R9*4), R11
+	VXORPS  Z2, Z2, Z2
+	VXORPS  Z3, Z3, Z3
+	CMPQ    start+40(FP), $0x00
+	JEQ     started
+	MOVQ    startStride+104(FP), R12
+	IMULQ   R9, R12
+	ADDQ    start+40(FP), R12
+	VMOVUPS (R12), Z2
+	VMOVUPS (R12)(SI*1), Z3
+
+started:
+	CMPQ         reduce+144(FP), $0x02
+	JLT          sum
+	CMPQ         R10, R11
+	JGE          reduced
+	CMPQ         reduce+144(FP), $0x03
+	JEQ          least
+	VBROADCASTSS (CX)(R10*4), Z3
+	MOVL         (AX)(R10*4), R12
+	IMULQ        BX, R12
+	ADDQ         DX, R12
+	VMULPS       (R12), Z3, Z2
+	VMOVUPS      Z2, Z2
+	VMULPS       (R12)(SI*1), Z3, Z3
+	VMOVUPS      Z3, Z3
+	INCQ         R10
+	CMPQ         R10, R11
+	JGE          max_end
+
+max:
+	MOVQ         ahead+128(FP), R12
+	ADDQ         R10, R12
+	CMPQ         R12, lastEntry+136(FP)
+	CMOVQGT      lastEntry+136(FP), R12
+	MOVL         (AX)(R12*4), R12
+	IMULQ        BX, R12
+	ADDQ         DX, R12
+	PREFETCHT0   (R12)
+	PREFETCHT0   64(R12)
+	PREFETCHT0   63(R12)(SI*1)
+	VBROADCASTSS (CX)(R10*4), Z4
+	MOVL         (AX)(R10*4), R12
+	IMULQ        BX, R12
+	ADDQ         DX, R12
+	VMULPS       (R12), Z4, Z5
+	VMAXPS       Z2, Z5, Z2
+	VCMPPS       $0x03, Z5, Z5, K1
+	VPMOVM2D     K1, Z5
+	VORPS        Z5, Z2, Z2
+	VMULPS       (R12)(SI*1), Z4, Z4
+	VMAXPS       Z3, Z4, Z3
+	VCMPPS       $0x03, Z4, Z4, K1
+	VPMOVM2D     K1, Z4
+	VORPS        Z4, Z3, Z3
+	INCQ         R10
+	CMPQ         R10, R11
+	JLT          max
+
+max_end:
+	JMP reduced
+
+least:
+	VBROADCASTSS (CX)(R10*4), Z3
+	MOVL         (AX)(R10*4), R12
+	IMULQ        BX, R12
+	ADDQ         DX, R12
+	VMULPS       (R12), Z3, Z2
+	VMOVUPS      Z2, Z2
+	VMULPS       (R12)(SI*1), Z3, Z3
+	VMOVUPS      Z3, Z3
+	INCQ         R10
+	CMPQ         R10, R11
+	JGE          min_end
+
+min:
+	MOVQ         ahead+128(FP), R12
+	ADDQ         R10, R12
+	CMPQ         R12, lastEntry+136(FP)
+	CMOVQGT      lastEntry+136(FP), R12
+	MOVL         (AX)(R12*4), R12
+	IMULQ        BX, R12
+	ADDQ         DX, R12
+	PREFETCHT0   (R12)
+	PREFETCHT0   64(R12)
+	PREFETCHT0   63(R12)(SI*1)
+	VBROADCASTSS (CX)(R10*4), Z4
+	MOVL         (AX)(R10*4), R12
+	IMULQ        BX, R12
+	ADDQ         DX, R12
+	VMULPS       (R12), Z4, Z5
+	VMINPS       Z2, Z5, Z2
+	VCMPPS       $0x03, Z5, Z5, K1
+	VPMOVM2D     K1, Z5
+	VORPS        Z5, Z2, Z2
+	VMULPS       (R12)(SI*1), Z4, Z4
+	VMINPS       Z3, Z4, Z3
+	VCMPPS       $0x03, Z4, Z4, K1
+	VPMOVM2D     K1, Z4
+	VORPS        Z4, Z3, Z3
+	INCQ         R10
+	CMPQ         R10, R11
+	JLT          min
+
+min_end:
+	JMP reduced
+
+sum:
+	CMPQ ahead+128(FP), $0x00
+	JEQ  near
+	CMPQ R10, R11
+	JGE  far_end
+
+far:
+	MOVQ         ahead+128(FP), R12
+	ADDQ         R10, R12
+	CMPQ         R12, lastEntry+136(FP)
+	CMOVQGT      lastEntry+136(FP), R12
+	MOVL         (AX)(R12*4), R12
+	IMULQ        BX, R12
+	ADDQ         DX, R12
+	PREFETCHT0   (R12)
+	PREFETCHT0   64(R12)
+	PREFETCHT0   63(R12)(SI*1)
+	MOVL         (AX)(R10*4), R12
+	IMULQ        BX, R12
+	ADDQ         DX, R12
+	VBROADCASTSS (CX)(R10*4), Z4
+	VFMADD231PS  (R12), Z4, Z2
+	VFMADD231PS  (R12)(SI*1), Z4, Z3
+	INCQ         R10
+	CMPQ         R10, R11
+	JLT          far
+
+far_end:
+	JMP reduced
+
+near:
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	LEAQ   -1(R11), R12
+	CMPQ   R10, R12
+	JGE    pair_end
+
+pair:
+	MOVL         (AX)(R10*4), R13
+	IMULQ        BX, R13
+	ADDQ         DX, R13
+	VBROADCASTSS (CX)(R10*4), Z6
+	VFMADD231PS  (R13), Z6, Z2
+	VFMADD231PS  (R13)(SI*1), Z6, Z3
+	MOVL         4(AX)(R10*4), R13
+	IMULQ        BX, R13
+	ADDQ         DX, R13
+	VBROADCASTSS 4(CX)(R10*4), Z6
+	VFMADD231PS  (R13), Z6, Z4
+	VFMADD231PS  (R13)(SI*1), Z6, Z5
+	ADDQ         $0x02, R10
+	CMPQ         R10, R12
+	JLT          pair
+
+pair_end:
+	VADDPS Z4, Z2, Z2
+	VADDPS Z5, Z3, Z3
+	CMPQ   R10, R11
+	JGE    single_end
+
+single:
+	MOVL         (AX)(R10*4), R12
+	IMULQ        BX, R12
+	ADDQ         DX, R12
+	VBROADCASTSS (CX)(R10*4), Z4
+	VFMADD231PS  (R12), Z4, Z2
+	VFMADD231PS  (R12)(SI*1), Z4, Z3
+	INCQ         R10
+	CMPQ         R10, R11
+	JLT          single
+
+single_end:
+reduced:
+	CMPQ         finish+152(FP), $0x00
+	JEQ          finished
+	CMPQ         reduce+144(FP), $0x01
+	JNE          averaged
+	MOVL         (DI)(R9*4), R12
+	VXORPS       Z4, Z4, Z4
+	NEGQ         R12
+	ADDQ         R11, R12
+	JEQ          averaged
+	VCVTSI2SSQ   R12, X4, X4
+	VBROADCASTSS X4, Z4
+	VDIVPS       Z4, Z2, Z2
+	VDIVPS       Z4, Z3, Z3
+
+averaged:
+	VMULPS      Z0, Z2, Z2
+	VMULPS      Z0, Z3, Z3
+	CMPQ        keep+160(FP), $0x00
+	JEQ         kept
+	VFMADD231PS (R8), Z1, Z2
+	VFMADD231PS (R8)(SI*1), Z1, Z3
+
+kept:
+	CMPQ         rowBias+56(FP), $0x00
+	JEQ          row_biased
+	MOVQ         rowBias+56(FP), R11
+	VBROADCASTSS (R11)(R9*4), Z4
+	VADDPS       Z4, Z2, Z2
+	VADDPS       Z4, Z3, Z3
+
+row_biased:
+	CMPQ   columnBias+64(FP), $0x00
+	JEQ    column_biased
+	MOVQ   columnBias+64(FP), R11
+	VADDPS (R11), Z2, Z2
+	VADDPS (R11)(SI*1), Z3, Z3
+
+column_biased:
+	CMPQ   relu+168(FP), $0x00
+	JEQ    rectified
+	VXORPS Z4, Z4, Z4
+	VMAXPS Z2, Z4, Z2
+	VMAXPS Z3, Z4, Z3
+
+rectified:
+finished:
+	CMPQ     stream+176(FP), $0x00
+	JEQ      cached
+	VMOVNTPS Z2, (R8)
+	VMOVNTPS Z3, (R8)(SI*1)
+	JMP      stored
+
+cached:
+	VMOVUPS Z2, (R8)
+	VMOVUPS Z3, (R8)(SI*1)
+
+stored:
+	ADDQ yStride+112(FP), R8
+	INCQ R9
+	CMPQ R9, rows+88(FP)
+	JLT  row
+
+row_end:
+	CMPQ stream+176(FP), $0x00
+	JEQ  fenced
+	SFENCE
+
+fenced:
+	VZEROUPPER
+	RET
+
+// func tile32Widex3(pointers *int32, indices *int32, mask *int32, values *byte, x *byte, start *byte, y *byte, rowBias *byte, columnBias *byte, alpha float64, beta float64, rows int, xStride int, startStride int, yStride int, last int, ahead int, lastEntry int, reduce int, finish int, keep int, relu int, stream int)
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
+TEXT ·tile32Widex3(SB), NOSPLIT, $0-184
+	MOVQ         indices+8(FP), AX
+	MOVQ         values+24(FP), CX
+	MOVQ         x+32(FP), DX
+	MOVQ         xStride+96(FP), BX
+	MOVQ         last+120(FP), SI
+	MOVQ         pointers+0(FP), DI
+	MOVQ         y+48(FP), R8
+	VMOVSD       alpha+72(FP), X0
+	VCVTSD2SS    X0, X0, X0
+	VBROADCASTSS X0, Z0
+	VMOVSD       beta+80(FP), X1
+	VCVTSD2SS    X1, X1, X1
+	VBROADCASTSS X1, Z1
+	MOVL         (DI), R10
+	XORQ         R9, R9
+	CMPQ         R9, rows+88(FP)
+	JGE          row_end
+
+row:
+	MOVL    4(DI)(R9*4), R11
+	VXORPS  Z2, Z2, Z2
+	VXORPS  Z3, Z3, Z3
+	VXORPS  Z4, Z4, Z4
+	CMPQ    start+40(FP), $0x00
+	JEQ     started
+	MOVQ    startStride+104(FP), R12
+	IMULQ   R9, R12
+	ADDQ    start+40(FP), R12
+	VMOVUPS (R12), Z2
+	VMOVUPS 64(R12), Z3
+	VMOVUPS (R12)(SI*1), Z4
+
+started:
+	CMPQ         reduce+144(FP), $0x02
+	JLT          sum
+	CMPQ         R10, R11
+	JGE          reduced
+	CMPQ         reduce+144(FP), $0x03
+	JEQ          least
+	VBROADCASTSS (CX)(R10*4), Z4
+	MOVL         (AX)(R10*4), R12
+	IMULQ        BX, R12
+	ADDQ         DX, R12
+	VMULPS       (R12), Z4, Z2
+	VMOVUPS      Z2, Z2
+	VMULPS       64(R12), Z4, Z3
+	VMOVUPS      Z3, Z3
+	VMULPS       (R12)(SI*1), Z4, Z4
+	VMOVUPS      Z4, Z4
+	INCQ         R10
+	CMPQ         R10, R11
+	JGE          max_end
+
+max:
+	MOVQ         ahead+128(FP), R12
+	ADDQ         R10, R12
+	CMPQ         R12, lastEntry+136(FP)
+	CMOVQGT      lastEntry+136(FP), R12
+	MOVL         (AX)(R12*4), R12
+	IMULQ        BX, R12
+	ADDQ         DX, R12
+	PREFETCHT0   (R12)
+	PREFETCHT0   64(R12)
+	PREFETCHT0   128(R12)
+	PREFETCHT0   63(R12)(SI*1)
+	VBROADCASTSS (CX)(R10*4), Z5
+	MOVL         (AX)(R10*4), R12
+	IMULQ        BX, R12
+	ADDQ         DX, R12
+	VMULPS       (R12), Z5, Z6
+	VMAXPS       Z2, Z6, Z2
+	VCMPPS       $0x03, Z6, Z6, K1
+	VPMOVM2D     K1, Z6
+	VORPS        Z6, Z2, Z2
+	VMULPS       64(R12), Z5, Z6
+	VMAXPS       Z3, Z6, Z3
+	VCMPPS       $0x03, Z6, Z6, K1
+	VPMOVM2D     K1, Z6
+	VORPS        Z6, Z3, Z3
+	VMULPS       (R12)(SI*1), Z5, Z5
+	VMAXPS       Z4, Z5, Z4
+	VCMPPS       $0x03, Z5, Z5, K1
+	VPMOVM2D     K1, Z5
+	VORPS        Z5, Z4, Z4
+	INCQ         R10
+	CMPQ         R10, R11
+	JLT          max
+
+max_end:
+	JMP reduced
+
+least:
+	VBROADCASTSS (CX)(R10*4), Z4
+	MOVL         (AX)(R10*4), R12
+	IMULQ        BX, R12
+	ADDQ         DX, R12
+	VMULPS       (R12), Z4, Z2
+	VMOVUPS      Z2, Z2
+	VMULPS       64(R12), Z4, Z3
+	VMOVUPS      Z3, Z3
+	VMULPS       (R12)(SI*1), Z4, Z4
+	VMOVUPS      Z4, Z4
+	INCQ         R10
+	CMPQ         R10, R11
+	JGE          min_end
+
+min:
+	MOVQ         ahead+128(FP), R12
+	ADDQ         R10, R12
+	CMPQ         R12, lastEntry+136(FP)
+	CMOVQGT      lastEntry+136(FP), R12
+	MOVL         (AX)(R12*4), R12
+	IMULQ        BX, R12
+	ADDQ         DX, R12
+	PREFETCHT0   (R12)
+	PREFETCHT0   64(R12)
+	PREFETCHT0   128(R12)
+	PREFETCHT0   63(R12)(SI*1)
+	VBROADCASTSS (CX)(R10*4), Z5
+	MOVL         (AX)(R10*4), R12
+	IMULQ        BX, R12
+	ADDQ         DX, R12
+	VMULPS       (R12), Z5, Z6
+	VMINPS       Z2, Z6, Z2
+	VCMPPS       $0x03, Z6, Z6, K1
+	VPMOVM2D     K1, Z6
+	VORPS        Z6, Z2, Z2
+	VMULPS       64(R12), Z5, Z6
+	VMINPS       Z3, Z6, Z3
+	VCMPPS       $0x03, Z6, Z6, K1
+	VPMOVM2D     K1, Z6
+	VORPS        Z6, Z3, Z3
+	VMULPS       (R12)(SI*1), Z5, Z5
+	VMINPS       Z4, Z5, Z4
+	VCMPPS       $0x03, Z5, Z5, K1
+	VPMOVM2D     K1, Z5
+	VORPS        Z5, Z4, Z4
+	INCQ         R10
+	CMPQ         R10, R11
+	JLT          min
+
+min_end:
+	JMP reduced
+
+sum:
+	CMPQ ahead+128(FP), $0x00
+	JEQ  near
+	CMPQ R10, R11
+	JGE  far_end
+
+far:
+	MOVQ         ahead+128(FP), R12
+	ADDQ         R10, R12
+	CMPQ         R12, lastEntry+136(FP)
+	CMOVQGT      lastEntry+136(FP), R12
+	MOVL         (AX)(R12*4), R12
+	IMULQ        BX, R12
+	ADDQ         DX, R12
+	PREFETCHT0   (R12)
+	PREFETCHT0   64(R12)
+	PREFETCHT0   128(R12)
+	PREFETCHT0   63(R12)(SI*1)
+	MOVL         (AX)(R10*4), R12
+	IMULQ        BX, R12
+	ADDQ         DX, R12
+	VBROADCASTSS (CX)(R10*4), Z5
+	VFMADD231PS  (R12), Z5, Z2
+	VFMADD231PS  64(R12), Z5, Z3
+	VFMADD231PS  (R12)(SI*1), Z5, Z4
+	INCQ         R10
+	CMPQ         R10, R11
+	JLT          far
+
+far_end:
+	JMP reduced
+
+near:
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	LEAQ   -1(R11), R12
+	CMPQ   R10, R12
+	JGE    pair_end
+
+pair:
+	MOVL         (AX)(R10*4), R13
+	IMULQ        BX, R13
+	ADDQ         DX, R13
+	VBROADCASTSS (CX)(R10*4), Z8
+	VFMADD231PS  (R13), Z8, Z2
+	VFMADD231PS  64(R13), Z8, Z3
+	VFMADD231PS  (R13)(SI*1), Z8, Z4
+	MOVL         4(AX)(R10*4), R13
+	IMULQ        BX, R13
+	ADDQ         DX, R13
+	VBROADCASTSS 4(CX)(R10*4), Z8
+	VFMADD231PS  (R13), Z8, Z5
+	VFMADD231PS  64(R13), Z8, Z6
+	VFMADD231PS  (R13)(SI*1), Z8, Z7
+	ADDQ         $0x02, R10
+	CMPQ         R10, R12
+	JLT          pair
+
+pair_end:
+	VADDPS Z5, Z2, Z2
+	VADDPS Z6, Z3, Z3
+	VADDPS Z7, Z4, Z4
+	CMPQ   R10, R11
+	JGE    single_end
+
+single:
+	MOVL         (AX)(R10*4), R12
+	IMULQ        BX, R12
+	ADDQ         DX, R12
+	VBROADCASTSS (CX)(R10*4), Z5
+	VFMADD231PS  (R12), Z5, Z2
+	VFMADD231PS  64(R12), Z5, Z3
+	VFMADD231PS  (R12)(SI*1), Z5, Z4
+	INCQ         R10
+	CMPQ         R10, R11
+	JLT          single
+
+single_end:
+reduced:
+	CMPQ         finish+152(FP), $0x00
+	JEQ          finished
+	CMPQ         reduce+144(FP), $0x01
+	JNE          averaged
+	MOVL         (DI)(R9*4), R12
+	VXORPS       Z5, Z5, Z5
+	NEGQ         R12
+	ADDQ         R11, R12
+	JEQ          averaged
+	VCVTSI2SSQ   R12, X5, X5
+	VBROADCASTSS X5, Z5
+	VDIVPS       Z5, Z2, Z2
+	VDIVPS       Z5, Z3, Z3
+	VDIVPS       Z5, Z4, Z4
+
+averaged:
+	VMULPS      Z0, Z2, Z2
+	VMULPS      Z0, Z3, Z3
+	VMULPS      Z0, Z4, Z4
+	CMPQ        keep+160(FP), $0x00
+	JEQ         kept
+	VFMADD231PS (R8), Z1, Z2
+	VFMADD231PS 64(R8), Z1, Z3
+	VFMADD231PS (R8)(SI*1), Z1, Z4
+
+kept:
+	CMPQ         rowBias+56(FP), $0x00
+	JEQ          row_biased
+	MOVQ         rowBias+56(FP), R11
+	VBROADCASTSS (R11)(R9*4), Z5
+	VADDPS       Z5, Z2, Z2
+	VADDPS       Z5, Z3, Z3
+	VADDPS       Z5, Z4, Z4
+
+row_biased:
+	CMPQ   columnBias+64(FP), $0x00
+	JEQ    column_biased
+	MOVQ   columnBias+64(FP), R11
+	VADDPS (R11), Z2, Z2
+	VADDPS 64(R11), Z3, Z3
+	VADDPS (R11)(SI*1), Z4, Z4
+
+column_biased:
+	CMPQ   relu+168(FP), $0x00
+	JEQ    rectified
+	VXORPS Z5, Z5, Z5
+	VMAXPS Z2, Z5, Z2
+	VMAXPS Z3, Z5, Z3
+	VMAXPS Z4, Z5, Z4
+
+rectified:
+finished:
+	CMPQ     stream+176(FP), $0x00
+	JEQ      cached
+	VMOVNTPS Z2, (R8)
+	VMOVNTPS Z3, 64(R8)
+	VMOVNTPS Z4, (R8)(SI*1)
+	JMP      stored
+
+cached:
+	VMOVUPS Z2, (R8)
+	VMOVUPS Z3, 64(R8)
+	VMOVUPS Z4, (R8)(SI*1)
+
+stored:
+	ADDQ yStride+112(FP), R8
+	INCQ R9
+	CMPQ R9, rows+88(FP)
+	JLT  row
+
+row_end:
+	CMPQ stream+176(FP), $0x00
+	JEQ  fenced
+	SFENCE
+
+fenced:
+	VZEROUPPER
+	RET
+
+// func tile32Widex4(pointers *int32, indices *int32, mask *int32, values *byte, x *byte, start *byte, y *byte, rowBias *byte, columnBias *byte, alpha float64, beta float64, rows int, xStride int, startStride int, yStride int, last int, ahead int, lastEntry int, reduce int, finish int, keep int, relu int, stream int)
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
+TEXT ·tile32Widex4(SB), NOSPLIT, $0-184
+	MOVQ         indices+8(FP), AX
+	MOVQ         values+24(FP), CX
+	MOVQ         x+32(FP), DX
+	MOVQ         xStride+96(FP), BX
+	MOVQ         last+120(FP), SI
+	MOVQ         pointers+0(FP), DI
+	MOVQ         y+48(FP), R8
+	VMOVSD       alpha+72(FP), X0
+	VCVTSD2SS    X0, X0, X0
+	VBROADCASTSS X0, Z0
+	VMOVSD       beta+80(FP), X1
+	VCVTSD2SS    X1, X1, X1
+	VBROADCASTSS X1, Z1
+	MOVL         (DI), R10
+	XORQ         R9, R9
+	CMPQ         R9, rows+88(FP)
+	JGE          row_end
+
+row:
+	MOVL    4(DI)(R9*4), R11
+	VXORPS  Z2, Z2, Z2
+	VXORPS  Z3, Z3, Z3
+	VXORPS  Z4, Z4, Z4
+	VXORPS  Z5, Z5, Z5
+	CMPQ    start+40(FP), $0x00
+	JEQ     started
+	MOVQ    startStride+104(FP), R12
+	IMULQ   R9, R12
+	ADDQ    start+40(FP), R12
+	VMOVUPS (R12), Z2
+	VMOVUPS 64(R12), Z3
+	VMOVUPS 128(R12), Z4
+	VMOVUPS (R12)(SI*1), Z5
+
+started:
+	CMPQ         reduce+144(FP), $0x02
+	JLT          sum
+	CMPQ         R10, R11
+	JGE          reduced
+	CMPQ         reduce+144(FP), $0x03
+	JEQ          least
+	VBROADCASTSS (CX)(R10*4), Z5
+	MOVL         (AX)(R10*4), R12
+	IMULQ        BX, R12
+	ADDQ         DX, R12
+	VMULPS       (R12), Z5, Z2
+	VMOVUPS      Z2, Z2
+	VMULPS       64(R12), Z5, Z3
+	VMOVUPS      Z3, Z3
+	VMULPS       128(R12), Z5, Z4
+	VMOVUPS      Z4, Z4
+	VMULPS       (R12)(SI*1), Z5, Z5
+	VMOVUPS      Z5, Z5
+	INCQ         R10
+	CMPQ         R10, R11
+	JGE          max_end
+
+max:
+	MOVQ         ahead+128(FP), R12
+	ADDQ         R10, R12
+	CMPQ         R12, lastEntry+136(FP)
+	CMOVQGT      lastEntry+136(FP), R12
+	MOVL         (AX)(R12*4), R12
+	IMULQ        BX, R12
+	ADDQ         DX, R12
+	PREFETCHT0   (R12)
+	PREFETCHT0   64(R12)
+	PREFETCHT0   128(R12)
+	PREFETCHT0   192(R12)
+	PREFETCHT0   63(R12)(SI*1)
+	VBROADCASTSS (CX)(R10*4), Z6
+	MOVL         (AX)(R10*4), R12
+	IMULQ        BX, R12
+	ADDQ         DX, R12
+	VMULPS       (R12), Z6, Z7
+	VMAXPS       Z2, Z7, Z2
+	VCMPPS       $0x03, Z7, Z7, K1
+	VPMOVM2D     K1, Z7
+	VORPS        Z7, Z2, Z2
+	VMULPS       64(R12), Z6, Z7
+	VMAXPS       Z3, Z7, Z3
+	VCMPPS       $0x03, Z7, Z7, K1
+	VPMOVM2D     K1, Z7
+	VORPS        Z7, Z3, Z3
+	VMULPS       128(R12), Z6, Z7
+	VMAXPS       Z4, Z7, Z4
+	VCMPPS       $0x03, Z7, Z7, K1
+	VPMOVM2D     K1, Z7
+	VORPS        Z7, Z4, Z4
+	VMULPS       (R12)(SI*1), Z6, Z6
+	VMAXPS       Z5, Z6, Z5
+	VCMPPS       $0x03, Z6, Z6, K1
+	VPMOVM2D     K1, Z6
+	VORPS        Z6, Z5, Z5
+	INCQ         R10
+	CMPQ         R10, R11
+	JLT          max
+
+max_end:
+	JMP reduced
+
+least:
+	VBROADCASTSS (CX)(R10*4), Z5
+	MOVL         (AX)(R10*4), R12
+	IMULQ        BX, R12
+	ADDQ         DX, R12
+	VMULPS       (R12), Z5, Z2
+	VMOVUPS      Z2, Z2
+	VMULPS       64(R12), Z5, Z3
+	VMOVUPS      Z3, Z3
+	VMULPS       128(R12), Z5, Z4
+	VMOVUPS      Z4, Z4
+	VMULPS       (R12)(SI*1), Z5, Z5
+	VMOVUPS      Z5, Z5
+	INCQ         R10
+	CMPQ         R10, R11
+	JGE          min_end
+
+min:
+	MOVQ         ahead+128(FP), R12
+	ADDQ         R10, R12
+	CMPQ         R12, lastEntry+136(FP)
+	CMOVQGT      lastEntry+136(FP), R12
+	MOVL         (AX)(R12*4), R12
+	IMULQ        BX, R12
+	ADDQ         DX, R12
+	PREFETCHT0   (R12)
+	PREFETCHT0   64(R12)
+	PREFETCHT0   128(R12)
+	PREFETCHT0   192(R12)
+	PREFETCHT0   63(R12)(SI*1)
+	VBROADCASTSS (CX)(R10*4), Z6
+	MOVL         (AX)(R10*4), R12
+	IMULQ        BX, R12
+	ADDQ         DX, R12
+	VMULPS       (R12), Z6, Z7
+	VMINPS       Z2, Z7, Z2
+	VCMPPS       $0x03, Z7, Z7, K1
+	VPMOVM2D     K1, Z7
+	VORPS        Z7, Z2, Z2
+	VMULPS       64(R12), Z6, Z7
+	VMINPS       Z3, Z7, Z3
+	VCMPPS       $0x03, Z7, Z7, K1
+	VPMOVM2D     K1, Z7
+	VORPS        Z7, Z3, Z3
+	VMULPS       128(R12), Z6, Z7
+	VMINPS       Z4, Z7, Z4
+	VCMPPS       $0x03, Z7, Z7, K1
+	VPMOVM2D     K1, Z7
+	VORPS        Z7, Z4, Z4
+	VMULPS       (R12)(SI*1), Z6, Z6
+	VMINPS       Z5, Z6, Z5
+	VCMPPS       $0x03, Z6, Z6, K1
+	VPMOVM2D     K1, Z6
+	VORPS        Z6, Z5, Z5
+	INCQ         R10
+	CMPQ         R10, R11
+	JLT          min
+
+min_end:
+	JMP reduced
+
+sum:
+	CMPQ ahead+128(FP), $0x00
+	JEQ  near
+	CMPQ R10, R11
+	JGE  far_end
+
+far:
+	MOVQ         ahead+128(FP), R12
+	ADDQ         R10, R12
+	CMPQ         R12, lastEntry+136(FP)
+	CMOVQGT      lastEntry+136(FP), R12
+	MOVL         (AX)(R12*4), R12
+	IMULQ        BX, R12
+	ADDQ         DX, R12
+	PREFETCHT0   (R12)
+	PREFETCHT0   64(R12)
+	PREFETCHT0   128(R12)
+	PREFETCHT0   192(R12)
+	PREFETCHT0   63(R12)(SI*1)
+	MOVL         (AX)(R10*4), R12
+	IMULQ        BX, R12
+	ADDQ         DX, R12
+	VBROADCASTSS (CX)(R10*4), Z6
+	VFMADD231PS  (R12), Z6, Z2
+	VFMADD231PS  64(R12), Z6, Z3
+	VFMADD231PS  128(R12), Z6, Z4
+	VFMADD231PS  (R12)(SI*1), Z6, Z5
+	INCQ         R10
+	CMPQ         R10, R11
+	JLT          far
+
+far_end:
+	JMP reduced
+
+near:
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	LEAQ   -1(R11), R12
+	CMPQ   R10, R12
+	JGE    pair_end
+
+pair:
+	MOVL         (AX)(R10*4), R13
+	IMULQ        BX, R13
+	ADDQ         DX, R13
+	VBROADCASTSS (CX)(R10*4), Z10
+	VFMADD231PS  (R13), Z10, Z2
+	VFMADD231PS  64(R13), Z10, Z3
+	VFMADD231PS  128(R13), Z10, Z4
+	VFMADD231PS  (R13)(SI*1), Z10, Z5
+	MOVL         4(AX)(R10*4), R13
+	IMULQ        BX, R13
+	ADDQ         DX, R13
+	VBROADCASTSS 4(CX)(R10*4), Z10
+	VFMADD231PS  (R13), Z10, Z6
+	VFMADD231PS  64(R13), Z10, Z7
+	VFMADD231PS  128(R13), Z10, Z8
+	VFMADD231PS  (R13)(SI*1), Z10, Z9
+	ADDQ         $0x02, R10
+	CMPQ         R10, R12
+	JLT          pair
+
+pair_end:
+	VADDPS Z6, Z2, Z2
+	VADDPS Z7, Z3, Z3
+	VADDPS Z8, Z4, Z4
+	VADDPS Z9, Z5, Z5
+	CMPQ   R10, R11
+	JGE    single_end
+
+single:
+	MOVL         (AX)(R10*4), R12
+	IMULQ        BX, R12
+	ADDQ         DX, R12
+	VBROADCASTSS (CX)(R10*4), Z6
+	VFMADD231PS  (R12), Z6, Z2
+	VFMADD231PS  64(R12), Z6, Z3
+	VFMADD231PS  128(R12), Z6, Z4
+	VFMADD231PS  (R12)(SI*1), Z6, Z5
+	INCQ         R10
+	CMPQ         R10, R11
+	JLT          single
+
+single_end:
+reduced:
+	CMPQ         finish+152(FP), $0x00
+	JEQ          finished
+	CMPQ         reduce+144(FP), $0x01
+	JNE          averaged
+	MOVL         (DI)(R9*4), R12
+	VXORPS       Z6, Z6, Z6
+	NEGQ         R12
+	ADDQ         R11, R12
+	JEQ          averaged
+	VCVTSI2SSQ   R12, X6, X6
+	VBROADCASTSS X6, Z6
+	VDIVPS       Z6, Z2, Z2
+	VDIVPS       Z6, Z3, Z3
+	VDIVPS       Z6, Z4, Z4
+	VDIVPS       Z6, Z5, Z5
+
+averaged:
+	VMULPS      Z0, Z2, Z2
+	VMULPS      Z0, Z3, Z3
+	VMULPS      Z0, Z4, Z4
+	VMULPS      Z0, Z5, Z5
+	CMPQ        keep+160(FP), $0x00
+	JEQ         kept
+	VFMADD231PS (R8), Z1, Z2
+	VFMADD231PS 64(R8), Z1, Z3
+	VFMADD231PS 128(R8), Z1, Z4
+	VFMADD231PS (R8)(SI*1), Z1, Z5
+
+kept:
+	CMPQ         rowBias+56(FP), $0x00
+	JEQ          row_biased
+	MOVQ         rowBias+56(FP), R11
+	VBROADCASTSS (R11)(R9*4), Z6
+	VADDPS       Z6, Z2, Z2
+	VADDPS       Z6, Z3, Z3
+	VADDPS       Z6, Z4, Z4
+	VADDPS       Z6, Z5, Z5
+
+row_biased:
+	CMPQ   columnBias+64(FP), $0x00
+	JEQ    column_biased
+	MOVQ   columnBias+64(FP), R11
+	VADDPS (R11), Z2, Z2
+	VADDPS 64(R11), Z3, Z3
+	VADDPS 128(R11), Z4, Z4
+	VADDPS (R11)(SI*1), Z5, Z5
+
+column_biased:
+	CMPQ   relu+168(FP), $0x00
+	JEQ    rectified
+	VXORPS Z6, Z6, Z6
+	VMAXPS Z2, Z6, Z2
+	VMAXPS Z3, Z6, Z3
+	VMAXPS Z4, Z6, Z4
+	VMAXPS Z5, Z6, Z5
+
+rectified:
+finished:
+	CMPQ     stream+176(FP), $0x00
+	JEQ      cached
+	VMOVNTPS Z2, (R8)
+	VMOVNTPS Z3, 64(R8)
+	VMOVNTPS Z4, 128(R8)
+	VMOVNTPS Z5, (R8)(SI*1)
+	JMP      stored
+
+cached:
+	VMOVUPS Z2, (R8)
+	VMOVUPS Z3, 64(R8)
+	VMOVUPS Z4, 128(R8)
+	VMOVUPS Z5, (R8)(SI*1)
+
+stored:
+	ADDQ yStride+112(FP), R8
+	INCQ R9
+	CMPQ R9, rows+88(FP)
+	JLT  row
+
+row_end:
+	CMPQ stream+176(FP), $0x00
+	JEQ  fenced
+	SFENCE
+
+fenced:
+	VZEROUPPER
+	RET
+
+// func block32Widex1(indices *int32, values *byte, x *byte, y *byte, blocks int, blockColumns int, blockBytes int, xStride int, yStride int, last int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·block32Widex1(SB), NOSPLIT, $0-80
+	MOVQ   indices+0(FP), AX
+	MOVQ   values+8(FP), CX
+	MOVQ   xStride+56(FP), DX
+	MOVQ   last+72(FP), BX
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	MOVQ   blocks+32(FP), SI
+	TESTQ  SI, SI
+	JEQ    block_end
+
+block:
+	MOVL  (AX), DI
+	MOVQ  blockColumns+40(FP), R9
+	IMULQ R9, DI
+	IMULQ DX, DI
+	ADDQ  x+16(FP), DI
+	MOVQ  CX, R8
+	TESTQ R9, R9
+	JEQ   column_end
+
+column:
+	VMOVUPS      (DI), Z2
+	VMOVUPS      (DI)(BX*1), Z3
+	VBROADCASTSS (R8), Z4
+	VFMADD231PS  Z2, Z4, Z0
+	VFMADD231PS  Z3, Z4, Z1
+	ADDQ         DX, DI
+	ADDQ         $0x04, R8
+	DECQ         R9
+	JNE          column
+
+column_end:
+	ADDQ $0x04, AX
+	ADDQ blockBytes+48(FP), CX
+	DECQ SI
+	JNE  block
+
+block_end:
+	MOVQ    y+24(FP), AX
+	VMOVUPS Z0, (AX)
+	VMOVUPS Z1, (AX)(BX*1)
+	ADDQ    yStride+64(FP), AX
+	VZEROUPPER
+	RET
+
+// func block32Widex2(indices *int32, values *byte, x *byte, y *byte, blocks int, blockColumns int, blockBytes int, xStride int, yStride int, last int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·block32Widex2(SB), NOSPLIT, $0-80
+	MOVQ   indices+0(FP), AX
+	MOVQ   values+8(FP), CX
+	MOVQ   xStride+56(FP), DX
+	MOVQ   last+72(FP), BX
+	MOVQ   blockColumns+40(FP), SI
+	IMUL3Q $0x04, SI, SI
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	MOVQ   blocks+32(FP), DI
+	TESTQ  DI, DI
+	JEQ    block_end
+
+block:
+	MOVL  (AX), R8
+	MOVQ  blockColumns+40(FP), R10
+	IMULQ R10, R8
+	IMULQ DX, R8
+	ADDQ  x+16(FP), R8
+	MOVQ  CX, R9
+	TESTQ R10, R10
+	JEQ   column_end
+
+column:
+	VMOVUPS      (R8), Z4
+	VMOVUPS      (R8)(BX*1), Z5
+	VBROADCASTSS (R9), Z6
+	VFMADD231PS  Z4, Z6, Z0
+	VFMADD231PS  Z5, Z6, Z1
+	VBROADCASTSS (R9)(SI*1), Z6
+	VFMADD231PS  Z4, Z6, Z2
+	VFMADD231PS  Z5, Z6, Z3
+	ADDQ         DX, R8
+	ADDQ         $0x04, R9
+	DECQ         R10
+	JNE          column
+
+column_end:
+	ADDQ $0x04, AX
+	ADDQ blockBytes+48(FP), CX
+	DECQ DI
+	JNE  block
+
+block_end:
+	MOVQ    y+24(FP), AX
+	VMOVUPS Z0, (AX)
+	VMOVUPS Z1, (AX)(BX*1)
+	ADDQ    yStride+64(FP), AX
+	VMOVUPS Z2, (AX)
+	VMOVUPS Z3, (AX)(BX*1)
+	ADDQ    yStride+64(FP), AX
+	VZEROUPPER
+	RET
+
+// func block32Widex3(indices *int32, values *byte, x *byte, y *byte, blocks int, blockColumns int, blockBytes int, xStride int, yStride int, last int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·block32Widex3(SB), NOSPLIT, $0-80
+	MOVQ   indices+0(FP), AX
+	MOVQ   values+8(FP), CX
+	MOVQ   xStride+56(FP), DX
+	MOVQ   last+72(FP), BX
+	MOVQ   blockColumns+40(FP), SI
+	IMUL3Q $0x04, SI, SI
+	MOVQ   blockColumns+40(FP), DI
+	IMUL3Q $0x08, DI, DI
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	MOVQ   blocks+32(FP), R8
+	TESTQ  R8, R8
+	JEQ    block_end
+
+block:
+	MOVL  (AX), R9
+	MOVQ  blockColumns+40(FP), R11
+	IMULQ R11, R9
+	IMULQ DX, R9
+	ADDQ  x+16(FP), R9
+	MOVQ  CX, R10
+	TESTQ R11, R11
+	JEQ   column_end
+
+column:
+	VMOVUPS      (R9), Z6
+	VMOVUPS      (R9)(BX*1), Z7
+	VBROADCASTSS (R10), Z8
+	VFMADD231PS  Z6, Z8, Z0
+	VFMADD231PS  Z7, Z8, Z1
+	VBROADCASTSS (R10)(SI*1), Z8
+	VFMADD231PS  Z6, Z8, Z2
+	VFMADD231PS  Z7, Z8, Z3
+	VBROADCASTSS (R10)(DI*1), Z8
+	VFMADD231PS  Z6, Z8, Z4
+	VFMADD231PS  Z7, Z8, Z5
+	ADDQ         DX, R9
+	ADDQ         $0x04, R10
+	DECQ         R11
+	JNE          column
+
+column_end:
+	ADDQ $0x04, AX
+	ADDQ blockBytes+48(FP), CX
+	DECQ R8
+	JNE  block
+
+block_end:
+	MOVQ    y+24(FP), AX
+	VMOVUPS Z0, (AX)
+	VMOVUPS Z1, (AX)(BX*1)
+	ADDQ    yStride+64(FP), AX
+	VMOVUPS Z2, (AX)
+	VMOVUPS Z3, (AX)(BX*1)
+	ADDQ    yStride+64(FP), AX
+	VMOVUPS Z4, (AX)
+	VMOVUPS Z5, (AX)(BX*1)
+	ADDQ    yStride+64(FP), AX
+	VZEROUPPER
+	RET
+
+// func block32Widex4(indices *int32, values *byte, x *byte, y *byte, blocks int, blockColumns int, blockBytes int, xStride int, yStride int, last int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·block32Widex4(SB), NOSPLIT, $0-80
+	MOVQ   indices+0(FP), AX
+	MOVQ   values+8(FP), CX
+	MOVQ   xStride+56(FP), DX
+	MOVQ   last+72(FP), BX
+	MOVQ   blockColumns+40(FP), SI
+	IMUL3Q $0x04, SI, SI
+	MOVQ   blockColumns+40(FP), DI
+	IMUL3Q $0x08, DI, DI
+	MOVQ   blockColumns+40(FP), R8
+	IMUL3Q $0x0c, R8, R8
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	MOVQ   blocks+32(FP), R9
+	TESTQ  R9, R9
+	JEQ    block_end
+
+block:
+	MOVL  (AX), R10
+	MOVQ  blockColumns+40(FP), R12
+	IMULQ R12, R10
+	IMULQ DX, R10
+	ADDQ  x+16(FP), R10
+	MOVQ  CX, R11
+	TESTQ R12, R12
+	JEQ   column_end
+
+column:
+	VMOVUPS      (R10), Z8
+	VMOVUPS      (R10)(BX*1), Z9
+	VBROADCASTSS (R11), Z10
+	VFMADD231PS  Z8, Z10, Z0
+	VFMADD231PS  Z9, Z10, Z1
+	VBROADCASTSS (R11)(SI*1), Z10
+	VFMADD231PS  Z8, Z10, Z2
+	VFMADD231PS  Z9, Z10, Z3
+	VBROADCASTSS (R11)(DI*1), Z10
+	VFMADD231PS  Z8, Z10, Z4
+	VFMADD231PS  Z9, Z10, Z5
+	VBROADCASTSS (R11)(R8*1), Z10
+	VFMADD231PS  Z8, Z10, Z6
+	VFMADD231PS  Z9, Z10, Z7
+	ADDQ         DX, R10
+	ADDQ         $0x04, R11
+	DECQ         R12
+	JNE          column
+
+column_end:
+	ADDQ $0x04, AX
+	ADDQ blockBytes+48(FP), CX
+	DECQ R9
+	JNE  block
+
+block_end:
+	MOVQ    y+24(FP), AX
+	VMOVUPS Z0, (AX)
+	VMOVUPS Z1, (AX)(BX*1)
+	ADDQ    yStride+64(FP), AX
+	VMOVUPS Z2, (AX)
+	VMOVUPS Z3, (AX)(BX*1)
+	ADDQ    yStride+64(FP), AX
+	VMOVUPS Z4, (AX)
+	VMOVUPS Z5, (AX)(BX*1)
+	ADDQ    yStride+64(FP), AX
+	VMOVUPS Z6, (AX)
+	VMOVUPS Z7, (AX)(BX*1)
+	ADDQ    yStride+64(FP), AX
+	VZEROUPPER
+	RET
+
+// func tile64Widex1(pointers *int32, indices *int32, mask *int32, values *byte, x *byte, start *byte, y *byte, rowBias *byte, columnBias *byte, alpha float64, beta float64, rows int, xStride int, startStride int, yStride int, last int, ahead int, lastEntry int, reduce int, finish int, keep int, relu int, stream int)
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
+TEXT ·tile64Widex1(SB), NOSPLIT, $0-184
+	MOVQ         indices+8(FP), AX
+	MOVQ         values+24(FP), CX
+	MOVQ         x+32(FP), DX
+	MOVQ         xStride+96(FP), BX
+	MOVQ         last+120(FP), SI
+	MOVQ         pointers+0(FP), SI
+	MOVQ         y+48(FP), DI
+	VMOVSD       alpha+72(FP), X0
+	VBROADCASTSD X0, Z0
+	VMOVSD       beta+80(FP), X1
+	VBROADCASTSD X1, Z1
+	MOVL         (SI), R9
+	XORQ         R8, R8
+	CMPQ         R8, rows+88(FP)
+	JGE          row_end
+
+row:
+	MOVL    4(SI)(R8*4), R10
+	VXORPD  Z2, Z2, Z2
+	CMPQ    start+40(FP), $0x00
+	JEQ     started
+	MOVQ    startStride+104(FP), R11
+	IMULQ   R8, R11
+	ADDQ    start+40(FP), R11
+	VMOVUPD (R11), Z2
+
+started:
+	CMPQ         reduce+144(FP), $0x02
+	JLT          sum
+	CMPQ         R9, R10
+	JGE          reduced
+	CMPQ         reduce+144(FP), $0x03
+	JEQ          least
+	VBROADCASTSD (CX)(R9*8), Z2
+	MOVL         (AX)(R9*4), R11
+	IMULQ        BX, R11
+	ADDQ         DX, R11
+	VMULPD       (R11), Z2, Z2
+	VMOVUPD      Z2, Z2
+	INCQ         R9
+	CMPQ         R9, R10
+	JGE          max_end
+
+max:
+	MOVQ         ahead+128(FP), R11
+	ADDQ         R9, R11
+	CMPQ         R11, lastEntry+136(FP)
+	CMOVQGT      lastEntry+136(FP), R11
+	MOVL         (AX)(R11*4), R11
+	IMULQ        BX, R11
+	ADDQ         DX, R11
+	PREFETCHT0   (R11)
+	VBROADCASTSD (CX)(R9*8), Z3
+	MOVL         (AX)(R9*4), R11
+	IMULQ        BX, R11
+	ADDQ         DX, R11
+	VMULPD       (R11), Z3, Z3
+	VMAXPD       Z2, Z3, Z2
+	VCMPPD       $0x03, Z3, Z3, K1
+	VPMOVM2Q     K1, Z3
+	VORPD        Z3, Z2, Z2
+	INCQ         R9
+	CMPQ         R9, R10
+	JLT          max
+
+max_end:
+	JMP reduced
+
+least:
+	VBROADCASTSD (CX)(R9*8), Z2
+	MOVL         (AX)(R9*4), R11
+	IMULQ        BX, R11
+	ADDQ         DX, R11
+	VMULPD       (R11), Z2, Z2
+	VMOVUPD      Z2, Z2
+	INCQ         R9
+	CMPQ         R9, R10
+	JGE          min_end
+
+min:
+	MOVQ         ahead+128(FP), R11
+	ADDQ         R9, R11
+	CMPQ         R11, lastEntry+136(FP)
+	CMOVQGT      lastEntry+136(FP), R11
+	MOVL         (AX)(R11*4), R11
+	IMULQ        BX, R11
+	ADDQ         DX, R11
+	PREFETCHT0   (R11)
+	VBROADCASTSD (CX)(R9*8), Z3
+	MOVL         (AX)(R9*4), R11
+	IMULQ        BX, R11
+	ADDQ         DX, R11
+	VMULPD       (R11), Z3, Z3
+	VMINPD       Z2, Z3, Z2
+	VCMPPD       $0x03, Z3, Z3, K1
+	VPMOVM2Q     K1, Z3
+	VORPD        Z3, Z2, Z2
+	INCQ         R9
+	CMPQ         R9, R10
+	JLT          min
+
+min_end:
+	JMP reduced
+
+sum:
+	CMPQ ahead+128(FP), $0x00
+	JEQ  near
+	CMPQ R9, R10
+	JGE  far_end
+
+far:
+	MOVQ         ahead+128(FP), R11
+	ADDQ         R9, R11
+	CMPQ         R11, lastEntry+136(FP)
+	CMOVQGT      lastEntry+136(FP), R11
+	MOVL         (AX)(R11*4), R11
+	IMULQ        BX, R11
+	ADDQ         DX, R11
+	PREFETCHT0   (R11)
+	MOVL         (AX)(R9*4), R11
+	IMULQ        BX, R11
+	ADDQ         DX, R11
+	VBROADCASTSD (CX)(R9*8), Z3
+	VFMADD231PD  (R11), Z3, Z2
+	INCQ         R9
+	CMPQ         R9, R10
+	JLT          far
+
+far_end:
+	JMP reduced
+
+near:
+	VXORPD Z3, Z3, Z3
+	LEAQ   -1(R10), R11
+	CMPQ   R9, R11
+	JGE    pair_end
+
+pair:
+	MOVL         (AX)(R9*4), R12
+	IMULQ        BX, R12
+	ADDQ         DX, R12
+	VBROADCASTSD (CX)(R9*8), Z4
+	VFMADD231PD  (R12), Z4, Z2
+	MOVL         4(AX)(R9*4), R12
+	IMULQ        BX, R12
+	ADDQ         DX, R12
+	VBROADCASTSD 8(CX)(R9*8), Z4
+	VFMADD231PD  (R12), Z4, Z3
+	ADDQ         $0x02, R9
+	CMPQ         R9, R11
+	JLT          pair
+
+pair_end:
+	VADDPD Z3, Z2, Z2
+	CMPQ   R9, R10
+	JGE    single_end
+
+single:
+	MOVL         (AX)(R9*4), R11
+	IMULQ        BX, R11
+	ADDQ         DX, R11
+	VBROADCASTSD (CX)(R9*8), Z3
+	VFMADD231PD  (R11), Z3, Z2
+	INCQ         R9
+	CMPQ         R9, R10
+	JLT          single
+
+single_end:
+reduced:
+	CMPQ         finish+152(FP), $0x00
+	JEQ          finished
+	CMPQ         reduce+144(FP), $0x01
+	JNE          averaged
+	MOVL         (SI)(R8*4), R11
+	VXORPD       Z3, Z3, Z3
+	NEGQ         R11
+	ADDQ         R10, R11
+	JEQ          averaged
+	VCVTSI2SDQ   R11, X3, X3
+	VBROADCASTSD X3, Z3
+	VDIVPD       Z3, Z2, Z2
+
+averaged:
+	VMULPD      Z0, Z2, Z2
+	CMPQ        keep+160(FP), $0x00
+	JEQ         kept
+	VFMADD231PD (DI), Z1, Z2
+
+kept:
+	CMPQ         rowBias+56(FP), $0x00
+	JEQ          row_biased
+	MOVQ         rowBias+56(FP), R10
+	VBROADCASTSD (R10)(R8*8), Z3
+	VADDPD       Z3, Z2, Z2
+
+row_biased:
+	CMPQ   columnBias+64(FP), $0x00
+	JEQ    column_biased
+	MOVQ   columnBias+64(FP), R10
+	VADDPD (R10), Z2, Z2
+
+column_biased:
+	CMPQ   relu+168(FP), $0x00
+	JEQ    rectified
+	VXORPD Z3, Z3, Z3
+	VMAXPD Z2, Z3, Z2
+
+rectified:
+finished:
+	CMPQ     stream+176(FP), $0x00
+	JEQ      cached
+	VMOVNTPS Z2, (DI)
+	JMP      stored
+
+cached:
+	VMOVUPD Z2, (DI)
+
+stored:
+	ADDQ yStride+112(FP), DI
+	INCQ R8
+	CMPQ R8, rows+88(FP)
+	JLT  row
+
+row_end:
+	CMPQ stream+176(FP), $0x00
+	JEQ  fenced
+	SFENCE
+
+fenced:
+	VZEROUPPER
+	RET
+
+// func tile64Widex2(pointers *int32, indices *int32, mask *int32, values *byte, x *byte, start *byte, y *byte, rowBias *byte, columnBias *byte, alpha float64, beta float64, rows int, xStride int, startStride int, yStride int, last int, ahead int, lastEntry int, reduce int, finish int, keep int, relu int, stream int)
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
+TEXT ·tile64Widex2(SB), NOSPLIT, $0-184
+	MOVQ         indices+8(FP), AX
+	MOVQ         values+24(FP), CX
+	MOVQ         x+32(FP), DX
+	MOVQ         xStride+96(FP), BX
+	MOVQ         last+120(FP), SI
+	MOVQ         pointers+0(FP), DI
+	MOVQ         y+48(FP), R8
+	VMOVSD       alpha+72(FP), X0
+	VBROADCASTSD X0, Z0
+	VMOVSD       beta+80(FP), X1
+	VBROADCASTSD X1, Z1
+	MOVL         (DI), R10
+	XORQ         R9, R9
+	CMPQ         R9, rows+88(FP)
+	JGE          row_end
+
+row:
+	MOVL    4(DI)(R9*4), R11
+	VXORPD  Z2, Z2, Z2
+	VXORPD  Z3, Z3, Z3
+	CMPQ    start+40(FP), $0x00
+	JEQ     started
+	MOVQ    startStride+104(FP), R12
+	IMULQ   R9, R12
+	ADDQ    start+40(FP), R12
+	VMOVUPD (R12), Z2
+	VMOVUPD (R12)(SI*1), Z3
+
+started:
+	CMPQ         reduce+144(FP), $0x02
+	JLT          sum
+	CMPQ         R10, R11
+	JGE          reduced
+	CMPQ         reduce+144(FP), $0x03
+	JEQ          least
+	VBROADCASTSD (CX)(R10*8), Z3
+	MOVL         (AX)(R10*4), R12
+	IMULQ        BX, R12
+	ADDQ         DX, R12
+	VMULPD       (R12), Z3, Z2
+	VMOVUPD      Z2, Z2
+	VMULPD       (R12)(SI*1), Z3, Z3
+	VMOVUPD      Z3, Z3
+	INCQ         R10
+	CMPQ         R10, R11
+	JGE          max_end
+
+max:
+	MOVQ         ahead+128(FP), R12
+	ADDQ         R10, R12
+	CMPQ         R12, lastEntry+136(FP)
+	CMOVQGT      lastEntry+136(FP), R12
+	MOVL         (AX)(R12*4), R12
+	IMULQ        BX, R12
+	ADDQ         DX, R12
+	PREFETCHT0   (R12)
+	PREFETCHT0   64(R12)
+	PREFETCHT0   63(R12)(SI*1)
+	VBROADCASTSD (CX)(R10*8), Z4
+	MOVL         (AX)(R10*4), R12
+	IMULQ        BX, R12
+	ADDQ         DX, R12
+	VMULPD       (R12), Z4, Z5
+	VMAXPD       Z2, Z5, Z2
+	VCMPPD       $0x03, Z5, Z5, K1
+	VPMOVM2Q     K1, Z5
+	VORPD        Z5, Z2, Z2
+	VMULPD       (R12)(SI*1), Z4, Z4
+	VMAXPD       Z3, Z4, Z3
+	VCMPPD       $0x03, Z4, Z4, K1
+	VPMOVM2Q     K1, Z4
+	VORPD        Z4, Z3, Z3
+	INCQ         R10
+	CMPQ         R10, R11
+	JLT          max
+
+max_end:
+	JMP reduced
+
+least:
+	VBROADCASTSD (CX)(R10*8), Z3
+	MOVL         (AX)(R10*4), R12
+	IMULQ        BX, R12
+	ADDQ         DX, R12
+	VMULPD       (R12), Z3, Z2
+	VMOVUPD      Z2, Z2
+	VMULPD       (R12)(SI*1), Z3, Z3
+	VMOVUPD      Z3, Z3
+	INCQ         R10
+	CMPQ         R10, R11
+	JGE          min_end
+
+min:
+	MOVQ         ahead+128(FP), R12
+	ADDQ         R10, R12
+	CMPQ         R12, lastEntry+136(FP)
+	CMOVQGT      lastEntry+136(FP), R12
+	MOVL         (AX)(R12*4), R12
+	IMULQ        BX, R12
+	ADDQ         DX, R12
+	PREFETCHT0   (R12)
+	PREFETCHT0   64(R12)
+	PREFETCHT0   63(R12)(SI*1)
+	VBROADCASTSD (CX)(R10*8), Z4
+	MOVL         (AX)(R10*4), R12
+	IMULQ        BX, R12
+	ADDQ         DX, R12
+	VMULPD       (R12), Z4, Z5
+	VMINPD       Z2, Z5, Z2
+	VCMPPD       $0x03, Z5, Z5, K1
+	VPMOVM2Q     K1, Z5
+	VORPD        Z5, Z2, Z2
+	VMULPD       (R12)(SI*1), Z4, Z4
+	VMINPD       Z3, Z4, Z3
+	VCMPPD       $0x03, Z4, Z4, K1
+	VPMOVM2Q     K1, Z4
+	VORPD        Z4, Z3, Z3
+	INCQ         R10
+	CMPQ         R10, R11
+	JLT          min
+
+min_end:
+	JMP reduced
+
+sum:
+	CMPQ ahead+128(FP), $0x00
+	JEQ  near
+	CMPQ R10, R11
+	JGE  far_end
+
+far:
+	MOVQ         ahead+128(FP), R12
+	ADDQ         R10, R12
+	CMPQ         R12, lastEntry+136(FP)
+	CMOVQGT      lastEntry+136(FP), R12
+	MOVL         (AX)(R12*4), R12
+	IMULQ        BX, R12
+	ADDQ         DX, R12
+	PREFETCHT0   (R12)
+	PREFETCHT0   64(R12)
+	PREFETCHT0   63(R12)(SI*1)
+	MOVL         (AX)(R10*4), R12
+	IMULQ        BX, R12
+	ADDQ         DX, R12
+	VBROADCASTSD (CX)(R10*8), Z4
+	VFMADD231PD  (R12), Z4, Z2
+	VFMADD231PD  (R12)(SI*1), Z4, Z3
+	INCQ         R10
+	CMPQ         R10, R11
+	JLT          far
+
+far_end:
+	JMP reduced
+
+near:
+	VXORPD Z4, Z4, Z4
+	VXORPD Z5, Z5, Z5
+	LEAQ   -1(R11), R12
+	CMPQ   R10, R12
+	JGE    pair_end
+
+pair:
+	MOVL         (AX)(R10*4), R13
+	IMULQ        BX, R13
+	ADDQ         DX, R13
+	VBROADCASTSD (CX)(R10*8), Z6
+	VFMADD231PD  (R13), Z6, Z2
+	VFMADD231PD  (R13)(SI*1), Z6, Z3
+	MOVL         4(AX)(R10*4), R13
+	IMULQ        BX, R13
+	ADDQ         DX, R13
+	VBROADCASTSD 8(CX)(R10*8), Z6
+	VFMADD231PD  (R13), Z6, Z4
+	VFMADD231PD  (R13)(SI*1), Z6, Z5
+	ADDQ         $0x02, R10
+	CMPQ         R10, R12
+	JLT          pair
+
+pair_end:
+	VADDPD Z4, Z2, Z2
+	VADDPD Z5, Z3, Z3
+	CMPQ   R10, R11
+	JGE    single_end
+
+single:
+	MOVL         (AX)(R10*4), R12
+	IMULQ        BX, R12
+	ADDQ         DX, R12
+	VBROADCASTSD (CX)(R10*8), Z4
+	VFMADD231PD  (R12), Z4, Z2
+	VFMADD231PD  (R12)(SI*1), Z4, Z3
+	INCQ         R10
+	CMPQ         R10, R11
+	JLT          single
+
+single_end:
+reduced:
+	CMPQ         finish+152(FP), $0x00
+	JEQ          finished
+	CMPQ         reduce+144(FP), $0x01
+	JNE          averaged
+	MOVL         (DI)(R9*4), R12
+	VXORPD       Z4, Z4, Z4
+	NEGQ         R12
+	ADDQ         R11, R12
+	JEQ          averaged
+	VCVTSI2SDQ   R12, X4, X4
+	VBROADCASTSD X4, Z4
+	VDIVPD       Z4, Z2, Z2
+	VDIVPD       Z4, Z3, Z3
+
+averaged:
+	VMULPD      Z0, Z2, Z2
+	VMULPD      Z0, Z3, Z3
+	CMPQ        keep+160(FP), $0x00
+	JEQ         kept
+	VFMADD231PD (R8), Z1, Z2
+	VFMADD231PD (R8)(SI*1), Z1, Z3
+
+kept:
+	CMPQ         rowBias+56(FP), $0x00
+	JEQ          row_biased
+	MOVQ         rowBias+56(FP), R11
+	VBROADCASTSD (R11)(R9*8), Z4
+	VADDPD       Z4, Z2, Z2
+	VADDPD       Z4, Z3, Z3
+
+row_biased:
+	CMPQ   columnBias+64(FP), $0x00
+	JEQ    column_biased
+	MOVQ   columnBias+64(FP), R11
+	VADDPD (R11), Z2, Z2
+	VADDPD (R11)(SI*1), Z3, Z3
+
+column_biased:
+	CMPQ   relu+168(FP), $0x00
+	JEQ    rectified
+	VXORPD Z4, Z4, Z4
+	VMAXPD Z2, Z4, Z2
+	VMAXPD Z3, Z4, Z3
+
+rectified:
+finished:
+	CMPQ     stream+176(FP), $0x00
+	JEQ      cached
+	VMOVNTPS Z2, (R8)
+	VMOVNTPS Z3, (R8)(SI*1)
+	JMP      stored
+
+cached:
+	VMOVUPD Z2, (R8)
+	VMOVUPD Z3, (R8)(SI*1)
+
+stored:
+	ADDQ yStride+112(FP), R8
+	INCQ R9
+	CMPQ R9, rows+88(FP)
+	JLT  row
+
+row_end:
+	CMPQ stream+176(FP), $0x00
+	JEQ  fenced
+	SFENCE
+
+fenced:
+	VZEROUPPER
+	RET
+
+// func tile64Widex3(pointers *int32, indices *int32, mask *int32, values *byte, x *byte, start *byte, y *byte, rowBias *byte, columnBias *byte, alpha float64, beta float64, rows int, xStride int, startStride int, yStride int, last int, ahead int, lastEntry int, reduce int, finish int, keep int, relu int, stream int)
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
+TEXT ·tile64Widex3(SB), NOSPLIT, $0-184
+	MOVQ         indices+8(FP), AX
+	MOVQ         values+24(FP), CX
+	MOVQ         x+32(FP), DX
+	MOVQ         xStride+96(FP), BX
+	MOVQ         last+120(FP), SI
+	MOVQ         pointers+0(FP), DI
+	MOVQ         y+48(FP), R8
+	VMOVSD       alpha+72(FP), X0
+	VBROADCASTSD X0, Z0
+	VMOVSD       beta+80(FP), X1
+	VBROADCASTSD X1, Z1
+	MOVL         (DI), R10
+	XORQ         R9, R9
+	CMPQ         R9, rows+88(FP)
+	JGE          row_end
+
+row:
+	MOVL    4(DI)(R9*4), R11
+	VXORPD  Z2, Z2, Z2
+	VXORPD  Z3, Z3, Z3
+	VXORPD  Z4, Z4, Z4
+	CMPQ    start+40(FP), $0x00
+	JEQ     started
+	MOVQ    startStride+104(FP), R12
+	IMULQ   R9, R12
+	ADDQ    start+40(FP), R12
+	VMOVUPD (R12), Z2
+	VMOVUPD 64(R12), Z3
+	VMOVUPD (R12)(SI*1), Z4
+
+started:
+	CMPQ         reduce+144(FP), $0x02
+	JLT          sum
+	CMPQ         R10, R11
+	JGE          reduced
+	CMPQ         reduce+144(FP), $0x03
+	JEQ          least
+	VBROADCASTSD (CX)(R10*8), Z4
+	MOVL         (AX)(R10*4), R12
+	IMULQ        BX, R12
+	ADDQ         DX, R12
+	VMULPD       (R12), Z4, Z2
+	VMOVUPD      Z2, Z2
+	VMULPD       64(R12), Z4, Z3
+	VMOVUPD      Z3, Z3
+	VMULPD       (R12)(SI*1), Z4, Z4
+	VMOVUPD      Z4, Z4
+	INCQ         R10
+	CMPQ         R10, R11
+	JGE          max_end
+
+max:
+	MOVQ         ahead+128(FP), R12
+	ADDQ         R10, R12
+	CMPQ         R12, lastEntry+136(FP)
+	CMOVQGT      lastEntry+136(FP), R12
+	MOVL         (AX)(R12*4), R12
+	IMULQ        BX, R12
+	ADDQ         DX, R12
+	PREFETCHT0   (R12)
+	PREFETCHT0   64(R12)
+	PREFETCHT0   128(R12)
+	PREFETCHT0   63(R12)(SI*1)
+	VBROADCASTSD (CX)(R10*8), Z5
+	MOVL         (AX)(R10*4), R12
+	IMULQ        BX, R12
+	ADDQ         DX, R12
+	VMULPD       (R12), Z5, Z6
+	VMAXPD       Z2, Z6, Z2
+	VCMPPD       $0x03, Z6, Z6, K1
+	VPMOVM2Q     K1, Z6
+	VORPD        Z6, Z2, Z2
+	VMULPD       64(R12), Z5, Z6
+	VMAXPD       Z3, Z6, Z3
+	VCMPPD       $0x03, Z6, Z6, K1
+	VPMOVM2Q     K1, Z6
+	VORPD        Z6, Z3, Z3
+	VMULPD       (R12)(SI*1), Z5, Z5
+	VMAXPD       Z4, Z5, Z4
+	VCMPPD       $0x03, Z5, Z5, K1
+	VPMOVM2Q     K1, Z5
+	VORPD        Z5, Z4, Z4
+	INCQ         R10
+	CMPQ         R10, R11
+	JLT          max
+
+max_end:
+	JMP reduced
+
+least:
+	VBROADCASTSD (CX)(R10*8), Z4
+	MOVL         (AX)(R10*4), R12
+	IMULQ        BX, R12
+	ADDQ         DX, R12
+	VMULPD       (R12), Z4, Z2
+	VMOVUPD      Z2, Z2
+	VMULPD       64(R12), Z4, Z3
+	VMOVUPD      Z3, Z3
+	VMULPD       (R12)(SI*1), Z4, Z4
+	VMOVUPD      Z4, Z4
+	INCQ         R10
+	CMPQ         R10, R11
+	JGE          min_end
+
+min:
+	MOVQ         ahead+128(FP), R12
+	ADDQ         R10, R12
+	CMPQ         R12, lastEntry+136(FP)
+	CMOVQGT      lastEntry+136(FP), R12
+	MOVL         (AX)(R12*4), R12
+	IMULQ        BX, R12
+	ADDQ         DX, R12
+	PREFETCHT0   (R12)
+	PREFETCHT0   64(R12)
+	PREFETCHT0   128(R12)
+	PREFETCHT0   63(R12)(SI*1)
+	VBROADCASTSD (CX)(R10*8), Z5
+	MOVL         (AX)(R10*4), R12
+	IMULQ        BX, R12
+	ADDQ         DX, R12
+	VMULPD       (R12), Z5, Z6
+	VMINPD       Z2, Z6, Z2
+	VCMPPD       $0x03, Z6, Z6, K1
+	VPMOVM2Q     K1, Z6
+	VORPD        Z6, Z2, Z2
+	VMULPD       64(R12), Z5, Z6
+	VMINPD       Z3, Z6, Z3
+	VCMPPD       $0x03, Z6, Z6, K1
+	VPMOVM2Q     K1, Z6
+	VORPD        Z6, Z3, Z3
+	VMULPD       (R12)(SI*1), Z5, Z5
+	VMINPD       Z4, Z5, Z4
+	VCMPPD       $0x03, Z5, Z5, K1
+	VPMOVM2Q     K1, Z5
+	VORPD        Z5, Z4, Z4
+	INCQ         R10
+	CMPQ         R10, R11
+	JLT          min
+
+min_end:
+	JMP reduced
+
+sum:
+	CMPQ ahead+128(FP), $0x00
+	JEQ  near
+	CMPQ R10, R11
+	JGE  far_end
+
+far:
+	MOVQ         ahead+128(FP), R12
+	ADDQ         R10, R12
+	CMPQ         R12, lastEntry+136(FP)
+	CMOVQGT      lastEntry+136(FP), R12
+	MOVL         (AX)(R12*4), R12
+	IMULQ        BX, R12
+	ADDQ         DX, R12
+	PREFETCHT0   (R12)
+	PREFETCHT0   64(R12)
+	PREFETCHT0   128(R12)
+	PREFETCHT0   63(R12)(SI*1)
+	MOVL         (AX)(R10*4), R12
+	IMULQ        BX, R12
+	ADDQ         DX, R12
+	VBROADCASTSD (CX)(R10*8), Z5
+	VFMADD231PD  (R12), Z5, Z2
+	VFMADD231PD  64(R12), Z5, Z3
+	VFMADD231PD  (R12)(SI*1), Z5, Z4
+	INCQ         R10
+	CMPQ         R10, R11
+	JLT          far
+
+far_end:
+	JMP reduced
+
+near:
+	VXORPD Z5, Z5, Z5
+	VXORPD Z6, Z6, Z6
+	VXORPD Z7, Z7, Z7
+	LEAQ   -1(R11), R12
+	CMPQ   R10, R12
+	JGE    pair_end
+
+pair:
+	MOVL         (AX)(R10*4), R13
+	IMULQ        BX, R13
+	ADDQ         DX, R13
+	VBROADCASTSD (CX)(R10*8), Z8
+	VFMADD231PD  (R13), Z8, Z2
+	VFMADD231PD  64(R13), Z8, Z3
+	VFMADD231PD  (R13)(SI*1), Z8, Z4
+	MOVL         4(AX)(R10*4), R13
+	IMULQ        BX, R13
+	ADDQ         DX, R13
+	VBROADCASTSD 8(CX)(R10*8), Z8
+	VFMADD231PD  (R13), Z8, Z5
+	VFMADD231PD  64(R13), Z8, Z6
+	VFMADD231PD  (R13)(SI*1), Z8, Z7
+	ADDQ         $0x02, R10
+	CMPQ         R10, R12
+	JLT          pair
+
+pair_end:
+	VADDPD Z5, Z2, Z2
+	VADDPD Z6, Z3, Z3
+	VADDPD Z7, Z4, Z4
+	CMPQ   R10, R11
+	JGE    single_end
+
+single:
+	MOVL         (AX)(R10*4), R12
+	IMULQ        BX, R12
+	ADDQ         DX, R12
+	VBROADCASTSD (CX)(R10*8), Z5
+	VFMADD231PD  (R12), Z5, Z2
+	VFMADD231PD  64(R12), Z5, Z3
+	VFMADD231PD  (R12)(SI*1), Z5, Z4
+	INCQ         R10
+	CMPQ         R10, R11
+	JLT          single
+
+single_end:
+reduced:
+	CMPQ         finish+152(FP), $0x00
+	JEQ          finished
+	CMPQ         reduce+144(FP), $0x01
+	JNE          averaged
+	MOVL         (DI)(R9*4), R12
+	VXORPD       Z5, Z5, Z5
+	NEGQ         R12
+	ADDQ         R11, R12
+	JEQ          averaged
+	VCVTSI2SDQ   R12, X5, X5
+	VBROADCASTSD X5, Z5
+	VDIVPD       Z5, Z2, Z2
+	VDIVPD       Z5, Z3, Z3
+	VDIVPD       Z5, Z4, Z4
+
+averaged:
+	VMULPD      Z0, Z2, Z2
+	VMULPD      Z0, Z3, Z3
+	VMULPD      Z0, Z4, Z4
+	CMPQ        keep+160(FP), $0x00
+	JEQ         kept
+	VFMADD231PD (R8), Z1, Z2
+	VFMADD231PD 64(R8), Z1, Z3
+	VFMADD231PD (R8)(SI*1), Z1, Z4
+
+kept:
+	CMPQ         rowBias+56(FP), $0x00
+	JEQ          row_biased
+	MOVQ         rowBias+56(FP), R11
+	VBROADCASTSD (R11)(R9*8), Z5
+	VADDPD       Z5, Z2, Z2
+	VADDPD       Z5, Z3, Z3
+	VADDPD       Z5, Z4, Z4
+
+row_biased:
+	CMPQ   columnBias+64(FP), $0x00
+	JEQ    column_biased
+	MOVQ   columnBias+64(FP), R11
+	VADDPD (R11), Z2, Z2
+	VADDPD 64(R11), Z3, Z3
+	VADDPD (R11)(SI*1), Z4, Z4
+
+column_biased:
+	CMPQ   relu+168(FP), $0x00
+	JEQ    rectified
+	VXORPD Z5, Z5, Z5
+	VMAXPD Z2, Z5, Z2
+	VMAXPD Z3, Z5, Z3
+	VMAXPD Z4, Z5, Z4
+
+rectified:
+finished:
+	CMPQ     stream+176(FP), $0x00
+	JEQ      cached
+	VMOVNTPS Z2, (R8)
+	VMOVNTPS Z3, 64(R8)
+	VMOVNTPS Z4, (R8)(SI*1)
+	JMP      stored
+
+cached:
+	VMOVUPD Z2, (R8)
+	VMOVUPD Z3, 64(R8)
+	VMOVUPD Z4, (R8)(SI*1)
+
+stored:
+	ADDQ yStride+112(FP), R8
+	INCQ R9
+	CMPQ R9, rows+88(FP)
+	JLT  row
+
+row_end:
+	CMPQ stream+176(FP), $0x00
+	JEQ  fenced
+	SFENCE
+
+fenced:
+	VZEROUPPER
+	RET
+
+// func tile64Widex4(pointers *int32, indices *int32, mask *int32, values *byte, x *byte, start *byte, y *byte, rowBias *byte, columnBias *byte, alpha float64, beta float64, rows int, xStride int, startStride int, yStride int, last int, ahead int, lastEntry int, reduce int, finish int, keep int, relu int, stream int)
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
+TEXT ·tile64Widex4(SB), NOSPLIT, $0-184
+	MOVQ         indices+8(FP), AX
+	MOVQ         values+24(FP), CX
+	MOVQ         x+32(FP), DX
+	MOVQ         xStride+96(FP), BX
+	MOVQ         last+120(FP), SI
+	MOVQ         pointers+0(FP), DI
+	MOVQ         y+48(FP), R8
+	VMOVSD       alpha+72(FP), X0
+	VBROADCASTSD X0, Z0
+	VMOVSD       beta+80(FP), X1
+	VBROADCASTSD X1, Z1
+	MOVL         (DI), R10
+	XORQ         R9, R9
+	CMPQ         R9, rows+88(FP)
+	JGE          row_end
+
+row:
+	MOVL    4(DI)(R9*4), R11
+	VXORPD  Z2, Z2, Z2
+	VXORPD  Z3, Z3, Z3
+	VXORPD  Z4, Z4, Z4
+	VXORPD  Z5, Z5, Z5
+	CMPQ    start+40(FP), $0x00
+	JEQ     started
+	MOVQ    startStride+104(FP), R12
+	IMULQ   R9, R12
+	ADDQ    start+40(FP), R12
+	VMOVUPD (R12), Z2
+	VMOVUPD 64(R12), Z3
+	VMOVUPD 128(R12), Z4
+	VMOVUPD (R12)(SI*1), Z5
+
+started:
+	CMPQ         reduce+144(FP), $0x02
+	JLT          sum
+	CMPQ         R10, R11
+	JGE          reduced
+	CMPQ         reduce+144(FP), $0x03
+	JEQ          least
+	VBROADCASTSD (CX)(R10*8), Z5
+	MOVL         (AX)(R10*4), R12
+	IMULQ        BX, R12
+	ADDQ         DX, R12
+	VMULPD       (R12), Z5, Z2
+	VMOVUPD      Z2, Z2
+	VMULPD       64(R12), Z5, Z3
+	VMOVUPD      Z3, Z3
+	VMULPD       128(R12), Z5, Z4
+	VMOVUPD      Z4, Z4
+	VMULPD       (R12)(SI*1), Z5, Z5
+	VMOVUPD      Z5, Z5
+	INCQ         R10
+	CMPQ         R10, R11
+	JGE          max_end
+
+max:
+	MOVQ         ahead+128(FP), R12
+	ADDQ         R10, R12
+	CMPQ         R12, lastEntry+136(FP)
+	CMOVQGT      lastEntry+136(FP), R12
+	MOVL         (AX)(R12*4), R12
+	IMULQ        BX, R12
+	ADDQ         DX, R12
+	PREFETCHT0   (R12)
+	PREFETCHT0   64(R12)
+	PREFETCHT0   128(R12)
+	PREFETCHT0   192(R12)
+	PREFETCHT0   63(R12)(SI*1)
+	VBROADCASTSD (CX)(R10*8), Z6
+	MOVL         (AX)(R10*4), R12
+	IMULQ        BX, R12
+	ADDQ         DX, R12
+	VMULPD       (R12), Z6, Z7
+	VMAXPD       Z2, Z7, Z2
+	VCMPPD       $0x03, Z7, Z7, K1
+	VPMOVM2Q     K1, Z7
+	VORPD        Z7, Z2, Z2
+	VMULPD       64(R12), Z6, Z7
+	VMAXPD       Z3, Z7, Z3
+	VCMPPD       $0x03, Z7, Z7, K1
+	VPMOVM2Q     K1, Z7
+	VORPD        Z7, Z3, Z3
+	VMULPD       128(R12), Z6, Z7
+	VMAXPD       Z4, Z7, Z4
+	VCMPPD       $0x03, Z7, Z7, K1
+	VPMOVM2Q     K1, Z7
+	VORPD        Z7, Z4, Z4
+	VMULPD       (R12)(SI*1), Z6, Z6
+	VMAXPD       Z5, Z6, Z5
+	VCMPPD       $0x03, Z6, Z6, K1
+	VPMOVM2Q     K1, Z6
+	VORPD        Z6, Z5, Z5
+	INCQ         R10
+	CMPQ         R10, R11
+	JLT          max
+
+max_end:
+	JMP reduced
+
+least:
+	VBROADCASTSD (CX)(R10*8), Z5
+	MOVL         (AX)(R10*4), R12
+	IMULQ        BX, R12
+	ADDQ         DX, R12
+	VMULPD       (R12), Z5, Z2
+	VMOVUPD      Z2, Z2
+	VMULPD       64(R12), Z5, Z3
+	VMOVUPD      Z3, Z3
+	VMULPD       128(R12), Z5, Z4
+	VMOVUPD      Z4, Z4
+	VMULPD       (R12)(SI*1), Z5, Z5
+	VMOVUPD      Z5, Z5
+	INCQ         R10
+	CMPQ         R10, R11
+	JGE          min_end
+
+min:
+	MOVQ         ahead+128(FP), R12
+	ADDQ         R10, R12
+	CMPQ         R12, lastEntry+136(FP)
+	CMOVQGT      lastEntry+136(FP), R12
+	MOVL         (AX)(R12*4), R12
+	IMULQ        BX, R12
+	ADDQ         DX, R12
+	PREFETCHT0   (R12)
+	PREFETCHT0   64(R12)
+	PREFETCHT0   128(R12)
+	PREFETCHT0   192(R12)
+	PREFETCHT0   63(R12)(SI*1)
+	VBROADCASTSD (CX)(R10*8), Z6
+	MOVL         (AX)(R10*4), R12
+	IMULQ        BX, R12
+	ADDQ         DX, R12
+	VMULPD       (R12), Z6, Z7
+	VMINPD       Z2, Z7, Z2
+	VCMPPD       $0x03, Z7, Z7, K1
+	VPMOVM2Q     K1, Z7
+	VORPD        Z7, Z2, Z2
+	VMULPD       64(R12), Z6, Z7
+	VMINPD       Z3, Z7, Z3
+	VCMPPD       $0x03, Z7, Z7, K1
+	VPMOVM2Q     K1, Z7
+	VORPD        Z7, Z3, Z3
+	VMULPD       128(R12), Z6, Z7
+	VMINPD       Z4, Z7, Z4
+	VCMPPD       $0x03, Z7, Z7, K1
+	VPMOVM2Q     K1, Z7
+	VORPD        Z7, Z4, Z4
+	VMULPD       (R12)(SI*1), Z6, Z6
+	VMINPD       Z5, Z6, Z5
+	VCMPPD       $0x03, Z6, Z6, K1
+	VPMOVM2Q     K1, Z6
+	VORPD        Z6, Z5, Z5
+	INCQ         R10
+	CMPQ         R10, R11
+	JLT          min
+
+min_end:
+	JMP reduced
+
+sum:
+	CMPQ ahead+128(FP), $0x00
+	JEQ  near
+	CMPQ R10, R11
+	JGE  far_end
+
+far:
+	MOVQ         ahead+128(FP), R12
+	ADDQ         R10, R12
+	CMPQ         R12, lastEntry+136(FP)
+	CMOVQGT      lastEntry+136(FP), R12
+	MOVL         (AX)(R12*4), R12
+	IMULQ        BX, R12
+	ADDQ         DX, R12
+	PREFETCHT0   (R12)
+	PREFETCHT0   64(R12)
+	PREFETCHT0   128(R12)
+	PREFETCHT0   192(R12)
+	PREFETCHT0   63(R12)(SI*1)
+	MOVL         (AX)(R10*4), R12
+	IMULQ        BX, R12
+	ADDQ         DX, R12
+	VBROADCASTSD (CX)(R10*8), Z6
+	VFMADD231PD  (R12), Z6, Z2
+	VFMADD231PD  64(R12), Z6, Z3
+	VFMADD231PD  128(R12), Z6, Z4
+	VFMADD231PD  (R12)(SI*1), Z6, Z5
+	INCQ         R10
+	CMPQ         R10, R11
+	JLT          far
+
+far_end:
+	JMP reduced
+
+near:
+	VXORPD Z6, Z6, Z6
+	VXORPD Z7, Z7, Z7
+	VXORPD Z8, Z8, Z8
+	VXORPD Z9, Z9, Z9
+	LEAQ   -1(R11), R12
+	CMPQ   R10, R12
+	JGE    pair_end
+
+pair:
+	MOVL         (AX)(R10*4), R13
+	IMULQ        BX, R13
+	ADDQ         DX, R13
+	VBROADCASTSD (CX)(R10*8), Z10
+	VFMADD231PD  (R13), Z10, Z2
+	VFMADD231PD  64(R13), Z10, Z3
+	VFMADD231PD  128(R13), Z10, Z4
+	VFMADD231PD  (R13)(SI*1), Z10, Z5
+	MOVL         4(AX)(R10*4), R13
+	IMULQ        BX, R13
+	ADDQ         DX, R13
+	VBROADCASTSD 8(CX)(R10*8), Z10
+	VFMADD231PD  (R13), Z10, Z6
+	VFMADD231PD  64(R13), Z10, Z7
+	VFMADD231PD  128(R13), Z10, Z8
+	VFMADD231PD  (R13)(SI*1), Z10, Z9
+	ADDQ         $0x02, R10
+	CMPQ         R10, R12
+	JLT          pair
+
+pair_end:
+	VADDPD Z6, Z2, Z2
+	VADDPD Z7, Z3, Z3
+	VADDPD Z8, Z4, Z4
+	VADDPD Z9, Z5, Z5
+	CMPQ   R10, R11
+	JGE    single_end
+
+single:
+	MOVL         (AX)(R10*4), R12
+	IMULQ        BX, R12
+	ADDQ         DX, R12
+	VBROADCASTSD (CX)(R10*8), Z6
+	VFMADD231PD  (R12), Z6, Z2
+	VFMADD231PD  64(R12), Z6, Z3
+	VFMADD231PD  128(R12), Z6, Z4
+	VFMADD231PD  (R12)(SI*1), Z6, Z5
+	INCQ         R10
+	CMPQ         R10, R11
+	JLT          single
+
+single_end:
+reduced:
+	CMPQ         finish+152(FP), $0x00
+	JEQ          finished
+	CMPQ         reduce+144(FP), $0x01
+	JNE          averaged
+	MOVL         (DI)(R9*4), R12
+	VXORPD       Z6, Z6, Z6
+	NEGQ         R12
+	ADDQ         R11, R12
+	JEQ          averaged
+	VCVTSI2SDQ   R12, X6, X6
+	VBROADCASTSD X6, Z6
+	VDIVPD       Z6, Z2, Z2
+	VDIVPD       Z6, Z3, Z3
+	VDIVPD       Z6, Z4, Z4
+	VDIVPD       Z6, Z5, Z5
+
+averaged:
+	VMULPD      Z0, Z2, Z2
+	VMULPD      Z0, Z3, Z3
+	VMULPD      Z0, Z4, Z4
+	VMULPD      Z0, Z5, Z5
+	CMPQ        keep+160(FP), $0x00
+	JEQ         kept
+	VFMADD231PD (R8), Z1, Z2
+	VFMADD231PD 64(R8), Z1, Z3
+	VFMADD231PD 128(R8), Z1, Z4
+	VFMADD231PD (R8)(SI*1), Z1, Z5
+
+kept:
+	CMPQ         rowBias+56(FP), $0x00
+	JEQ          row_biased
+	MOVQ         rowBias+56(FP), R11
+	VBROADCASTSD (R11)(R9*8), Z6
+	VADDPD       Z6, Z2, Z2
+	VADDPD       Z6, Z3, Z3
+	VADDPD       Z6, Z4, Z4
+	VADDPD       Z6, Z5, Z5
+
+row_biased:
+	CMPQ   columnBias+64(FP), $0x00
+	JEQ    column_biased
+	MOVQ   columnBias+64(FP), R11
+	VADDPD (R11), Z2, Z2
+	VADDPD 64(R11), Z3, Z3
+	VADDPD 128(R11), Z4, Z4
+	VADDPD (R11)(SI*1), Z5, Z5
+
+column_biased:
+	CMPQ   relu+168(FP), $0x00
+	JEQ    rectified
+	VXORPD Z6, Z6, Z6
+	VMAXPD Z2, Z6, Z2
+	VMAXPD Z3, Z6, Z3
+	VMAXPD Z4, Z6, Z4
+	VMAXPD Z5, Z6, Z5
+
+rectified:
+finished:
+	CMPQ     stream+176(FP), $0x00
+	JEQ      cached
+	VMOVNTPS Z2, (R8)
+	VMOVNTPS Z3, 64(R8)
+	VMOVNTPS Z4, 128(R8)
+	VMOVNTPS Z5, (R8)(SI*1)
+	JMP      stored
+
+cached:
+	VMOVUPD Z2, (R8)
+	VMOVUPD Z3, 64(R8)
+	VMOVUPD Z4, 128(R8)
+	VMOVUPD Z5, (R8)(SI*1)
+
+stored:
+	ADDQ yStride+112(FP), R8
+	INCQ R9
+	CMPQ R9, rows+88(FP)
+	JLT  row
+
+row_end:
+	CMPQ stream+176(FP), $0x00
+	JEQ  fenced
+	SFENCE
+
+fenced:
+	VZEROUPPER
+	RET
+
+// func block64Widex1(indices *int32, values *byte, x *byte, y *byte, blocks int, blockColumns int, blockBytes int, xStride int, yStride int, last int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·block64Widex1(SB), NOSPLIT, $0-80
+	MOVQ   indices+0(FP), AX
+	MOVQ   values+8(FP), CX
+	MOVQ   xStride+56(FP), DX
+	MOVQ   last+72(FP), BX
+	VXORPD Z0, Z0, Z0
+	VXORPD Z1, Z1, Z1
+	MOVQ   blocks+32(FP), SI
+	TESTQ  SI, SI
+	JEQ    block_end
+
+block:
+	MOVL  (AX), DI
+	MOVQ  blockColumns+40(FP), R9
+	IMULQ R9, DI
+	IMULQ DX, DI
+	ADDQ  x+16(FP), DI
+	MOVQ  CX, R8
+	TESTQ R9, R9
+	JEQ   column_end
+
+column:
+	VMOVUPD      (DI), Z2
+	VMOVUPD      (DI)(BX*1), Z3
+	VBROADCASTSD (R8), Z4
+	VFMADD231PD  Z2, Z4, Z0
+	VFMADD231PD  Z3, Z4, Z1
+	ADDQ         DX, DI
+	ADDQ         $0x08, R8
+	DECQ         R9
+	JNE          column
+
+column_end:
+	ADDQ $0x04, AX
+	ADDQ blockBytes+48(FP), CX
+	DECQ SI
+	JNE  block
+
+block_end:
+	MOVQ    y+24(FP), AX
+	VMOVUPD Z0, (AX)
+	VMOVUPD Z1, (AX)(BX*1)
+	ADDQ    yStride+64(FP), AX
+	VZEROUPPER
+	RET
+
+// func block64Widex2(indices *int32, values *byte, x *byte, y *byte, blocks int, blockColumns int, blockBytes int, xStride int, yStride int, last int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·block64Widex2(SB), NOSPLIT, $0-80
+	MOVQ   indices+0(FP), AX
+	MOVQ   values+8(FP), CX
+	MOVQ   xStride+56(FP), DX
+	MOVQ   last+72(FP), BX
+	MOVQ   blockColumns+40(FP), SI
+	IMUL3Q $0x08, SI, SI
+	VXORPD Z0, Z0, Z0
+	VXORPD Z1, Z1, Z1
+	VXORPD Z2, Z2, Z2
+	VXORPD Z3, Z3, Z3
+	MOVQ   blocks+32(FP), DI
+	TESTQ  DI, DI
+	JEQ    block_end
+
+block:
+	MOVL  (AX), R8
+	MOVQ  blockColumns+40(FP), R10
+	IMULQ R10, R8
+	IMULQ DX, R8
+	ADDQ  x+16(FP), R8
+	MOVQ  CX, R9
+	TESTQ R10, R10
+	JEQ   column_end
+
+column:
+	VMOVUPD      (R8), Z4
+	VMOVUPD      (R8)(BX*1), Z5
+	VBROADCASTSD (R9), Z6
+	VFMADD231PD  Z4, Z6, Z0
+	VFMADD231PD  Z5, Z6, Z1
+	VBROADCASTSD (R9)(SI*1), Z6
+	VFMADD231PD  Z4, Z6, Z2
+	VFMADD231PD  Z5, Z6, Z3
+	ADDQ         DX, R8
+	ADDQ         $0x08, R9
+	DECQ         R10
+	JNE          column
+
+column_end:
+	ADDQ $0x04, AX
+	ADDQ blockBytes+48(FP), CX
+	DECQ DI
+	JNE  block
+
+block_end:
+	MOVQ    y+24(FP), AX
+	VMOVUPD Z0, (AX)
+	VMOVUPD Z1, (AX)(BX*1)
+	ADDQ    yStride+64(FP), AX
+	VMOVUPD Z2, (AX)
+	VMOVUPD Z3, (AX)(BX*1)
+	ADDQ    yStride+64(FP), AX
+	VZEROUPPER
+	RET
+
+// func block64Widex3(indices *int32, values *byte, x *byte, y *byte, blocks int, blockColumns int, blockBytes int, xStride int, yStride int, last int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·block64Widex3(SB), NOSPLIT, $0-80
+	MOVQ   indices+0(FP), AX
+	MOVQ   values+8(FP), CX
+	MOVQ   xStride+56(FP), DX
+	MOVQ   last+72(FP), BX
+	MOVQ   blockColumns+40(FP), SI
+	IMUL3Q $0x08, SI, SI
+	MOVQ   blockColumns+40(FP), DI
+	IMUL3Q $0x10, DI, DI
+	VXORPD Z0, Z0, Z0
+	VXORPD Z1, Z1, Z1
+	VXORPD Z2, Z2, Z2
+	VXORPD Z3, Z3, Z3
+	VXORPD Z4, Z4, Z4
+	VXORPD Z5, Z5, Z5
+	MOVQ   blocks+32(FP), R8
+	TESTQ  R8, R8
+	JEQ    block_end
+
+block:
+	MOVL  (AX), R9
+	MOVQ  blockColumns+40(FP), R11
+	IMULQ R11, R9
+	IMULQ DX, R9
+	ADDQ  x+16(FP), R9
+	MOVQ  CX, R10
+	TESTQ R11, R11
+	JEQ   column_end
+
+column:
+	VMOVUPD      (R9), Z6
+	VMOVUPD      (R9)(BX*1), Z7
+	VBROADCASTSD (R10), Z8
+	VFMADD231PD  Z6, Z8, Z0
+	VFMADD231PD  Z7, Z8, Z1
+	VBROADCASTSD (R10)(SI*1), Z8
+	VFMADD231PD  Z6, Z8, Z2
+	VFMADD231PD  Z7, Z8, Z3
+	VBROADCASTSD (R10)(DI*1), Z8
+	VFMADD231PD  Z6, Z8, Z4
+	VFMADD231PD  Z7, Z8, Z5
+	ADDQ         DX, R9
+	ADDQ         $0x08, R10
+	DECQ         R11
+	JNE          column
+
+column_end:
+	ADDQ $0x04, AX
+	ADDQ blockBytes+48(FP), CX
+	DECQ R8
+	JNE  block
+
+block_end:
+	MOVQ    y+24(FP), AX
+	VMOVUPD Z0, (AX)
+	VMOVUPD Z1, (AX)(BX*1)
+	ADDQ    yStride+64(FP), AX
+	VMOVUPD Z2, (AX)
+	VMOVUPD Z3, (AX)(BX*1)
+	ADDQ    yStride+64(FP), AX
+	VMOVUPD Z4, (AX)
+	VMOVUPD Z5, (AX)(BX*1)
+	ADDQ    yStride+64(FP), AX
+	VZEROUPPER
+	RET
+
+// func block64Widex4(indices *int32, values *byte, x *byte, y *byte, blocks int, blockColumns int, blockBytes int, xStride int, yStride int, last int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·block64Widex4(SB), NOSPLIT, $0-80
+	MOVQ   indices+0(FP), AX
+	MOVQ   values+8(FP), CX
+	MOVQ   xStride+56(FP), DX
+	MOVQ   last+72(FP), BX
+	MOVQ   blockColumns+40(FP), SI
+	IMUL3Q $0x08, SI, SI
+	MOVQ   blockColumns+40(FP), DI
+	IMUL3Q $0x10, DI, DI
+	MOVQ   blockColumns+40(FP), R8
+	IMUL3Q $0x18, R8, R8
+	VXORPD Z0, Z0, Z0
+	VXORPD Z1, Z1, Z1
+	VXORPD Z2, Z2, Z2
+	VXORPD Z3, Z3, Z3
+	VXORPD Z4, Z4, Z4
+	VXORPD Z5, Z5, Z5
+	VXORPD Z6, Z6, Z6
+	VXORPD Z7, Z7, Z7
+	MOVQ   blocks+32(FP), R9
+	TESTQ  R9, R9
+	JEQ    block_end
+
+block:
+	MOVL  (AX), R10
+	MOVQ  blockColumns+40(FP), R12
+	IMULQ R12, R10
+	IMULQ DX, R10
+	ADDQ  x+16(FP), R10
+	MOVQ  CX, R11
+	TESTQ R12, R12
+	JEQ   column_end
+
+column:
+	VMOVUPD      (R10), Z8
+	VMOVUPD      (R10)(BX*1), Z9
+	VBROADCASTSD (R11), Z10
+	VFMADD231PD  Z8, Z10, Z0
+	VFMADD231PD  Z9, Z10, Z1
+	VBROADCASTSD (R11)(SI*1), Z10
+	VFMADD231PD  Z8, Z10, Z2
+	VFMADD231PD  Z9, Z10, Z3
+	VBROADCASTSD (R11)(DI*1), Z10
+	VFMADD231PD  Z8, Z10, Z4
+	VFMADD231PD  Z9, Z10, Z5
+	VBROADCASTSD (R11)(R8*1), Z10
+	VFMADD231PD  Z8, Z10, Z6
+	VFMADD231PD  Z9, Z10, Z7
+	ADDQ         DX, R10
+	ADDQ         $0x08, R11
+	DECQ         R12
+	JNE          column
+
+column_end:
+	ADDQ $0x04, AX
+	ADDQ blockBytes+48(FP), CX
+	DECQ R9
+	JNE  block
+
+block_end:
+	MOVQ    y+24(FP), AX
+	VMOVUPD Z0, (AX)
+	VMOVUPD Z1, (AX)(BX*1)
+	ADDQ    yStride+64(FP), AX
+	VMOVUPD Z2, (AX)
+	VMOVUPD Z3, (AX)(BX*1)
+	ADDQ    yStride+64(FP), AX
+	VMOVUPD Z4, (AX)
+	VMOVUPD Z5, (AX)(BX*1)
+	ADDQ    yStride+64(FP), AX
+	VMOVUPD Z6, (AX)
+	VMOVUPD Z7, (AX)(BX*1)
+	ADDQ    yStride+64(FP), AX
+	VZEROUPPER
+	RET
+
+// func tile32x0(pointers *int32, indices *int32, mask *int32, values *byte, x *byte, start *byte, y *byte, rowBias *byte, columnBias *byte, alpha float64, beta float64, rows int, xStride int, startStride int, yStride int, last int, ahead int, lastEntry int, reduce int, finish int, keep int, relu int, stream int)
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
+TEXT ·tile32x0(SB), NOSPLIT, $0-184
+	MOVQ         indices+8(FP), AX
+	MOVQ         values+24(FP), CX
+	MOVQ         x+32(FP), DX
+	MOVQ         xStride+96(FP), BX
+	MOVQ         last+120(FP), SI
+	MOVQ         mask+16(FP), SI
+	VMOVDQU      (SI), Y0
+	MOVQ         pointers+0(FP), SI
+	MOVQ         y+48(FP), DI
+	VMOVSD       alpha+72(FP), X1
+	VCVTSD2SS    X1, X1, X1
+	VBROADCASTSS X1, Y1
+	VMOVSD       beta+80(FP), X2
+	VCVTSD2SS    X2, X2, X2
+	VBROADCASTSS X2, Y2
+	MOVL         (SI), R9
+	XORQ         R8, R8
+	CMPQ         R8, rows+88(FP)
+	JGE          row_end
+
+row:
+	MOVL       4(SI)(R8*4), R10
+	VXORPS     Y3, Y3, Y3
+	CMPQ       start+40(FP), $0x00
+	JEQ        started
+	MOVQ       startStride+104(FP), R11
+	IMULQ      R8, R11
+	ADDQ       start+40(FP), R11
+	VMASKMOVPS (R11), Y0, Y3
+	VMOVUPS    Y3, Y3
+
+started:
+	CMPQ         reduce+144(FP), $0x02
+	JLT          sum
+	CMPQ         R9, R10
+	JGE          reduced
+	CMPQ         reduce+144(FP), $0x03
+	JEQ          least
+	VBROADCASTSS (CX)(R9*4), Y3
+	MOVL         (AX)(R9*4), R11
+	IMULQ        BX, R11
+	ADDQ         DX, R11
+	VMASKMOVPS   (R11), Y0, Y4
+	VMULPS       Y4, Y3, Y3
+	VMOVUPS      Y3, Y3
+	INCQ         R9
+	CMPQ         R9, R10
+	JGE          max_end
+
+max:
+	MOVQ         ahead+128(FP), R11
+	ADDQ         R9, R11
+	CMPQ         R11, lastEntry+136(FP)
+	CMOVQGT      lastEntry+136(FP), R11
+	MOVL         (AX)(R11*4), R11
+	IMULQ        BX, R11
+	ADDQ         DX, R11
+	PREFETCHT0   (R11)
+	VBROADCASTSS (CX)(R9*4), Y4
+	MOVL         (AX)(R9*4), R11
+	IMULQ        BX, R11
+	ADDQ         DX, R11
+	VMASKMOVPS   (R11), Y0, Y5
+	VMULPS       Y5, Y4, Y4
+	VMAXPS       Y3, Y4, Y3
+	VCMPPS       $0x03, Y4, Y4, Y4
+	VORPS        Y4, Y3, Y3
+	INCQ         R9
+	CMPQ         R9, R10
+	JLT          max
+
+max_end:
+	JMP reduced
+
+least:
+	VBROADCASTSS (CX)(R9*4), Y3
+	MOVL         (AX)(R9*4), R11
+	IMULQ        BX, R11
+	ADDQ         DX, R11
+	VMASKMOVPS   (R11), Y0, Y4
+	VMULPS       Y4, Y3, Y3
+	VMOVUPS      Y3, Y3
+	INCQ         R9
+	CMPQ         R9, R10
+	JGE          min_end
+
+min:
+	MOVQ         ahead+128(FP), R11
+	ADDQ         R9, R11
+	CMPQ         R11, lastEntry+136(FP)
+	CMOVQGT      lastEntry+136(FP), R11
+	MOVL         (AX)(R11*4), R11
+	IMULQ        BX, R11
+	ADDQ         DX, R11
+	PREFETCHT0   (R11)
+	VBROADCASTSS (CX)(R9*4), Y4
+	MOVL         (AX)(R9*4), R11
+	IMULQ        BX, R11
+	ADDQ         DX, R11
+	VMASKMOVPS   (R11), Y0, Y5
+	VMULPS       Y5, Y4, Y4
+	VMINPS       Y3, Y4, Y3
+	VCMPPS       $0x03, Y4, Y4, Y4
+	VORPS        Y4, Y3, Y3
+	INCQ         R9
+	CMPQ         R9, R10
+	JLT          min
+
+min_end:
+	JMP reduced
+
+sum:
+	CMPQ ahead+128(FP), $0x00
+	JEQ  near
+	CMPQ R9, R10
+	JGE  far_end
+
+far:
+	MOVQ         ahead+128(FP), R11
+	ADDQ         R9, R11
+	CMPQ         R11, lastEntry+136(FP)
+	CMOVQGT      lastEntry+136(FP), R11
+	MOVL         (AX)(R11*4), R11
+	IMULQ        BX, R11
+	ADDQ         DX, R11
+	PREFETCHT0   (R11)
+	MOVL         (AX)(R9*4), R11
+	IMULQ        BX, R11
+	ADDQ         DX, R11
+	VBROADCASTSS (CX)(R9*4), Y4
+	VMASKMOVPS   (R11), Y0, Y5
+	VFMADD231PS  Y5, Y4, Y3
+	INCQ         R9
+	CMPQ         R9, R10
+	JLT          far
+
+far_end:
+	JMP reduced
+
+near:
+	VXORPS Y4, Y4, Y4
+	LEAQ   -1(R10), R11
+	CMPQ   R9, R11
+	JGE    pair_end
+
+pair:
+	MOVL         (AX)(R9*4), R12
+	IMULQ        BX, R12
+	ADDQ         DX, R12
+	VBROADCASTSS (CX)(R9*4), Y5
+	VMASKMOVPS   (R12), Y0, Y6
+	VFMADD231PS  Y6, Y5, Y3
+	MOVL         4(AX)(R9*4), R12
+	IMULQ        BX, R12
+	ADDQ         DX, R12
+	VBROADCASTSS 4(CX)(R9*4), Y5
+	VMASKMOVPS   (R12), Y0, Y6
+	VFMADD231PS  Y6, Y5, Y4
+	ADDQ         $0x02, R9
+	CMPQ         R9, R11
+	JLT          pair
+
+pair_end:
+	VADDPS Y4, Y3, Y3
+	CMPQ   R9, R10
+	JGE    single_end
+
+single:
+	MOVL         (AX)(R9*4), R11
+	IMULQ        BX, R11
+	ADDQ         DX, R11
+	VBROADCASTSS (CX)(R9*4), Y4
+	VMASKMOVPS   (R11), Y0, Y5
+	VFMADD231PS  Y5, Y4, Y3
+	INCQ         R9
+	CMPQ         R9, R10
+	JLT          single
+
+single_end:
+reduced:
+	CMPQ         finish+152(FP), $0x00
+	JEQ          finished
+	CMPQ         reduce+144(FP), $0x01
+	JNE          averaged
+	MOVL         (SI)(R8*4), R11
+	VXORPS       Y4, Y4, Y4
+	NEGQ         R11
+	ADDQ         R10, R11
+	JEQ          averaged
+	VCVTSI2SSQ   R11, X4, X4
+	VBROADCASTSS X4, Y4
+	VDIVPS       Y4, Y3, Y3
+
+averaged:
+	VMULPS      Y1, Y3, Y3
+	CMPQ        keep+160(FP), $0x00
+	JEQ         kept
+	VMASKMOVPS  (DI), Y0, Y4
+	VFMADD231PS Y4, Y2, Y3
+
+kept:
+	CMPQ         rowBias+56(FP), $0x00
+	JEQ          row_biased
+	MOVQ         rowBias+56(FP), R10
+	VBROADCASTSS (R10)(R8*4), Y4
+	VADDPS       Y4, Y3, Y3
+
+row_biased:
+	CMPQ       columnBias+64(FP), $0x00
+	JEQ        column_biased
+	MOVQ       columnBias+64(FP), R10
+	VMASKMOVPS (R10), Y0, Y4
+	VADDPS     Y4, Y3, Y3
+
+column_biased:
+	CMPQ   relu+168(FP), $0x00
+	JEQ    rectified
+	VXORPS Y4, Y4, Y4
+	VMAXPS Y3, Y4, Y3
+
+rectified:
+finished:
+	VMASKMOVPS Y3, Y0, (DI)
+	ADDQ       yStride+112(FP), DI
+	INCQ       R8
+	CMPQ       R8, rows+88(FP)
+	JLT        row
+
+row_end:
+	CMPQ stream+176(FP), $0x00
+	JEQ  fenced
+	SFENCE
+
+fenced:
+	VZEROUPPER
+	RET
+
+// func dots32(pointers *int32, indices *int32, values *byte, x *byte, y *byte, rows int)
+// Requires: AVX, FMA3
+TEXT ·dots32(SB), NOSPLIT, $0-48
+	MOVQ  pointers+0(FP), AX
+	MOVQ  indices+8(FP), CX
+	MOVQ  values+16(FP), DX
+	MOVQ  x+24(FP), BX
+	MOVQ  y+32(FP), SI
+	MOVL  (AX), DI
+	MOVQ  rows+40(FP), R8
+	TESTQ R8, R8
+	JEQ   row_end
+
+row:
+	ADDQ   $0x04, AX
+	MOVL   (AX), R9
+	VXORPS Y0, Y0, Y0
+	LEAQ   -7(R9), R10
+	CMPQ   DI, R10
+	JGE    short
+	CMPQ   DI, R10
+	JGE    step_end
+
+step:
+	MOVQ         (CX)(DI*4), R11
+	MOVL         R11, R12
+	SHRQ         $0x20, R11
+	VBROADCASTSS (BX)(R12*4), Y1
+	VBROADCASTSS (BX)(R11*4), Y2
+	MOVQ         8(CX)(DI*4), R11
+	MOVL         R11, R12
+	SHRQ         $0x20, R11
+	VBROADCASTSS (BX)(R12*4), Y3
+	VBROADCASTSS (BX)(R11*4), Y4
+	MOVQ         16(CX)(DI*4), R11
+	MOVL         R11, R12
+	SHRQ         $0x20, R11
+	VBROADCASTSS (BX)(R12*4), Y5
+	VBROADCASTSS (BX)(R11*4), Y6
+	MOVQ         24(CX)(DI*4), R11
+	MOVL         R11, R12
+	SHRQ         $0x20, R11
+	VBROADCASTSS (BX)(R12*4), Y7
+	VBROADCASTSS (BX)(R11*4), Y8
+	VBLENDPS     $0x02, Y2, Y1, Y1
+	VBLENDPS     $0x08, Y4, Y3, Y3
+	VBLENDPS     $0x20, Y6, Y5, Y5
+	VBLENDPS     $0x80, Y8, Y7, Y7
+	VBLENDPS     $0x0c, Y3, Y1, Y1
+	VBLENDPS     $0xc0, Y7, Y5, Y5
+	VBLENDPS     $0xf0, Y5, Y1, Y1
+	VFMADD231PS  (DX)(DI*4), Y1, Y0
+	ADDQ         $0x08, DI
+	CMPQ         DI, R10
+	JLT          step
+
+step_end:
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X1, X0, X0
+	VUNPCKHPD    X0, X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSHDUP    X0, X1
+	VADDSS       X1, X0, X0
+
+short:
+	CMPQ DI, R9
+	JGE  single_end
+
+single:
+	VMOVSS      (DX)(DI*4), X1
+	MOVL        (CX)(DI*4), R10
+	VFMADD231SS (BX)(R10*4), X1, X0
+	INCQ        DI
+	CMPQ        DI, R9
+	JLT         single
+
+single_end:
+	VMOVSS X0, (SI)
+	ADDQ   $0x04, SI
+	DECQ   R8
+	JNE    row
+
+row_end:
+	VZEROUPPER
+	RET
+
+// func nearSlices32(words *uint32, order *uint16, values *byte, x *byte, y *byte, slices int, stream int)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·nearSlices32(SB), NOSPLIT, $0-56
+	MOVQ     words+0(FP), AX
+	MOVQ     order+8(FP), CX
+	MOVQ     values+16(FP), DX
+	MOVQ     x+24(FP), BX
+	MOVQ     y+32(FP), SI
+	VPCMPEQD Y0, Y0, Y0
+	VPSLLD   $0x1f, Y0, Y0
+	MOVQ     slices+40(FP), DI
+	TESTQ    DI, DI
+	JEQ      slice_end
+
+slice:
+	MOVL       (AX), R8
+	MOVL       4(AX), R9
+	MOVL       8(AX), R10
+	PREFETCHT0 512(AX)
+	ADDQ       $0x0c, AX
+	LEAQ       (BX)(R10*4), R10
+	VXORPS     Y1, Y1, Y1
+	TESTQ      R8, R8
+	JEQ        run_end
+
+run:
+	MOVL        (AX), R11
+	PREFETCHT0  1024(DX)
+	VMOVUPS     (DX), Y2
+	VFMADD231PS (BX)(R11*4), Y2, Y1
+	ADDQ        $0x20, DX
+	ADDQ        $0x04, AX
+	DECQ        R8
+	JNE         run
+
+run_end:
+	TESTQ R9, R9
+	JEQ   gather_end
+
+gather:
+	PREFETCHT0   1024(DX)
+	VMOVUPS      (DX), Y2
+	MOVL         (AX), R8
+	MOVWLZX      R8, R11
+	SHRQ         $0x10, R8
+	VBROADCASTSS (R10)(R11*4), Y3
+	VBROADCASTSS (R10)(R8*4), Y4
+	MOVL         4(AX), R8
+	MOVWLZX      R8, R11
+	SHRQ         $0x10, R8
+	VBROADCASTSS (R10)(R11*4), Y5
+	VBROADCASTSS (R10)(R8*4), Y6
+	MOVL         8(AX), R8
+	MOVWLZX      R8, R11
+	SHRQ         $0x10, R8
+	VBROADCASTSS (R10)(R11*4), Y7
+	VBROADCASTSS (R10)(R8*4), Y8
+	MOVL         12(AX), R8
+	MOVWLZX      R8, R11
+	SHRQ         $0x10, R8
+	VBROADCASTSS (R10)(R11*4), Y9
+	VBROADCASTSS (R10)(R8*4), Y10
+	VBLENDPS     $0x02, Y4, Y3, Y3
+	VBLENDPS     $0x08, Y6, Y5, Y5
+	VBLENDPS     $0x20, Y8, Y7, Y7
+	VBLENDPS     $0x80, Y10, Y9, Y9
+	VBLENDPS     $0x0c, Y5, Y3, Y3
+	VBLENDPS     $0xc0, Y9, Y7, Y7
+	VBLENDPS     $0xf0, Y7, Y3, Y3
+	VPCMPEQD     Y0, Y2, Y4
+	VANDNPS      Y3, Y4, Y3
+	VFMADD231PS  Y3, Y2, Y1
+	ADDQ         $0x20, DX
+	ADDQ         $0x10, AX
+	DECQ         R9
+	JNE          gather
+
+gather_end:
+	CMPQ         order+8(FP), $0x00
+	JEQ          in_order
+	VEXTRACTF128 $0x01, Y1, X2
+	MOVWLZX      (CX), R8
+	VMOVSS       X1, (SI)(R8*4)
+	MOVWLZX      2(CX), R8
+	VEXTRACTPS   $0x01, X1, (SI)(R8*4)
+	MOVWLZX      4(CX), R8
+	VEXTRACTPS   $0x02, X1, (SI)(R8*4)
+	MOVWLZX      6(CX), R8
+	VEXTRACTPS   $0x03, X1, (SI)(R8*4)
+	MOVWLZX      8(CX), R8
+	VMOVSS       X2, (SI)(R8*4)
+	MOVWLZX      10(CX), R8
+	VEXTRACTPS   $0x01, X2, (SI)(R8*4)
+	MOVWLZX      12(CX), R8
+	VEXTRACTPS   $0x02, X2, (SI)(R8*4)
+	MOVWLZX      14(CX), R8
+	VEXTRACTPS   $0x03, X2, (SI)(R8*4)
+	ADDQ         $0x10, CX
+	JMP          scattered
+
+in_order:
+	CMPQ     stream+48(FP), $0x00
+	JEQ      cached
+	VMOVNTPS Y1, (SI)
+	JMP      stored
+
+cached:
+	VMOVUPS Y1, (SI)
+
+stored:
+	ADDQ $0x20, SI
+
+scattered:
+	DECQ DI
+	JNE  slice
+
+slice_end:
+	CMPQ stream+48(FP), $0x00
+	JEQ  fenced
+	SFENCE
+
+fenced:
+	VZEROUPPER
+	RET
+
+// func farSlices32(words *uint32, order *uint16, values *byte, x *byte, y *byte, slices int, stream int)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·farSlices32(SB), NOSPLIT, $0-56
+	MOVQ     words+0(FP), AX
+	MOVQ     order+8(FP), CX
+	MOVQ     values+16(FP), DX
+	MOVQ     x+24(FP), BX
+	MOVQ     y+32(FP), SI
+	VPCMPEQD Y0, Y0, Y0
+	VPSLLD   $0x1f, Y0, Y0
+	MOVQ     slices+40(FP), DI
+	TESTQ    DI, DI
+	JEQ      slice_end
+
+slice:
+	MOVL       (AX), R8
+	MOVL       4(AX), R9
+	MOVL       8(AX), R10
+	PREFETCHT0 512(AX)
+	ADDQ       $0x0c, AX
+	LEAQ       (BX)(R10*4), R10
+	VXORPS     Y1, Y1, Y1
+	TESTQ      R8, R8
+	JEQ        run_end
+
+run:
+	MOVL        (AX), R11
+	PREFETCHT0  1024(DX)
+	VMOVUPS     (DX), Y2
+	VFMADD231PS (BX)(R11*4), Y2, Y1
+	ADDQ        $0x20, DX
+	ADDQ        $0x04, AX
+	DECQ        R8
+	JNE         run
+
+run_end:
+	TESTQ R9, R9
+	JEQ   gather_end
+
+gather:
+	PREFETCHT0   1024(DX)
+	VMOVUPS      (DX), Y2
+	MOVQ         (AX), R8
+	MOVL         R8, R11
+	SHRQ         $0x20, R8
+	VBROADCASTSS (R10)(R11*4), Y3
+	VBROADCASTSS (R10)(R8*4), Y4
+	MOVQ         8(AX), R8
+	MOVL         R8, R11
+	SHRQ         $0x20, R8
+	VBROADCASTSS (R10)(R11*4), Y5
+	VBROADCASTSS (R10)(R8*4), Y6
+	MOVQ         16(AX), R8
+	MOVL         R8, R11
+	SHRQ         $0x20, R8
+	VBROADCASTSS (R10)(R11*4), Y7
+	VBROADCASTSS (R10)(R8*4), Y8
+	MOVQ         24(AX), R8
+	MOVL         R8, R11
+	SHRQ         $0x20, R8
+	VBROADCASTSS (R10)(R11*4), Y9
+	VBROADCASTSS (R10)(R8*4), Y10
+	VBLENDPS     $0x02, Y4, Y3, Y3
+	VBLENDPS     $0x08, Y6, Y5, Y5
+	VBLENDPS     $0x20, Y8, Y7, Y7
+	VBLENDPS     $0x80, Y10, Y9, Y9
+	VBLENDPS     $0x0c, Y5, Y3, Y3
+	VBLENDPS     $0xc0, Y9, Y7, Y7
+	VBLENDPS     $0xf0, Y7, Y3, Y3
+	VPCMPEQD     Y0, Y2, Y4
+	VANDNPS      Y3, Y4, Y3
+	VFMADD231PS  Y3, Y2, Y1
+	ADDQ         $0x20, DX
+	ADDQ         $0x20, AX
+	DECQ         R9
+	JNE          gather
+
+gather_end:
+	CMPQ         order+8(FP), $0x00
+	JEQ          in_order
+	VEXTRACTF128 $0x01, Y1, X2
+	MOVWLZX      (CX), R8
+	VMOVSS       X1, (SI)(R8*4)
+	MOVWLZX      2(CX), R8
+	VEXTRACTPS   $0x01, X1, (SI)(R8*4)
+	MOVWLZX      4(CX), R8
+	VEXTRACTPS   $0x02, X1, (SI)(R8*4)
+	MOVWLZX      6(CX), R8
+	VEXTRACTPS   $0x03, X1, (SI)(R8*4)
+	MOVWLZX      8(CX), R8
+	VMOVSS       X2, (SI)(R8*4)
+	MOVWLZX      10(CX), R8
+	VEXTRACTPS   $0x01, X2, (SI)(R8*4)
+	MOVWLZX      12(CX), R8
+	VEXTRACTPS   $0x02, X2, (SI)(R8*4)
+	MOVWLZX      14(CX), R8
+	VEXTRACTPS   $0x03, X2, (SI)(R8*4)
+	ADDQ         $0x10, CX
+	JMP          scattered
+
+in_order:
+	CMPQ     stream+48(FP), $0x00
+	JEQ      cached
+	VMOVNTPS Y1, (SI)
+	JMP      stored
+
+cached:
+	VMOVUPS Y1, (SI)
+
+stored:
+	ADDQ $0x20, SI
+
+scattered:
+	DECQ DI
+	JNE  slice
+
+slice_end:
+	CMPQ stream+48(FP), $0x00
+	JEQ  fenced
+	SFENCE
+
+fenced:
+	VZEROUPPER
+	RET
+
+// func tile64x0(pointers *int32, indices *int32, mask *int32, values *byte, x *byte, start *byte, y *byte, rowBias *byte, columnBias *byte, alpha float64, beta float64, rows int, xStride int, startStride int, yStride int, last int, ahead int, lastEntry int, reduce int, finish int, keep int, relu int, stream int)
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
+TEXT ·tile64x0(SB), NOSPLIT, $0-184
+	MOVQ         indices+8(FP), AX
+	MOVQ         values+24(FP), CX
+	MOVQ         x+32(FP), DX
+	MOVQ         xStride+96(FP), BX
+	MOVQ         last+120(FP), SI
+	MOVQ         mask+16(FP), SI
+	VMOVDQU      (SI), Y0
+	MOVQ         pointers+0(FP), SI
+	MOVQ         y+48(FP), DI
+	VMOVSD       alpha+72(FP), X1
+	VBROADCASTSD X1, Y1
+	VMOVSD       beta+80(FP), X2
+	VBROADCASTSD X2, Y2
+	MOVL         (SI), R9
+	XORQ         R8, R8
+	CMPQ         R8, rows+88(FP)
+	JGE          row_end
+
+row:
+	MOVL       4(SI)(R8*4), R10
+	VXORPD     Y3, Y3, Y3
+	CMPQ       start+40(FP), $0x00
+	JEQ        started
+	MOVQ       startStride+104(FP), R11
+	IMULQ      R8, R11
+	ADDQ       start+40(FP), R11
+	VMASKMOVPD (R11), Y0, Y3
+	VMOVUPD    Y3, Y3
+
+started:
+	CMPQ         reduce+144(FP), $0x02
+	JLT          sum
+	CMPQ         R9, R10
+	JGE          reduced
+	CMPQ         reduce+144(FP), $0x03
+	JEQ          least
+	VBROADCASTSD (CX)(R9*8), Y3
+	MOVL         (AX)(R9*4), R11
+	IMULQ        BX, R11
+	ADDQ         DX, R11
+	VMASKMOVPD   (R11), Y0, Y4
+	VMULPD       Y4, Y3, Y3
+	VMOVUPD      Y3, Y3
+	INCQ         R9
+	CMPQ         R9, R10
+	JGE          max_end
+
+max:
+	MOVQ         ahead+128(FP), R11
+	ADDQ         R9, R11
+	CMPQ         R11, lastEntry+136(FP)
+	CMOVQGT      lastEntry+136(FP), R11
+	MOVL         (AX)(R11*4), R11
+	IMULQ        BX, R11
+	ADDQ         DX, R11
+	PREFETCHT0   (R11)
+	VBROADCASTSD (CX)(R9*8), Y4
+	MOVL         (AX)(R9*4), R11
+	IMULQ        BX, R11
+	ADDQ         DX, R11
+	VMASKMOVPD   (R11), Y0, Y5
+	VMULPD       Y5, Y4, Y4
+	VMAXPD       Y3, Y4, Y3
+	VCMPPD       $0x03, Y4, Y4, Y4
+	VORPD        Y4, Y3, Y3
+	INCQ         R9
+	CMPQ         R9, R10
+	JLT          max
+
+max_end:
+	JMP reduced
+
+least:
+	VBROADCASTSD (CX)(R9*8), Y3
+	MOVL         (AX)(R9*4), R11
+	IMULQ        BX, R11
+	ADDQ         DX, R11
+	VMASKMOVPD   (R11), Y0, Y4
+	VMULPD       Y4, Y3, Y3
+	VMOVUPD      Y3, Y3
+	INCQ         R9
+	CMPQ         R9, R10
+	JGE          min_end
+
+min:
+	MOVQ         ahead+128(FP), R11
+	ADDQ         R9, R11
+	CMPQ         R11, lastEntry+136(FP)
+	CMOVQGT      lastEntry+136(FP), R11
+	MOVL         (AX)(R11*4), R11
+	IMULQ        BX, R11
+	ADDQ         DX, R11
+	PREFETCHT0   (R11)
+	VBROADCASTSD (CX)(R9*8), Y4
+	MOVL         (AX)(R9*4), R11
+	IMULQ        BX, R11
+	ADDQ         DX, R11
+	VMASKMOVPD   (R11), Y0, Y5
+	VMULPD       Y5, Y4, Y4
+	VMINPD       Y3, Y4, Y3
+	VCMPPD       $0x03, Y4, Y4, Y4
+	VORPD        Y4, Y3, Y3
+	INCQ         R9
+	CMPQ         R9, R10
+	JLT          min
+
+min_end:
+	JMP reduced
+
+sum:
+	CMPQ ahead+128(FP), $0x00
+	JEQ  near
+	CMPQ R9, R10
+	JGE  far_end
+
+far:
+	MOVQ         ahead+128(FP), R11
+	ADDQ         R9, R11
+	CMPQ         R11, lastEntry+136(FP)
+	CMOVQGT      lastEntry+136(FP), R11
+	MOVL         (AX)(R11*4), R11
+	IMULQ        BX, R11
+	ADDQ         DX, R11
+	PREFETCHT0   (R11)
+	MOVL         (AX)(R9*4), R11
+	IMULQ        BX, R11
+	ADDQ         DX, R11
+	VBROADCASTSD (CX)(R9*8), Y4
+	VMASKMOVPD   (R11), Y0, Y5
+	VFMADD231PD  Y5, Y4, Y3
+	INCQ         R9
+	CMPQ         R9, R10
+	JLT          far
+
+far_end:
+	JMP reduced
+
+near:
+	VXORPD Y4, Y4, Y4
+	LEAQ   -1(R10), R11
+	CMPQ   R9, R11
+	JGE    pair_end
+
+pair:
+	MOVL         (AX)(R9*4), R12
+	IMULQ        BX, R12
+	ADDQ         DX, R12
+	VBROADCASTSD (CX)(R9*8), Y5
+	VMASKMOVPD   (R12), Y0, Y6
+	VFMADD231PD  Y6, Y5, Y3
+	MOVL         4(AX)(R9*4), R12
+	IMULQ        BX, R12
+	ADDQ         DX, R12
+	VBROADCASTSD 8(CX)(R9*8), Y5
+	VMASKMOVPD   (R12), Y0, Y6
+	VFMADD231PD  Y6, Y5, Y4
+	ADDQ         $0x02, R9
+	CMPQ         R9, R11
+	JLT          pair
+
+pair_end:
+	VADDPD Y4, Y3, Y3
+	CMPQ   R9, R10
+	JGE    single_end
+
+single:
+	MOVL         (AX)(R9*4), R11
+	IMULQ        BX, R11
+	ADDQ         DX, R11
+	VBROADCASTSD (CX)(R9*8), Y4
+	VMASKMOVPD   (R11), Y0, Y5
+	VFMADD231PD  Y5, Y4, Y3
+	INCQ         R9
+	CMPQ         R9, R10
+	JLT          single
+
+single_end:
+reduced:
+	CMPQ         finish+152(FP), $0x00
+	JEQ          finished
+	CMPQ         reduce+144(FP), $0x01
+	JNE          averaged
+	MOVL         (SI)(R8*4), R11
+	VXORPD       Y4, Y4, Y4
+	NEGQ         R11
+	ADDQ         R10, R11
+	JEQ          averaged
+	VCVTSI2SDQ   R11, X4, X4
+	VBROADCASTSD X4, Y4
+	VDIVPD       Y4, Y3, Y3
+
+averaged:
+	VMULPD      Y1, Y3, Y3
+	CMPQ        keep+160(FP), $0x00
+	JEQ         kept
+	VMASKMOVPD  (DI), Y0, Y4
+	VFMADD231PD Y4, Y2, Y3
+
+kept:
+	CMPQ         rowBias+56(FP), $0x00
+	JEQ          row_biased
+	MOVQ         rowBias+56(FP), R10
+	VBROADCASTSD (R10)(R8*8), Y4
+	VADDPD       Y4, Y3, Y3
+
+row_biased:
+	CMPQ       columnBias+64(FP), $0x00
+	JEQ        column_biased
+	MOVQ       columnBias+64(FP), R10
+	VMASKMOVPD (R10), Y0, Y4
+	VADDPD     Y4, Y3, Y3
+
+column_biased:
+	CMPQ   relu+168(FP), $0x00
+	JEQ    rectified
+	VXORPD Y4, Y4, Y4
+	VMAXPD Y3, Y4, Y3
+
+rectified:
+finished:
+	VMASKMOVPD Y3, Y0, (DI)
+	ADDQ       yStride+112(FP), DI
+	INCQ       R8
+	CMPQ       R8, rows+88(FP)
+	JLT        row
+
+row_end:
+	CMPQ stream+176(FP), $0x00
+	JEQ  fenced
+	SFENCE
+
+fenced:
 	VZEROUPPER
 	RET
 

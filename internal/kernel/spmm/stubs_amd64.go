@@ -5,9 +5,6 @@
 package spmm
 
 //go:noescape
-func tile32x0(pointers *int32, indices *int32, mask *int32, values *byte, x *byte, start *byte, y *byte, rowBias *byte, columnBias *byte, alpha float64, beta float64, rows int, xStride int, startStride int, yStride int, last int, ahead int, lastEntry int, reduce int, finish int, keep int, relu int, stream int)
-
-//go:noescape
 func tile32x1(pointers *int32, indices *int32, mask *int32, values *byte, x *byte, start *byte, y *byte, rowBias *byte, columnBias *byte, alpha float64, beta float64, rows int, xStride int, startStride int, yStride int, last int, ahead int, lastEntry int, reduce int, finish int, keep int, relu int, stream int)
 
 //go:noescape
@@ -44,18 +41,6 @@ func block32x3(indices *int32, values *byte, x *byte, y *byte, blocks int, block
 func block32x4(indices *int32, values *byte, x *byte, y *byte, blocks int, blockColumns int, blockBytes int, xStride int, yStride int, last int)
 
 //go:noescape
-func dots32(pointers *int32, indices *int32, values *byte, x *byte, y *byte, rows int)
-
-//go:noescape
-func nearSlices32(words *uint32, order *uint16, values *byte, x *byte, y *byte, slices int, stream int)
-
-//go:noescape
-func farSlices32(words *uint32, order *uint16, values *byte, x *byte, y *byte, slices int, stream int)
-
-//go:noescape
-func tile64x0(pointers *int32, indices *int32, mask *int32, values *byte, x *byte, start *byte, y *byte, rowBias *byte, columnBias *byte, alpha float64, beta float64, rows int, xStride int, startStride int, yStride int, last int, ahead int, lastEntry int, reduce int, finish int, keep int, relu int, stream int)
-
-//go:noescape
 func tile64x1(pointers *int32, indices *int32, mask *int32, values *byte, x *byte, start *byte, y *byte, rowBias *byte, columnBias *byte, alpha float64, beta float64, rows int, xStride int, startStride int, yStride int, last int, ahead int, lastEntry int, reduce int, finish int, keep int, relu int, stream int)
 
 //go:noescape
@@ -90,6 +75,69 @@ func block64x3(indices *int32, values *byte, x *byte, y *byte, blocks int, block
 
 //go:noescape
 func block64x4(indices *int32, values *byte, x *byte, y *byte, blocks int, blockColumns int, blockBytes int, xStride int, yStride int, last int)
+
+//go:noescape
+func tile32Widex1(pointers *int32, indices *int32, mask *int32, values *byte, x *byte, start *byte, y *byte, rowBias *byte, columnBias *byte, alpha float64, beta float64, rows int, xStride int, startStride int, yStride int, last int, ahead int, lastEntry int, reduce int, finish int, keep int, relu int, stream int)
+
+//go:noescape
+func tile32Widex2(pointers *int32, indices *int32, mask *int32, values *byte, x *byte, start *byte, y *byte, rowBias *byte, columnBias *byte, alpha float64, beta float64, rows int, xStride int, startStride int, yStride int, last int, ahead int, lastEntry int, reduce int, finish int, keep int, relu int, stream int)
+
+//go:noescape
+func tile32Widex3(pointers *int32, indices *int32, mask *int32, values *byte, x *byte, start *byte, y *byte, rowBias *byte, columnBias *byte, alpha float64, beta float64, rows int, xStride int, startStride int, yStride int, last int, ahead int, lastEntry int, reduce int, finish int, keep int, relu int, stream int)
+
+//go:noescape
+func tile32Widex4(pointers *int32, indices *int32, mask *int32, values *byte, x *byte, start *byte, y *byte, rowBias *byte, columnBias *byte, alpha float64, beta float64, rows int, xStride int, startStride int, yStride int, last int, ahead int, lastEntry int, reduce int, finish int, keep int, relu int, stream int)
+
+//go:noescape
+func block32Widex1(indices *int32, values *byte, x *byte, y *byte, blocks int, blockColumns int, blockBytes int, xStride int, yStride int, last int)
+
+//go:noescape
+func block32Widex2(indices *int32, values *byte, x *byte, y *byte, blocks int, blockColumns int, blockBytes int, xStride int, yStride int, last int)
+
+//go:noescape
+func block32Widex3(indices *int32, values *byte, x *byte, y *byte, blocks int, blockColumns int, blockBytes int, xStride int, yStride int, last int)
+
+//go:noescape
+func block32Widex4(indices *int32, values *byte, x *byte, y *byte, blocks int, blockColumns int, blockBytes int, xStride int, yStride int, last int)
+
+//go:noescape
+func tile64Widex1(pointers *int32, indices *int32, mask *int32, values *byte, x *byte, start *byte, y *byte, rowBias *byte, columnBias *byte, alpha float64, beta float64, rows int, xStride int, startStride int, yStride int, last int, ahead int, lastEntry int, reduce int, finish int, keep int, relu int, stream int)
+
+//go:noescape
+func tile64Widex2(pointers *int32, indices *int32, mask *int32, values *byte, x *byte, start *byte, y *byte, rowBias *byte, columnBias *byte, alpha float64, beta float64, rows int, xStride int, startStride int, yStride int, last int, ahead int, lastEntry int, reduce int, finish int, keep int, relu int, stream int)
+
+//go:noescape
+func tile64Widex3(pointers *int32, indices *int32, mask *int32, values *byte, x *byte, start *byte, y *byte, rowBias *byte, columnBias *byte, alpha float64, beta float64, rows int, xStride int, startStride int, yStride int, last int, ahead int, lastEntry int, reduce int, finish int, keep int, relu int, stream int)
+
+//go:noescape
+func tile64Widex4(pointers *int32, indices *int32, mask *int32, values *byte, x *byte, start *byte, y *byte, rowBias *byte, columnBias *byte, alpha float64, beta float64, rows int, xStride int, startStride int, yStride int, last int, ahead int, lastEntry int, reduce int, finish int, keep int, relu int, stream int)
+
+//go:noescape
+func block64Widex1(indices *int32, values *byte, x *byte, y *byte, blocks int, blockColumns int, blockBytes int, xStride int, yStride int, last int)
+
+//go:noescape
+func block64Widex2(indices *int32, values *byte, x *byte, y *byte, blocks int, blockColumns int, blockBytes int, xStride int, yStride int, last int)
+
+//go:noescape
+func block64Widex3(indices *int32, values *byte, x *byte, y *byte, blocks int, blockColumns int, blockBytes int, xStride int, yStride int, last int)
+
+//go:noescape
+func block64Widex4(indices *int32, values *byte, x *byte, y *byte, blocks int, blockColumns int, blockBytes int, xStride int, yStride int, last int)
+
+//go:noescape
+func tile32x0(pointers *int32, indices *int32, mask *int32, values *byte, x *byte, start *byte, y *byte, rowBias *byte, columnBias *byte, alpha float64, beta float64, rows int, xStride int, startStride int, yStride int, last int, ahead int, lastEntry int, reduce int, finish int, keep int, relu int, stream int)
+
+//go:noescape
+func dots32(pointers *int32, indices *int32, values *byte, x *byte, y *byte, rows int)
+
+//go:noescape
+func nearSlices32(words *uint32, order *uint16, values *byte, x *byte, y *byte, slices int, stream int)
+
+//go:noescape
+func farSlices32(words *uint32, order *uint16, values *byte, x *byte, y *byte, slices int, stream int)
+
+//go:noescape
+func tile64x0(pointers *int32, indices *int32, mask *int32, values *byte, x *byte, start *byte, y *byte, rowBias *byte, columnBias *byte, alpha float64, beta float64, rows int, xStride int, startStride int, yStride int, last int, ahead int, lastEntry int, reduce int, finish int, keep int, relu int, stream int)
 
 //go:noescape
 func dots64(pointers *int32, indices *int32, values *byte, x *byte, y *byte, rows int)
