@@ -57,13 +57,13 @@ func (d *Device) load(f *function, k kernel) error {
 	}
 	module, ok := d.modules[k.module]
 	if !ok {
-		result := d.withRoom(func() driver.Result { return d.api.LoadModule(&module, driver.Pointer(cString(ptx))) })
+		result := d.withRoom(func() driver.Result { return d.api.LoadModule(&module, driver.Pointer(driver.CString(ptx))) })
 		if err := d.check(result, "loading the kernels for "+k.module); err != nil {
 			return err
 		}
 		d.modules[k.module] = module
 	}
-	result := d.withRoom(func() driver.Result { return d.api.Function(&f.handle, module, cString(k.name)) })
+	result := d.withRoom(func() driver.Result { return d.api.Function(&f.handle, module, driver.CString(k.name)) })
 	return d.check(result, "loading "+k.name)
 }
 
@@ -75,5 +75,3 @@ func (d *Device) withRoom(do func() driver.Result) driver.Result {
 	}
 	return result
 }
-
-func cString(s string) *byte { return &append([]byte(s), 0)[0] }

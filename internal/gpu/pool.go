@@ -146,12 +146,13 @@ func (d *Device) Trim() error {
 	return d.enter(d.freeIdle)
 }
 
-// LimitCache sets the most bytes that lie idle. With 0, every block comes from
-// the driver and has exactly the size that was asked for.
-func (d *Device) LimitCache(bytes int) {
+// LimitCache sets the most bytes that lie idle, and returns the earlier limit. With
+// 0, every block comes from the driver and has exactly the size that was asked for.
+func (d *Device) LimitCache(bytes int) (earlier int) {
 	d.pool.mu.Lock()
 	defer d.pool.mu.Unlock()
-	d.pool.limit = bytes
+	earlier, d.pool.limit = d.pool.limit, bytes
+	return earlier
 }
 
 // Usage returns the bytes in use, idle in the pool, and left to the driver.

@@ -120,3 +120,6 @@ func Text(s *byte) string {
 	}
 	return string(unsafe.Slice(s, n))
 }
+
+// CString returns a copy of s that ends in a null byte.
+func CString(s string) *byte { return &append([]byte(s), 0)[0] }

@@ -1,0 +1,50 @@
+// What the driver, the fibres and the compiled kernels know of each other.
+#pragma once
+#include <stddef.h>
+#include <stdint.h>
+
+#pragma GCC visibility push(default)
+
+struct dim3 {
+  unsigned x, y, z;
+};
+
+// They describe the fibre that is running.
+extern dim3 threadIdx, blockIdx, blockDim, gridDim;
+extern unsigned char* dynamic_shared_bytes;
+
+namespace stand_in {
+
+enum class Meeting { kSync, kShuffle, kBallot, kMatch };
+
+// Waits for the lanes in mask. Returns the value of the lane source, the lanes
+// whose value is not 0, or the lanes whose value is this one's.
+uint64_t meet_warp(Meeting kind, unsigned mask, uint64_t value, int source);
+
+// Waits for the threads of the block, and returns how many of them voted true.
+int meet_block(bool vote);
+
+// Ends the launch with an error.
+[[noreturn]] void trap(const char* why);
+
+struct Kernel {
+  const char* name;
+  void (*call)(void** parameters);
+  unsigned most_threads;  // from __launch_bounds__
+  void (*spoil_shared)();
+  int most_dynamic_shared = 48 << 10;
+};
+
+// Runs a grid, a block at a time. Returns what went wrong, or null.
+const char* run(const Kernel& kernel, dim3 grid, dim3 block, void** parameters, size_t dynamic_shared);
+
+// The limits of Turing, which are the lowest that Lacuna supports.
+constexpr int kMostThreads = 1024;
+constexpr int kMostShared = 64 << 10;
+
+constexpr size_t kPage = 4096;
+constexpr int kSpoiled = 0xff;  // Memory that was never written reads as NaN or -1.
+
+}  // namespace stand_in
+
+#pragma GCC visibility pop
