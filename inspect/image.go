@@ -4,7 +4,7 @@ import (
 	"context"
 	"image"
 	"image/color"
-	"image/draw"
+	"math"
 
 	"golang.org/x/image/font"
 	"golang.org/x/image/font/gofont/goregular"
@@ -18,8 +18,9 @@ import (
 )
 
 var (
-	ink  = color.RGBA{0x24, 0x29, 0x33, 0xff}
-	rule = color.RGBA{0xa4, 0xab, 0xb6, 0xff}
+	paper = color.RGBA{0xff, 0xff, 0xff, 0xff}
+	ink   = color.RGBA{0x24, 0x29, 0x33, 0xff}
+	rule  = color.RGBA{0xa4, 0xab, 0xb6, 0xff}
 	// ramp darkens steadily, so that it reads in grey too, and starts well off white.
 	ramp = []color.RGBA{
 		{0xb4, 0xdc, 0xe6, 0xff}, {0x55, 0xb0, 0xd0, 0xff}, {0x2a, 0x6f, 0xb8, 0xff},
@@ -27,14 +28,30 @@ var (
 	}
 )
 
-// shadeSteps is the number of colours taken from the ramp.
-const shadeSteps = 64
+// The numbers of colours taken from the ramp, and from between ink and paper.
+const shadeSteps, greySteps = 32, 32
 
-func colorOf(shade float64) color.RGBA {
-	at := float64(int(shade*shadeSteps)) / shadeSteps * float64(len(ramp)-1)
-	i := min(int(at), len(ramp)-2)
-	mix := func(a, b uint8) uint8 { return uint8(float64(a) + (at-float64(i))*(float64(b)-float64(a))) }
-	return color.RGBA{mix(ramp[i].R, ramp[i+1].R), mix(ramp[i].G, ramp[i+1].G), mix(ramp[i].B, ramp[i+1].B), 0xff}
+// newPalette has the paper, the shades, the rule, and greys for letters' edges.
+// A byte a pixel keeps a PNG small.
+func newPalette() color.Palette {
+	palette := color.Palette{paper}
+	for step := range shadeSteps {
+		at := float64(step) / (shadeSteps - 1) * float64(len(ramp)-1)
+		i := min(int(at), len(ramp)-2)
+		palette = append(palette, blend(ramp[i], ramp[i+1], at-float64(i)))
+	}
+	for step := range greySteps {
+		palette = append(palette, blend(ink, paper, float64(step)/greySteps))
+	}
+	return append(palette, rule)
+}
+
+// colorOf returns the place in the palette of a shade from 0 to 1.
+func colorOf(shade float64) uint8 { return 1 + uint8(shade*(shadeSteps-1)) }
+
+func blend(from, to color.RGBA, share float64) color.RGBA {
+	mix := func(a, b uint8) uint8 { return uint8(float64(a) + share*(float64(b)-float64(a))) }
+	return color.RGBA{mix(from.R, to.R), mix(from.G, to.G), mix(from.B, to.B), 0xff}
 }
 
 // SpyImage draws where a tensor's entries are, with its shape, numbered axes and
@@ -66,11 +83,10 @@ func SpyImage(ctx context.Context, t format.Tensor, size int, opts ...lacuna.Opt
 	if g.isEven() {
 		bounds.Max.Y -= p.em
 	}
-	if err := c.Afford(bounds.Dx()*bounds.Dy(), 4); err != nil {
+	if err := c.Afford(bounds.Dx()*bounds.Dy(), 1); err != nil {
 		return nil, err
 	}
-	p.canvas = image.NewRGBA(bounds)
-	p.fill(bounds, color.White)
+	p.canvas = image.NewPaletted(bounds, newPalette())
 	p.write(title, left, 2*p.em)
 	p.axes(plot, l.rows, l.columns)
 	if !g.isEven() {
@@ -80,7 +96,7 @@ func SpyImage(ctx context.Context, t format.Tensor, size int, opts ...lacuna.Opt
 		for y := lo; y < hi; y++ {
 			for x := range width {
 				if shade, ok := g.shade(y, height, x, width); ok {
-					p.canvas.SetRGBA(plot.Min.X+x, plot.Min.Y+y, colorOf(shade))
+					p.canvas.SetColorIndex(plot.Min.X+x, plot.Min.Y+y, colorOf(shade))
 				}
 			}
 		}
@@ -93,7 +109,7 @@ func SpyImage(ctx context.Context, t format.Tensor, size int, opts ...lacuna.Opt
 
 // painter draws a plot's labels, whose sizes all follow that of the letters.
 type painter struct {
-	canvas *image.RGBA
+	canvas *image.Paletted
 	face   font.Face
 	em     int
 }
@@ -108,7 +124,12 @@ func newPainter(em int) (*painter, error) {
 }
 
 func (p *painter) fill(area image.Rectangle, with color.Color) {
-	draw.Draw(p.canvas, area, image.NewUniform(with), image.Point{}, draw.Src)
+	index := uint8(p.canvas.Palette.Index(with))
+	for y := area.Min.Y; y < area.Max.Y; y++ {
+		for x := area.Min.X; x < area.Max.X; x++ {
+			p.canvas.SetColorIndex(x, y, index)
+		}
+	}
 }
 
 func (p *painter) measure(text string) int { return font.MeasureString(p.face, text).Ceil() }
@@ -124,8 +145,8 @@ func (p *painter) write(text string, x, y int) int {
 func (p *painter) axes(plot image.Rectangle, rows, columns int) {
 	frame, tick := plot.Inset(-3), p.em/3
 	p.fill(frame, rule)
-	p.fill(frame.Inset(1), color.White)
-	for _, mark := range ticks(rows, plot.Dy(), 4*p.em) {
+	p.fill(frame.Inset(1), paper)
+	for _, mark := range ticks(rows, plot.Dy(), 3*p.em) {
 		y := plot.Min.Y + mark.pixel
 		p.fill(image.Rect(frame.Min.X-tick, y, frame.Min.X, y+1), rule)
 		p.write(mark.label, frame.Min.X-2*tick-p.measure(mark.label), y+p.em*2/5)
@@ -150,7 +171,7 @@ func ticks(length, pixels, gap int) (marks []tickMark) {
 		return nil
 	}
 	perIndex, step := float64(pixels)/float64(length), 1
-	for i := 0; float64(step)*perIndex < float64(gap) && step <= length/3; i++ {
+	for i := 0; float64(step)*perIndex < float64(gap) && step < min(length, math.MaxInt/3); i++ {
 		step = step / []int{1, 2, 1}[i%3] * []int{2, 5, 2}[i%3] // 1, 2, 5, 10, 20
 	}
 	if float64(step)*perIndex < float64(gap) {
@@ -169,7 +190,7 @@ func (p *painter) legend(g *grid, x, top int) {
 	baseline, width := top+p.em*9/10, 12*p.em
 	x = p.write("density  "+humane.Percent(g.least), x, baseline) + p.em/2
 	for i := range width {
-		p.fill(image.Rect(x+i, top, x+i+1, top+p.em), colorOf(float64(i)/float64(width-1)))
+		p.fill(image.Rect(x+i, top, x+i+1, top+p.em), p.canvas.Palette[colorOf(float64(i)/float64(width-1))])
 	}
 	p.write(humane.Percent(g.most), x+width+p.em/2, baseline)
 }
