@@ -1,14 +1,17 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"runtime"
 	"runtime/debug"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"syscall"
@@ -85,8 +88,11 @@ func (a *app) run(ctx context.Context, args []string) int {
 func (a *app) execute(ctx context.Context, args []string) int {
 	root, started := a.root(), false
 	root.SetArgs(append([]string{}, args...)) // Cobra takes nil for os.Args.
-	root.PersistentPreRunE = func(*cobra.Command, []string) error {
+	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
 		started = true
+		if out := cmd.Flag("output"); out != nil && out.Changed && out.Value.String() == "" {
+			return usagef("-o is given an empty name")
+		}
 		if a.threads < 0 {
 			return usagef("--threads must not be negative, but is %d", a.threads)
 		}
@@ -99,11 +105,23 @@ func (a *app) execute(ctx context.Context, args []string) int {
 	case err == nil || isClosedPipe(err):
 		return success
 	case !started || errors.Is(err, errUsage):
-		a.status.say(fmt.Sprintf("%s\nSee '%s --help'.", strings.TrimSpace(fault.Cause(err).Error()), cmd.CommandPath()))
+		a.status.say(fmt.Sprintf("%s\nSee '%s --help'.", messageOf(err), cmd.CommandPath()))
 		return badUsage
 	}
-	a.status.say(fault.Cause(err).Error())
+	a.status.say(messageOf(err))
 	return badData
+}
+
+// messageOf returns an error's text without the names of Go's functions.
+func messageOf(err error) string {
+	message := strings.TrimSpace(fault.Cause(err).Error())
+	if path, ok := errors.AsType[*fs.PathError](err); ok && path.Op == "stat" {
+		return strings.Replace(message, path.Error(), path.Path+": "+path.Err.Error(), 1)
+	}
+	if number, ok := errors.AsType[*strconv.NumError](err); ok {
+		return strings.Replace(message, number.Error(), number.Err.Error(), 1)
+	}
+	return message
 }
 
 func (a *app) root() *cobra.Command {
@@ -133,7 +151,31 @@ bad usage.`,
 		cmd.Flags().SortFlags = false
 		root.AddCommand(cmd)
 	}
+	finishBuiltins(root)
 	return root
+}
+
+// finishBuiltins gives examples to cobra's own commands, and has them refuse what
+// they do not know.
+func finishBuiltins(root *cobra.Command) {
+	root.InitDefaultHelpCmd()
+	root.InitDefaultCompletionCmd()
+	for _, cmd := range root.Commands() {
+		switch cmd.Name() {
+		case "help":
+			cmd.Short, cmd.Example = "Explain a command", "  lacuna help knn"
+			cmd.Args = func(_ *cobra.Command, args []string) error {
+				_, _, err := root.Find(args)
+				return err
+			}
+		case "completion":
+			cmd.Short = "Print the script with which a shell completes commands and flags"
+			cmd.Example = "  source <(lacuna completion bash)\n  lacuna completion fish | source"
+			cmd.RunE = func(*cobra.Command, []string) error {
+				return usagef("name the shell: bash, zsh, fish or powershell")
+			}
+		}
+	}
 }
 
 func version() string {
@@ -169,8 +211,13 @@ func asUsage(err error) error {
 // operands accepts the arguments that a command's Use line lists.
 func operands(cmd *cobra.Command, args []string) error {
 	wanted := strings.Fields(cmd.Use)[1:]
-	if len(args) > len(wanted) || len(args) < len(wanted)-strings.Count(cmd.Use, "[") {
-		return usagef("%s takes %s, but was given %q", cmd.Name(), strings.Join(wanted, " "), args)
+	switch needed := len(wanted) - strings.Count(cmd.Use, "["); {
+	case len(args) < needed:
+		return usagef("%s takes %s, but %s is missing", cmd.Name(), strings.Join(wanted, " "), wanted[len(args)])
+	case len(args) > len(wanted):
+		return usagef("%s takes %s, but was given %q", cmd.Name(), cmp.Or(strings.Join(wanted, " "), "nothing"), args)
+	case slices.Contains(args, ""):
+		return usagef("%s is given an empty name", wanted[slices.Index(args, "")])
 	}
 	return nil
 }

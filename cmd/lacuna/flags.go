@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -114,10 +115,16 @@ func (f *fileFlags) check(cmd *cobra.Command, types []tensor.DType) error {
 	if f.delimiter == `\t` { // A tab is hard to type in a shell.
 		f.delimiter = "\t"
 	}
+	// A read of no text leaves only the options to be invalid.
+	_, err := format.Decode(cmd.Context(), strings.NewReader(""), "", format.As("csv"),
+		format.Encoding(f.encoding), format.Delimiter(f.delimiter), format.DecimalMark(f.decimalMark))
+	if errors.Is(err, lacuna.ErrInvalid) {
+		return asUsage(err)
+	}
 	if f.format == "" {
 		return nil
 	}
-	_, err := format.ForReading(standard, format.As(f.format))
+	_, err = format.ForReading(standard, format.As(f.format))
 	return asUsage(err)
 }
 

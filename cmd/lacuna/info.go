@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -40,6 +41,9 @@ dense file are not entries. Rows and columns are the first two axes.`,
 		Example: `  lacuna info matrix.mtx.gz
   lacuna info model.safetensors --tensor fc1.weight --json`,
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if extension := extensionOf(out.path); !slices.Contains([]string{"", ".txt", ".json"}, extension) {
+				return usagef("a description is written as .txt or .json, not as %q", extension)
+			}
 			ins, err := a.load(cmd.Context(), args, out)
 			if err != nil {
 				return err
@@ -53,7 +57,7 @@ dense file are not entries. Rows and columns are the first two axes.`,
 				return err
 			}
 			return a.stream(cmd.Context(), out, func(w io.Writer) error {
-				if asJSON {
+				if asJSON || extensionOf(out.path) == ".json" {
 					return json.NewEncoder(w).Encode(r)
 				}
 				_, err := w.Write(r.text())
@@ -62,7 +66,7 @@ dense file are not entries. Rows and columns are the first two axes.`,
 		},
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON object, for scripts")
-	cmd.Flags().StringVarP(&out.path, "output", "o", standard, "write to `FILE`")
+	cmd.Flags().StringVarP(&out.path, "output", "o", standard, "write to `FILE`: .txt or .json")
 	a.files.addInput(cmd, allTypes)
 	return cmd
 }

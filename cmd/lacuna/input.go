@@ -2,11 +2,13 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/lacuna-sparse/lacuna"
 	"github.com/lacuna-sparse/lacuna/format"
+	"github.com/lacuna-sparse/lacuna/internal/fault"
 	"github.com/lacuna-sparse/lacuna/sparse"
 	"github.com/lacuna-sparse/lacuna/tensor"
 )
@@ -28,8 +30,17 @@ func (in *input) String() string {
 	return in.path
 }
 
+// blame names the input on an error about its shape or its values.
+func (in *input) blame(err error) error {
+	if errors.Is(err, lacuna.ErrInvalid) || errors.Is(err, lacuna.ErrShape) {
+		return fmt.Errorf("%v: %w", in, fault.Cause(err))
+	}
+	return err
+}
+
 // inputs decides which files --format is for: those whose names do not tell
 // their format, or all of them if there are none and the output has not taken it.
+// As the last step before the work, it also tries the output.
 func (a *app) inputs(paths []string, out output) ([]*input, error) {
 	streams := 0
 	for _, path := range slices.Concat(paths, a.files.names) {
@@ -52,7 +63,7 @@ func (a *app) inputs(paths []string, out output) ([]*input, error) {
 			ins[i].as = a.files.format
 		}
 	}
-	return ins, nil
+	return ins, a.try(out)
 }
 
 func isNameless(path string) bool {

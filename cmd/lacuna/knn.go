@@ -107,7 +107,7 @@ func knn[T tensor.Float](ctx context.Context, a *app, s search, ins []*input, ou
 	}
 	index, err := distance.NewIndex(ctx, data, s.metric, a.stage("indexing")...)
 	if err != nil {
-		return err
+		return ins[0].blame(err)
 	}
 	ins[0].Tensor = nil // The index has its own copy.
 	dataNames, queryNames := ins[0].RowNames, ins[len(ins)-1].RowNames
@@ -124,7 +124,7 @@ func knn[T tensor.Float](ctx context.Context, a *app, s search, ins []*input, ou
 		lists, err = index.Nearest(ctx, queries, s.k, opts...)
 	}
 	if err != nil {
-		return err
+		return ins[len(ins)-1].blame(err)
 	}
 	if s.hasRadius && s.hasK {
 		for i, list := range lists {

@@ -10,6 +10,7 @@ import (
 	"os/signal"
 	"runtime/debug"
 	"syscall"
+	"time"
 
 	"github.com/lacuna-sparse/lacuna/internal/memory"
 )
@@ -20,13 +21,30 @@ func main() {
 		debug.SetMemoryLimit(int64(memory.Limit() / 8 * 7))
 	}
 	signal.Ignore(syscall.SIGPIPE)
-	stops := []os.Signal{syscall.SIGTERM}
-	for _, stop := range []os.Signal{os.Interrupt, syscall.SIGHUP} {
+	stops := make(chan os.Signal, 1)
+	for _, stop := range []os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGHUP} {
 		if !signal.Ignored(stop) { // As under nohup, or in a script's background.
-			stops = append(stops, stop)
+			signal.Notify(stops, stop)
 		}
 	}
-	ctx, restore := signal.NotifyContext(context.Background(), stops...)
-	context.AfterFunc(ctx, restore) // A second Ctrl-C kills at once.
-	os.Exit(newApp(os.Stdin, os.Stdout, os.Stderr).run(ctx, os.Args[1:]))
+	ctx, cancel := context.WithCancel(context.Background())
+	var caught os.Signal
+	go func() {
+		caught = <-stops
+		signal.Stop(stops) // A second Ctrl-C kills at once.
+		cancel()
+	}()
+	code := newApp(os.Stdin, os.Stdout, os.Stderr).run(ctx, os.Args[1:])
+	if code == interrupted {
+		dieOf(caught)
+	}
+	os.Exit(code)
+}
+
+// dieOf ends the process by a signal, where the system can. A shell stops its
+// loop or script for that, but not for a mere exit status.
+func dieOf(stop os.Signal) {
+	if self, err := os.FindProcess(os.Getpid()); err == nil && self.Signal(stop) == nil {
+		time.Sleep(time.Second) // Another thread may be the one to take it.
+	}
 }

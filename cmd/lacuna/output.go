@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"io"
 	"os"
 	"path/filepath"
@@ -41,8 +42,7 @@ func (a *app) tensorOutput(path string) (output, error) {
 	out, as := output{path: path}, a.files.to
 	if as == "" && isNameless(path) {
 		if as, out.tookFormat = a.files.format, true; as == "" {
-			return out, usagef("the name %q does not tell the output's format: give --to one of %s",
-				path, strings.Join(writtenFormats(), ", "))
+			return out, namelessOutput(path, writtenFormats())
 		}
 	}
 	return a.settle(out, as)
@@ -52,19 +52,37 @@ func (a *app) tensorOutput(path string) (output, error) {
 // or --to asks for one of the others.
 func (a *app) tableOutput(path string, others ...string) (output, error) {
 	as := a.files.to
+	allowed := append([]string{"tsv", "csv"}, others...)
 	if as == "" && isNameless(path) {
-		as = "tsv"
+		if as = "tsv"; !isPlainText(path) {
+			return output{}, namelessOutput(path, allowed)
+		}
 	}
 	out, err := a.settle(output{path: path}, as)
-	if allowed := append([]string{"tsv", "csv"}, others...); err == nil && !slices.Contains(allowed, out.format) {
+	if err == nil && !slices.Contains(allowed, out.format) {
 		err = usagef("this result is written as one of %s, not as %s", strings.Join(allowed, ", "), out.format)
 	}
 	return out, err
 }
 
+func namelessOutput(path string, formats []string) error {
+	return usagef("the name %q does not tell the output's format: give --to one of %s", path, strings.Join(formats, ", "))
+}
+
+var compressionOf = map[string]string{".gz": "gzip", ".zst": "zstd", ".zstd": "zstd"}
+
+func extensionOf(path string) string { return strings.ToLower(filepath.Ext(path)) }
+
+// isPlainText reports that a name promises no format, as one in .xlsx would.
+func isPlainText(path string) bool {
+	if compressionOf[extensionOf(path)] != "" {
+		path = strings.TrimSuffix(path, filepath.Ext(path))
+	}
+	return slices.Contains([]string{"", ".txt", ".out"}, extensionOf(path))
+}
+
 func (a *app) settle(out output, as string) (_ output, err error) {
-	byName := map[string]string{".gz": "gzip", ".zst": "zstd", ".zstd": "zstd"}[strings.ToLower(filepath.Ext(out.path))]
-	out.compression = cmp.Or(a.files.compression, byName)
+	out.compression = cmp.Or(a.files.compression, compressionOf[extensionOf(out.path)])
 	out.format, err = format.ForWriting(out.path, format.As(as), format.Compression(out.compression),
 		format.Spelling(func(string, any) string { return "--to" }))
 	if err == nil && a.isShown(out) &&
@@ -107,9 +125,29 @@ func (a *app) stream(ctx context.Context, out output, fill func(io.Writer) error
 		}
 		return fill(a.stdout)
 	}
-	a.writing.Lock()
-	defer a.writing.Unlock()
+	if !isDevice(out.path) { // A pipe may block for good, and leaves nothing to clean up.
+		a.writing.Lock()
+		defer a.writing.Unlock()
+	}
 	return atomicfile.Write(ctx, out.path, fill)
+}
+
+// try finds out before the work, and not after it, that out cannot be written.
+func (a *app) try(out output) error {
+	if out.path == "" || out.path == standard || isDevice(out.path) {
+		return nil
+	}
+	opened := errors.New("opened")
+	if err := a.stream(context.Background(), out, func(io.Writer) error { return opened }); !errors.Is(err, opened) {
+		return err
+	}
+	return nil
+}
+
+// isDevice reports whether a path names a device, a pipe or the like.
+func isDevice(path string) bool {
+	stat, err := os.Stat(path)
+	return err == nil && !stat.Mode().IsRegular() && !stat.IsDir()
 }
 
 // save writes a file's tensor: dense as .npy, and otherwise sparse.

@@ -5,8 +5,6 @@ import (
 	"context"
 	"image/png"
 	"io"
-	"path/filepath"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -34,7 +32,7 @@ scale. A tensor with more axes is seen along them, onto its first two.`,
 				return usagef("--size is from 1 to %d, not %d", inspect.MaxSide, size)
 			}
 			draw := a.spyText
-			switch extension := strings.ToLower(filepath.Ext(out.path)); {
+			switch extension := extensionOf(out.path); {
 			case extension == ".png":
 				draw = a.spyImage
 			case extension != "" && extension != ".txt":

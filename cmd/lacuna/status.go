@@ -17,6 +17,7 @@ const (
 	barDelay  = time.Second // from the command's start
 	barPeriod = 100 * time.Millisecond
 	barSteps  = 1000
+	barText   = 44 // the characters beside the bar
 )
 
 // status owns standard error: the notes, the errors and the progress bar. Work
@@ -34,6 +35,7 @@ type status struct {
 
 type stage struct {
 	label       string
+	began       time.Time
 	done, total atomic.Int64
 	bar         *progressbar.ProgressBar // nil until it is drawn
 	measured    bool                     // whether bar shows a share, or only spins
@@ -70,7 +72,7 @@ func (s *status) begin(label string) func(done, total int64) {
 	s.close()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	next := &stage{label: label}
+	next := &stage{label: label, began: time.Now()}
 	s.stage, s.timer = next, time.AfterFunc(max(barPeriod, time.Until(s.showAt)), s.draw)
 	return func(done, total int64) {
 		next.done.Store(done)
@@ -111,15 +113,26 @@ func (s *status) draw() {
 		s.erase()
 		s.stage.measured = total > 0
 		s.stage.bar = progressbar.NewOptions(steps,
-			progressbar.OptionSetWriter(s.w), progressbar.OptionSetDescription(s.stage.label),
-			progressbar.OptionSetWidth(min(40, s.screen.columns/3)), progressbar.OptionSpinnerType(14),
+			progressbar.OptionSetWriter(s.w), progressbar.OptionShowDescriptionAtLineEnd(),
+			progressbar.OptionSetWidth(min(40, max(4, s.screen.columns-barText))), progressbar.OptionSpinnerType(14),
 			progressbar.OptionSetSpinnerChangeInterval(0), progressbar.OptionSetPredictTime(false),
 			progressbar.OptionSetElapsedTime(false))
 	}
-	if total > 0 {
-		// A full bar could not be erased, and the stage may have more to do.
-		_ = s.stage.bar.Set(min(barSteps-1, int(barSteps*float64(done)/float64(total))))
-	} else {
-		_ = s.stage.bar.Add(1)
+	if total <= 0 {
+		s.stage.bar.Describe(s.stage.label)
+		return
 	}
+	share := float64(done) / float64(total)
+	s.stage.bar.Describe(s.stage.label + timeLeft(time.Since(s.stage.began), share)) // It draws, even at 0%.
+	// A full bar could not be erased, and the stage may have more to do.
+	_ = s.stage.bar.Set(min(barSteps-1, int(barSteps*share)))
+}
+
+// timeLeft guesses how long a stage has to go, once there is enough to go by.
+func timeLeft(spent time.Duration, share float64) string {
+	if spent < barDelay || share < 1e-5 || share >= 1 {
+		return ""
+	}
+	left := time.Duration(float64(spent) * (1 - share) / share)
+	return fmt.Sprintf(", %v left", left.Truncate(time.Second)+time.Second)
 }
