@@ -1,0 +1,141 @@
+package solve
+
+import (
+	"context"
+	"math"
+
+	"github.com/lacuna-sparse/lacuna"
+	"github.com/lacuna-sparse/lacuna/internal/call"
+	"github.com/lacuna-sparse/lacuna/internal/fault"
+	"github.com/lacuna-sparse/lacuna/internal/svd"
+	"github.com/lacuna-sparse/lacuna/sparse"
+	"github.com/lacuna-sparse/lacuna/tensor"
+)
+
+// SVD is the leading part of a singular value decomposition: U·diag(Values)·VT is
+// the matrix of rank k that is nearest to the original.
+type SVD[T tensor.Float] struct {
+	U      *tensor.Dense[T] // (rows, k), with orthonormal columns
+	Values []float64        // largest first
+	VT     *tensor.Dense[T] // (k, columns), with orthonormal rows
+
+	Iterations int
+}
+
+// TruncatedSVD returns the k largest singular values of a matrix, with their
+// vectors. k may be as large as the shorter side.
+//
+// An iteration multiplies a, and then its transpose, by 8 vectors. Beside the
+// result, the call holds two copies of a, k vectors of its longer side, and
+// about 2k + 100 of its shorter side.
+func TruncatedSVD[T tensor.Float](
+	ctx context.Context, a *sparse.Compressed[T], k int, opts ...lacuna.Option,
+) (*SVD[T], error) {
+	c := call.New(ctx, "solve.TruncatedSVD", opts)
+	goal, err := goalOf(c, a, k, false, opts)
+	if err != nil {
+		return nil, err
+	}
+	rows, columns := a.Dims()
+	s := new(SVD[T])
+	if s.U, err = tensor.Empty[T]([]int{rows, k}, silently(c)...); err != nil {
+		return nil, c.Wrap(err)
+	}
+	if s.VT, err = tensor.Empty[T]([]int{k, columns}, silently(c)...); err != nil {
+		return nil, c.Wrap(err)
+	}
+	m, largest, err := copyBothWays(c, a)
+	if err != nil {
+		return nil, err
+	}
+	defer m.free()
+	unit := unitOf(largest)
+	if err := m.rewrite(func(_ int, x float64) float64 { return x / unit }); err != nil {
+		return nil, err
+	}
+	found, err := svd.Largest(c, m.operator(), goal)
+	if err != nil {
+		return nil, err
+	}
+	signs, err := orient(found.Right, s.VT)
+	if err != nil {
+		return nil, err
+	}
+	if err := found.Left.CopyColumns(s.U.Data(), signs); err != nil {
+		return nil, err
+	}
+	s.Values, s.Iterations = found.Values, found.Iterations
+	for i := range s.Values {
+		s.Values[i] *= unit
+	}
+	return s, shortfallOf(c, found, goal)
+}
+
+// goalOf checks the operands and options of a decomposition.
+func goalOf[T tensor.Float](
+	c call.Call, a *sparse.Compressed[T], k int, centred bool, opts []lacuna.Option,
+) (svd.Goal, error) {
+	if a.Rank() != 2 {
+		return svd.Goal{}, c.Errorf(fault.Shape, "the data must be a matrix, but its shape is %v", a.Shape())
+	}
+	if k < 1 {
+		return svd.Goal{}, c.Errorf(fault.Invalid, "the number of components must be at least 1, but is %d", k)
+	}
+	rows, columns := a.Dims()
+	most, when := min(rows, columns), ""
+	if centred && rows <= columns {
+		most, when = max(rows-1, 0), " once it is centred"
+	}
+	if k > most {
+		return svd.Goal{}, c.Errorf(fault.Shape, "a %d × %d matrix has at most %s%s, not %d",
+			rows, columns, countOf(most, "component"), when, k)
+	}
+	defaults := limits{tolerance: 1e-8, iterations: max(10_000, 100*k)}
+	if a.DType() == tensor.Float32 {
+		defaults.tolerance = 1e-4
+	}
+	l, err := limitsOf(c, opts, defaults)
+	return svd.Goal{Count: k, Tolerance: l.tolerance, MaxIterations: l.iterations}, err
+}
+
+// shortfallOf returns nil for a decomposition that has converged.
+func shortfallOf[T tensor.Float](c call.Call, found svd.Result[T], goal svd.Goal) error {
+	if found.Converged {
+		return nil
+	}
+	return c.Wrap(&ConvergenceError{
+		Iterations: found.Iterations, Residual: found.Residual, Tolerance: goal.Tolerance, cause: ErrIterationLimit,
+	})
+}
+
+// orient writes vectors to the rows of dst, each with the sign that makes its
+// largest element positive, and returns the signs.
+func orient[T tensor.Float](vectors *svd.Basis[T], dst *tensor.Dense[T]) (signs []T, err error) {
+	if err := vectors.CopyRows(dst.Data()); err != nil {
+		return nil, err
+	}
+	signs = make([]T, dst.Shape()[0])
+	for i := range signs {
+		row := dst.Row(i)
+		var largest T
+		for _, x := range row {
+			if x*x > largest*largest {
+				largest = x
+			}
+		}
+		if signs[i] = 1; largest < 0 {
+			signs[i] = -1
+			for j, x := range row {
+				row[j] = -x
+			}
+		}
+	}
+	return signs, nil
+}
+
+// unitOf returns the greatest power of two that is at most x, or 1/2 for 0.
+// Dividing by it loses no bits, and keeps squares clear of overflow and underflow.
+func unitOf(x float64) float64 {
+	_, exponent := math.Frexp(x)
+	return math.Ldexp(0.5, exponent)
+}

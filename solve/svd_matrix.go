@@ -1,0 +1,138 @@
+package solve
+
+import (
+	"math"
+
+	"github.com/lacuna-sparse/lacuna"
+	"github.com/lacuna-sparse/lacuna/internal/call"
+	"github.com/lacuna-sparse/lacuna/internal/fault"
+	"github.com/lacuna-sparse/lacuna/internal/parallel"
+	"github.com/lacuna-sparse/lacuna/internal/svd"
+	"github.com/lacuna-sparse/lacuna/sparse"
+	"github.com/lacuna-sparse/lacuna/tensor"
+)
+
+// A task of a pass over a matrix takes about so many entries.
+const passEntries = 1 << 15
+
+// silently returns the options of a call that is part of c, and reports no progress.
+func silently(c call.Call) []lacuna.Option {
+	return []lacuna.Option{lacuna.Threads(c.Threads()), lacuna.MemoryLimit(c.Limit())}
+}
+
+// bothWays is two copies of a matrix, so that a product with it or its transpose
+// reads whole lines. Their values may be changed.
+type bothWays[T tensor.Float] struct {
+	call            call.Call
+	byRow, byColumn *sparse.Compressed[T]
+}
+
+// copyBothWays also returns the largest magnitude, which it checks to be finite.
+func copyBothWays[T tensor.Float](c call.Call, a *sparse.Compressed[T]) (m bothWays[T], largest float64, err error) {
+	m.call = c
+	if m.byRow, largest, err = copyFiniteRows(c, a); err != nil {
+		return m, 0, err
+	}
+	if m.byColumn, err = m.byRow.ToLayout(c.Context(), sparse.CSC, silently(c)...); err != nil {
+		m.byRow.Free()
+	}
+	return m, largest, c.Wrap(err)
+}
+
+// copyFiniteRows returns a copy of a in CSR and its largest magnitude, or an
+// error that names the first NaN or infinity.
+func copyFiniteRows[T tensor.Float](c call.Call, a *sparse.Compressed[T]) (*sparse.Compressed[T], float64, error) {
+	norm, err := sparse.Norm(c.Context(), a, sparse.Overall, math.Inf(1), silently(c)...)
+	if err != nil {
+		return nil, 0, c.Wrap(err)
+	}
+	defer norm.Free()
+	if !isFiniteValue(norm.At()) {
+		for index, x := range a.All() {
+			if !isFiniteValue(float64(x)) {
+				return nil, 0, c.Errorf(fault.Invalid, "the value in row %d, column %d is %v", index[0], index[1], x)
+			}
+		}
+	}
+	rows, err := a.ToLayout(c.Context(), sparse.CSR, silently(c)...)
+	return rows, norm.At(), c.Wrap(err)
+}
+
+func isFiniteValue(x float64) bool { return x-x == 0 }
+
+func (m bothWays[T]) free() {
+	m.byRow.Free()
+	m.byColumn.Free()
+}
+
+// rewrite replaces each stored value by a function of it and its column.
+func (m bothWays[T]) rewrite(f func(column int, x float64) float64) error {
+	if err := rewriteRows(m.call, m.byRow, f); err != nil {
+		return err
+	}
+	return eachLine(m.call, m.byColumn, func(column int, _ []int, values []T) {
+		for i, x := range values {
+			values[i] = T(f(column, float64(x)))
+		}
+	})
+}
+
+func rewriteRows[T tensor.Float](c call.Call, rows *sparse.Compressed[T], f func(column int, x float64) float64) error {
+	return eachLine(c, rows, func(_ int, columns []int, values []T) {
+		for i, x := range values {
+			values[i] = T(f(columns[i], float64(x)))
+		}
+	})
+}
+
+// eachLine visits the rows of a CSR matrix or the columns of a CSC matrix, on the
+// call's threads. The matrix is the call's own.
+func eachLine[T tensor.Float](c call.Call, m *sparse.Compressed[T], do func(line int, places []int, values []T)) error {
+	if m.IndexBits() == 32 {
+		return eachLineOf[T, int32](c, m, do)
+	}
+	return eachLineOf[T, int64](c, m, do)
+}
+
+func eachLineOf[T tensor.Float, I sparse.Index](c call.Call, m *sparse.Compressed[T], do func(int, []int, []T)) error {
+	pointers, indices, err := sparse.UnsafeIndices[I](m.Pattern())
+	if err != nil {
+		return c.Wrap(err)
+	}
+	values, parts := m.Values().Data(), 1+(len(pointers)+len(indices))/passEntries
+	return c.For(parts, func(_, part int) {
+		var places []int
+		for line, end := parallel.Cut(pointers, part, parts), parallel.Cut(pointers, part+1, parts); line < end; line++ {
+			lo, hi := pointers[line], pointers[line+1]
+			places = places[:0]
+			for _, index := range indices[lo:hi] {
+				places = append(places, int(index))
+			}
+			do(line, places, values[lo:hi])
+		}
+	})
+}
+
+func (m bothWays[T]) operator() svd.Operator[T] {
+	rows, columns := m.byRow.Dims()
+	return svd.Operator[T]{
+		Rows: rows, Columns: columns,
+		Times: blockProduct(m.call, m.byRow), TransposeTimes: blockProduct(m.call, m.byColumn.T()),
+	}
+}
+
+// blockProduct makes no plan: for so narrow a block, one would take the same path.
+func blockProduct[T tensor.Float](c call.Call, a *sparse.Compressed[T]) func(dst, src []T) error {
+	opts := silently(c)
+	return func(dst, src []T) error {
+		y, err := tensor.Wrap([]int{len(dst) / svd.Block, svd.Block}, dst)
+		if err != nil {
+			return c.Wrap(err)
+		}
+		x, err := tensor.Wrap([]int{len(src) / svd.Block, svd.Block}, src)
+		if err != nil {
+			return c.Wrap(err)
+		}
+		return c.Wrap(sparse.MatMulTo(c.Context(), y, a, x, opts...))
+	}
+}
