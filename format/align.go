@@ -109,7 +109,11 @@ func alignPlaces(c call.Call, data, queries *File, s *codec.Settings) error {
 				cmp.Or(data.name, "the data"), data.width(), cmp.Or(queries.name, "the queries"), queries.width())
 		}
 	}
-	for _, f := range pair {
+	for i, f := range pair {
+		if f.width() < width {
+			f.Notes = append(slices.Clip(f.Notes), fmt.Sprintf("the width is taken to be %d, as in %s",
+				width, cmp.Or(pair[1-i].name, "the other file")))
+		}
 		if err := f.moveColumns(c, width, nil, s); err != nil {
 			return err
 		}

@@ -2,12 +2,10 @@ package format_test
 
 import (
 	"bytes"
-	"errors"
 	"slices"
 	"strings"
 	"testing"
 
-	"github.com/lacuna-sparse/lacuna"
 	"github.com/lacuna-sparse/lacuna/format"
 )
 
@@ -55,11 +53,10 @@ func FuzzNPZMembers(f *testing.F) {
 
 // readsOrRefuses wants an error of a known kind, or a tensor that can be written.
 func readsOrRefuses(t *testing.T, name, content, pick string) {
-	limit := lacuna.MemoryLimit(16 << 20)
-	f, err := format.Decode(t.Context(), strings.NewReader(content), name, format.TensorName(pick), limit)
+	f, err := format.Decode(t.Context(), strings.NewReader(content), name, format.TensorName(pick), fuzzLimit)
 	if err == nil {
 		var stream bytes.Buffer
-		if err = format.Encode(t.Context(), &stream, "b.npz", f, format.Compression("none"), limit); err == nil {
+		if err = format.Encode(t.Context(), &stream, "b.npz", f, format.Compression("none"), fuzzLimit); err == nil {
 			again, err := format.Decode(t.Context(), &stream, "b.npz")
 			if err != nil || !slices.Equal(again.Tensor.Shape(), f.Tensor.Shape()) {
 				t.Fatalf("a tensor of shape %v does not read back: %v", f.Tensor.Shape(), err)
@@ -67,8 +64,5 @@ func readsOrRefuses(t *testing.T, name, content, pick string) {
 			return
 		}
 	}
-	kinds := []error{lacuna.ErrMalformed, lacuna.ErrUnsupported, lacuna.ErrTooLarge, lacuna.ErrInvalid}
-	if !slices.ContainsFunc(kinds, func(kind error) bool { return errors.Is(err, kind) }) {
-		t.Fatalf("an error of no known kind: %v", err)
-	}
+	wantCleanRefusal(t, err)
 }

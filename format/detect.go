@@ -21,6 +21,20 @@ func Names() []string {
 	return names
 }
 
+// ForReading returns the name of the format in which [Read] would read path, or
+// an error if neither the path nor [As] tells it. It opens no file.
+func ForReading(path string, opts ...lacuna.Option) (string, error) {
+	s := codec.NewSettings(opts)
+	kind, err := formatOfInput(input{name: path}, s)
+	if err != nil {
+		kind, err = formatOf(path, s) // The file need not exist.
+	}
+	if err != nil {
+		return "", fault.In("format.ForReading", err)
+	}
+	return kind.Name, nil
+}
+
 // ForWriting returns the name of the format in which [Write] would write path,
 // or the error that it would give for that name. It lets a program refuse an
 // output before it does the work.
@@ -74,6 +88,9 @@ func formatOfInput(in input, s *codec.Settings) (*codec.Format, error) {
 		return nil, fault.Errorf(fault.Unsupported, "%s files are not read; this line of Python converts one:\n"+line,
 			extensionOf(in.name), in.name)
 	}
+	if advice, ok := containers[extensionOf(in.name)]; ok && s.Format == "" {
+		return nil, fault.Errorf(fault.Unsupported, "%s files are not read: %s", extensionOf(in.name), advice)
+	}
 	return formatOf(in.name, s)
 }
 
@@ -109,4 +126,15 @@ var conversions = map[string]string{
 		`if k[0] != "_" and v.dtype.kind in "biufc" and v.ndim == 2]`,
 	".pt":  fromPyTorch,
 	".pth": fromPyTorch,
+}
+
+const (
+	unpack    = "unpack the file first"
+	saveAsCSV = "save the sheet as CSV"
+)
+
+// containers says how to get at the data in the other files that it often comes in.
+var containers = map[string]string{
+	".tar": unpack, ".tgz": unpack, ".zip": unpack, ".7z": unpack, ".xz": unpack,
+	".xlsx": saveAsCSV, ".xls": saveAsCSV, ".ods": saveAsCSV,
 }

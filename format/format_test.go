@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
@@ -71,6 +70,10 @@ func TestFormatIsChosenOrRefused(t *testing.T) {
 	for _, name := range []string{"a.h5", "a.H5AD", "a.mat", "a.pt"} {
 		_, err = format.Read(ctx, putFile(t, name, "?"))
 		wantFailure(t, err, lacuna.ErrUnsupported, "Python", "\nimport ", name+`"`)
+	}
+	for name, advice := range map[string]string{"a.tar.gz": "unpack", "a.svm.xz": "unpack", "a.XLSX": "as CSV"} {
+		_, err = format.Read(ctx, putFile(t, name, "?"))
+		wantFailure(t, err, lacuna.ErrUnsupported, advice)
 	}
 }
 
@@ -161,15 +164,5 @@ func TestFailedWritesKeepTheOldFile(t *testing.T) {
 	content, files := sparsetest.Must(os.ReadFile(path))(t), sparsetest.Must(os.ReadDir(filepath.Dir(path)))(t)
 	if string(content) != "earlier" || len(files) != 1 {
 		t.Errorf("the file holds %q, and the folder %v", content, files)
-	}
-}
-
-func TestAlignRefusesWhatItCannotMatch(t *testing.T) {
-	data, queries := denseFile(t, []int{1, 2}, 1, 2), denseFile(t, []int{1, 1}, 3)
-	wantFailure(t, format.Align(t.Context(), data, queries), lacuna.ErrShape, "2 columns", "has 1")
-	data.ColumnNames, queries.ColumnNames = []string{"a", "a"}, []string{"a"}
-	wantFailure(t, format.Align(t.Context(), data, queries), lacuna.ErrMalformed, `"a"`)
-	if !slices.Equal(queries.Tensor.Shape(), []int{1, 1}) {
-		t.Errorf("the queries changed to %v", queries.Tensor)
 	}
 }

@@ -1,6 +1,7 @@
 package format
 
 import (
+	"bytes"
 	"context"
 	"io"
 
@@ -8,27 +9,12 @@ import (
 	"github.com/lacuna-sparse/lacuna/format/internal/codec"
 	"github.com/lacuna-sparse/lacuna/format/internal/entries"
 	"github.com/lacuna-sparse/lacuna/internal/call"
-	"github.com/lacuna-sparse/lacuna/internal/fault"
 	"github.com/lacuna-sparse/lacuna/internal/textio"
 )
 
-// ForReading returns the name of the format in which [Read] would read path, or
-// an error if neither the path nor [As] tells it. It opens no file.
-func ForReading(path string, opts ...lacuna.Option) (string, error) {
-	s := codec.NewSettings(opts)
-	kind, err := formatOfInput(input{name: path}, s)
-	if err != nil {
-		kind, err = formatOf(path, s) // The file need not exist.
-	}
-	if err != nil {
-		return "", fault.In("format.ForReading", err)
-	}
-	return kind.Name, nil
-}
-
 // ReadNames reads a text file that has one name a line, such as the names of a
-// matrix's rows. A blank line is an empty name. The file may be compressed, and
-// [Encoding] applies to it.
+// matrix's rows. Blanks at a line's end are dropped, and a blank line is an empty
+// name. The file may be compressed, and [Encoding] applies to it.
 func ReadNames(ctx context.Context, path string, opts ...lacuna.Option) ([]string, error) {
 	return readNames(call.New(ctx, "format.ReadNames", opts), input{name: path}, opts)
 }
@@ -50,7 +36,7 @@ func namesIn(c call.Call, src *codec.Source, s *codec.Settings) ([]string, error
 	}
 	names := []string{}
 	for lines.Next() {
-		if err := entries.AppendName(c, &names, lines.Line(), s); err != nil {
+		if err := entries.AppendName(c, &names, bytes.TrimRight(lines.Line(), " \t"), s); err != nil {
 			return nil, textio.OnLine(lines.Number(), err)
 		}
 	}

@@ -1,7 +1,6 @@
 package format_test
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"reflect"
@@ -22,6 +21,13 @@ const (
 	cleanText = "[2 3] [1.5 0 0 0 0 -4]"
 )
 
+// cleanBzip2 is mmClean after bzip2, for which Go has no writer.
+const cleanBzip2 = "" +
+	"\x42\x5a\x68\x39\x31\x41\x59\x26\x53\x59\x24\x9e\x29\x89\x00\x00\x07\x5d\x80\x00\x10\x42\x03\x3e\x00\x00" +
+	"\x02\x2e\xaf\x94\x40\x20\x00\x48\x6a\x68\x69\x37\xa8\x40\x1a\x79\x08\x9a\x34\xd0\x68\x00\x0a\xec\x7c\xb5" +
+	"\x82\x4c\x3c\xdf\xb3\x7b\x99\x46\x08\x10\x63\x73\x47\xaf\x2c\xd1\x2b\x84\xcd\x19\x7f\x58\x64\x49\x93\xbe" +
+	"\x58\x92\x01\x90\xa8\xc3\xe2\xee\x48\xa7\x0a\x12\x04\x93\xc5\x31\x20"
+
 type textCase struct {
 	name, text string
 	want       string // what showText prints, or a pattern for the error
@@ -38,6 +44,7 @@ func inUTF16(ascii string) string {
 
 var soundTexts = []textCase{
 	textWith("clean.mtx", mmClean, cleanText),
+	textWith("packed.mtx.bz2", cleanBzip2, cleanText),
 	textWith("crlf.mtx", strings.ReplaceAll(mmClean, "\n", "\r\n"), cleanText),
 	textWith("cr.mtx", strings.ReplaceAll(mmClean, "\n", "\r"), cleanText),
 	textWith("mark.mtx", "\ufeff"+mmClean, cleanText),
@@ -73,12 +80,16 @@ var soundTexts = []textCase{
 	textWith("commas.csv", "0;0;1,5\n1;2;-4,0\n", cleanText),
 	textWith("hint.csv", "sep=|\n0|0|1.5\n1|2|-4\n", cleanText),
 	textWith("title.csv", "Export of May,,\nMade:,today,by us\n\"row\",\"col\",\"value\"\n0, 0 ,1.5,\n1.0,2,-4\n", cleanText),
+	textWith("year.csv", "2024\nrow,col,value\n0,0,1.5\n1,2,-4\n", cleanText),
+	textWith("joined.csv", "a,b,w\n0,0,1.5\na,b,w\n1,2,-4\n", cleanText),
 	textWith("order.csv", ",Rating,time,item_id,userId\n0,1.5,9,0,0\n1,-4,9,2,1\n", cleanText),
 	textWith("chosen.csv", "w,b,a\n1.5,0,0\n-4,2,1\n", cleanText, format.Fields("a", "B", "w")),
 	textWith("unusual.csv", "a,b,w\n0,0,1.5\n1,2,-4\n", cleanText),
 	textWith("pairs.csv", "0,1,\n1,0,\n", "[2 2] [0 1 1 0]"),
 	textWith("groups.csv", "0;0;1.234\n0;1;1.234,5\n", "[1 2] [1234 1234.5]", format.DecimalMark(",")),
 	textWith("late.csv", "7,0,1\n007,0,2\nx,1,3\n7,1,4\n", `[3 2] [1 4 2 0 0 3] rows ["7" "007" "x"]`),
+	textWith("spelt.csv", "1,0,1\n2,0,1\n2.0,0,1\n3,0,1\n03,0,1\n4,0,1\nx,0,1\n",
+		`[7 1] [1 1 1 1 1 1 1] rows ["1" "2" "2.0" "3" "03" "4" "x"]`),
 	textWith("shown.csv", "1,0;0;1\n0,0;0;2\n", "[2 1] [2 1]"),
 	textWith("thousand.csv", "1.000;0;1\n", `[1 1] [1] rows ["1.000"]`),
 	textWith("ids.csv", "5,9,1\n", `[1 1] [1] rows ["5"] columns ["9"]`, format.IDs()),
@@ -89,6 +100,19 @@ var soundTexts = []textCase{
 		`{ "x": [{"id": "]"}], "vector": {"values": [ -4 ], "indices": [2]}, "id": 1 }`, cleanText),
 	textWith("token.jsonl", `{"id":"a","vector":{"\u00e9":1,"indices":2}}`+"\n"+`{"id":7,"vector":{"é":3}}`,
 		`[2 2] [1 2 3 0] rows ["a" "7"] columns ["é" "indices"]`),
+}
+
+// doubtfulTexts are read, with notes. Each pattern is for the shape and the notes.
+var doubtfulTexts = []textCase{
+	textWith("plain.csv", "user,item,rating,time\n3,4,1,9\n", `^\[4 5] \[]$`),
+	textWith("base.svm", "1 2:1\n", `^\[1 2] .*from 1, since no 0.*IndexBase\(0\)`),
+	textWith("base.tns", "0 2 1\n", `^\[1 3] .*from 0, since a 0`),
+	textWith("rivals.csv", "user,item,score,count\na,b,1,2\n", `values are taken from "count", not from "score".*Fields`),
+	textWith("padded.csv", "007,0,1\n", `^\[8 1] .*"007".*IDs`),
+	textWith("large.csv", "0,900000000000,1\n", `makes 900000000001 columns.*IDs`),
+	textWith("joined.csv", "user,item\na,b\nuser,item\nc,d\n", `^\[2 2] .*again on line 3`),
+	textWith("stray.tsv", "\"Al\tb\t1\nc\"\td\t3\n", `^\[1 1] .*several rows`),
+	textWith("total.csv", "0,0,1\nTotal,0,1\n", `names, since "Total" on line 2`),
 }
 
 var brokenTexts = []textCase{
@@ -172,45 +196,23 @@ func TestBrokenTextIsRefused(t *testing.T) {
 	}
 }
 
-// fuzzText checks that a reader never panics, and that what it accepts survives
-// Matrix Market or FROSTT.
-func fuzzText(f *testing.F, extension string) {
-	for _, c := range append(soundTexts[:len(soundTexts):len(soundTexts)], brokenTexts...) {
-		if strings.HasSuffix(c.name, extension) && len(c.text) < 1000 {
-			f.Add(c.text)
+func TestDoubtsAreNoted(t *testing.T) {
+	for _, c := range doubtfulTexts {
+		f, err := decodeText(t, c.name, c.text, c.opts...)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := fmt.Sprint(f.Tensor.Shape(), " ", f.Notes); !regexp.MustCompile(c.want).MatchString(got) {
+			t.Errorf("%s gives %s, want %s", c.name, got, c.want)
 		}
 	}
-	f.Fuzz(func(t *testing.T, text string) {
-		file, err := decodeText(t, extension, text, lacuna.MemoryLimit(64<<20))
-		if err != nil {
-			if strings.ContainsRune(err.Error(), '\x1b') {
-				t.Fatalf("an escape reaches the message %q", err)
-			}
-			return
-		}
-		name := "copy.mtx"
-		if len(file.Tensor.Shape()) != 2 {
-			name = "copy.tns"
-		}
-		var first, second bytes.Buffer
-		if err = format.Encode(t.Context(), &first, name, file); errors.Is(err, lacuna.ErrUnsupported) {
-			return
-		}
-		if err == nil {
-			file, err = decodeText(t, name, first.String(), format.DType(file.Tensor.DType()))
-		}
-		if err == nil {
-			err = format.Encode(t.Context(), &second, name, file)
-		}
-		if err != nil || first.String() != second.String() {
-			t.Fatalf("%q is copied as %q: %v", &first, &second, err)
-		}
-	})
 }
 
-func FuzzMatrixMarket(f *testing.F) { fuzzText(f, ".mtx") }
-func FuzzSVMLight(f *testing.F)     { fuzzText(f, ".svm") }
-func FuzzFROSTT(f *testing.F)       { fuzzText(f, ".tns") }
-func FuzzDLMC(f *testing.F)         { fuzzText(f, ".smtx") }
-func FuzzTriplets(f *testing.F)     { fuzzText(f, ".csv") }
-func FuzzJSONLines(f *testing.F)    { fuzzText(f, ".jsonl") }
+func TestNamesAreRead(t *testing.T) {
+	names, err := format.ReadNames(t.Context(), putFile(t, "names.txt", "\ufeffZoë \r\n \t\r\n a,\"b\""))
+	if want := []string{"Zoë", "", ` a,"b"`}; err != nil || !reflect.DeepEqual(names, want) {
+		t.Errorf("got %q, %v; want %q", names, err, want)
+	}
+	_, err = format.ReadNames(t.Context(), putFile(t, "names.txt", "a\ncaf\xe9\n"))
+	wantFailure(t, err, lacuna.ErrMalformed, "names.txt: line 2", "format.Encoding")
+}

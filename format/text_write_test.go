@@ -84,6 +84,22 @@ func TestTextRoundTrips(t *testing.T) {
 	checkTextRoundTrip(t, writtenTexts[:1], 1, 0.1+2i, -3i)
 }
 
+func TestFloat32SurvivesAFormatWithoutTypes(t *testing.T) {
+	const value = float32(0.1)
+	for _, name := range writtenTexts {
+		wantContent(t, throughStream(t, name, diagonalFile(t, 1, value)), []int{1, 1}, float64(value))
+	}
+}
+
+func TestCompressedTextIsWrittenAndRead(t *testing.T) {
+	f := diagonalFile(t, 2, 1.5, -4)
+	for _, name := range writtenTexts {
+		for _, extension := range []string{".gz", ".ZST"} {
+			wantContent(t, throughStream(t, name+extension, f), []int{2, 3}, 1.5, 0, 0, 0, 0, -4)
+		}
+	}
+}
+
 func TestTextKeepsNamesAndLabels(t *testing.T) {
 	names := []string{"=1+1", "'=x", "'plain", "-5", "a,b;c", "\"q\"", "two\r\nlines", "\ttab", " é ", "\x1b[0m", "# x"}
 	named := diagonalFile(t, 1, make([]float64, len(names))...)

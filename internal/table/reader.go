@@ -14,8 +14,11 @@ import (
 	"github.com/lacuna-sparse/lacuna/internal/textio"
 )
 
-// MaxCells is the most cells in one row.
-const MaxCells = 1 << 20
+// The limits of one row.
+const (
+	MaxCells = 1 << 20
+	MaxRow   = 16 << 20 // bytes in a line, and in all the quoted cells
+)
 
 // How much of a text is looked at to tell its delimiter and its width.
 const headLines, headBytes = 64, 1 << 20
@@ -69,6 +72,7 @@ type line struct {
 // and bar cuts the first lines best, with an edge for the usual one.
 func NewReader(lines *textio.Reader, delimiter, usual byte) (*Reader, error) {
 	r := &Reader{lines: lines, number: lines.Number(), delimiter: delimiter}
+	lines.Limit(MaxRow)
 	for filled, size := 0, 0; filled < headLines && size < headBytes && lines.Next(); {
 		text := slices.Clone(lines.Line())
 		r.head = append(r.head, line{text, lines.Ending()})
@@ -228,9 +232,9 @@ func (r *Reader) unquote(l line) (cell []byte, rest line, err error) {
 			continue
 		case closed:
 			return r.text[start:], line{after, l.ending}, nil
-		case len(r.text) > textio.MaxLine:
+		case len(r.text) > MaxRow:
 			return nil, l, fault.Errorf(fault.TooLarge, "a quoted cell is too large: the limit is %s; is its quote closed?",
-				memory.Size(textio.MaxLine))
+				memory.Size(MaxRow))
 		}
 		for ; r.saved < len(r.row.Cells); r.saved++ { // The next line may overwrite this one.
 			r.row.Cells[r.saved] = slices.Clone(r.row.Cells[r.saved])

@@ -1,12 +1,15 @@
 package table
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/lacuna-sparse/lacuna/internal/call"
+	"github.com/lacuna-sparse/lacuna/internal/fault"
 	"github.com/lacuna-sparse/lacuna/internal/textio"
 )
 
@@ -23,7 +26,7 @@ func readAll(t *testing.T, text string, delimiter byte) (rows [][]string, err er
 		}
 		rows = append(rows, cells)
 	}
-	return rows, r.Err()
+	return rows, cmp.Or(err, r.Err())
 }
 
 func TestDelimiterIsFound(t *testing.T) {
@@ -89,4 +92,16 @@ func FuzzTable(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestRowsHaveLimits(t *testing.T) {
+	for saying, text := range map[string]string{
+		"line 2: the line is too large":      strings.Repeat("a", MaxRow+1),
+		"line 2: a quoted cell is too large": `"` + strings.Repeat(strings.Repeat("a", 1023)+"\n", MaxRow>>10+1),
+		"line 2: the row is too large":       strings.Repeat(",", MaxCells),
+	} {
+		if _, err := readAll(t, "a,b\n"+text, ','); !errors.Is(err, fault.TooLarge) || !strings.Contains(err.Error(), saying) {
+			t.Errorf("got %v, want %q", err, saying)
+		}
+	}
 }

@@ -5,6 +5,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/lacuna-sparse/lacuna/internal/number"
 )
 
 // A Style is a way to write cells. Numbers need none: they are written as they are.
@@ -73,8 +75,7 @@ func startsFormula[S string | []byte](text S) bool {
 }
 
 func isSignedNumber(text string) bool {
-	_, err := strconv.ParseFloat(text, 64)
-	return err == nil && strings.Trim(text, "+-.eE0123456789") == ""
+	return strings.Trim(text, "+-.eE0123456789") == "" && number.Is([]byte(text))
 }
 
 // Printable returns text with Go's escapes, such as \t and \x1b, in place of what

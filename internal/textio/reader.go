@@ -17,7 +17,7 @@ import (
 	"github.com/lacuna-sparse/lacuna/internal/memory"
 )
 
-// MaxLine is the most bytes in one line.
+// MaxLine is the most bytes in one line, unless [Reader.Limit] allows fewer.
 const MaxLine = 256 << 20
 
 const (
@@ -28,9 +28,10 @@ const (
 // A Reader yields the lines of a text as UTF-8. A line ends with LF, CRLF or CR,
 // or with the text. A Reader is for one goroutine.
 type Reader struct {
-	c      call.Call
-	source io.Reader
-	failed error // what ended the source, io.EOF included
+	c       call.Call
+	source  io.Reader
+	longest int
+	failed  error // what ended the source, io.EOF included
 
 	block   []byte // the storage of lines
 	lines   []byte // whole lines that were read and not yet taken
@@ -58,7 +59,7 @@ func NewReader(c call.Call, source io.Reader, encoding string) (*Reader, error) 
 		}
 	}
 	buffered := bufio.NewReaderSize(source, 16)
-	r := &Reader{c: c, source: buffered}
+	r := &Reader{c: c, source: buffered, longest: MaxLine}
 	// The decoder copies in small steps, so text that can have no mark goes around it.
 	if first, err := buffered.Peek(1); err != nil {
 		r.failed = err
@@ -67,6 +68,9 @@ func NewReader(c call.Call, source io.Reader, encoding string) (*Reader, error) 
 	}
 	return r, nil
 }
+
+// Limit makes a line of more bytes than this an error.
+func (r *Reader) Limit(longest int) { r.longest = longest }
 
 // Next moves to the next line. It reports false at the end, or on an error.
 func (r *Reader) Next() bool {
@@ -154,7 +158,7 @@ func (r *Reader) fill(block []byte, size int) ([]byte, error) {
 		searched := max(len(block)-1, 0)
 		room := size + 1 // Parse may add a line ending.
 		if cap(block)-len(block) < room && len(block) > size {
-			room += min(len(block), MaxLine-len(block)) // Doubling leaves less garbage behind a long line.
+			room += min(len(block), r.longest-len(block)) // Doubling leaves less garbage behind a long line.
 		}
 		var err error
 		if block, err = call.Grow(r.c, block, max(room, size+1)); err != nil {
@@ -165,8 +169,8 @@ func (r *Reader) fill(block []byte, size int) ([]byte, error) {
 			n, r.failed = r.source.Read(block[len(block):full])
 			block = block[:len(block)+n]
 		}
-		if searched+lineEnd(block[searched:]) > MaxLine {
-			return nil, At(0, fault.Errorf(fault.TooLarge, "the line is too large: the limit is %s", memory.Size(MaxLine)))
+		if searched+lineEnd(block[searched:]) > r.longest {
+			return nil, At(0, fault.Errorf(fault.TooLarge, "the line is too large: the limit is %s", memory.Size(r.longest)))
 		}
 		if r.failed != nil {
 			break

@@ -69,7 +69,8 @@ func write(c call.Call, w io.Writer, f *codec.File, s *codec.Settings) error {
 	if shape[1]-1 > math.MaxInt32 {
 		return fault.Errorf(fault.Unsupported, "the csr format has 32-bit indices, too few for %d columns", shape[1])
 	}
-	f.WarnOfExtras("csr", s)
+	f.WarnOfNames("the csr format", s)
+	f.WarnOfLabels("the csr format", s)
 	return codec.WithValues(c, t, func(values codec.Values) error {
 		pointers, indices, err := codec.PatternArrays(codec.StructureOf(t).Patterns[0])
 		if err != nil {

@@ -82,13 +82,17 @@ func (f *File) Check() error {
 	return nil
 }
 
-// WarnOfExtras reports the names and labels that a format of values alone drops.
-func (f *File) WarnOfExtras(format string, s *Settings) {
+// WarnOfNames warns where a format without names is given some.
+func (f *File) WarnOfNames(format string, s *Settings) {
 	if f.RowNames != nil || f.ColumnNames != nil {
-		s.Warnf("the %s format does not keep the names of rows and columns; npz does", format)
+		s.Warnf("%s does not keep the names of rows and columns; npz does", format)
 	}
+}
+
+// WarnOfLabels warns where a format without labels is given some.
+func (f *File) WarnOfLabels(format string, s *Settings) {
 	if f.Labels != nil || f.QueryIDs != nil {
-		s.Warnf("the %s format does not keep labels and query ids; svm and npz do", format)
+		s.Warnf("%s does not keep labels and query ids; svm and npz do", format)
 	}
 }
 

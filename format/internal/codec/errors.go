@@ -39,46 +39,24 @@ func Listing(names []string) string {
 	return listing
 }
 
-// AtLine places err on a line, counted from 1. A nil error stays nil.
-func AtLine(line int, err error) error {
-	if err == nil {
-		return nil
-	}
-	return &located{line: line, cause: fault.Cause(err)}
-}
-
 // InFile places err in a file, unless it names one already. A nil error stays nil.
 func InFile(name string, err error) error {
 	if err == nil || name == "" {
 		return err
 	}
 	err = fault.Cause(err)
-	if at, ok := err.(*located); ok && at.file == "" { //nolint:errorlint // A wrapped one has been printed.
-		return &located{name, at.line, at.cause}
-	}
-	if at, ok := errors.AsType[*located](err); ok && at.file != "" {
+	_, placed := errors.AsType[*located](err)
+	if _, ofSystem := errors.AsType[*fs.PathError](err); placed || ofSystem {
 		return err
 	}
-	if _, ok := errors.AsType[*fs.PathError](err); ok {
-		return err
-	}
-	return &located{file: name, cause: err}
+	return &located{name, err}
 }
 
 type located struct {
 	file  string
-	line  int
 	cause error
 }
 
 func (e *located) Unwrap() error { return e.cause }
 
-func (e *located) Error() string {
-	switch {
-	case e.line == 0:
-		return fmt.Sprintf("%s: %v", e.file, e.cause)
-	case e.file == "":
-		return fmt.Sprintf("line %d: %v", e.line, e.cause)
-	}
-	return fmt.Sprintf("%s: line %d: %v", e.file, e.line, e.cause)
-}
+func (e *located) Error() string { return e.file + ": " + e.cause.Error() }

@@ -66,12 +66,15 @@ func PatternArrays(p *sparse.Pattern) (pointers, indices Values, err error) {
 // CheckPointers returns an error unless pointers rise from 0 to end.
 func CheckPointers(pointers Values, end int) error {
 	n := pointers.Len()
-	if n == 0 || pointers.Int(0) != 0 || pointers.Int(n-1) != end {
-		return Malformedf("the pointers do not run from 0 to %d", end)
+	if n == 0 {
+		return Malformedf("there are no pointers")
+	}
+	if first, last := pointers.Int(0), pointers.Int(n-1); first != 0 || last != end {
+		return Malformedf("the pointers run from %d to %d, but should run from 0 to %d", first, last, end)
 	}
 	for i := 1; i < n; i++ {
 		if before, after := pointers.Int(i-1), pointers.Int(i); after < before {
-			return Malformedf("the pointers fall from %d to %d at line %d", before, after, i-1)
+			return Malformedf("the pointers fall from %d to %d at position %d", before, after, i)
 		}
 	}
 	return nil

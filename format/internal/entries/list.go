@@ -72,7 +72,8 @@ type List struct {
 	dtype         element.Type
 	coords, words store
 	count, room   int
-	expected      int // how many entries are likely to come in all, or 0
+	expected      int  // how many entries are likely to come in all, or 0
+	untyped       bool // The text of its values will be read as float64.
 }
 
 // NewList returns an empty list of entries that have rank coordinates.

@@ -5,12 +5,14 @@ import (
 	"math"
 	"slices"
 	"sort"
+	"sync/atomic"
 	"unicode/utf8"
 
 	"github.com/lacuna-sparse/lacuna/format/internal/codec"
 	"github.com/lacuna-sparse/lacuna/internal/call"
 	"github.com/lacuna-sparse/lacuna/internal/element"
 	"github.com/lacuna-sparse/lacuna/internal/fault"
+	"github.com/lacuna-sparse/lacuna/internal/memory"
 	"github.com/lacuna-sparse/lacuna/internal/number"
 	"github.com/lacuna-sparse/lacuna/internal/textio"
 )
@@ -25,7 +27,11 @@ func (l *List) AppendValue(dst []byte, entry int) []byte {
 	case element.Float64:
 		return number.Append(dst, math.Float64frombits(l.words.wide[entry]))
 	case element.Float32:
-		return number.Append(dst, math.Float32frombits(l.words.narrow[entry]))
+		value := math.Float32frombits(l.words.narrow[entry])
+		if l.untyped { // As float64, the shortest digits of a float32 are another number.
+			return number.Append(dst, float64(value))
+		}
+		return number.Append(dst, value)
 	case element.Int64:
 		return number.Append(dst, int64(l.words.wide[entry]))
 	case element.Int32:
@@ -65,22 +71,31 @@ func (l *List) RowStart(row int) int {
 }
 
 // WriteRows writes the text that format appends for each row of a matrix, which
-// has the entries from lo up to hi.
+// has the entries from lo up to hi. A row too long to be read back is an error.
 func (l *List) WriteRows(w io.Writer, rows int, format func(dst []byte, row, lo, hi int) []byte) error {
 	firstRow := func(part int) int { // A row weighs as much as an entry.
 		return sort.Search(rows, func(row int) bool { return (row+l.RowStart(row))/partSize >= part })
 	}
-	return textio.Write(l.c, w, rows/partSize+l.count/partSize+2, func(dst []byte, part int) []byte {
+	var tooLong atomic.Bool
+	err := textio.Write(l.c, w, rows/partSize+l.count/partSize+2, func(dst []byte, part int) []byte {
 		row, end := firstRow(part), firstRow(part+1)
 		for hi := l.RowStart(row); row < end; row++ {
 			lo := hi
 			for hi < l.count && l.Coord(hi, 0) == row {
 				hi++
 			}
-			dst = format(dst, row, lo, hi)
+			start := len(dst)
+			if dst = format(dst, row, lo, hi); len(dst)-start > textio.MaxLine {
+				tooLong.Store(true)
+			}
 		}
 		return dst
 	})
+	if err == nil && tooLong.Load() {
+		return fault.Errorf(fault.TooLarge, "a row is too large for a line, whose limit is %s: write .mtx or .npz",
+			memory.Size(textio.MaxLine))
+	}
+	return err
 }
 
 // AsMatrix returns a file's tensor, or for a vector the matrix of one row. Other
@@ -98,9 +113,19 @@ func AsMatrix(c call.Call, f *codec.File, format string, s *codec.Settings) (*co
 	}
 }
 
-// CheckUntyped returns an error unless the values survive a format that names no
-// type, and is therefore read as float64.
-func (l *List) CheckUntyped(format string) error {
+// ViewUntyped is [View] for a format that names no type, and is therefore read as
+// float64. Values that would not survive that are an error.
+func ViewUntyped(c call.Call, t codec.Tensor, format string, s *codec.Settings, use func(*List) error) error {
+	return View(c, t, s, func(l *List) error {
+		if err := l.checkUntyped(format); err != nil {
+			return err
+		}
+		l.untyped = true
+		return use(l)
+	})
+}
+
+func (l *List) checkUntyped(format string) error {
 	if l.dtype.IsComplex() {
 		return fault.Errorf(fault.Unsupported, "%s cannot hold complex values: write .mtx or .npz", format)
 	}
@@ -168,21 +193,7 @@ func CheckNames(what string, names []string) error {
 	return nil
 }
 
-// WarnOfNames warns where a format without names is given some.
-func WarnOfNames(format string, f *codec.File, s *codec.Settings) {
-	if f.RowNames != nil || f.ColumnNames != nil {
-		s.Warnf("%s does not keep the names of rows and columns", format)
-	}
-}
-
-// WarnOfLabels warns where a format without labels is given some.
-func WarnOfLabels(format string, f *codec.File, s *codec.Settings) {
-	if f.Labels != nil || f.QueryIDs != nil {
-		s.Warnf("%s does not keep labels and query ids", format)
-	}
-}
-
-// ViewRows is [View] for a format that has a line for each row and no type.
+// ViewRows is [ViewUntyped] for a format that has a line for each row.
 // It hands use the file as a matrix.
 func ViewRows(c call.Call, f *codec.File, format string, s *codec.Settings, use func(*codec.File, *List) error) error {
 	f, err := AsMatrix(c, f, format, s)
@@ -192,12 +203,7 @@ func ViewRows(c call.Call, f *codec.File, format string, s *codec.Settings, use 
 	if f.Tensor.Shape()[0] == 0 {
 		return fault.Errorf(fault.Unsupported, "%s cannot hold a matrix without rows: write .mtx or .npz", format)
 	}
-	return View(c, f.Tensor, s, func(list *List) error {
-		if err := list.CheckUntyped(format); err != nil {
-			return err
-		}
-		return use(f, list)
-	})
+	return ViewUntyped(c, f.Tensor, format, s, func(list *List) error { return use(f, list) })
 }
 
 // WarnOfUnusedNames warns where a format has names only beside entries, and some

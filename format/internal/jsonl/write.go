@@ -28,7 +28,7 @@ func write(c call.Call, w io.Writer, f *codec.File, s *codec.Settings) error {
 				return fault.Errorf(fault.Invalid, "the name of row %d, %s, is not valid UTF-8", row, textio.Quote(name))
 			}
 		}
-		entries.WarnOfLabels(title, f, s)
+		f.WarnOfLabels(title, s)
 		if list.WarnOfUnusedNames(title, 1, f.ColumnNames, s); f.ColumnNames == nil {
 			list.WarnOfShape(title, f.Tensor.Shape(), 1, s)
 		}

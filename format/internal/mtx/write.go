@@ -19,8 +19,8 @@ func write(c call.Call, w io.Writer, f *codec.File, s *codec.Settings) error {
 	if err != nil {
 		return err
 	}
-	entries.WarnOfNames(title, f, s)
-	entries.WarnOfLabels(title, f, s)
+	f.WarnOfNames(title, s)
+	f.WarnOfLabels(title, s)
 	t, shape := f.Tensor, f.Tensor.Shape()
 	view, layout := entries.View, "coordinate"
 	if codec.InfoOf(t).Layout == codec.DenseLayout {

@@ -96,7 +96,8 @@ func write(c call.Call, w io.Writer, f *codec.File, s *codec.Settings) error {
 	if err != nil {
 		return err
 	}
-	f.WarnOfExtras("npy", s)
+	f.WarnOfNames("the npy format", s)
+	f.WarnOfLabels("the npy format", s)
 	return codec.WithValues(c, dense, func(values codec.Values) error {
 		if err := HeaderOf(values.Type, dense.Shape()...).Write(w); err != nil {
 			return err

@@ -10,6 +10,7 @@ import (
 	"github.com/lacuna-sparse/lacuna/format/internal/entries"
 	"github.com/lacuna-sparse/lacuna/internal/call"
 	"github.com/lacuna-sparse/lacuna/internal/element"
+	"github.com/lacuna-sparse/lacuna/internal/memory"
 	"github.com/lacuna-sparse/lacuna/internal/textio"
 	"github.com/lacuna-sparse/lacuna/tensor"
 )
@@ -45,7 +46,7 @@ func read(c call.Call, src *codec.Source, s *codec.Settings) (*codec.File, error
 	}
 	pointers, err := parseCounts(c, r.NextData('#'), "row pointer", info.Shape[0]+1)
 	if err == nil {
-		err = checkPointers(pointers, info.Entries)
+		err = codec.CheckPointers(codec.Values{Type: tensor.Int64, Bytes: memory.Bytes(pointers)}, info.Entries)
 	}
 	if err != nil {
 		return nil, cmp.Or(r.Err(), textio.OnLine(r.Number(), err))
@@ -87,16 +88,4 @@ func parseCounts(c call.Call, line []byte, what string, want int) ([]int, error)
 		counts[i], err = entries.Count(what, field)
 	}
 	return counts, err
-}
-
-func checkPointers(pointers []int, count int) error {
-	if first, last := pointers[0], pointers[len(pointers)-1]; first != 0 || last != count {
-		return textio.Errorf("the row pointers run from %d to %d, but should run from 0 to %d", first, last, count)
-	}
-	for row, end := range pointers[1:] {
-		if end < pointers[row] {
-			return textio.Errorf("the row pointers fall from %d to %d at row %d", pointers[row], end, row)
-		}
-	}
-	return nil
 }

@@ -20,7 +20,7 @@ func write(c call.Call, w io.Writer, f *codec.File, s *codec.Settings) error {
 				return fault.Errorf(fault.Unsupported, "row %d has no label and no entry, and %s skips blank lines", row, title)
 			}
 		}
-		entries.WarnOfNames(title, f, s)
+		f.WarnOfNames(title, s)
 		list.WarnOfShape(title, f.Tensor.Shape(), 1, s)
 		return list.WriteRows(w, f.Tensor.Shape()[0], func(dst []byte, row, lo, hi int) []byte {
 			dst = appendLabels(dst, f, row)

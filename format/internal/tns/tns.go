@@ -64,15 +64,12 @@ func write(c call.Call, w io.Writer, f *codec.File, s *codec.Settings) error {
 	if len(shape) == 0 || len(shape) > codec.MaxRank {
 		return fault.Errorf(fault.Unsupported, "%s holds 1 to %d axes, not %d", title, codec.MaxRank, len(shape))
 	}
-	return entries.View(c, f.Tensor, s, func(list *entries.List) error {
+	return entries.ViewUntyped(c, f.Tensor, title, s, func(list *entries.List) error {
 		if list.Len() == 0 {
 			return fault.Errorf(fault.Unsupported, "%s cannot hold a tensor without entries: write .npz", title)
 		}
-		if err := list.CheckUntyped(title); err != nil {
-			return err
-		}
-		entries.WarnOfNames(title, f, s)
-		entries.WarnOfLabels(title, f, s)
+		f.WarnOfNames(title, s)
+		f.WarnOfLabels(title, s)
 		list.WarnOfShape(title, shape, 0, s)
 		return list.WriteLines(w, 1)
 	})

@@ -20,6 +20,8 @@ const (
 	absent = -1
 )
 
+var roles = [3]string{"rows", "columns", "values"}
+
 // usualNames holds what headers call each field, the likeliest name first.
 var usualNames = [3][]string{
 	{"row", "i", "user", "source", "src", "from", "query", "doc", "document", "cell", "barcode", "customer", "sample"},
@@ -33,6 +35,7 @@ type layout struct {
 	fields    [3]int
 	firstLine int // Rows that start above it are no data.
 	width     int
+	header    [][]byte // or nil
 	notes     []string
 }
 
@@ -48,7 +51,8 @@ func findLayout(rows []table.Row, width int, s *codec.Settings) (layout, error) 
 		if fields[rowField] != absent && fields[columnField] != absent && !hasNumber(row) {
 			return completeLayout(rows[i:], fields, s)
 		}
-		if !isTitle(row, width) && (width == 2 || looksLikeData(row)) {
+		// Above a header, a year alone is a title too.
+		if row.Filled() > 1 && !isTitle(row, width) && (width == 2 || looksLikeData(row)) {
 			break
 		}
 	}
@@ -78,7 +82,7 @@ func namedLayout(rows []table.Row, width int, s *codec.Settings) (layout, error)
 			}
 		}
 		if !slices.Contains(fields[:len(s.Fields)], absent) {
-			return layout{fields: fields, firstLine: row.Line + 1, width: len(row.Cells)}, nil
+			return layout{fields: fields, firstLine: row.Line + 1, width: len(row.Cells), header: row.Cells}, nil
 		}
 	}
 	header := rows[max(0, slices.IndexFunc(rows, func(row table.Row) bool { return !isTitle(row, width) }))]
@@ -89,7 +93,13 @@ func namedLayout(rows []table.Row, width int, s *codec.Settings) (layout, error)
 // the column. If it has none for the value, one other field of numbers is that.
 func completeLayout(rows []table.Row, fields [3]int, s *codec.Settings) (layout, error) {
 	header := rows[0]
-	l := layout{fields: fields, firstLine: header.Line + 1, width: len(header.Cells)}
+	l := layout{fields: fields, firstLine: header.Line + 1, width: len(header.Cells), header: header.Cells}
+	for role, field := range fields {
+		if rival := usualBeside(header, role, field); rival != absent {
+			l.notes = append(l.notes, fmt.Sprintf("the %s are taken from %s, not from %s; %s says otherwise", roles[role],
+				textio.Quote(header.Cells[field]), textio.Quote(header.Cells[rival]), s.Option("Fields", nil)))
+		}
+	}
 	if fields[valueField] != absent {
 		return l, nil
 	}
@@ -106,10 +116,10 @@ func completeLayout(rows []table.Row, fields [3]int, s *codec.Settings) (layout,
 			list(header), s.Option("Fields", nil)))
 	case len(others) == 1:
 		l.fields[valueField] = others[0]
-		l.notes = []string{fmt.Sprintf("the values are taken from %s; %s says otherwise",
-			textio.Quote(header.Cells[others[0]]), s.Option("Fields", nil))}
+		l.notes = append(l.notes, fmt.Sprintf("the values are taken from %s; %s says otherwise",
+			textio.Quote(header.Cells[others[0]]), s.Option("Fields", nil)))
 	case header.Filled() > 2 && len(rows) > 1:
-		l.notes = []string{"no other field holds numbers, so every value is 1"}
+		l.notes = append(l.notes, "no other field holds numbers, so every value is 1")
 	}
 	return l, nil
 }
@@ -130,7 +140,7 @@ func positionalLayout(rows []table.Row, width int, s *codec.Settings) (layout, e
 				"it is not clear which of %s hold the row, the column and the value: give %s",
 				list(first), s.Option("Fields", nil)))
 		}
-		l.firstLine++
+		l.firstLine, l.header = first.Line+1, first.Cells
 		l.notes = []string{fmt.Sprintf("line %d is taken for a header, and its fields %s are read in that order; "+
 			"%s says otherwise", first.Line, list(first), s.Option("Fields", nil))}
 	case !hasNumber(first):
@@ -160,6 +170,17 @@ func usual(header table.Row, role int) int {
 		}
 	}
 	return absent
+}
+
+// usualBeside returns another field than the chosen one that has a usual name
+// for a role, or else absent.
+func usualBeside(header table.Row, role, chosen int) int {
+	if chosen == absent {
+		return absent
+	}
+	header.Cells = slices.Clone(header.Cells)
+	header.Cells[chosen] = nil
+	return usual(header, role)
 }
 
 func find(row table.Row, match func(cell string) bool) int {

@@ -3,10 +3,11 @@ package triplet
 import (
 	"bytes"
 	"fmt"
-	"strconv"
+	"slices"
 	"strings"
 
 	"github.com/lacuna-sparse/lacuna/format/internal/entries"
+	"github.com/lacuna-sparse/lacuna/internal/call"
 	"github.com/lacuna-sparse/lacuna/internal/number"
 	"github.com/lacuna-sparse/lacuna/internal/table"
 	"github.com/lacuna-sparse/lacuna/internal/textio"
@@ -19,8 +20,27 @@ type ids struct {
 	named bool
 	names entries.Names
 
-	spellings map[int]string // by entry, of indices that are not written plainly, as 007
-	zeroLine  int            // the first line with an index of 0
+	// spellings has a line for each entry up to the last whose index is not written
+	// plainly, as 007 and 7.0 are not. The lines of the others are empty.
+	spellings []byte
+	spelled   int    // the number of those lines
+	padded    string // the first index with a leading zero
+	zeroLine  int    // the first line with an index of 0
+}
+
+// spell keeps the text of an entry's index, in case it turns out to be a name.
+func (a *ids) spell(c call.Call, entry int, cell []byte) (err error) {
+	if a.spellings, err = call.Grow(c, a.spellings, entry-a.spelled+len(cell)+1); err != nil {
+		return err
+	}
+	for ; a.spelled < entry; a.spelled++ {
+		a.spellings = append(a.spellings, '\n')
+	}
+	a.spellings, a.spelled = append(append(a.spellings, cell...), '\n'), entry+1
+	if a.padded == "" && len(cell) > 1 && cell[0] == '0' && cell[1]-'0' <= 9 {
+		a.padded = textio.Quote(cell)
+	}
+	return nil
 }
 
 // index returns the coordinate of the next entry on an axis.
@@ -31,7 +51,9 @@ func (r *reader) index(axis int, cell []byte, line int) (int, error) {
 		whole := end == len(cell) && (cell[0] != '0' || end == 1)
 		if !whole {
 			if index, whole = wholeNumber(cell, r.decimals.Mark, r.decimals.Delimiter); whole {
-				a.spellings[r.list.Len()+len(r.batch.Words)] = string(cell)
+				if err := a.spell(r.c, r.list.Len()+len(r.batch.Words), cell); err != nil {
+					return 0, err
+				}
 			}
 		}
 		if whole {
@@ -72,10 +94,11 @@ func (r *reader) turnIntoNames(axis int, cause []byte, line int) error {
 		r.notes = append(r.notes, fmt.Sprintf("the %s ids are taken for names, since %s on line %d is no index",
 			a.what, textio.Quote(cause), line))
 	}
-	var id []byte
+	var id, plain []byte
 	for entry := range r.list.Len() {
-		if id = append(id[:0], a.spellings[entry]...); len(id) == 0 {
-			id = strconv.AppendInt(id, int64(r.list.Coord(entry, axis)), 10)
+		if id, a.spellings, _ = bytes.Cut(a.spellings, []byte{'\n'}); len(id) == 0 {
+			plain = number.AppendIndex(plain[:0], r.list.Coord(entry, axis))
+			id = plain
 		}
 		index, err := a.names.Number(r.c, id, r.s)
 		if err != nil {
@@ -100,4 +123,28 @@ func (r *reader) rebase(axis, base int) error {
 		r.list.SetCoord(entry, axis, r.list.Coord(entry, axis)-base)
 	}
 	return nil
+}
+
+// doubt returns a note where the ids of an axis were likely meant in another way
+// than they are read, or else "".
+func (r *reader) doubt(axis, length int) string {
+	const fewIndices, placesPerEntry = 1 << 20, 16
+	a := &r.axes[axis]
+	switch {
+	case a.named:
+		spansRows := func(name string) bool {
+			return strings.Contains(name, "\n") && strings.Count(name, string(r.decimals.Delimiter)) >= r.width-1
+		}
+		if i := slices.IndexFunc(a.names.List, spansRows); i >= 0 {
+			return fmt.Sprintf("the quotes of the %s id %s span what may be several rows",
+				a.what, textio.Quote(a.names.List[i]))
+		}
+	case a.padded != "":
+		return fmt.Sprintf("%s ids such as %s are taken for indices; %s keeps them as names",
+			a.what, a.padded, r.s.Option("IDs", nil))
+	case length > fewIndices && length/placesPerEntry > r.list.Len():
+		return fmt.Sprintf("the %s ids are taken for indices, which makes %d %ss; %s takes them for names",
+			a.what, length, a.what, r.s.Option("IDs", nil))
+	}
+	return ""
 }

@@ -3,8 +3,11 @@
 package triplet
 
 import (
+	"bytes"
 	"cmp"
+	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/lacuna-sparse/lacuna/format/internal/codec"
@@ -46,6 +49,7 @@ type reader struct {
 	axes     [2]ids
 	batch    entries.Batch
 	list     *entries.List
+	joined   bool // The header has come again.
 }
 
 func openTable(c call.Call, src *codec.Source, style table.Style, s *codec.Settings) (*table.Reader, error) {
@@ -84,12 +88,9 @@ func read(c call.Call, src *codec.Source, style table.Style, s *codec.Settings) 
 		Mark: markOf(s.DecimalMark), Delimiter: rows.Delimiter(),
 		Option: func(mark string) string { return s.Option("DecimalMark", mark) },
 	}
-	r.axes = [2]ids{
-		{what: "row", named: s.IDs, spellings: map[int]string{}},
-		{what: "column", named: s.IDs || s.ColumnIDs, spellings: map[int]string{}},
-	}
+	r.axes = [2]ids{{what: "row", named: s.IDs}, {what: "column", named: s.IDs || s.ColumnIDs}}
 	for rows.Next() {
-		if row := rows.Row(); row.Line >= r.firstLine {
+		if row := rows.Row(); row.Line >= r.firstLine && !r.repeatsHeader(row) {
 			if err := r.add(row); err != nil {
 				return nil, textio.OnLine(row.Line, err)
 			}
@@ -99,6 +100,17 @@ func read(c call.Call, src *codec.Source, style table.Style, s *codec.Settings) 
 		return nil, err
 	}
 	return r.finish()
+}
+
+// repeatsHeader finds the headers inside files that were joined end to end.
+func (r *reader) repeatsHeader(row table.Row) bool {
+	if len(r.header) == 0 || !slices.EqualFunc(row.Cells, r.header, bytes.Equal) {
+		return false
+	}
+	if !r.joined {
+		r.joined, r.notes = true, append(r.notes, fmt.Sprintf("the header comes again on line %d, and is skipped", row.Line))
+	}
+	return true
 }
 
 func (r *reader) add(row table.Row) error {
@@ -159,8 +171,13 @@ func (r *reader) finish() (*codec.File, error) {
 	if err := cmp.Or(r.rebase(rowField, base), r.rebase(columnField, base)); err != nil {
 		return nil, err
 	}
-	numbered := !r.axes[columnField].named
-	t, err := r.list.COO(r.list.Extent(), r.s)
+	shape, numbered := r.list.Extent(), !r.axes[columnField].named
+	for axis, length := range shape {
+		if note := r.doubt(axis, length); note != "" {
+			r.notes = append(r.notes, note)
+		}
+	}
+	t, err := r.list.COO(shape, r.s)
 	return &codec.File{
 		Tensor: t, RowNames: r.axes[rowField].names.List, ColumnNames: r.axes[columnField].names.List, Notes: r.notes,
 		Columns: codec.Columns{Base: base, WidthGuessed: numbered, Numbered: numbered},

@@ -26,11 +26,8 @@ func write(c call.Call, w io.Writer, f *codec.File, style table.Style, s *codec.
 			return err
 		}
 	}
-	return entries.View(c, f.Tensor, s, func(list *entries.List) error {
-		if err := list.CheckUntyped(title); err != nil {
-			return err
-		}
-		entries.WarnOfLabels(title, f, s)
+	return entries.ViewUntyped(c, f.Tensor, title, s, func(list *entries.List) error {
+		f.WarnOfLabels(title, s)
 		list.WarnOfShape(title, f.Tensor.Shape(), 0, s)
 		list.WarnOfUnusedNames(title, 0, f.RowNames, s)
 		list.WarnOfUnusedNames(title, 1, f.ColumnNames, s)
