@@ -159,6 +159,11 @@ func (m *Compressed[T]) scaleAxis(c call.Call, axis int, factors []T) (*Compress
 	if len(factors) != length {
 		return nil, c.Errorf(fault.Shape, "there are %d factors for %d %s", len(factors), length, axisNames[axis])
 	}
+	release, err := m.hold(c) // Or the factors would pass for an operand on the wrong device.
+	if err != nil {
+		return nil, err
+	}
+	defer release()
 	shape := slices.Repeat([]int{1}, len(m.shape))
 	shape[m.batchAxes+axis] = length
 	d := backend.RowMajor(backend.WrapHost(factors), m.values.Type, 0, shape)
