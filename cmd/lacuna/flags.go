@@ -30,7 +30,7 @@ type fileFlags struct {
 var flagOf = map[string]string{
 	"As": "format", "IndexBase": "index-base", "Columns": "cols", "DType": "dtype", "Encoding": "encoding",
 	"Fields": "fields", "IDs": "ids", "TensorName": "tensor", "Delimiter": "delimiter", "DecimalMark": "decimal",
-	"Compression": "compression",
+	"Compression": "compression", "TextColumn": "column",
 }
 
 // spelling has the library's messages suggest flags.

@@ -1,0 +1,137 @@
+package text
+
+import (
+	"math"
+
+	"github.com/lacuna-sparse/lacuna"
+	"github.com/lacuna-sparse/lacuna/internal/call"
+	"github.com/lacuna-sparse/lacuna/internal/fault"
+)
+
+// The fields of these types are exported for the saved vocabulary alone.
+type (
+	grams struct {
+		Unit string `json:"unit"`
+		Min  int    `json:"min"`
+		Max  int    `json:"max"`
+	}
+	weights struct {
+		Kind string  `json:"kind"`
+		K1   float64 `json:"k1,omitempty"`
+		B    float64 `json:"b,omitempty"`
+	}
+	// settings are the options that a Vectorizer keeps.
+	settings struct {
+		Grams       grams   `json:"grams"`
+		Weights     weights `json:"weights"`
+		Unpadded    bool    `json:"unpadded"`
+		KeepCase    bool    `json:"keep_case"`
+		KeepAccents bool    `json:"keep_accents"`
+		KeepSpaces  bool    `json:"keep_spaces"`
+		DropUnknown bool    `json:"drop_unknown"`
+
+		split func(string) []string // for the unit tokens
+	}
+)
+
+// The units of n-grams, and the kinds of weights.
+const (
+	chars, words, tokens = "chars", "words", "tokens"
+	tfidf, counts, bm25  = "tfidf", "counts", "bm25"
+)
+
+var (
+	gramsKey                                   call.Key[grams]
+	weightsKey                                 call.Key[weights]
+	splitKey                                   call.Key[func(string) []string]
+	unpaddedKey, dropUnknownKey                call.Key[bool]
+	keepCaseKey, keepAccentsKey, keepSpacesKey call.Key[bool]
+	minDocumentsKey                            call.Key[int]
+	maxShareKey, minSimilarityKey              call.Key[float64]
+)
+
+// Chars takes the runs of shortest to longest characters for terms. The default
+// is Chars(3, 3), which suits names and survives typing errors.
+func Chars(shortest, longest int) lacuna.Option { return gramsKey.Set(grams{chars, shortest, longest}) }
+
+// Words takes the runs of shortest to longest words for terms, which suits
+// documents. A word is a run of letters, marks, digits and underscores, or one Han
+// or Hiragana character.
+func Words(shortest, longest int) lacuna.Option { return gramsKey.Set(grams{words, shortest, longest}) }
+
+// Tokenizer has split cut each folded string into words, and implies Words(1, 1)
+// unless [Words] is given. It is called from many goroutines at once.
+func Tokenizer(split func(folded string) []string) lacuna.Option { return splitKey.Set(split) }
+
+// Unpadded adds no space around a string before [Chars] cuts it.
+func Unpadded() lacuna.Option { return unpaddedKey.Set(true) }
+
+// KeepCase turns off Unicode's case folding, by which "Straße" is "STRASSE".
+func KeepCase() lacuna.Option { return keepCaseKey.Set(true) }
+
+// KeepAccents turns off the removal of accents, of strokes as in "ø", and of Hebrew
+// and Arabic vowel points, and the plain spelling of forms such as "ﬁ" and "Ａ".
+// The marks that other scripts spell with are always kept.
+func KeepAccents() lacuna.Option { return keepAccentsKey.Set(true) }
+
+// KeepSpaces turns off the trimming of white space, and its shortening to one space.
+func KeepSpaces() lacuna.Option { return keepSpacesKey.Set(true) }
+
+// TFIDF weighs a term by its count and its rarity. It is the default.
+func TFIDF() lacuna.Option { return weightsKey.Set(weights{Kind: tfidf}) }
+
+// Counts weighs a term by its count alone.
+func Counts() lacuna.Option { return weightsKey.Set(weights{Kind: counts}) }
+
+// BM25 weighs terms so that a row's dot product with a [Vectorizer.Query] is its
+// Okapi BM25 score. The usual k1 is 1.2, and the usual b 0.75.
+func BM25(k1, b float64) lacuna.Option { return weightsKey.Set(weights{bm25, k1, b}) }
+
+// MinDocuments leaves a term unknown unless at least n of the fitted strings have it.
+func MinDocuments(n int) lacuna.Option { return minDocumentsKey.Set(n) }
+
+// MaxDocumentShare makes a stop word of each term that more than the given share
+// of the fitted strings have: it gets no column, and no part in a TF-IDF row's length.
+func MaxDocumentShare(share float64) lacuna.Option { return maxShareKey.Set(share) }
+
+// DropUnknown scales TF-IDF rows to length 1 by their known terms alone, as
+// scikit-learn does.
+func DropUnknown() lacuna.Option { return dropUnknownKey.Set(true) }
+
+// MinSimilarity has [Match] and [MatchSelf] leave out less similar strings.
+func MinSimilarity(least float64) lacuna.Option { return minSimilarityKey.Set(least) }
+
+func settingsOf(opts []lacuna.Option) (settings, error) {
+	s := settings{
+		Grams: grams{chars, 3, 3}, Weights: weightsKey.Get(opts, weights{Kind: tfidf}),
+		Unpadded: unpaddedKey.Get(opts, false), DropUnknown: dropUnknownKey.Get(opts, false),
+		KeepCase: keepCaseKey.Get(opts, false), KeepAccents: keepAccentsKey.Get(opts, false),
+		KeepSpaces: keepSpacesKey.Get(opts, false), split: splitKey.Get(opts, nil),
+	}
+	if s.split != nil {
+		s.Grams = grams{words, 1, 1}
+	}
+	if s.Grams = gramsKey.Get(opts, s.Grams); s.split != nil {
+		if s.Grams.Unit == chars {
+			return s, fault.Errorf(fault.Invalid, "a tokeniser makes words, so it does not go with text.Chars")
+		}
+		s.Grams.Unit = tokens
+	}
+	return s, s.check()
+}
+
+func (s *settings) check() error {
+	switch g, w := s.Grams, s.Weights; {
+	case g.Unit != chars && g.Unit != words && g.Unit != tokens:
+		return fault.Errorf(fault.Invalid, "%.40q is not a unit of n-grams", g.Unit)
+	case g.Min < 1 || g.Max < g.Min:
+		return fault.Errorf(fault.Invalid, "n-grams need 1 ≤ shortest ≤ longest, not %d and %d", g.Min, g.Max)
+	case w.Kind != tfidf && w.Kind != counts && w.Kind != bm25:
+		return fault.Errorf(fault.Invalid, "%.40q is not a kind of weights", w.Kind)
+	case !isShare(w.B) || w.K1 < 0 || math.IsNaN(w.K1) || math.IsInf(w.K1, 0):
+		return fault.Errorf(fault.Invalid, "BM25 needs a finite k1 ≥ 0 and 0 ≤ b ≤ 1, not %v and %v", w.K1, w.B)
+	}
+	return nil
+}
+
+func isShare(x float64) bool { return 0 <= x && x <= 1 }
