@@ -99,14 +99,15 @@ func TestOneQueryIsAsInABatch(t *testing.T) {
 
 func TestOneQueryAllocatesOnlyItsResult(t *testing.T) {
 	ctx, only := t.Context(), distance.Only([]int{1, 2, 3, 500, 9000})
-	index := must(distance.NewIndex(ctx, zipf[float32](10_000, 500, 1), distance.Cosine))
-	columns, values := []int{40, 0, 3}, []float32{3, 1, 2}
-	least := math.Inf(1)
-	for range 20 { // Under the race detector a pool drops items at random.
-		least = min(least, testing.AllocsPerRun(1, func() { must(index.NearestOne(ctx, columns, values, 3, only)) }))
-	}
-	if least != 1 {
-		t.Errorf("a query makes %v allocations", least)
+	data, columns, values := zipf[float32](10_000, 500, 1), []int{40, 0, 3}, []float32{3, 1, 2}
+	for _, m := range metrics {
+		index, least := must(distance.NewIndex(ctx, data, m)), math.Inf(1)
+		for try := 0; try < 20 && least > 1; try++ { // Under the race detector a pool drops items at random.
+			least = testing.AllocsPerRun(1, func() { must(index.NearestOne(ctx, columns, values, 3, only)) })
+		}
+		if least != 1 {
+			t.Errorf("a query under %v makes %v allocations", m, least)
+		}
 	}
 }
 

@@ -4,7 +4,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/lacuna-sparse/lacuna/internal/kernel/score"
+	"github.com/lacuna-sparse/lacuna/internal/kernel/elementary"
 )
 
 // Exact returns the distance between two rows by the metric's definition, safe
@@ -104,7 +104,7 @@ func norm(m Metric, x []float64) float64 {
 		size = 1
 	}
 	for i, v := range x {
-		x[i] = score.Pow(v/size, m.P)
+		x[i] = elementary.Pow(v/size, m.P)
 	}
 	return size * root(sum(x), m.P)
 }

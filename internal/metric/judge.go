@@ -3,6 +3,7 @@ package metric
 import (
 	"math"
 
+	"github.com/lacuna-sparse/lacuna/internal/kernel/elementary"
 	"github.com/lacuna-sparse/lacuna/internal/kernel/score"
 )
 
@@ -61,7 +62,7 @@ func (j *Judge[T]) Init(m Metric, p Pairing) bool {
 	case Manhattan, Canberra:
 		sum(score.Scaled, 2, 1)
 	case Minkowski:
-		noise += (m.P + 8) * double.unit
+		noise += (m.P+8)*double.unit + 2*elementary.PowersError
 		sum(score.Scaled, 2, m.P)
 	case BrayCurtis:
 		sum(score.Ratio, 0, 1)
@@ -108,29 +109,49 @@ func (j *Judge[T]) doubt(relative, absolute float64) {
 
 // Distance returns the distance of a pair whose key is not in doubt.
 func (j *Judge[T]) Distance(sum, term T) T {
-	d := j.Rule.Distance(sum, term)
-	if j.metric.Kind == Minkowski {
-		return T(root(float64(d), j.metric.P))
+	if j.metric.Kind != Minkowski {
+		return j.Rule.Distance(sum, term)
 	}
-	return d
+	d := [1]T{j.Rule.Distance(sum, term)}
+	takeRoots(d[:], j.metric.P)
+	return d[0]
 }
 
 // Finish is score.Finish, with Minkowski's root.
 func (j *Judge[T]) Finish(out, sums, terms []T, hits []score.Entry[T]) []score.Entry[T] {
 	hits = score.Finish(out, sums, terms, &j.Rule, hits)
 	if j.metric.Kind == Minkowski {
-		for i, d := range out[:len(sums)] {
-			out[i] = T(root(float64(d), j.metric.P))
-		}
+		takeRoots(out[:len(sums)], j.metric.P)
 	}
 	return hits
+}
+
+func takeRoots[T Float](x []T, p float64) {
+	if p == 3 && precisionOf[T]() == &double { // So that the root of 27 is 3.
+		for i, v := range x {
+			x[i] = T(root(float64(v), p))
+		}
+		return
+	}
+	const chunk = 64
+	var powers, roots [chunk + elementary.Slack]float64
+	for ; len(x) > 0; x = x[min(chunk, len(x)):] {
+		part := x[:min(chunk, len(x))]
+		for i, v := range part {
+			powers[i] = float64(v)
+		}
+		elementary.Powers(roots[:], powers[:len(part)], 1/p)
+		for i := range part {
+			part[i] = T(roots[i])
+		}
+	}
 }
 
 func root(x, p float64) float64 {
 	if p == 3 {
 		return math.Cbrt(x)
 	}
-	return score.Pow(x, 1/p)
+	return elementary.Pow(x, 1/p)
 }
 
 // KeyOf returns a key that is above that of every pair nearer than the distance
@@ -143,7 +164,7 @@ func (j *Judge[T]) KeyOf(distance T, inclusive bool) T {
 	case j.metric.Kind == KL || j.Form == score.Ratio || j.Form == score.Larger:
 		return 0 // Their filters go by the distance.
 	case j.metric.Kind == Minkowski:
-		key, margin = score.Pow(d, j.metric.P)/2, margin*max(1, j.metric.P)+1e-13
+		key, margin = elementary.Pow(d, j.metric.P)/2, (margin+2*elementary.PowersError)*max(1, j.metric.P)
 	case j.Form == score.Root:
 		key *= d
 	case j.Form == score.Quotient:

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/lacuna-sparse/lacuna/internal/kernel/elementary"
 	"github.com/lacuna-sparse/lacuna/internal/kernel/score"
 )
 
@@ -76,7 +77,7 @@ func weigh[T Float](m Metric, values, weights []T) (term float64, ok bool) {
 	case Minkowski:
 		copy(weights, values)
 		for _, v := range values {
-			term += score.Pow(math.Abs(float64(v)), m.P) / 2
+			term += elementary.Pow(math.Abs(float64(v)), m.P) / 2
 		}
 	case Canberra, Hamming:
 		count := mark(values, weights)

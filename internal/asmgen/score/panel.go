@@ -1,6 +1,8 @@
 package main
 
 import (
+	"math"
+
 	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
 	. "github.com/mmcloughlin/avo/reg"
@@ -80,31 +82,9 @@ func addPanels(f simd.Float) {
 	})
 }
 
-// constant returns a value in memory that fills a vector.
-func constant(f simd.Float, name string, value float64) Mem {
-	name += f.Bits
-	if m, ok := constants[name]; ok {
-		return m
-	}
-	constants[name] = GLOBL(name, RODATA|NOPTR)
-	for lane := range f.Lanes {
-		if f.Size == 4 {
-			DATA(4*lane, F32(value))
-		} else {
-			DATA(8*lane, F64(value))
-		}
-	}
-	return constants[name]
-}
-
-var constants = map[string]Mem{}
-
 // signBit returns a vector of -0.
 func signBit(f simd.Float) VecVirtual {
-	v := f.Vector()
-	f.Move(constant(f, "one", 1), v)
-	f.Xor(constant(f, "minusOne", -1), v, v)
-	return v
+	return f.Load(f.Constant("signBit", math.Copysign(0, -1)))
 }
 
 func product(f simd.Float) func(VecVirtual) func(Mem, VecVirtual) {
@@ -131,7 +111,7 @@ func signedMin(f simd.Float) func(VecVirtual) func(Mem, VecVirtual) {
 		f.Min(zero, a, low)
 		f.Max(zero, a, high)
 		f.And(signs, a, sign)
-		f.Or(constant(f, "one", 1), sign, sign)
+		f.Or(f.Constant("one", 1), sign, sign)
 		return func(b Mem, total VecVirtual) {
 			t := f.Vector()
 			f.Max(b, low, t)
@@ -153,16 +133,15 @@ func canberra(f simd.Float) func(VecVirtual) func(Mem, VecVirtual) {
 			f.AndNot(b, signs, t)
 			f.Add(size, t, t)
 			f.Div(t, gap, gap)
-			f.Move(constant(f, "one", 1), t)
-			f.MulSub(constant(f, "half", 0.5), gap, t)
+			f.Move(f.Constant("one", 1), t)
+			f.MulSub(f.Constant("half", 0.5), gap, t)
 			f.AddWhere(simd.NotEqual, b, zero, t, total)
 		}
 	}
 }
 
 func match(f simd.Float) func(VecVirtual) func(Mem, VecVirtual) {
-	zero, half := f.Zero(), f.Vector()
-	f.Move(constant(f, "half", 0.5), half)
+	zero, half := f.Zero(), f.Load(f.Constant("half", 0.5))
 	return func(a VecVirtual) func(Mem, VecVirtual) {
 		return func(b Mem, total VecVirtual) {
 			f.AddWhere(simd.NotEqual, b, zero, half, total)

@@ -3,6 +3,8 @@
 package simd
 
 import (
+	"math"
+
 	"github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
@@ -94,6 +96,31 @@ func (f Float) Zero() reg.VecVirtual {
 	v := f.Vector()
 	f.Xor(v, v, v)
 	return v
+}
+
+// Load returns a new vector with the contents of another, or of memory.
+func (f Float) Load(from operand.Op) reg.VecVirtual {
+	v := f.Vector()
+	f.Move(from, v)
+	return v
+}
+
+var constants = map[string]operand.Mem{}
+
+// Constant returns a vector in memory with x in every lane.
+func (f Float) Constant(name string, x float64) operand.Mem {
+	name += f.Bits
+	if _, ok := constants[name]; !ok {
+		bits := math.Float64bits(x)
+		if f.Size == 4 {
+			bits = uint64(math.Float32bits(float32(x))) * (1<<32 + 1)
+		}
+		constants[name] = build.GLOBL(name, build.RODATA|build.NOPTR)
+		for offset := 0; offset < f.Bytes(); offset += 8 {
+			build.DATA(offset, operand.U64(bits))
+		}
+	}
+	return constants[name]
 }
 
 // Begin starts a file of routines for amd64.

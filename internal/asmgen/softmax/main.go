@@ -1,4 +1,4 @@
-// Command softmax generates the three sweeps of package kernel/softmax.
+// Command softmax generates the sweeps of package kernel/softmax.
 package main
 
 import (
@@ -19,16 +19,10 @@ const (
 	sumBlock    = 128 // vectors summed apart, so that rounding grows slowly with a row's length
 )
 
-// format is what the exponential needs to know of a type.
 type format struct {
 	simd.Float
-	fractionBits, bias int
-	degree             int     // of a Taylor polynomial that is exact to rounding up to ln(2)/2
-	least              float64 // the exponential of less is not a normal number
-	lowest             float64
-	shiftLeft          func(...Op)
-
-	masks Mem
+	lowest float64
+	masks  Mem
 }
 
 func main() {
@@ -39,33 +33,13 @@ func main() {
 	}
 	DATA(2*vectorBytes-8, U64(0))
 	for _, f := range []format{
-		{simd.Floats[0], 23, 127, 7, -87.3, -math.MaxFloat32, VPSLLD, masks},
-		{simd.Floats[1], 52, 1023, 13, -708.3, -math.MaxFloat64, VPSLLQ, masks},
+		{simd.Floats[0], -math.MaxFloat32, masks},
+		{simd.Floats[1], -math.MaxFloat64, masks},
 	} {
 		f.shift()
-		f.exp()
 		f.normalize()
 	}
 	Generate()
-}
-
-// constant returns a vector in memory with x in every lane.
-func (f format) constant(name string, x float64) Mem {
-	table := GLOBL(name+f.Bits, RODATA|NOPTR)
-	bits := math.Float64bits(x)
-	if f.Size == 4 {
-		bits = uint64(math.Float32bits(float32(x))) * (1<<32 + 1)
-	}
-	for offset := 0; offset < vectorBytes; offset += 8 {
-		DATA(offset, U64(bits))
-	}
-	return table
-}
-
-func (f format) load(from Op) VecVirtual {
-	v := YMM()
-	f.Move(from, v)
-	return v
 }
 
 func (f format) begin(name, parameters, doc string) {
@@ -139,9 +113,9 @@ func (r row) unlessShort(label string, body func(at Register)) {
 
 func (f format) shift() {
 	// With a finite floor under the maximum, a row of -Inf does not become NaN.
-	floor := f.constant("lowest", f.lowest)
+	floor := f.Constant("lowest", f.lowest)
 	f.begin("shift", "work, src []%s, ends []int", "writes each row less its maximum, and up to a vector beyond.")
-	work, src, lowest := simd.Slice("work"), simd.Slice("src"), f.load(floor)
+	work, src, lowest := simd.Slice("work"), simd.Slice("src"), f.Load(floor)
 	f.eachRow(func(r row) {
 		last, largest := YMM(), YMM()
 		f.MaskMove(f.At(src, r.tail), r.mask, last)
@@ -153,7 +127,7 @@ func (f format) shift() {
 		f.spread(f.Max, largest)
 		r.unlessShort("shifted", func(at Register) {
 			f.until("subtract", at, r.tail, func() {
-				v := f.load(f.At(src, at))
+				v := f.Load(f.At(src, at))
 				f.Sub(largest, v, v)
 				f.Move(v, f.At(work, at))
 			})
@@ -163,64 +137,16 @@ func (f format) shift() {
 	})
 }
 
-// exp splits x into n·ln(2) + r, and multiplies a polynomial in r by 2ⁿ.
-func (f format) exp() {
-	horner := VFMADD213PS
-	if f.Size == 8 {
-		horner = VFMADD213PD
-	}
-	// Adding this rounds to an integer, and leaves the exponent of 2ⁿ in the low bits.
-	rounder := f.constant("rounder", math.Ldexp(1.5, f.fractionBits)+float64(f.bias))
-	const ln2High = 355.0 / 512 // so short that its product with n is exact
-	high, low := f.constant("lnHigh", ln2High), f.constant("lnLow", math.Ln2-ln2High)
-	log2e, least := f.constant("logE", math.Log2E), f.constant("least", f.least)
-	var terms []Mem
-	for power, factorial := 0, 1.0; power <= f.degree; power++ {
-		terms = append(terms, f.constant(fmt.Sprintf("term%dx", power), 1/factorial))
-		factorial *= float64(power + 1)
-	}
-
-	f.begin("exp", "work []%[1]s, scale %[1]s", "replaces x ≤ 0 by exp(scale·x), in whole vectors.")
-	work, n, at, scale := simd.Slice("work"), simd.Len("work"), GP64(), YMM()
-	address, err := Param("scale").Resolve()
-	if err != nil {
-		panic(err)
-	}
-	f.Broadcast(address.Addr, scale)
-	round, ln2, ln2Rest, perLn2, cutoff := f.load(rounder), f.load(high), f.load(low), f.load(log2e), f.load(least)
-	XORQ(at, at)
-	f.until("vector", at, n, func() {
-		x, normal, whole := YMM(), YMM(), YMM()
-		f.Mul(f.At(work, at), scale, x)
-		f.Compare(simd.NotLess, cutoff, x, normal)
-		f.Max(x, cutoff, x) // keeps NaN, and keeps the slow subnormal numbers out
-		power := f.load(round)
-		f.MulAdd(perLn2, x, power)
-		f.Sub(round, power, whole)
-		f.MulSub(ln2, whole, x)
-		f.MulSub(ln2Rest, whole, x)
-		f.shiftLeft(U8(uint8(f.fractionBits)), power, power)
-		sum := f.load(terms[f.degree])
-		for i := f.degree - 1; i >= 0; i-- {
-			horner(terms[i], x, sum)
-		}
-		f.Mul(power, sum, sum)
-		f.And(normal, sum, sum)
-		f.Move(sum, f.At(work, at))
-	})
-	simd.Return()
-}
-
 func (f format) normalize() {
-	unit := f.constant("one", 1)
+	unit := f.Constant("one", 1)
 	f.begin("normalize", "dst, work []%s, ends []int", "writes each row over its sum. It reads up to a vector beyond.")
-	dst, work, one := simd.Slice("dst"), simd.Slice("work"), f.load(unit)
+	dst, work, one := simd.Slice("dst"), simd.Slice("work"), f.Load(unit)
 	lastWhole := simd.Len("dst")
 	SUBQ(U8(uint8(f.Lanes)), lastWhole)
 	f.eachRow(func(r row) {
 		last := YMM()
 		f.And(f.At(work, r.tail), r.mask, last)
-		sum := f.load(last)
+		sum := f.Load(last)
 		r.unlessShort("summed", func(at Register) {
 			Label("block")
 			stop, part := GP64(), f.Zero()
@@ -236,7 +162,7 @@ func (f format) normalize() {
 		f.Max(sum, one, sum) // only a row of -Inf sums to less than 1; NaN stays
 		r.unlessShort("divided", func(at Register) {
 			f.until("divide", at, r.tail, func() {
-				v := f.load(f.At(work, at))
+				v := f.Load(f.At(work, at))
 				f.Div(sum, v, v)
 				f.Move(v, f.At(dst, at))
 			})

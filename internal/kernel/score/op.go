@@ -76,28 +76,6 @@ func match[T Float](a, b T) T {
 	return 0.5
 }
 
-func entropy(a, b float64) float64 {
-	if b == 0 {
-		return 0
-	}
-	return (a*math.Log((a+b)/a) + b*math.Log((a+b)/b)) * (math.Log2E / 2)
-}
-
-// Pow is math.Pow for x >= 0, and quicker for the usual small orders.
-func Pow(x, p float64) float64 {
-	switch p {
-	case 3:
-		return x * x * x
-	case 4:
-		return x * x * (x * x)
-	case 0.5:
-		return math.Sqrt(x)
-	case 1.5:
-		return x * math.Sqrt(x)
-	}
-	return math.Pow(x, p)
-}
-
 // Entries returns the memory of words as half as many entries.
 func Entries[T Float](words []T) []Entry[T] {
 	return unsafe.Slice((*Entry[T])(unsafe.Pointer(unsafe.SliceData(words))), len(words)/2)

@@ -185,8 +185,7 @@ signed_min:
 	MOVQ    32(SI), R8
 	LEAQ    (CX)(R8*4), R8
 	VXORPS  Y0, Y0, Y0
-	VMOVUPS one32<>+0(SB), Y1
-	VXORPS  minusOne32<>+0(SB), Y1, Y1
+	VMOVUPS signBit32<>+0(SB), Y1
 
 signed_min_step:
 	PREFETCHT1 (R8)
@@ -284,8 +283,7 @@ canberra:
 	MOVQ    32(SI), R8
 	LEAQ    (CX)(R8*4), R8
 	VXORPS  Y0, Y0, Y0
-	VMOVUPS one32<>+0(SB), Y1
-	VXORPS  minusOne32<>+0(SB), Y1, Y1
+	VMOVUPS signBit32<>+0(SB), Y1
 
 canberra_step:
 	PREFETCHT1 (R8)
@@ -544,34 +542,22 @@ match_next:
 	VZEROUPPER
 	RET
 
-DATA one32<>+0(SB)/4, $(1.0)
-DATA one32<>+4(SB)/4, $(1.0)
-DATA one32<>+8(SB)/4, $(1.0)
-DATA one32<>+12(SB)/4, $(1.0)
-DATA one32<>+16(SB)/4, $(1.0)
-DATA one32<>+20(SB)/4, $(1.0)
-DATA one32<>+24(SB)/4, $(1.0)
-DATA one32<>+28(SB)/4, $(1.0)
+DATA signBit32<>+0(SB)/8, $0x8000000080000000
+DATA signBit32<>+8(SB)/8, $0x8000000080000000
+DATA signBit32<>+16(SB)/8, $0x8000000080000000
+DATA signBit32<>+24(SB)/8, $0x8000000080000000
+GLOBL signBit32<>(SB), RODATA|NOPTR, $32
+
+DATA one32<>+0(SB)/8, $0x3f8000003f800000
+DATA one32<>+8(SB)/8, $0x3f8000003f800000
+DATA one32<>+16(SB)/8, $0x3f8000003f800000
+DATA one32<>+24(SB)/8, $0x3f8000003f800000
 GLOBL one32<>(SB), RODATA|NOPTR, $32
 
-DATA minusOne32<>+0(SB)/4, $(-1.0)
-DATA minusOne32<>+4(SB)/4, $(-1.0)
-DATA minusOne32<>+8(SB)/4, $(-1.0)
-DATA minusOne32<>+12(SB)/4, $(-1.0)
-DATA minusOne32<>+16(SB)/4, $(-1.0)
-DATA minusOne32<>+20(SB)/4, $(-1.0)
-DATA minusOne32<>+24(SB)/4, $(-1.0)
-DATA minusOne32<>+28(SB)/4, $(-1.0)
-GLOBL minusOne32<>(SB), RODATA|NOPTR, $32
-
-DATA half32<>+0(SB)/4, $(0.5)
-DATA half32<>+4(SB)/4, $(0.5)
-DATA half32<>+8(SB)/4, $(0.5)
-DATA half32<>+12(SB)/4, $(0.5)
-DATA half32<>+16(SB)/4, $(0.5)
-DATA half32<>+20(SB)/4, $(0.5)
-DATA half32<>+24(SB)/4, $(0.5)
-DATA half32<>+28(SB)/4, $(0.5)
+DATA half32<>+0(SB)/8, $0x3f0000003f000000
+DATA half32<>+8(SB)/8, $0x3f0000003f000000
+DATA half32<>+16(SB)/8, $0x3f0000003f000000
+DATA half32<>+24(SB)/8, $0x3f0000003f000000
 GLOBL half32<>(SB), RODATA|NOPTR, $32
 
 // func scan32(loop int, n int, sums *byte, x *byte, y *byte, filter *byte, hits *byte) int
@@ -1550,8 +1536,7 @@ signed_min:
 	MOVQ    32(SI), R8
 	LEAQ    (CX)(R8*8), R8
 	VXORPD  Y0, Y0, Y0
-	VMOVUPD one64<>+0(SB), Y1
-	VXORPD  minusOne64<>+0(SB), Y1, Y1
+	VMOVUPD signBit64<>+0(SB), Y1
 
 signed_min_step:
 	PREFETCHT1 (R8)
@@ -1649,8 +1634,7 @@ canberra:
 	MOVQ    32(SI), R8
 	LEAQ    (CX)(R8*8), R8
 	VXORPD  Y0, Y0, Y0
-	VMOVUPD one64<>+0(SB), Y1
-	VXORPD  minusOne64<>+0(SB), Y1, Y1
+	VMOVUPD signBit64<>+0(SB), Y1
 
 canberra_step:
 	PREFETCHT1 (R8)
@@ -1909,22 +1893,22 @@ match_next:
 	VZEROUPPER
 	RET
 
-DATA one64<>+0(SB)/8, $(1.0)
-DATA one64<>+8(SB)/8, $(1.0)
-DATA one64<>+16(SB)/8, $(1.0)
-DATA one64<>+24(SB)/8, $(1.0)
+DATA signBit64<>+0(SB)/8, $0x8000000000000000
+DATA signBit64<>+8(SB)/8, $0x8000000000000000
+DATA signBit64<>+16(SB)/8, $0x8000000000000000
+DATA signBit64<>+24(SB)/8, $0x8000000000000000
+GLOBL signBit64<>(SB), RODATA|NOPTR, $32
+
+DATA one64<>+0(SB)/8, $0x3ff0000000000000
+DATA one64<>+8(SB)/8, $0x3ff0000000000000
+DATA one64<>+16(SB)/8, $0x3ff0000000000000
+DATA one64<>+24(SB)/8, $0x3ff0000000000000
 GLOBL one64<>(SB), RODATA|NOPTR, $32
 
-DATA minusOne64<>+0(SB)/8, $(-1.0)
-DATA minusOne64<>+8(SB)/8, $(-1.0)
-DATA minusOne64<>+16(SB)/8, $(-1.0)
-DATA minusOne64<>+24(SB)/8, $(-1.0)
-GLOBL minusOne64<>(SB), RODATA|NOPTR, $32
-
-DATA half64<>+0(SB)/8, $(0.5)
-DATA half64<>+8(SB)/8, $(0.5)
-DATA half64<>+16(SB)/8, $(0.5)
-DATA half64<>+24(SB)/8, $(0.5)
+DATA half64<>+0(SB)/8, $0x3fe0000000000000
+DATA half64<>+8(SB)/8, $0x3fe0000000000000
+DATA half64<>+16(SB)/8, $0x3fe0000000000000
+DATA half64<>+24(SB)/8, $0x3fe0000000000000
 GLOBL half64<>(SB), RODATA|NOPTR, $32
 
 // func scan64(loop int, n int, sums *byte, x *byte, y *byte, filter *byte, hits *byte) int
@@ -2867,8 +2851,7 @@ signed_min:
 	MOVQ    32(SI), R8
 	LEAQ    (CX)(R8*4), R8
 	VXORPS  Z0, Z0, Z0
-	VMOVUPS one32Wide<>+0(SB), Z1
-	VXORPS  minusOne32Wide<>+0(SB), Z1, Z1
+	VMOVUPS signBit32Wide<>+0(SB), Z1
 
 signed_min_step:
 	PREFETCHT1 (R8)
@@ -2942,8 +2925,7 @@ canberra:
 	MOVQ    32(SI), R8
 	LEAQ    (CX)(R8*4), R8
 	VXORPS  Z0, Z0, Z0
-	VMOVUPS one32Wide<>+0(SB), Z1
-	VXORPS  minusOne32Wide<>+0(SB), Z1, Z1
+	VMOVUPS signBit32Wide<>+0(SB), Z1
 
 canberra_step:
 	PREFETCHT1 (R8)
@@ -3102,58 +3084,34 @@ match_next:
 	VZEROUPPER
 	RET
 
-DATA one32Wide<>+0(SB)/4, $(1.0)
-DATA one32Wide<>+4(SB)/4, $(1.0)
-DATA one32Wide<>+8(SB)/4, $(1.0)
-DATA one32Wide<>+12(SB)/4, $(1.0)
-DATA one32Wide<>+16(SB)/4, $(1.0)
-DATA one32Wide<>+20(SB)/4, $(1.0)
-DATA one32Wide<>+24(SB)/4, $(1.0)
-DATA one32Wide<>+28(SB)/4, $(1.0)
-DATA one32Wide<>+32(SB)/4, $(1.0)
-DATA one32Wide<>+36(SB)/4, $(1.0)
-DATA one32Wide<>+40(SB)/4, $(1.0)
-DATA one32Wide<>+44(SB)/4, $(1.0)
-DATA one32Wide<>+48(SB)/4, $(1.0)
-DATA one32Wide<>+52(SB)/4, $(1.0)
-DATA one32Wide<>+56(SB)/4, $(1.0)
-DATA one32Wide<>+60(SB)/4, $(1.0)
+DATA signBit32Wide<>+0(SB)/8, $0x8000000080000000
+DATA signBit32Wide<>+8(SB)/8, $0x8000000080000000
+DATA signBit32Wide<>+16(SB)/8, $0x8000000080000000
+DATA signBit32Wide<>+24(SB)/8, $0x8000000080000000
+DATA signBit32Wide<>+32(SB)/8, $0x8000000080000000
+DATA signBit32Wide<>+40(SB)/8, $0x8000000080000000
+DATA signBit32Wide<>+48(SB)/8, $0x8000000080000000
+DATA signBit32Wide<>+56(SB)/8, $0x8000000080000000
+GLOBL signBit32Wide<>(SB), RODATA|NOPTR, $64
+
+DATA one32Wide<>+0(SB)/8, $0x3f8000003f800000
+DATA one32Wide<>+8(SB)/8, $0x3f8000003f800000
+DATA one32Wide<>+16(SB)/8, $0x3f8000003f800000
+DATA one32Wide<>+24(SB)/8, $0x3f8000003f800000
+DATA one32Wide<>+32(SB)/8, $0x3f8000003f800000
+DATA one32Wide<>+40(SB)/8, $0x3f8000003f800000
+DATA one32Wide<>+48(SB)/8, $0x3f8000003f800000
+DATA one32Wide<>+56(SB)/8, $0x3f8000003f800000
 GLOBL one32Wide<>(SB), RODATA|NOPTR, $64
 
-DATA minusOne32Wide<>+0(SB)/4, $(-1.0)
-DATA minusOne32Wide<>+4(SB)/4, $(-1.0)
-DATA minusOne32Wide<>+8(SB)/4, $(-1.0)
-DATA minusOne32Wide<>+12(SB)/4, $(-1.0)
-DATA minusOne32Wide<>+16(SB)/4, $(-1.0)
-DATA minusOne32Wide<>+20(SB)/4, $(-1.0)
-DATA minusOne32Wide<>+24(SB)/4, $(-1.0)
-DATA minusOne32Wide<>+28(SB)/4, $(-1.0)
-DATA minusOne32Wide<>+32(SB)/4, $(-1.0)
-DATA minusOne32Wide<>+36(SB)/4, $(-1.0)
-DATA minusOne32Wide<>+40(SB)/4, $(-1.0)
-DATA minusOne32Wide<>+44(SB)/4, $(-1.0)
-DATA minusOne32Wide<>+48(SB)/4, $(-1.0)
-DATA minusOne32Wide<>+52(SB)/4, $(-1.0)
-DATA minusOne32Wide<>+56(SB)/4, $(-1.0)
-DATA minusOne32Wide<>+60(SB)/4, $(-1.0)
-GLOBL minusOne32Wide<>(SB), RODATA|NOPTR, $64
-
-DATA half32Wide<>+0(SB)/4, $(0.5)
-DATA half32Wide<>+4(SB)/4, $(0.5)
-DATA half32Wide<>+8(SB)/4, $(0.5)
-DATA half32Wide<>+12(SB)/4, $(0.5)
-DATA half32Wide<>+16(SB)/4, $(0.5)
-DATA half32Wide<>+20(SB)/4, $(0.5)
-DATA half32Wide<>+24(SB)/4, $(0.5)
-DATA half32Wide<>+28(SB)/4, $(0.5)
-DATA half32Wide<>+32(SB)/4, $(0.5)
-DATA half32Wide<>+36(SB)/4, $(0.5)
-DATA half32Wide<>+40(SB)/4, $(0.5)
-DATA half32Wide<>+44(SB)/4, $(0.5)
-DATA half32Wide<>+48(SB)/4, $(0.5)
-DATA half32Wide<>+52(SB)/4, $(0.5)
-DATA half32Wide<>+56(SB)/4, $(0.5)
-DATA half32Wide<>+60(SB)/4, $(0.5)
+DATA half32Wide<>+0(SB)/8, $0x3f0000003f000000
+DATA half32Wide<>+8(SB)/8, $0x3f0000003f000000
+DATA half32Wide<>+16(SB)/8, $0x3f0000003f000000
+DATA half32Wide<>+24(SB)/8, $0x3f0000003f000000
+DATA half32Wide<>+32(SB)/8, $0x3f0000003f000000
+DATA half32Wide<>+40(SB)/8, $0x3f0000003f000000
+DATA half32Wide<>+48(SB)/8, $0x3f0000003f000000
+DATA half32Wide<>+56(SB)/8, $0x3f0000003f000000
 GLOBL half32Wide<>(SB), RODATA|NOPTR, $64
 
 // func scan32Wide(loop int, n int, sums *byte, x *byte, y *byte, filter *byte, hits *byte) int
@@ -3916,8 +3874,7 @@ signed_min:
 	MOVQ    32(SI), R8
 	LEAQ    (CX)(R8*8), R8
 	VXORPD  Z0, Z0, Z0
-	VMOVUPD one64Wide<>+0(SB), Z1
-	VXORPD  minusOne64Wide<>+0(SB), Z1, Z1
+	VMOVUPD signBit64Wide<>+0(SB), Z1
 
 signed_min_step:
 	PREFETCHT1 (R8)
@@ -3991,8 +3948,7 @@ canberra:
 	MOVQ    32(SI), R8
 	LEAQ    (CX)(R8*8), R8
 	VXORPD  Z0, Z0, Z0
-	VMOVUPD one64Wide<>+0(SB), Z1
-	VXORPD  minusOne64Wide<>+0(SB), Z1, Z1
+	VMOVUPD signBit64Wide<>+0(SB), Z1
 
 canberra_step:
 	PREFETCHT1 (R8)
@@ -4151,34 +4107,34 @@ match_next:
 	VZEROUPPER
 	RET
 
-DATA one64Wide<>+0(SB)/8, $(1.0)
-DATA one64Wide<>+8(SB)/8, $(1.0)
-DATA one64Wide<>+16(SB)/8, $(1.0)
-DATA one64Wide<>+24(SB)/8, $(1.0)
-DATA one64Wide<>+32(SB)/8, $(1.0)
-DATA one64Wide<>+40(SB)/8, $(1.0)
-DATA one64Wide<>+48(SB)/8, $(1.0)
-DATA one64Wide<>+56(SB)/8, $(1.0)
+DATA signBit64Wide<>+0(SB)/8, $0x8000000000000000
+DATA signBit64Wide<>+8(SB)/8, $0x8000000000000000
+DATA signBit64Wide<>+16(SB)/8, $0x8000000000000000
+DATA signBit64Wide<>+24(SB)/8, $0x8000000000000000
+DATA signBit64Wide<>+32(SB)/8, $0x8000000000000000
+DATA signBit64Wide<>+40(SB)/8, $0x8000000000000000
+DATA signBit64Wide<>+48(SB)/8, $0x8000000000000000
+DATA signBit64Wide<>+56(SB)/8, $0x8000000000000000
+GLOBL signBit64Wide<>(SB), RODATA|NOPTR, $64
+
+DATA one64Wide<>+0(SB)/8, $0x3ff0000000000000
+DATA one64Wide<>+8(SB)/8, $0x3ff0000000000000
+DATA one64Wide<>+16(SB)/8, $0x3ff0000000000000
+DATA one64Wide<>+24(SB)/8, $0x3ff0000000000000
+DATA one64Wide<>+32(SB)/8, $0x3ff0000000000000
+DATA one64Wide<>+40(SB)/8, $0x3ff0000000000000
+DATA one64Wide<>+48(SB)/8, $0x3ff0000000000000
+DATA one64Wide<>+56(SB)/8, $0x3ff0000000000000
 GLOBL one64Wide<>(SB), RODATA|NOPTR, $64
 
-DATA minusOne64Wide<>+0(SB)/8, $(-1.0)
-DATA minusOne64Wide<>+8(SB)/8, $(-1.0)
-DATA minusOne64Wide<>+16(SB)/8, $(-1.0)
-DATA minusOne64Wide<>+24(SB)/8, $(-1.0)
-DATA minusOne64Wide<>+32(SB)/8, $(-1.0)
-DATA minusOne64Wide<>+40(SB)/8, $(-1.0)
-DATA minusOne64Wide<>+48(SB)/8, $(-1.0)
-DATA minusOne64Wide<>+56(SB)/8, $(-1.0)
-GLOBL minusOne64Wide<>(SB), RODATA|NOPTR, $64
-
-DATA half64Wide<>+0(SB)/8, $(0.5)
-DATA half64Wide<>+8(SB)/8, $(0.5)
-DATA half64Wide<>+16(SB)/8, $(0.5)
-DATA half64Wide<>+24(SB)/8, $(0.5)
-DATA half64Wide<>+32(SB)/8, $(0.5)
-DATA half64Wide<>+40(SB)/8, $(0.5)
-DATA half64Wide<>+48(SB)/8, $(0.5)
-DATA half64Wide<>+56(SB)/8, $(0.5)
+DATA half64Wide<>+0(SB)/8, $0x3fe0000000000000
+DATA half64Wide<>+8(SB)/8, $0x3fe0000000000000
+DATA half64Wide<>+16(SB)/8, $0x3fe0000000000000
+DATA half64Wide<>+24(SB)/8, $0x3fe0000000000000
+DATA half64Wide<>+32(SB)/8, $0x3fe0000000000000
+DATA half64Wide<>+40(SB)/8, $0x3fe0000000000000
+DATA half64Wide<>+48(SB)/8, $0x3fe0000000000000
+DATA half64Wide<>+56(SB)/8, $0x3fe0000000000000
 GLOBL half64Wide<>(SB), RODATA|NOPTR, $64
 
 // func scan64Wide(loop int, n int, sums *byte, x *byte, y *byte, filter *byte, hits *byte) int

@@ -7,10 +7,11 @@ import (
 	"math"
 
 	"github.com/lacuna-sparse/lacuna/internal/element"
+	"github.com/lacuna-sparse/lacuna/internal/kernel/elementary"
 )
 
 // Slack is how many more elements than its rows the work space of Rows needs.
-const Slack = 8
+const Slack = elementary.Slack
 
 // Rows writes the softmax of each row of scale·src to dst, which may be src.
 // The scale is positive. A row of -Inf gives zeros, and one with NaN or +Inf

@@ -9,11 +9,6 @@ package softmax
 //go:noescape
 func shift32(work []float32, src []float32, ends []int)
 
-// exp32 replaces x ≤ 0 by exp(scale·x), in whole vectors.
-//
-//go:noescape
-func exp32(work []float32, scale float32)
-
 // normalize32 writes each row over its sum. It reads up to a vector beyond.
 //
 //go:noescape
@@ -23,11 +18,6 @@ func normalize32(dst []float32, work []float32, ends []int)
 //
 //go:noescape
 func shift64(work []float64, src []float64, ends []int)
-
-// exp64 replaces x ≤ 0 by exp(scale·x), in whole vectors.
-//
-//go:noescape
-func exp64(work []float64, scale float64)
 
 // normalize64 writes each row over its sum. It reads up to a vector beyond.
 //

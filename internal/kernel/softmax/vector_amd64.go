@@ -5,6 +5,7 @@ package softmax
 import (
 	"github.com/lacuna-sparse/lacuna/internal/element"
 	"github.com/lacuna-sparse/lacuna/internal/kernel"
+	"github.com/lacuna-sparse/lacuna/internal/kernel/elementary"
 	"github.com/lacuna-sparse/lacuna/internal/memory"
 )
 
@@ -17,12 +18,12 @@ func rowsVector[T element.Float](dst, src, work []T, ends []int, scale T) bool {
 	if element.Of[T]() == element.Float32 {
 		work := memory.As[float32](work)
 		shift32(work, memory.As[float32](src), ends)
-		exp32(work[:len(src)], float32(scale))
+		elementary.Exp(work[:len(src)], float32(scale))
 		normalize32(memory.As[float32](dst), work, ends)
 	} else {
 		work := memory.As[float64](work)
 		shift64(work, memory.As[float64](src), ends)
-		exp64(work[:len(src)], float64(scale))
+		elementary.Exp(work[:len(src)], float64(scale))
 		normalize64(memory.As[float64](dst), work, ends)
 	}
 	return true

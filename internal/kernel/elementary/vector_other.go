@@ -1,0 +1,9 @@
+//go:build !amd64 || purego
+
+package elementary
+
+import "github.com/lacuna-sparse/lacuna/internal/element"
+
+func expVector[T element.Float]([]T, T) bool { return false }
+
+func logVector([]float64) bool { return false }
