@@ -56,6 +56,7 @@ func operations[T tensor.Float]() map[string]operation[T] {
 		"add":         {matrixOnly, (*input[T]).add},
 		"transpose":   {matrixOnly, (*input[T]).transpose},
 		"compress":    {matrixOnly, (*input[T]).compress},
+		"pca":         {withWidth, (*input[T]).pca},
 		"readmtx":     {matrixOnly, (*input[T]).readMTX},
 		"writemtx":    {matrixOnly, (*input[T]).writeMTX},
 		"readsvm":     {matrixOnly, (*input[T]).readSVM},
