@@ -43,6 +43,7 @@ type app struct {
 
 	threads int
 	files   fileFlags
+	place   workplace
 
 	// writing is held while a temporary file exists.
 	writing sync.Mutex

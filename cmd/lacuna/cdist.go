@@ -53,6 +53,7 @@ header and a first column that give them.`,
 	}
 	flags.add(cmd, distance.Euclidean)
 	cmd.Flags().StringVarP(&path, "output", "o", standard, "write to `FILE`: .tsv, .csv or .npy")
+	a.place.addFlag(cmd)
 	a.files.addOutput(cmd)
 	a.files.addInput(cmd, floatTypes)
 	return cmd
@@ -72,9 +73,9 @@ func cdist[T tensor.Float](ctx context.Context, a *app, metric distance.Metric, 
 	}
 	if out.isTable() {
 		return a.print(ctx, out, func(w io.Writer) error {
-			return distance.PairwiseBlocks(ctx, left, right, metric, func(first int, block *tensor.Dense[T]) error {
+			return distance.PairwiseBlocks(ctx, left, right, metric, viaCPU(func(first int, block *tensor.Dense[T]) error {
 				return printBlock(call.New(ctx, "cdist", writing), w, t, first, block)
-			}, opts...)
+			}), opts...)
 		})
 	}
 	if t.hasNames() {
@@ -83,7 +84,7 @@ func cdist[T tensor.Float](ctx context.Context, a *app, metric distance.Metric, 
 	return a.stream(ctx, out, func(w io.Writer) error {
 		return format.EncodeRows(ctx, w, out.path, shape, func(emit func(*tensor.Dense[T]) error) error {
 			return distance.PairwiseBlocks(ctx, left, right, metric,
-				func(_ int, block *tensor.Dense[T]) error { return emit(block) }, opts...)
+				viaCPU(func(_ int, block *tensor.Dense[T]) error { return emit(block) }), opts...)
 		}, writing...)
 	})
 }

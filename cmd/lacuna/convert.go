@@ -40,11 +40,17 @@ func rewriter(a *app, transposes bool, cmd *cobra.Command) *cobra.Command {
 			return err
 		}
 		if transposes {
+			if err := a.place.reorder(cmd.Context(), ins[0], a.stage("transposing")); err != nil {
+				return err
+			}
 			if err := a.transpose(cmd.Context(), ins[0]); err != nil {
 				return err
 			}
 		}
 		return a.save(cmd.Context(), out, ins[0].File)
+	}
+	if transposes {
+		a.place.addFlag(cmd)
 	}
 	a.files.addOutput(cmd)
 	a.files.addInput(cmd, allTypes)

@@ -165,7 +165,7 @@ func areSingle(ins []*input) bool {
 	return !slices.ContainsFunc(ins, func(in *input) bool { return in.Tensor.DType() != tensor.Float32 })
 }
 
-// matrices returns the first and the last input as matrices, and lets go of the
+// matrices returns the first and the last input as matrices on the device, and lets go of the
 // forms in which they were read. For one input it returns the same one twice.
 func matrices[T tensor.Element](ctx context.Context, a *app, ins []*input) (first, last *sparse.Compressed[T], err error) {
 	for i, in := range ins {
@@ -174,6 +174,9 @@ func matrices[T tensor.Element](ctx context.Context, a *app, ins []*input) (firs
 		}
 		if len(in.Tensor.Shape()) != 2 {
 			in.RowNames = nil // They were those of a vector's elements.
+		}
+		if last, err = bring(&a.place, last); err != nil {
+			return nil, nil, err
 		}
 		if in.Tensor = last; i == 0 {
 			first = last

@@ -73,6 +73,7 @@ or .mtx file it is written as a sparse graph, which keeps distances of 0.`,
 	cmd.Flags().BoolVar(&s.overlapping, "overlapping", false, "only rows that share a column with the query")
 	cmd.Flags().BoolVar(&s.includeSelf, "include-self", false, "let a row of DATA be its own neighbour")
 	cmd.Flags().StringVarP(&path, "output", "o", standard, "write to `FILE`: .tsv, .csv, .npz or .mtx")
+	a.place.addFlag(cmd)
 	a.files.addOutput(cmd)
 	a.files.addInput(cmd, floatTypes)
 	return cmd

@@ -8,6 +8,7 @@ import (
 
 	"github.com/lacuna-sparse/lacuna"
 	"github.com/lacuna-sparse/lacuna/format"
+	"github.com/lacuna-sparse/lacuna/internal/place"
 	"github.com/lacuna-sparse/lacuna/sparse"
 	"github.com/lacuna-sparse/lacuna/tensor"
 )
@@ -22,6 +23,7 @@ func matmulCommand(a *app) *cobra.Command {
 		Long: `Write the product of A and B. Each may be sparse or dense, and a matrix, a vector
 or a batch of matrices. Mixed element types give the wider one. Where the columns
 of A and the rows of B have names, they are matched by name. --cols is for A.
+A GPU multiplies one sparse and one dense operand, of float32 or float64.
 
 ` + aboutOutput,
 		Example: `  lacuna matmul weights.npz inputs.npy outputs.npy
@@ -44,6 +46,7 @@ of A and the rows of B have names, they are matched by name. --cols is for A.
 	}
 	cmd.Flags().BoolVar(&transposed[0], "transpose-a", false, "multiply by the transpose of A")
 	cmd.Flags().BoolVar(&transposed[1], "transpose-b", false, "multiply by the transpose of B")
+	a.place.addFlag(cmd)
 	a.files.addOutput(cmd)
 	a.files.addInput(cmd, allTypes)
 	return cmd
@@ -77,7 +80,7 @@ func matmul(ctx context.Context, a *app, ins []*input, transposed [2]bool) (*for
 			return nil, err
 		}
 	}
-	t, err := multipliers[wider(left.Tensor.DType(), right.Tensor.DType())](ctx, left, right, a.stage("multiplying"))
+	t, err := multipliers[wider(left.Tensor.DType(), right.Tensor.DType())](ctx, &a.place, left, right, a.stage("multiplying"))
 	if err != nil || !areMatrices {
 		return &format.File{Tensor: t}, err
 	}
@@ -102,29 +105,33 @@ func wider(a, b tensor.DType) tensor.DType {
 	return tensor.Complex128
 }
 
-var multipliers = map[tensor.DType]func(context.Context, *format.File, *format.File, []lacuna.Option) (format.Tensor, error){
+var multipliers = map[tensor.DType]func(
+	context.Context, *workplace, *format.File, *format.File, []lacuna.Option,
+) (format.Tensor, error){
 	tensor.Float32: multiply[float32], tensor.Float64: multiply[float64],
 	tensor.Int32: multiply[int32], tensor.Int64: multiply[int64],
 	tensor.Complex64: multiply[complex64], tensor.Complex128: multiply[complex128],
 }
 
-func multiply[T tensor.Element](ctx context.Context, left, right *format.File, opts []lacuna.Option) (format.Tensor, error) {
-	a, x, err := factor[T](ctx, left, opts)
+func multiply[T tensor.Element](
+	ctx context.Context, w *workplace, left, right *format.File, opts []lacuna.Option,
+) (format.Tensor, error) {
+	a, x, err := factorOn[T](ctx, w, left, opts)
 	if err != nil {
 		return nil, err
 	}
-	b, y, err := factor[T](ctx, right, opts)
+	b, y, err := factorOn[T](ctx, w, right, opts)
 	switch {
 	case err != nil:
 		return nil, err
 	case a != nil && b != nil:
-		return sparse.SpGEMM(ctx, a, b, opts...)
+		return place.OnCPU(sparse.SpGEMM(ctx, a, b, opts...))
 	case a != nil:
-		return sparse.MatMul(ctx, a, y, opts...)
+		return place.OnCPU(sparse.MatMul(ctx, a, y, opts...))
 	case b != nil:
-		return sparse.DenseMatMul(ctx, x, b, opts...)
+		return place.OnCPU(sparse.DenseMatMul(ctx, x, b, opts...))
 	}
-	return tensor.MatMul(ctx, x, y, opts...)
+	return place.OnCPU(tensor.MatMul(ctx, x, y, opts...))
 }
 
 // factor returns a file's tensor in one of the two forms that products take.

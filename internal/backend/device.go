@@ -68,6 +68,9 @@ func Kernels[K any](c call.Call, d Device) (K, error) {
 	return kernels, nil
 }
 
+// MoveAdvice ends the error for an operation that a device lacks.
+const MoveAdvice = "move the operands to the CPU with ToDevice"
+
 func (d Device) lacks(c call.Call) error {
-	return c.Errorf(fault.Unsupported, "not available on %v: move the operands to the CPU with ToDevice", d)
+	return c.Errorf(fault.Unsupported, "not available on %v: %s", d, MoveAdvice)
 }

@@ -1,0 +1,63 @@
+package main
+
+import (
+	"errors"
+	"testing"
+
+	"github.com/lacuna-sparse/lacuna/cuda"
+	"github.com/lacuna-sparse/lacuna/device"
+	"github.com/lacuna-sparse/lacuna/internal/gpu/gputest"
+)
+
+// pretend makes the command see these GPUs, and open each as d or fail with err.
+func pretend(t *testing.T, d device.Device, err error, gpus ...cuda.Properties) {
+	t.Cleanup(func() { openGPU, listGPUs = cuda.Open, cuda.Devices })
+	openGPU = func(int) (device.Device, error) { return d, err }
+	listGPUs = func() ([]cuda.Properties, error) { return gpus, nil }
+}
+
+func deviceShell(t *testing.T) *shell {
+	sh := newShell(t, files{
+		"a.mtx":     matrixMarket("3 4 5", "1 1 3", "1 4 4", "2 2 -1", "3 1 6", "3 3 8"),
+		"named.csv": "user,item,n\nann,tea,2\nbob,jam,5\nann,jam,1\n",
+	})
+	sh.run("convert a.mtx a.npy").ok()
+	return sh
+}
+
+func TestAGPUPrintsWhatTheCPUDoes(t *testing.T) {
+	gputest.EachGPU(t, func(t *testing.T, d device.Device) {
+		pretend(t, d, nil)
+		sh := deviceShell(t)
+		for _, line := range []string{
+			"transpose a.mtx - --to mtx", "transpose a.mtx - --to npz --dtype complex64", "transpose a.npy - --to mtx",
+			"transpose named.csv - --to csv",
+		} {
+			sh.run(line, "--device", "cuda").prints(sh.run(line).ok().stdout)
+		}
+		sh.run("matmul a.mtx a.mtx out.npz --transpose-b --device cuda:0").
+			fails(badData, "matmul cannot do this on cuda:0: use --device cpu")
+	})
+}
+
+func TestADeviceThatCannotBeHadIsReportedFirst(t *testing.T) {
+	pretend(t, device.CPU(), errors.New("no driver"))
+	sh := newShell(t, nil)
+	for _, line := range []string{"knn a.mtx", "cdist a.mtx", "matmul a.mtx a.mtx b.mtx", "transpose a.mtx b.mtx"} {
+		sh.run(line, "--device", "cuda:2").fails(badData, "--device cuda:2: no driver")
+		for _, name := range []string{"gpu", "cuda:", "cuda:-1", "cuda:x", "0", ""} {
+			sh.run(line, "--device", name).fails(badUsage, "a device is cpu, cuda, or cuda:N")
+		}
+	}
+	sh.holds()
+}
+
+func TestDevicesListsWhatThereIs(t *testing.T) {
+	sh := newShell(t, nil)
+	sh.run("devices --threads 1").shows("cpu ", "instruction set", "threads 1,", "\ncuda")
+
+	pretend(t, device.CPU(), nil)
+	sh.run("devices").shows("none: the NVIDIA driver shows no GPU")
+	pretend(t, device.CPU(), errors.New("too old"), cuda.Properties{Ordinal: 1, Name: "K80", Major: 3, Minor: 7})
+	sh.run("devices").shows("cuda:1  K80, compute capability 3.7", "unusable: too old")
+}

@@ -1,0 +1,57 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"runtime"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"github.com/lacuna-sparse/lacuna/cuda"
+	"github.com/lacuna-sparse/lacuna/internal/fault"
+	"github.com/lacuna-sparse/lacuna/internal/kernel"
+	"github.com/lacuna-sparse/lacuna/internal/memory"
+)
+
+func init() { subcommands = append(subcommands, devicesCommand) }
+
+var listGPUs = cuda.Devices
+
+func devicesCommand(a *app) *cobra.Command {
+	return &cobra.Command{
+		Use:   "devices",
+		Short: "List the processor and the GPUs that can be used",
+		Long: `List what --device can name: the processor, with the instruction set, threads
+and memory that Lacuna uses, and each NVIDIA GPU. Each GPU is given a short test.
+
+LACUNA_ISA=go|avx2|avx512 caps the instruction set, and CUDA_VISIBLE_DEVICES
+chooses among GPUs.`,
+		Example: "  lacuna devices",
+		Args:    operands,
+		RunE: func(*cobra.Command, []string) error {
+			w := tabwriter.NewWriter(a.stdout, 0, 0, 2, ' ', 0)
+			fmt.Fprintf(w, "cpu\t%s, instruction set %v, threads %d, memory %v\n", runtime.GOARCH, kernel.Current(),
+				min(cmp.Or(a.threads, runtime.GOMAXPROCS(0)), runtime.GOMAXPROCS(0)), memory.Size(memory.Limit()))
+			describeGPUs(w)
+			return w.Flush()
+		},
+	}
+}
+
+func describeGPUs(w io.Writer) {
+	gpus, err := listGPUs()
+	if err != nil {
+		fmt.Fprintf(w, "cuda\tnone: %v\n", fault.Cause(err))
+	} else if len(gpus) == 0 {
+		fmt.Fprintln(w, "cuda\tnone: the NVIDIA driver shows no GPU")
+	}
+	for _, p := range gpus {
+		fmt.Fprintf(w, "cuda:%d\t%s, compute capability %d.%d, multiprocessors %d, memory %v\n",
+			p.Ordinal, p.Name, p.Major, p.Minor, p.Multiprocessors, memory.Size(p.Memory))
+		if _, err := openGPU(p.Ordinal); err != nil {
+			fmt.Fprintf(w, "\tunusable: %v\n", fault.Cause(err))
+		}
+	}
+}
