@@ -45,10 +45,14 @@ header and a first column that give them.`,
 			if err != nil {
 				return err
 			}
+			compute := cdist[float64]
 			if areSingle(ins) {
-				return cdist[float32](cmd.Context(), a, metric, ins, out)
+				compute = cdist[float32]
 			}
-			return cdist[float64](cmd.Context(), a, metric, ins, out)
+			if err = compute(cmd.Context(), a, metric, ins, out); len(ins) == 1 {
+				return ins[0].blame(err)
+			}
+			return err
 		},
 	}
 	flags.add(cmd, distance.Euclidean)

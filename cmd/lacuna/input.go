@@ -9,6 +9,7 @@ import (
 	"github.com/lacuna-sparse/lacuna"
 	"github.com/lacuna-sparse/lacuna/format"
 	"github.com/lacuna-sparse/lacuna/internal/fault"
+	"github.com/lacuna-sparse/lacuna/internal/humane"
 	"github.com/lacuna-sparse/lacuna/sparse"
 	"github.com/lacuna-sparse/lacuna/tensor"
 )
@@ -154,7 +155,8 @@ func (a *app) name(ctx context.Context, in, list *input) (err error) {
 		names = names[:len(names)-1]
 	}
 	if len(names) != shape[0] {
-		return fmt.Errorf("%v has %d names, but %v has %d rows", list, len(names), in, shape[0])
+		return fmt.Errorf("%v has %s, but %v has %s",
+			list, humane.Counted(len(names), "name", "names"), in, humane.Counted(shape[0], "row", "rows"))
 	}
 	in.RowNames = names
 	return nil

@@ -1,0 +1,56 @@
+package main
+
+import (
+	"compress/gzip"
+	"io"
+	"strings"
+	"testing"
+)
+
+func TestConvertRoundTrips(t *testing.T) {
+	want := matrixMarket("2 3 3", "1 1 0.1", "1 3 -2", "2 3 1e300")
+	sh := newShell(t, files{"a.mtx": want})
+	for _, name := range []string{"b.npz", "b.npy", "b.MTX", "b.mtx.gz", "b.tns.zst", "b.svm", "b.csv", "b.jsonl"} {
+		sh.run("convert a.mtx " + name).prints("")
+		sh.run("convert " + name + " - --to mtx").prints(want)
+	}
+	sh.run("convert a.mtx a.mtx").ok()
+	sh.stdin = sh.run("convert a.mtx - --format npz").ok().stdout
+	sh.run("convert - - --format npz --to mtx").prints(want)
+}
+
+func TestTranspose(t *testing.T) {
+	sh := newShell(t, files{"a.mtx": matrixMarket("2 3 2", "1 3 0", "2 1 5")})
+	want := matrixMarket("3 2 2", "1 2 5", "3 1 0")
+	sh.run("transpose a.mtx - --to mtx").prints(want)
+	sh.run("convert a.mtx - --to mtx --transpose").prints(want)
+}
+
+func TestMatmul(t *testing.T) {
+	sh := newShell(t, files{
+		"a.mtx": matrixMarket("2 3 3", "1 1 1", "1 3 2", "2 3 3"),
+		"x.csv": "user,item,n\nann,tea,2\nann,jam,3\n", "y.csv": "item,shop,price\njam,east,10\ntea,east,1\n",
+	})
+	sh.run("convert a.mtx a.npy --dtype int32").ok()
+	for _, factors := range []string{"a.mtx a.mtx", "a.mtx a.npy", "a.npy a.mtx"} {
+		sh.run("matmul " + factors + " - --to mtx --transpose-b").prints(matrixMarket("2 2 4", "1 1 5", "1 2 6", "2 1 6", "2 2 9"))
+	}
+	sh.run("matmul a.npy a.npy out.npz --transpose-a").ok()
+	sh.run("info out.npz").shows("3 × 3", "int32", "1 to 13")
+	sh.run("matmul x.csv y.csv - --to csv").shows("ann,east,32\n")
+	sh.run("matmul a.mtx a.mtx out.npz").fails(badData, "[2 3] and [2 3]")
+}
+
+func TestTablesAreCompressedByName(t *testing.T) {
+	sh := newShell(t, files{"p.mtx": points})
+	sh.run("knn p.mtx -o hits.txt.gz").ok()
+	unpacked, err := gzip.NewReader(strings.NewReader(sh.read("hits.txt.gz")))
+	if err != nil {
+		t.Fatal(err)
+	}
+	text, err := io.ReadAll(unpacked)
+	if err != nil {
+		t.Fatal(err)
+	}
+	sh.run("knn p.mtx").prints(string(text))
+}

@@ -1,0 +1,115 @@
+//go:build unix
+
+package main
+
+import (
+	"os"
+	"os/exec"
+	"os/signal"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+)
+
+const asCommand = "LACUNA_TEST_AS_COMMAND"
+
+// TestMain lets the test binary stand in for the command, since signals and
+// pipes need a process.
+func TestMain(m *testing.M) {
+	if os.Getenv(asCommand) != "" {
+		main()
+	}
+	m.Run()
+}
+
+func process(t *testing.T, line string) (cmd *exec.Cmd, stderr *strings.Builder) {
+	t.Helper()
+	self, err := os.Executable()
+	if err != nil {
+		t.Fatal(err)
+	}
+	cmd, stderr = exec.CommandContext(t.Context(), self, strings.Fields(line)...), new(strings.Builder)
+	cmd.Env, cmd.Stderr = append(os.Environ(), asCommand+"=1"), stderr
+	return cmd, stderr
+}
+
+// endless has far more distances than any test waits for.
+var endless = matrixMarket("300000 1 1", "1 1 1")
+
+func TestSignalLeavesTheOldFile(t *testing.T) {
+	for _, stop := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM} {
+		t.Run(stop.String(), func(t *testing.T) {
+			if signal.Ignored(stop) {
+				t.Skip("the signal is ignored here, and so in the command")
+			}
+			sh := newShell(t, files{"a.mtx": endless, "old.tsv.gz": "old"})
+			cmd, stderr := process(t, "cdist a.mtx -o old.tsv.gz")
+			if err := cmd.Start(); err != nil {
+				t.Fatal(err)
+			}
+			ended := make(chan error, 1)
+			go func() { ended <- cmd.Wait() }()
+			for !isBeingWritten() {
+				select {
+				case err := <-ended:
+					t.Fatalf("ended early: %v\n%s", err, stderr)
+				case <-time.After(time.Millisecond):
+				}
+			}
+			if err := cmd.Process.Signal(stop); err != nil {
+				t.Fatal(err)
+			}
+			err := <-ended
+			if status, _ := cmd.ProcessState.Sys().(syscall.WaitStatus); status.Signal() != stop || stderr.Len() > 0 {
+				t.Errorf("ended with %v and %q, want the signal and no words", err, stderr)
+			}
+			if sh.holds("a.mtx", "old.tsv.gz"); sh.read("old.tsv.gz") != "old" {
+				t.Error("the old file has changed")
+			}
+		})
+	}
+}
+
+// isBeingWritten reports whether a temporary file has content.
+func isBeingWritten() bool {
+	paths, _ := filepath.Glob(".*.tmp")
+	if len(paths) == 0 {
+		return false
+	}
+	stat, err := os.Stat(paths[0])
+	return err == nil && stat.Size() > 0
+}
+
+func TestClosedPipeIsNoError(t *testing.T) {
+	newShell(t, files{"a.mtx": endless, "p.mtx": points})
+	reader, writer, err := os.Pipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer writer.Close()
+	if err := reader.Close(); err != nil {
+		t.Fatal(err)
+	}
+	for _, line := range []string{"cdist a.mtx", "cdist a.mtx --to npy", "knn p.mtx", "convert p.mtx - --to npz", "info p.mtx"} {
+		cmd, stderr := process(t, line)
+		cmd.Stdout = writer
+		if err := cmd.Run(); err != nil || stderr.Len() > 0 {
+			t.Errorf("%s: %v\n%s", line, err, stderr)
+		}
+	}
+}
+
+func TestFullDiskIsAnError(t *testing.T) {
+	if !isDevice("/dev/full") {
+		t.Skip("this system has no /dev/full")
+	}
+	sh := newShell(t, files{"p.mtx": points})
+	for _, line := range []string{
+		"knn p.mtx -o", "knn p.mtx --compression zstd -o", "cdist p.mtx --to npy -o", "convert p.mtx --to npz",
+		"convert p.mtx --to mtx --compression gzip", "info p.mtx -o", "spy p.mtx -o",
+	} {
+		sh.run(line, "/dev/full").fails(badData, "/dev/full", "no space left")
+	}
+}
