@@ -66,11 +66,13 @@ func operations[T tensor.Float]() map[string]operation[T] {
 
 // prepare returns the trials of a case, warmed up and checked.
 func prepare(ctx context.Context, name, data, scratch string) (trials []*trial, err error) {
-	switch name {
-	case "bandwidth":
+	switch op, list, _ := strings.Cut(name, "/"); {
+	case name == "bandwidth":
 		trials, err = bandwidth()
-	case "peak":
+	case name == "peak":
 		trials = []*trial{peak[float32](), peak[float64]()}
+	case op == "vectorize" || op == "match":
+		trials, err = textCase(ctx, op, data, list)
 	default:
 		trials, err = matrixCase(ctx, name, data, scratch)
 	}
@@ -89,7 +91,7 @@ func matrixCase(ctx context.Context, name, data, scratch string) ([]*trial, erro
 	parts, known := strings.Split(name, "/"), operations[float32]()
 	op, ok := known[parts[0]]
 	if !ok {
-		return nil, fmt.Errorf("unknown operation %q; there are bandwidth, peak, %s",
+		return nil, fmt.Errorf("unknown operation %q; there are bandwidth, peak, vectorize, match, %s",
 			parts[0], strings.Join(slices.Sorted(maps.Keys(known)), ", "))
 	}
 	if len(parts) != 2+strings.Count(op.operands, "/") {

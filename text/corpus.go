@@ -1,8 +1,8 @@
 package text
 
 import (
-	"encoding/binary"
 	"math"
+	"slices"
 
 	"github.com/lacuna-sparse/lacuna"
 	"github.com/lacuna-sparse/lacuna/distance"
@@ -77,28 +77,40 @@ func (all *corpus) classify(from, to int) (*classes, error) {
 	if err != nil {
 		return nil, err
 	}
-	var (
-		k    classes
-		seen dictionary
-		key  []byte
-	)
+	k, byHash := classes{}, map[uint64]int{}
 	for i := range classOf {
-		columns, values := all.row(from + i)
-		if classOf[i], key = -1, key[:0]; len(columns) == 0 {
+		if columns, _ := all.row(from + i); len(columns) == 0 {
+			classOf[i] = -1
 			continue
 		}
-		for e, column := range columns {
-			key = binary.LittleEndian.AppendUint64(key, uint64(column)<<32|uint64(math.Float32bits(values[e])))
+		hash := all.hash(from + i)
+		class, seen := byHash[hash]
+		for seen && !all.equal(from+i, k.firsts[class]) {
+			hash++
+			class, seen = byHash[hash]
 		}
-		if classOf[i], err = seen.add(&all.c, key); err != nil {
-			return nil, err
-		}
-		if classOf[i] == k.len() {
+		if !seen {
+			class, byHash[hash] = k.len(), k.len()
 			k.firsts = append(k.firsts, from+i)
 		}
+		classOf[i] = class
 	}
 	k.starts, k.members, err = bucket(all.c, classOf, k.len())
 	return &k, err
+}
+
+func (all *corpus) hash(row int) (sum uint64) {
+	columns, values := all.row(row)
+	for e, column := range columns {
+		sum = mix(sum ^ uint64(column)<<32 ^ uint64(math.Float32bits(values[e])))
+	}
+	return sum
+}
+
+func (all *corpus) equal(a, b int) bool {
+	aColumns, aValues := all.row(a)
+	bColumns, bValues := all.row(b)
+	return slices.Equal(aColumns, bColumns) && slices.Equal(aValues, bValues)
 }
 
 // bucket lists the items of each of n buckets in order, leaving out those of -1.

@@ -36,6 +36,12 @@ var (
 	multiplier = rand.Uint64() | 1
 )
 
+// mix makes the high bits of a word depend on all of them.
+func mix(word uint64) uint64 {
+	high, low := bits.Mul64(word, multiplier)
+	return (high ^ low) * 0x9e3779b97f4a7c15
+}
+
 // keyOf returns a short term's bytes and length, or a long term's hash.
 func keyOf(term []byte) uint64 {
 	if len(term) >= keyBytes {
@@ -63,8 +69,7 @@ func (d *dictionary) term(number int) []byte {
 
 // slotOf returns the slot that has a term, or else the one that would.
 func (d *dictionary) slotOf(key uint64, term []byte) *slot {
-	high, low := bits.Mul64(key, multiplier)
-	for i := (high ^ low) * 0x9e3779b97f4a7c15 >> 32; ; i++ {
+	for i := mix(key) >> 32; ; i++ {
 		s := &d.slots[i&uint64(len(d.slots)-1)]
 		if s.key == 0 || s.key == key && (key < hashed || bytes.Equal(term, d.term(int(s.number)))) {
 			return s

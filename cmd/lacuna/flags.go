@@ -112,6 +112,15 @@ func (f *fileFlags) check(cmd *cobra.Command, types []tensor.DType) error {
 	if f.fields != nil && len(f.fields) != 2 && len(f.fields) != 3 {
 		return usagef("--fields names the row, the column and perhaps the value, but was given %q", f.fields)
 	}
+	if err := f.checkText(cmd); err != nil || f.format == "" {
+		return err
+	}
+	_, err := format.ForReading(standard, format.As(f.format))
+	return asUsage(err)
+}
+
+// checkText checks the flags that say how text is decoded and cut.
+func (f *fileFlags) checkText(cmd *cobra.Command) error {
 	if f.delimiter == `\t` { // A tab is hard to type in a shell.
 		f.delimiter = "\t"
 	}
@@ -121,11 +130,7 @@ func (f *fileFlags) check(cmd *cobra.Command, types []tensor.DType) error {
 	if errors.Is(err, lacuna.ErrInvalid) {
 		return asUsage(err)
 	}
-	if f.format == "" {
-		return nil
-	}
-	_, err = format.ForReading(standard, format.As(f.format))
-	return asUsage(err)
+	return nil
 }
 
 // reading returns the options that the flags give to every read.

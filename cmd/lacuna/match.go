@@ -46,7 +46,8 @@ most central string.`,
 		Example: `  lacuna match cities.txt -k 3
   lacuna match crm.csv billing.csv --column name --id id --threshold 0.6 -o joined.csv
   lacuna match products.csv --column title --groups`,
-		Args: operands,
+		Args:    operands,
+		PreRunE: func(cmd *cobra.Command, _ []string) error { return a.files.checkText(cmd) },
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if m.groups && !cmd.Flags().Changed("threshold") {
 				m.threshold = groupThreshold
@@ -147,11 +148,8 @@ func (m *matching) run(ctx context.Context, a *app, paths []string, out output) 
 }
 
 func (m *matching) read(ctx context.Context, a *app, paths []string, i int) (list *format.Strings, err error) {
-	in, delimiter := &input{path: paths[i]}, a.files.delimiter
-	if delimiter == `\t` {
-		delimiter = "\t"
-	}
-	opts := a.stage("reading", format.As(a.files.format), format.Encoding(a.files.encoding), format.Delimiter(delimiter),
+	in, f := &input{path: paths[i]}, &a.files
+	opts := a.stage("reading", format.As(f.format), format.Encoding(f.encoding), format.Delimiter(f.delimiter),
 		format.TextColumn(columnFor(m.columns, paths, i)), format.IDColumn(columnFor(m.ids, paths, i)))
 	if in.path == standard {
 		list, err = format.DecodeStrings(ctx, a.stdin, in.String(), opts...)
