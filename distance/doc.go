@@ -23,6 +23,13 @@
 // A search is exact within that error. It orders rows by the returned distance
 // and then by number, and puts the largest [Dot] first.
 //
+// # Devices
+//
+// The same calls run on a GPU where their matrices are, in CSR or CSC, to the
+// same accuracy; last digits may differ from the CPU's. Pairwise distances stay
+// on the device, and the results of searches are host data. An index there takes
+// no [Index.Add] or [Index.Delete], and is released by [Index.Free].
+//
 // # Errors
 //
 // NaN and Inf are errors, and so is a negative value under [BrayCurtis],

@@ -21,12 +21,13 @@ type Index[T tensor.Float] struct {
 	metric   Metric
 	rows     atomic.Pointer[search.Collection[T]]
 	changing sync.Mutex
-	scratch  sync.Pool // of *searcher[T]
+	scratch  sync.Pool       // of *searcher[T]
+	remote   *remoteIndex[T] // nil on the CPU
 }
 
 // NewIndex returns an index of the rows of data, numbered as they are there. It
 // takes time and memory linear in the entries, and later changes to data do not
-// reach it.
+// reach it. The index is on the device of data; on a GPU, call [Index.Free].
 func NewIndex[T tensor.Float](
 	ctx context.Context, data *sparse.Compressed[T], metric Metric, opts ...lacuna.Option,
 ) (*Index[T], error) {
@@ -41,6 +42,9 @@ func NewIndex[T tensor.Float](
 	}
 	x := &Index[T]{metric: metric}
 	x.scratch.New = func() any { return new(searcher[T]) }
+	if !data.Device().IsCPU() {
+		return x.buildRemote(c, mt, data)
+	}
 	x.rows.Store(&search.Collection[T]{Metric: mt})
 	if _, err := x.add(c, data, "the data"); err != nil {
 		return nil, err
@@ -65,6 +69,9 @@ func (x *Index[T]) Add(ctx context.Context, rows *sparse.Compressed[T], opts ...
 }
 
 func (x *Index[T]) add(c call.Call, m *sparse.Compressed[T], name string) (first int, err error) {
+	if x.remote != nil {
+		return 0, x.remote.cannotChange(c)
+	}
 	buffer := bufferOf(m)
 	if err := backend.HoldOnHost(c, buffer); err != nil {
 		return 0, err
@@ -95,6 +102,9 @@ func (x *Index[T]) add(c call.Call, m *sparse.Compressed[T], name string) (first
 // out of range is an error, and then nothing changes.
 func (x *Index[T]) Delete(ctx context.Context, rows []int, opts ...lacuna.Option) error {
 	c := call.New(ctx, "distance.Index.Delete", opts)
+	if x.remote != nil {
+		return x.remote.cannotChange(c)
+	}
 	if err := c.Err(); err != nil {
 		return err
 	}
@@ -115,6 +125,9 @@ func (x *Index[T]) change(next func(*search.Collection[T]) (*search.Collection[T
 // That and [Index.Deleted] are all that must be saved to build the index again.
 func (x *Index[T]) Matrix(ctx context.Context, opts ...lacuna.Option) (*sparse.Compressed[T], error) {
 	c, now := call.New(ctx, "distance.Index.Matrix", opts), x.rows.Load()
+	if x.remote != nil {
+		return remoteCSR(c, x.remote.snapshot)
+	}
 	m, err := now.Matrix(c)
 	if err != nil {
 		return nil, err

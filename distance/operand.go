@@ -28,22 +28,32 @@ func widthOf[T tensor.Float](c call.Call, m *sparse.Compressed[T], name string) 
 	return width, nil
 }
 
+// checkWidth refuses a tensor that is not a matrix as wide as the metric's rows.
+func checkWidth[T tensor.Float](c call.Call, mt metric.Metric, m *sparse.Compressed[T], name string) error {
+	width, err := widthOf(c, m, name)
+	if err == nil && width != mt.Width {
+		return c.Errorf(fault.Shape, "the rows of %s have %d columns, but those they are compared with have %d",
+			name, width, mt.Width)
+	}
+	return err
+}
+
+// optionsOf passes a call's limits on to the calls that it makes.
+func optionsOf(c call.Call) []lacuna.Option {
+	return []lacuna.Option{lacuna.Threads(c.Threads()), lacuna.MemoryLimit(c.Limit())}
+}
+
 // rowsOf returns the checked rows of a matrix that is held on the CPU, and a
 // function that ends their use. Errors call the matrix by the given name.
 func rowsOf[T tensor.Float](
 	c call.Call, mt metric.Metric, m *sparse.Compressed[T], name string,
 ) (rows search.Matrix[T], done func(), err error) {
-	width, err := widthOf(c, m, name)
-	if err != nil {
+	if err := checkWidth(c, mt, m, name); err != nil {
 		return rows, nil, err
-	}
-	if width != mt.Width {
-		return rows, nil, c.Errorf(fault.Shape, "the rows of %s have %d columns, but those they are compared with have %d",
-			name, width, mt.Width)
 	}
 	done = func() {}
 	if m.Layout() != sparse.CSR {
-		if m, err = m.ToLayout(c.Context(), sparse.CSR, lacuna.Threads(c.Threads()), lacuna.MemoryLimit(c.Limit())); err != nil {
+		if m, err = m.ToLayout(c.Context(), sparse.CSR, optionsOf(c)...); err != nil {
 			return rows, nil, c.Wrap(err)
 		}
 		done = m.Free

@@ -54,7 +54,7 @@ func PairwiseTo[T tensor.Float](
 	if out.Overlaps(arrayOf(a.Values())) || out.Overlaps(arrayOf(b.Values())) {
 		return c.Errorf(fault.Invalid, "dst overlaps the values of an operand")
 	}
-	if p.columns <= 1 || out.Strides[1] == 1 {
+	if p.remote != nil || p.columns <= 1 || out.Strides[1] == 1 {
 		return p.write(0, out)
 	}
 	return p.eachBlock(func(first int, block *tensor.Dense[T]) error {
@@ -66,9 +66,10 @@ func PairwiseTo[T tensor.Float](
 
 // PairwiseBlocks is [Pairwise] for results that need not fit in memory. It calls
 // visit, in order and on the calling goroutine, with the distances for some rows
-// of a from the row first on. A block is contiguous and valid until visit
-// returns. It takes at most 32 MiB, or the memory limit if that is less, unless
-// one row alone takes more. An error from visit ends the call and is returned.
+// of a from the row first on. A block is contiguous, on the device of a and b,
+// and valid until visit returns. It takes at most 32 MiB, or the memory limit if
+// that is less, unless one row alone takes more. An error from visit ends the
+// call and is returned.
 func PairwiseBlocks[T tensor.Float](
 	ctx context.Context, a, b *sparse.Compressed[T], metric Metric,
 	visit func(first int, block *tensor.Dense[T]) error, opts ...lacuna.Option,
@@ -92,6 +93,7 @@ type pairs[T tensor.Float] struct {
 	queries search.Matrix[T]
 	table   *search.Table[T]
 	workers []search.Worker[T]
+	remote  *remotePairs
 }
 
 // newPairs holds its operands, and the others, until close.
@@ -99,7 +101,7 @@ func newPairs[T tensor.Float](
 	c call.Call, a, b *sparse.Compressed[T], metric Metric, others ...*backend.Buffer,
 ) (*pairs[T], error) {
 	p := &pairs[T]{c: c, held: append([]*backend.Buffer{bufferOf(a), bufferOf(b)}, others...)}
-	if err := backend.HoldOnHost(c, p.held...); err != nil {
+	if err := backend.Hold(c, p.held...); err != nil {
 		return nil, err
 	}
 	if err := p.prepare(a, b, metric); err != nil {
@@ -117,6 +119,9 @@ func (p *pairs[T]) prepare(a, b *sparse.Compressed[T], metric Metric) error {
 	mt, err := metric.on(p.c, width)
 	if err != nil {
 		return err
+	}
+	if !a.Device().IsCPU() {
+		return p.prepareRemote(mt, a, b)
 	}
 	queries, done, err := rowsOf(p.c, mt, a, "the first matrix")
 	if err != nil {
@@ -152,10 +157,13 @@ func (p *pairs[T]) allocate(rows int) (backend.Array, error) {
 	return out, err
 }
 
-// write fills out, whose rows are contiguous, with the result from row first on.
+// write fills out with the result from row first on. On the CPU its rows must be contiguous.
 func (p *pairs[T]) write(first int, out *backend.Array) error {
 	if out.Len() == 0 {
 		return p.c.Err()
+	}
+	if p.remote != nil {
+		return p.remote.table.Pairwise(p.c, out, p.remote.queries, first, p.meter)
 	}
 	values, stride := backend.Host[T](out), out.Strides[0]
 	size := p.table.GroupSize(&p.queries, out.Shape[0], p.c.Threads())

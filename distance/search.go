@@ -49,8 +49,8 @@ func (x *Index[T]) WithinSelf(ctx context.Context, radius T, opts ...lacuna.Opti
 }
 
 // NearestOne is [Index.Nearest] for one query, which has the given values in the
-// given columns, in any order. It runs on the calling goroutine and allocates
-// only its result.
+// given columns, in any order. On the CPU it runs on the calling goroutine and
+// allocates only its result.
 func (x *Index[T]) NearestOne(
 	ctx context.Context, columns []int, values []T, k int, opts ...lacuna.Option,
 ) ([]Neighbor[T], error) {

@@ -133,6 +133,12 @@ func (r request[T]) forRows(queries *sparse.Compressed[T]) ([][]Neighbor[T], err
 	if r.err != nil {
 		return nil, r.err
 	}
+	if err := r.checkDevice(queries); err != nil {
+		return nil, err
+	}
+	if r.index.remote != nil {
+		return r.remoteRows(queries)
+	}
 	buffer := bufferOf(queries)
 	if err := backend.HoldOnHost(r.c, buffer); err != nil {
 		return nil, err
@@ -157,6 +163,9 @@ func (r request[T]) forSelf() ([][]Neighbor[T], error) {
 	if r.err != nil {
 		return nil, r.err
 	}
+	if x := r.index.remote; x != nil {
+		return r.searchRemote(x.table, r.rows.Rows, !r.includeSelf)
+	}
 	b, err := r.newBatch(r.rows.Rows)
 	if err != nil {
 		return nil, err
@@ -176,7 +185,9 @@ func (r request[T]) forOne(columns []int, values []T) ([]Neighbor[T], error) {
 	s := r.index.scratch.Get().(*searcher[T])
 	var list [1][]Neighbor[T]
 	err := s.loadOne(&r, columns, values)
-	if err == nil {
+	if err == nil && r.index.remote != nil {
+		list[0], err = r.remoteOne(&s.one)
+	} else if err == nil {
 		_, err = s.find(&r, search.Group[T]{Queries: &s.one, Hi: 1}, ownRows{}, list[:])
 	}
 	r.index.scratch.Put(s)

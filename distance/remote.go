@@ -1,0 +1,112 @@
+package distance
+
+import (
+	"github.com/lacuna-sparse/lacuna/device"
+	"github.com/lacuna-sparse/lacuna/internal/backend"
+	"github.com/lacuna-sparse/lacuna/internal/call"
+	"github.com/lacuna-sparse/lacuna/internal/fault"
+	"github.com/lacuna-sparse/lacuna/internal/metric"
+	"github.com/lacuna-sparse/lacuna/sparse"
+	"github.com/lacuna-sparse/lacuna/tensor"
+)
+
+// remoteCSR returns a copy in CSR of a matrix on a back end.
+func remoteCSR[T tensor.Float](c call.Call, m *sparse.Compressed[T]) (rows *sparse.Compressed[T], err error) {
+	switch m.Layout() {
+	case sparse.CSR:
+		rows, err = m.Clone(optionsOf(c)...)
+	case sparse.CSC:
+		rows, err = sparse.Transpose(c.Context(), m.T(), optionsOf(c)...)
+	default:
+		return nil, c.Errorf(fault.Unsupported, "distances on %v take CSR or CSC, not %v: convert with ToLayout on the CPU",
+			m.Device(), m.Layout())
+	}
+	return rows, c.Wrap(err)
+}
+
+// remoteRowsOf is rowsOf for a matrix that is held on a back end.
+func remoteRowsOf[T tensor.Float](
+	c call.Call, mt metric.Metric, m *sparse.Compressed[T], name string,
+) (rows backend.WeighedRows, done func(), err error) {
+	if err := checkWidth(c, mt, m, name); err != nil {
+		return nil, nil, err
+	}
+	if m.Layout() == sparse.CSR {
+		if rows, err = weigh(c, mt, m, name); err != nil {
+			return nil, nil, err
+		}
+		return rows, rows.Free, nil
+	}
+	m, rows, err = weighCopy(c, mt, m, name)
+	return rows, m.Free, err
+}
+
+// weighCopy returns a copy of m in CSR, and its rows, which are freed with it.
+func weighCopy[T tensor.Float](
+	c call.Call, mt metric.Metric, m *sparse.Compressed[T], name string,
+) (*sparse.Compressed[T], backend.WeighedRows, error) {
+	m, err := remoteCSR(c, m)
+	if err != nil {
+		return nil, nil, err
+	}
+	rows, err := weigh(c, mt, m, name)
+	if err != nil {
+		m.Free()
+		return nil, nil, err
+	}
+	rows, err = backend.Keep(&bufferOf(m).Kept, mt, func() (backend.WeighedRows, error) { return rows, nil })
+	return m, rows, err
+}
+
+// weigh returns the checked rows of a CSR matrix on a back end.
+func weigh[T tensor.Float](c call.Call, mt metric.Metric, m *sparse.Compressed[T], name string) (backend.WeighedRows, error) {
+	kernels, err := backend.Kernels[backend.DistanceKernels](c, bufferOf(m).Device())
+	if err != nil {
+		return nil, err
+	}
+	described, release, err := backend.Sparse.Describe(c, m)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+	rows, err := kernels.WeighRows(c, mt, described)
+	if err != nil || !rows.Refused() {
+		return rows, err
+	}
+	rows.Free()
+	return nil, refusal(c, mt, m, name)
+}
+
+// refusal lets the CPU name a value that the metric refuses, so that the error
+// is the same on every device.
+func refusal[T tensor.Float](c call.Call, mt metric.Metric, m *sparse.Compressed[T], name string) error {
+	if host, err := m.ToDevice(device.CPU(), optionsOf(c)...); err == nil {
+		defer host.Free()
+		_, done, err := rowsOf(c, mt, host, name)
+		if err != nil {
+			return err
+		}
+		done()
+	}
+	return c.Errorf(fault.Invalid, "some value of %s is NaN, infinite or otherwise refused by %s", name, metric.Names[mt.Kind])
+}
+
+// remotePairs is what pairs has in place of a table where the matrices are on a back end.
+type remotePairs struct{ queries, table backend.WeighedRows }
+
+func (p *pairs[T]) prepareRemote(mt metric.Metric, a, b *sparse.Compressed[T]) error {
+	queries, done, err := remoteRowsOf(p.c, mt, a, "the first matrix")
+	if err != nil {
+		return err
+	}
+	p.remote, p.done = &remotePairs{queries, queries}, append(p.done, done)
+	if b != a {
+		if p.remote.table, done, err = remoteRowsOf(p.c, mt, b, "the second matrix"); err != nil {
+			return err
+		}
+		p.done = append(p.done, done)
+	}
+	p.rows, p.columns = a.Shape()[0], b.Shape()[0]
+	p.meter = p.c.Meter(p.rows)
+	return p.remote.table.Tabulate(p.c)
+}

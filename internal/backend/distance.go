@@ -1,0 +1,42 @@
+package backend
+
+import (
+	"github.com/lacuna-sparse/lacuna/internal/call"
+	"github.com/lacuna-sparse/lacuna/internal/metric"
+)
+
+// DistanceKernels is what a back end needs for package distance.
+type DistanceKernels interface {
+	// WeighRows prepares a CSR matrix of floats, with no batch or dense axes, for
+	// a metric. The matrix must be held during each use of the result.
+	WeighRows(c call.Call, m metric.Metric, rows *Compressed) (WeighedRows, error)
+}
+
+// WeighedRows are the rows of a matrix under one metric. Queries have the same
+// back end, metric and element type.
+type WeighedRows interface {
+	Freer
+	// Refused reports whether the metric refuses some value. Such rows can only be freed.
+	Refused() bool
+	// Tabulate readies the rows for Pairwise and Search, which many goroutines may then call.
+	Tabulate(c call.Call) error
+	// Pairwise fills dst, which has any strides, with the distances to these rows
+	// from the queries that start at first.
+	Pairwise(c call.Call, dst *Array, queries WeighedRows, first int, meter *call.Meter) error
+	// Search finds the neighbours of all queries among these rows.
+	Search(c call.Call, queries WeighedRows, goal SearchGoal, place PlaceLists) error
+}
+
+// A SearchGoal says which rows a search wants.
+type SearchGoal struct {
+	K           int      // the most rows for a query
+	Radius      float64  // the largest distance, negated where larger is nearer
+	Overlapping bool     // only rows that share a column with the query
+	SkipsSelf   bool     // never the row with the query's number
+	Allowed     []uint32 // if not nil, a bit for each row
+}
+
+// PlaceLists returns the host memory for the neighbours of some queries from
+// first on, laid out as distance.Neighbor is. Those of query first+i are to be
+// the items from starts[i] up to starts[i+1].
+type PlaceLists func(first int, starts []int64) ([]byte, error)
