@@ -4,6 +4,7 @@
 golangci_lint_version=2.12.2
 ruff_version=0.16.9
 mypy_version=2.3.0
+nvcc_version=12.4.131
 
 cache=${LACUNA_CI_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/lacuna-ci}
 
@@ -32,4 +33,28 @@ need_python_tools() {
 		python3 -m venv "$prefix"
 		"$prefix/bin/pip" install -q ruff==$ruff_version mypy==$mypy_version
 	fi
+}
+
+# Sets CUDA_HOME, and sees to the g++ that nvcc and the stand-in for the driver need.
+need_cuda_toolkit() {
+	local prefix=$cache/cuda-$nvcc_version compilers=$cache/gxx-12
+	export CUDA_HOME=${CUDA_HOME:-$prefix}
+	if [[ $("$CUDA_HOME/bin/nvcc" --version 2>/dev/null) != *"V$nvcc_version"* ]]; then
+		CUDA_HOME=$prefix
+		[[ -x $prefix/bin/nvcc ]] || from_conda_forge "$prefix" cuda-version=${nvcc_version%.*} \
+			cuda-nvcc-tools=$nvcc_version cuda-nvcc-impl=$nvcc_version cuda-cudart-dev cuda-driver-dev
+	fi
+	# This nvcc refuses any g++ after 13.
+	if ! command -v g++ >/dev/null || (($(g++ -dumpversion | cut -d. -f1) > 13)); then
+		[[ -x $compilers/bin/g++ ]] || from_conda_forge "$compilers" gcc=12 gxx=12
+		PATH=$compilers/bin:$PATH
+	fi
+}
+
+from_conda_forge() {
+	if ! command -v micromamba >/dev/null; then
+		echo "Install micromamba, which is needed to fetch: ${*:2}" >&2
+		return 1
+	fi
+	micromamba create -q -y -p "$1" -c conda-forge "${@:2}"
 }
