@@ -13,14 +13,19 @@ import (
 // ToLayout returns a copy of the tensor in the given layout, with the options
 // [BlockSize] and [IndexBits]. Every stored value stays stored and keeps its
 // bits: a new block is filled up with zeros, and the zeros of an old block
-// become entries. Memory follows the entries and the compressed axes.
+// become entries. Memory follows the entries and the compressed axes. A GPU
+// cannot change the block size.
 func (m *Compressed[T]) ToLayout(ctx context.Context, layout Layout, opts ...lacuna.Option) (*Compressed[T], error) {
 	c := call.New(ctx, "sparse.Compressed.ToLayout", opts)
 	want, err := outlineStructure(c, layout, m.shape, m.DenseAxes(), blockSizeKey.Get(opts, m.blockDims()))
 	if err != nil {
 		return nil, err
 	}
-	release, err := m.hold(c)
+	hold := m.hold
+	if want.blockDims() == m.blockDims() {
+		hold = m.holdAnywhere
+	}
+	release, err := hold(c)
 	if err != nil {
 		return nil, err
 	}

@@ -177,10 +177,13 @@ func copyPattern[I Integer](c call.Call, width int, pointers, indices []I, bits 
 
 // asIndexType returns p, or its copy in another index type that holds its sizes.
 func (p *Pattern) asIndexType(c call.Call, t element.Type) (*Pattern, error) {
-	switch {
-	case p.indexType == t:
+	if p.indexType == t {
 		return p, nil
-	case p.narrow():
+	}
+	if err := p.fetch(c); err != nil {
+		return nil, err
+	}
+	if p.narrow() {
 		pointers, indices := arrays[int32](p)
 		return convertPattern[int64](c, p.width, pointers, indices)
 	}

@@ -3,6 +3,7 @@ package conformance
 import (
 	"errors"
 	"fmt"
+	"math"
 	"testing"
 
 	"github.com/lacuna-sparse/lacuna/device"
@@ -36,6 +37,20 @@ func checkTranspose[T tensor.Element](t *testing.T, d device.Device, c sparsetes
 		t.Fatal(err)
 	}
 	sparsetest.Check(t, gputest.Host(t, transposed), want)
+
+	switched := gputest.Own(m.ToLayout(t.Context(), m.T().Layout(), sparse.IndexBits(32+64-m.IndexBits())))(t)
+	sparsetest.Check(t, gputest.Host(t, switched), s.Reference)
+}
+
+func TestTransposeKeepsEveryBit(t *testing.T) {
+	values := []float32{math.Float32frombits(0x7f800123), math.Float32frombits(1 << 31), math.Float32frombits(1), 0}
+	host := sparsetest.Must(sparse.NewCSR(2, 3, []int{0, 2, 4}, []int{1, 2, 0, 2}, values))(t)
+	gputest.Each(t, func(t *testing.T, d device.Device) {
+		// The second transpose is of a pattern that the host has never seen.
+		once := gputest.Own(sparse.Transpose(t.Context(), gputest.To(t, d, host)))(t)
+		twice := gputest.Own(sparse.Transpose(t.Context(), once))(t)
+		sparsetest.Check(t, gputest.Host(t, twice), sparsetest.Expand(t, host))
+	})
 }
 
 // The sizes give one, two and three passes of the sort, many tiles, and a scan of scans.

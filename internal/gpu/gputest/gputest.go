@@ -36,7 +36,7 @@ func EachGPU(t *testing.T, test func(t *testing.T, d device.Device)) {
 		if err != nil {
 			lack(t, "gpu", err)
 		}
-		test(t, watch(t, d))
+		test(t, watch(t, device.Device(backend.NewDevice(d))))
 	})
 }
 
@@ -84,17 +84,23 @@ func Driver(t testing.TB) *standin.Driver {
 // StandIn returns the stand-in's device.
 func StandIn(t testing.TB) device.Device {
 	t.Helper()
+	return watch(t, Unwatched(t))
+}
+
+// Unwatched is StandIn for a test that may leave memory to the collector.
+func Unwatched(t testing.TB) device.Device {
+	t.Helper()
 	Driver(t)
 	d, err := openStandIn()
 	check(t, err)
-	return watch(t, d)
+	return device.Device(backend.NewDevice(d))
 }
 
 // Backend returns what is behind a device that is not the CPU.
 func Backend(d device.Device) *gpu.Device { return backend.Device(d).Backend().(*gpu.Device) }
 
 // watch fails the test if more memory is in use at its end than now.
-func watch(t testing.TB, d *gpu.Device) device.Device {
+func watch(t testing.TB, d device.Device) device.Device {
 	t.Helper()
 	before := inUse(t, d)
 	t.Cleanup(func() {
@@ -102,12 +108,12 @@ func watch(t testing.TB, d *gpu.Device) device.Device {
 			t.Errorf("%d bytes on the device were never freed", after-before)
 		}
 	})
-	return device.Device(backend.NewDevice(d))
+	return d
 }
 
-func inUse(t testing.TB, d *gpu.Device) int {
+func inUse(t testing.TB, d device.Device) int {
 	t.Helper()
-	bytes, _, _, err := d.Usage()
+	bytes, _, _, err := Backend(d).Usage()
 	check(t, err)
 	return bytes
 }
