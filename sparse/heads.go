@@ -87,10 +87,13 @@ func headGradients[T tensor.Float](
 
 // sumHeads writes the sum of the matrices of a batch. Both are contiguous.
 func sumHeads[T tensor.Float](c call.Call, sum, batch *backend.Array) error {
-	if err := backend.HoldOnHost(c, sum.Buffer, batch.Buffer); err != nil {
+	if err := backend.Hold(c, sum.Buffer, batch.Buffer); err != nil {
 		return err
 	}
 	defer backend.Release(sum.Buffer, batch.Buffer)
+	if !sum.Buffer.Device().IsHost() {
+		return sumHeadsOnBackend(c, sum, batch)
+	}
 	out, in := backend.Host[T](sum), backend.Host[T](batch)
 	return c.Ranges(len(out), 1<<13, func(_, lo, hi int) {
 		part := out[lo:hi]

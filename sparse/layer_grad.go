@@ -10,7 +10,6 @@ import (
 	"github.com/lacuna-sparse/lacuna/internal/element"
 	"github.com/lacuna-sparse/lacuna/internal/fault"
 	"github.com/lacuna-sparse/lacuna/internal/kernel/spmm"
-	"github.com/lacuna-sparse/lacuna/internal/memory"
 	"github.com/lacuna-sparse/lacuna/internal/product"
 	"github.com/lacuna-sparse/lacuna/tensor"
 )
@@ -66,12 +65,12 @@ func (b *backward[T]) run(y, dy *tensor.Dense[T]) (da *Compressed[T], dx, dbias 
 			return nil, nil, nil, err
 		}
 	}
-	release, err := b.a.hold(b.call, b.x.Buffer, b.y.Buffer, b.dz.Buffer)
+	release, err := b.a.holdAnywhere(b.call, b.x.Buffer, b.y.Buffer, b.dz.Buffer)
 	if err != nil {
 		return nil, nil, nil, err
 	}
 	defer release()
-	if err := b.onHost(); err != nil {
+	if err := b.compute(); err != nil {
 		for _, made := range []*backend.Buffer{b.dx.Buffer, b.dbias.Buffer} {
 			if made != nil {
 				made.Free()
@@ -88,7 +87,8 @@ func (b *backward[T]) run(y, dy *tensor.Dense[T]) (da *Compressed[T], dx, dbias 
 	return b.da, (*tensor.Dense[T])(backend.As[T](b.dx)), dbias, nil
 }
 
-func (b *backward[T]) onHost() (err error) {
+// compute allocates the gradients and writes them.
+func (b *backward[T]) compute() (err error) {
 	c, device := b.call, b.a.values.Buffer.Device()
 	if b.da, err = allocateValues[T](c, device, b.a.structure); err != nil {
 		return err
@@ -96,8 +96,20 @@ func (b *backward[T]) onHost() (err error) {
 	if b.dx, err = backend.NewArray(c, device, element.Of[T](), b.x.Shape); err != nil {
 		return err
 	}
+	if b.bias != nil {
+		if b.dbias, err = backend.NewArray(c, device, element.Of[T](), b.bias.Shape); err != nil {
+			return err
+		}
+	}
+	if b.a.isRemote() {
+		return b.onBackend()
+	}
+	return b.onHost()
+}
+
+func (b *backward[T]) onHost() error {
 	if !b.finish.Plain() || !b.dz.IsContiguous() {
-		own, err := backend.Clone(c, backend.Device{}, element.Of[T](), b.dz)
+		own, err := backend.Clone(b.call, backend.Device{}, element.Of[T](), b.dz)
 		if err != nil {
 			return err
 		}
@@ -106,7 +118,7 @@ func (b *backward[T]) onHost() (err error) {
 	if err := b.undoReLU(); err != nil {
 		return err
 	}
-	if err := b.sumBias(device); err != nil {
+	if err := b.sumBias(); err != nil {
 		return err
 	}
 	if b.dz.Len() == 0 || b.a.values.Len() == 0 {
@@ -134,13 +146,6 @@ func (b *backward[T]) zero() error {
 	return backend.Fill(b.call, &b.dx, T(0))
 }
 
-func (b *backward[T]) batchShape() []int { return b.dz.Shape[:len(b.dz.Shape)-b.matrixAxes()] }
-
-func (b *backward[T]) batchSize() int {
-	n, _ := memory.Product(b.batchShape()...)
-	return n
-}
-
 func (b *backward[T]) undoReLU() error {
 	if !b.finish.ReLU {
 		return nil
@@ -163,15 +168,12 @@ func (b *backward[T]) undoReLU() error {
 }
 
 // sumBias adds up in float64, since a bias may serve millions of rows.
-func (b *backward[T]) sumBias(d backend.Device) error {
+func (b *backward[T]) sumBias() error {
 	if b.bias == nil {
 		return nil
 	}
 	_, perRow, err := b.biasAxis()
 	if err != nil {
-		return err
-	}
-	if b.dbias, err = backend.NewArray(b.call, d, element.Of[T](), b.bias.Shape); err != nil {
 		return err
 	}
 	sums, err := call.Make[float64](b.call, b.dbias.Len())
@@ -223,15 +225,6 @@ func undoReduction[T tensor.Float, I Index](b *backward[T]) error {
 		}
 	}
 	return nil
-}
-
-// asMatrices views x, or an array of the result's shape, with a vector as one column.
-func (b *backward[T]) asMatrices(a *backend.Array) *backend.Array {
-	view := *a
-	if b.matrixAxes() == 1 {
-		view.Shape, view.Strides = append(slices.Clip(a.Shape), 1), append(slices.Clip(a.Strides), 1)
-	}
-	return &view
 }
 
 func (b *backward[T]) sumForValues() error {

@@ -17,8 +17,9 @@ import (
 // A multiplication is one call of any product of a sparse and a dense operand.
 type multiplication[T tensor.Element] struct {
 	call       call.Call
-	a          *Compressed[T] // With plans, only its structure and its device count.
+	a          *Compressed[T] // With a plan, only its structure and its device count.
 	plans      []product.Plan[T]
+	arranged   *backend.Array // a plan's values on a back end
 	x, y, bias *backend.Array // bias may be nil
 	denseFirst bool           // x·a, not a·x
 	conjugate  bool
@@ -102,12 +103,15 @@ func (m *multiplication[T]) into(y *tensor.Dense[T]) error {
 		bias = m.x
 	}
 	held := [...]*backend.Buffer{m.a.values.Buffer, m.x.Buffer, m.y.Buffer, bias.Buffer}
-	if err := backend.HoldOnHost(c, held[:]...); err != nil {
+	if err := backend.Hold(c, held[:]...); err != nil {
 		return err
 	}
 	defer backend.Release(held[:]...)
 	if m.y.Overlaps(m.x) || m.y.Overlaps(&m.a.values) || m.y.Overlaps(bias) {
 		return c.Errorf(fault.Invalid, "the result overlaps an operand")
+	}
+	if m.a.isRemote() {
+		return m.onBackend()
 	}
 	if err := m.openBias(); err != nil {
 		return err
@@ -131,11 +135,26 @@ func (m *multiplication[T]) checkResult(given []int) error {
 // matrixAxes is the number of axes of a member of x, and of one of the result.
 func (m *multiplication[T]) matrixAxes() int { return min(len(m.x.Shape), 2) }
 
+// asMatrices views x, or an array of the result's shape, with a vector as one column.
+func (m *multiplication[T]) asMatrices(a *backend.Array) *backend.Array {
+	view := *a
+	if m.matrixAxes() == 1 {
+		view.Shape, view.Strides = append(slices.Clip(a.Shape), 1), append(slices.Clip(a.Strides), 1)
+	}
+	return &view
+}
+
+func (m *multiplication[T]) batchShape() []int { return m.y.Shape[:len(m.y.Shape)-m.matrixAxes()] }
+
+func (m *multiplication[T]) batchSize() int {
+	n, _ := memory.Product(m.batchShape()...)
+	return n
+}
+
 func (m *multiplication[T]) onHost() error {
 	// Members are shared out among threads where there are many, and much to do.
 	const membersPerThread, leastSharedWork, membersPerTask = 4, 1 << 17, 64
-	c := m.call
-	members, _ := memory.Product(m.y.Shape[:len(m.y.Shape)-m.matrixAxes()]...)
+	c, members := m.call, m.batchSize()
 	if members > 1 {
 		m.meter = c.Meter(members)
 	}

@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/lacuna-sparse/lacuna"
+	"github.com/lacuna-sparse/lacuna/internal/backend"
 	"github.com/lacuna-sparse/lacuna/internal/call"
 	"github.com/lacuna-sparse/lacuna/internal/fault"
 	"github.com/lacuna-sparse/lacuna/internal/kernel/spmm"
@@ -18,12 +19,15 @@ import (
 //
 // A product into an existing result allocates nothing. Scratch space, where a
 // thread needs some, is made once and then kept.
+//
+// A plan is on the device of its matrix. One on a GPU needs [Plan.Free].
 type Plan[T tensor.Element] struct {
 	outline   *Compressed[T] // The structure, and an empty buffer to stand for the values.
 	conjugate bool
 
 	values sync.RWMutex // SetValues waits for the products that are running.
 	memberPlans[T]
+	arranged *backend.Array // On a back end, the values; there are then no memberPlans.
 }
 
 // memberPlans is embedded under this name so that product.MembersOf can open a Plan,
@@ -40,11 +44,14 @@ func NewPlan[T tensor.Element](ctx context.Context, a *Compressed[T], opts ...la
 	if len(a.denseShape()) > 0 {
 		return nil, c.Errorf(fault.Shape, "%s cannot be multiplied: it has dense axes", a.outline())
 	}
-	release, err := a.hold(c)
+	release, err := a.holdAnywhere(c)
 	if err != nil {
 		return nil, err
 	}
 	defer release()
+	if a.isRemote() {
+		return planOnBackend(c, a)
+	}
 	p := &Plan[T]{outline: adoptValues[T](a.structure, nil), conjugate: conjugatedKey.Get(opts, false)}
 	if p.memberPlans, err = call.Make[product.Plan[T]](c, a.members()); err != nil {
 		return nil, err
@@ -87,18 +94,28 @@ func (p *Plan[T]) SetValues(ctx context.Context, a *Compressed[T], opts ...lacun
 	if !p.outline.sameOutline(&a.structure) {
 		return c.Errorf(fault.Shape, "the plan is for %s, not %s", p.outline.outline(), a.outline())
 	}
-	release, err := a.hold(c)
+	release, err := a.holdAnywhere(c, p.outline.values.Buffer)
 	if err != nil {
 		return err
 	}
 	defer release()
-	for i := range p.memberPlans {
+	for i := range a.members() {
 		if planned, given := p.outline.pattern(i), a.pattern(i); !planned.Equal(given) {
 			return c.Errorf(fault.Invalid, "the pattern (%d entries) is not the planned one (%d entries): make a new plan",
 				given.nnz, planned.nnz)
 		}
 	}
+	if a.isRemote() {
+		return p.arrange(c, a)
+	}
 	return p.snapshot(c, a)
+}
+
+// Free waits for running calls and releases what the plan has on a GPU. Later
+// calls are errors, on any device. It may be called more than once.
+func (p *Plan[T]) Free() {
+	p.outline.Free()
+	p.replaceArranged(nil)
 }
 
 func (p *Plan[T]) snapshot(c call.Call, a *Compressed[T]) error {
@@ -118,7 +135,7 @@ func (p *Plan[T]) snapshot(c call.Call, a *Compressed[T]) error {
 func (p *Plan[T]) begin(c call.Call, x *tensor.Dense[T], opts []lacuna.Option) multiplication[T] {
 	p.values.RLock()
 	return multiplication[T]{
-		call: c, a: p.outline, plans: p.memberPlans, x: denseArray(x),
+		call: c, a: p.outline, plans: p.memberPlans, arranged: p.arranged, x: denseArray(x),
 		conjugate: conjugatedKey.Get(opts, p.conjugate),
 	}
 }

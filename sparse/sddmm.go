@@ -154,7 +154,7 @@ func sample[T tensor.Float](c call.Call, dst *Compressed[T], left, right *tensor
 		left, right = right, left
 	}
 	sides := [2]*backend.Array{denseArray(left), denseArray(right)}
-	release, err := dst.hold(c, sides[0].Buffer, sides[1].Buffer)
+	release, err := dst.holdAnywhere(c, sides[0].Buffer, sides[1].Buffer)
 	if err != nil {
 		return err
 	}
@@ -165,6 +165,9 @@ func sample[T tensor.Float](c call.Call, dst *Compressed[T], left, right *tensor
 	dst.touch()
 	if dst.values.Len() == 0 {
 		return c.Err()
+	}
+	if dst.isRemote() {
+		return sampleOnBackend(c, dst.erase(), sides[0], sides[1])
 	}
 	for i, side := range []*tensor.Dense[T]{left, right} {
 		if last := side.Rank() - 1; sides[i].Strides[last] != 1 && sides[i].Shape[last] > 1 {

@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"github.com/lacuna-sparse/lacuna"
-	"github.com/lacuna-sparse/lacuna/internal/backend"
 	"github.com/lacuna-sparse/lacuna/internal/call"
 	"github.com/lacuna-sparse/lacuna/internal/fault"
 	"github.com/lacuna-sparse/lacuna/internal/rowwise"
@@ -48,7 +47,7 @@ func SoftmaxGrad[T tensor.Float](
 // softmaxRows holds and checks its operands. Given one input it writes the
 // softmax of scale times that; given a softmax and its upstream, the gradient.
 func softmaxRows[T tensor.Float](c call.Call, scale T, dst *Compressed[T], inputs ...*Compressed[T]) error {
-	release, err := dst.hold(c, inputs[0].values.Buffer, inputs[len(inputs)-1].values.Buffer)
+	release, err := dst.holdAnywhere(c, inputs[0].values.Buffer, inputs[len(inputs)-1].values.Buffer)
 	if err != nil {
 		return err
 	}
@@ -57,13 +56,16 @@ func softmaxRows[T tensor.Float](c call.Call, scale T, dst *Compressed[T], input
 		if err := checkAlike(c, &dst.structure, &m.structure); err != nil {
 			return err
 		}
-		if dst.values.Overlaps(&m.values) && &backend.Host[T](&dst.values)[0] != &backend.Host[T](&m.values)[0] {
+		if dst.values.Overlaps(&m.values) && !dst.values.SameElements(&m.values) {
 			return c.Errorf(fault.Invalid, "the result partly overlaps the operand")
 		}
 	}
 	dst.touch()
 	if dst.values.Len() == 0 {
 		return c.Err()
+	}
+	if dst.isRemote() {
+		return softmaxOnBackend(c, scale, dst, inputs)
 	}
 	if dst.patterns[0].narrow() {
 		return softmaxOnHost[T, int32](c, scale, dst, inputs)

@@ -105,7 +105,7 @@ template <class T> DEVICE T block_exclusive_sum(T value, T& total) {
 }
 
 // Returns the first place from lo up to hi in a rising array whose value is at least key, or hi.
-template <class T> DEVICE i64 lower_bound(const T* sorted, i64 lo, i64 hi, i64 key) {
+template <class Array> DEVICE i64 lower_bound(Array sorted, i64 lo, i64 hi, i64 key) {
   while (lo < hi) {
     i64 middle = lo + (hi - lo) / 2;
     if (sorted[middle] < key) lo = middle + 1;
@@ -115,6 +115,6 @@ template <class T> DEVICE i64 lower_bound(const T* sorted, i64 lo, i64 hi, i64 k
 }
 
 // Returns the line of a pattern that holds an entry.
-template <class I> DEVICE i64 line_of(const I* pointers, i64 lines, i64 entry) {
+template <class Array> DEVICE i64 line_of(Array pointers, i64 lines, i64 entry) {
   return lower_bound(pointers, 1, lines, entry + 1) - 1;
 }

@@ -1,0 +1,176 @@
+package sparse
+
+import (
+	"slices"
+
+	"github.com/lacuna-sparse/lacuna/internal/backend"
+	"github.com/lacuna-sparse/lacuna/internal/call"
+	"github.com/lacuna-sparse/lacuna/internal/element"
+	"github.com/lacuna-sparse/lacuna/internal/fault"
+	"github.com/lacuna-sparse/lacuna/tensor"
+)
+
+// productKernels returns what it takes to multiply by a tensor held on a back end.
+func (e *erased) productKernels(c call.Call) (backend.ProductKernels, *backend.Compressed, error) {
+	d := e.values.Buffer.Device()
+	kernels, err := backend.Kernels[backend.ProductKernels](c, d)
+	if err != nil {
+		return nil, nil, err
+	}
+	if t := e.values.Type; t != element.Float32 && t != element.Float64 {
+		return nil, nil, c.Errorf(fault.Unsupported,
+			"not available for %v on %v, which multiplies floats: move the operands to the CPU with ToDevice", t, d)
+	}
+	described, err := e.describe(c)
+	return kernels, described, err
+}
+
+func (m *Compressed[T]) isRemote() bool { return !m.values.Buffer.Device().IsHost() }
+
+// remoteSide returns x, or an array of the result's shape, as a back end takes
+// it: as matrices, for a product with the sparse operand first.
+func (m *multiplication[T]) remoteSide(a *backend.Array) backend.Array {
+	side := *m.asMatrices(a)
+	if rowAxis := len(side.Shape) - 2; m.denseFirst && m.matrixAxes() == 2 {
+		side.Shape, side.Strides = slices.Clone(side.Shape), slices.Clone(side.Strides)
+		slices.Reverse(side.Shape[rowAxis:])
+		slices.Reverse(side.Strides[rowAxis:])
+	}
+	return side
+}
+
+// describe returns the product of held operands, without its bias.
+func (m *multiplication[T]) describe() (backend.ProductKernels, *backend.Product, error) {
+	kernels, a, err := m.a.erase().productKernels(m.call)
+	if err != nil {
+		return nil, nil, err
+	}
+	a.ByColumns = a.ByColumns != m.denseFirst
+	p := &backend.Product{
+		A: a, X: m.remoteSide(m.x), Y: m.remoteSide(m.y), Reduce: m.finish.Reduce, Alpha: 1, ReLU: m.finish.ReLU,
+	}
+	if m.arranged != nil {
+		a.Values, p.Arranged = *m.arranged, true
+	}
+	if m.finish.Scaled {
+		var factors [2]float64
+		element.Convert(factors[:], []T{m.finish.Alpha, m.finish.Beta})
+		p.Alpha, p.Beta = factors[0], factors[1]
+	}
+	return kernels, p, nil
+}
+
+func (m *multiplication[T]) onBackend() error {
+	kernels, p, err := m.describe()
+	if err != nil {
+		return err
+	}
+	if m.bias != nil {
+		axis, perRow, err := m.biasAxis()
+		if err != nil {
+			return err
+		}
+		if p.Bias, p.BiasStrides[1] = m.bias.Address(), m.bias.Strides[axis]; perRow {
+			slices.Reverse(p.BiasStrides[:])
+		}
+	}
+	if m.y.Len() == 0 {
+		return m.call.Err()
+	}
+	if err := kernels.Multiply(m.call, p); err != nil {
+		return err
+	}
+	members := m.batchSize()
+	m.call.Meter(members).Add(members)
+	return nil
+}
+
+func (b *backward[T]) onBackend() error {
+	kernels, p, err := b.describe()
+	if err != nil {
+		return err
+	}
+	g := &backend.Gradients{DY: b.remoteSide(b.dz), DX: b.remoteSide(&b.dx), DA: b.da.values}
+	if b.bias != nil {
+		if _, g.BiasPerRow, err = b.biasAxis(); err != nil {
+			return err
+		}
+		g.DBias = b.dbias.Address()
+	}
+	return kernels.MultiplyGradients(b.call, p, g)
+}
+
+// planOnBackend returns the plan of a held tensor. Its outline keeps the
+// patterns on the device, and with them what the kernels derive.
+func planOnBackend[T tensor.Element](c call.Call, a *Compressed[T]) (*Plan[T], error) {
+	nothing, err := backend.NewArray(c, a.values.Buffer.Device(), a.values.Type, []int{0})
+	if err != nil {
+		return nil, err
+	}
+	outline, err := restoreType[T](settle(c, a.structure, nothing))
+	if err != nil {
+		return nil, err
+	}
+	p := &Plan[T]{outline: outline}
+	if err := p.arrange(c, a); err != nil {
+		p.Free()
+		return nil, err
+	}
+	return p, nil
+}
+
+// arrange is snapshot on a back end. It fills new memory, since a GPU may fail half way.
+func (p *Plan[T]) arrange(c call.Call, a *Compressed[T]) error {
+	kernels, planned, err := p.outline.erase().productKernels(c)
+	if err != nil {
+		return err
+	}
+	values, err := backend.NewArray(c, a.values.Buffer.Device(), a.values.Type, a.values.Shape)
+	if err != nil {
+		return err
+	}
+	planned.Values = a.values
+	if err := kernels.Arrange(c, values.Address(), planned); err != nil {
+		values.Buffer.Free()
+		return err
+	}
+	p.replaceArranged(&values)
+	return nil
+}
+
+func (p *Plan[T]) replaceArranged(values *backend.Array) {
+	p.values.Lock()
+	defer p.values.Unlock()
+	if p.arranged != nil {
+		p.arranged.Buffer.Free()
+	}
+	p.arranged = values
+}
+
+func sampleOnBackend(c call.Call, dst *erased, left, right *backend.Array) error {
+	kernels, described, err := dst.productKernels(c)
+	if err != nil {
+		return err
+	}
+	return kernels.Sample(c, described, left, right)
+}
+
+func softmaxOnBackend[T tensor.Float](c call.Call, scale T, dst *Compressed[T], inputs []*Compressed[T]) error {
+	kernels, described, err := dst.erase().productKernels(c)
+	if err != nil {
+		return err
+	}
+	var upstream backend.Address
+	if len(inputs) > 1 {
+		upstream = inputs[1].values.Address()
+	}
+	return kernels.Softmax(c, described, inputs[0].values.Address(), upstream, float64(scale))
+}
+
+func sumHeadsOnBackend(c call.Call, sum, batch *backend.Array) error {
+	kernels, err := backend.Kernels[backend.ProductKernels](c, sum.Buffer.Device())
+	if err != nil {
+		return err
+	}
+	return kernels.SumMembers(c, sum, batch)
+}
