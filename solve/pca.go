@@ -84,14 +84,14 @@ func (p *PCA[T]) Project(ctx context.Context, rows *sparse.Compressed[T], opts .
 		return nil, err
 	}
 	defer own.Free()
-	shifts, err := fullColumnMeans(c, own, p.Mean)
+	f, err := p.explicitPart(c, own)
 	if err != nil {
 		return nil, err
 	}
-	if err := rewriteRows(c, own, func(j int, x float64) float64 { return (x - shifts[j]) / p.Scale[j] }); err != nil {
+	if err := rewriteRows(c, own, f); err != nil {
 		return nil, err
 	}
-	bias, err := p.origin(c, shifts)
+	bias, err := p.implicitPart(c, f)
 	if err != nil {
 		return nil, err
 	}
@@ -112,8 +112,9 @@ func (p *PCA[T]) check(c call.Call, rows *sparse.Compressed[T]) error {
 	return nil
 }
 
-// origin returns the scores of the row shifts, with the shape (1, k).
-func (p *PCA[T]) origin(c call.Call, shifts []float64) (*tensor.Dense[T], error) {
+// implicitPart returns what every row's scores lack once f has mapped its values,
+// with the shape (1, k).
+func (p *PCA[T]) implicitPart(c call.Call, f columnMap) (*tensor.Dense[T], error) {
 	components, err := tensor.Cast[float64](c.Context(), p.Components, silently(c)...)
 	if err != nil {
 		return nil, c.Wrap(err)
@@ -126,7 +127,7 @@ func (p *PCA[T]) origin(c call.Call, shifts []float64) (*tensor.Dense[T], error)
 	err = c.For(len(scores), func(_, i int) {
 		var score float64
 		for j, weight := range components.Row(i) {
-			score += weight * ((shifts[j] - p.Mean[j]) / p.Scale[j])
+			score -= weight * f.apply(j, p.Mean[j])
 		}
 		scores[i] = T(score)
 	})

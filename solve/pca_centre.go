@@ -26,7 +26,7 @@ func (p *PCA[T]) standardize(m bothWays[T], unitVariance bool) (unit, total floa
 			return 0, 0, err
 		}
 	}
-	err = eachLine(c, m.byColumn, func(j int, _ []int, values []T) { p.Mean[j], deviations[j] = moments(values, rows) })
+	err = eachLine(c, m.byColumn, func(j int, _ places, values []T) { p.Mean[j], deviations[j] = moments(values, rows) })
 	if err != nil {
 		return 0, 0, err
 	}
@@ -40,63 +40,74 @@ func (p *PCA[T]) standardize(m bothWays[T], unitVariance bool) (unit, total floa
 		}
 		widest = max(widest, deviations[j])
 	}
-	unit = unitOf(widest * math.Sqrt(float64(rows-1))) // The longest column gets about unit length.
+	unit = unitFor(widest * math.Sqrt(float64(rows-1))) // The length of the longest column.
 	for _, deviation := range deviations {
 		total += (deviation / unit) * (deviation / unit)
 	}
-	shifts, err := fullColumnMeans(c, m.byRow, p.Mean)
+	f, err := p.explicitPart(c, m.byRow)
 	if err != nil {
 		return 0, 0, err
 	}
-	return unit, total, m.rewrite(func(j int, x float64) float64 { return (x - shifts[j]) / p.Scale[j] / unit })
+	f.unit = unit
+	return unit, total, m.rewrite(f)
 }
 
 // moments returns the mean and the sample's standard deviation of n numbers, of
 // which values are given and the others are zero. Both are exact for a constant.
 func moments[T tensor.Float](values []T, n int) (mean, deviation float64) {
-	var largest T
+	largest := 0x1p-1000 // The unit's inverse is then finite.
 	for _, x := range values {
-		largest = max(largest, x, -x)
+		if size := math.Abs(float64(x)); size > largest {
+			largest = size
+		}
 	}
-	unit, base := unitOf(float64(largest)), 0.0
+	unit, base := unitFor(largest), 0.0
+	inverse := 1 / unit
 	if len(values) == n {
-		base = float64(values[0]) / unit
+		base = float64(values[0]) * inverse
 	}
 	for _, x := range values {
-		mean += float64(x)/unit - base
+		mean += float64(x)*inverse - base
 	}
 	mean = base + mean/float64(n)
 	squares := float64(n-len(values)) * mean * mean
 	for _, x := range values {
-		distance := float64(x)/unit - mean
+		distance := float64(x)*inverse - mean
 		squares += distance * distance
 	}
 	return mean * unit, math.Sqrt(squares/float64(n-1)) * unit
 }
 
-// fullColumnMeans returns the given mean for each column that stores every row
-// of a CSR matrix, and 0 for the others.
-func fullColumnMeans[T tensor.Float](c call.Call, m *sparse.Compressed[T], means []float64) ([]float64, error) {
-	shifts, err := call.Make[float64](c, len(means))
-	if err != nil {
-		return nil, err
+// explicitPart returns what can be done to the stored values of a CSR matrix: the
+// scaling, and the centring of the columns that store every row.
+func (p *PCA[T]) explicitPart(c call.Call, m *sparse.Compressed[T]) (f columnMap, err error) {
+	f.unit = 1
+	if slices.ContainsFunc(p.Scale, func(scale float64) bool { return scale != 1 }) {
+		f.scales = p.Scale
 	}
-	var full []int // Rows thin it out, so that most matrices cost little more than one pass.
-	err = eachLine(c.Serial(), m, func(row int, columns []int, _ []T) {
-		if row == 0 {
-			full = slices.Clone(columns)
+	var full []int // In most matrices, the first few rows leave nothing of it.
+	err = eachLine(c.Serial(), m, func(row int, columns places, values []T) {
+		for i := 0; row == 0 && i < len(values); i++ {
+			full = append(full, columns.at(i))
 		}
+		i := 0
 		full = slices.DeleteFunc(full, func(j int) bool {
-			for len(columns) > 0 && columns[0] < j {
-				columns = columns[1:]
+			for i < len(values) && columns.at(i) < j {
+				i++
 			}
-			return len(columns) == 0 || columns[0] != j
+			return i == len(values) || columns.at(i) != j
 		})
 	})
-	for _, j := range full {
-		shifts[j] = means[j]
+	if err != nil || len(full) == 0 {
+		return f, err
 	}
-	return shifts, err
+	if f.shifts, err = call.Make[float64](c, len(p.Mean)); err != nil {
+		return f, err
+	}
+	for _, j := range full {
+		f.shifts[j] = p.Mean[j]
+	}
+	return f, nil
 }
 
 // centred returns a with each column's mean taken from it. That is P·a, where the

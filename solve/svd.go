@@ -25,9 +25,9 @@ type SVD[T tensor.Float] struct {
 // TruncatedSVD returns the k largest singular values of a matrix, with their
 // vectors. k may be as large as the shorter side.
 //
-// An iteration multiplies a, and then its transpose, by 8 vectors. Beside the
+// An iteration multiplies a, and then its transpose, by 16 vectors. Beside the
 // result, the call holds two copies of a, k vectors of its longer side, and
-// about 2k + 100 of its shorter side.
+// about 2k + 120 of its shorter side.
 func TruncatedSVD[T tensor.Float](
 	ctx context.Context, a *sparse.Compressed[T], k int, opts ...lacuna.Option,
 ) (*SVD[T], error) {
@@ -49,8 +49,8 @@ func TruncatedSVD[T tensor.Float](
 		return nil, err
 	}
 	defer m.free()
-	unit := unitOf(largest)
-	if err := m.rewrite(func(_ int, x float64) float64 { return x / unit }); err != nil {
+	unit := unitFor(largest)
+	if err := m.rewrite(columnMap{unit: unit}); err != nil {
 		return nil, err
 	}
 	found, err := svd.Largest(c, m.operator(), goal)
@@ -133,9 +133,13 @@ func orient[T tensor.Float](vectors *svd.Basis[T], dst *tensor.Dense[T]) (signs 
 	return signs, nil
 }
 
-// unitOf returns the greatest power of two that is at most x, or 1/2 for 0.
-// Dividing by it loses no bits, and keeps squares clear of overflow and underflow.
-func unitOf(x float64) float64 {
+// unitFor returns the unit in which to count numbers up to x, so that their powers
+// stay clear of overflow and underflow. It is a power of two, so dividing by it
+// loses no bits, and it is 1 for numbers that need none.
+func unitFor(x float64) float64 {
+	if x == 0 || 1 <= x && x <= 0x1p12 {
+		return 1
+	}
 	_, exponent := math.Frexp(x)
 	return math.Ldexp(0.5, exponent)
 }

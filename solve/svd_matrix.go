@@ -65,50 +65,82 @@ func (m bothWays[T]) free() {
 	m.byColumn.Free()
 }
 
-// rewrite replaces each stored value by a function of it and its column.
-func (m bothWays[T]) rewrite(f func(column int, x float64) float64) error {
-	if err := rewriteRows(m.call, m.byRow, f); err != nil {
+// A columnMap takes x in column j to (x − shifts[j]) / scales[j] / unit. A nil
+// list changes nothing.
+type columnMap struct {
+	shifts, scales []float64
+	unit           float64
+}
+
+func (f *columnMap) isIdentity() bool { return f.shifts == nil && f.scales == nil && f.unit == 1 }
+
+func (f *columnMap) apply(column int, x float64) float64 {
+	if f.shifts != nil {
+		x -= f.shifts[column]
+	}
+	if f.scales != nil {
+		x /= f.scales[column]
+	}
+	return x / f.unit
+}
+
+// rewrite maps the stored values of both copies.
+func (m bothWays[T]) rewrite(f columnMap) error {
+	if err := rewriteRows(m.call, m.byRow, f); err != nil || f.isIdentity() {
 		return err
 	}
-	return eachLine(m.call, m.byColumn, func(column int, _ []int, values []T) {
+	return eachLine(m.call, m.byColumn, func(column int, _ places, values []T) {
 		for i, x := range values {
-			values[i] = T(f(column, float64(x)))
+			values[i] = T(f.apply(column, float64(x)))
 		}
 	})
 }
 
-func rewriteRows[T tensor.Float](c call.Call, rows *sparse.Compressed[T], f func(column int, x float64) float64) error {
-	return eachLine(c, rows, func(_ int, columns []int, values []T) {
+func rewriteRows[T tensor.Float](c call.Call, rows *sparse.Compressed[T], f columnMap) error {
+	if f.isIdentity() {
+		return nil
+	}
+	return eachLine(c, rows, func(_ int, columns places, values []T) {
 		for i, x := range values {
-			values[i] = T(f(columns[i], float64(x)))
+			values[i] = T(f.apply(columns.at(i), float64(x)))
 		}
 	})
+}
+
+// places is the indices of one line, in either width.
+type places struct {
+	narrow []int32
+	wide   []int64
+}
+
+func (p *places) at(i int) int {
+	if p.wide != nil {
+		return int(p.wide[i])
+	}
+	return int(p.narrow[i])
 }
 
 // eachLine visits the rows of a CSR matrix or the columns of a CSC matrix, on the
 // call's threads. The matrix is the call's own.
-func eachLine[T tensor.Float](c call.Call, m *sparse.Compressed[T], do func(line int, places []int, values []T)) error {
+func eachLine[T tensor.Float](c call.Call, m *sparse.Compressed[T], do func(line int, at places, values []T)) error {
 	if m.IndexBits() == 32 {
-		return eachLineOf[T, int32](c, m, do)
+		return eachLineOf(c, m, func(indices []int32) places { return places{narrow: indices} }, do)
 	}
-	return eachLineOf[T, int64](c, m, do)
+	return eachLineOf(c, m, func(indices []int64) places { return places{wide: indices} }, do)
 }
 
-func eachLineOf[T tensor.Float, I sparse.Index](c call.Call, m *sparse.Compressed[T], do func(int, []int, []T)) error {
+func eachLineOf[T tensor.Float, I sparse.Index](
+	c call.Call, m *sparse.Compressed[T], wrap func([]I) places, do func(int, places, []T),
+) error {
 	pointers, indices, err := sparse.UnsafeIndices[I](m.Pattern())
 	if err != nil {
 		return c.Wrap(err)
 	}
 	values, parts := m.Values().Data(), 1+(len(pointers)+len(indices))/passEntries
 	return c.For(parts, func(_, part int) {
-		var places []int
 		for line, end := parallel.Cut(pointers, part, parts), parallel.Cut(pointers, part+1, parts); line < end; line++ {
 			lo, hi := pointers[line], pointers[line+1]
-			places = places[:0]
-			for _, index := range indices[lo:hi] {
-				places = append(places, int(index))
-			}
-			do(line, places, values[lo:hi])
+			do(line, wrap(indices[lo:hi]), values[lo:hi])
 		}
 	})
 }

@@ -73,9 +73,9 @@ func specimens() []specimen {
 		{"rank 3 diagonal", diagonalOf(140, func(i int) float64 { return float64(max(3-i, 0)) }), 9},
 		{"identity", diagonalOf(150, func(int) float64 { return 1 }), 20},
 		{"3 copies", copiesOf(3, scattered(60, 50, nil)), 10},
-		{"20 copies", copiesOf(20, scattered(12, 11, nil)), 25},
-		{"12 copies over a slope", diagonalOf(200, func(i int) float64 { return min(2, 1+float64(i/188)+float64(i)/300) }), 15},
-		{"graded columns", scattered(160, 140, func(_, j int, x float64) float64 { return x * math.Pow(0.3, float64(j%40)) }), 60},
+		{"20 copies", copiesOf(20, scattered(10, 9, nil)), 25},
+		{"20 copies over a slope", diagonalOf(160, func(i int) float64 { return min(2, 1+float64(i/140)+float64(i)/300) }), 23},
+		{"graded columns", scattered(170, 160, func(_, j int, x float64) float64 { return x * math.Pow(0.7, float64(j)) }), 30},
 		{"graded rows", scattered(160, 140, func(i, _ int, x float64) float64 { return x * math.Pow(0.2, float64(min(i, 30))) }), 20},
 		{"one giant", scattered(160, 140, func(i, j int, x float64) float64 { return x + 1e4*float64(max(1-i-j, 0)) }), 8},
 		{"huge", scattered(30, 20, func(_, _ int, x float64) float64 { return x * 1e30 }), 5},
@@ -181,7 +181,7 @@ func checkSVD[T tensor.Float](t *testing.T, s specimen) {
 func TestSVDAgreesWithGonum(t *testing.T) { eachSpecimen(t, checkSVD[float32], checkSVD[float64]) }
 
 func TestSVDAtEveryLevel(t *testing.T) {
-	kerneltest.EachLevel(t, func(t *testing.T) { checkSVD[float32](t, specimen{a: scattered(250, 110, nil), k: 3}) })
+	kerneltest.EachLevel(t, func(t *testing.T) { checkSVD[float32](t, specimen{a: scattered(250, 120, nil), k: 3}) })
 }
 
 func TestSVDOfValuesWhoseSquaresOverflow(t *testing.T) {
@@ -226,8 +226,8 @@ func TestSVDTakesEveryLayout(t *testing.T) {
 
 func TestSVDGivesItsBestAtTheLimit(t *testing.T) {
 	a := scattered(300, 200, nil)
-	got, err := solve.TruncatedSVD(t.Context(), compressedAs[float64](t, a), 10, solve.MaxIterations(6))
-	sparsetest.CheckError(t, err, solve.ErrIterationLimit, "solve.TruncatedSVD", "6 iterations")
+	got, err := solve.TruncatedSVD(t.Context(), compressedAs[float64](t, a), 10, solve.MaxIterations(5))
+	sparsetest.CheckError(t, err, solve.ErrIterationLimit, "solve.TruncatedSVD", "5 iterations")
 	if short, ok := errors.AsType[*solve.ConvergenceError](err); !ok || !(short.Residual > short.Tolerance) {
 		t.Errorf("the error is %v", err)
 	}

@@ -11,10 +11,10 @@ import (
 
 const (
 	// A restart keeps the wanted vectors and this many more, or a quarter more.
-	leastSpare = 2 * Block
-	// The basis then grows by this many vectors, or by as many as are wanted. More
-	// of either saves products, but the dense step costs the cube of the total.
-	leastGrowth = 8 * Block
+	leastSpare = Block
+	// The basis then grows by as many as are wanted and this many more. More of
+	// either saves products, but the dense step costs the cube of the total.
+	extraGrowth = 2 * Block
 
 	// The rounding of a product, in units of epsilon and of the largest value.
 	noiseUnits = 4
@@ -46,7 +46,7 @@ type lanczos[T element.Float] struct {
 // sizes returns how many active vectors a restart keeps, and how many there are at most.
 func sizes(wanted int) (kept, most int) {
 	kept = wanted + max(leastSpare, wanted/4)
-	return kept, kept + roundUp(max(leastGrowth, wanted), Block)
+	return kept, kept + roundUp(max(wanted, extraGrowth)+extraGrowth, Block)
 }
 
 func newLanczos[T element.Float](c call.Call, a Operator[T], goal Goal) (l *lanczos[T], err error) {

@@ -20,11 +20,11 @@ import (
 	"github.com/lacuna-sparse/lacuna/internal/fault"
 )
 
-// Block is the number of vectors in each product. A wider block makes better
-// use of each pass over a matrix, but needs more vectors and dense work in all.
-const Block = 8
+// Block is the number of vectors in each product: in float32, a row of them fills
+// a cache line. A wider block needs fewer products, but more vectors in all.
+const Block = 16
 
-// An Operator is a matrix that is zero or has a norm from about 1 to 1e6. Its
+// An Operator is a matrix that is zero or has a norm from about 1 to 1e9. Its
 // functions multiply row-major matrices that are Block wide, and may spoil src.
 type Operator[T element.Float] struct {
 	Rows, Columns         int
