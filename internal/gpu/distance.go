@@ -15,7 +15,7 @@ const (
 	batchBytes = 256 << 20
 	// The most for a batch's entries times the table's rows. A running kernel
 	// cannot be cancelled, so this bounds the wait.
-	batchWork = 1 << 38
+	batchWork = 1 << 36
 	// Where queries are few, the rows are cut into parts until each multiprocessor has this many tasks.
 	tasksPerCore = 64
 	mostParts    = 512
@@ -54,7 +54,8 @@ type (
 
 func (b *batchArg) tasks() int { return b.count * b.parts }
 
-func (q *queue) batchBudget() int { return min(batchBytes, q.call.Limit()) }
+// batchBudget halves the call's limit, since a batch has its lists both in parts and merged.
+func (q *queue) batchBudget() int { return min(batchBytes, q.call.Limit()/2) }
 
 // nextBatch takes from 1 to most queries from first on, where each task needs
 // taskBytes of scratch memory besides its cursors.
@@ -167,9 +168,11 @@ func (s *search) batch(first, most int) (done, next int) {
 		lists.starts = s.startsOf(lists.sizes, b.tasks(), 1)
 		total := make([]int64, 1)
 		s.download(memory.Bytes(total), lists.starts+backend.Address(8*b.tasks()))
-		// Aiming at half the budget leaves room for longer lists among the next queries.
 		items = int(total[0])
-		if next = max(1, b.count*(s.batchBudget()/neighborBytes/2)/max(items, 1)); b.count > 1 && items > s.batchBudget()/neighborBytes {
+		// Aiming at half of what fits leaves room for longer lists among the next queries.
+		fit := s.batchBudget() / neighborBytes
+		next = max(1, b.count*fit/2/max(items, 1))
+		if items > fit && b.count > 1 {
 			return 0, next
 		}
 	}

@@ -109,11 +109,17 @@ func TestSearchesOfEveryShape(t *testing.T) {
 func TestSearchesInSmallBatches(t *testing.T) {
 	gputest.EachGPU(t, func(t *testing.T, d device.Device) {
 		// The limit is enough for each array of the queries, and not for all their lists at once.
-		c := compareDrawn[float32](t, d, distance.Euclidean, textRows, 20, 150, 20)
+		c, limit := compareDrawn[float32](t, d, distance.Euclidean, textRows, 20, 150, 20), lacuna.MemoryLimit(16<<10)
 		reports := 0
-		c.checkNearest(t, 40, lacuna.MemoryLimit(16<<10), lacuna.Progress(func(_, _ int64) { reports++ }))
-		if reports < 2 {
+		progress := lacuna.Progress(func(_, _ int64) { reports++ })
+		if c.checkNearest(t, 40, limit, progress); reports < 2 {
 			t.Errorf("the search took %d batches", reports)
+		}
+
+		// Lists of unknown length prove too long only once they are counted. These just fit on the host.
+		reports = 0
+		if c.checkWithin(t, 100, lacuna.MemoryLimit(20*150*16), progress); reports < 2 {
+			t.Errorf("the search by radius took %d batches", reports)
 		}
 	})
 }
