@@ -1,0 +1,150 @@
+package solve
+
+import (
+	"context"
+	"errors"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/lacuna-sparse/lacuna"
+	"github.com/lacuna-sparse/lacuna/internal/call"
+	"github.com/lacuna-sparse/lacuna/internal/fault"
+	"github.com/lacuna-sparse/lacuna/sparse"
+	"github.com/lacuna-sparse/lacuna/tensor"
+)
+
+const (
+	cgName, bicgstabName, gmresName, lsqrName = "cg", "bicgstab", "gmres", "lsqr"
+	noneName, jacobiName, ilu0Name            = "none", "jacobi", "ilu0"
+)
+
+// MethodNames returns the names that [MethodName] takes.
+func MethodNames() []string { return []string{cgName, bicgstabName, gmresName, lsqrName} }
+
+// PreconditionerNames returns the names that [PreconditionerName] takes. For
+// lsqr, "jacobi" means [ColumnScaling].
+func PreconditionerNames() []string { return []string{noneName, jacobiName, ilu0Name} }
+
+func methodNamed[T tensor.Float](name string) method[T] {
+	m := method[T]{name: name, leastSquares: name == lsqrName}
+	switch name {
+	case cgName:
+		m.setUp = setUpCG[T]
+	case bicgstabName:
+		m.setUp = setUpBiCGStab[T]
+	case gmresName:
+		m.setUp = setUpGMRES[T]
+	default:
+		m.setUp = setUpLSQR[T]
+	}
+	return m
+}
+
+// Linear solves A·x = b by a method that suits the matrix, and names it in the result:
+//
+//   - [LSQR] with no preconditioner, if A is not square;
+//   - [CG] with [Jacobi], if A is symmetric and its diagonal positive;
+//   - [GMRES] with [ILU0] otherwise, and where CG finds A not positive definite.
+//
+// A preconditioner of its own choice is left out if it cannot be made.
+// [MethodName], and [PreconditionerName] or [Precondition], overrule the choices.
+func Linear[T tensor.Float](
+	ctx context.Context, a *sparse.Compressed[T], b *tensor.Dense[T], opts ...lacuna.Option,
+) (Result[T], error) {
+	c := call.New(ctx, "solve.Linear", opts)
+	name := methodNameKey.Get(opts, "")
+	if err := checkName(c, "method", name, MethodNames()); err != nil {
+		return Result[T]{}, err
+	}
+	if err := checkName(c, "preconditioner", preconditionerNameKey.Get(opts, ""), PreconditionerNames()); err != nil {
+		return Result[T]{}, err
+	}
+	if err := checkMatrix(c, a.Shape()); err != nil {
+		return Result[T]{}, err
+	}
+	switch rows, columns := a.Dims(); {
+	case name != "":
+		return solveBy(c, name, a, b, opts)
+	case rows != columns:
+		return solveBy(c, lsqrName, a, b, opts)
+	}
+	diagonal, err := diagonalOf(c, a)
+	if err != nil {
+		return Result[T]{}, err
+	}
+	if !slices.ContainsFunc(diagonal, func(d T) bool { return d <= 0 }) {
+		symmetric, err := isSymmetric(c, a)
+		if err != nil {
+			return Result[T]{}, err
+		}
+		if symmetric {
+			if result, err := solveBy(c, cgName, a, b, opts); !errors.Is(err, ErrNotPositiveDefinite) {
+				return result, err
+			}
+		}
+	}
+	return solveBy(c, gmresName, a, b, opts)
+}
+
+func checkName(c call.Call, kind, name string, known []string) error {
+	if name != "" && !slices.Contains(known, name) {
+		return c.Errorf(fault.Invalid, "the %s is one of %s, not %q", kind, strings.Join(known, ", "), name)
+	}
+	return nil
+}
+
+// solveBy runs a method with the preconditioner that was asked for, or with its usual one.
+func solveBy[T tensor.Float](
+	c call.Call, method string, a *sparse.Compressed[T], b *tensor.Dense[T], opts []lacuna.Option,
+) (Result[T], error) {
+	rows, columns := a.Dims()
+	asked := preconditionerNameKey.Get(opts, "")
+	var build func(context.Context, *sparse.Compressed[T], ...lacuna.Option) (*Preconditioner[T], error)
+	switch {
+	case preconditionerKey.Get(opts, nil) != nil || asked == noneName:
+	case method == lsqrName && asked == jacobiName:
+		build = ColumnScaling[T]
+	case method == lsqrName && asked == ilu0Name:
+		return Result[T]{}, errNotDiagonal(c, asked)
+	case method == lsqrName || rows != columns:
+	case asked == jacobiName || asked == "" && method == cgName:
+		build = Jacobi[T]
+	default:
+		build = ILU0[T]
+	}
+	if build != nil {
+		m, err := build(c.Context(), a, resourcesOf(c)...)
+		if err != nil && (asked != "" || !errors.Is(err, fault.Invalid)) {
+			return Result[T]{}, c.Wrap(err)
+		}
+		opts = append(slices.Clip(opts), Precondition(m))
+	}
+	return iterate(c, methodNamed[T](method), a, b, opts)
+}
+
+// isSymmetric reports whether a square matrix differs from its transpose by no
+// more than assembly could have rounded, beside the diagonal.
+func isSymmetric[T tensor.Float](c call.Call, a *sparse.Compressed[T]) (bool, error) {
+	ctx, opts := c.Context(), resourcesOf(c)
+	difference, err := a.T().ToLayout(ctx, sparse.CSR, opts...)
+	if err == nil && a.Layout() != sparse.CSR {
+		a, err = a.ToLayout(ctx, sparse.CSR, opts...)
+	}
+	if err == nil {
+		difference, err = sparse.Sub(ctx, a, difference, opts...)
+	}
+	if err == nil {
+		difference, err = difference.Prune(ctx, 0, opts...)
+	}
+	if err != nil {
+		return false, c.Wrap(err)
+	}
+	root := func(i int) float64 { return math.Sqrt(math.Abs(float64(a.At(i, i)))) }
+	for index, value := range difference.All() {
+		if math.Abs(float64(value)) > byType[T](1e-6, 1e-13)*root(index[0])*root(index[1]) {
+			return false, nil
+		}
+	}
+	return true, nil
+}

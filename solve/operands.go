@@ -1,0 +1,150 @@
+package solve
+
+import (
+	"math"
+	"slices"
+	"unsafe"
+
+	"github.com/lacuna-sparse/lacuna/internal/backend"
+	"github.com/lacuna-sparse/lacuna/internal/call"
+	"github.com/lacuna-sparse/lacuna/internal/fault"
+	"github.com/lacuna-sparse/lacuna/sparse"
+	"github.com/lacuna-sparse/lacuna/tensor"
+)
+
+// byType returns the first value for float32 and the second for float64.
+func byType[T tensor.Float](single, double float64) float64 {
+	if unsafe.Sizeof(T(0)) == 4 {
+		return single
+	}
+	return double
+}
+
+// spacing returns the distance from 1 to the next number.
+func spacing[T tensor.Float]() float64 { return byType[T](0x1p-23, 0x1p-52) }
+
+func isNumber[T tensor.Float](x T) bool { return math.Abs(float64(x)) <= math.MaxFloat64 }
+
+// firstNonNumber returns the place of the first NaN or ±Inf, or -1.
+func firstNonNumber[T tensor.Float](values []T) int {
+	for i, x := range values {
+		if !isNumber(x) {
+			return i
+		}
+	}
+	return -1
+}
+
+func checkMatrix(c call.Call, shape []int) error {
+	if len(shape) != 2 || slices.Min(shape) < 0 {
+		return c.Errorf(fault.Shape, "A must be a matrix, but has shape %v", shape)
+	}
+	return nil
+}
+
+func checkSquare(c call.Call, shape []int) error {
+	if len(shape) != 2 || shape[0] != shape[1] {
+		return c.Errorf(fault.Shape, "A must be a square matrix, but has shape %v", shape)
+	}
+	return nil
+}
+
+func valuesBuffer[T tensor.Float](a *sparse.Compressed[T]) *backend.Buffer {
+	return (*backend.Typed[T])(a.Values()).Array().Buffer
+}
+
+// checkEntries fails unless a matrix is on the CPU and has only finite values.
+func checkEntries[T tensor.Float](c call.Call, a *sparse.Compressed[T]) error {
+	values := valuesBuffer(a)
+	if err := backend.HoldOnHost(c, values); err != nil {
+		return err
+	}
+	defer backend.Release(values)
+	stored, err := a.UnsafeValues()
+	if err != nil || firstNonNumber(stored) < 0 {
+		return c.Wrap(err)
+	}
+	for index, value := range a.All() {
+		if !isNumber(value) {
+			err = c.Errorf(fault.Invalid, "A has %v at row %d, column %d", value, index[0], index[1])
+			break
+		}
+	}
+	return err
+}
+
+// A bundle is a vector, or the columns of a matrix laid end to end.
+type bundle[T tensor.Float] struct {
+	values        []T
+	length, count int
+	isMatrix      bool
+}
+
+// rightSides copies b, which must fit a matrix of the given shape.
+func rightSides[T tensor.Float](c call.Call, b *tensor.Dense[T], rows, columns int) (bundle[T], error) {
+	if shape := b.Shape(); len(shape) < 1 || len(shape) > 2 || shape[0] != rows {
+		return bundle[T]{}, c.Errorf(fault.Shape,
+			"A has shape [%d %d], so b must be a vector or a matrix of %s, but has shape %v", rows, columns, countOf(rows, "row"), shape)
+	}
+	return bundleOf(c, "b", b)
+}
+
+// bundleOf copies a vector or a matrix, whose values must be finite.
+func bundleOf[T tensor.Float](c call.Call, name string, d *tensor.Dense[T]) (bundle[T], error) {
+	buffer := (*backend.Typed[T])(d).Array().Buffer
+	if err := backend.HoldOnHost(c, buffer); err != nil {
+		return bundle[T]{}, err
+	}
+	defer backend.Release(buffer)
+	b := bundle[T]{length: d.Shape()[0], count: 1, isMatrix: d.Rank() == 2}
+	if b.isMatrix {
+		b.count, d = d.Shape()[1], d.T()
+	}
+	b, err := b.blank(c, b.length)
+	if err != nil {
+		return b, err
+	}
+	own, err := tensor.Wrap(d.Shape(), b.values)
+	if err == nil {
+		err = tensor.CopyTo(c.Context(), own, d, resourcesOf(c)...)
+	}
+	switch i := firstNonNumber(b.values); {
+	case err != nil || i < 0:
+		return b, c.Wrap(err)
+	case b.count > 1:
+		return b, c.Errorf(fault.Invalid, "%s has %v at row %d, column %d", name, b.values[i], i%b.length, i/b.length)
+	default:
+		return b, c.Errorf(fault.Invalid, "%s has %v at row %d", name, b.values[i], i)
+	}
+}
+
+// blank returns a bundle like b, of zero columns with the given length.
+func (b bundle[T]) blank(c call.Call, length int) (bundle[T], error) {
+	n, err := backend.Count(c, []int{length, b.count})
+	if err == nil {
+		b.length = length
+		b.values, err = call.Make[T](c, n)
+	}
+	return b, err
+}
+
+func (b bundle[T]) column(i int) []T { return b.values[i*b.length : (i+1)*b.length] }
+
+func (b bundle[T]) shape() []int {
+	if b.isMatrix {
+		return []int{b.length, b.count}
+	}
+	return []int{b.length}
+}
+
+// dense returns the bundle as a row-major tensor, which may share its values.
+func (b bundle[T]) dense(c call.Call) (*tensor.Dense[T], error) {
+	if b.count == 1 {
+		return tensor.Wrap(b.shape(), b.values)
+	}
+	d, err := tensor.Wrap([]int{b.count, b.length}, b.values)
+	if err == nil {
+		d, err = d.T().Contiguous(resourcesOf(c)...)
+	}
+	return d, c.Wrap(err)
+}

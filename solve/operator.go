@@ -1,0 +1,102 @@
+package solve
+
+import (
+	"context"
+
+	"github.com/lacuna-sparse/lacuna"
+	"github.com/lacuna-sparse/lacuna/internal/call"
+	"github.com/lacuna-sparse/lacuna/internal/fault"
+	"github.com/lacuna-sparse/lacuna/internal/product"
+	"github.com/lacuna-sparse/lacuna/sparse"
+	"github.com/lacuna-sparse/lacuna/tensor"
+)
+
+// Operator is the set of types that can stand for A.
+//
+// A matrix, in any layout, is planned anew by each call. A plan saves that cost
+// where one pattern is solved many times; its values must not be set while a
+// solve runs. A [Func] needs no matrix at all.
+type Operator[T tensor.Float] interface {
+	*sparse.Compressed[T] | *sparse.Plan[T] | Func[T]
+}
+
+// Func is a linear operator given by its products. They are called one at a
+// time on the caller's goroutine. Each must write all of y, leave x as it is and
+// keep neither. An error ends the solve and is returned from it.
+type Func[T tensor.Float] struct {
+	Rows, Columns int
+	// Multiply sets y to A·x.
+	Multiply func(ctx context.Context, y, x []T) error
+	// MultiplyTransposed sets y to Aᵀ·x. Only LSQR needs it.
+	MultiplyTransposed func(ctx context.Context, y, x []T) error
+}
+
+// A linearMap is one direction of an operator: a plan, or else a function.
+type linearMap[T tensor.Float] struct {
+	plan     product.Plan[T]
+	threaded bool // whether the plan has enough work for more than one thread
+	apply    func(ctx context.Context, y, x []T) error
+}
+
+// A system is an opened Operator.
+type system[T tensor.Float] struct {
+	rows, columns    int
+	matrix           *sparse.Compressed[T] // nil for other operators
+	forward, reverse linearMap[T]
+}
+
+// systemOf checks the shape of an Operator, and leaves a matrix to be planned.
+func systemOf[T tensor.Float](c call.Call, operator any) (s system[T], err error) {
+	var shape []int
+	switch a := operator.(type) {
+	case *sparse.Compressed[T]:
+		shape, s.matrix = a.Shape(), a
+	case *sparse.Plan[T]:
+		if shape = a.Shape(); len(shape) == 2 {
+			s.forward = plannedMap(a)
+		}
+	case Func[T]:
+		if a.Multiply == nil {
+			return s, c.Errorf(fault.Invalid, "the operator has no Multiply")
+		}
+		shape, s.forward.apply, s.reverse.apply = []int{a.Rows, a.Columns}, a.Multiply, a.MultiplyTransposed
+	}
+	if err := checkMatrix(c, shape); err != nil {
+		return s, err
+	}
+	s.rows, s.columns = shape[0], shape[1]
+	return s, nil
+}
+
+// prepare readies the product with A, and that with Aᵀ if it is wanted.
+func (s *system[T]) prepare(c call.Call, transposed bool) error {
+	if s.matrix == nil {
+		if transposed && s.reverse.apply == nil {
+			return c.Errorf(fault.Unsupported, "products with the transpose need a matrix, or a Func with MultiplyTransposed")
+		}
+		return nil
+	}
+	plan, err := sparse.NewPlan(c.Context(), s.matrix, resourcesOf(c)...)
+	if err != nil {
+		return c.Wrap(err)
+	}
+	if s.forward = plannedMap(plan); !transposed {
+		return nil
+	}
+	if plan, err = sparse.NewPlan(c.Context(), s.matrix.T(), resourcesOf(c)...); err != nil {
+		return c.Wrap(err)
+	}
+	s.reverse = plannedMap(plan)
+	return nil
+}
+
+func plannedMap[T tensor.Float](p *sparse.Plan[T]) linearMap[T] {
+	plan := product.MembersOf[T](p)[0]
+	return linearMap[T]{plan: plan, threaded: plan.Parts() >= leastThreadedParts}
+}
+
+// resourcesOf returns the options for a step inside a call: its threads and its
+// memory limit, but not its progress.
+func resourcesOf(c call.Call) []lacuna.Option {
+	return []lacuna.Option{lacuna.Threads(c.Threads()), lacuna.MemoryLimit(c.Limit())}
+}
