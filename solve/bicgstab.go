@@ -15,7 +15,7 @@ import (
 // preconditioned on the right. After a breakdown it starts again from its best
 // iterate, for as long as that helps.
 //
-// An iteration costs two products, and its memory is at most nine vectors.
+// An iteration costs two products and three more passes over the vectors.
 func BiCGStab[T tensor.Float, A Operator[T]](
 	ctx context.Context, a A, b *tensor.Dense[T], opts ...lacuna.Option,
 ) (Result[T], error) {

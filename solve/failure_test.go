@@ -123,7 +123,7 @@ func TestBadInputToLinearSolvesIsExplained(t *testing.T) {
 		try(a, b, lacuna.ErrInvalid, "none, jacobi, ilu0", solve.PreconditionerName("amg"))
 		try(a, b, lacuna.ErrTooLarge, "too large", lacuna.MemoryLimit(8))
 	}
-	_, err := solve.GMRES(ctx, csrFrom[float64](t, scattered(2, 3, 1)), b)
+	_, err := solve.GMRES(ctx, csrFrom[float64](t, sprinkled(2, 3, 1)), b)
 	sparsetest.CheckError(t, err, lacuna.ErrShape, "square", "[2 3]", "lsqr")
 	_, err = solve.GMRES(ctx, a, b, solve.Restart(0))
 	sparsetest.CheckError(t, err, lacuna.ErrInvalid, "restart")

@@ -26,8 +26,8 @@ func linearMethods[T tensor.Float]() map[string]linearMethod[T] {
 	}
 }
 
-// scattered returns a matrix with about a fifth of its elements normally distributed.
-func scattered(rows, columns int, seed uint64) *mat.Dense {
+// sprinkled returns a matrix with about a fifth of its elements normally distributed.
+func sprinkled(rows, columns int, seed uint64) *mat.Dense {
 	random, m := rand.New(rand.NewPCG(seed, 0)), mat.NewDense(rows, columns, nil)
 	m.Apply(func(int, int, float64) float64 {
 		if random.IntN(5) > 0 {
@@ -40,7 +40,7 @@ func scattered(rows, columns int, seed uint64) *mat.Dense {
 
 // dominant returns a square matrix whose positive diagonal outweighs the rest of its row.
 func dominant(n int, symmetric bool, seed uint64) *mat.Dense {
-	m := scattered(n, n, seed)
+	m := sprinkled(n, n, seed)
 	if symmetric {
 		m.Add(m, mat.DenseCopyOf(m.T()))
 	}

@@ -106,14 +106,14 @@ func TestLSQRAgreesWithThePseudoinverse(t *testing.T) {
 
 func agreeWithSVD[T tensor.Float](t *testing.T, tolerance float64) {
 	var twice, stacked mat.Dense
-	holed := scattered(40, 12, 3)
+	holed := sprinkled(40, 12, 3)
 	holed.SetCol(5, make([]float64, 40))
 	holed.SetRow(7, make([]float64, 12))
 	twice.Augment(holed, holed)
 	identity := mat.NewDiagDense(9, slices.Repeat([]float64{1}, 9))
 	stacked.Stack(identity, identity)
 	for name, a := range map[string]*mat.Dense{
-		"tall": scattered(70, 20, 1), "wide": scattered(20, 70, 2), "empty lines": holed, "rank-deficient": &twice,
+		"tall": sprinkled(70, 20, 1), "wide": sprinkled(20, 70, 2), "empty lines": holed, "rank-deficient": &twice,
 		"rank-deficient and wide": mat.DenseCopyOf(twice.T()), "one singular value": &stacked, "zero": mat.NewDense(3, 2, nil),
 	} {
 		rows, columns := a.Dims()
@@ -137,7 +137,7 @@ func agreeWithSVD[T tensor.Float](t *testing.T, tolerance float64) {
 }
 
 func TestLSQRFitsDataWithLittleNoise(t *testing.T) {
-	a := scattered(200, 15, 8)
+	a := sprinkled(200, 15, 8)
 	for _, noise := range []float64{1e-2, 1e-3, 1e-4, 1e-5} {
 		var b, want mat.VecDense
 		b.MulVec(a, waves(15))
@@ -216,7 +216,7 @@ func TestEveryOperatorAndLayoutGivesTheSolution(t *testing.T) {
 }
 
 func TestColumnsGuessesAndZeros(t *testing.T) {
-	ctx, dense, sides := t.Context(), dominant(15, true, 7), scattered(15, 3, 8)
+	ctx, dense, sides := t.Context(), dominant(15, true, 7), sprinkled(15, 3, 8)
 	sides.SetCol(1, make([]float64, 15))
 	a, b := csrFrom[float64](t, dense), denseFrom[float64](t, sides.T()).T()
 	for name, method := range linearMethods[float64]() {

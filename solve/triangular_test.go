@@ -17,7 +17,7 @@ func TestTriangularAgreesWithGonum(t *testing.T) {
 	const n = 24
 	for _, kind := range []mat.TriKind{mat.Lower, mat.Upper} {
 		for _, unit := range []bool{false, true} {
-			dense, b := mat.NewTriDense(n, kind, nil), scattered(n, 3, 2)
+			dense, b := mat.NewTriDense(n, kind, nil), sprinkled(n, 3, 2)
 			dense.Copy(dominant(n, false, 1))
 			a := csrFrom[float64](t, dense)
 			var opts []lacuna.Option
