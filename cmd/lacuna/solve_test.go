@@ -1,0 +1,108 @@
+package main
+
+import (
+	"math"
+	"testing"
+
+	"github.com/lacuna-sparse/lacuna/format"
+	"github.com/lacuna-sparse/lacuna/tensor"
+)
+
+// denseMarket returns a dense Matrix Market file, whose values go column by column.
+func denseMarket(lines string) string { return "%%MatrixMarket matrix array real general\n" + lines }
+
+func systemFiles() files {
+	return files{
+		"definite.mtx":   denseMarket("2 2\n4\n1\n1\n3\n"),
+		"indefinite.mtx": denseMarket("2 2\n1\n3\n3\n1\n"),
+		"diagonal.mtx":   denseMarket("2 2\n2\n0\n0\n4\n"),
+		"exchange.mtx":   denseMarket("2 2\n0\n1\n1\n0\n"),
+		"singular.mtx":   denseMarket("2 2\n1\n1\n1\n1\n"),
+		"tall.mtx":       denseMarket("2 1\n1\n1\n"),
+		"b.mtx":          denseMarket("2 1\n6\n7\n"),
+		"row.mtx":        denseMarket("1 2\n6\n7\n"),
+		"long.mtx":       denseMarket("3 1\n6\n7\n8\n"),
+		"nan.mtx":        denseMarket("2 1\n6\nnan\n"),
+		"zero.mtx":       denseMarket("2 1\n0\n0\n"),
+	}
+}
+
+func TestSolveChoosesAMethodAndSaysWhich(t *testing.T) {
+	sh := newShell(t, systemFiles())
+	for _, c := range []struct {
+		args, note string
+		want       []float64
+	}{
+		{"definite.mtx b.mtx", "cg with jacobi: iterations 2, relative residual", []float64{1, 2}},
+		{"definite.mtx row.mtx --method BiCGStab", "bicgstab with ilu0", []float64{1, 2}},
+		{"definite.mtx b.mtx --method gmres --precondition none --restart 5", "gmres with no preconditioner", []float64{1, 2}},
+		{"definite.mtx b.mtx --guess x.npy", "iterations 0", []float64{1, 2}},
+		{"definite.mtx b.mtx --tol 0.5", "iterations 1", nil},
+		{"definite.mtx zero.mtx", "iterations 0", []float64{0, 0}},
+		{"indefinite.mtx b.mtx", "gmres with ilu0", []float64{1.875, 1.375}},
+		{"exchange.mtx b.mtx", "gmres with no preconditioner", []float64{7, 6}},
+		{"tall.mtx b.mtx", "lsqr (least squares)", []float64{6.5}},
+		{"singular.mtx b.mtx --method lsqr --precondition jacobi", "with jacobi", []float64{3.25, 3.25}},
+	} {
+		sh.run("solve -o x.npy " + c.args).notes(c.note)
+		x, err := format.ReadDense[float64](t.Context(), "x.npy")
+		if err != nil {
+			t.Fatal(err)
+		}
+		for i, want := range c.want {
+			if x.Len() != len(c.want) || !(math.Abs(x.Data()[i]-want) < 1e-7) {
+				t.Errorf("%s: got %v, want %v", c.args, x, c.want)
+			}
+		}
+	}
+}
+
+func TestSolveKeepsTheTypeAndRankOfAVector(t *testing.T) {
+	sh := newShell(t, systemFiles())
+	b, _ := tensor.Wrap([]int{2}, []float32{6, 7})
+	if err := format.WriteTensor(t.Context(), "b.npy", b); err != nil {
+		t.Fatal(err)
+	}
+	sh.run("convert diagonal.mtx a.npz --dtype float32").ok()
+	sh.run("solve a.npz b.npy --guess zero.mtx -o x.npy").ok()
+	x, err := format.Read(t.Context(), "x.npy")
+	if err != nil || x.Tensor.DType() != tensor.Float32 || len(x.Tensor.Shape()) != 1 {
+		t.Errorf("got %v, %v", x, err)
+	}
+	sh.run("solve a.npz b.npy").prints("3\n1.75\n")
+}
+
+func TestSolveMatchesRowsByName(t *testing.T) {
+	sh := newShell(t, files{
+		"a.csv":     "row,column,value\nnorth,u,2\nsouth,v,2\n",
+		"b.csv":     "row,column,value\nsouth,wind,6\nnorth,snow,4\n",
+		"other.csv": "row,column,value\neast,wind,6\n",
+	})
+	sh.run("solve a.csv b.csv").prints("\twind\tsnow\nu\t0\t2\nv\t3\t0\n")
+	sh.run("solve a.csv other.csv").fails(badData, `other.csv has a row "east"`)
+}
+
+func TestSolveSaysWhatWentWrongAndWhatToTry(t *testing.T) {
+	sh := newShell(t, systemFiles())
+	sh.write("x.npy", "old")
+	for args, texts := range map[string][]string{
+		"indefinite.mtx b.mtx --method cg":         {"not positive definite", "Try:", "--method gmres"},
+		"definite.mtx b.mtx --max-iterations 1":    {"cg with jacobi", "after 1 iteration", "a larger --max-iterations"},
+		"singular.mtx b.mtx":                       {"relative residual is 0.0767", "--method lsqr"},
+		"exchange.mtx b.mtx --precondition jacobi": {"pivot in row 0", "--precondition none"},
+		"definite.mtx long.mtx":                    {"[2 2]", "[3 1]"},
+		"definite.mtx nan.mtx":                     {"NaN at row 1"},
+		"tall.mtx b.mtx --method cg":               {"square", "lsqr"},
+	} {
+		sh.run("solve -o x.npy "+args).fails(badData, texts...)
+	}
+	for _, flags := range []string{
+		"--method lu", "--precondition amg", "--tol 0", "--tol nan", "--max-iterations 0", "--restart 0",
+		"--method cg --restart 9", "--method lsqr --precondition ilu0",
+	} {
+		sh.run("solve -o x.npy definite.mtx b.mtx "+flags).fails(badUsage, "lacuna solve --help")
+	}
+	if got := sh.read("x.npy"); got != "old" {
+		t.Errorf("a failed solve wrote %q", got)
+	}
+}
