@@ -21,6 +21,13 @@ func must[V any](value V, err error) V {
 	return value
 }
 
+// generalOperations returns those that take any square matrix.
+func generalOperations() map[string]operation[float32] {
+	all := operations[float32]()
+	delete(all, "cg")
+	return all
+}
+
 func TestEveryCasePassesItsCheck(t *testing.T) {
 	data := t.TempDir()
 	wide := must(sparse.Random[float64](30, 30, 60, seed)) // some rows are empty
@@ -28,7 +35,7 @@ func TestEveryCasePassesItsCheck(t *testing.T) {
 		t.Fatal(err)
 	}
 	var cases []string
-	for name, op := range operations[float32]() {
+	for name, op := range generalOperations() {
 		cases = append(cases, name+"/wide"+arguments[op.operands], name+"/dense50-20"+arguments[op.operands])
 	}
 	for _, metric := range append(distance.MetricNames(), "minkowski(3)", "minkowski(inf)") {
@@ -43,7 +50,7 @@ func TestEveryCasePassesItsCheck(t *testing.T) {
 
 func TestEveryCheckRefusesTheResultForAnotherMatrix(t *testing.T) {
 	a, other := must(sparse.Random[float32](20, 20, 99, seed)), must(sparse.Random[float32](20, 20, 99, seed+1))
-	for name, op := range operations[float32]() {
+	for name, op := range generalOperations() {
 		in := &input[float32]{t.Context(), a, must(plainOf(a)), distance.Euclidean, 3, t.TempDir()}
 		if name == "transpose" { // It notes what it expects while it is prepared.
 			in.plain = must(plainOf(other))

@@ -53,6 +53,7 @@ func operations[T tensor.Float]() map[string]operation[T] {
 		"sddmm":       {withWidth, (*input[T]).sddmm},
 		"softmax":     {matrixOnly, (*input[T]).softmax},
 		"spgemm":      {matrixOnly, (*input[T]).spgemm},
+		"cg":          {matrixOnly, (*input[T]).cg},
 		"add":         {matrixOnly, (*input[T]).add},
 		"transpose":   {matrixOnly, (*input[T]).transpose},
 		"compress":    {matrixOnly, (*input[T]).compress},
