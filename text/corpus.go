@@ -2,7 +2,6 @@ package text
 
 import (
 	"math"
-	"slices"
 
 	"github.com/lacuna-sparse/lacuna"
 	"github.com/lacuna-sparse/lacuna/distance"
@@ -19,16 +18,64 @@ type corpus struct {
 	values            []float32
 }
 
-func newCorpus(c call.Call, texts []string, opts []lacuna.Option) (_ *corpus, err error) {
-	all := &corpus{c: c}
-	if _, all.matrix, err = fit[float32](c, texts, false, append(silent(opts), TFIDF(), DropUnknown())); err != nil {
+func newCorpus(c call.Call, texts []string, opts []lacuna.Option) (*corpus, error) {
+	_, matrix, err := fit[float32](c, texts, false, append(silent(opts), TFIDF(), DropUnknown()))
+	if err != nil {
 		return nil, err
 	}
-	if all.pointers, all.columns, err = sparse.UnsafeIndices[int32](all.matrix.Pattern()); err != nil {
-		return nil, c.Errorf(fault.TooLarge, "the lists are too large: they have %d n-grams", all.matrix.NNZ())
+	all, err := corpusOf(c, matrix)
+	if err == nil {
+		all, err = all.mergeColumns()
 	}
-	all.values, err = all.matrix.UnsafeValues()
 	return all, c.Wrap(err)
+}
+
+func corpusOf(c call.Call, matrix *sparse.Compressed[float32]) (_ *corpus, err error) {
+	all := &corpus{c: c, matrix: matrix}
+	if all.pointers, all.columns, err = sparse.UnsafeIndices[int32](matrix.Pattern()); err != nil {
+		return nil, c.Errorf(fault.TooLarge, "the lists are too large: they have %d n-grams", matrix.NNZ())
+	}
+	all.values, err = matrix.UnsafeValues()
+	return all, err
+}
+
+// mergeColumns puts one column, √m times as large, in place of m equal ones, which
+// changes no product of rows. The words that many strings share, as the lines of
+// a log do, then cost a search a few entries and not one for each character.
+func (all *corpus) mergeColumns() (*corpus, error) {
+	ctx := all.c.Context()
+	transposed, err := sparse.Transpose(ctx, all.matrix, all.limits()...)
+	if err != nil {
+		return nil, err
+	}
+	terms, err := corpusOf(all.c, transposed)
+	if err != nil {
+		return nil, err
+	}
+	distinct, err := terms.classify(0, len(terms.pointers)-1)
+	if err != nil {
+		return nil, err
+	}
+	entries := 0
+	for class, term := range distinct.firsts {
+		_, values := terms.row(term)
+		factor := math.Sqrt(float64(len(distinct.rowsOf(class))))
+		for e, value := range values {
+			values[e] = float32(float64(value) * factor)
+		}
+		entries += len(values)
+	}
+	if 8*entries >= 7*len(all.values) { // Too little would be saved.
+		return all, nil
+	}
+	merged, err := terms.gather(distinct.firsts)
+	if err == nil {
+		merged, err = sparse.Transpose(ctx, merged, all.limits()...)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return corpusOf(all.c, merged)
 }
 
 // silent returns a copy of opts for a step whose progress is not reported.
@@ -58,82 +105,4 @@ func (all *corpus) index(rows []int) (*distance.Index[float32], error) {
 		return nil, err
 	}
 	return distance.NewIndex(all.c.Context(), data, distance.Cosine, all.limits()...)
-}
-
-// classes sorts a run of rows into classes of equal ones, in the order of their
-// first rows. A search takes one row for each, so that repeats cost it nothing.
-// Empty rows match nothing, and are in no class.
-type classes struct {
-	starts  []int // of each class in members, and then their end
-	members []int // counted from the run's start, in order within a class
-	firsts  []int // each class's first row in the corpus
-}
-
-func (k *classes) len() int               { return len(k.firsts) }
-func (k *classes) rowsOf(class int) []int { return k.members[k.starts[class]:k.starts[class+1]] }
-
-func (all *corpus) classify(from, to int) (*classes, error) {
-	classOf, err := call.Make[int](all.c, to-from)
-	if err != nil {
-		return nil, err
-	}
-	k, byHash := classes{}, map[uint64]int{}
-	for i := range classOf {
-		if columns, _ := all.row(from + i); len(columns) == 0 {
-			classOf[i] = -1
-			continue
-		}
-		hash := all.hash(from + i)
-		class, seen := byHash[hash]
-		for seen && !all.equal(from+i, k.firsts[class]) {
-			hash++
-			class, seen = byHash[hash]
-		}
-		if !seen {
-			class, byHash[hash] = k.len(), k.len()
-			k.firsts = append(k.firsts, from+i)
-		}
-		classOf[i] = class
-	}
-	k.starts, k.members, err = bucket(all.c, classOf, k.len())
-	return &k, err
-}
-
-func (all *corpus) hash(row int) (sum uint64) {
-	columns, values := all.row(row)
-	for e, column := range columns {
-		sum = mix(sum ^ uint64(column)<<32 ^ uint64(math.Float32bits(values[e])))
-	}
-	return sum
-}
-
-func (all *corpus) equal(a, b int) bool {
-	aColumns, aValues := all.row(a)
-	bColumns, bValues := all.row(b)
-	return slices.Equal(aColumns, bColumns) && slices.Equal(aValues, bValues)
-}
-
-// bucket lists the items of each of n buckets in order, leaving out those of -1.
-func bucket(c call.Call, bucketOf []int, n int) (starts, items []int, err error) {
-	if starts, err = call.Make[int](c, n+2); err != nil {
-		return nil, nil, err
-	}
-	for _, b := range bucketOf {
-		if b >= 0 {
-			starts[b+2]++
-		}
-	}
-	for b := range n {
-		starts[b+2] += starts[b+1]
-	}
-	if items, err = call.Make[int](c, starts[n+1]); err != nil {
-		return nil, nil, err
-	}
-	for item, b := range bucketOf {
-		if b >= 0 {
-			items[starts[b+1]] = item
-			starts[b+1]++
-		}
-	}
-	return starts[:n+1], items, nil
 }

@@ -41,6 +41,9 @@ func TestMatchesAgreeWithBruteForce(t *testing.T) {
 	random := rand.New(rand.NewPCG(4, 4))
 	for trial := range 60 {
 		texts, k := randomTexts(random, random.IntN(90), 1+trial%6), []int{1, 3, math.MaxInt}[trial%3]
+		for i := 0; trial%5 == 0 && i < len(texts); i++ { // Equal columns are merged.
+			texts[i] += []string{" logged in from the web", " timed out"}[i%2]
+		}
 		least, all := random.Float64()*float64(trial%2), similarities(t, texts)
 		left := random.IntN(len(texts) + 1)
 		for _, self := range []bool{true, false} {
