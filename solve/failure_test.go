@@ -47,7 +47,7 @@ func TestTheLimitLeavesTheBestIterate(t *testing.T) {
 
 func TestAToleranceBeyondRoundingStalls(t *testing.T) {
 	a, b := chain[float64](t, 100, -1, 2.5, -1)
-	for _, method := range []string{"cg", "bicgstab", "gmres", "lsqr"} {
+	for _, method := range solve.MethodNames() {
 		got, err := solve.Linear(t.Context(), a, b, solve.MethodName(method), solve.Tolerance(1e-30))
 		if checkFailure(t, a, b, got, err, solve.ErrStalled); got.Residual > 1e-15 {
 			t.Errorf("%s: %v", method, err)

@@ -208,8 +208,7 @@ func (s *solver[T]) runCycle(residual, goal float64) (float64, error) {
 	if s.iterations > 0 { // Aim past the goal, or rounding may undo the little that is gained.
 		goal = min(goal, residual/2)
 	}
-	_, exponent := math.Frexp(residual)
-	s.scale = math.Ldexp(1, min(max(exponent, -1000), 1000)) // A power of two changes no digit.
+	s.scale = powerNear(residual)
 	// Beyond what rounding allows, a method's own residual means nothing.
 	s.target = max(goal, residual*spacing[T]()) / s.scale
 	s.least, s.strayed = residual/s.scale, false
@@ -224,6 +223,12 @@ func (s *solver[T]) runCycle(residual, goal float64) (float64, error) {
 		return math.Inf(1), errOverflow
 	}
 	return s.residualOf(s.x), cause
+}
+
+// powerNear returns a power of two near a norm. Dividing by it changes no digit.
+func powerNear(norm float64) float64 {
+	_, exponent := math.Frexp(norm)
+	return math.Ldexp(1, min(max(exponent, -1000), 1000))
 }
 
 // residualOf sets r to b − A·x, and returns its norm.

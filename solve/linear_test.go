@@ -136,6 +136,14 @@ func agreeWithSVD[T tensor.Float](t *testing.T, tolerance float64) {
 	}
 }
 
+func TestLSQRGivesZeroForASideOrthogonalToTheColumns(t *testing.T) {
+	a, b := mat.NewDense(4, 1, []float64{-2, 2, 3, -3}), mat.NewVecDense(4, []float64{0, 0, 1, 1})
+	got, err := solve.LSQR(t.Context(), csrFrom[float32](t, a), denseFrom[float32](t, b))
+	if err != nil || got.X.At(0) != 0 || got.Residual != 1 {
+		t.Errorf("%+v, %v", got, err)
+	}
+}
+
 func TestLSQRFitsDataWithLittleNoise(t *testing.T) {
 	a := sprinkled(200, 15, 8)
 	for _, noise := range []float64{1e-2, 1e-3, 1e-4, 1e-5} {

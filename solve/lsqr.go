@@ -132,10 +132,11 @@ func (g *leastSquares[T]) isOrthogonal(x []T, residual float64) bool {
 		g.w[i] /= d
 	}
 	rounding := spacing[T]() * (g.bNorm + g.size*lengthOf(g.w)) / residual
-	// Aᵀ·r could leave the type's range, so it is taken of a copy of length 1.
-	krylov.Scale(g.av, 1/residual, g.r)
+	// Aᵀ·r could leave the type's range, so it is taken of a copy of about length 1.
+	scale := powerNear(residual)
+	krylov.Scale(g.av, 1/scale, g.r)
 	g.r, g.av = g.av, g.r
-	gradient := g.gradient(1)
+	gradient := g.gradient(residual / scale)
 	g.r, g.av = g.av, g.r
 	return gradient <= (g.tolerance+rounding)*g.size
 }

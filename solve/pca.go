@@ -43,7 +43,7 @@ func FitPCA[T tensor.Float](ctx context.Context, a *sparse.Compressed[T], k int,
 	}
 	rows, columns := a.Dims()
 	p := new(PCA[T])
-	if p.Components, err = tensor.Empty[T]([]int{k, columns}, silently(c)...); err != nil {
+	if p.Components, err = tensor.Empty[T]([]int{k, columns}, resourcesOf(c)...); err != nil {
 		return nil, c.Wrap(err)
 	}
 	m, _, err := copyBothWays(c, a)
@@ -95,7 +95,7 @@ func (p *PCA[T]) Project(ctx context.Context, rows *sparse.Compressed[T], opts .
 	if err != nil {
 		return nil, err
 	}
-	scores, err := sparse.Layer(ctx, own, p.Components.T(), bias, silently(c)...)
+	scores, err := sparse.Layer(ctx, own, p.Components.T(), bias, resourcesOf(c)...)
 	return scores, c.Wrap(err)
 }
 
@@ -115,7 +115,7 @@ func (p *PCA[T]) check(c call.Call, rows *sparse.Compressed[T]) error {
 // implicitPart returns what every row's scores lack once f has mapped its values,
 // with the shape (1, k).
 func (p *PCA[T]) implicitPart(c call.Call, f columnMap) (*tensor.Dense[T], error) {
-	components, err := tensor.Cast[float64](c.Context(), p.Components, silently(c)...)
+	components, err := tensor.Cast[float64](c.Context(), p.Components, resourcesOf(c)...)
 	if err != nil {
 		return nil, c.Wrap(err)
 	}

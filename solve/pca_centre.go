@@ -32,7 +32,7 @@ func (p *PCA[T]) standardize(m bothWays[T], unitVariance bool) (unit, total floa
 	}
 	widest := 0.0
 	for j, deviation := range deviations {
-		if !isFiniteValue(deviation * math.Sqrt(float64(rows))) {
+		if !isNumber(deviation * math.Sqrt(float64(rows))) {
 			return 0, 0, c.Errorf(fault.Invalid, "the values of column %d lie too far apart for float64", j)
 		}
 		if p.Scale[j] = 1; unitVariance && deviation > 0 {

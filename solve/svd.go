@@ -38,10 +38,10 @@ func TruncatedSVD[T tensor.Float](
 	}
 	rows, columns := a.Dims()
 	s := new(SVD[T])
-	if s.U, err = tensor.Empty[T]([]int{rows, k}, silently(c)...); err != nil {
+	if s.U, err = tensor.Empty[T]([]int{rows, k}, resourcesOf(c)...); err != nil {
 		return nil, c.Wrap(err)
 	}
-	if s.VT, err = tensor.Empty[T]([]int{k, columns}, silently(c)...); err != nil {
+	if s.VT, err = tensor.Empty[T]([]int{k, columns}, resourcesOf(c)...); err != nil {
 		return nil, c.Wrap(err)
 	}
 	m, largest, err := copyBothWays(c, a)

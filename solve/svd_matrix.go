@@ -3,7 +3,6 @@ package solve
 import (
 	"math"
 
-	"github.com/lacuna-sparse/lacuna"
 	"github.com/lacuna-sparse/lacuna/internal/call"
 	"github.com/lacuna-sparse/lacuna/internal/fault"
 	"github.com/lacuna-sparse/lacuna/internal/parallel"
@@ -14,11 +13,6 @@ import (
 
 // A task of a pass over a matrix takes about so many entries.
 const passEntries = 1 << 15
-
-// silently returns the options of a call that is part of c, and reports no progress.
-func silently(c call.Call) []lacuna.Option {
-	return []lacuna.Option{lacuna.Threads(c.Threads()), lacuna.MemoryLimit(c.Limit())}
-}
 
 // bothWays is two copies of a matrix, so that a product with it or its transpose
 // reads whole lines. Their values may be changed.
@@ -33,7 +27,7 @@ func copyBothWays[T tensor.Float](c call.Call, a *sparse.Compressed[T]) (m bothW
 	if m.byRow, largest, err = copyFiniteRows(c, a); err != nil {
 		return m, 0, err
 	}
-	if m.byColumn, err = m.byRow.ToLayout(c.Context(), sparse.CSC, silently(c)...); err != nil {
+	if m.byColumn, err = m.byRow.ToLayout(c.Context(), sparse.CSC, resourcesOf(c)...); err != nil {
 		m.byRow.Free()
 	}
 	return m, largest, c.Wrap(err)
@@ -42,23 +36,21 @@ func copyBothWays[T tensor.Float](c call.Call, a *sparse.Compressed[T]) (m bothW
 // copyFiniteRows returns a copy of a in CSR and its largest magnitude, or an
 // error that names the first NaN or infinity.
 func copyFiniteRows[T tensor.Float](c call.Call, a *sparse.Compressed[T]) (*sparse.Compressed[T], float64, error) {
-	norm, err := sparse.Norm(c.Context(), a, sparse.Overall, math.Inf(1), silently(c)...)
+	norm, err := sparse.Norm(c.Context(), a, sparse.Overall, math.Inf(1), resourcesOf(c)...)
 	if err != nil {
 		return nil, 0, c.Wrap(err)
 	}
 	defer norm.Free()
-	if !isFiniteValue(norm.At()) {
+	if !isNumber(norm.At()) {
 		for index, x := range a.All() {
-			if !isFiniteValue(float64(x)) {
+			if !isNumber(float64(x)) {
 				return nil, 0, c.Errorf(fault.Invalid, "the value in row %d, column %d is %v", index[0], index[1], x)
 			}
 		}
 	}
-	rows, err := a.ToLayout(c.Context(), sparse.CSR, silently(c)...)
+	rows, err := a.ToLayout(c.Context(), sparse.CSR, resourcesOf(c)...)
 	return rows, norm.At(), c.Wrap(err)
 }
-
-func isFiniteValue(x float64) bool { return x-x == 0 }
 
 func (m bothWays[T]) free() {
 	m.byRow.Free()
@@ -155,7 +147,7 @@ func (m bothWays[T]) operator() svd.Operator[T] {
 
 // blockProduct makes no plan: for so narrow a block, one would take the same path.
 func blockProduct[T tensor.Float](c call.Call, a *sparse.Compressed[T]) func(dst, src []T) error {
-	opts := silently(c)
+	opts := resourcesOf(c)
 	return func(dst, src []T) error {
 		y, err := tensor.Wrap([]int{len(dst) / svd.Block, svd.Block}, dst)
 		if err != nil {
