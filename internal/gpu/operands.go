@@ -42,6 +42,14 @@ type sparseRows struct {
 	memberStride             int
 }
 
+// instance returns the name of a kernel, or of its faster instance if that can take a.
+func (a *sparseRows) instance(name string) string {
+	if a.indices.wide == 0 && a.order.at == 0 {
+		return name + "_plain"
+	}
+	return name
+}
+
 // density is the share of elements that are stored.
 func (a *sparseRows) density() float64 {
 	return float64(a.nnz) / max(1, float64(a.rows)*float64(a.columns))

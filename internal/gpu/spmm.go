@@ -121,6 +121,9 @@ func (q *queue) eachSlice(t element.Type, k product, members, lanes int, do func
 func (q *queue) multiplyTasks(t element.Type, how reduction, k product, p *backend.Pattern, members int) {
 	all, long := q.tasks(p, laneBits(ceilDiv(k.finish.columns, chunk(t))))
 	k.slots = all.pieces
+	if how == summed {
+		how.rows = k.a.instance(how.rows)
+	}
 	q.eachSlice(t, k, members, 1<<all.laneBits, func(k product, g grid) {
 		g.x = all.blocks()
 		q.launch(kernelFor("spmm", how.rows, t), g, k, all)
@@ -140,7 +143,7 @@ func (q *queue) multiplyPanels(t element.Type, k product, members int) {
 	}
 	q.eachSlice(t, k, members, warpLanes, func(k product, g grid) {
 		g.x = bands * splits
-		q.launch(kernelFor("spmm", "multiply_panels", t), g, k, splits, span*panelRows)
+		q.launch(kernelFor("spmm", k.a.instance("multiply_panels"), t), g, k, splits, span*panelRows)
 		g.x = rows.blocks()
 		q.launch(kernelFor("spmm", summed.join, t), g, k, rows)
 	})

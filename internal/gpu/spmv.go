@@ -37,9 +37,10 @@ func (q *queue) multiplyVector(t element.Type, k *product, p *backend.Pattern, m
 	if kept.cutsRows {
 		carries = q.scratch(members*tiles.count, 2*t.Size())
 	}
-	q.launch(kernelFor("spmv", "multiply_vector", t), grid{x: tiles.count, y: members}, k.a, k.x, k.finish, tiles, carries)
+	g := grid{x: tiles.count, y: members}
+	q.launch(kernelFor("spmv", k.a.instance("multiply_vector"), t), g, k.a, k.x, k.finish, tiles, carries)
 	if kept.cutsRows {
-		g := grid{x: ceilDiv(tiles.count*warpLanes, blockThreads), y: members}
+		g.x = ceilDiv(tiles.count*warpLanes, blockThreads)
 		q.launch(kernelFor("spmv", "join_carries", t), g, k.a, k.finish, tiles, carries)
 	}
 }

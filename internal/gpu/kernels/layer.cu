@@ -34,10 +34,10 @@ template <class T> DEVICE void add_terms(T* dst, const T* src, Terms t, i64 part
   }
 }
 
-#define LAYER(T)                                                                               \
-  KERNEL arrange_##T(T* dst, SparseRows<T> a) { arrange(dst, a); }                             \
+#define LAYER(T)                                                                                \
+  KERNEL arrange_##T(T* dst, SparseRows<T> a) { arrange(dst, a); }                              \
   KERNEL undo_relu_##T(T* gradient, const T* result, i64 n) { undo_relu(gradient, result, n); } \
-  KERNEL undo_mean_##T(DenseRows<T> gradient, SparseRows<T> a) { undo_mean(gradient, a); }     \
+  KERNEL undo_mean_##T(DenseRows<T> gradient, SparseRows<T> a) { undo_mean(gradient, a); }      \
   KERNEL add_terms_##T(T* dst, const T* src, Terms t, i64 parts) { add_terms(dst, src, t, parts); }
 LAYER(float32)
 LAYER(float64)

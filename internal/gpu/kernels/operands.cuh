@@ -2,6 +2,10 @@
 #pragma once
 #include "common.cuh"
 
+// A KERNEL with the registers that let so many blocks share a multiprocessor. Left to itself,
+// the assembler may save registers by waiting for one load before it starts the next.
+#define KERNEL_FOR(blocks) extern "C" __global__ void __launch_bounds__(kBlockThreads, blocks)
+
 // An array of indices of either width. They are never negative, so a narrow one is its
 // low word, and one kernel serves both widths for the price of a predicated load.
 struct IndexArray {
@@ -27,6 +31,13 @@ template <class T> struct SparseRows {
   DEVICE i64 place(i64 entry) const { return order.words ? order[entry] : entry; }
   DEVICE T& value(i64 entry) const { return values[blockIdx.y * member_stride + place(entry)]; }
 
+  // For the instance of a kernel that gets only 32-bit indices and no order. It numbers
+  // entries as u32, and the compiler drops the arithmetic for the other cases.
+  DEVICE void assume_plain() {
+    pointers.wide = indices.wide = 0;
+    order.words = nullptr;
+  }
+
   // Reads the values of entry(0) to entry(N-1), with no branch to keep the loads apart.
   template <int N, class Entry> DEVICE void load(T* out, Entry entry) const {
     i64 at[N];
@@ -36,8 +47,9 @@ template <class T> struct SparseRows {
 #pragma unroll
       for (int u = 0; u < N; u++) at[u] = order[at[u]];
     }
+    const T* member = values + blockIdx.y * member_stride;
 #pragma unroll
-    for (int u = 0; u < N; u++) out[u] = values[blockIdx.y * member_stride + at[u]];
+    for (int u = 0; u < N; u++) out[u] = member[at[u]];
   }
 };
 

@@ -132,9 +132,9 @@ template <class T> DEVICE void sample_tiles(const Sampling<T>& s, i64 across) {
   }
 }
 
-#define SDDMM(T)                                                                                \
-  KERNEL sample_tasks_##T(Sampling<T> s, TaskList tasks) { sample_tasks<false>(s, tasks); }     \
-  KERNEL sample_routed_##T(Sampling<T> s, TaskList tasks) { sample_tasks<true>(s, tasks); }     \
+#define SDDMM(T)                                                                                   \
+  KERNEL_FOR(4) sample_tasks_##T(Sampling<T> s, TaskList tasks) { sample_tasks<false>(s, tasks); } \
+  KERNEL sample_routed_##T(Sampling<T> s, TaskList tasks) { sample_tasks<true>(s, tasks); }        \
   KERNEL sample_tiles_##T(Sampling<T> s, i64 across) { sample_tiles(s, across); }
 SDDMM(float32)
 SDDMM(float64)

@@ -107,24 +107,26 @@ template <class T> DEVICE i64 column_of(const Product<T>& p, const TaskList& tas
 
 constexpr int kInFlight = 4;  // rows of x that a lane loads before it uses any
 
-// The lanes of a task read neighbouring chunks of each row of x that it names.
-template <class State, class T> DEVICE void multiply_tasks(const Product<T>& p, const TaskList& tasks) {
+// The lanes of a task read neighbouring chunks of each row of x that it names. N numbers entries.
+template <class State, class N, class T> DEVICE void multiply_tasks(const Product<T>& p, const TaskList& tasks) {
   i64 column = column_of(p, tasks);
   if (tasks.number() >= tasks.count || column >= p.end) return;
   Task task = tasks.task();
   State state;
   state.clear();
+  const T* columns = p.x.row(0) + column;
 #pragma unroll 1
   for (int k = 0; k < task.count; k += kInFlight) {
     i64 index[kInFlight];
     T value[kInFlight];
     Chunk<T> x[kInFlight];
     // Loading the last entry again costs less than a branch between the loads.
+    auto entry = [&](int u) { return N(task.start) + lesser(k + u, task.count - 1); };
 #pragma unroll
-    for (int u = 0; u < kInFlight; u++) index[u] = p.a.indices[task.start + lesser(k + u, task.count - 1)];
-    p.a.template load<kInFlight>(value, [&](int u) { return task.start + lesser(k + u, task.count - 1); });
+    for (int u = 0; u < kInFlight; u++) index[u] = p.a.indices[entry(u)];
+    p.a.template load<kInFlight>(value, entry);
 #pragma unroll
-    for (int u = 0; u < kInFlight; u++) x[u] = load_chunk(p.x.row(index[u]) + column);
+    for (int u = 0; u < kInFlight; u++) x[u] = load_chunk(columns + index[u] * p.x.row_stride);
 #pragma unroll
     for (int u = 0; u < kInFlight; u++)
       if (k + u < task.count) state.add(p, task.row, index[u], column, value[u], x[u]);
@@ -151,11 +153,11 @@ constexpr int kPanelRows = kWarp;  // So one load by a warp finds all of a row's
 // For a with few zeros. A block keeps 512 bytes of each of kBandRows rows of the result in
 // registers, and passes panels of x through shared memory, where the whole band uses them.
 // So that a small result still fills the GPU, `splits` blocks share a band, each `span` columns of a.
-template <class T> DEVICE void multiply_panels(const Product<T>& p, i64 splits, i64 span) {
+template <class N, class T> DEVICE void multiply_panels(const Product<T>& p, i64 splits, i64 span) {
   __shared__ Chunk<T> panel[kPanelRows + 1][kWarp];  // The last row is 0, for padding: 0·NaN is not.
   __shared__ Vector<T, 4> values[kBandRows][kPanelRows / 4];
   __shared__ Vector<unsigned char, 4> places[kBandRows][kPanelRows / 4];
-  __shared__ i64 cursors[kBandRows], ends[kBandRows];
+  __shared__ N cursors[kBandRows], ends[kBandRows];
 
   int lane = lane_id(), own = warp_id() * kWarpRows;
   i64 band = blockIdx.x / u32(splits) * i64(kBandRows), split = blockIdx.x % u32(splits);
@@ -178,11 +180,11 @@ template <class T> DEVICE void multiply_panels(const Product<T>& p, i64 splits, 
       x[u] = load_chunk(p.x.row(lesser(first + warp_id() * kLoads + u, end - 1)) + (column < p.end ? column : 0));
     int place[kWarpRows], count[kWarpRows];
     T value[kWarpRows];
-    auto entry = [&](int r) { return lesser(cursors[own + r] + lane, p.a.nnz - 1); };
+    auto entry = [&](int r) { return lesser<N>(cursors[own + r] + lane, p.a.nnz - 1); };
     p.a.template load<kWarpRows>(value, entry);
 #pragma unroll
     for (int r = 0; r < kWarpRows; r++) {
-      i64 offset = p.a.indices[entry(r)] - first;
+      N offset = N(p.a.indices[entry(r)]) - N(first);
       place[r] = cursors[own + r] + lane < ends[own + r] && offset < kPanelRows ? int(offset) : kPanelRows;
     }
     __syncthreads();  // All have finished with the last panel, and have read their cursors.
@@ -204,9 +206,9 @@ template <class T> DEVICE void multiply_panels(const Product<T>& p, i64 splits, 
       for (int k = 0; 4 * k < count[r]; k++) {
         Vector<T, 4> v = values[own + r][k];
         Vector<unsigned char, 4> at = places[own + r][k];
-#pragma unroll
-        for (int u = 0; u < 4; u++)
-          if (u < 2 || 4 * k + 2 < count[r]) sums[r].add(v.at[u], Chunk<T>(panel[at.at[u]][lane]));
+        auto add = [&](int u) { sums[r].add(v.at[u], Chunk<T>(panel[at.at[u]][lane])); };
+        add(0), add(1);
+        if (4 * k + 2 < count[r]) add(2), add(3);
       }
     }
   }
@@ -221,17 +223,25 @@ template <class T> DEVICE void multiply_panels(const Product<T>& p, i64 splits, 
   }
 }
 
-// Two blocks must fit a multiprocessor, so that one computes while the other loads.
-#define PAIRED_KERNEL extern "C" __global__ void __launch_bounds__(kBlockThreads, 2)
-#define REDUCTION(name, State, T) \
-  KERNEL multiply_##name##_##T(Product<T> p, TaskList tasks) { multiply_tasks<State<T>>(p, tasks); }
+#define ROWS(name, State, T) \
+  KERNEL_FOR(3) multiply_##name##_##T(Product<T> p, TaskList tasks) { multiply_tasks<State<T>, i64>(p, tasks); }
 #define JOIN(name, State, T) \
-  KERNEL join_##name##_##T(Product<T> p, TaskList rows) { join_parts<State<T>>(p, rows); }
-#define SPMM(T)                                                                                     \
-  REDUCTION(sum, Summed, T) JOIN(sum, Summed, T)                                                    \
-  REDUCTION(extreme, Extreme, T) JOIN(extreme, Extreme, T)                                          \
-  REDUCTION(winner, Winner, T) JOIN(winner, Winner, T)                                              \
-  REDUCTION(routed, Routed, T)                                                                      \
-  PAIRED_KERNEL multiply_panels_##T(Product<T> p, i64 splits, i64 span) { multiply_panels(p, splits, span); }
+  KERNEL_FOR(4) join_##name##_##T(Product<T> p, TaskList rows) { join_parts<State<T>>(p, rows); }
+#define SPMM(T)                                                                 \
+  ROWS(sum, Summed, T) JOIN(sum, Summed, T)                                     \
+  ROWS(extreme, Extreme, T) JOIN(extreme, Extreme, T)                           \
+  ROWS(winner, Winner, T) JOIN(winner, Winner, T)                               \
+  ROWS(routed, Routed, T)                                                       \
+  KERNEL_FOR(4) multiply_sum_plain_##T(Product<T> p, TaskList tasks) {          \
+    p.a.assume_plain();                                                         \
+    multiply_tasks<Summed<T>, u32>(p, tasks);                                   \
+  }                                                                             \
+  KERNEL_FOR(2) multiply_panels_##T(Product<T> p, i64 splits, i64 span) {       \
+    multiply_panels<i64>(p, splits, span);                                      \
+  }                                                                             \
+  KERNEL_FOR(2) multiply_panels_plain_##T(Product<T> p, i64 splits, i64 span) { \
+    p.a.assume_plain();                                                         \
+    multiply_panels<u32>(p, splits, span);                                      \
+  }
 SPMM(float32)
 SPMM(float64)

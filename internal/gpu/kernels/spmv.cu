@@ -36,18 +36,18 @@ template <class T> struct Carry {
   T head, tail;
 };
 
-// A block streams its tile's products into shared memory, and then sums them by rows.
-template <class T>
+// A block streams its tile's products into shared memory, and then sums them by rows. N numbers entries.
+template <class N, class T>
 DEVICE void multiply_vector(const SparseRows<T>& a, const DenseRows<T>& x, const Finish<T>& finish,
                             const VectorTiles& tiles, Carry<T>* carries) {
   __shared__ T products[kTileEntries];
   i64 first_row = tiles.rows[blockIdx.x], last_row = tiles.rows[blockIdx.x + 1], first = tiles.entries[blockIdx.x];
   int count = int(tiles.entries[blockIdx.x + 1] - first);
   // Loading the bounds of a thread's next row early hides the wait for them.
-  auto bound = [&](i64 row) { return a.pointers[lesser(row, last_row)]; };
-  i64 next_start = bound(first_row + threadIdx.x), next_end = bound(first_row + threadIdx.x + 1);
+  auto bound = [&](i64 row) { return N(a.pointers[lesser(row, last_row)]); };
+  N next_start = bound(first_row + threadIdx.x), next_end = bound(first_row + threadIdx.x + 1);
   if (count > 0) {
-    auto entry = [&](int u) { return first + lesser(u * kBlockThreads + int(threadIdx.x), count - 1); };
+    auto entry = [&](int u) { return N(first) + lesser(u * kBlockThreads + int(threadIdx.x), count - 1); };
     i64 index[kThreadEntries];
     T value[kThreadEntries];
 #pragma unroll
@@ -100,12 +100,17 @@ DEVICE void join_carries(const SparseRows<T>& a, const Finish<T>& finish, const 
   if (lane_id() == 0) finish.store(a, row, sum + carries[tile].head);
 }
 
-#define SPMV(T)                                                                                                     \
-  KERNEL multiply_vector_##T(SparseRows<T> a, DenseRows<T> x, Finish<T> finish, VectorTiles tiles, Carry<T>* carries) { \
-    multiply_vector(a, x, finish, tiles, carries);                                                                  \
-  }                                                                                                                 \
-  KERNEL join_carries_##T(SparseRows<T> a, Finish<T> finish, VectorTiles tiles, const Carry<T>* carries) {          \
-    join_carries(a, finish, tiles, carries);                                                                        \
+#define VECTOR_OPERANDS(T) SparseRows<T> a, DenseRows<T> x, Finish<T> finish, VectorTiles tiles, Carry<T>* carries
+#define SPMV(T)                                                                                            \
+  KERNEL_FOR(4) multiply_vector_##T(VECTOR_OPERANDS(T)) {                                                  \
+    multiply_vector<i64>(a, x, finish, tiles, carries);                                                    \
+  }                                                                                                        \
+  KERNEL_FOR(4) multiply_vector_plain_##T(VECTOR_OPERANDS(T)) {                                            \
+    a.assume_plain();                                                                                      \
+    multiply_vector<u32>(a, x, finish, tiles, carries);                                                    \
+  }                                                                                                        \
+  KERNEL join_carries_##T(SparseRows<T> a, Finish<T> finish, VectorTiles tiles, const Carry<T>* carries) { \
+    join_carries(a, finish, tiles, carries);                                                               \
   }
 SPMV(float32)
 SPMV(float64)
