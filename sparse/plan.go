@@ -17,8 +17,8 @@ import (
 // operands. It has its own copy of the values, so it does not see later changes
 // to the matrix and outlives its Free. It is safe for concurrent use.
 //
-// A product into an existing result allocates nothing. Scratch space, where a
-// thread needs some, is made once and then kept.
+// On the CPU, a product into an existing result allocates nothing. Scratch space,
+// where a thread needs some, is made once and then kept.
 //
 // A plan is on the device of its matrix. One on a GPU needs [Plan.Free].
 type Plan[T tensor.Element] struct {

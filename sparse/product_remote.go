@@ -77,12 +77,15 @@ func (m *multiplication[T]) onBackend() error {
 	if m.y.Len() == 0 {
 		return m.call.Err()
 	}
-	if err := kernels.Multiply(m.call, p); err != nil {
-		return err
+	return reportDone(m.call, m.batchSize(), kernels.Multiply(m.call, p))
+}
+
+// reportDone gives the one report of progress of a back end's call, unless that failed.
+func reportDone(c call.Call, members int, err error) error {
+	if err == nil {
+		c.Meter(members).Add(members)
 	}
-	members := m.batchSize()
-	m.call.Meter(members).Add(members)
-	return nil
+	return err
 }
 
 func (b *backward[T]) onBackend() error {
@@ -97,7 +100,7 @@ func (b *backward[T]) onBackend() error {
 		}
 		g.DBias = b.dbias.Address()
 	}
-	return kernels.MultiplyGradients(b.call, p, g)
+	return reportDone(b.call, b.batchSize(), kernels.MultiplyGradients(b.call, p, g))
 }
 
 // planOnBackend returns the plan of a held tensor. Its outline keeps the
@@ -152,7 +155,7 @@ func sampleOnBackend(c call.Call, dst *erased, left, right *backend.Array) error
 	if err != nil {
 		return err
 	}
-	return kernels.Sample(c, described, left, right)
+	return reportDone(c, dst.members(), kernels.Sample(c, described, left, right))
 }
 
 func softmaxOnBackend[T tensor.Float](c call.Call, scale T, dst *Compressed[T], inputs []*Compressed[T]) error {
@@ -164,7 +167,8 @@ func softmaxOnBackend[T tensor.Float](c call.Call, scale T, dst *Compressed[T], 
 	if len(inputs) > 1 {
 		upstream = inputs[1].values.Address()
 	}
-	return kernels.Softmax(c, described, inputs[0].values.Address(), upstream, float64(scale))
+	err = kernels.Softmax(c, described, inputs[0].values.Address(), upstream, float64(scale))
+	return reportDone(c, dst.members(), err)
 }
 
 func sumHeadsOnBackend(c call.Call, sum, batch *backend.Array) error {
