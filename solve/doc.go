@@ -17,6 +17,19 @@
 // An iteration allocates nothing, and the bits of a result do not depend on the
 // number of threads.
 //
+// # SVD and PCA
+//
+// [TruncatedSVD] and [FitPCA] run block Lanczos until each triplet's residual,
+// the greater of ‖A·v − σ·u‖ and ‖Aᵀ·u − σ·v‖, is at most tolerance·σ, or is down
+// to the rounding that the largest σ causes. The default tolerance is 1e-8 in
+// float64 and 1e-4 in float32, and the default limit is 100 iterations for each
+// component, and at least 10,000.
+//
+// A repeated value is found as often as it occurs, and beyond the matrix's rank
+// the values are zero but for rounding. The element of greatest magnitude in each
+// right vector is positive. The start is seeded, so results repeat bit for bit
+// with any number of threads.
+//
 // # Errors
 //
 // A method that stops short returns a [*ConvergenceError] together with its best

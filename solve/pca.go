@@ -46,7 +46,7 @@ func FitPCA[T tensor.Float](ctx context.Context, a *sparse.Compressed[T], k int,
 	if p.Components, err = tensor.Empty[T]([]int{k, columns}, resourcesOf(c)...); err != nil {
 		return nil, c.Wrap(err)
 	}
-	m, _, err := copyBothWays(c, a)
+	m, err := copyBothWays(c, a)
 	if err != nil {
 		return nil, err
 	}
@@ -79,7 +79,7 @@ func (p *PCA[T]) Project(ctx context.Context, rows *sparse.Compressed[T], opts .
 	if err := p.check(c, rows); err != nil {
 		return nil, err
 	}
-	own, _, err := copyFiniteRows(c, rows)
+	own, err := copyFiniteRows(c, rows)
 	if err != nil {
 		return nil, err
 	}

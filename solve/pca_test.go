@@ -35,9 +35,9 @@ func standardized(rows, fitted *mat.Dense, scale bool) *mat.Dense {
 
 func checkPCA[T tensor.Float](opts ...lacuna.Option) func(*testing.T, specimen) {
 	return func(t *testing.T, s specimen) {
-		m := compressedAs[T](t, s.a)
+		m := csrFrom[T](t, s.a)
 		p := sparsetest.Must(solve.FitPCA(t.Context(), m, s.k, opts...))(t)
-		a, components := expanded(t, m), gonumCopy(t, p.Components)
+		a, components := expanded(t, m), gonumFrom(p.Components)
 		rows, _ := a.Dims()
 		centred := standardized(a, a, len(opts) > 0)
 		norm := mat.Norm(centred, 2)
@@ -55,7 +55,7 @@ func checkPCA[T tensor.Float](opts ...lacuna.Option) func(*testing.T, specimen) 
 			some := sparsetest.Must(m.SliceRows(t.Context(), rows-count, count))(t)
 			var miss mat.Dense
 			miss.Mul(standardized(expanded(t, some), a, len(opts) > 0), components.T())
-			miss.Sub(&miss, gonumCopy(t, sparsetest.Must(p.Project(t.Context(), some))(t)))
+			miss.Sub(&miss, gonumFrom(sparsetest.Must(p.Project(t.Context(), some))(t)))
 			if got := mat.Norm(&miss, 2); !(got <= 10*rounding*norm) {
 				t.Errorf("the scores of %d rows are off by %g, beside %g", count, got, norm)
 			}
@@ -72,7 +72,7 @@ func TestScaledPCAAgreesWithGonum(t *testing.T) {
 func TestScalingRemovesEvenExtremeUnits(t *testing.T) {
 	fit := func(units ...float64) []float64 {
 		a := scattered(40, 3, func(_, j int, x float64) float64 { return x * units[j] })
-		return sparsetest.Must(solve.FitPCA(t.Context(), compressedAs[float64](t, a), 3, solve.UnitVariance()))(t).Variances
+		return sparsetest.Must(solve.FitPCA(t.Context(), csrFrom[float64](t, a), 3, solve.UnitVariance()))(t).Variances
 	}
 	got, want := fit(1e300, 1, 1e-300), fit(1, 1, 1)
 	if !slices.EqualFunc(got, want, func(x, y float64) bool { return math.Abs(x-y) < 1e-12 }) {
@@ -81,11 +81,11 @@ func TestScalingRemovesEvenExtremeUnits(t *testing.T) {
 }
 
 func TestProjectRefusesBadInput(t *testing.T) {
-	a := compressedAs[float64](t, scattered(9, 4, nil))
+	a := csrFrom[float64](t, scattered(9, 4, nil))
 	p := sparsetest.Must(solve.FitPCA(t.Context(), a, 2))(t)
 	_, err := p.Project(t.Context(), a.T())
 	sparsetest.CheckError(t, err, lacuna.ErrShape, "[4 9]", "4 columns")
-	_, err = p.Project(t.Context(), compressedAs[float64](t, mat.NewDense(1, 4, []float64{0, 0, math.NaN(), 0})))
+	_, err = p.Project(t.Context(), csrFrom[float64](t, mat.NewDense(1, 4, []float64{0, 0, math.NaN(), 0})))
 	sparsetest.CheckError(t, err, lacuna.ErrInvalid, "row 0, column 2")
 	_, err = new(solve.PCA[float64]).Project(t.Context(), a)
 	sparsetest.CheckError(t, err, lacuna.ErrShape, "Components")

@@ -44,12 +44,17 @@ func TruncatedSVD[T tensor.Float](
 	if s.VT, err = tensor.Empty[T]([]int{k, columns}, resourcesOf(c)...); err != nil {
 		return nil, c.Wrap(err)
 	}
-	m, largest, err := copyBothWays(c, a)
+	m, err := copyBothWays(c, a)
 	if err != nil {
 		return nil, err
 	}
 	defer m.free()
-	unit := unitFor(largest)
+	largest, err := sparse.Norm(ctx, m.byRow, sparse.Overall, math.Inf(1), resourcesOf(c)...)
+	if err != nil {
+		return nil, c.Wrap(err)
+	}
+	defer largest.Free()
+	unit := unitFor(largest.At())
 	if err := m.rewrite(columnMap{unit: unit}); err != nil {
 		return nil, err
 	}
@@ -75,8 +80,8 @@ func TruncatedSVD[T tensor.Float](
 func goalOf[T tensor.Float](
 	c call.Call, a *sparse.Compressed[T], k int, centred bool, opts []lacuna.Option,
 ) (svd.Goal, error) {
-	if a.Rank() != 2 {
-		return svd.Goal{}, c.Errorf(fault.Shape, "the data must be a matrix, but its shape is %v", a.Shape())
+	if err := checkMatrix(c, a.Shape()); err != nil {
+		return svd.Goal{}, err
 	}
 	if k < 1 {
 		return svd.Goal{}, c.Errorf(fault.Invalid, "the number of components must be at least 1, but is %d", k)
@@ -90,11 +95,7 @@ func goalOf[T tensor.Float](
 		return svd.Goal{}, c.Errorf(fault.Shape, "a %d × %d matrix has at most %s%s, not %d",
 			rows, columns, countOf(most, "component"), when, k)
 	}
-	defaults := limits{tolerance: 1e-8, iterations: max(10_000, 100*k)}
-	if a.DType() == tensor.Float32 {
-		defaults.tolerance = 1e-4
-	}
-	l, err := limitsOf(c, opts, defaults)
+	l, err := limitsOf(c, opts, limits{tolerance: byType[T](1e-4, 1e-8), iterations: max(10_000, 100*k)})
 	return svd.Goal{Count: k, Tolerance: l.tolerance, MaxIterations: l.iterations}, err
 }
 

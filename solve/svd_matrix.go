@@ -1,10 +1,7 @@
 package solve
 
 import (
-	"math"
-
 	"github.com/lacuna-sparse/lacuna/internal/call"
-	"github.com/lacuna-sparse/lacuna/internal/fault"
 	"github.com/lacuna-sparse/lacuna/internal/parallel"
 	"github.com/lacuna-sparse/lacuna/internal/svd"
 	"github.com/lacuna-sparse/lacuna/sparse"
@@ -21,35 +18,24 @@ type bothWays[T tensor.Float] struct {
 	byRow, byColumn *sparse.Compressed[T]
 }
 
-// copyBothWays also returns the largest magnitude, which it checks to be finite.
-func copyBothWays[T tensor.Float](c call.Call, a *sparse.Compressed[T]) (m bothWays[T], largest float64, err error) {
+func copyBothWays[T tensor.Float](c call.Call, a *sparse.Compressed[T]) (m bothWays[T], err error) {
 	m.call = c
-	if m.byRow, largest, err = copyFiniteRows(c, a); err != nil {
-		return m, 0, err
+	if m.byRow, err = copyFiniteRows(c, a); err != nil {
+		return m, err
 	}
 	if m.byColumn, err = m.byRow.ToLayout(c.Context(), sparse.CSC, resourcesOf(c)...); err != nil {
 		m.byRow.Free()
 	}
-	return m, largest, c.Wrap(err)
+	return m, c.Wrap(err)
 }
 
-// copyFiniteRows returns a copy of a in CSR and its largest magnitude, or an
-// error that names the first NaN or infinity.
-func copyFiniteRows[T tensor.Float](c call.Call, a *sparse.Compressed[T]) (*sparse.Compressed[T], float64, error) {
-	norm, err := sparse.Norm(c.Context(), a, sparse.Overall, math.Inf(1), resourcesOf(c)...)
-	if err != nil {
-		return nil, 0, c.Wrap(err)
-	}
-	defer norm.Free()
-	if !isNumber(norm.At()) {
-		for index, x := range a.All() {
-			if !isNumber(float64(x)) {
-				return nil, 0, c.Errorf(fault.Invalid, "the value in row %d, column %d is %v", index[0], index[1], x)
-			}
-		}
+// copyFiniteRows returns a copy of a in CSR, or an error for NaN or infinity.
+func copyFiniteRows[T tensor.Float](c call.Call, a *sparse.Compressed[T]) (*sparse.Compressed[T], error) {
+	if err := checkEntries(c, a); err != nil {
+		return nil, err
 	}
 	rows, err := a.ToLayout(c.Context(), sparse.CSR, resourcesOf(c)...)
-	return rows, norm.At(), c.Wrap(err)
+	return rows, c.Wrap(err)
 }
 
 func (m bothWays[T]) free() {
@@ -145,7 +131,7 @@ func (m bothWays[T]) operator() svd.Operator[T] {
 	}
 }
 
-// blockProduct makes no plan: for so narrow a block, one would take the same path.
+// blockProduct makes no plan, which would double the memory for so narrow a block.
 func blockProduct[T tensor.Float](c call.Call, a *sparse.Compressed[T]) func(dst, src []T) error {
 	opts := resourcesOf(c)
 	return func(dst, src []T) error {

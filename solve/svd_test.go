@@ -13,7 +13,6 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/lacuna-sparse/lacuna"
-	"github.com/lacuna-sparse/lacuna/gonumview"
 	"github.com/lacuna-sparse/lacuna/internal/kernel/kerneltest"
 	"github.com/lacuna-sparse/lacuna/internal/sparsetest"
 	"github.com/lacuna-sparse/lacuna/solve"
@@ -93,17 +92,8 @@ func eachSpecimen(t *testing.T, single, double func(*testing.T, specimen)) {
 	}
 }
 
-func compressedAs[T tensor.Float](t *testing.T, a *mat.Dense) *sparse.Compressed[T] {
-	m := sparsetest.Must(sparse.FromDense(t.Context(), gonumview.FromDense(a), sparse.CSR))(t)
-	return sparsetest.Must(sparse.Cast[T](t.Context(), m))(t)
-}
-
-func gonumCopy[T tensor.Float](t *testing.T, d *tensor.Dense[T]) *mat.Dense {
-	return sparsetest.Must(gonumview.Dense(sparsetest.Must(tensor.Cast[float64](t.Context(), d))(t)))(t)
-}
-
 func expanded[T tensor.Float](t *testing.T, m *sparse.Compressed[T]) *mat.Dense {
-	return gonumCopy(t, sparsetest.Must(m.ToDense(t.Context()))(t))
+	return gonumFrom(sparsetest.Must(m.ToDense(t.Context()))(t))
 }
 
 func singularValues(t *testing.T, a mat.Matrix) []float64 {
@@ -157,9 +147,9 @@ func checkOrthonormal(t *testing.T, columns mat.Matrix, within float64) {
 }
 
 func checkSVD[T tensor.Float](t *testing.T, s specimen) {
-	m := compressedAs[T](t, s.a)
+	m := csrFrom[T](t, s.a)
 	got := sparsetest.Must(solve.TruncatedSVD(t.Context(), m, s.k))(t)
-	a, u, vt := expanded(t, m), gonumCopy(t, got.U), gonumCopy(t, got.VT)
+	a, u, vt := expanded(t, m), gonumFrom(got.U), gonumFrom(got.VT)
 	tolerance, rounding := accuracyOf[T]()
 	if len(got.Values) != s.k {
 		t.Fatalf("there are %d values", len(got.Values))
@@ -186,7 +176,7 @@ func TestSVDAtEveryLevel(t *testing.T) {
 
 func TestSVDOfValuesWhoseSquaresOverflow(t *testing.T) {
 	for _, scale := range []float64{1e300, 1e-300} {
-		a := compressedAs[float64](t, diagonalOf(3, func(i int) float64 { return scale * float64(-i) }))
+		a := csrFrom[float64](t, diagonalOf(3, func(i int) float64 { return scale * float64(-i) }))
 		got := sparsetest.Must(solve.TruncatedSVD(t.Context(), a, 2))(t).Values
 		if !(math.Abs(got[0]/scale-2)+math.Abs(got[1]/scale-1) < 1e-12) {
 			t.Errorf("the values are %v", got)
@@ -214,7 +204,7 @@ func TestDecompositionsRepeatBitForBit(t *testing.T) {
 }
 
 func TestSVDTakesEveryLayout(t *testing.T) {
-	a := compressedAs[float64](t, scattered(12, 9, nil))
+	a := csrFrom[float64](t, scattered(12, 9, nil))
 	want := singularValues(t, expanded(t, a))[0]
 	for _, layout := range sparsetest.Layouts {
 		m := sparsetest.Must(a.ToLayout(t.Context(), layout, sparse.BlockSize(2, 3), sparse.IndexBits(64)))(t)
@@ -226,7 +216,7 @@ func TestSVDTakesEveryLayout(t *testing.T) {
 
 func TestSVDGivesItsBestAtTheLimit(t *testing.T) {
 	a := scattered(300, 200, nil)
-	got, err := solve.TruncatedSVD(t.Context(), compressedAs[float64](t, a), 10, solve.MaxIterations(5))
+	got, err := solve.TruncatedSVD(t.Context(), csrFrom[float64](t, a), 10, solve.MaxIterations(5))
 	sparsetest.CheckError(t, err, solve.ErrIterationLimit, "solve.TruncatedSVD", "5 iterations")
 	if short, ok := errors.AsType[*solve.ConvergenceError](err); !ok || !(short.Residual > short.Tolerance) {
 		t.Errorf("the error is %v", err)
@@ -234,11 +224,11 @@ func TestSVDGivesItsBestAtTheLimit(t *testing.T) {
 	if want := singularValues(t, a)[0]; !(math.Abs(got.Values[0]-want) < 1e-3*want) {
 		t.Errorf("the first value is %v, want %v", got.Values[0], want)
 	}
-	checkOrthonormal(t, gonumCopy(t, got.U), 1e-12)
+	checkOrthonormal(t, gonumFrom(got.U), 1e-12)
 }
 
 func TestSVDReportsProgressAndStops(t *testing.T) {
-	a := compressedAs[float32](t, scattered(300, 200, nil))
+	a := csrFrom[float32](t, scattered(300, 200, nil))
 	var last string
 	sparsetest.Must(solve.TruncatedSVD(t.Context(), a, 10,
 		lacuna.Progress(func(done, total int64) { last = fmt.Sprint(done, "/", total) })))(t)
@@ -254,7 +244,7 @@ func TestSVDReportsProgressAndStops(t *testing.T) {
 }
 
 func TestDecompositionsRefuseBadInput(t *testing.T) {
-	a, freed := compressedAs[float64](t, scattered(4, 6, nil)), compressedAs[float64](t, scattered(4, 6, nil))
+	a, freed := csrFrom[float64](t, scattered(4, 6, nil)), csrFrom[float64](t, scattered(4, 6, nil))
 	freed.Free()
 	holding := func(x float64) *sparse.Compressed[float64] {
 		return sparsetest.Must(sparse.NewCSR(3, 4, []int{0, 1, 1, 2}, []int{0, 3}, []float64{1, x}))(t)
@@ -274,8 +264,8 @@ func TestDecompositionsRefuseBadInput(t *testing.T) {
 		{a: empty(0, 3), k: 1, kind: lacuna.ErrShape, text: "at most 0 components"},
 		{a: empty(2, 3, 3), k: 1, kind: lacuna.ErrShape, text: "[2 3 3]"},
 		{a: empty(3, 1<<50), k: 1, kind: lacuna.ErrTooLarge, text: "too large"},
-		{a: holding(math.NaN()), k: 1, kind: lacuna.ErrInvalid, text: "row 2, column 3 is NaN"},
-		{a: holding(math.Inf(-1)), k: 1, kind: lacuna.ErrInvalid, text: "row 2, column 3 is -Inf"},
+		{a: holding(math.NaN()), k: 1, kind: lacuna.ErrInvalid, text: "NaN at row 2, column 3"},
+		{a: holding(math.Inf(-1)), k: 1, kind: lacuna.ErrInvalid, text: "-Inf at row 2, column 3"},
 		{a: a, k: 1, opt: solve.Tolerance(0), kind: lacuna.ErrInvalid, text: "tolerance"},
 		{a: a, k: 1, opt: lacuna.MemoryLimit(500), kind: lacuna.ErrTooLarge, text: "too large"},
 		{a: freed, k: 1, kind: lacuna.ErrFreed},
