@@ -28,9 +28,12 @@ type deflater struct {
 	pieces  []bytes.Buffer
 }
 
-func newDeflater(c call.Call) *deflater {
+// newDeflater returns a deflater for about so many bytes in all.
+func newDeflater(c call.Call, total int) *deflater {
+	pieces := piecesPerThread * c.Threads()
 	return &deflater{
-		c: c, packers: make([]*flate.Writer, c.Threads()), pieces: make([]bytes.Buffer, piecesPerThread*c.Threads()),
+		c: c, pending: make([]byte, 0, min(total, pieces*pieceSize)),
+		packers: make([]*flate.Writer, c.Threads()), pieces: make([]bytes.Buffer, pieces),
 	}
 }
 

@@ -173,15 +173,15 @@ func writeArchive(c call.Call, w io.Writer, members []member, deflate bool) erro
 	for _, m := range members {
 		total += m.size
 	}
-	meter, method := c.Meter(total), zip.Store
+	archive, meter, method := zip.NewWriter(w), c.Meter(total), zip.Store
 	if deflate {
 		method = zip.Deflate
+		packer := newDeflater(c, total)
+		archive.RegisterCompressor(method, func(w io.Writer) (io.WriteCloser, error) {
+			packer.w = w
+			return packer, nil
+		})
 	}
-	archive, packer := zip.NewWriter(w), newDeflater(c)
-	archive.RegisterCompressor(zip.Deflate, func(w io.Writer) (io.WriteCloser, error) {
-		packer.w = w
-		return packer, nil
-	})
 	buffered := bufio.NewWriter(nil)
 	for _, m := range members {
 		entry, err := archive.CreateHeader(&zip.FileHeader{Name: m.name + ".npy", Method: method, Modified: zipEpoch})
