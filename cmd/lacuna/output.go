@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -151,11 +152,14 @@ func isDevice(path string) bool {
 }
 
 // save writes a file's tensor: dense as .npy, and otherwise sparse.
-func (a *app) save(ctx context.Context, out output, f *format.File) (err error) {
+func (a *app) save(ctx context.Context, out output, f *format.File) error {
 	if out.format != "npy" {
-		if f, err = f.Sparse(ctx, a.stage("sorting")...); err != nil {
+		sorted, err := f.Sparse(ctx, a.stage("sorting")...)
+		if err != nil {
 			return err
 		}
+		f.Tensor = sorted.Tensor
+		runtime.GC() // Writing then reuses the memory of the form that was read.
 	}
 	opts := a.writeStage("writing", out)
 	return a.stream(ctx, out, func(w io.Writer) error { return format.Encode(ctx, w, out.path, f, opts...) })
