@@ -7,8 +7,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/lacuna-sparse/lacuna/device"
 	"github.com/lacuna-sparse/lacuna/distance"
 	"github.com/lacuna-sparse/lacuna/format"
+	"github.com/lacuna-sparse/lacuna/internal/gpu/gputest"
 	"github.com/lacuna-sparse/lacuna/sparse"
 )
 
@@ -42,16 +44,33 @@ func TestEveryCasePassesItsCheck(t *testing.T) {
 		cases = append(cases, "cdist/zipf-40/"+metric, "self/zipf-40/"+metric)
 	}
 	for _, name := range cases {
-		if _, err := prepare(t.Context(), name, data, data); err != nil {
+		if _, err := prepare(t.Context(), device.CPU(), name, data, data); err != nil {
 			t.Errorf("%s: %v", name, err)
 		}
+	}
+}
+
+func TestEveryCaseForAGPUPassesItsCheck(t *testing.T) {
+	d, data := gputest.Unwatched(t), t.TempDir() // A case's operands are left to the collector.
+	for _, op := range onGPU {
+		name := op + "/dense50-20" + arguments[operations[float32]()[op].operands]
+		trials, err := prepare(t.Context(), d, name, data, data)
+		if err == nil {
+			err = must(trials[0].run())()
+		}
+		if err != nil {
+			t.Errorf("%s: %v", name, err)
+		}
+	}
+	if _, err := prepare(t.Context(), d, "add/dense50-20", data, data); err == nil {
+		t.Error("a case for the CPU alone was accepted")
 	}
 }
 
 func TestEveryCheckRefusesTheResultForAnotherMatrix(t *testing.T) {
 	a, other := must(sparse.Random[float32](20, 20, 99, seed)), must(sparse.Random[float32](20, 20, 99, seed+1))
 	for name, op := range generalOperations() {
-		in := &input[float32]{t.Context(), a, must(plainOf(a)), distance.Euclidean, 3, t.TempDir()}
+		in := &input[float32]{t.Context(), a, must(plainOf(a)), distance.Euclidean, 3, t.TempDir(), device.CPU(), a}
 		if name == "transpose" { // It notes what it expects while it is prepared.
 			in.plain = must(plainOf(other))
 		}
@@ -63,10 +82,13 @@ func TestEveryCheckRefusesTheResultForAnotherMatrix(t *testing.T) {
 }
 
 func TestEveryTargetIsACase(t *testing.T) {
-	lines := strings.Split(strings.TrimSpace(string(must(os.ReadFile("peers/targets.tsv")))), "\n")
-	for _, line := range lines[1:] {
+	rows := func(path string) []string {
+		return strings.Split(strings.TrimSpace(string(must(os.ReadFile(path)))), "\n")[1:]
+	}
+	for _, line := range append(rows("peers/targets.tsv"), rows("peers/gpu_targets.tsv")...) {
 		name, _, _ := strings.Cut(line, "/")
 		op, ok := operations[float32]()[name]
+		ok = ok || name == "vectorize" || name == "match"
 		if !ok || strings.Count(line, "/") != 1+strings.Count(op.operands, "/") {
 			t.Errorf("%q names no case", line)
 		}
@@ -75,13 +97,13 @@ func TestEveryTargetIsACase(t *testing.T) {
 
 func TestBadCasesAreExplained(t *testing.T) {
 	for name, want := range map[string]string{
-		"sort/zipf-9":      `unknown operation "sort"; there are bandwidth, peak, add,`,
+		"sort/zipf-9":      `unknown operation "sort"; there are bandwidth, peak, vectorize, match, add,`,
 		"knn/zipf-9":       "knn/MATRIX/METRIC",
 		"knn/zipf-9/taxi":  "manhattan",
 		"spmm/zipf-9/0":    `not "0"`,
 		"spmv/not-on-disk": "not-on-disk.npz",
 	} {
-		if _, err := prepare(t.Context(), name, t.TempDir(), t.TempDir()); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := prepare(t.Context(), device.CPU(), name, t.TempDir(), t.TempDir()); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", name, err, want)
 		}
 	}

@@ -9,8 +9,10 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/lacuna-sparse/lacuna/device"
 	"github.com/lacuna-sparse/lacuna/distance"
 	"github.com/lacuna-sparse/lacuna/format"
+	"github.com/lacuna-sparse/lacuna/internal/place"
 	"github.com/lacuna-sparse/lacuna/sparse"
 	"github.com/lacuna-sparse/lacuna/tensor"
 )
@@ -23,6 +25,9 @@ type input[T tensor.Float] struct {
 	metric  distance.Metric
 	width   int    // of the dense operands; 0 for a vector
 	scratch string // a folder of the case's own
+
+	device   device.Device
+	resident *sparse.Compressed[T] // a on the device
 }
 
 // What follows an operation's name in a case.
@@ -66,8 +71,10 @@ func operations[T tensor.Float]() map[string]operation[T] {
 }
 
 // prepare returns the trials of a case, warmed up and checked.
-func prepare(ctx context.Context, name, data, scratch string) (trials []*trial, err error) {
+func prepare(ctx context.Context, d device.Device, name, data, scratch string) (trials []*trial, err error) {
 	switch op, list, _ := strings.Cut(name, "/"); {
+	case !d.IsCPU() && !slices.Contains(onGPU, op):
+		err = fmt.Errorf("%v has only the operations %s", d, strings.Join(onGPU, ", "))
 	case name == "bandwidth":
 		trials, err = bandwidth()
 	case name == "peak":
@@ -75,7 +82,7 @@ func prepare(ctx context.Context, name, data, scratch string) (trials []*trial, 
 	case op == "vectorize" || op == "match":
 		trials, err = textCase(ctx, op, data, list)
 	default:
-		trials, err = matrixCase(ctx, name, data, scratch)
+		trials, err = matrixCase(ctx, d, name, data, scratch)
 	}
 	if err != nil {
 		return nil, err
@@ -88,7 +95,7 @@ func prepare(ctx context.Context, name, data, scratch string) (trials []*trial, 
 	return trials, nil
 }
 
-func matrixCase(ctx context.Context, name, data, scratch string) ([]*trial, error) {
+func matrixCase(ctx context.Context, d device.Device, name, data, scratch string) ([]*trial, error) {
 	parts, known := strings.Split(name, "/"), operations[float32]()
 	op, ok := known[parts[0]]
 	if !ok {
@@ -106,7 +113,7 @@ func matrixCase(ctx context.Context, name, data, scratch string) ([]*trial, erro
 	if file.Tensor.DType() == tensor.DTypeOf[float32]() {
 		typed = typedCase[float32]
 	}
-	t, err := typed(ctx, parts, file, scratch)
+	t, err := typed(ctx, d, parts, file, scratch)
 	if err != nil {
 		return nil, err
 	}
@@ -114,8 +121,10 @@ func matrixCase(ctx context.Context, name, data, scratch string) ([]*trial, erro
 	return []*trial{t}, nil
 }
 
-func typedCase[T tensor.Float](ctx context.Context, parts []string, file *format.File, scratch string) (*trial, error) {
-	op, in := operations[T]()[parts[0]], &input[T]{ctx: ctx}
+func typedCase[T tensor.Float](
+	ctx context.Context, d device.Device, parts []string, file *format.File, scratch string,
+) (*trial, error) {
+	op, in := operations[T]()[parts[0]], &input[T]{ctx: ctx, device: d}
 	var err error
 	switch op.operands {
 	case withMetric:
@@ -129,6 +138,9 @@ func typedCase[T tensor.Float](ctx context.Context, parts []string, file *format
 		return nil, err
 	}
 	if in.a, err = format.Matrix[T](ctx, file); err != nil {
+		return nil, err
+	}
+	if in.resident, err = place.On(d, in.a); err != nil {
 		return nil, err
 	}
 	if in.plain, err = plainOf(in.a); err != nil {

@@ -14,6 +14,10 @@ import (
 	"os/signal"
 	"runtime"
 	"runtime/pprof"
+
+	"github.com/lacuna-sparse/lacuna/cuda"
+	"github.com/lacuna-sparse/lacuna/device"
+	"github.com/lacuna-sparse/lacuna/internal/place"
 )
 
 func main() {
@@ -25,20 +29,26 @@ func main() {
 	data := flag.String("data", "data", "the `folder` that holds MATRIX.npz")
 	profile := flag.String("cpuprofile", "", "write a profile of the timed runs to `file`")
 	threads := flag.Int("threads", 0, "use `n` threads (default: every core)")
+	var where place.Flag
+	flag.Var(&where, "device", "compute on `device`: cpu, cuda or cuda:N")
 	flag.Parse()
 	if len(cases) == 0 || flag.NArg() > 0 || *threads < 0 {
 		flag.Usage()
 		os.Exit(2)
 	}
 	runtime.GOMAXPROCS(*threads) // 0 changes nothing
-	if err := benchmark(os.Stdout, *data, cases, *profile); err != nil {
+	d, err := where.Open(cuda.Open)
+	if err == nil {
+		err = benchmark(os.Stdout, d, *data, cases, *profile)
+	}
+	if err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		os.Exit(1)
 	}
 }
 
 // benchmark prints a line for each case.
-func benchmark(out io.Writer, data string, cases []string, profile string) error {
+func benchmark(out io.Writer, d device.Device, data string, cases []string, profile string) error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	defer stop()
 	scratch, err := os.MkdirTemp("", "lacuna-bench")
@@ -49,7 +59,7 @@ func benchmark(out io.Writer, data string, cases []string, profile string) error
 
 	var waiting []*trial
 	for _, name := range cases {
-		trials, err := prepare(ctx, name, data, scratch)
+		trials, err := prepare(ctx, d, name, data, scratch)
 		if err != nil {
 			return fmt.Errorf("%s: %w", name, err)
 		}

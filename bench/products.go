@@ -5,20 +5,25 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/lacuna-sparse/lacuna/internal/place"
 	"github.com/lacuna-sparse/lacuna/sparse"
 	"github.com/lacuna-sparse/lacuna/tensor"
 )
 
-// dense returns a random operand with the given number of rows.
-func (in *input[T]) dense(rows int, seed uint64) (*tensor.Dense[T], error) {
+// dense returns a random operand with the given number of rows, on the CPU and on the device.
+func (in *input[T]) dense(rows int, seed uint64) (host, resident *tensor.Dense[T], err error) {
+	shape := []int{rows, in.width}
 	if in.width == 0 {
-		return tensor.Random[T]([]int{rows}, seed)
+		shape = shape[:1]
 	}
-	return tensor.Random[T]([]int{rows, in.width}, seed)
+	if host, err = tensor.Random[T](shape, seed); err == nil {
+		resident, err = place.On(in.device, host)
+	}
+	return host, resident, err
 }
 
 func (in *input[T]) plannedProduct() (*trial, error) {
-	plan, err := sparse.NewPlan(in.ctx, in.a)
+	plan, err := sparse.NewPlan(in.ctx, in.resident)
 	if err != nil {
 		return nil, err
 	}
@@ -26,12 +31,12 @@ func (in *input[T]) plannedProduct() (*trial, error) {
 }
 
 func (in *input[T]) directProduct() (*trial, error) {
-	return in.productTrial(func(y, x *tensor.Dense[T]) error { return sparse.MatMulTo(in.ctx, y, in.a, x) })
+	return in.productTrial(func(y, x *tensor.Dense[T]) error { return sparse.MatMulTo(in.ctx, y, in.resident, x) })
 }
 
 func (in *input[T]) productTrial(multiply func(y, x *tensor.Dense[T]) error) (*trial, error) {
-	x, err1 := in.dense(in.plain.columns, seed)
-	y, err2 := in.dense(in.plain.rows, seed+1)
+	x, residentX, err1 := in.dense(in.plain.columns, seed)
+	_, y, err2 := in.dense(in.plain.rows, seed+1)
 	width := max(in.width, 1)
 	row := func(i int) []expected {
 		want := make([]expected, width)
@@ -43,8 +48,8 @@ func (in *input[T]) productTrial(multiply func(y, x *tensor.Dense[T]) error) (*t
 		return want
 	}
 	return newTrial(
-		func() (*tensor.Dense[T], error) { return y, multiply(y, x) },
-		func(y *tensor.Dense[T]) error { return checkDense(y, in.plain.rows, width, checkedRows, row) },
+		func() (*tensor.Dense[T], error) { return y, multiply(y, residentX) },
+		checkOnCPU(func(y *tensor.Dense[T]) error { return checkDense(y, in.plain.rows, width, checkedRows, row) }),
 	), errors.Join(err1, err2)
 }
 
@@ -66,10 +71,12 @@ func checkDense[T tensor.Float](got *tensor.Dense[T], rows, columns, count int, 
 
 func (in *input[T]) sddmm() (*trial, error) {
 	a := in.plain
-	left, err1 := in.dense(a.rows, seed)
-	right, err2 := in.dense(a.columns, seed+1)
-	return newTrial(
-		func() (*sparse.Compressed[T], error) { return sparse.SDDMM(in.ctx, in.a, left, right) },
+	left, residentLeft, err1 := in.dense(a.rows, seed)
+	right, residentRight, err2 := in.dense(a.columns, seed+1)
+	return tensorTrial(in.device,
+		func() (*sparse.Compressed[T], error) {
+			return sparse.SDDMM(in.ctx, in.resident, residentLeft, residentRight)
+		},
 		sparseCheck[T](a.rows, a.columns, func(i int) expectedRow {
 			want, l := expectedRow{}, left.Row(i)
 			for j := range a.row(i) {
@@ -87,8 +94,8 @@ func (in *input[T]) sddmm() (*trial, error) {
 func (in *input[T]) softmax() (*trial, error) {
 	const underflow = 1e-30 // Shares far below this may be flushed to zero.
 	a := in.plain
-	return newTrial(
-		func() (*sparse.Compressed[T], error) { return sparse.Softmax(in.ctx, in.a) },
+	return tensorTrial(in.device,
+		func() (*sparse.Compressed[T], error) { return sparse.Softmax(in.ctx, in.resident) },
 		sparseCheck[T](a.rows, a.columns, func(i int) expectedRow {
 			want, largest, total := expectedRow{}, math.Inf(-1), 0.0
 			for _, v := range a.row(i) {

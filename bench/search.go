@@ -21,7 +21,7 @@ const (
 
 type lists[T tensor.Float] = [][]distance.Neighbor[T]
 
-// rows copies the rows of A from first up to end, or up to its last.
+// rows copies the rows of A from first up to end, or up to its last, to the device.
 func (in *input[T]) rows(first, end int) (*sparse.Compressed[T], error) {
 	a := in.plain
 	pointers := slices.Clone(a.pointers[first : min(end, a.rows)+1])
@@ -29,11 +29,12 @@ func (in *input[T]) rows(first, end int) (*sparse.Compressed[T], error) {
 	for i := range pointers {
 		pointers[i] -= from
 	}
-	return sparse.NewCSR(len(pointers)-1, a.columns, pointers, a.indices[from:to], in.a.Values().Data()[from:to])
+	return sparse.NewCSR(len(pointers)-1, a.columns, pointers, a.indices[from:to], in.a.Values().Data()[from:to],
+		tensor.On(in.device))
 }
 
 func (in *input[T]) newIndex() (*distance.Index[T], error) {
-	return distance.NewIndex(in.ctx, in.a, in.metric)
+	return distance.NewIndex(in.ctx, in.resident, in.metric)
 }
 
 // searchTrial times getting an index, and asking it about the first rows of A.
@@ -57,7 +58,7 @@ func (in *input[T]) queryTrial(build func() (*distance.Index[T], error), opts ..
 	return in.searchTrial(func() (*distance.Index[T], error) { return index, nil }, opts...)
 }
 
-func (in *input[T]) knn() (*trial, error)      { return in.searchTrial(in.newIndex) }
+func (in *input[T]) knn() (*trial, error)      { return in.searchTrial(recycled(in.device, in.newIndex)) }
 func (in *input[T]) query() (*trial, error)    { return in.queryTrial(in.newIndex) }
 func (in *input[T]) knnBatch() (*trial, error) { return in.queryTrial(in.newIndex, lacuna.Threads(1)) }
 func (in *input[T]) knnAdded() (*trial, error) {
@@ -100,8 +101,9 @@ func (in *input[T]) knnSingly() (*trial, error) {
 }
 
 func (in *input[T]) self() (*trial, error) {
+	newIndex := recycled(in.device, in.newIndex)
 	return newTrial(func() (lists[T], error) {
-		index, err := in.newIndex()
+		index, err := newIndex()
 		if err != nil {
 			return nil, err
 		}
@@ -148,8 +150,8 @@ func (in *input[T]) checkLists(found lists[T], count int, skipSelf bool) error {
 
 func (in *input[T]) cdist() (*trial, error) {
 	queries, err := in.rows(0, cdistQueries)
-	return newTrial(func() (*tensor.Dense[T], error) {
-		return distance.Pairwise(in.ctx, queries, in.a, in.metric)
+	return tensorTrial(in.device, func() (*tensor.Dense[T], error) {
+		return distance.Pairwise(in.ctx, queries, in.resident, in.metric)
 	}, func(got *tensor.Dense[T]) error {
 		return checkDense(got, min(cdistQueries, in.plain.rows), in.plain.rows, checkedQueries, func(i int) []expected {
 			return in.plain.distancesFrom(i, in.metric.String())

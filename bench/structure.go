@@ -22,8 +22,8 @@ func (in *input[T]) add() (*trial, error) {
 // permutation, as TransposeTo does.
 func (in *input[T]) transpose() (*trial, error) {
 	columns := in.plain.sampledColumns()
-	return newTrial(
-		func() (*sparse.Compressed[T], error) { return sparse.Transpose(in.ctx, in.a) },
+	return tensorTrial(in.device,
+		func() (*sparse.Compressed[T], error) { return sparse.Transpose(in.ctx, in.resident) },
 		sparseCheck[T](in.plain.columns, in.plain.rows, func(j int) expectedRow { return columns[j] }),
 	), nil
 }

@@ -3,12 +3,13 @@ package main
 import (
 	"testing"
 
+	"github.com/lacuna-sparse/lacuna/device"
 	"github.com/lacuna-sparse/lacuna/text"
 )
 
 func TestTextCasesPassTheirChecks(t *testing.T) {
 	for _, name := range []string{"vectorize/cities", "match/cities"} {
-		if _, err := prepare(t.Context(), name, "../data", t.TempDir()); err != nil {
+		if _, err := prepare(t.Context(), device.CPU(), name, "../data", t.TempDir()); err != nil {
 			t.Errorf("%s: %v", name, err)
 		}
 	}

@@ -33,10 +33,9 @@ def pack(kit: Path, architecture: str) -> None:
 
 
 def conforms(device: str) -> bool:
-    """Runs the suite on that device alone. Having no GPU is a failure."""
-    kind = "cpu" if device == "cpu" else "gpu"
-    suite: list[str | Path] = [HERE / "conformance", f"-test.run=/^{kind}$", "-test.timeout=1h"]
-    return subprocess.run(suite, env=os.environ | {"LACUNA_REQUIRE": kind}, check=False).returncode == 0
+    """Outside a rehearsal, having no GPU is a failure."""
+    env = os.environ | {"LACUNA_REQUIRE": "gpu" if device == "cuda" else ""}
+    return subprocess.run([HERE / "conformance", "-test.timeout=1h"], env=env, check=False).returncode == 0
 
 
 def meets_targets(data: Path, pattern: str, device: str) -> bool:

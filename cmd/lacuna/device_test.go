@@ -32,6 +32,9 @@ func TestAGPUPrintsWhatTheCPUDoes(t *testing.T) {
 		for _, line := range []string{
 			"transpose a.mtx - --to mtx", "transpose a.mtx - --to npz --dtype complex64", "transpose a.npy - --to mtx",
 			"transpose named.csv - --to csv",
+			"knn a.mtx -m manhattan", "knn a.mtx a.npy -m dot -k 2 --dtype float32", "knn named.csv -m manhattan -r 9 --to mtx",
+			"cdist a.mtx -m chebyshev", "cdist a.npy a.mtx -m manhattan --to npy",
+			"matmul a.mtx a.npy - --transpose-b --to mtx", "matmul a.npy a.mtx - --transpose-a --to npy",
 		} {
 			sh.run(line, "--device", "cuda").prints(sh.run(line).ok().stdout)
 		}

@@ -110,6 +110,7 @@ func knn[T tensor.Float](ctx context.Context, a *app, s search, ins []*input, ou
 	if err != nil {
 		return ins[0].blame(err)
 	}
+	defer index.Free()
 	ins[0].Tensor = nil // The index has its own copy.
 	dataNames, queryNames := ins[0].RowNames, ins[len(ins)-1].RowNames
 

@@ -1,0 +1,43 @@
+package main
+
+import (
+	"github.com/lacuna-sparse/lacuna/device"
+	"github.com/lacuna-sparse/lacuna/internal/place"
+)
+
+// onGPU lists the operations that take --device.
+var onGPU = []string{
+	"cdist", "knn", "query", "sddmm", "self", "softmax", "spmm", "spmm-noplan", "spmv", "spmv-noplan", "transpose",
+}
+
+// recycled returns build, which on a GPU first frees what it built last time.
+func recycled[R interface{ Free() }](d device.Device, build func() (R, error)) func() (R, error) {
+	if d.IsCPU() {
+		return build
+	}
+	free := func() {}
+	return func() (R, error) {
+		free()
+		result, err := build()
+		if err == nil {
+			free = result.Free
+		}
+		return result, err
+	}
+}
+
+// checkOnCPU returns check for a result that is on any device.
+func checkOnCPU[R place.Tensor[R]](check func(R) error) func(R) error {
+	return func(result R) error {
+		result, err := place.On(device.CPU(), result)
+		if err != nil {
+			return err
+		}
+		return check(result)
+	}
+}
+
+// tensorTrial times work that makes a new tensor on d, where it stays.
+func tensorTrial[R place.Tensor[R]](d device.Device, work func() (R, error), check func(R) error) *trial {
+	return newTrial(recycled(d, work), checkOnCPU(check))
+}
