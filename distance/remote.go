@@ -11,16 +11,12 @@ import (
 )
 
 // remoteCSR returns a copy in CSR of a matrix on a back end.
-func remoteCSR[T tensor.Float](c call.Call, m *sparse.Compressed[T]) (rows *sparse.Compressed[T], err error) {
-	switch m.Layout() {
-	case sparse.CSR:
-		rows, err = m.Clone(optionsOf(c)...)
-	case sparse.CSC:
-		rows, err = sparse.Transpose(c.Context(), m.T(), optionsOf(c)...)
-	default:
+func remoteCSR[T tensor.Float](c call.Call, m *sparse.Compressed[T]) (*sparse.Compressed[T], error) {
+	if layout := m.Layout(); layout != sparse.CSR && layout != sparse.CSC {
 		return nil, c.Errorf(fault.Unsupported, "distances on %v take CSR or CSC, not %v: convert with ToLayout on the CPU",
-			m.Device(), m.Layout())
+			m.Device(), layout)
 	}
+	rows, err := m.ToLayout(c.Context(), sparse.CSR, optionsOf(c)...)
 	return rows, c.Wrap(err)
 }
 

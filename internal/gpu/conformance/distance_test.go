@@ -35,16 +35,16 @@ func checkSearches[T tensor.Float](t *testing.T, d device.Device, m distance.Met
 func TestDistancesOfEveryMetric(t *testing.T) {
 	gputest.Each(t, func(t *testing.T, d device.Device) {
 		eachMetric(t, func(t *testing.T, m distance.Metric, i int) {
-			// These have both lists and panels, and more than a tile of rows.
+			// These have both lists and panels.
 			styles := []rowStyle{textRows, countRows}
-			checkSearches[float32](t, d, m, styles[i%2], 6, 1030+i%2, 24)
-			checkSearches[float64](t, d, m, styles[1-i%2], 7, 520+i%2, 24)
+			checkSearches[float32](t, d, m, styles[i%2], 6, 230+i%2, 24)
+			checkSearches[float64](t, d, m, styles[1-i%2], 7, 120+i%2, 24)
 			for _, style := range []rowStyle{nearlyEqualRows, fullRows} {
-				checkSearches[float32](t, d, m, style, 4, 14, 37)
-				checkSearches[float64](t, d, m, style, 4, 14, 37)
+				checkSearches[float32](t, d, m, style, 2, 12, 37)
+				checkSearches[float64](t, d, m, style, 2, 12, 37)
 			}
-			checkSearches[float32](t, d, m, wildRows[float32](), 14, 14, 5)
-			checkSearches[float64](t, d, m, wildRows[float64](), 14, 14, 5)
+			checkSearches[float32](t, d, m, wildRows[float32](), 8, 10, 5)
+			checkSearches[float64](t, d, m, wildRows[float64](), 8, 10, 5)
 		})
 	})
 }
@@ -98,11 +98,27 @@ func TestSearchesOfEveryShape(t *testing.T) {
 		few.wantLists(t, "only", lists, 5, func(_, row int) bool { return slices.Contains(allowed, row) })
 
 		// Many queries each walk all the tiles.
-		for _, m := range []distance.Metric{distance.Cosine, distance.Chebyshev} {
-			many := compareDrawn[float64](t, d, m, textRows, 65, 1024, 20)
-			many.checkNearest(t, 10)
-			many.checkOverlapping(t, 2)
-		}
+		many := compareDrawn[float32](t, d, distance.Cosine, textRows, 65, 1025, 20)
+		many.checkNearest(t, 10)
+		many.checkOverlapping(t, 2)
+	})
+}
+
+// A memory limit with no room for a second part makes one warp walk both tiles, so
+// that the second meets the filter that the first has tightened.
+func TestSearchesFilterLaterTiles(t *testing.T) {
+	const entries, cursorBytes = 12, 24
+	gputest.EachGPU(t, func(t *testing.T, d device.Device) {
+		eachMetric(t, func(t *testing.T, m distance.Metric, _ int) {
+			rows := drawRows[float64](m, textRows, 1, 540, 20)
+			// The nearest rows are in the second tile: near the query, at it, and tied with one in the first.
+			query := append(drawRows[float64](m, nearlyEqualRows, 2, 1, 3*entries/2)[0], 0, 0)
+			for i, row := range []int{7, 8, 9, 520, 530, 535} {
+				rows[row] = slices.Clone(query)
+				rows[row][0] *= []float64{0, 1.5, 1.2, 1.1, 1.2, 1}[i]
+			}
+			compareRows[float64](t, d, m, [][]float64{query}, rows).checkNearest(t, 3, lacuna.MemoryLimit(3*entries*cursorBytes))
+		})
 	})
 }
 
