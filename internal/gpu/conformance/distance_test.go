@@ -107,17 +107,17 @@ func TestSearchesOfEveryShape(t *testing.T) {
 // A memory limit with no room for a second part makes one warp walk both tiles, so
 // that the second meets the filter that the first has tightened.
 func TestSearchesFilterLaterTiles(t *testing.T) {
-	const entries, cursorBytes = 12, 24
+	const width, limit = 66, 4 << 10 // Half of it holds 85 cursors, and the query has over 42 entries.
 	gputest.EachGPU(t, func(t *testing.T, d device.Device) {
 		eachMetric(t, func(t *testing.T, m distance.Metric, _ int) {
-			rows := drawRows[float64](m, textRows, 1, 540, 20)
+			rows := drawRows[float64](m, textRows, 1, 540, width)
 			// The nearest rows are in the second tile: near the query, at it, and tied with one in the first.
-			query := append(drawRows[float64](m, nearlyEqualRows, 2, 1, 3*entries/2)[0], 0, 0)
+			query := drawRows[float64](m, nearlyEqualRows, 2, 1, width)[0]
 			for i, row := range []int{7, 8, 9, 520, 530, 535} {
 				rows[row] = slices.Clone(query)
 				rows[row][0] *= []float64{0, 1.5, 1.2, 1.1, 1.2, 1}[i]
 			}
-			compareRows[float64](t, d, m, [][]float64{query}, rows).checkNearest(t, 3, lacuna.MemoryLimit(3*entries*cursorBytes))
+			compareRows[float64](t, d, m, [][]float64{query}, rows).checkNearest(t, 3, lacuna.MemoryLimit(limit))
 		})
 	})
 }
