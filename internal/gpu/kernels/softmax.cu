@@ -74,8 +74,8 @@ template <class T> DEVICE void softmax_gradient(const Softmax<T>& s, const TaskL
   }
 }
 
-#define SOFTMAX(T)                                                        \
-  KERNEL softmax_##T(Softmax<T> s, TaskList tasks) { softmax(s, tasks); } \
+#define SOFTMAX(T)                                                               \
+  KERNEL_FOR(3) softmax_##T(Softmax<T> s, TaskList tasks) { softmax(s, tasks); } \
   KERNEL softmax_gradient_##T(Softmax<T> s, TaskList tasks) { softmax_gradient(s, tasks); }
 SOFTMAX(float32)
 SOFTMAX(float64)
