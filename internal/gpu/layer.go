@@ -13,7 +13,7 @@ const threadTerms = 32 // of a sum
 func (d *Device) Arrange(c call.Call, dst backend.Address, a *backend.Compressed) error {
 	return d.run(c, func(q *queue) {
 		q.eachRun(a, []int{a.Members}, mostBlocksYZ, func(first, count int) {
-			rows, _ := q.view(a, first, rowsOf(a, false))
+			rows, _ := q.view(a, first, rowsOf(a))
 			g := q.over(rows.nnz)
 			g.y = count
 			q.launch(kernelFor("layer", "arrange", a.Values.Type), g, dst+rows.values-a.Values.Address(), rows)
@@ -47,10 +47,10 @@ func (d *Device) MultiplyGradients(c call.Call, p *backend.Product, g *backend.G
 		x, how, way := q.chunked(&p.X), summed, alongLines
 		var winners *backend.Array
 		if isExtreme(p.Reduce) {
-			winners, how, way = q.scratchArray(element.Int64, dz.Shape), routed, rowsOf(p.A, false)
+			winners, how, way = q.scratchArray(element.Int64, dz.Shape), routed, rowsOf(p.A)
 			q.multiply(&backend.Product{A: p.A, X: *x, Y: *dz, Reduce: p.Reduce}, winner, winners)
 		}
-		if way == rowsOf(p.A, false) {
+		if way == rowsOf(p.A) {
 			q.sample(&da, way, dz, x, winners)
 		} else {
 			q.sample(&da, way, x, dz, nil)
@@ -81,7 +81,7 @@ func (q *queue) undoReLU(dz, y *backend.Array) {
 func (q *queue) undoMean(dz *backend.Array, a *backend.Compressed) {
 	_, rows, columns := matrixShape(dz)
 	q.eachRun(a, commonBatch(a, dz, dz), mostBlocksYZ, func(first, count int) {
-		lengths, _ := q.view(a, first, rowsOf(a, false))
+		lengths, _ := q.view(a, first, rowsOf(a))
 		g := q.over(rows * columns)
 		g.y = count
 		q.launch(kernelFor("layer", "undo_mean", dz.Type), g, membersFrom(dz, first), lengths)

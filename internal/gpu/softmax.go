@@ -33,7 +33,7 @@ func (d *Device) Softmax(c call.Call, dst *backend.Compressed, in, upstream back
 			if p.NNZ == 0 {
 				return
 			}
-			way := rowsOf(dst, false)
+			way := rowsOf(dst)
 			if way == acrossLines && p.Width > p.NNZ {
 				way = acrossUsedPlaces
 			}

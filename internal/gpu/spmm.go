@@ -88,7 +88,7 @@ func (q *queue) multiply(p *backend.Product, how reduction, winners *backend.Arr
 	}
 	q.eachRun(p.A, commonBatch(p.A, x, &p.Y), most, func(first, count int) {
 		var pattern *backend.Pattern
-		if k.a, pattern = q.view(p.A, first, rowsOf(p.A, false)); p.Arranged {
+		if k.a, pattern = q.view(p.A, first, rowsOf(p.A)); p.Arranged {
 			k.a.order = indexArray{}
 		}
 		k.x, k.finish.y, k.winners = membersFrom(x, first), membersFrom(&p.Y, first), membersFrom(winners, first)

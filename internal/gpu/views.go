@@ -26,9 +26,9 @@ const (
 	acrossUsedPlaces
 )
 
-// rowsOf returns the direction of the rows of a, or of its transpose.
-func rowsOf(a *backend.Compressed, transposed bool) direction {
-	if a.ByColumns != transposed {
+// rowsOf returns the direction of the rows of a.
+func rowsOf(a *backend.Compressed) direction {
+	if a.ByColumns {
 		return acrossLines
 	}
 	return alongLines
