@@ -16,7 +16,6 @@ from pathlib import Path
 from compare import fastest
 
 HERE = Path(__file__).resolve().parent
-SCRIPTS = ("gpu.py", "gpu_peers.py", "gpu_targets.tsv", "compare.py", "peers.py", "targets.tsv")
 
 
 def pack(kit: Path, architecture: str) -> None:
@@ -28,8 +27,7 @@ def pack(kit: Path, architecture: str) -> None:
         (["build"], "lacuna", "./cmd/lacuna"),
     ):
         subprocess.run(["go", *verb, "-o", kit / name, package], cwd=HERE.parents[1], env=env, check=True)
-    for name in SCRIPTS:
-        shutil.copy(HERE / name, kit)
+    shutil.copytree(HERE, kit, dirs_exist_ok=True)
 
 
 def conforms(device: str) -> bool:
