@@ -14,4 +14,6 @@ fi
 for source; do
   name=$(basename "$source" .cu)
   nvcc -ptx -arch=compute_70 -std=c++17 -Werror all-warnings "$name.cu" -o "${OUT:-.}/$name.ptx"
+  # Private names hold a hash of the source's folder, which differs between checkouts.
+  sed -i -E 's/(_INTERNAL_|_GLOBAL__N__)[0-9a-f]{8}_/\100000000_/g' "${OUT:-.}/$name.ptx"
 done
