@@ -46,6 +46,7 @@ func operations[T tensor.Float]() map[string]operation[T] {
 	return map[string]operation[T]{
 		"knn":         {withMetric, (*input[T]).knn},
 		"self":        {withMetric, (*input[T]).self},
+		"index":       {withMetric, (*input[T]).index},
 		"query":       {withMetric, (*input[T]).query},
 		"knn1":        {withMetric, (*input[T]).knnSingly},
 		"knnbatch":    {withMetric, (*input[T]).knnBatch},

@@ -65,6 +65,18 @@ func (in *input[T]) knnAdded() (*trial, error) {
 	return in.queryTrial(in.grownIndex, lacuna.Threads(1))
 }
 
+// index times the building alone. Its check makes the search.
+func (in *input[T]) index() (*trial, error) {
+	queries, err := in.rows(0, searchQueries)
+	return newTrial(recycled(in.device, in.newIndex), func(index *distance.Index[T]) error {
+		found, err := index.Nearest(in.ctx, queries, neighbors)
+		if err != nil {
+			return err
+		}
+		return in.checkQueries(found)
+	}), err
+}
+
 // grownIndex returns an index of A whose last rows, at most half of all, were
 // added one at a time.
 func (in *input[T]) grownIndex() (*distance.Index[T], error) {

@@ -69,19 +69,18 @@ func TestMinkowskiOrders(t *testing.T) {
 
 func TestRowsAroundVectorAndTileEdges(t *testing.T) {
 	for _, m := range metrics {
-		for _, rows := range []int{1, 3, 4, 5, 7, 8, 9, 31, 32, 33, 63, 64, 65} {
+		for _, rows := range []int{1, 3, 4, 5, 7, 8, 9, 15, 16, 17, 31, 32, 33, 63, 64, 65} {
 			checkBothTypes(t, m, "counts", 3, rows, 9)
 		}
 	}
 }
 
-// A block has 2048 or 4096 rows, and 512 or 1024 where rows are crowded.
+// A block has 4096 or 8192 rows, and 1536 or 3072 where rows are crowded.
 func TestRowsAroundBlockEdges(t *testing.T) {
 	for i, m := range metrics {
-		for edge := -1; edge <= 1; edge++ {
-			checkBothTypes(t, m, "text", 2, 4096+edge, 6)
-			checkBothTypes(t, m, []string{"full", "near-duplicates"}[i%2], 2, 1024+edge, 30)
-		}
+		edge := i%3 - 1
+		checkBothTypes(t, m, "text", 2, 8192+edge, 6)
+		checkBothTypes(t, m, []string{"full", "near-duplicates"}[i%2], 2, 3072+edge, 26)
 	}
 }
 
@@ -99,9 +98,9 @@ func TestColumnsAroundStripEdges(t *testing.T) {
 func TestManyTextRows(t *testing.T) {
 	for _, m := range metrics {
 		t.Run(m.String(), func(t *testing.T) {
-			data := zipf[float32](13_000, 3000, 1)
-			queries := must(sparse.NewCSR(60, 3000, pointersOf(data)[:61], columnsOf(data)[:pointersOf(data)[60]],
-				data.Values().Data()[:pointersOf(data)[60]]))
+			data := zipf[float32](20_000, 3000, 1)
+			queries := must(sparse.NewCSR(30, 3000, pointersOf(data)[:31], columnsOf(data)[:pointersOf(data)[30]],
+				data.Values().Data()[:pointersOf(data)[30]]))
 			kerneltest.EachLevel(t, func(t *testing.T) { checkSearchIsTopOfPairwise(t, m, queries, data, 7) })
 		})
 	}

@@ -179,7 +179,7 @@ func mergeSteps[I Index](steps []uint8, x, y []I) int {
 		steps[n] = stepBoth
 	}
 	i, j := n, n
-	for ; i < len(x) && j < len(y); n++ {
+	for ; uint(i) < uint(len(x)) && uint(j) < uint(len(y)); n++ {
 		left, right := oneIf(x[i] <= y[j]), oneIf(y[j] <= x[i])
 		steps[n] = uint8(left + 2*right)
 		i, j = i+left, j+right
@@ -191,14 +191,6 @@ func mergeSteps[I Index](steps []uint8, x, y []I) int {
 	return n + rest
 }
 
-// orZero lets a replay read an operand at every step, though it has no entry left.
-func orZero[V any](s []V) []V {
-	if len(s) == 0 {
-		return make([]V, 1)
-	}
-	return s
-}
-
 func mergeIndices[I Index](dst, x, y []I, steps []uint8, intersect bool) {
 	i, j := 0, 0
 	if intersect {
@@ -208,12 +200,20 @@ func mergeIndices[I Index](dst, x, y []I, steps []uint8, intersect bool) {
 		}
 		return
 	}
-	x, y = orZero(x), orZero(y)
+	dst = dst[:len(steps)]
 	for k, step := range steps {
-		left, right := x[min(i, len(x)-1)], y[min(j, len(y)-1)]
+		left, right := orZero(x, i), orZero(y, j)
 		dst[k] = right ^ (left^right)&-I(step&1)
 		i, j = i+int(step&1), j+int(step>>1)
 	}
+}
+
+// orZero lets a replay read an operand at every step, though it has no entry left.
+func orZero[V any](s []V, i int) (v V) {
+	if uint(i) < uint(len(s)) {
+		return s[i]
+	}
+	return v
 }
 
 func mergeValues[T tensor.Element](c call.Call, plan *mergePlan, op mergeOp, size int, dst, x, y []T) error {
@@ -224,7 +224,7 @@ func mergeValues[T tensor.Element](c call.Call, plan *mergePlan, op mergeOp, siz
 		p := &plan.parts[i]
 		dst, x, y := dst[p.out*size:], x[p.left*size:], y[p.right*size:]
 		if size == 1 && op != mergeMul {
-			replayScalars(dst, orZero(x), orZero(y), p.steps, op == mergeSub)
+			replayScalars(dst, x, y, p.steps, op == mergeSub)
 		} else {
 			replayEntries(op, dst, x, y, p.steps, size)
 		}
@@ -237,7 +237,7 @@ func replayScalars[T tensor.Element](dst, x, y []T, steps []uint8, subtract bool
 	i, j := 0, 0
 	dst = dst[:len(steps)]
 	for k, step := range steps {
-		left[1], right[1] = x[min(i, len(x)-1)], y[min(j, len(y)-1)]
+		left[1], right[1] = orZero(x, i), orZero(y, j)
 		if subtract {
 			dst[k] = left[step&1] - right[step>>1&1]
 		} else {

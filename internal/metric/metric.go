@@ -94,6 +94,9 @@ func (m Metric) NonNegative() bool {
 	return m.Kind == BrayCurtis || m.Kind == Hellinger || m.Kind == JensenShannon || m.Kind == KL
 }
 
+// EqualRowsAreAtZero reports whether a row is 0 from itself.
+func (m Metric) EqualRowsAreAtZero() bool { return m.Kind != Dot && m.Kind != RussellRao }
+
 // Sign is -1 where larger results are nearer, and else 1.
 func (m Metric) Sign() float64 {
 	if m.Kind == Dot {

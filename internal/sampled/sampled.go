@@ -3,7 +3,6 @@
 package sampled
 
 import (
-	"slices"
 	"unsafe"
 
 	"github.com/lacuna-sparse/lacuna/internal/call"
@@ -14,7 +13,7 @@ import (
 
 const (
 	bandLines   = 256      // lines in a task, which share each packed panel
-	taskWork    = 1 << 22  // multiplications in a task
+	taskWork    = 1 << 24  // multiplications in a task
 	entryWork   = 16       // the cost of an entry or a line beside its multiplications
 	panelBytes  = 24 << 10 // pieces of right rows that stay in the first-level cache
 	panelLines  = 32       // the fewest lines that repay packing a panel
@@ -79,7 +78,7 @@ func Run[T element.Float, I element.Index](c call.Call, products []Product[T, I]
 	}
 	spaces := make([]*scratch[T, I], c.Threads())
 	meter := c.Meter(len(tiles))
-	grain := max(1, len(tiles)/(1+work/(taskWork/16)))
+	grain := max(1, len(tiles)/(1+work/(taskWork/64)))
 	return c.Ranges(len(tiles), grain, func(worker, lo, hi int) {
 		if spaces[worker] == nil {
 			spaces[worker] = new(scratch[T, I])
@@ -162,8 +161,11 @@ func (j *job[T, I]) do(p *Product[T, I], t tile, s *scratch[T, I]) {
 	if !t.whole {
 		for i, start := range starts {
 			row := p.Indices[start:ends[i]]
-			from, _ := slices.BinarySearch(row, I(t.first))
-			count, _ := slices.BinarySearch(row[from:], I(t.end))
+			from := countBelow(row, I(t.first))
+			count := len(row) - from
+			if !t.packed { // Each panel finds its own ends.
+				count = countBelow(row[from:], I(t.end))
+			}
 			s.starts[i], s.limits[i] = start+I(from), start+I(from+count)
 		}
 		starts, ends = s.starts[:len(starts)], s.limits[:len(starts)]
@@ -219,13 +221,14 @@ func (j *job[T, I]) byPanels(pass *sddmm.Pass[T, I], left []T, right Matrix[T], 
 	}
 }
 
-func countBelow[I element.Index](rising []I, bound I) int {
-	for n, index := range rising {
-		if index >= bound {
-			return n
-		}
+// countBelow is a binary search with no branch on the data, so that the searches
+// of consecutive lines overlap.
+func countBelow[I element.Index](rising []I, bound I) (n int) {
+	for left := len(rising); left > 0; left /= 2 {
+		below := (int(rising[n+(left-1)/2]) - int(bound)) >> 63
+		n += (left + 1) / 2 & below
 	}
-	return len(rising)
+	return n
 }
 
 // byBlocks treats each block as a small matrix with a full pattern.

@@ -83,10 +83,10 @@ func affordColumns(c call.Call, n int) error {
 // A panel costs a vector operation for every eight rows, and a posting list a
 // few scalar ones for each row in it.
 const (
-	denseShare = 12 // A column in one of this many rows is quicker in panels.
+	denseShare = 16 // A column in one of this many rows is quicker in panels.
 	// While the panels are narrow they stay in cache and a search can often skip
 	// them, so rarer columns pay too.
-	narrowShare, narrowPanel = 40, 48
+	narrowShare, narrowPanel = 24, 48
 	panelBudget              = 5       // Panels hold at most this many weights for each entry.
 	widestPanel              = 1 << 22 // Offsets in a panel have 32 bits.
 )

@@ -45,6 +45,16 @@ func (s Ints) slice(lo, hi int) Ints {
 	return Ints{Wide: s.Wide[lo:hi]}
 }
 
+// equal compares two arrays of one length.
+func (s Ints) equal(t Ints) bool {
+	for i := range s.Len() {
+		if s.At(i) != t.At(i) {
+			return false
+		}
+	}
+	return true
+}
+
 // Matrix is a valid matrix in compressed rows.
 type Matrix[T Float] struct {
 	Pointers, Columns Ints

@@ -13,10 +13,12 @@ import (
 const (
 	// A search skips the panels, and adds them only for the rows that a bound
 	// cannot rule out, as long as those are fewer than one in this many.
-	skipShare = 96
+	skipShare = 128
+	// It does not try where the bound lets one of so many rows pass.
+	sampledRows = 16
 	// Postings are revisited in place of a scan where they are fewer than one for
 	// this many rows.
-	revisitShare = 24
+	revisitShare = 64
 )
 
 // nearest is the search of one table for one group.
@@ -49,7 +51,6 @@ func (w *Worker[T]) Nearest(c call.Call, t *Table[T], offset int, g Group[T], se
 	}
 	for i := range w.group {
 		q := &w.group[i]
-		q.skipPanelsFrom = blockTiles * score.Tile[T]() / 2
 		q.done = q.done || selections[i].closed || n.goal.Overlapping && q.class == metric.Blank
 	}
 	w.sweep(n.visit)
@@ -97,13 +98,12 @@ func (n *nearest[T]) filter(q *query[T]) score.Filter[T] {
 func (n *nearest[T]) scan(q *query[T], b block[T], whole bool) {
 	t, f := n.table, n.filter(q)
 	pending := !b.complete && q.inPanels > 0
-	skip := pending && n.offset+b.first >= q.skipPanelsFrom
-	first := f
-	if skip {
-		first.Y, first.Floor = -q.panelFactor, T(math.Inf(-1))
-		first.Limit += q.panelBound + (score.Abs(f.Base)+score.Abs(f.Limit))*0x1p-19
-	} else if pending {
-		n.addPanels(n.op, q, b)
+	first := q.loosen(f)
+	skip := pending && t.passesFew(first, b)
+	if !skip {
+		if first = f; pending {
+			n.addPanels(n.op, q, b)
+		}
 	}
 	var hits []score.Entry[T]
 	terms, lengths := t.terms[b.first:], t.lengths[b.first:]
@@ -117,17 +117,53 @@ func (n *nearest[T]) scan(q *query[T], b block[T], whole bool) {
 		hits = score.Scan(b.sums, terms, lengths, first, n.hits)
 	}
 	if skip && len(hits)*skipShare > len(b.sums) {
-		q.skipPanelsFrom = 2 * (n.offset + b.first)
-	}
-	for _, hit := range hits {
-		row, sum := b.first+int(hit.At), hit.Value
-		if skip {
-			if sum = n.addLane(q, row, sum); !f.Passes(sum, t.terms[row], 0) {
-				continue
-			}
+		n.addPanels(n.op, q, b.holding(hits))
+		for i, hit := range hits {
+			hits[i].Value = b.sums[hit.At]
 		}
-		n.offer(q, row, sum)
+		clear(b.sums)
+	} else if skip && len(hits) > 0 {
+		n.addLanes(q, b.first, hits)
 	}
+	n.offerHits(q, f, b.first, hits)
+}
+
+// offerHits offers the rows of a block that pass the filter.
+func (n *nearest[T]) offerHits(q *query[T], f score.Filter[T], first int, hits []score.Entry[T]) {
+	t, s := n.table, &n.selections[q.place]
+	readsTerms := q.X != 0 || f.X != 0 || q.Form == score.Larger // Each would miss the cache.
+	for _, hit := range hits {
+		row, sum, term := first+int(hit.At), hit.Value, T(0)
+		if readsTerms {
+			term = t.terms[row]
+		}
+		if !f.Passes(sum, term, 0) || !s.admits(n.offset+row) || t.isIrregular(row) {
+			continue
+		}
+		if key := q.Key(sum, term); key >= q.Doubt {
+			s.offer(&n.c, Candidate[T]{n.sign * q.Distance(sum, term), key, n.offset + row})
+		} else if f = n.filter(q); f.Passes(sum, term, 0) && (!s.isFull() || s.found[0].Rank > 0) {
+			n.offerExact(q, row)
+		}
+	}
+}
+
+// loosen returns a filter for sums that lack the panels. It passes every row that
+// f might pass with them.
+func (q *query[T]) loosen(f score.Filter[T]) score.Filter[T] {
+	f.Y, f.Floor = -q.panelFactor, T(math.Inf(-1))
+	f.Limit += q.panelBound + (score.Abs(f.Base)+score.Abs(f.Limit))*0x1p-19
+	return f
+}
+
+// passesFew reports whether the filter stops the first rows of a block.
+func (t *Table[T]) passesFew(f score.Filter[T], b block[T]) bool {
+	for i, sum := range b.sums[:min(sampledRows, len(b.sums))] {
+		if f.Passes(sum, t.terms[b.first+i], t.lengths[b.first+i]) {
+			return false
+		}
+	}
+	return true
 }
 
 // passesUntouched reports whether a row with a sum of 0 might pass the filter.
@@ -136,26 +172,13 @@ func (t *Table[T]) passesUntouched(f score.Filter[T]) bool {
 	return f.Passes(0, T(t.leastTerm), length) || f.Passes(0, T(t.mostTerm), length)
 }
 
-func (n *nearest[T]) offer(q *query[T], row int, sum T) {
-	s, term := &n.selections[q.place], n.table.terms[row]
-	if !s.admits(n.offset+row) || n.table.isIrregular(row) {
-		return
-	}
-	key := q.Key(sum, term)
-	if key >= q.Doubt {
-		s.offer(n.c, Candidate[T]{n.sign * q.Distance(sum, term), key, n.offset + row})
-	} else if f := n.filter(q); f.Passes(sum, term, 0) && (!s.isFull() || s.found[0].Rank > 0) {
-		n.offerExact(q, row)
-	}
-}
-
 func (n *nearest[T]) offerExact(q *query[T], row int) {
 	s := &n.selections[q.place]
 	if !s.admits(n.offset + row) {
 		return
 	}
 	if distance, shared := n.exact(q, row); shared || !n.goal.Overlapping {
-		s.offer(n.c, Candidate[T]{n.sign * distance, T(math.NaN()), n.offset + row})
+		s.offer(&n.c, Candidate[T]{n.sign * distance, T(math.NaN()), n.offset + row})
 	}
 }
 

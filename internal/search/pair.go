@@ -1,6 +1,8 @@
 package search
 
 import (
+	"slices"
+
 	"github.com/lacuna-sparse/lacuna/internal/element"
 	"github.com/lacuna-sparse/lacuna/internal/metric"
 )
@@ -25,9 +27,12 @@ func (w *Worker[T]) exact(q *query[T], row int) (distance T, shared bool) {
 	if p.cancelled {
 		return 0, false
 	}
-	p.x, p.y = resize(p.x, n), resize(p.y, n)
 	aColumns, aValues := a.Columns.slice(aLo, aHi), a.Values[aLo:aHi]
 	bColumns, bValues := b.Columns.slice(bLo, bHi), b.Values[bLo:bHi]
+	if w.table.metric.EqualRowsAreAtZero() && slices.Equal(aValues, bValues) && aColumns.equal(bColumns) {
+		return 0, !metric.IsZero(aValues) // Most doubtful pairs are a row and itself, or its duplicate.
+	}
+	p.x, p.y = resize(p.x, n), resize(p.y, n)
 	switch {
 	case aColumns.Wide == nil && bColumns.Wide == nil:
 		n = align(p.x, p.y, aColumns.Narrow, aValues, bColumns.Narrow, bValues)

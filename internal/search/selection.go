@@ -27,6 +27,14 @@ func (a Candidate[T]) before(b Candidate[T]) bool {
 	return a.Rank < b.Rank || a.Rank == b.Rank && a.Row < b.Row
 }
 
+// compare orders candidates, no two of which are equal.
+func (a Candidate[T]) compare(b Candidate[T]) int {
+	if a.before(b) {
+		return -1
+	}
+	return 1
+}
+
 // A Selection gathers one query's nearest rows, from one table after another.
 type Selection[T Float] struct {
 	goal   *Goal
@@ -61,28 +69,37 @@ func (s *Selection[T]) farthest() (c Candidate[T], inclusive bool) {
 	return Candidate[T]{Rank: T(s.goal.Radius), key: T(math.NaN())}, true
 }
 
-func (s *Selection[T]) offer(c call.Call, next Candidate[T]) {
+func (s *Selection[T]) offer(c *call.Call, next Candidate[T]) {
 	switch {
 	case s.isFull():
 		if next.before(s.found[0]) {
-			s.sink(0, next)
+			s.replaceFarthest(next)
 		}
 	case next.Rank <= T(s.goal.Radius):
-		if s.found, s.err = call.Grow(c, s.found, 1); s.err != nil {
+		if s.found, s.err = call.Grow(*c, s.found, 1); s.err != nil {
 			s.Close()
 			return
 		}
 		s.found = append(s.found, next)
-		for i := len(s.found)/2 - 1; i >= 0 && s.isFull(); i-- {
-			s.sink(i, s.found[i])
+		if s.isFull() {
+			slices.SortFunc(s.found, func(a, b Candidate[T]) int { return b.compare(a) })
 		}
 	}
 }
 
-// sink puts c at place i of the heap, or below it.
-func (s *Selection[T]) sink(i int, c Candidate[T]) {
-	heap := s.found
-	for child := 2*i + 1; child < len(heap); i, child = child, 2*child+1 {
+// A heap of up to this size stays wholly sorted, which mispredicts fewer branches.
+const sortedHeap = 32
+
+func (s *Selection[T]) replaceFarthest(c Candidate[T]) {
+	heap, i := s.found, 0
+	if len(heap) <= sortedHeap {
+		for ; i+1 < len(heap) && c.before(heap[i+1]); i++ {
+			heap[i] = heap[i+1]
+		}
+		heap[i] = c
+		return
+	}
+	for child := 1; child < len(heap); i, child = child, 2*child+1 {
 		if child+1 < len(heap) && heap[child].before(heap[child+1]) {
 			child++
 		}
@@ -97,11 +114,6 @@ func (s *Selection[T]) sink(i int, c Candidate[T]) {
 // Sorted ends the query and returns its rows, nearest first. They are valid
 // until Reset.
 func (s *Selection[T]) Sorted() ([]Candidate[T], error) {
-	slices.SortFunc(s.found, func(a, b Candidate[T]) int {
-		if a.before(b) {
-			return -1
-		}
-		return 1
-	})
+	slices.SortFunc(s.found, Candidate[T].compare)
 	return s.found, s.err
 }

@@ -8,8 +8,8 @@ import (
 // The rows in a block, in tiles. One query's sums stay in the first-level cache;
 // in a crowded table the whole group has sums at once.
 const (
-	blockTiles        = 64
-	crowdedBlockTiles = 16
+	blockTiles        = 128
+	crowdedBlockTiles = 48
 )
 
 // block is one query's sums for some rows. Its capacity ends on a whole tile.
@@ -22,6 +22,14 @@ type block[T Float] struct {
 
 func (b block[T]) slice(lo, hi int) block[T] {
 	b.first, b.sums = b.first+lo, b.sums[lo:hi]
+	return b
+}
+
+// holding puts the sums of hits back into a block that was cleared.
+func (b block[T]) holding(hits []score.Entry[T]) block[T] {
+	for _, hit := range hits {
+		b.sums[hit.At] = hit.Value
+	}
 	return b
 }
 
@@ -79,7 +87,7 @@ func (w *Worker[T]) addPostings(q *query[T], b block[T]) int {
 		if n := score.Scatter(w.op, t.metric.P, spare, b.first, t.postings, cursors[:run]); n > 0 {
 			// Each tile of spare is a panel of one column.
 			one, span := [1]score.Entry[T]{{Value: 1}}, [2]int32{0, 1}
-			score.AddPanels(score.Product, b.sums, w.spare, one[:], span[:], along[T](len(spare), 1))
+			score.AddPanels(score.Product, b.sums, w.spare, one[:], span[:], along[T](len(spare), score.Tile[T]()))
 			clear(spare)
 			added += n
 		}
@@ -88,9 +96,9 @@ func (w *Worker[T]) addPostings(q *query[T], b block[T]) int {
 }
 
 // along is the walk of one query over the tiles of some rows.
-func along[T Float](rows, columns int) score.Walk {
+func along[T Float](rows, tileStride int) score.Walk {
 	tile := score.Tile[T]()
-	return score.Walk{Steps: (rows + tile - 1) / tile, Sums: tile, Panel: tile * columns}
+	return score.Walk{Steps: (rows + tile - 1) / tile, Sums: tile, Panel: tileStride}
 }
 
 // addPanels adds one query's entries in panels to a block.
@@ -98,19 +106,17 @@ func (w *Worker[T]) addPanels(op score.Op, q *query[T], b block[T]) {
 	t := w.table
 	for span := q.place; span < len(w.spans)-2; span += len(w.group) {
 		if w.spans[span] < w.spans[span+1] {
-			score.AddPanels(op, b.sums, t.panels[b.first*t.dense:], w.entries, w.spans[span:], along[T](len(b.sums), t.dense))
+			score.AddPanels(op, b.sums, t.panelsFrom(b.first), w.entries, w.spans[span:], along[T](len(b.sums), t.tileStride))
 		}
 	}
 }
 
-// addLane is addPanels for one row.
-func (w *Worker[T]) addLane(q *query[T], row int, sum T) T {
-	t, lane := w.table, row&(score.Tile[T]()-1)
-	panel := t.panels[(row-lane)*t.dense+lane:]
+// addLanes is addPanels for some rows of a block.
+func (w *Worker[T]) addLanes(q *query[T], first int, hits []score.Entry[T]) {
+	t := w.table
 	for span := q.place; span < len(w.spans)-2; span += len(w.group) {
-		sum += score.Lane(w.op, panel, w.entries[w.spans[span]:w.spans[span+1]])
+		score.AddLanes(w.op, hits, t.panelsFrom(first), t.tileStride, w.entries[w.spans[span]:w.spans[span+1]])
 	}
-	return sum
 }
 
 // addPanelsAcross takes the whole group across each strip of each panel while
@@ -118,7 +124,7 @@ func (w *Worker[T]) addLane(q *query[T], row int, sum T) T {
 func (w *Worker[T]) addPanelsAcross(first, rows, stride int) {
 	t, tile, size := w.table, score.Tile[T](), len(w.group)
 	for row := 0; row < rows && w.ctx.Err() == nil; row += tile {
-		panel := t.panels[(first+row)*t.dense:]
+		panel := t.panelsFrom(first + row)
 		for strip := range t.strips() {
 			walk := score.Walk{Steps: size, Sums: stride, Spans: 1}
 			walk.Prefetch, walk.PrefetchGap = min((strip+1)*t.strip, t.dense)*tile, tile/2

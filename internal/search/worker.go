@@ -44,7 +44,6 @@ type query[T Float] struct {
 	// The query's part of a score in the panels is at most
 	// panelFactor * the row's length there + panelBound.
 	panelFactor, panelBound T
-	skipPanelsFrom          int // the row from which a search tries that bound
 }
 
 // A Group is some consecutive queries.
@@ -158,18 +157,18 @@ func (q *query[T]) boundPanels(op score.Op, entries []score.Entry[T]) {
 
 // sortEntries puts the group's entries in panels in order of strip.
 func (w *Worker[T]) sortEntries() {
-	size, stripSize := len(w.group), int32(w.table.strip*score.Tile[T]())
+	size, stripSize := len(w.group), w.table.strip*w.table.columnStride
 	eachRun := func(visit func(span int, run []score.Entry[T])) {
 		rest := w.unsorted
 		for i := range w.group {
 			own := rest[:w.group[i].inPanels]
 			rest = rest[len(own):]
 			for len(own) > 0 {
-				strip, n := own[0].At/stripSize, 1
-				for n < len(own) && own[n].At < (strip+1)*stripSize {
+				strip, n := int(own[0].At)/stripSize, 1
+				for n < len(own) && int(own[n].At) < (strip+1)*stripSize {
 					n++
 				}
-				visit(int(strip)*size+i, own[:n])
+				visit(strip*size+i, own[:n])
 				own = own[n:]
 			}
 		}

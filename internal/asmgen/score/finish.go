@@ -10,6 +10,9 @@ import (
 // In the order of score.Form.
 var forms = []string{"scaled", "root", "quotient", "ratio", "larger"}
 
+// The processor's own prefetching stops at each page of the result.
+const resultsAhead = 2048
+
 func finish(f simd.Float) {
 	signature := "func(loop, n int, out, sums, x, rule, hits *byte) int"
 	doc := "is Finish for the Form loop and n rows, a multiple of the vector."
@@ -47,6 +50,7 @@ func finish(f simd.Float) {
 		case "larger":
 			f.Max(f.At(x, row), scale, d)
 		}
+		PREFETCHT0(f.At(out, row).Offset(resultsAhead))
 		f.Move(d, f.At(out, row))
 		MOVQ(f.Test(simd.Less, doubt, key), mask)
 		TESTQ(mask, mask)

@@ -20,6 +20,9 @@ func main() {
 		scan(f)
 		finish(f)
 	}
+	for _, f := range simd.Floats {
+		scatter(f)
+	}
 	Generate()
 }
 

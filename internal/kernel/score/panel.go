@@ -6,8 +6,8 @@ import (
 	"github.com/lacuna-sparse/lacuna/internal/kernel"
 )
 
-// Tile returns the number of rows in a panel: 256 bytes of them. A panel
-// holds the weights of those rows, column after column.
+// Tile returns the number of rows in a panel: 256 bytes of them. In each
+// column, the weights of those rows are adjacent.
 func Tile[T Float]() int { return 256 / sizeOf[T]() }
 
 // A Walk says how AddPanels moves: one query along many panels, or many queries
@@ -45,7 +45,7 @@ func AddPanels[T Float](op Op, sums, panels []T, entries []Entry[T], spans []int
 func addPanel[T Float](op Op, sums, panel []T, entries []Entry[T]) {
 	if op != Product {
 		for r := range sums {
-			sums[r] += Lane(op, panel[r:], entries)
+			sums[r] += lane(op, panel[r:], entries)
 		}
 		return
 	}
@@ -62,25 +62,41 @@ func addPanel[T Float](op Op, sums, panel []T, entries []Entry[T]) {
 	}
 }
 
-// Lane returns the total that AddPanels finds for the one row whose weights
-// begin at panel[0], rounded in the same way.
-func Lane[T Float](op Op, panel []T, entries []Entry[T]) (total T) {
-	fused := kernel.Current() >= kernel.AVX2
+// lane returns the total that AddPanels finds for the one row whose weights
+// begin at panel[0].
+func lane[T Float](op Op, panel []T, entries []Entry[T]) (total T) {
 	for _, e := range entries {
-		switch a, b := e.Value, panel[e.At]; {
-		case op == Product && fused:
-			total = T(math.FMA(float64(a), float64(b), float64(total)))
-		case op == Product:
+		switch a, b := e.Value, panel[e.At]; op {
+		case Product:
 			total += T(a * b)
-		case op == Min:
+		case Min:
 			total += min(a, b)
-		case op == SignedMin:
+		case SignedMin:
 			total += signedMin(a, b)
-		case op == Canberra:
+		case Canberra:
 			total += canberra(a, b)
 		default:
 			total += match(a, b)
 		}
 	}
 	return total
+}
+
+// AddLanes is AddPanels for single rows, rounded in the same way. It adds to the
+// Value of each hit, whose At is a row of panels whose tiles lie stride apart.
+func AddLanes[T Float](op Op, hits []Entry[T], panels []T, stride int, entries []Entry[T]) {
+	fused := op == Product && kernel.Current() >= kernel.AVX2
+	for i, hit := range hits {
+		row, tile := uint(hit.At), uint(Tile[T]())
+		panel := panels[row/tile*uint(stride)+row%tile:]
+		if !fused {
+			hits[i].Value += lane(op, panel, entries)
+			continue
+		}
+		var total T
+		for _, e := range entries {
+			total = T(math.FMA(float64(e.Value), float64(panel[e.At]), float64(total)))
+		}
+		hits[i].Value += total
+	}
 }

@@ -4,6 +4,7 @@ import (
 	"math"
 	"unsafe"
 
+	"github.com/lacuna-sparse/lacuna/internal/kernel"
 	"github.com/lacuna-sparse/lacuna/internal/kernel/elementary"
 )
 
@@ -11,7 +12,7 @@ import (
 const End = math.MaxInt32
 
 // A Cursor walks one posting list, a block of rows at a time, for one entry of
-// a query.
+// a query. Assembly relies on this layout.
 type Cursor[T Float] struct {
 	From, At int // the postings of the last block
 	Weight   T   // never 0
@@ -22,6 +23,9 @@ type Cursor[T Float] struct {
 // them. No cursor may stand before the block. It returns how many it added.
 // The order p concerns Power alone.
 func Scatter[T Float](op Op, p float64, sums []T, first int, postings []Entry[T], cursors []Cursor[T]) (added int) {
+	if op <= Min && len(cursors) > 0 && kernel.Current() >= kernel.AVX2 {
+		return scatterVector(op, sums, first, postings, cursors)
+	}
 	for i := range cursors {
 		c := &cursors[i]
 		c.From = c.At

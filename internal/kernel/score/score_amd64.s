@@ -1075,7 +1075,7 @@ xy_test:
 	RET
 
 // func finish32(loop int, n int, out *byte, sums *byte, x *byte, rule *byte, hits *byte) int
-// Requires: AVX, BMI
+// Requires: AVX, BMI, MMX+
 TEXT ·finish32(SB), NOSPLIT, $0-64
 	MOVQ         loop+0(FP), AX
 	CMPQ         AX, $0x01
@@ -1115,17 +1115,18 @@ scaled_hit:
 	JMP    scaled_clear
 
 scaled_vector:
-	VMULPS    (BX)(R8*4), Y1, Y6
-	VADDPS    Y0, Y6, Y6
-	VSUBPS    (DX)(R8*4), Y6, Y6
-	VMULPS    Y2, Y6, Y7
-	VADDPS    Y5, Y7, Y7
-	VMINPS    Y3, Y7, Y7
-	VMOVUPS   Y7, (CX)(R8*4)
-	VCMPPS    $0x11, Y4, Y6, Y6
-	VMOVMSKPS Y6, R9
-	TESTQ     R9, R9
-	JNE       scaled_doubt
+	VMULPS     (BX)(R8*4), Y1, Y6
+	VADDPS     Y0, Y6, Y6
+	VSUBPS     (DX)(R8*4), Y6, Y6
+	VMULPS     Y2, Y6, Y7
+	VADDPS     Y5, Y7, Y7
+	VMINPS     Y3, Y7, Y7
+	PREFETCHT0 2048(CX)(R8*4)
+	VMOVUPS    Y7, (CX)(R8*4)
+	VCMPPS     $0x11, Y4, Y6, Y6
+	VMOVMSKPS  Y6, R9
+	TESTQ      R9, R9
+	JNE        scaled_doubt
 
 scaled_clear:
 	VMOVUPS Y5, (DX)(R8*4)
@@ -1170,16 +1171,17 @@ root_hit:
 	JMP    root_clear
 
 root_vector:
-	VMULPS    (BX)(R8*4), Y1, Y5
-	VADDPS    Y0, Y5, Y5
-	VSUBPS    (DX)(R8*4), Y5, Y5
-	VMULPS    Y2, Y5, Y6
-	VSQRTPS   Y6, Y6
-	VMOVUPS   Y6, (CX)(R8*4)
-	VCMPPS    $0x11, Y3, Y5, Y5
-	VMOVMSKPS Y5, R9
-	TESTQ     R9, R9
-	JNE       root_doubt
+	VMULPS     (BX)(R8*4), Y1, Y5
+	VADDPS     Y0, Y5, Y5
+	VSUBPS     (DX)(R8*4), Y5, Y5
+	VMULPS     Y2, Y5, Y6
+	VSQRTPS    Y6, Y6
+	PREFETCHT0 2048(CX)(R8*4)
+	VMOVUPS    Y6, (CX)(R8*4)
+	VCMPPS     $0x11, Y3, Y5, Y5
+	VMOVMSKPS  Y5, R9
+	TESTQ      R9, R9
+	JNE        root_doubt
 
 root_clear:
 	VMOVUPS Y4, (DX)(R8*4)
@@ -1224,15 +1226,16 @@ quotient_hit:
 	JMP    quotient_clear
 
 quotient_vector:
-	VMULPS    (BX)(R8*4), Y1, Y5
-	VADDPS    Y0, Y5, Y5
-	VSUBPS    (DX)(R8*4), Y5, Y5
-	VDIVPS    Y2, Y5, Y6
-	VMOVUPS   Y6, (CX)(R8*4)
-	VCMPPS    $0x11, Y3, Y5, Y5
-	VMOVMSKPS Y5, R9
-	TESTQ     R9, R9
-	JNE       quotient_doubt
+	VMULPS     (BX)(R8*4), Y1, Y5
+	VADDPS     Y0, Y5, Y5
+	VSUBPS     (DX)(R8*4), Y5, Y5
+	VDIVPS     Y2, Y5, Y6
+	PREFETCHT0 2048(CX)(R8*4)
+	VMOVUPS    Y6, (CX)(R8*4)
+	VCMPPS     $0x11, Y3, Y5, Y5
+	VMOVMSKPS  Y5, R9
+	TESTQ      R9, R9
+	JNE        quotient_doubt
 
 quotient_clear:
 	VMOVUPS Y4, (DX)(R8*4)
@@ -1277,17 +1280,18 @@ ratio_hit:
 	JMP    ratio_clear
 
 ratio_vector:
-	VMULPS    (BX)(R8*4), Y1, Y5
-	VADDPS    Y0, Y5, Y5
-	VSUBPS    (DX)(R8*4), Y5, Y6
-	VMULPS    (DX)(R8*4), Y2, Y7
-	VSUBPS    Y7, Y5, Y7
-	VDIVPS    Y7, Y6, Y7
-	VMOVUPS   Y7, (CX)(R8*4)
-	VCMPPS    $0x11, Y3, Y6, Y5
-	VMOVMSKPS Y5, R9
-	TESTQ     R9, R9
-	JNE       ratio_doubt
+	VMULPS     (BX)(R8*4), Y1, Y5
+	VADDPS     Y0, Y5, Y5
+	VSUBPS     (DX)(R8*4), Y5, Y6
+	VMULPS     (DX)(R8*4), Y2, Y7
+	VSUBPS     Y7, Y5, Y7
+	VDIVPS     Y7, Y6, Y7
+	PREFETCHT0 2048(CX)(R8*4)
+	VMOVUPS    Y7, (CX)(R8*4)
+	VCMPPS     $0x11, Y3, Y6, Y5
+	VMOVMSKPS  Y5, R9
+	TESTQ      R9, R9
+	JNE        ratio_doubt
 
 ratio_clear:
 	VMOVUPS Y4, (DX)(R8*4)
@@ -1332,15 +1336,16 @@ larger_hit:
 	JMP    larger_clear
 
 larger_vector:
-	VMULPS    (BX)(R8*4), Y1, Y5
-	VADDPS    Y0, Y5, Y5
-	VSUBPS    (DX)(R8*4), Y5, Y5
-	VMAXPS    (BX)(R8*4), Y2, Y6
-	VMOVUPS   Y6, (CX)(R8*4)
-	VCMPPS    $0x11, Y3, Y5, Y5
-	VMOVMSKPS Y5, R9
-	TESTQ     R9, R9
-	JNE       larger_doubt
+	VMULPS     (BX)(R8*4), Y1, Y5
+	VADDPS     Y0, Y5, Y5
+	VSUBPS     (DX)(R8*4), Y5, Y5
+	VMAXPS     (BX)(R8*4), Y2, Y6
+	PREFETCHT0 2048(CX)(R8*4)
+	VMOVUPS    Y6, (CX)(R8*4)
+	VCMPPS     $0x11, Y3, Y5, Y5
+	VMOVMSKPS  Y5, R9
+	TESTQ      R9, R9
+	JNE        larger_doubt
 
 larger_clear:
 	VMOVUPS Y4, (DX)(R8*4)
@@ -2426,7 +2431,7 @@ xy_test:
 	RET
 
 // func finish64(loop int, n int, out *byte, sums *byte, x *byte, rule *byte, hits *byte) int
-// Requires: AVX, BMI
+// Requires: AVX, BMI, MMX+
 TEXT ·finish64(SB), NOSPLIT, $0-64
 	MOVQ         loop+0(FP), AX
 	CMPQ         AX, $0x01
@@ -2466,17 +2471,18 @@ scaled_hit:
 	JMP    scaled_clear
 
 scaled_vector:
-	VMULPD    (BX)(R8*8), Y1, Y6
-	VADDPD    Y0, Y6, Y6
-	VSUBPD    (DX)(R8*8), Y6, Y6
-	VMULPD    Y2, Y6, Y7
-	VADDPD    Y5, Y7, Y7
-	VMINPD    Y3, Y7, Y7
-	VMOVUPD   Y7, (CX)(R8*8)
-	VCMPPD    $0x11, Y4, Y6, Y6
-	VMOVMSKPD Y6, R9
-	TESTQ     R9, R9
-	JNE       scaled_doubt
+	VMULPD     (BX)(R8*8), Y1, Y6
+	VADDPD     Y0, Y6, Y6
+	VSUBPD     (DX)(R8*8), Y6, Y6
+	VMULPD     Y2, Y6, Y7
+	VADDPD     Y5, Y7, Y7
+	VMINPD     Y3, Y7, Y7
+	PREFETCHT0 2048(CX)(R8*8)
+	VMOVUPD    Y7, (CX)(R8*8)
+	VCMPPD     $0x11, Y4, Y6, Y6
+	VMOVMSKPD  Y6, R9
+	TESTQ      R9, R9
+	JNE        scaled_doubt
 
 scaled_clear:
 	VMOVUPD Y5, (DX)(R8*8)
@@ -2521,16 +2527,17 @@ root_hit:
 	JMP    root_clear
 
 root_vector:
-	VMULPD    (BX)(R8*8), Y1, Y5
-	VADDPD    Y0, Y5, Y5
-	VSUBPD    (DX)(R8*8), Y5, Y5
-	VMULPD    Y2, Y5, Y6
-	VSQRTPD   Y6, Y6
-	VMOVUPD   Y6, (CX)(R8*8)
-	VCMPPD    $0x11, Y3, Y5, Y5
-	VMOVMSKPD Y5, R9
-	TESTQ     R9, R9
-	JNE       root_doubt
+	VMULPD     (BX)(R8*8), Y1, Y5
+	VADDPD     Y0, Y5, Y5
+	VSUBPD     (DX)(R8*8), Y5, Y5
+	VMULPD     Y2, Y5, Y6
+	VSQRTPD    Y6, Y6
+	PREFETCHT0 2048(CX)(R8*8)
+	VMOVUPD    Y6, (CX)(R8*8)
+	VCMPPD     $0x11, Y3, Y5, Y5
+	VMOVMSKPD  Y5, R9
+	TESTQ      R9, R9
+	JNE        root_doubt
 
 root_clear:
 	VMOVUPD Y4, (DX)(R8*8)
@@ -2575,15 +2582,16 @@ quotient_hit:
 	JMP    quotient_clear
 
 quotient_vector:
-	VMULPD    (BX)(R8*8), Y1, Y5
-	VADDPD    Y0, Y5, Y5
-	VSUBPD    (DX)(R8*8), Y5, Y5
-	VDIVPD    Y2, Y5, Y6
-	VMOVUPD   Y6, (CX)(R8*8)
-	VCMPPD    $0x11, Y3, Y5, Y5
-	VMOVMSKPD Y5, R9
-	TESTQ     R9, R9
-	JNE       quotient_doubt
+	VMULPD     (BX)(R8*8), Y1, Y5
+	VADDPD     Y0, Y5, Y5
+	VSUBPD     (DX)(R8*8), Y5, Y5
+	VDIVPD     Y2, Y5, Y6
+	PREFETCHT0 2048(CX)(R8*8)
+	VMOVUPD    Y6, (CX)(R8*8)
+	VCMPPD     $0x11, Y3, Y5, Y5
+	VMOVMSKPD  Y5, R9
+	TESTQ      R9, R9
+	JNE        quotient_doubt
 
 quotient_clear:
 	VMOVUPD Y4, (DX)(R8*8)
@@ -2628,17 +2636,18 @@ ratio_hit:
 	JMP    ratio_clear
 
 ratio_vector:
-	VMULPD    (BX)(R8*8), Y1, Y5
-	VADDPD    Y0, Y5, Y5
-	VSUBPD    (DX)(R8*8), Y5, Y6
-	VMULPD    (DX)(R8*8), Y2, Y7
-	VSUBPD    Y7, Y5, Y7
-	VDIVPD    Y7, Y6, Y7
-	VMOVUPD   Y7, (CX)(R8*8)
-	VCMPPD    $0x11, Y3, Y6, Y5
-	VMOVMSKPD Y5, R9
-	TESTQ     R9, R9
-	JNE       ratio_doubt
+	VMULPD     (BX)(R8*8), Y1, Y5
+	VADDPD     Y0, Y5, Y5
+	VSUBPD     (DX)(R8*8), Y5, Y6
+	VMULPD     (DX)(R8*8), Y2, Y7
+	VSUBPD     Y7, Y5, Y7
+	VDIVPD     Y7, Y6, Y7
+	PREFETCHT0 2048(CX)(R8*8)
+	VMOVUPD    Y7, (CX)(R8*8)
+	VCMPPD     $0x11, Y3, Y6, Y5
+	VMOVMSKPD  Y5, R9
+	TESTQ      R9, R9
+	JNE        ratio_doubt
 
 ratio_clear:
 	VMOVUPD Y4, (DX)(R8*8)
@@ -2683,15 +2692,16 @@ larger_hit:
 	JMP    larger_clear
 
 larger_vector:
-	VMULPD    (BX)(R8*8), Y1, Y5
-	VADDPD    Y0, Y5, Y5
-	VSUBPD    (DX)(R8*8), Y5, Y5
-	VMAXPD    (BX)(R8*8), Y2, Y6
-	VMOVUPD   Y6, (CX)(R8*8)
-	VCMPPD    $0x11, Y3, Y5, Y5
-	VMOVMSKPD Y5, R9
-	TESTQ     R9, R9
-	JNE       larger_doubt
+	VMULPD     (BX)(R8*8), Y1, Y5
+	VADDPD     Y0, Y5, Y5
+	VSUBPD     (DX)(R8*8), Y5, Y5
+	VMAXPD     (BX)(R8*8), Y2, Y6
+	PREFETCHT0 2048(CX)(R8*8)
+	VMOVUPD    Y6, (CX)(R8*8)
+	VCMPPD     $0x11, Y3, Y5, Y5
+	VMOVMSKPD  Y5, R9
+	TESTQ      R9, R9
+	JNE        larger_doubt
 
 larger_clear:
 	VMOVUPD Y4, (DX)(R8*8)
@@ -3449,7 +3459,7 @@ xy_test:
 	RET
 
 // func finish32Wide(loop int, n int, out *byte, sums *byte, x *byte, rule *byte, hits *byte) int
-// Requires: AVX, AVX512DQ, AVX512F, BMI
+// Requires: AVX, AVX512DQ, AVX512F, BMI, MMX+
 TEXT ·finish32Wide(SB), NOSPLIT, $0-64
 	MOVQ         loop+0(FP), AX
 	CMPQ         AX, $0x01
@@ -3489,17 +3499,18 @@ scaled_hit:
 	JMP    scaled_clear
 
 scaled_vector:
-	VMULPS  (BX)(R8*4), Z1, Z6
-	VADDPS  Z0, Z6, Z6
-	VSUBPS  (DX)(R8*4), Z6, Z6
-	VMULPS  Z2, Z6, Z7
-	VADDPS  Z5, Z7, Z7
-	VMINPS  Z3, Z7, Z7
-	VMOVUPS Z7, (CX)(R8*4)
-	VCMPPS  $0x11, Z4, Z6, K1
-	KMOVW   K1, R9
-	TESTQ   R9, R9
-	JNE     scaled_doubt
+	VMULPS     (BX)(R8*4), Z1, Z6
+	VADDPS     Z0, Z6, Z6
+	VSUBPS     (DX)(R8*4), Z6, Z6
+	VMULPS     Z2, Z6, Z7
+	VADDPS     Z5, Z7, Z7
+	VMINPS     Z3, Z7, Z7
+	PREFETCHT0 2048(CX)(R8*4)
+	VMOVUPS    Z7, (CX)(R8*4)
+	VCMPPS     $0x11, Z4, Z6, K1
+	KMOVW      K1, R9
+	TESTQ      R9, R9
+	JNE        scaled_doubt
 
 scaled_clear:
 	VMOVUPS Z5, (DX)(R8*4)
@@ -3544,16 +3555,17 @@ root_hit:
 	JMP    root_clear
 
 root_vector:
-	VMULPS  (BX)(R8*4), Z1, Z5
-	VADDPS  Z0, Z5, Z5
-	VSUBPS  (DX)(R8*4), Z5, Z5
-	VMULPS  Z2, Z5, Z6
-	VSQRTPS Z6, Z6
-	VMOVUPS Z6, (CX)(R8*4)
-	VCMPPS  $0x11, Z3, Z5, K1
-	KMOVW   K1, R9
-	TESTQ   R9, R9
-	JNE     root_doubt
+	VMULPS     (BX)(R8*4), Z1, Z5
+	VADDPS     Z0, Z5, Z5
+	VSUBPS     (DX)(R8*4), Z5, Z5
+	VMULPS     Z2, Z5, Z6
+	VSQRTPS    Z6, Z6
+	PREFETCHT0 2048(CX)(R8*4)
+	VMOVUPS    Z6, (CX)(R8*4)
+	VCMPPS     $0x11, Z3, Z5, K1
+	KMOVW      K1, R9
+	TESTQ      R9, R9
+	JNE        root_doubt
 
 root_clear:
 	VMOVUPS Z4, (DX)(R8*4)
@@ -3598,15 +3610,16 @@ quotient_hit:
 	JMP    quotient_clear
 
 quotient_vector:
-	VMULPS  (BX)(R8*4), Z1, Z5
-	VADDPS  Z0, Z5, Z5
-	VSUBPS  (DX)(R8*4), Z5, Z5
-	VDIVPS  Z2, Z5, Z6
-	VMOVUPS Z6, (CX)(R8*4)
-	VCMPPS  $0x11, Z3, Z5, K1
-	KMOVW   K1, R9
-	TESTQ   R9, R9
-	JNE     quotient_doubt
+	VMULPS     (BX)(R8*4), Z1, Z5
+	VADDPS     Z0, Z5, Z5
+	VSUBPS     (DX)(R8*4), Z5, Z5
+	VDIVPS     Z2, Z5, Z6
+	PREFETCHT0 2048(CX)(R8*4)
+	VMOVUPS    Z6, (CX)(R8*4)
+	VCMPPS     $0x11, Z3, Z5, K1
+	KMOVW      K1, R9
+	TESTQ      R9, R9
+	JNE        quotient_doubt
 
 quotient_clear:
 	VMOVUPS Z4, (DX)(R8*4)
@@ -3651,17 +3664,18 @@ ratio_hit:
 	JMP    ratio_clear
 
 ratio_vector:
-	VMULPS  (BX)(R8*4), Z1, Z5
-	VADDPS  Z0, Z5, Z5
-	VSUBPS  (DX)(R8*4), Z5, Z6
-	VMULPS  (DX)(R8*4), Z2, Z7
-	VSUBPS  Z7, Z5, Z7
-	VDIVPS  Z7, Z6, Z7
-	VMOVUPS Z7, (CX)(R8*4)
-	VCMPPS  $0x11, Z3, Z6, K1
-	KMOVW   K1, R9
-	TESTQ   R9, R9
-	JNE     ratio_doubt
+	VMULPS     (BX)(R8*4), Z1, Z5
+	VADDPS     Z0, Z5, Z5
+	VSUBPS     (DX)(R8*4), Z5, Z6
+	VMULPS     (DX)(R8*4), Z2, Z7
+	VSUBPS     Z7, Z5, Z7
+	VDIVPS     Z7, Z6, Z7
+	PREFETCHT0 2048(CX)(R8*4)
+	VMOVUPS    Z7, (CX)(R8*4)
+	VCMPPS     $0x11, Z3, Z6, K1
+	KMOVW      K1, R9
+	TESTQ      R9, R9
+	JNE        ratio_doubt
 
 ratio_clear:
 	VMOVUPS Z4, (DX)(R8*4)
@@ -3706,15 +3720,16 @@ larger_hit:
 	JMP    larger_clear
 
 larger_vector:
-	VMULPS  (BX)(R8*4), Z1, Z5
-	VADDPS  Z0, Z5, Z5
-	VSUBPS  (DX)(R8*4), Z5, Z5
-	VMAXPS  (BX)(R8*4), Z2, Z6
-	VMOVUPS Z6, (CX)(R8*4)
-	VCMPPS  $0x11, Z3, Z5, K1
-	KMOVW   K1, R9
-	TESTQ   R9, R9
-	JNE     larger_doubt
+	VMULPS     (BX)(R8*4), Z1, Z5
+	VADDPS     Z0, Z5, Z5
+	VSUBPS     (DX)(R8*4), Z5, Z5
+	VMAXPS     (BX)(R8*4), Z2, Z6
+	PREFETCHT0 2048(CX)(R8*4)
+	VMOVUPS    Z6, (CX)(R8*4)
+	VCMPPS     $0x11, Z3, Z5, K1
+	KMOVW      K1, R9
+	TESTQ      R9, R9
+	JNE        larger_doubt
 
 larger_clear:
 	VMOVUPS Z4, (DX)(R8*4)
@@ -4472,7 +4487,7 @@ xy_test:
 	RET
 
 // func finish64Wide(loop int, n int, out *byte, sums *byte, x *byte, rule *byte, hits *byte) int
-// Requires: AVX, AVX512DQ, AVX512F, BMI
+// Requires: AVX, AVX512DQ, AVX512F, BMI, MMX+
 TEXT ·finish64Wide(SB), NOSPLIT, $0-64
 	MOVQ         loop+0(FP), AX
 	CMPQ         AX, $0x01
@@ -4512,17 +4527,18 @@ scaled_hit:
 	JMP    scaled_clear
 
 scaled_vector:
-	VMULPD  (BX)(R8*8), Z1, Z6
-	VADDPD  Z0, Z6, Z6
-	VSUBPD  (DX)(R8*8), Z6, Z6
-	VMULPD  Z2, Z6, Z7
-	VADDPD  Z5, Z7, Z7
-	VMINPD  Z3, Z7, Z7
-	VMOVUPD Z7, (CX)(R8*8)
-	VCMPPD  $0x11, Z4, Z6, K1
-	KMOVW   K1, R9
-	TESTQ   R9, R9
-	JNE     scaled_doubt
+	VMULPD     (BX)(R8*8), Z1, Z6
+	VADDPD     Z0, Z6, Z6
+	VSUBPD     (DX)(R8*8), Z6, Z6
+	VMULPD     Z2, Z6, Z7
+	VADDPD     Z5, Z7, Z7
+	VMINPD     Z3, Z7, Z7
+	PREFETCHT0 2048(CX)(R8*8)
+	VMOVUPD    Z7, (CX)(R8*8)
+	VCMPPD     $0x11, Z4, Z6, K1
+	KMOVW      K1, R9
+	TESTQ      R9, R9
+	JNE        scaled_doubt
 
 scaled_clear:
 	VMOVUPD Z5, (DX)(R8*8)
@@ -4567,16 +4583,17 @@ root_hit:
 	JMP    root_clear
 
 root_vector:
-	VMULPD  (BX)(R8*8), Z1, Z5
-	VADDPD  Z0, Z5, Z5
-	VSUBPD  (DX)(R8*8), Z5, Z5
-	VMULPD  Z2, Z5, Z6
-	VSQRTPD Z6, Z6
-	VMOVUPD Z6, (CX)(R8*8)
-	VCMPPD  $0x11, Z3, Z5, K1
-	KMOVW   K1, R9
-	TESTQ   R9, R9
-	JNE     root_doubt
+	VMULPD     (BX)(R8*8), Z1, Z5
+	VADDPD     Z0, Z5, Z5
+	VSUBPD     (DX)(R8*8), Z5, Z5
+	VMULPD     Z2, Z5, Z6
+	VSQRTPD    Z6, Z6
+	PREFETCHT0 2048(CX)(R8*8)
+	VMOVUPD    Z6, (CX)(R8*8)
+	VCMPPD     $0x11, Z3, Z5, K1
+	KMOVW      K1, R9
+	TESTQ      R9, R9
+	JNE        root_doubt
 
 root_clear:
 	VMOVUPD Z4, (DX)(R8*8)
@@ -4621,15 +4638,16 @@ quotient_hit:
 	JMP    quotient_clear
 
 quotient_vector:
-	VMULPD  (BX)(R8*8), Z1, Z5
-	VADDPD  Z0, Z5, Z5
-	VSUBPD  (DX)(R8*8), Z5, Z5
-	VDIVPD  Z2, Z5, Z6
-	VMOVUPD Z6, (CX)(R8*8)
-	VCMPPD  $0x11, Z3, Z5, K1
-	KMOVW   K1, R9
-	TESTQ   R9, R9
-	JNE     quotient_doubt
+	VMULPD     (BX)(R8*8), Z1, Z5
+	VADDPD     Z0, Z5, Z5
+	VSUBPD     (DX)(R8*8), Z5, Z5
+	VDIVPD     Z2, Z5, Z6
+	PREFETCHT0 2048(CX)(R8*8)
+	VMOVUPD    Z6, (CX)(R8*8)
+	VCMPPD     $0x11, Z3, Z5, K1
+	KMOVW      K1, R9
+	TESTQ      R9, R9
+	JNE        quotient_doubt
 
 quotient_clear:
 	VMOVUPD Z4, (DX)(R8*8)
@@ -4674,17 +4692,18 @@ ratio_hit:
 	JMP    ratio_clear
 
 ratio_vector:
-	VMULPD  (BX)(R8*8), Z1, Z5
-	VADDPD  Z0, Z5, Z5
-	VSUBPD  (DX)(R8*8), Z5, Z6
-	VMULPD  (DX)(R8*8), Z2, Z7
-	VSUBPD  Z7, Z5, Z7
-	VDIVPD  Z7, Z6, Z7
-	VMOVUPD Z7, (CX)(R8*8)
-	VCMPPD  $0x11, Z3, Z6, K1
-	KMOVW   K1, R9
-	TESTQ   R9, R9
-	JNE     ratio_doubt
+	VMULPD     (BX)(R8*8), Z1, Z5
+	VADDPD     Z0, Z5, Z5
+	VSUBPD     (DX)(R8*8), Z5, Z6
+	VMULPD     (DX)(R8*8), Z2, Z7
+	VSUBPD     Z7, Z5, Z7
+	VDIVPD     Z7, Z6, Z7
+	PREFETCHT0 2048(CX)(R8*8)
+	VMOVUPD    Z7, (CX)(R8*8)
+	VCMPPD     $0x11, Z3, Z6, K1
+	KMOVW      K1, R9
+	TESTQ      R9, R9
+	JNE        ratio_doubt
 
 ratio_clear:
 	VMOVUPD Z4, (DX)(R8*8)
@@ -4729,15 +4748,16 @@ larger_hit:
 	JMP    larger_clear
 
 larger_vector:
-	VMULPD  (BX)(R8*8), Z1, Z5
-	VADDPD  Z0, Z5, Z5
-	VSUBPD  (DX)(R8*8), Z5, Z5
-	VMAXPD  (BX)(R8*8), Z2, Z6
-	VMOVUPD Z6, (CX)(R8*8)
-	VCMPPD  $0x11, Z3, Z5, K1
-	KMOVW   K1, R9
-	TESTQ   R9, R9
-	JNE     larger_doubt
+	VMULPD     (BX)(R8*8), Z1, Z5
+	VADDPD     Z0, Z5, Z5
+	VSUBPD     (DX)(R8*8), Z5, Z5
+	VMAXPD     (BX)(R8*8), Z2, Z6
+	PREFETCHT0 2048(CX)(R8*8)
+	VMOVUPD    Z6, (CX)(R8*8)
+	VCMPPD     $0x11, Z3, Z5, K1
+	KMOVW      K1, R9
+	TESTQ      R9, R9
+	JNE        larger_doubt
 
 larger_clear:
 	VMOVUPD Z4, (DX)(R8*8)
@@ -4750,4 +4770,330 @@ larger_test:
 	SHRQ $0x04, DI
 	MOVQ DI, ret+56(FP)
 	VZEROUPPER
+	RET
+
+// func scatter32(loop int, sums *byte, first int, end int, postings *byte, cursors *byte, n int) int
+// Requires: AVX, CMOV, FMA3, MMX+
+TEXT ·scatter32(SB), NOSPLIT, $0-64
+	MOVQ   loop+0(FP), AX
+	CMPQ   AX, $0x01
+	JEQ    min
+	MOVQ   sums+8(FP), AX
+	MOVQ   first+16(FP), CX
+	MOVQ   end+24(FP), DX
+	MOVQ   postings+32(FP), BX
+	MOVQ   cursors+40(FP), SI
+	MOVQ   n+48(FP), DI
+	NEGQ   CX
+	LEAQ   (AX)(CX*4), AX
+	IMUL3Q $0x18, DI, DI
+	LEAQ   -24(SI)(DI*1), DI
+	XORQ   CX, CX
+
+product_cursor:
+	LEAQ       72(SI), R8
+	CMPQ       R8, DI
+	CMOVQHI    DI, R8
+	MOVQ       8(R8), R8
+	SHLQ       $0x03, R8
+	PREFETCHT0 (BX)(R8*1)
+	PREFETCHT0 64(BX)(R8*1)
+	PREFETCHT0 128(BX)(R8*1)
+	PREFETCHT0 192(BX)(R8*1)
+	MOVQ       8(SI), R8
+	MOVQ       R8, (SI)
+	SUBQ       R8, CX
+	SHLQ       $0x03, R8
+	ADDQ       BX, R8
+	VMOVSS     16(SI), X0
+
+product_posting:
+	PREFETCHT0  256(R8)
+	MOVL        (R8), R9
+	CMPQ        R9, DX
+	JGE         product_stop0
+	VMOVSS      (AX)(R9*4), X1
+	VFMADD231SS 4(R8), X0, X1
+	VMOVSS      X1, (AX)(R9*4)
+	MOVL        8(R8), R9
+	CMPQ        R9, DX
+	JGE         product_stop1
+	VMOVSS      (AX)(R9*4), X1
+	VFMADD231SS 12(R8), X0, X1
+	VMOVSS      X1, (AX)(R9*4)
+	MOVL        16(R8), R9
+	CMPQ        R9, DX
+	JGE         product_stop2
+	VMOVSS      (AX)(R9*4), X1
+	VFMADD231SS 20(R8), X0, X1
+	VMOVSS      X1, (AX)(R9*4)
+	MOVL        24(R8), R9
+	CMPQ        R9, DX
+	JGE         product_stop3
+	VMOVSS      (AX)(R9*4), X1
+	VFMADD231SS 28(R8), X0, X1
+	VMOVSS      X1, (AX)(R9*4)
+	ADDQ        $0x20, R8
+	JMP         product_posting
+
+product_stop3:
+	ADDQ $0x08, R8
+
+product_stop2:
+	ADDQ $0x08, R8
+
+product_stop1:
+	ADDQ $0x08, R8
+
+product_stop0:
+	SUBQ BX, R8
+	SHRQ $0x03, R8
+	MOVQ R8, 8(SI)
+	ADDQ R8, CX
+	ADDQ $0x18, SI
+	CMPQ SI, DI
+	JLS  product_cursor
+	MOVQ CX, ret+56(FP)
+	RET
+
+min:
+	MOVQ   sums+8(FP), AX
+	MOVQ   first+16(FP), CX
+	MOVQ   end+24(FP), DX
+	MOVQ   postings+32(FP), BX
+	MOVQ   cursors+40(FP), SI
+	MOVQ   n+48(FP), DI
+	NEGQ   CX
+	LEAQ   (AX)(CX*4), AX
+	IMUL3Q $0x18, DI, DI
+	LEAQ   -24(SI)(DI*1), DI
+	XORQ   CX, CX
+
+min_cursor:
+	LEAQ       72(SI), R8
+	CMPQ       R8, DI
+	CMOVQHI    DI, R8
+	MOVQ       8(R8), R8
+	SHLQ       $0x03, R8
+	PREFETCHT0 (BX)(R8*1)
+	PREFETCHT0 64(BX)(R8*1)
+	PREFETCHT0 128(BX)(R8*1)
+	PREFETCHT0 192(BX)(R8*1)
+	MOVQ       8(SI), R8
+	MOVQ       R8, (SI)
+	SUBQ       R8, CX
+	SHLQ       $0x03, R8
+	ADDQ       BX, R8
+	VMOVSS     16(SI), X0
+
+min_posting:
+	PREFETCHT0 256(R8)
+	MOVL       (R8), R9
+	CMPQ       R9, DX
+	JGE        min_stop0
+	VMINSS     4(R8), X0, X1
+	VADDSS     (AX)(R9*4), X1, X1
+	VMOVSS     X1, (AX)(R9*4)
+	MOVL       8(R8), R9
+	CMPQ       R9, DX
+	JGE        min_stop1
+	VMINSS     12(R8), X0, X1
+	VADDSS     (AX)(R9*4), X1, X1
+	VMOVSS     X1, (AX)(R9*4)
+	MOVL       16(R8), R9
+	CMPQ       R9, DX
+	JGE        min_stop2
+	VMINSS     20(R8), X0, X1
+	VADDSS     (AX)(R9*4), X1, X1
+	VMOVSS     X1, (AX)(R9*4)
+	MOVL       24(R8), R9
+	CMPQ       R9, DX
+	JGE        min_stop3
+	VMINSS     28(R8), X0, X1
+	VADDSS     (AX)(R9*4), X1, X1
+	VMOVSS     X1, (AX)(R9*4)
+	ADDQ       $0x20, R8
+	JMP        min_posting
+
+min_stop3:
+	ADDQ $0x08, R8
+
+min_stop2:
+	ADDQ $0x08, R8
+
+min_stop1:
+	ADDQ $0x08, R8
+
+min_stop0:
+	SUBQ BX, R8
+	SHRQ $0x03, R8
+	MOVQ R8, 8(SI)
+	ADDQ R8, CX
+	ADDQ $0x18, SI
+	CMPQ SI, DI
+	JLS  min_cursor
+	MOVQ CX, ret+56(FP)
+	RET
+
+// func scatter64(loop int, sums *byte, first int, end int, postings *byte, cursors *byte, n int) int
+// Requires: AVX, CMOV, FMA3, MMX+
+TEXT ·scatter64(SB), NOSPLIT, $0-64
+	MOVQ   loop+0(FP), AX
+	CMPQ   AX, $0x01
+	JEQ    min
+	MOVQ   sums+8(FP), AX
+	MOVQ   first+16(FP), CX
+	MOVQ   end+24(FP), DX
+	MOVQ   postings+32(FP), BX
+	MOVQ   cursors+40(FP), SI
+	MOVQ   n+48(FP), DI
+	NEGQ   CX
+	LEAQ   (AX)(CX*8), AX
+	IMUL3Q $0x18, DI, DI
+	LEAQ   -24(SI)(DI*1), DI
+	XORQ   CX, CX
+
+product_cursor:
+	LEAQ       72(SI), R8
+	CMPQ       R8, DI
+	CMOVQHI    DI, R8
+	MOVQ       8(R8), R8
+	SHLQ       $0x04, R8
+	PREFETCHT0 (BX)(R8*1)
+	PREFETCHT0 64(BX)(R8*1)
+	PREFETCHT0 128(BX)(R8*1)
+	PREFETCHT0 192(BX)(R8*1)
+	MOVQ       8(SI), R8
+	MOVQ       R8, (SI)
+	SUBQ       R8, CX
+	SHLQ       $0x04, R8
+	ADDQ       BX, R8
+	VMOVSD     16(SI), X0
+
+product_posting:
+	PREFETCHT0  256(R8)
+	MOVL        (R8), R9
+	CMPQ        R9, DX
+	JGE         product_stop0
+	VMOVSD      (AX)(R9*8), X1
+	VFMADD231SD 8(R8), X0, X1
+	VMOVSD      X1, (AX)(R9*8)
+	MOVL        16(R8), R9
+	CMPQ        R9, DX
+	JGE         product_stop1
+	VMOVSD      (AX)(R9*8), X1
+	VFMADD231SD 24(R8), X0, X1
+	VMOVSD      X1, (AX)(R9*8)
+	MOVL        32(R8), R9
+	CMPQ        R9, DX
+	JGE         product_stop2
+	VMOVSD      (AX)(R9*8), X1
+	VFMADD231SD 40(R8), X0, X1
+	VMOVSD      X1, (AX)(R9*8)
+	MOVL        48(R8), R9
+	CMPQ        R9, DX
+	JGE         product_stop3
+	VMOVSD      (AX)(R9*8), X1
+	VFMADD231SD 56(R8), X0, X1
+	VMOVSD      X1, (AX)(R9*8)
+	ADDQ        $0x40, R8
+	JMP         product_posting
+
+product_stop3:
+	ADDQ $0x10, R8
+
+product_stop2:
+	ADDQ $0x10, R8
+
+product_stop1:
+	ADDQ $0x10, R8
+
+product_stop0:
+	SUBQ BX, R8
+	SHRQ $0x04, R8
+	MOVQ R8, 8(SI)
+	ADDQ R8, CX
+	ADDQ $0x18, SI
+	CMPQ SI, DI
+	JLS  product_cursor
+	MOVQ CX, ret+56(FP)
+	RET
+
+min:
+	MOVQ   sums+8(FP), AX
+	MOVQ   first+16(FP), CX
+	MOVQ   end+24(FP), DX
+	MOVQ   postings+32(FP), BX
+	MOVQ   cursors+40(FP), SI
+	MOVQ   n+48(FP), DI
+	NEGQ   CX
+	LEAQ   (AX)(CX*8), AX
+	IMUL3Q $0x18, DI, DI
+	LEAQ   -24(SI)(DI*1), DI
+	XORQ   CX, CX
+
+min_cursor:
+	LEAQ       72(SI), R8
+	CMPQ       R8, DI
+	CMOVQHI    DI, R8
+	MOVQ       8(R8), R8
+	SHLQ       $0x04, R8
+	PREFETCHT0 (BX)(R8*1)
+	PREFETCHT0 64(BX)(R8*1)
+	PREFETCHT0 128(BX)(R8*1)
+	PREFETCHT0 192(BX)(R8*1)
+	MOVQ       8(SI), R8
+	MOVQ       R8, (SI)
+	SUBQ       R8, CX
+	SHLQ       $0x04, R8
+	ADDQ       BX, R8
+	VMOVSD     16(SI), X0
+
+min_posting:
+	PREFETCHT0 256(R8)
+	MOVL       (R8), R9
+	CMPQ       R9, DX
+	JGE        min_stop0
+	VMINSD     8(R8), X0, X1
+	VADDSD     (AX)(R9*8), X1, X1
+	VMOVSD     X1, (AX)(R9*8)
+	MOVL       16(R8), R9
+	CMPQ       R9, DX
+	JGE        min_stop1
+	VMINSD     24(R8), X0, X1
+	VADDSD     (AX)(R9*8), X1, X1
+	VMOVSD     X1, (AX)(R9*8)
+	MOVL       32(R8), R9
+	CMPQ       R9, DX
+	JGE        min_stop2
+	VMINSD     40(R8), X0, X1
+	VADDSD     (AX)(R9*8), X1, X1
+	VMOVSD     X1, (AX)(R9*8)
+	MOVL       48(R8), R9
+	CMPQ       R9, DX
+	JGE        min_stop3
+	VMINSD     56(R8), X0, X1
+	VADDSD     (AX)(R9*8), X1, X1
+	VMOVSD     X1, (AX)(R9*8)
+	ADDQ       $0x40, R8
+	JMP        min_posting
+
+min_stop3:
+	ADDQ $0x10, R8
+
+min_stop2:
+	ADDQ $0x10, R8
+
+min_stop1:
+	ADDQ $0x10, R8
+
+min_stop0:
+	SUBQ BX, R8
+	SHRQ $0x04, R8
+	MOVQ R8, 8(SI)
+	ADDQ R8, CX
+	ADDQ $0x18, SI
+	CMPQ SI, DI
+	JLS  min_cursor
+	MOVQ CX, ret+56(FP)
 	RET

@@ -63,3 +63,13 @@ func scan64Wide(loop int, n int, sums *byte, x *byte, y *byte, filter *byte, hit
 //
 //go:noescape
 func finish64Wide(loop int, n int, out *byte, sums *byte, x *byte, rule *byte, hits *byte) int
+
+// scatter32 is Scatter for the Op loop, the rows from first up to end, and n > 0 cursors.
+//
+//go:noescape
+func scatter32(loop int, sums *byte, first int, end int, postings *byte, cursors *byte, n int) int
+
+// scatter64 is Scatter for the Op loop, the rows from first up to end, and n > 0 cursors.
+//
+//go:noescape
+func scatter64(loop int, sums *byte, first int, end int, postings *byte, cursors *byte, n int) int

@@ -62,3 +62,10 @@ func finishVector[T Float](out, sums, x []T, r *Rule[T], hits []Entry[T]) int {
 		return finish64(int(r.Form), len(sums), start(out), start(sums), start(x), address(r), start(hits))
 	}
 }
+
+func scatterVector[T Float](op Op, sums []T, first int, postings []Entry[T], cursors []Cursor[T]) int {
+	if sizeOf[T]() == 4 {
+		return scatter32(int(op), start(sums), first, first+len(sums), start(postings), start(cursors), len(cursors))
+	}
+	return scatter64(int(op), start(sums), first, first+len(sums), start(postings), start(cursors), len(cursors))
+}

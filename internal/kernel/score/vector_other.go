@@ -9,3 +9,5 @@ func addPanelsVector[T Float](Op, []T, []T, []Entry[T], []int32, Walk) { panic("
 func scanVector[T Float](_, _, _ []T, _ Filter[T], _ []Entry[T]) int { panic("no vector code") }
 
 func finishVector[T Float](_, _, _ []T, _ *Rule[T], _ []Entry[T]) int { panic("no vector code") }
+
+func scatterVector[T Float](Op, []T, int, []Entry[T], []Cursor[T]) int { panic("no vector code") }

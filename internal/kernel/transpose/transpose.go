@@ -6,6 +6,7 @@ import (
 	"unsafe"
 
 	"github.com/lacuna-sparse/lacuna/internal/element"
+	"github.com/lacuna-sparse/lacuna/internal/kernel/prefetch"
 )
 
 // Word is a value of 4, 8 or 16 bytes that is moved and never computed with.
@@ -48,21 +49,33 @@ type Placer[I element.Index, V Word] struct {
 	NewValues         []V
 }
 
-// Lines places all entries of the lines from lo up to hi.
+// Lines places all entries of the lines from lo up to hi. It finds a batch of
+// places, has them fetched, and only then writes.
 //
 //go:noinline
 func (p *Placer[I, V]) Lines(lo, hi int) {
-	indices, values, next := unsafe.SliceData(p.Indices), unsafe.SliceData(p.Values), unsafe.SliceData(p.Next)
-	newIndices, newValues := unsafe.SliceData(p.NewIndices), unsafe.SliceData(p.NewValues)
-	pointers := unsafe.SliceData(p.Pointers)
-	k := int(*slot(pointers, lo))
-	for line := lo; line < hi; line++ {
-		for end := int(*slot(pointers, line+1)); k < end; k++ {
-			cursor := slot(next, int(*slot(indices, k)))
-			at := *cursor
-			*cursor = at + 1
-			*slot(newIndices, int(at)) = I(line)
-			*slot(newValues, int(at)) = *slot(values, k)
+	var (
+		places [prefetch.Batch]int
+		steps  [prefetch.Batch]I // how many lines begin at each entry
+	)
+	next, newIndices, newValues := unsafe.SliceData(p.Next), unsafe.SliceData(p.NewIndices), unsafe.SliceData(p.NewValues)
+	line, begun := I(lo), lo+1
+	for k, end := int(p.Pointers[lo]), int(p.Pointers[hi]); k < end; k += len(places) {
+		batch := places[:min(len(places), end-k)]
+		for i, j := range p.Indices[k:][:len(batch)] {
+			cursor := slot(next, int(j))
+			batch[i] = int(*cursor)
+			*cursor++
+		}
+		prefetch.Places(p.NewIndices, batch)
+		prefetch.Places(p.NewValues, batch)
+		clear(steps[:])
+		for ; int(p.Pointers[begun]) < k+len(batch); begun++ {
+			steps[int(p.Pointers[begun])-k]++
+		}
+		for i, v := range p.Values[k:][:len(batch)] {
+			line += steps[i]
+			*slot(newIndices, batch[i]), *slot(newValues, batch[i]) = line, v
 		}
 	}
 }
