@@ -3,9 +3,11 @@ package distance_test
 import (
 	"fmt"
 	"math"
+	"math/rand/v2"
 	"slices"
 	"testing"
 
+	"github.com/lacuna-sparse/lacuna"
 	"github.com/lacuna-sparse/lacuna/distance"
 	"github.com/lacuna-sparse/lacuna/internal/kernel/kerneltest"
 	"github.com/lacuna-sparse/lacuna/sparse"
@@ -91,6 +93,31 @@ func TestColumnsAroundStripEdges(t *testing.T) {
 			checkBothTypes(t, m, "full", 4, 40, width)
 			checkBothTypes(t, m, "full", 4, 2, width)
 		}
+	}
+}
+
+// Queries with no zero take the panels four at a time, and must round as one does.
+func TestDenseQueriesAreAsSingleOnes(t *testing.T) {
+	t.Run("float32", checkDenseQueries[float32])
+	t.Run("float64", checkDenseQueries[float64])
+}
+
+func checkDenseQueries[T tensor.Float](t *testing.T) {
+	normal := func(r *rand.Rand, _, _ int) float64 { return r.NormFloat64() }
+	for _, width := range []int{17, 96, 100} {
+		rows := slices.DeleteFunc(draw[T](distance.Dot, normal, 1, 280, width), isZero)
+		data := matrix[T](t, rows...)
+		kerneltest.EachLevel(t, func(t *testing.T) {
+			for _, queries := range []int{4, 11} {
+				all := must(distance.Pairwise(t.Context(), matrix[T](t, rows[:queries]...), data, distance.Dot, lacuna.Threads(1)))
+				checkDistances(t, all.Data(), truths[T](distance.Dot, rows[:queries], rows))
+				for i := range queries {
+					if one := must(distance.Pairwise(t.Context(), matrix[T](t, rows[i]), data, distance.Dot)); !slices.Equal(one.Data(), all.Row(i)) {
+						t.Fatalf("width %d: query %d of %d differs from the same one alone", width, i, queries)
+					}
+				}
+			}
+		})
 	}
 }
 

@@ -141,6 +141,9 @@ func (n *nearest[T]) offerHits(q *query[T], f score.Filter[T], first int, hits [
 			continue
 		}
 		if key := q.Key(sum, term); key >= q.Doubt {
+			if q.Form <= score.Quotient && s.isFull() && key >= s.found[0].key {
+				continue // The filter is older than the farthest row.
+			}
 			s.offer(&n.c, Candidate[T]{n.sign * q.Distance(sum, term), key, n.offset + row})
 		} else if f = n.filter(q); f.Passes(sum, term, 0) && (!s.isFull() || s.found[0].Rank > 0) {
 			n.offerExact(q, row)

@@ -6,10 +6,13 @@ import (
 )
 
 // The rows in a block, in tiles. One query's sums stay in the first-level cache;
-// in a crowded table the whole group has sums at once.
+// in a crowded table the whole group has sums at once. Long blocks cut posting
+// lists into fewer pieces, so a table with hardly any takes short ones, whose sums
+// stay in the second-level cache.
 const (
 	blockTiles        = 128
 	crowdedBlockTiles = 48
+	denseBlockTiles   = 4
 )
 
 // block is one query's sums for some rows. Its capacity ends on a whole tile.
@@ -40,7 +43,9 @@ func (w *Worker[T]) sweep(visit func(q *query[T], b block[T])) {
 	size, stride := blockTiles*tile, 0
 	crowded := t.isCrowded() && len(w.group) > 1
 	if crowded {
-		size = crowdedBlockTiles * tile
+		if size = crowdedBlockTiles * tile; len(t.Values)-t.inPanels < t.Rows() {
+			size = denseBlockTiles * tile
+		}
 		stride = size + tile/4 // The odd cache line spreads the queries over the cache's sets.
 	}
 	if need := blockTiles*tile + stride*len(w.group); len(w.sums) < need {
@@ -126,9 +131,12 @@ func (w *Worker[T]) addPanelsAcross(first, rows, stride int) {
 	for row := 0; row < rows && w.ctx.Err() == nil; row += tile {
 		panel := t.panelsFrom(first + row)
 		for strip := range t.strips() {
-			walk := score.Walk{Steps: size, Sums: stride, Spans: 1}
-			walk.Prefetch, walk.PrefetchGap = min((strip+1)*t.strip, t.dense)*tile, tile/2
-			score.AddPanels(w.op, w.sums[row:], panel, w.entries, w.spans[strip*size:], walk)
+			spans, end, done := w.spans[strip*size:], min((strip+1)*t.strip, t.dense), 0
+			if entries := w.entries[spans[0]:spans[size]]; w.op == score.Product && len(entries) == size*(end-strip*t.strip) {
+				done = score.AddFull(w.sums[row:], stride, panel, entries, size)
+			}
+			walk := score.Walk{Steps: size - done, Sums: stride, Spans: 1, Prefetch: end * tile, PrefetchGap: tile / 2}
+			score.AddPanels(w.op, w.sums[row+done*stride:], panel, w.entries, spans[done:], walk)
 		}
 	}
 }

@@ -17,6 +17,7 @@ func main() {
 	simd.Begin()
 	for _, f := range simd.All {
 		addPanels(f)
+		addFull(f)
 		scan(f)
 		finish(f)
 	}

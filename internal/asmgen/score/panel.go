@@ -41,6 +41,11 @@ func addPanels(f simd.Float) {
 		Label(label("step"))
 		PREFETCHT1(Mem{Base: ahead})
 		PREFETCHT1(Mem{Base: ahead, Disp: 64})
+		later := GP64()
+		LEAQ(f.At(sums, field(1)), later)
+		for offset := 0; offset < tileBytes; offset += cacheLine {
+			PREFETCHT0(Mem{Base: later, Disp: offset})
+		}
 		entry, end := GP64(), GP64()
 		for j, r := range []GPVirtual{entry, end} {
 			MOVL(Mem{Base: spans, Disp: 4 * j}, r.As32())

@@ -10,7 +10,7 @@ import (
 // the row's term x, both = Base + X*x and key = both - s.
 type Form uint8
 
-// The forms.
+// The forms. Up to Quotient, the key alone orders the pairs of a query.
 const (
 	Scaled   Form = iota // Scale*key, at most Most
 	Root                 // sqrt(Scale*key)

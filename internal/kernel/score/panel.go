@@ -42,6 +42,17 @@ func AddPanels[T Float](op Op, sums, panels []T, entries []Entry[T], spans []int
 	}
 }
 
+// AddFull is a quicker AddPanels of the Product, with the same rounding, for
+// queries that each have an entry in all of some adjacent columns of one panel.
+// Their sums lie stride apart. It does the first few, and returns how many.
+func AddFull[T Float](sums []T, stride int, panel []T, entries []Entry[T], queries int) int {
+	if queries < 4 || kernel.Current() < kernel.AVX2 {
+		return 0
+	}
+	addFullVector(sums, panel[entries[0].At:], entries, len(entries)/queries, stride, queries/4)
+	return queries &^ 3
+}
+
 func addPanel[T Float](op Op, sums, panel []T, entries []Entry[T]) {
 	if op != Product {
 		for r := range sums {

@@ -28,6 +28,12 @@ TEXT ·addPanels32(SB), NOSPLIT, $0-48
 product_step:
 	PREFETCHT1 (R8)
 	PREFETCHT1 64(R8)
+	MOVQ       8(SI), R9
+	LEAQ       (AX)(R9*4), R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 128(R9)
+	PREFETCHT0 192(R9)
 	MOVL       (BX), R9
 	ADDQ       R9, R9
 	LEAQ       (DX)(R9*4), R9
@@ -104,6 +110,12 @@ min:
 min_step:
 	PREFETCHT1 (R8)
 	PREFETCHT1 64(R8)
+	MOVQ       8(SI), R9
+	LEAQ       (AX)(R9*4), R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 128(R9)
+	PREFETCHT0 192(R9)
 	MOVL       (BX), R9
 	ADDQ       R9, R9
 	LEAQ       (DX)(R9*4), R9
@@ -190,6 +202,12 @@ signed_min:
 signed_min_step:
 	PREFETCHT1 (R8)
 	PREFETCHT1 64(R8)
+	MOVQ       8(SI), R9
+	LEAQ       (AX)(R9*4), R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 128(R9)
+	PREFETCHT0 192(R9)
 	MOVL       (BX), R9
 	ADDQ       R9, R9
 	LEAQ       (DX)(R9*4), R9
@@ -288,6 +306,12 @@ canberra:
 canberra_step:
 	PREFETCHT1 (R8)
 	PREFETCHT1 64(R8)
+	MOVQ       8(SI), R9
+	LEAQ       (AX)(R9*4), R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 128(R9)
+	PREFETCHT0 192(R9)
 	MOVL       (BX), R9
 	ADDQ       R9, R9
 	LEAQ       (DX)(R9*4), R9
@@ -439,6 +463,12 @@ match:
 match_step:
 	PREFETCHT1 (R8)
 	PREFETCHT1 64(R8)
+	MOVQ       8(SI), R9
+	LEAQ       (AX)(R9*4), R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 128(R9)
+	PREFETCHT0 192(R9)
 	MOVL       (BX), R9
 	ADDQ       R9, R9
 	LEAQ       (DX)(R9*4), R9
@@ -559,6 +589,85 @@ DATA half32<>+8(SB)/8, $0x3f0000003f000000
 DATA half32<>+16(SB)/8, $0x3f0000003f000000
 DATA half32<>+24(SB)/8, $0x3f0000003f000000
 GLOBL half32<>(SB), RODATA|NOPTR, $32
+
+// func addFull32(sums *byte, panel *byte, entries *byte, columns int, stride int, fours int)
+// Requires: AVX, FMA3
+TEXT ·addFull32(SB), NOSPLIT, $0-48
+	MOVQ sums+0(FP), AX
+	MOVQ panel+8(FP), CX
+	MOVQ entries+16(FP), DX
+	MOVQ columns+24(FP), BX
+	MOVQ stride+32(FP), SI
+	MOVQ fours+40(FP), DI
+	SHLQ $0x03, BX
+
+four:
+	XORQ R8, R8
+
+part:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	LEAQ   (CX)(R8*1), R9
+	LEAQ   4(DX), R10
+	LEAQ   (R10)(BX*2), R11
+	LEAQ   (R10)(BX*1), R12
+
+column:
+	VMOVUPS      (R9), Y8
+	VMOVUPS      32(R9), Y9
+	VBROADCASTSS (R10), Y10
+	VFMADD231PS  Y8, Y10, Y0
+	VFMADD231PS  Y9, Y10, Y1
+	VBROADCASTSS (R10)(BX*1), Y10
+	VFMADD231PS  Y8, Y10, Y2
+	VFMADD231PS  Y9, Y10, Y3
+	VBROADCASTSS (R11), Y10
+	VFMADD231PS  Y8, Y10, Y4
+	VFMADD231PS  Y9, Y10, Y5
+	VBROADCASTSS (R11)(BX*1), Y10
+	VFMADD231PS  Y8, Y10, Y6
+	VFMADD231PS  Y9, Y10, Y7
+	ADDQ         $0x00000100, R9
+	ADDQ         $0x08, R11
+	ADDQ         $0x08, R10
+	CMPQ         R10, R12
+	JNE          column
+	LEAQ         (AX)(R8*1), R9
+	VADDPS       (R9), Y0, Y0
+	VMOVUPS      Y0, (R9)
+	VADDPS       32(R9), Y1, Y1
+	VMOVUPS      Y1, 32(R9)
+	LEAQ         (R9)(SI*4), R9
+	VADDPS       (R9), Y2, Y2
+	VMOVUPS      Y2, (R9)
+	VADDPS       32(R9), Y3, Y3
+	VMOVUPS      Y3, 32(R9)
+	LEAQ         (R9)(SI*4), R9
+	VADDPS       (R9), Y4, Y4
+	VMOVUPS      Y4, (R9)
+	VADDPS       32(R9), Y5, Y5
+	VMOVUPS      Y5, 32(R9)
+	LEAQ         (R9)(SI*4), R9
+	VADDPS       (R9), Y6, Y6
+	VMOVUPS      Y6, (R9)
+	VADDPS       32(R9), Y7, Y7
+	VMOVUPS      Y7, 32(R9)
+	LEAQ         (R9)(SI*4), R9
+	ADDQ         $0x00000040, R8
+	CMPQ         R8, $0x00000100
+	JNE          part
+	LEAQ         -192(R9), AX
+	LEAQ         (DX)(BX*4), DX
+	DECQ         DI
+	JNE          four
+	VZEROUPPER
+	RET
 
 // func scan32(loop int, n int, sums *byte, x *byte, y *byte, filter *byte, hits *byte) int
 // Requires: AVX, BMI
@@ -1384,6 +1493,12 @@ TEXT ·addPanels64(SB), NOSPLIT, $0-48
 product_step:
 	PREFETCHT1 (R8)
 	PREFETCHT1 64(R8)
+	MOVQ       8(SI), R9
+	LEAQ       (AX)(R9*8), R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 128(R9)
+	PREFETCHT0 192(R9)
 	MOVL       (BX), R9
 	ADDQ       R9, R9
 	LEAQ       (DX)(R9*8), R9
@@ -1460,6 +1575,12 @@ min:
 min_step:
 	PREFETCHT1 (R8)
 	PREFETCHT1 64(R8)
+	MOVQ       8(SI), R9
+	LEAQ       (AX)(R9*8), R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 128(R9)
+	PREFETCHT0 192(R9)
 	MOVL       (BX), R9
 	ADDQ       R9, R9
 	LEAQ       (DX)(R9*8), R9
@@ -1546,6 +1667,12 @@ signed_min:
 signed_min_step:
 	PREFETCHT1 (R8)
 	PREFETCHT1 64(R8)
+	MOVQ       8(SI), R9
+	LEAQ       (AX)(R9*8), R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 128(R9)
+	PREFETCHT0 192(R9)
 	MOVL       (BX), R9
 	ADDQ       R9, R9
 	LEAQ       (DX)(R9*8), R9
@@ -1644,6 +1771,12 @@ canberra:
 canberra_step:
 	PREFETCHT1 (R8)
 	PREFETCHT1 64(R8)
+	MOVQ       8(SI), R9
+	LEAQ       (AX)(R9*8), R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 128(R9)
+	PREFETCHT0 192(R9)
 	MOVL       (BX), R9
 	ADDQ       R9, R9
 	LEAQ       (DX)(R9*8), R9
@@ -1795,6 +1928,12 @@ match:
 match_step:
 	PREFETCHT1 (R8)
 	PREFETCHT1 64(R8)
+	MOVQ       8(SI), R9
+	LEAQ       (AX)(R9*8), R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 128(R9)
+	PREFETCHT0 192(R9)
 	MOVL       (BX), R9
 	ADDQ       R9, R9
 	LEAQ       (DX)(R9*8), R9
@@ -1915,6 +2054,85 @@ DATA half64<>+8(SB)/8, $0x3fe0000000000000
 DATA half64<>+16(SB)/8, $0x3fe0000000000000
 DATA half64<>+24(SB)/8, $0x3fe0000000000000
 GLOBL half64<>(SB), RODATA|NOPTR, $32
+
+// func addFull64(sums *byte, panel *byte, entries *byte, columns int, stride int, fours int)
+// Requires: AVX, FMA3
+TEXT ·addFull64(SB), NOSPLIT, $0-48
+	MOVQ sums+0(FP), AX
+	MOVQ panel+8(FP), CX
+	MOVQ entries+16(FP), DX
+	MOVQ columns+24(FP), BX
+	MOVQ stride+32(FP), SI
+	MOVQ fours+40(FP), DI
+	SHLQ $0x04, BX
+
+four:
+	XORQ R8, R8
+
+part:
+	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+	VXORPD Y2, Y2, Y2
+	VXORPD Y3, Y3, Y3
+	VXORPD Y4, Y4, Y4
+	VXORPD Y5, Y5, Y5
+	VXORPD Y6, Y6, Y6
+	VXORPD Y7, Y7, Y7
+	LEAQ   (CX)(R8*1), R9
+	LEAQ   8(DX), R10
+	LEAQ   (R10)(BX*2), R11
+	LEAQ   (R10)(BX*1), R12
+
+column:
+	VMOVUPD      (R9), Y8
+	VMOVUPD      32(R9), Y9
+	VBROADCASTSD (R10), Y10
+	VFMADD231PD  Y8, Y10, Y0
+	VFMADD231PD  Y9, Y10, Y1
+	VBROADCASTSD (R10)(BX*1), Y10
+	VFMADD231PD  Y8, Y10, Y2
+	VFMADD231PD  Y9, Y10, Y3
+	VBROADCASTSD (R11), Y10
+	VFMADD231PD  Y8, Y10, Y4
+	VFMADD231PD  Y9, Y10, Y5
+	VBROADCASTSD (R11)(BX*1), Y10
+	VFMADD231PD  Y8, Y10, Y6
+	VFMADD231PD  Y9, Y10, Y7
+	ADDQ         $0x00000100, R9
+	ADDQ         $0x10, R11
+	ADDQ         $0x10, R10
+	CMPQ         R10, R12
+	JNE          column
+	LEAQ         (AX)(R8*1), R9
+	VADDPD       (R9), Y0, Y0
+	VMOVUPD      Y0, (R9)
+	VADDPD       32(R9), Y1, Y1
+	VMOVUPD      Y1, 32(R9)
+	LEAQ         (R9)(SI*8), R9
+	VADDPD       (R9), Y2, Y2
+	VMOVUPD      Y2, (R9)
+	VADDPD       32(R9), Y3, Y3
+	VMOVUPD      Y3, 32(R9)
+	LEAQ         (R9)(SI*8), R9
+	VADDPD       (R9), Y4, Y4
+	VMOVUPD      Y4, (R9)
+	VADDPD       32(R9), Y5, Y5
+	VMOVUPD      Y5, 32(R9)
+	LEAQ         (R9)(SI*8), R9
+	VADDPD       (R9), Y6, Y6
+	VMOVUPD      Y6, (R9)
+	VADDPD       32(R9), Y7, Y7
+	VMOVUPD      Y7, 32(R9)
+	LEAQ         (R9)(SI*8), R9
+	ADDQ         $0x00000040, R8
+	CMPQ         R8, $0x00000100
+	JNE          part
+	LEAQ         -192(R9), AX
+	LEAQ         (DX)(BX*4), DX
+	DECQ         DI
+	JNE          four
+	VZEROUPPER
+	RET
 
 // func scan64(loop int, n int, sums *byte, x *byte, y *byte, filter *byte, hits *byte) int
 // Requires: AVX, BMI
@@ -2740,6 +2958,12 @@ TEXT ·addPanels32Wide(SB), NOSPLIT, $0-48
 product_step:
 	PREFETCHT1 (R8)
 	PREFETCHT1 64(R8)
+	MOVQ       8(SI), R9
+	LEAQ       (AX)(R9*4), R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 128(R9)
+	PREFETCHT0 192(R9)
 	MOVL       (BX), R9
 	ADDQ       R9, R9
 	LEAQ       (DX)(R9*4), R9
@@ -2800,6 +3024,12 @@ min:
 min_step:
 	PREFETCHT1 (R8)
 	PREFETCHT1 64(R8)
+	MOVQ       8(SI), R9
+	LEAQ       (AX)(R9*4), R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 128(R9)
+	PREFETCHT0 192(R9)
 	MOVL       (BX), R9
 	ADDQ       R9, R9
 	LEAQ       (DX)(R9*4), R9
@@ -2866,6 +3096,12 @@ signed_min:
 signed_min_step:
 	PREFETCHT1 (R8)
 	PREFETCHT1 64(R8)
+	MOVQ       8(SI), R9
+	LEAQ       (AX)(R9*4), R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 128(R9)
+	PREFETCHT0 192(R9)
 	MOVL       (BX), R9
 	ADDQ       R9, R9
 	LEAQ       (DX)(R9*4), R9
@@ -2940,6 +3176,12 @@ canberra:
 canberra_step:
 	PREFETCHT1 (R8)
 	PREFETCHT1 64(R8)
+	MOVQ       8(SI), R9
+	LEAQ       (AX)(R9*4), R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 128(R9)
+	PREFETCHT0 192(R9)
 	MOVL       (BX), R9
 	ADDQ       R9, R9
 	LEAQ       (DX)(R9*4), R9
@@ -3035,6 +3277,12 @@ match:
 match_step:
 	PREFETCHT1 (R8)
 	PREFETCHT1 64(R8)
+	MOVQ       8(SI), R9
+	LEAQ       (AX)(R9*4), R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 128(R9)
+	PREFETCHT0 192(R9)
 	MOVL       (BX), R9
 	ADDQ       R9, R9
 	LEAQ       (DX)(R9*4), R9
@@ -3123,6 +3371,119 @@ DATA half32Wide<>+40(SB)/8, $0x3f0000003f000000
 DATA half32Wide<>+48(SB)/8, $0x3f0000003f000000
 DATA half32Wide<>+56(SB)/8, $0x3f0000003f000000
 GLOBL half32Wide<>(SB), RODATA|NOPTR, $64
+
+// func addFull32Wide(sums *byte, panel *byte, entries *byte, columns int, stride int, fours int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·addFull32Wide(SB), NOSPLIT, $0-48
+	MOVQ sums+0(FP), AX
+	MOVQ panel+8(FP), CX
+	MOVQ entries+16(FP), DX
+	MOVQ columns+24(FP), BX
+	MOVQ stride+32(FP), SI
+	MOVQ fours+40(FP), DI
+	SHLQ $0x03, BX
+
+four:
+	XORQ R8, R8
+
+part:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	VXORPS Z10, Z10, Z10
+	VXORPS Z11, Z11, Z11
+	VXORPS Z12, Z12, Z12
+	VXORPS Z13, Z13, Z13
+	VXORPS Z14, Z14, Z14
+	VXORPS Z15, Z15, Z15
+	LEAQ   (CX)(R8*1), R9
+	LEAQ   4(DX), R10
+	LEAQ   (R10)(BX*2), R11
+	LEAQ   (R10)(BX*1), R12
+
+column:
+	VMOVUPS      (R9), Z16
+	VMOVUPS      64(R9), Z17
+	VMOVUPS      128(R9), Z18
+	VMOVUPS      192(R9), Z19
+	VBROADCASTSS (R10), Z20
+	VFMADD231PS  Z16, Z20, Z0
+	VFMADD231PS  Z17, Z20, Z1
+	VFMADD231PS  Z18, Z20, Z2
+	VFMADD231PS  Z19, Z20, Z3
+	VBROADCASTSS (R10)(BX*1), Z20
+	VFMADD231PS  Z16, Z20, Z4
+	VFMADD231PS  Z17, Z20, Z5
+	VFMADD231PS  Z18, Z20, Z6
+	VFMADD231PS  Z19, Z20, Z7
+	VBROADCASTSS (R11), Z20
+	VFMADD231PS  Z16, Z20, Z8
+	VFMADD231PS  Z17, Z20, Z9
+	VFMADD231PS  Z18, Z20, Z10
+	VFMADD231PS  Z19, Z20, Z11
+	VBROADCASTSS (R11)(BX*1), Z20
+	VFMADD231PS  Z16, Z20, Z12
+	VFMADD231PS  Z17, Z20, Z13
+	VFMADD231PS  Z18, Z20, Z14
+	VFMADD231PS  Z19, Z20, Z15
+	ADDQ         $0x00000100, R9
+	ADDQ         $0x08, R11
+	ADDQ         $0x08, R10
+	CMPQ         R10, R12
+	JNE          column
+	LEAQ         (AX)(R8*1), R9
+	VADDPS       (R9), Z0, Z0
+	VMOVUPS      Z0, (R9)
+	VADDPS       64(R9), Z1, Z1
+	VMOVUPS      Z1, 64(R9)
+	VADDPS       128(R9), Z2, Z2
+	VMOVUPS      Z2, 128(R9)
+	VADDPS       192(R9), Z3, Z3
+	VMOVUPS      Z3, 192(R9)
+	LEAQ         (R9)(SI*4), R9
+	VADDPS       (R9), Z4, Z4
+	VMOVUPS      Z4, (R9)
+	VADDPS       64(R9), Z5, Z5
+	VMOVUPS      Z5, 64(R9)
+	VADDPS       128(R9), Z6, Z6
+	VMOVUPS      Z6, 128(R9)
+	VADDPS       192(R9), Z7, Z7
+	VMOVUPS      Z7, 192(R9)
+	LEAQ         (R9)(SI*4), R9
+	VADDPS       (R9), Z8, Z8
+	VMOVUPS      Z8, (R9)
+	VADDPS       64(R9), Z9, Z9
+	VMOVUPS      Z9, 64(R9)
+	VADDPS       128(R9), Z10, Z10
+	VMOVUPS      Z10, 128(R9)
+	VADDPS       192(R9), Z11, Z11
+	VMOVUPS      Z11, 192(R9)
+	LEAQ         (R9)(SI*4), R9
+	VADDPS       (R9), Z12, Z12
+	VMOVUPS      Z12, (R9)
+	VADDPS       64(R9), Z13, Z13
+	VMOVUPS      Z13, 64(R9)
+	VADDPS       128(R9), Z14, Z14
+	VMOVUPS      Z14, 128(R9)
+	VADDPS       192(R9), Z15, Z15
+	VMOVUPS      Z15, 192(R9)
+	LEAQ         (R9)(SI*4), R9
+	ADDQ         $0x00000100, R8
+	CMPQ         R8, $0x00000100
+	JNE          part
+	LEAQ         (R9), AX
+	LEAQ         (DX)(BX*4), DX
+	DECQ         DI
+	JNE          four
+	VZEROUPPER
+	RET
 
 // func scan32Wide(loop int, n int, sums *byte, x *byte, y *byte, filter *byte, hits *byte) int
 // Requires: AVX, AVX512DQ, AVX512F, BMI
@@ -3768,6 +4129,12 @@ TEXT ·addPanels64Wide(SB), NOSPLIT, $0-48
 product_step:
 	PREFETCHT1 (R8)
 	PREFETCHT1 64(R8)
+	MOVQ       8(SI), R9
+	LEAQ       (AX)(R9*8), R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 128(R9)
+	PREFETCHT0 192(R9)
 	MOVL       (BX), R9
 	ADDQ       R9, R9
 	LEAQ       (DX)(R9*8), R9
@@ -3828,6 +4195,12 @@ min:
 min_step:
 	PREFETCHT1 (R8)
 	PREFETCHT1 64(R8)
+	MOVQ       8(SI), R9
+	LEAQ       (AX)(R9*8), R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 128(R9)
+	PREFETCHT0 192(R9)
 	MOVL       (BX), R9
 	ADDQ       R9, R9
 	LEAQ       (DX)(R9*8), R9
@@ -3894,6 +4267,12 @@ signed_min:
 signed_min_step:
 	PREFETCHT1 (R8)
 	PREFETCHT1 64(R8)
+	MOVQ       8(SI), R9
+	LEAQ       (AX)(R9*8), R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 128(R9)
+	PREFETCHT0 192(R9)
 	MOVL       (BX), R9
 	ADDQ       R9, R9
 	LEAQ       (DX)(R9*8), R9
@@ -3968,6 +4347,12 @@ canberra:
 canberra_step:
 	PREFETCHT1 (R8)
 	PREFETCHT1 64(R8)
+	MOVQ       8(SI), R9
+	LEAQ       (AX)(R9*8), R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 128(R9)
+	PREFETCHT0 192(R9)
 	MOVL       (BX), R9
 	ADDQ       R9, R9
 	LEAQ       (DX)(R9*8), R9
@@ -4063,6 +4448,12 @@ match:
 match_step:
 	PREFETCHT1 (R8)
 	PREFETCHT1 64(R8)
+	MOVQ       8(SI), R9
+	LEAQ       (AX)(R9*8), R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 128(R9)
+	PREFETCHT0 192(R9)
 	MOVL       (BX), R9
 	ADDQ       R9, R9
 	LEAQ       (DX)(R9*8), R9
@@ -4151,6 +4542,119 @@ DATA half64Wide<>+40(SB)/8, $0x3fe0000000000000
 DATA half64Wide<>+48(SB)/8, $0x3fe0000000000000
 DATA half64Wide<>+56(SB)/8, $0x3fe0000000000000
 GLOBL half64Wide<>(SB), RODATA|NOPTR, $64
+
+// func addFull64Wide(sums *byte, panel *byte, entries *byte, columns int, stride int, fours int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·addFull64Wide(SB), NOSPLIT, $0-48
+	MOVQ sums+0(FP), AX
+	MOVQ panel+8(FP), CX
+	MOVQ entries+16(FP), DX
+	MOVQ columns+24(FP), BX
+	MOVQ stride+32(FP), SI
+	MOVQ fours+40(FP), DI
+	SHLQ $0x04, BX
+
+four:
+	XORQ R8, R8
+
+part:
+	VXORPD Z0, Z0, Z0
+	VXORPD Z1, Z1, Z1
+	VXORPD Z2, Z2, Z2
+	VXORPD Z3, Z3, Z3
+	VXORPD Z4, Z4, Z4
+	VXORPD Z5, Z5, Z5
+	VXORPD Z6, Z6, Z6
+	VXORPD Z7, Z7, Z7
+	VXORPD Z8, Z8, Z8
+	VXORPD Z9, Z9, Z9
+	VXORPD Z10, Z10, Z10
+	VXORPD Z11, Z11, Z11
+	VXORPD Z12, Z12, Z12
+	VXORPD Z13, Z13, Z13
+	VXORPD Z14, Z14, Z14
+	VXORPD Z15, Z15, Z15
+	LEAQ   (CX)(R8*1), R9
+	LEAQ   8(DX), R10
+	LEAQ   (R10)(BX*2), R11
+	LEAQ   (R10)(BX*1), R12
+
+column:
+	VMOVUPD      (R9), Z16
+	VMOVUPD      64(R9), Z17
+	VMOVUPD      128(R9), Z18
+	VMOVUPD      192(R9), Z19
+	VBROADCASTSD (R10), Z20
+	VFMADD231PD  Z16, Z20, Z0
+	VFMADD231PD  Z17, Z20, Z1
+	VFMADD231PD  Z18, Z20, Z2
+	VFMADD231PD  Z19, Z20, Z3
+	VBROADCASTSD (R10)(BX*1), Z20
+	VFMADD231PD  Z16, Z20, Z4
+	VFMADD231PD  Z17, Z20, Z5
+	VFMADD231PD  Z18, Z20, Z6
+	VFMADD231PD  Z19, Z20, Z7
+	VBROADCASTSD (R11), Z20
+	VFMADD231PD  Z16, Z20, Z8
+	VFMADD231PD  Z17, Z20, Z9
+	VFMADD231PD  Z18, Z20, Z10
+	VFMADD231PD  Z19, Z20, Z11
+	VBROADCASTSD (R11)(BX*1), Z20
+	VFMADD231PD  Z16, Z20, Z12
+	VFMADD231PD  Z17, Z20, Z13
+	VFMADD231PD  Z18, Z20, Z14
+	VFMADD231PD  Z19, Z20, Z15
+	ADDQ         $0x00000100, R9
+	ADDQ         $0x10, R11
+	ADDQ         $0x10, R10
+	CMPQ         R10, R12
+	JNE          column
+	LEAQ         (AX)(R8*1), R9
+	VADDPD       (R9), Z0, Z0
+	VMOVUPD      Z0, (R9)
+	VADDPD       64(R9), Z1, Z1
+	VMOVUPD      Z1, 64(R9)
+	VADDPD       128(R9), Z2, Z2
+	VMOVUPD      Z2, 128(R9)
+	VADDPD       192(R9), Z3, Z3
+	VMOVUPD      Z3, 192(R9)
+	LEAQ         (R9)(SI*8), R9
+	VADDPD       (R9), Z4, Z4
+	VMOVUPD      Z4, (R9)
+	VADDPD       64(R9), Z5, Z5
+	VMOVUPD      Z5, 64(R9)
+	VADDPD       128(R9), Z6, Z6
+	VMOVUPD      Z6, 128(R9)
+	VADDPD       192(R9), Z7, Z7
+	VMOVUPD      Z7, 192(R9)
+	LEAQ         (R9)(SI*8), R9
+	VADDPD       (R9), Z8, Z8
+	VMOVUPD      Z8, (R9)
+	VADDPD       64(R9), Z9, Z9
+	VMOVUPD      Z9, 64(R9)
+	VADDPD       128(R9), Z10, Z10
+	VMOVUPD      Z10, 128(R9)
+	VADDPD       192(R9), Z11, Z11
+	VMOVUPD      Z11, 192(R9)
+	LEAQ         (R9)(SI*8), R9
+	VADDPD       (R9), Z12, Z12
+	VMOVUPD      Z12, (R9)
+	VADDPD       64(R9), Z13, Z13
+	VMOVUPD      Z13, 64(R9)
+	VADDPD       128(R9), Z14, Z14
+	VMOVUPD      Z14, 128(R9)
+	VADDPD       192(R9), Z15, Z15
+	VMOVUPD      Z15, 192(R9)
+	LEAQ         (R9)(SI*8), R9
+	ADDQ         $0x00000100, R8
+	CMPQ         R8, $0x00000100
+	JNE          part
+	LEAQ         (R9), AX
+	LEAQ         (DX)(BX*4), DX
+	DECQ         DI
+	JNE          four
+	VZEROUPPER
+	RET
 
 // func scan64Wide(loop int, n int, sums *byte, x *byte, y *byte, filter *byte, hits *byte) int
 // Requires: AVX, AVX512DQ, AVX512F, BMI

@@ -9,6 +9,11 @@ package score
 //go:noescape
 func addPanels32(loop int, sums *byte, panels *byte, entries *byte, spans *byte, walk *byte)
 
+// addFull32 is AddFull for a positive number of columns, and of fours of queries.
+//
+//go:noescape
+func addFull32(sums *byte, panel *byte, entries *byte, columns int, stride int, fours int)
+
 // scan32 is Scan for n rows, a multiple of the tile. It reads the first loop arrays of x and y.
 //
 //go:noescape
@@ -23,6 +28,11 @@ func finish32(loop int, n int, out *byte, sums *byte, x *byte, rule *byte, hits 
 //
 //go:noescape
 func addPanels64(loop int, sums *byte, panels *byte, entries *byte, spans *byte, walk *byte)
+
+// addFull64 is AddFull for a positive number of columns, and of fours of queries.
+//
+//go:noescape
+func addFull64(sums *byte, panel *byte, entries *byte, columns int, stride int, fours int)
 
 // scan64 is Scan for n rows, a multiple of the tile. It reads the first loop arrays of x and y.
 //
@@ -39,6 +49,11 @@ func finish64(loop int, n int, out *byte, sums *byte, x *byte, rule *byte, hits 
 //go:noescape
 func addPanels32Wide(loop int, sums *byte, panels *byte, entries *byte, spans *byte, walk *byte)
 
+// addFull32Wide is AddFull for a positive number of columns, and of fours of queries.
+//
+//go:noescape
+func addFull32Wide(sums *byte, panel *byte, entries *byte, columns int, stride int, fours int)
+
 // scan32Wide is Scan for n rows, a multiple of the tile. It reads the first loop arrays of x and y.
 //
 //go:noescape
@@ -53,6 +68,11 @@ func finish32Wide(loop int, n int, out *byte, sums *byte, x *byte, rule *byte, h
 //
 //go:noescape
 func addPanels64Wide(loop int, sums *byte, panels *byte, entries *byte, spans *byte, walk *byte)
+
+// addFull64Wide is AddFull for a positive number of columns, and of fours of queries.
+//
+//go:noescape
+func addFull64Wide(sums *byte, panel *byte, entries *byte, columns int, stride int, fours int)
 
 // scan64Wide is Scan for n rows, a multiple of the tile. It reads the first loop arrays of x and y.
 //

@@ -69,3 +69,16 @@ func scatterVector[T Float](op Op, sums []T, first int, postings []Entry[T], cur
 	}
 	return scatter64(int(op), start(sums), first, first+len(sums), start(postings), start(cursors), len(cursors))
 }
+
+func addFullVector[T Float](sums, panel []T, entries []Entry[T], columns, stride, fours int) {
+	switch single, wide := sizeOf[T]() == 4, kernel.Current() >= kernel.AVX512; {
+	case single && wide:
+		addFull32Wide(start(sums), start(panel), start(entries), columns, stride, fours)
+	case single:
+		addFull32(start(sums), start(panel), start(entries), columns, stride, fours)
+	case wide:
+		addFull64Wide(start(sums), start(panel), start(entries), columns, stride, fours)
+	default:
+		addFull64(start(sums), start(panel), start(entries), columns, stride, fours)
+	}
+}

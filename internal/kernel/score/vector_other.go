@@ -11,3 +11,5 @@ func scanVector[T Float](_, _, _ []T, _ Filter[T], _ []Entry[T]) int { panic("no
 func finishVector[T Float](_, _, _ []T, _ *Rule[T], _ []Entry[T]) int { panic("no vector code") }
 
 func scatterVector[T Float](Op, []T, int, []Entry[T], []Cursor[T]) int { panic("no vector code") }
+
+func addFullVector[T Float](_, _ []T, _ []Entry[T], _, _, _ int) { panic("no vector code") }
