@@ -37,8 +37,7 @@ func (j *Judge[T]) Init(m Metric, p Pairing) bool {
 	noise := float64(p.Depth+8)*limits.unit + float64(p.Longest)*double.unit
 	sum := func(form score.Form, scale T, order float64) {
 		j.Rule = score.Rule[T]{Form: form, Base: term, X: 1, Scale: scale}
-		isWhole := !p.Traits.Fractional && p.Term+p.LargestTerm <= limits.whole
-		if isWhole && m.Kind != Minkowski && m.Kind != Canberra {
+		if m.sumsWholeNumbers() && !p.Traits.Fractional && p.Term+p.LargestTerm <= limits.whole {
 			return
 		}
 		// By the triangle inequality, a row's term is at most 2^(order-1) (term + key).

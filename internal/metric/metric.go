@@ -94,6 +94,11 @@ func (m Metric) NonNegative() bool {
 	return m.Kind == BrayCurtis || m.Kind == Hellinger || m.Kind == JensenShannon || m.Kind == KL
 }
 
+// sumsWholeNumbers reports whether whole values can give exact scores.
+func (m Metric) sumsWholeNumbers() bool {
+	return m.Kind == Euclidean || m.Kind == SquaredEuclidean || m.Kind == Manhattan || m.Kind == BrayCurtis
+}
+
 // EqualRowsAreAtZero reports whether a row is 0 from itself.
 func (m Metric) EqualRowsAreAtZero() bool { return m.Kind != Dot && m.Kind != RussellRao }
 

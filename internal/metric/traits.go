@@ -3,7 +3,7 @@ package metric
 // Traits are facts about all the values of a matrix that allow short cuts.
 type Traits struct {
 	Signed     bool // some value is negative
-	Fractional bool // some value is not a small whole number
+	Fractional bool // some value is not a small whole number, or that does not matter
 	Faint      bool // some value is so near 0 that a product may underflow
 }
 
@@ -25,7 +25,7 @@ func Survey[T Float](m Metric, values []T) (t Traits, refused int) {
 		t.Signed = t.Signed || v < 0
 		t.Faint = t.Faint || v != 0 && v >= -faint
 	}
-	t.Fractional = IsFractional(values)
+	t.Fractional = !m.sumsWholeNumbers() || IsFractional(values)
 	return t, -1
 }
 

@@ -13,6 +13,7 @@ const (
 	blockTiles        = 128
 	crowdedBlockTiles = 48
 	denseBlockTiles   = 4
+	bandTiles         = 4 // see addPanelsAcross
 )
 
 // block is one query's sums for some rows. Its capacity ends on a whole tile.
@@ -125,18 +126,32 @@ func (w *Worker[T]) addLanes(q *query[T], first int, hits []score.Entry[T]) {
 }
 
 // addPanelsAcross takes the whole group across each strip of each panel while
-// that is in cache, and meanwhile fetches the next.
+// that is in the first-level cache, and meanwhile fetches the next. It goes by
+// bands of tiles, so that the sums and a strip's entries stay in the second.
 func (w *Worker[T]) addPanelsAcross(first, rows, stride int) {
-	t, tile, size := w.table, score.Tile[T](), len(w.group)
-	for row := 0; row < rows && w.ctx.Err() == nil; row += tile {
-		panel := t.panelsFrom(first + row)
+	t, tile := w.table, score.Tile[T]()
+	for lo := 0; lo < rows && w.ctx.Err() == nil; lo += bandTiles * tile {
+		hi := min(rows, lo+bandTiles*tile)
 		for strip := range t.strips() {
-			spans, end, done := w.spans[strip*size:], min((strip+1)*t.strip, t.dense), 0
-			if entries := w.entries[spans[0]:spans[size]]; w.op == score.Product && len(entries) == size*(end-strip*t.strip) {
-				done = score.AddFull(w.sums[row:], stride, panel, entries, size)
+			for row := lo; row < hi; row += tile {
+				next := t.tileStride + strip*t.strip*tile
+				if row+tile >= hi && strip+1 < t.strips() {
+					next = (lo-row)/tile*t.tileStride + (strip+1)*t.strip*tile
+				}
+				w.addStrip(w.sums[row:], stride, t.panelsFrom(first+row), strip, next)
 			}
-			walk := score.Walk{Steps: size - done, Sums: stride, Spans: 1, Prefetch: end * tile, PrefetchGap: tile / 2}
-			score.AddPanels(w.op, w.sums[row+done*stride:], panel, w.entries, spans[done:], walk)
 		}
 	}
+}
+
+// addStrip adds one strip of one panel for the whole group, and fetches the
+// strip at the offset next.
+func (w *Worker[T]) addStrip(sums []T, stride int, panel []T, strip, next int) {
+	t, size := w.table, len(w.group)
+	spans, columns, done := w.spans[strip*size:], min(t.strip, t.dense-strip*t.strip), 0
+	if entries := w.entries[spans[0]:spans[size]]; w.op == score.Product && len(entries) == size*columns {
+		done = score.AddFull(sums, stride, panel, entries, size)
+	}
+	walk := score.Walk{Steps: size - done, Sums: stride, Spans: 1, Prefetch: next, PrefetchGap: score.Tile[T]() / 2}
+	score.AddPanels(w.op, sums[done*stride:], panel, w.entries, spans[done:], walk)
 }
