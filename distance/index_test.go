@@ -195,3 +195,23 @@ func TestSearchesSeeOneStateWhileRowsChange(t *testing.T) {
 	finished.Store(true)
 	searchers.Wait()
 }
+
+// Long rows keep a table apart from a later one of many more short rows, which
+// then begins inside a tile.
+func TestManyShortRowsAfterAFewLongOnes(t *testing.T) {
+	const width, short = 300, 330
+	for _, m := range metrics {
+		for _, long := range []int{45, 70} {
+			rows := draw[float64](m, func(r *rand.Rand, row, column int) float64 {
+				return count(row < long || column < 4 && r.IntN(2) == 0) * (1 + r.Float64())
+			}, 1, long+short, width)
+			index := must(distance.NewIndex(t.Context(), matrix[float64](t, rows[:long]...), m))
+			must(index.Add(t.Context(), matrix[float64](t, rows[long:]...)))
+			queries := rows[len(rows)-4:]
+			want := truths[float64](m, queries, rows)
+			for i, list := range must(index.Nearest(t.Context(), matrix[float64](t, queries...), 5)) {
+				checkList(t, m, list, want[i], 5, everywhere(m), anyRow)
+			}
+		}
+	}
+}

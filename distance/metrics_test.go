@@ -133,6 +133,21 @@ func TestManyTextRows(t *testing.T) {
 	}
 }
 
+// The bound that lets a search skip the panels must hold for either sign.
+func TestManySignedTextRows(t *testing.T) {
+	data, queries := zipf[float32](10_000, 3000, 1), zipf[float32](20, 3000, 2)
+	for _, values := range [][]float32{data.Values().Data(), queries.Values().Data()} {
+		for i := 0; i < len(values); i += 3 {
+			values[i] = -values[i]
+		}
+	}
+	for _, m := range metrics {
+		if !nonNegative(m) {
+			checkSearchIsTopOfPairwise(t, m, queries, data, 7)
+		}
+	}
+}
+
 func TestHardPairs(t *testing.T) {
 	tenths := func(sign float64) []float64 { return slices.Repeat([]float64{sign * 0.1}, 100_000) }
 	for _, c := range []struct {

@@ -68,13 +68,15 @@ func (w *Worker[T]) Nearest(c call.Call, t *Table[T], offset int, g Group[T], se
 }
 
 // visit scans a block. The filter tightens as rows are found, so the first block
-// goes in pieces of growing size.
+// goes in pieces of growing size. Each begins on a tile, as the panels need.
 func (n *nearest[T]) visit(q *query[T], b block[T]) {
 	if n.mask {
 		n.maskOverlap(q, b)
 	}
+	tile := score.Tile[T]()
 	for lo := 0; lo < len(b.sums); {
-		hi := min(len(b.sums), lo+max(score.Tile[T](), n.offset+b.first+lo))
+		seen := n.offset + b.first + lo
+		hi := min(len(b.sums), lo+max(tile, seen&^(tile-1)))
 		n.scan(q, b.slice(lo, hi), hi-lo == len(b.sums))
 		lo = hi
 	}
