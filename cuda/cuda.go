@@ -71,7 +71,6 @@ type Properties struct {
 	Major, Minor    int // the compute capability
 	Multiprocessors int
 	Memory          int // in bytes
-	SharedMemory    int // the most bytes that one block of threads can have
 }
 
 // Devices lists the GPUs that the driver shows, without opening them. It follows

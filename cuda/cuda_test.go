@@ -56,7 +56,7 @@ func TestOpenGivesOneDeviceForEachGPU(t *testing.T) {
 		_, err := Open(ordinal)
 		sparsetest.CheckError(t, err, lacuna.ErrDevice, "there is no cuda:", "the number of GPUs is 1")
 	}
-	want := Properties{Name: "Stand-in", Major: 7, Minor: 5, Multiprocessors: 1, Memory: 1 << 30, SharedMemory: 64 << 10}
+	want := Properties{Name: "Stand-in", Major: 7, Minor: 5, Multiprocessors: 1, Memory: 1 << 30}
 	if list := sparsetest.Must(Devices())(t); len(list) != 1 || list[0] != want {
 		t.Errorf("got %+v", list)
 	}

@@ -31,8 +31,8 @@ def pack(kit: Path, architecture: str) -> None:
 
 
 def conforms(device: str) -> bool:
-    """Outside a rehearsal, having no GPU is a failure."""
-    env = os.environ | {"LACUNA_REQUIRE": "gpu" if device == "cuda" else ""}
+    """Outside a rehearsal, having no GPU is a failure, and the stand-in finds no compiler and is skipped."""
+    env = os.environ | ({"LACUNA_REQUIRE": "gpu", "PATH": ""} if device == "cuda" else {"LACUNA_REQUIRE": ""})
     return subprocess.run([HERE / "conformance", "-test.timeout=1h"], env=env, check=False).returncode == 0
 
 

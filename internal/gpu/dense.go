@@ -104,12 +104,11 @@ func (m movement) each(do func(dst, src backend.Address, axes axisList, n int)) 
 		do(m.dst, m.src, list, n)
 		return
 	}
-	outer := m.axes[len(m.axes)-1]
-	m.axes = m.axes[:len(m.axes)-1]
-	for range outer.length {
-		m.each(do)
-		m.dst += backend.Address(outer.dst * m.dstSize)
-		m.src += backend.Address(outer.src * m.srcSize)
+	last := len(m.axes) - 1
+	outer := m.axes[last]
+	for i := range outer.length {
+		dst, src := backend.Address(i*outer.dst*m.dstSize), backend.Address(i*outer.src*m.srcSize)
+		movement{m.dst + dst, m.src + src, m.dstSize, m.srcSize, m.axes[:last]}.each(do)
 	}
 }
 

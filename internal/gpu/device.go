@@ -27,7 +27,6 @@ type Properties struct {
 	Major, Minor    int
 	Multiprocessors int
 	Memory          int
-	SharedMemory    int
 }
 
 // A Device is an open GPU: a backend.Backend with its kernels.
@@ -39,7 +38,7 @@ type Device struct {
 	context driver.Handle
 	pool    pool
 
-	loading sync.Mutex // guards modules, and changes to functions
+	loading sync.Mutex // guards modules
 	modules map[string]driver.Handle
 	loaded  sync.Map // from kernel to *function
 }
@@ -75,7 +74,7 @@ func Describe(api *driver.API, ordinal int) (Properties, error) {
 	p := Properties{
 		Ordinal: ordinal, Name: driver.Text(&name[0]), Memory: int(memory),
 		Major: attribute(driver.CapabilityMajor), Minor: attribute(driver.CapabilityMinor),
-		Multiprocessors: attribute(driver.Multiprocessors), SharedMemory: attribute(driver.SharedMemoryOptIn),
+		Multiprocessors: attribute(driver.Multiprocessors),
 	}
 	return p, api.Check(result, fmt.Sprintf("describing cuda:%d", ordinal))
 }

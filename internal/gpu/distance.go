@@ -11,8 +11,6 @@ import (
 )
 
 const (
-	// No scratch array of a batch is larger, unless one query needs it.
-	batchBytes = 256 << 20
 	// The most for a batch's entries times the table's rows. A running kernel
 	// cannot be cancelled, so this bounds the wait.
 	batchWork = 1 << 36
@@ -54,9 +52,6 @@ type (
 
 func (b *batchArg) tasks() int { return b.count * b.parts }
 
-// batchBudget halves the call's limit, since a batch has its lists both in parts and merged.
-func (q *queue) batchBudget() int { return min(batchBytes, q.call.Limit()/2) }
-
 // nextBatch takes from 1 to most queries from first on, where each task needs
 // taskBytes of scratch memory besides its cursors.
 func (w *weighedRows) nextBatch(q *queue, queries *weighedRows, first, most, taskBytes int) batchArg {
@@ -66,7 +61,7 @@ func (w *weighedRows) nextBatch(q *queue, queries *weighedRows, first, most, tas
 	}
 	entriesOf := func(count int) int { return queries.entriesBefore(first+count) - b.firstEntry }
 	partsThatFit := func(count int) int {
-		return min(q.batchBudget()/taskBytes/count, q.batchBudget()/cursorBytes/max(1, entriesOf(count)))
+		return min(q.budget()/taskBytes/count, q.budget()/cursorBytes/max(1, entriesOf(count)))
 	}
 	b.count = max(1, sort.Search(most, func(i int) bool {
 		const entriesPerQuery = 4 // what a query costs before its first entry
@@ -170,7 +165,7 @@ func (s *search) batch(first, most int) (done, next int) {
 		s.download(memory.Bytes(total), lists.starts+backend.Address(8*b.tasks()))
 		items = int(total[0])
 		// Aiming at half of what fits leaves room for longer lists among the next queries.
-		fit := s.batchBudget() / neighborBytes
+		fit := s.budget() / neighborBytes
 		next = max(1, b.count*fit/2/max(items, 1))
 		if items > fit && b.count > 1 {
 			return 0, next

@@ -21,32 +21,22 @@ func kernelFor(module, name string, types ...interface{ String() string }) kerne
 type function struct {
 	handle     driver.Handle
 	parameters []int // their sizes
-	shared     int   // the dynamic shared memory that it is known to be allowed
 }
 
-// function returns a kernel that may use this much dynamic shared memory. The
-// driver compiles a module when one of its kernels is first asked for.
-func (d *Device) function(k kernel, shared int) (*function, error) {
-	if f, ok := d.loaded.Load(k); ok && shared <= f.(*function).shared {
+// function returns a loaded kernel. The driver compiles a module when one of its
+// kernels is first asked for.
+func (d *Device) function(k kernel) (*function, error) {
+	if f, ok := d.loaded.Load(k); ok {
 		return f.(*function), nil
 	}
 	d.loading.Lock()
 	defer d.loading.Unlock()
-	var f function
-	if known, ok := d.loaded.Load(k); ok {
-		f = *known.(*function)
-	} else if err := d.load(&f, k); err != nil {
+	f := new(function)
+	if err := d.load(f, k); err != nil {
 		return nil, err
 	}
-	if shared > f.shared {
-		result := d.api.SetFunctionLimit(f.handle, driver.DynamicSharedBytes, int32(shared))
-		if err := d.check(result, "reserving shared memory for "+k.name); err != nil {
-			return nil, err
-		}
-		f.shared = shared
-	}
-	d.loaded.Store(k, &f)
-	return &f, nil
+	d.loaded.Store(k, f)
+	return f, nil
 }
 
 func (d *Device) load(f *function, k kernel) error {

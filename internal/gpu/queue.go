@@ -17,6 +17,8 @@ const (
 	blockThreads  = 256   // kBlockThreads in common.cuh
 	mostBlocksYZ  = 65535 // along a grid's second and third axis
 	blocksPerCore = 32    // for each multiprocessor, in a kernel that strides over its work
+	// Work is cut into steps so that no scratch array is larger, unless the least step needs it.
+	stepBytes = 256 << 20
 )
 
 // A queue is the work of one operation. Its steps run in order, and may run
@@ -66,6 +68,10 @@ func (q *queue) scratch(count, size int) backend.Address {
 	return at
 }
 
+// budget returns the bytes that a scratch array of one step may have. It halves the
+// call's limit, since a search has its lists both in parts and merged.
+func (q *queue) budget() int { return min(stepBytes, q.call.Limit()/2) }
+
 // scope frees the scratch memory that do asks for, so that a loop can reuse it.
 func (q *queue) scope(do func()) {
 	defer q.release(len(q.temporary))
@@ -93,12 +99,8 @@ func (q *queue) download(dst []byte, src backend.Address) {
 	}
 }
 
-// A grid is the shape of a launch. Its blocks have one axis.
-type grid struct {
-	x, y, z int // blocks; y and z may be left 0 for 1
-	threads int // in a block; 0 for blockThreads
-	shared  int // bytes of dynamic shared memory
-}
+// A grid counts the blocks of a launch, each of blockThreads. y and z may be left 0 for 1.
+type grid struct{ x, y, z int }
 
 // over returns the grid for a kernel that visits n items with FOR_EACH.
 func (d *Device) over(n int) grid {
@@ -114,11 +116,11 @@ func (q *queue) launch(k kernel, g grid, args ...any) {
 	if !q.ok() || g.x == 0 {
 		return
 	}
-	if g.x > math.MaxInt32 || max(g.y, g.z) > mostBlocksYZ || g.shared > q.Properties.SharedMemory {
+	if g.x > math.MaxInt32 || max(g.y, g.z) > mostBlocksYZ {
 		q.fail(fault.Errorf(fault.TooLarge, "the launch %+v of %s is too large for %s", g, k.name, q.Name()))
 		return
 	}
-	f, err := q.function(k, g.shared)
+	f, err := q.function(k)
 	if q.fail(err); err != nil {
 		return
 	}
@@ -131,7 +133,7 @@ func (q *queue) launch(k kernel, g grid, args ...any) {
 	}
 	if result := q.withRoom(func() driver.Result {
 		return q.api.Launch(f.handle, uint32(g.x), uint32(max(g.y, 1)), uint32(max(g.z, 1)),
-			uint32(cmp.Or(g.threads, blockThreads)), 1, 1, uint32(g.shared), driver.DefaultStream, parameters, nil)
+			blockThreads, 1, 1, 0, driver.DefaultStream, parameters, nil)
 	}); result != driver.Success {
 		q.fail(q.check(result, "launching "+k.name))
 	}

@@ -17,8 +17,7 @@ const (
 	// Bands are split until there are about this many blocks, of at least leastPanels
 	// each. It does not follow the GPU's size, since it decides the order of sums.
 	panelBlocks, leastPanels = 256, 4
-	// The parts of long rows take about this many bytes at most, each up to partBytes for a column.
-	partSpace, partBytes = 1 << 28, 16
+	partBytes                = 16 // the most that a part of a long row takes for a column
 )
 
 // finish is Finish in operands.cuh.
@@ -82,7 +81,7 @@ func (q *queue) multiply(p *backend.Product, how reduction, winners *backend.Arr
 		k.sign = -1
 	}
 	mostPieces := 1 + 2*p.A.Patterns[0].NNZ*p.A.Block[0]*p.A.Block[1]/longestTask
-	sums, most := len(p.Y.Shape) < len(x.Shape), max(1, partSpace/partBytes/mostPieces/columns)
+	sums, most := len(p.Y.Shape) < len(x.Shape), max(1, q.budget()/partBytes/mostPieces/columns)
 	if sums {
 		most = 1
 	}
@@ -110,7 +109,7 @@ func (q *queue) multiply(p *backend.Product, how reduction, winners *backend.Arr
 // the parts grow with their number. Its grid lacks x, and has so many lanes across.
 func (q *queue) eachSlice(t element.Type, k product, members, lanes int, do func(k product, g grid)) {
 	tile := lanes * chunk(t)
-	step := tile * min(mostBlocksYZ, max(1, partSpace/partBytes/max(1, members*k.slots*tile)))
+	step := tile * min(mostBlocksYZ, max(1, q.budget()/partBytes/max(1, members*k.slots*tile)))
 	k.parts = q.scratch(members*k.slots*min(step, ceilDiv(k.finish.columns, tile)*tile), partBytes)
 	for ; k.first < k.finish.columns; k.first = k.end {
 		k.end = min(k.first+step, k.finish.columns)

@@ -94,8 +94,9 @@ func TestProductsOfEveryWidth(t *testing.T) {
 	gputest.EachGPU(t, func(t *testing.T, d device.Device) {
 		checkLikeCPU(t, d, exact, func(r *trial[float32]) {
 			a, scores := r.move(host), r.move(host)
-			for width := 1; width <= 130; width++ {
-				how := storage(width) % storages
+			// Each remainder of a chunk, and both sides of each number of lanes.
+			for i, width := range []int{1, 2, 3, 4, 5, 6, 7, 8, 9, 12, 16, 17, 32, 33, 36, 64, 65, 127, 128, 129, 132} {
+				how := storage(i) % storages
 				y := r.operand(how, 5, width)
 				r.check(sparse.MatMulTo(t.Context(), y, a, r.operand(how, 140, width)))
 				r.check(sparse.SDDMMTo(t.Context(), scores, y, r.operand(how, 140, width)))
@@ -146,6 +147,30 @@ func checkDenseMatrix[T tensor.Float](t *testing.T, d device.Device, c sparsetes
 		a := r.move(host)
 		r.products(t.Context(), a, rowMajor, nil, []int{width})
 		r.layers(t.Context(), a, r.operand(rowMajor, 2, c.Columns, width), 0)
+	})
+}
+
+// A low memory limit cuts a product up as a huge one is: into runs of members, and slices of columns.
+func TestProductsInSmallSteps(t *testing.T) {
+	gputest.EachGPU(t, func(t *testing.T, d device.Device) {
+		checkSmallSteps(t, d, []int{300, 2, 129}, 300, []int{5, 300, 4}, 1<<11)
+		checkSmallSteps(t, d, []int{300, 2, 129}, 300, []int{2, 300, 260}, 1<<14)
+		checkSmallSteps(t, d, slices.Repeat([]int{40}, 32), 160, []int{160, 260}, 1<<18) // in panels
+	})
+}
+
+func checkSmallSteps(t *testing.T, d device.Device, lengths []int, columns int, shape []int, limit int) {
+	ctx, host := t.Context(), withRowLengths[float32](t, columns, lengths)
+	checkLikeCPU(t, d, exact, func(r *trial[float32]) {
+		var opts []lacuna.Option
+		if !r.device.IsCPU() {
+			opts = append(opts, lacuna.MemoryLimit(limit))
+		}
+		a, x := r.move(host), r.operand(rowMajor, shape...)
+		r.record("no limit", r.dense(sparse.MatMul(ctx, a, x))) // The pattern now has its tasks.
+		bias := r.operand(rowMajor, shape[len(shape)-1])
+		r.record("a sum", r.dense(sparse.Layer(ctx, a, x, bias, opts...)))
+		r.record("a maximum", r.dense(sparse.Layer(ctx, a, x, bias, append(opts, sparse.Aggregate(sparse.AggregateMax))...)))
 	})
 }
 

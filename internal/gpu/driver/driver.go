@@ -19,29 +19,28 @@ const DefaultStream Handle = 0
 
 // API has the driver's functions. Most act on the calling thread's context.
 type API struct {
-	Init             func(flags uint32) Result                                `symbol:"cuInit"`
-	Version          func(version *int32) Result                              `symbol:"cuDriverGetVersion"`
-	ErrorName        func(r Result, name **byte) Result                       `symbol:"cuGetErrorName"`
-	ErrorString      func(r Result, text **byte) Result                       `symbol:"cuGetErrorString"`
-	DeviceCount      func(count *int32) Result                                `symbol:"cuDeviceGetCount"`
-	Device           func(device *int32, ordinal int32) Result                `symbol:"cuDeviceGet"`
-	DeviceName       func(name *byte, size, device int32) Result              `symbol:"cuDeviceGetName"`
-	DeviceMemory     func(bytes *uint64, device int32) Result                 `symbol:"cuDeviceTotalMem_v2"`
-	DeviceAttribute  func(value *int32, a Attribute, device int32) Result     `symbol:"cuDeviceGetAttribute"`
-	RetainContext    func(context *Handle, device int32) Result               `symbol:"cuDevicePrimaryCtxRetain"`
-	ReleaseContext   func(device int32) Result                                `symbol:"cuDevicePrimaryCtxRelease_v2"`
-	PushContext      func(context Handle) Result                              `symbol:"cuCtxPushCurrent_v2"`
-	PopContext       func(context *Handle) Result                             `symbol:"cuCtxPopCurrent_v2"`
-	Synchronize      func(stream Handle) Result                               `symbol:"cuStreamSynchronize"`
-	MemoryInfo       func(free, total *uint64) Result                         `symbol:"cuMemGetInfo_v2"`
-	Allocate         func(at *Address, size uint64) Result                    `symbol:"cuMemAlloc_v2"`
-	Free             func(at Address) Result                                  `symbol:"cuMemFree_v2"`
-	Upload           func(dst Address, src Pointer, size uint64) Result       `symbol:"cuMemcpyHtoD_v2"`
-	Download         func(dst Pointer, src Address, size uint64) Result       `symbol:"cuMemcpyDtoH_v2"`
-	LoadModule       func(module *Handle, image Pointer) Result               `symbol:"cuModuleLoadData"`
-	UnloadModule     func(module Handle) Result                               `symbol:"cuModuleUnload"`
-	Function         func(function *Handle, module Handle, name *byte) Result `symbol:"cuModuleGetFunction"`
-	SetFunctionLimit func(function Handle, a Attribute, value int32) Result   `symbol:"cuFuncSetAttribute"`
+	Init            func(flags uint32) Result                                `symbol:"cuInit"`
+	Version         func(version *int32) Result                              `symbol:"cuDriverGetVersion"`
+	ErrorName       func(r Result, name **byte) Result                       `symbol:"cuGetErrorName"`
+	ErrorString     func(r Result, text **byte) Result                       `symbol:"cuGetErrorString"`
+	DeviceCount     func(count *int32) Result                                `symbol:"cuDeviceGetCount"`
+	Device          func(device *int32, ordinal int32) Result                `symbol:"cuDeviceGet"`
+	DeviceName      func(name *byte, size, device int32) Result              `symbol:"cuDeviceGetName"`
+	DeviceMemory    func(bytes *uint64, device int32) Result                 `symbol:"cuDeviceTotalMem_v2"`
+	DeviceAttribute func(value *int32, a Attribute, device int32) Result     `symbol:"cuDeviceGetAttribute"`
+	RetainContext   func(context *Handle, device int32) Result               `symbol:"cuDevicePrimaryCtxRetain"`
+	ReleaseContext  func(device int32) Result                                `symbol:"cuDevicePrimaryCtxRelease_v2"`
+	PushContext     func(context Handle) Result                              `symbol:"cuCtxPushCurrent_v2"`
+	PopContext      func(context *Handle) Result                             `symbol:"cuCtxPopCurrent_v2"`
+	Synchronize     func(stream Handle) Result                               `symbol:"cuStreamSynchronize"`
+	MemoryInfo      func(free, total *uint64) Result                         `symbol:"cuMemGetInfo_v2"`
+	Allocate        func(at *Address, size uint64) Result                    `symbol:"cuMemAlloc_v2"`
+	Free            func(at Address) Result                                  `symbol:"cuMemFree_v2"`
+	Upload          func(dst Address, src Pointer, size uint64) Result       `symbol:"cuMemcpyHtoD_v2"`
+	Download        func(dst Pointer, src Address, size uint64) Result       `symbol:"cuMemcpyDtoH_v2"`
+	LoadModule      func(module *Handle, image Pointer) Result               `symbol:"cuModuleLoadData"`
+	UnloadModule    func(module Handle) Result                               `symbol:"cuModuleUnload"`
+	Function        func(function *Handle, module Handle, name *byte) Result `symbol:"cuModuleGetFunction"`
 
 	Launch func(function Handle, gridX, gridY, gridZ, blockX, blockY, blockZ, sharedBytes uint32,
 		stream Handle, parameters, extra *uintptr) Result `symbol:"cuLaunchKernel"`
@@ -54,16 +53,14 @@ type (
 	Pointer = unsafe.Pointer
 )
 
-// An Attribute names a property of a device or of a function.
+// An Attribute names a property of a device.
 type Attribute uint32
 
 // The attributes in use.
 const (
-	Multiprocessors    Attribute = 16
-	CapabilityMajor    Attribute = 75
-	CapabilityMinor    Attribute = 76
-	SharedMemoryOptIn  Attribute = 97
-	DynamicSharedBytes Attribute = 8 // of a function
+	Multiprocessors Attribute = 16
+	CapabilityMajor Attribute = 75
+	CapabilityMinor Attribute = 76
 )
 
 // Result is the status that every function returns.

@@ -57,11 +57,9 @@ func TestBindingAgreesWithHeader(t *testing.T) {
 		want = append(want, line)
 	}
 	for name, value := range map[string]any{
-		"CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT":              Multiprocessors,
-		"CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR":          CapabilityMajor,
-		"CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR":          CapabilityMinor,
-		"CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN": SharedMemoryOptIn,
-		"CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES":       DynamicSharedBytes,
+		"CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT":     Multiprocessors,
+		"CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR": CapabilityMajor,
+		"CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR": CapabilityMinor,
 		"CUDA_SUCCESS":             Success,
 		"CUDA_ERROR_OUT_OF_MEMORY": OutOfMemory,
 		"CUDA_ERROR_NO_DEVICE":     NoDevice,

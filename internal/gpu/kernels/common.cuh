@@ -1,4 +1,5 @@
-// What every kernel file shares. Blocks have one axis and a whole number of warps.
+// What every kernel file shares. A block has kBlockThreads along one axis. Shared memory
+// is static, so the assembler refuses a kernel that wants more than every GPU gives.
 // Functions named warp_ must be called by all lanes, and block_ by all threads.
 #pragma once
 
@@ -30,19 +31,13 @@ constexpr u32 kAllLanes = 0xffffffffu;
 constexpr int kBlockThreads = 256;
 constexpr int kBlockWarps = kBlockThreads / kWarp;
 
-// An entry point for blocks of at most kBlockThreads.
+// An entry point.
 #define KERNEL extern "C" __global__ void __launch_bounds__(kBlockThreads)
 #define DEVICE __device__ __forceinline__
 
 // Spreads i = 0 to n-1 over the threads of a grid of any size.
 #define FOR_EACH(i, n) \
   for (i64 i = i64(blockIdx.x) * blockDim.x + threadIdx.x; i < (n); i += i64(gridDim.x) * blockDim.x)
-
-// The launch's dynamic shared memory, aligned to 16 bytes.
-#ifdef __CUDACC__
-extern __shared__ __align__(16) unsigned char dynamic_shared_bytes[];
-#endif
-template <class T> DEVICE T* dynamic_shared() { return reinterpret_cast<T*>(dynamic_shared_bytes); }
 
 DEVICE int lane_id() { return threadIdx.x % kWarp; }
 DEVICE int warp_id() { return threadIdx.x / kWarp; }

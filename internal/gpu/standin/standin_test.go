@@ -24,11 +24,10 @@ var bodies = map[string]string{
 		at[t] = __popc(__ballot_sync(half, t % 2)) + 100 * __popc(__match_any_sync(half, t / 4)) +
 			10000 * __syncthreads_count(t < 40);`,
 	"barrier":   `__shared__ int s[64]; s[t] = t; __syncthreads(); at[t] = s[63 - t];`,
-	"unwritten": `__shared__ int s[64]; at[t] = s[t] + at[t] + ((int*)dynamic_shared_bytes)[t]; s[t] = 5;`,
+	"unwritten": `__shared__ int s[64]; at[t] = s[t] + at[t]; s[t] = 5;`,
 
 	"past_the_end":      `at[t + 1] = 0;`,
 	"before_the_start":  `at[t - 1] = 0;`,
-	"past_dynamic":      `((int*)dynamic_shared_bytes)[t + 1] = 0;`,
 	"past_static":       `__shared__ int s[64]; s[t + 1] = t; __syncthreads(); at[t] = s[t];`,
 	"misaligned":        `*(int4*)at = *(int4*)(at + 5);`,
 	"divergent_barrier": `if (t < 16) __syncwarp(); else __syncthreads();`,
@@ -98,10 +97,10 @@ func TestThreadsWorkTogether(t *testing.T) {
 		},
 		"votes":     func(i int) int { return pick(i == 1, 0, pick(i < 16, 7, 8)+100*pick(i < 4, 3, 4)+10000*39) },
 		"barrier":   func(i int) int { return 63 - i },
-		"unwritten": func(int) int { return -3 },
+		"unwritten": func(int) int { return -2 },
 	} {
 		t.Run(name, func(t *testing.T) {
-			for i, got := range newBench(t).launch(name, 1, threads, 4*threads) {
+			for i, got := range newBench(t).launch(name, 1, threads, 0) {
 				if int(got) != want(i) {
 					t.Fatalf("thread %d has %d, want %d", i, got, want(i))
 				}
@@ -113,12 +112,12 @@ func TestThreadsWorkTogether(t *testing.T) {
 func TestFaultsOfKernelsAreReported(t *testing.T) {
 	for name, text := range map[string]string{
 		"past_the_end": "thread 63: an access outside device memory", "before_the_start": "just outside an allocation",
-		"past_dynamic": "outside device memory", "past_static": "an index outside an array", "misaligned": "misaligned",
+		"past_static": "an index outside an array", "misaligned": "misaligned",
 		"divergent_barrier": "deadlock", "outside_mask": "not in the mask",
 	} {
 		t.Run(name, func(t *testing.T) {
 			b := newBench(t)
-			b.launch(name, 1, threads, 4*threads)
+			b.launch(name, 1, threads, 0)
 			b.reports(t, text)
 		})
 	}
@@ -130,8 +129,8 @@ func TestFaultsOfTheHostAreReported(t *testing.T) {
 	b.reports(t, "a grid beyond the limits")
 	b.launch("barrier", 1, threads+1, 0)
 	b.reports(t, "launch bounds")
-	b.launch("barrier", 1, threads, 48<<10+1)
-	b.reports(t, "more dynamic shared memory")
+	b.launch("barrier", 1, threads, 4)
+	b.reports(t, "dynamic shared memory")
 	b.API.Upload(b.array+1, driver.Pointer(new([4 * threads]byte)), 4*threads)
 	b.reports(t, "a copy outside device memory")
 	b.API.Free(b.array + 16)

@@ -141,7 +141,6 @@ Result cuDeviceGetAttribute(int* value, int attribute, int) {
     case 16: *value = 1; break;  // multiprocessors: few, so that grids must stride
     case 75: *value = 7; break;  // compute capability
     case 76: *value = 5; break;
-    case 97: *value = kMostShared; break;
     default: return misuse(kInvalidValue, "an unknown attribute");
   }
   return kSuccess;
@@ -255,13 +254,6 @@ Result cuModuleGetFunction(Kernel** function, Kernel* module, const char* name) 
   return misuse(kNotFound, "no such kernel");
 }
 
-Result cuFuncSetAttribute(Kernel* function, int attribute, int value) {
-  CALL_IN_CONTEXT();
-  if (attribute != 8 || value > kMostShared) return misuse(kInvalidValue, "too much dynamic shared memory");
-  function->most_dynamic_shared = value;
-  return kSuccess;
-}
-
 Result cuLaunchKernel(Kernel* function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,
                       unsigned block_y, unsigned block_z, unsigned shared, void*, void** parameters, void**) {
   CALL_IN_CONTEXT();
@@ -269,10 +261,9 @@ Result cuLaunchKernel(Kernel* function, unsigned grid_x, unsigned grid_y, unsign
     return misuse(kInvalidValue, "a grid beyond the limits");
   if (block_x - 1 >= function->most_threads || block_y != 1 || block_z != 1)
     return misuse(kInvalidValue, "a block beyond the kernel's launch bounds, or with several axes");
-  if (shared > unsigned(function->most_dynamic_shared))
-    return misuse(kInvalidValue, "more dynamic shared memory than was reserved");
+  if (shared > 0) return misuse(kInvalidValue, "dynamic shared memory, which the stand-in lacks");
   for (auto& [start, a] : allocations) a.set_open(true);
-  const char* failure = run(*function, {grid_x, grid_y, grid_z}, {block_x, 1, 1}, parameters, shared);
+  const char* failure = run(*function, {grid_x, grid_y, grid_z}, {block_x, 1, 1}, parameters);
   return failure ? misuse(kLaunchFailed, failure) : kSuccess;
 }
 

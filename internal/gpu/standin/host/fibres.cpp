@@ -10,7 +10,6 @@
 #include "runtime.h"
 
 dim3 threadIdx, blockIdx, blockDim, gridDim;
-unsigned char* dynamic_shared_bytes;
 
 // Saves the registers that a call must keep, and goes on from another stack.
 extern "C" void switch_stack(void** save, void* resume);
@@ -192,12 +191,10 @@ void trap(const char* why) {
   siglongjmp(escape, 1);
 }
 
-const char* run(const Kernel& k, dim3 grid, dim3 block, void** p, size_t dynamic_shared) {
+const char* run(const Kernel& k, dim3 grid, dim3 block, void** p) {
   [[maybe_unused]] static bool catching = catch_signals();
-  static unsigned char* shared_end = fenced(kMostShared);
   static uint64_t launches;
   kernel = &k, parameters = p, gridDim = grid, blockDim = block;
-  dynamic_shared_bytes = shared_end - (dynamic_shared + 15) / 16 * 16;
   k.spoil_shared();
   if (sigsetjmp(escape, true)) return failure;
 
@@ -209,7 +206,6 @@ const char* run(const Kernel& k, dim3 grid, dim3 block, void** p, size_t dynamic
     uint64_t b = backwards ? blocks - 1 - i : i;
     blockIdx = {unsigned(b % grid.x), unsigned(b / grid.x % grid.y), unsigned(b / grid.x / grid.y)};
     falling = (i + backwards) % 2;
-    memset(dynamic_shared_bytes, kSpoiled, dynamic_shared);
     run_block();
   }
   in_kernel = false;

@@ -11,7 +11,6 @@ struct dim3 {
 
 // They describe the fibre that is running.
 extern dim3 threadIdx, blockIdx, blockDim, gridDim;
-extern unsigned char* dynamic_shared_bytes;
 
 namespace stand_in {
 
@@ -32,15 +31,12 @@ struct Kernel {
   void (*call)(void** parameters);
   unsigned most_threads;  // from __launch_bounds__
   void (*spoil_shared)();
-  int most_dynamic_shared = 48 << 10;
 };
 
 // Runs a grid, a block at a time. Returns what went wrong, or null.
-const char* run(const Kernel& kernel, dim3 grid, dim3 block, void** parameters, size_t dynamic_shared);
+const char* run(const Kernel& kernel, dim3 grid, dim3 block, void** parameters);
 
-// The limits of Turing, which are the lowest that Lacuna supports.
 constexpr int kMostThreads = 1024;
-constexpr int kMostShared = 64 << 10;
 
 constexpr size_t kPage = 4096;
 constexpr int kSpoiled = 0xff;  // Memory that was never written reads as NaN or -1.
