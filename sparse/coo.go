@@ -219,12 +219,19 @@ func (m *COO[T]) Coalesce(ctx context.Context, opts ...lacuna.Option) (*COO[T], 
 // merge returns on d the coalesced tensor that has the given sparse axes of m,
 // and sums over the others.
 func (m *COO[T]) merge(c call.Call, d backend.Device, axes []int) (*COO[T], error) {
+	return m.mergeWith(c, d, axes, sumGroups[T])
+}
+
+// mergeWith is merge with another way to add.
+func (m *COO[T]) mergeWith(
+	c call.Call, d backend.Device, axes []int, sum func(c call.Call, dst, src []T, g *grouping, size int) error,
+) (*COO[T], error) {
 	g, err := m.coords.groupBy(c, axes)
 	if err != nil {
 		return nil, err
 	}
 	s := cooStructure{append(pickAxes(m.shape, axes), m.denseShape()...), g.coords}
-	return makeCOO(c, d, s, func(dst []T) error { return sumGroups(c, dst, m.host(), g, m.entrySize()) })
+	return makeCOO(c, d, s, func(dst []T) error { return sum(c, dst, m.host(), g, m.entrySize()) })
 }
 
 // pickAxes returns the numbers that belong to the given axes.

@@ -2,47 +2,15 @@ package sparse
 
 import (
 	"context"
-	"slices"
 
 	"github.com/lacuna-sparse/lacuna"
 	"github.com/lacuna-sparse/lacuna/internal/backend"
 	"github.com/lacuna-sparse/lacuna/internal/call"
 	"github.com/lacuna-sparse/lacuna/internal/fault"
 	"github.com/lacuna-sparse/lacuna/internal/memory"
+	"github.com/lacuna-sparse/lacuna/internal/strided"
 	"github.com/lacuna-sparse/lacuna/tensor"
 )
-
-// Sum returns the coalesced sum over the given axes, which the result lacks.
-// Without its last sparse axis a tensor has one entry, or none if m has none;
-// ToDense then gives the plain sums.
-func (m *COO[T]) Sum(ctx context.Context, axes []int, opts ...lacuna.Option) (*COO[T], error) {
-	return onHost(ctx, "sparse.COO.Sum", opts, m, func(c call.Call) (*COO[T], error) {
-		err := m.checkAxes(c, axes...)
-		if err != nil {
-			return nil, err
-		}
-		rest := m
-		for axis := len(m.shape) - 1; axis >= m.coords.rank; axis-- {
-			if slices.Contains(axes, axis) {
-				if rest, err = rest.sumDense(c, axis); err != nil {
-					return nil, err
-				}
-			}
-		}
-		kept := slices.DeleteFunc(axesUpTo(m.coords.rank), func(axis int) bool { return slices.Contains(axes, axis) })
-		return rest.merge(c, m.device(), kept)
-	})
-}
-
-// sumDense returns, on Go's heap, the sum over one dense axis.
-func (m *COO[T]) sumDense(c call.Call, axis int) (*COO[T], error) {
-	s := cooStructure{withoutAxis(m.shape, axis), m.coords}
-	return m.foldDense(c, s, axis, 1, func(sums, terms []T, _ int) {
-		for i, term := range terms {
-			sums[i] += term
-		}
-	})
-}
 
 // foldDense returns, on Go's heap, the tensor of structure s in which each line
 // along a dense axis of m has become width values. These start at zero; fold adds
@@ -87,7 +55,7 @@ func TensorDot[T tensor.Element](
 		return nil, err
 	}
 	defer backend.Release(a.values.Buffer, matrix.Buffer)
-	if err := a.checkAxes(c, axis); err != nil {
+	if err := strided.CheckAxes(c, a.shape, axis); err != nil {
 		return nil, err
 	}
 	if len(matrix.Shape) != 2 || matrix.Shape[0] != a.shape[axis] {

@@ -9,6 +9,7 @@ import (
 	"github.com/lacuna-sparse/lacuna/internal/call"
 	"github.com/lacuna-sparse/lacuna/internal/fault"
 	"github.com/lacuna-sparse/lacuna/internal/memory"
+	"github.com/lacuna-sparse/lacuna/internal/strided"
 )
 
 // Select returns a copy of the part of m at one index along an axis, without
@@ -35,7 +36,7 @@ func (m *COO[T]) Select(ctx context.Context, axis, index int, opts ...lacuna.Opt
 }
 
 func (s *cooStructure) checkIndices(c call.Call, axis int, indices ...int) error {
-	if err := s.checkAxes(c, axis); err != nil {
+	if err := strided.CheckAxes(c, s.shape, axis); err != nil {
 		return err
 	}
 	for _, index := range indices {
@@ -50,12 +51,8 @@ func (s *cooStructure) checkIndices(c call.Call, axis int, indices ...int) error
 // every entry, and keeps their order.
 func (m *COO[T]) Slice(ctx context.Context, axis, start, size int, opts ...lacuna.Option) (*COO[T], error) {
 	return onHost(ctx, "sparse.COO.Slice", opts, m, func(c call.Call) (*COO[T], error) {
-		if err := m.checkAxes(c, axis); err != nil {
+		if err := strided.CheckSlice(c, m.shape, axis, start, size); err != nil {
 			return nil, err
-		}
-		if start < 0 || size < 0 || size > m.shape[axis]-start {
-			return nil, c.Errorf(fault.Invalid, "start %d and size %d do not fit axis %d of shape %v",
-				start, size, axis, m.shape)
 		}
 		return m.slice(c, axis, start, size)
 	})

@@ -10,30 +10,15 @@ import (
 	"github.com/lacuna-sparse/lacuna/internal/backend"
 	"github.com/lacuna-sparse/lacuna/internal/call"
 	"github.com/lacuna-sparse/lacuna/internal/fault"
+	"github.com/lacuna-sparse/lacuna/internal/strided"
 	"github.com/lacuna-sparse/lacuna/tensor"
 )
-
-// checkAxes reports whether the tensor has each of the axes, and none comes twice.
-func (s *cooStructure) checkAxes(c call.Call, axes ...int) error {
-	for i, axis := range axes {
-		switch {
-		case uint(axis) >= uint(len(s.shape)):
-			return c.Errorf(fault.Invalid, "shape %v has no axis %d", s.shape, axis)
-		case slices.Index(axes, axis) < i:
-			return c.Errorf(fault.Invalid, "axes %v name axis %d twice", axes, axis)
-		}
-	}
-	return nil
-}
 
 // Permute returns a copy whose axis i is axis axes[i] of m. The sparse axes must
 // stay before the dense ones. The entries keep their order.
 func (m *COO[T]) Permute(ctx context.Context, axes []int, opts ...lacuna.Option) (*COO[T], error) {
 	return onHost(ctx, "sparse.COO.Permute", opts, m, func(c call.Call) (*COO[T], error) {
-		if len(axes) != len(m.shape) {
-			return nil, c.Errorf(fault.Shape, "axes %v do not name each axis of shape %v", axes, m.shape)
-		}
-		if err := m.checkAxes(c, axes...); err != nil {
+		if err := strided.CheckPermutation(c, m.shape, axes); err != nil {
 			return nil, err
 		}
 		rank := m.coords.rank
@@ -212,7 +197,7 @@ func ConcatCOO[T tensor.Element](
 // concatStructures lists the entries of all parts, moved along axis if it is sparse.
 func concatStructures(c call.Call, axis int, parts []*cooStructure) (s cooStructure, err error) {
 	first := parts[0]
-	if err := first.checkAxes(c, axis); err != nil {
+	if err := strided.CheckAxes(c, first.shape, axis); err != nil {
 		return s, err
 	}
 	s.shape = slices.Clone(first.shape)

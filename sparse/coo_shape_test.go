@@ -88,6 +88,7 @@ func drawCOO[T tensor.Element](t *testing.T, random *rand.Rand, shape []int, ran
 
 func TestCOOOperationsFollowAModel(t *testing.T) {
 	t.Run("float32", testCOOOperations[float32])
+	t.Run("int64", testCOOOperations[int64])
 	t.Run("complex128", testCOOOperations[complex128])
 }
 
@@ -123,8 +124,9 @@ func testCOOOperations[T tensor.Element](t *testing.T) {
 		strided := sparsetest.Must(dense.Permute(axes...))(t)
 		keeping(axes).check(t, "COOFromDense of a view", sparsetest.Must(sparse.COOFromDense(ctx, strided))(t), true)
 
-		all, cut := random.Perm(len(shape)), random.IntN(len(shape)+1)
+		all, cut := random.Perm(len(shape)), min(len(shape), 1+random.IntN(len(shape)+1))
 		keeping(slices.Sorted(slices.Values(all[cut:]))).check(t, "Sum", sparsetest.Must(m.Sum(ctx, all[:cut]))(t), true)
+		keeping(nil).check(t, "Sum of all", sparsetest.Must(m.Sum(ctx, nil))(t), true)
 
 		other := slices.Concat([]int{1}, pick(shape, axes[:rank]), shape[rank:])
 		model.moved(other, func(index []int, v T, put func([]int, T)) {
@@ -197,6 +199,25 @@ func TestCOOSelectsAcrossTasks(t *testing.T) {
 	} {
 		if !slices.Equal(got.Values().Data(), want) {
 			t.Errorf("%v has the wrong entries", got)
+		}
+	}
+}
+
+func TestLongCOOSumsAreAccurate(t *testing.T) {
+	const n = 1 << 16
+	ctx, values := t.Context(), slices.Repeat([]float32{0.1}, n)
+	for _, c := range []struct {
+		shape, axes []int
+		entries     int
+		want        []float32
+	}{
+		{[]int{1, 1}, []int{0}, n, []float32{0.1 * n}},
+		{[]int{1, n}, []int{1}, 1, []float32{0.1 * n}},
+		{[]int{1, n / 64}, []int{0}, 64, slices.Repeat([]float32{0.1 * 64}, n/64)},
+	} {
+		m := sparsetest.Must(sparse.UnsafeCOO(c.shape, make([]int32, c.entries), values, sparse.DenseAxes(1)))(t)
+		if got := sparsetest.Must(m.Sum(ctx, c.axes))(t).Values().Data(); !slices.Equal(got, c.want) {
+			t.Errorf("shape %v: got %v, want %v", c.shape, got, c.want)
 		}
 	}
 }

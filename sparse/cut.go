@@ -79,7 +79,7 @@ func (m *Compressed[T]) Upper(ctx context.Context, offset int, opts ...lacuna.Op
 
 func (m *Compressed[T]) sliceAxis(c call.Call, axis, start, size int) (*Compressed[T], error) {
 	if length := m.shape[m.batchAxes+axis]; start < 0 || size < 0 || size > length-start {
-		return nil, c.Errorf(fault.Shape, "%d %s from %d on are out of range for %d", size, axisNames[axis], start, length)
+		return nil, c.Errorf(fault.Invalid, "%d %s from %d on are out of range for %d", size, axisNames[axis], start, length)
 	}
 	block := m.blockDims()
 	if start%block[axis] != 0 || size%block[axis] != 0 {
@@ -109,7 +109,7 @@ func (m *Compressed[T]) pickAlong(c call.Call, axis, length int, block [2]int, p
 func (m *Compressed[T]) gatherAxis(c call.Call, axis int, wanted []int) (*Compressed[T], error) {
 	for at, i := range wanted {
 		if length := m.shape[m.batchAxes+axis]; i < 0 || i >= length {
-			return nil, c.Errorf(fault.Shape, "index %d at position %d is out of range for %d %s", i, at, length, axisNames[axis])
+			return nil, c.Errorf(fault.Invalid, "index %d at position %d is out of range for %d %s", i, at, length, axisNames[axis])
 		}
 	}
 	pick := func(runs []entryRun, sources []lineReader, _, line int) []entryRun {
@@ -220,14 +220,16 @@ func (m *Compressed[T]) triangle(c call.Call, offset int, upper bool) (*Compress
 }
 
 // cutCells applies cut to m without its blocks, and gives the result m's layout and blocks.
-func (m *Compressed[T]) cutCells(c call.Call, cut func(*erased) (*erased, error)) (*Compressed[T], error) {
+func (m *Compressed[T]) cutCells(
+	c call.Call, cut func(*erased) (*erased, error), others ...*backend.Buffer,
+) (*Compressed[T], error) {
 	return m.produce(c, func(e *erased) (*erased, error) {
 		out, err := unblocked(c, e, cut)
 		if err != nil {
 			return nil, err
 		}
 		return out.convertTo(c, e.structure, 0, true)
-	})
+	}, others...)
 }
 
 // Diagonal returns the elements at which column - row is offset, with the shape

@@ -2,9 +2,9 @@ package sparse
 
 import (
 	"iter"
-	"slices"
 
 	"github.com/lacuna-sparse/lacuna/internal/fault"
+	"github.com/lacuna-sparse/lacuna/internal/strided"
 )
 
 // All iterates over the stored values in the order of storage, each with its
@@ -27,9 +27,9 @@ func (m *Compressed[T]) All() iter.Seq2[[]int, T] {
 						along, across := line, r.place(k)
 						if size > 1 {
 							along, across = along*m.block[0]+i/cell/m.block[1], across*m.block[1]+i/cell%m.block[1]
-							spellIndex(dense, i%cell, m.denseShape())
+							strided.Unravel(dense, i%cell, m.denseShape())
 						}
-						spellIndex(batch, member, m.batchShape())
+						strided.Unravel(batch, member, m.batchShape())
 						matrix[0], matrix[1] = m.layout.orient(along, across)
 						if !yield(index, x) {
 							return
@@ -39,12 +39,5 @@ func (m *Compressed[T]) All() iter.Seq2[[]int, T] {
 				}
 			}
 		}
-	}
-}
-
-// spellIndex writes the index of the element with a row-major number.
-func spellIndex(index []int, number int, shape []int) {
-	for axis, length := range slices.Backward(shape) {
-		number, index[axis] = number/length, number%length
 	}
 }

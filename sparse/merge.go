@@ -10,6 +10,7 @@ import (
 	"github.com/lacuna-sparse/lacuna/internal/fault"
 	"github.com/lacuna-sparse/lacuna/internal/memory"
 	"github.com/lacuna-sparse/lacuna/internal/parallel"
+	"github.com/lacuna-sparse/lacuna/internal/strided"
 	"github.com/lacuna-sparse/lacuna/tensor"
 )
 
@@ -18,27 +19,19 @@ import (
 // the layout and blocks of a, to which b is converted first if need be. Time is
 // linear in the entries, and operands with one pattern share it with the result.
 func Add[T tensor.Element](ctx context.Context, a, b *Compressed[T], opts ...lacuna.Option) (*Compressed[T], error) {
-	return mergeTensors(call.New(ctx, "sparse.Add", opts), a, b, mergeAdd)
+	return mergeTensors(call.New(ctx, "sparse.Add", opts), a, b, strided.Add)
 }
 
 // Sub returns a - b, in the manner of [Add].
 func Sub[T tensor.Element](ctx context.Context, a, b *Compressed[T], opts ...lacuna.Option) (*Compressed[T], error) {
-	return mergeTensors(call.New(ctx, "sparse.Sub", opts), a, b, mergeSub)
+	return mergeTensors(call.New(ctx, "sparse.Sub", opts), a, b, strided.Sub)
 }
 
 // Mul returns the element-wise product, in the manner of [Add]. It stores an
 // entry only where both operands do, so NaN times an absent entry is absent.
 func Mul[T tensor.Element](ctx context.Context, a, b *Compressed[T], opts ...lacuna.Option) (*Compressed[T], error) {
-	return mergeTensors(call.New(ctx, "sparse.Mul", opts), a, b, mergeMul)
+	return mergeTensors(call.New(ctx, "sparse.Mul", opts), a, b, strided.Mul)
 }
-
-type mergeOp uint8
-
-const (
-	mergeAdd mergeOp = iota
-	mergeSub
-	mergeMul
-)
 
 // A step of a merge takes an entry of the left operand (bit 0), of the right one
 // (bit 1), or of both.
@@ -58,14 +51,18 @@ type mergePlan struct {
 	parts   []mergePart
 }
 
-func mergeTensors[T tensor.Element](c call.Call, a, b *Compressed[T], op mergeOp) (*Compressed[T], error) {
+func mergeTensors[T tensor.Element](c call.Call, a, b *Compressed[T], op strided.Operator) (*Compressed[T], error) {
 	if !slices.Equal(a.shape, b.shape) || a.batchAxes != b.batchAxes {
 		return nil, c.Errorf(fault.Shape, "shape %v with %d dense axes does not match shape %v with %d",
 			a.Shape(), a.DenseAxes(), b.Shape(), b.DenseAxes())
 	}
-	return a.produce(c, func(left *erased) (*erased, error) {
-		return inLayout(c, b.erase(), a.layout, a.blockDims(), func(right *erased) (*erased, error) {
-			s, plans, err := planMerges(c, left.structure, right.structure, op == mergeMul)
+	produce := a.produce
+	if op == strided.Mul && a.blockDims() != b.blockDims() {
+		produce = a.cutCells // The zeros that would fill b's new blocks must not meet a NaN.
+	}
+	return produce(c, func(left *erased) (*erased, error) {
+		return inLayout(c, b.erase(), left.layout, left.blockDims(), func(right *erased) (*erased, error) {
+			s, plans, err := planMerges(c, left.structure, right.structure, op == strided.Mul)
 			if err != nil {
 				return nil, err
 			}
@@ -216,15 +213,15 @@ func orZero[V any](s []V, i int) (v V) {
 	return v
 }
 
-func mergeValues[T tensor.Element](c call.Call, plan *mergePlan, op mergeOp, size int, dst, x, y []T) error {
+func mergeValues[T tensor.Element](c call.Call, plan *mergePlan, op strided.Operator, size int, dst, x, y []T) error {
 	if plan.parts == nil {
-		return c.Ranges(len(dst), entryGrain, func(_, lo, hi int) { combineValues(op, dst[lo:hi], x[lo:], y[lo:]) })
+		return c.Ranges(len(dst), entryGrain, func(_, lo, hi int) { strided.Apply(op, dst[lo:hi], x[lo:], y[lo:]) })
 	}
 	return c.For(len(plan.parts), func(_, i int) {
 		p := &plan.parts[i]
 		dst, x, y := dst[p.out*size:], x[p.left*size:], y[p.right*size:]
-		if size == 1 && op != mergeMul {
-			replayScalars(dst, x, y, p.steps, op == mergeSub)
+		if size == 1 && op != strided.Mul {
+			replayScalars(dst, x, y, p.steps, op == strided.Sub)
 		} else {
 			replayEntries(op, dst, x, y, p.steps, size)
 		}
@@ -247,39 +244,21 @@ func replayScalars[T tensor.Element](dst, x, y []T, steps []uint8, subtract bool
 	}
 }
 
-func replayEntries[T tensor.Element](op mergeOp, dst, x, y []T, steps []uint8, size int) {
+func replayEntries[T tensor.Element](op strided.Operator, dst, x, y []T, steps []uint8, size int) {
 	for _, step := range steps {
-		if step == stepBoth || op != mergeMul {
+		if step == stepBoth || op != strided.Mul {
 			entry := dst[:size]
 			switch step {
 			case stepBoth:
-				combineValues(op, entry, x, y)
+				strided.Apply(op, entry, x, y)
 			case 1:
 				copy(entry, x)
 			default:
 				clear(entry)
-				combineValues(op, entry, entry, y)
+				strided.Apply(op, entry, entry, y)
 			}
 			dst = dst[size:]
 		}
 		x, y = x[int(step&1)*size:], y[int(step>>1)*size:]
-	}
-}
-
-func combineValues[T tensor.Element](op mergeOp, dst, x, y []T) {
-	x, y = x[:len(dst)], y[:len(dst)]
-	switch op {
-	case mergeAdd:
-		for i := range dst {
-			dst[i] = x[i] + y[i]
-		}
-	case mergeSub:
-		for i := range dst {
-			dst[i] = x[i] - y[i]
-		}
-	case mergeMul:
-		for i := range dst {
-			dst[i] = x[i] * y[i]
-		}
 	}
 }

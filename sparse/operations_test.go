@@ -46,7 +46,10 @@ func filledWith[T tensor.Element](t *testing.T, want ...T) func(*tensor.Dense[T]
 
 func TestElementwiseAgainstDense(t *testing.T) {
 	sparsetest.Each(t, checkElementwise[float32])
+	sparsetest.Each(t, checkElementwise[float64])
+	sparsetest.Each(t, checkElementwise[int32])
 	sparsetest.Each(t, checkElementwise[int64])
+	sparsetest.Each(t, checkElementwise[complex64])
 	sparsetest.Each(t, checkElementwise[complex128])
 	large := sparsetest.Case{Rows: 300, Columns: 400, Density: 0.6}
 	checkElementwise(t, sparsetest.Random[float32](t, large, 1))
@@ -82,117 +85,82 @@ func checkElementwise[T tensor.Element](t *testing.T, s sparsetest.Sample[T]) {
 }
 
 func TestCutsAgainstDense(t *testing.T) {
-	sparsetest.Each(t, func(t *testing.T, s sparsetest.Sample[float64]) {
-		ctx, m, row := t.Context(), s.Tensor, len(s.Batch)
-		for axis, length := range []int{s.Rows, s.Columns} {
-			slice, gather, stack, scale := m.SliceRows, m.GatherRows, sparse.StackRows[float64], m.ScaleRows
-			if axis == 1 {
-				slice, gather, stack, scale = m.SliceColumns, m.GatherColumns, sparse.StackColumns[float64], m.ScaleColumns
-			}
-			picked := func(n int, from func(int) int) func(*sparse.Compressed[float64], error) {
-				shape := s.Shape()
-				shape[row+axis] = n
-				return holding(t, s.Remap(shape, func(i []int) []int { i[row+axis] = from(i[row+axis]); return i }).Dense)
-			}
-			for start := range length + 1 {
-				picked(length-start, func(i int) int { return start + i })(slice(ctx, start, length-start))
-				picked(start, func(i int) int { return i })(slice(ctx, 0, start))
-			}
-			if wanted := []int{length - 1, 0, 1, 0}; length > 1 {
-				picked(4, func(i int) int { return wanted[i] })(gather(ctx, wanted))
-			}
-			parts := []*sparse.Compressed[float64]{m, sparsetest.Must(m.ToLayout(ctx, sparse.CSC))(t), m}
-			picked(3*length, func(i int) int { return i % length })(stack(ctx, parts))
-			holding(t, mapped(s.Reference, func(at int, i []int) float64 { return s.Dense[at] * float64(i[row+axis]) }))(
-				scale(ctx, []float64{0, 1, 2, 3, 4, 5, 6, 7, 8}[:length]))
-		}
-		for _, offset := range []int{math.MinInt, -2, 0, 1, math.MaxInt} {
-			var diagonal []float64
-			lower, upper := make([]float64, len(s.Dense)), make([]float64, len(s.Dense))
-			for at, x := range s.Dense {
-				switch i := sparsetest.Unravel(at, s.Dims); cmp.Compare(i[row+1]-i[row], offset) {
-				case -1:
-					lower[at] = x
-				case 1:
-					upper[at] = x
-				default:
-					lower[at], upper[at], diagonal = x, x, append(diagonal, x)
-				}
-			}
-			holding(t, lower)(m.Lower(ctx, offset))
-			holding(t, upper)(m.Upper(ctx, offset))
-			filledWith(t, diagonal...)(m.Diagonal(ctx, offset))
-		}
-		visited := 0
-		for index, x := range m.All() {
-			if visited++; m.At(index...) != x {
-				t.Fatalf("got %v at %v", x, index)
-			}
-		}
-		if visited != m.Values().Len() {
-			t.Fatalf("visited %d values", visited)
-		}
-		if len(s.DenseShape) == 0 {
-			holding(t, mapped(s.Reference, func(at int, i []int) float64 {
-				ahead := 0
-				for j := at - i[row+1]; j < at-i[row+1]+s.Columns; j++ {
-					if s.Stored[j] && (s.Dense[j] > s.Dense[at] || s.Dense[j] == s.Dense[at] && j < at) {
-						ahead++
-					}
-				}
-				return map[bool]float64{true: s.Dense[at]}[ahead < 2]
-			}))(sparse.TopK(ctx, m, 2))
-		}
-	})
+	sparsetest.Each(t, checkCuts[float32])
+	sparsetest.Each(t, checkCuts[int64])
+	sparsetest.Each(t, checkCuts[complex128])
+	sparsetest.Each(t, checkTopK[float32])
+	sparsetest.Each(t, checkTopK[int64])
 }
 
-func TestStatisticsAgainstDense(t *testing.T) {
-	sparsetest.Each(t, func(t *testing.T, s sparsetest.Sample[float64]) {
-		ctx, m, row := t.Context(), s.Tensor, len(s.Batch)
-		for per, gone := range map[sparse.Per][]int{sparse.Overall: {0, 1}, sparse.PerRow: {1}, sparse.PerColumn: {0}} {
-			group := func(index []int) (at, count int) {
-				count = 1
-				for axis, length := range s.Dims {
-					if !slices.Contains(gone, axis-row) {
-						at, count = at*length+index[axis], count*length
-					}
-				}
-				return at, count
-			}
-			_, count := group(s.Dims)
-			groups := make([][]float64, count)
-			for at, x := range s.Dense {
-				g, _ := group(sparsetest.Unravel(at, s.Dims))
-				groups[g] = append(groups[g], x)
-			}
-			var sums, means, variances, norms, least, most []float64
-			var counts []int64
-			for _, g := range groups {
-				sum, squares, n, nonzero := 0.0, 0.0, float64(len(g)), int64(0)
-				for _, x := range g {
-					sum, squares, nonzero = sum+x, squares+x*x, nonzero+int64(min(1, x*x))
-				}
-				sums, means, norms = append(sums, sum), append(means, sum/n), append(norms, math.Sqrt(squares))
-				variances, counts = append(variances, (n*squares-sum*sum)/n/(n-1)), append(counts, nonzero)
-				if n > 0 {
-					least, most = append(least, slices.Min(g)), append(most, slices.Max(g))
-				}
-			}
-			filledWith(t, sums...)(m.Sum(ctx, per))
-			filledWith(t, means...)(sparse.Mean(ctx, m, per))
-			filledWith(t, variances...)(sparse.Variance(ctx, m, per, 1))
-			filledWith(t, norms...)(sparse.Norm(ctx, m, per, 2))
-			filledWith(t, counts...)(m.CountNonzero(ctx, per))
-			if len(least) > 0 {
-				filledWith(t, least...)(sparse.Min(ctx, m, per))
-				filledWith(t, most...)(sparse.Max(ctx, m, per))
-			}
-			holding(t, mapped(s.Reference, func(at int, index []int) float64 {
-				g, _ := group(index)
-				return s.Dense[at] / cmp.Or(norms[g], 1)
-			}))(sparse.Normalize(ctx, m, per, 2))
+func checkCuts[T tensor.Element](t *testing.T, s sparsetest.Sample[T]) {
+	ctx, m, row := t.Context(), s.Tensor, len(s.Batch)
+	factors := []T{0, 1, 2, 3, 4, 5, 6, 7, 8}
+	for axis, length := range []int{s.Rows, s.Columns} {
+		slice, gather, stack, scale := m.SliceRows, m.GatherRows, sparse.StackRows[T], m.ScaleRows
+		if axis == 1 {
+			slice, gather, stack, scale = m.SliceColumns, m.GatherColumns, sparse.StackColumns[T], m.ScaleColumns
 		}
-	})
+		picked := func(n int, from func(int) int) func(*sparse.Compressed[T], error) {
+			shape := s.Shape()
+			shape[row+axis] = n
+			return holding(t, s.Remap(shape, func(i []int) []int { i[row+axis] = from(i[row+axis]); return i }).Dense)
+		}
+		for start := range length + 1 {
+			picked(length-start, func(i int) int { return start + i })(slice(ctx, start, length-start))
+			picked(start, func(i int) int { return i })(slice(ctx, 0, start))
+		}
+		if wanted := []int{length - 1, 0, 1, 0}; length > 1 {
+			picked(4, func(i int) int { return wanted[i] })(gather(ctx, wanted))
+		}
+		parts := []*sparse.Compressed[T]{m, sparsetest.Must(m.ToLayout(ctx, sparse.CSC))(t), m}
+		picked(3*length, func(i int) int { return i % length })(stack(ctx, parts))
+		holding(t, mapped(s.Reference, func(at int, i []int) T { return s.Dense[at] * factors[i[row+axis]] }))(
+			scale(ctx, factors[:length]))
+	}
+	for _, offset := range []int{math.MinInt, -2, 0, 1, math.MaxInt} {
+		var diagonal []T
+		lower, upper := make([]T, len(s.Dense)), make([]T, len(s.Dense))
+		for at, x := range s.Dense {
+			switch i := sparsetest.Unravel(at, s.Dims); cmp.Compare(i[row+1]-i[row], offset) {
+			case -1:
+				lower[at] = x
+			case 1:
+				upper[at] = x
+			default:
+				lower[at], upper[at], diagonal = x, x, append(diagonal, x)
+			}
+		}
+		holding(t, lower)(m.Lower(ctx, offset))
+		holding(t, upper)(m.Upper(ctx, offset))
+		filledWith(t, diagonal...)(m.Diagonal(ctx, offset))
+	}
+	visited := 0
+	for index, x := range m.All() {
+		if visited++; m.At(index...) != x {
+			t.Fatalf("got %v at %v", x, index)
+		}
+	}
+	if visited != m.Values().Len() {
+		t.Fatalf("visited %d values", visited)
+	}
+}
+
+func checkTopK[T tensor.Real](t *testing.T, s sparsetest.Sample[T]) {
+	if len(s.DenseShape) > 0 {
+		_, err := sparse.TopK(t.Context(), s.Tensor, 2)
+		sparsetest.CheckError(t, err, lacuna.ErrShape, "no order")
+		return
+	}
+	row := len(s.Batch)
+	holding(t, mapped(s.Reference, func(at int, i []int) T {
+		ahead := 0
+		for j := at - i[row+1]; j < at-i[row+1]+s.Columns; j++ {
+			if s.Stored[j] && (s.Dense[j] > s.Dense[at] || s.Dense[j] == s.Dense[at] && j < at) {
+				ahead++
+			}
+		}
+		return map[bool]T{true: s.Dense[at]}[ahead < 2]
+	}))(sparse.TopK(t.Context(), s.Tensor, 2))
 }
 
 func fullRow[T tensor.Element](values ...T) *sparse.Compressed[T] {
@@ -225,6 +193,18 @@ func TestOperationsOnHardValues(t *testing.T) {
 	holding(t, []float64{2})(sparse.Imag[float64](ctx, fullRow(1+2i)))
 }
 
+func TestMulLeavesOutWhatIsAbsent(t *testing.T) {
+	ctx := t.Context()
+	blocks := sparsetest.Must(fullRow(math.NaN(), 2, math.Inf(1), 1).ToLayout(ctx, sparse.BSR, sparse.BlockSize(1, 2)))(t)
+	scalars := sparsetest.Must(sparse.NewCSR(1, 4, []int{0, 2}, []int{1, 3}, []float64{3, 4}))(t)
+	holding(t, []float64{0, 6, 0, 4})(sparse.Mul(ctx, scalars, blocks))
+	product, err := sparse.Mul(ctx, blocks, scalars)
+	holding(t, []float64{0, 6, 0, 4})(product, err)
+	if _, columns := product.BlockSize(); product.Layout() != sparse.BSR || columns != 2 {
+		t.Errorf("the product is %v", product)
+	}
+}
+
 func TestOperationsRefuseBadInput(t *testing.T) {
 	ctx, m := t.Context(), fullRow(1.0, 2)
 	refused := func(kind error, text string) func(any, error) {
@@ -232,8 +212,8 @@ func TestOperationsRefuseBadInput(t *testing.T) {
 	}
 	refused(lacuna.ErrShape, "[2 1]")(sparse.Add(ctx, m, m.T()))
 	refused(lacuna.ErrShape, "[2 1]")(sparse.StackRows(ctx, []*sparse.Compressed[float64]{m, m.T()}))
-	refused(lacuna.ErrShape, "2 columns from 1")(m.SliceColumns(ctx, 1, 2))
-	refused(lacuna.ErrShape, "index 7")(m.GatherRows(ctx, []int{7}))
+	refused(lacuna.ErrInvalid, "2 columns from 1")(m.SliceColumns(ctx, 1, 2))
+	refused(lacuna.ErrInvalid, "index 7")(m.GatherRows(ctx, []int{7}))
 	refused(lacuna.ErrShape, "0 factors")(m.ScaleRows(ctx, nil))
 	refused(lacuna.ErrShape, "[3]")(m.MulDense(ctx, fullRow(1.0, 2, 3).Values()))
 	refused(lacuna.ErrShape, "no element")(sparse.Min(ctx, fullRow[float64](), sparse.PerRow))

@@ -31,13 +31,17 @@ func (m *Compressed[T]) Sum(ctx context.Context, per Per, opts ...lacuna.Option)
 	c := call.New(ctx, "sparse.Compressed.Sum", opts)
 	if t := m.values.Type; t == element.Int32 || t == element.Int64 {
 		return reduceLines[T](c, m.erase(), per, func(x []int64, _ float64) (sum int64) {
-			for _, v := range x {
-				sum += v
+			for piece := range pieces(ctx, x) {
+				for _, v := range piece {
+					sum += v
+				}
 			}
 			return sum
 		})
 	}
-	return reduceParts[T](c, m.erase(), per, func(x []float64, step int, _ float64) float64 { return sumOver(x, step, 1) })
+	return reduceParts[T](c, m.erase(), per, func(ctx context.Context, x []float64, step int, _ float64) float64 {
+		return sumOver(ctx, x, step, 1)
+	})
 }
 
 // Mean returns the means. The mean of nothing is NaN.
@@ -60,11 +64,11 @@ func Variance[T tensor.Element](
 	if m.values.Type.IsComplex() {
 		return reduceLines[float64](c, m.erase(), per, func(z []complex128, n float64) float64 {
 			re, im := partsOf(z)
-			return varianceOver(re, 2, n, correction) + varianceOver(im, 2, n, correction)
+			return varianceOver(ctx, re, 2, n, correction) + varianceOver(ctx, im, 2, n, correction)
 		})
 	}
 	return reduceLines[float64](c, m.erase(), per, func(x []float64, n float64) float64 {
-		return varianceOver(x, 1, n, correction)
+		return varianceOver(ctx, x, 1, n, correction)
 	})
 }
 
@@ -80,36 +84,43 @@ func Norm[T tensor.Element](
 	}
 	if m.values.Type.IsComplex() {
 		return reduceLines[float64](c, m.erase(), per, func(z []complex128, _ float64) float64 {
-			element.Abs(z, z)
-			return normOver(memory.As[float64](z), p)
+			for piece := range pieces(ctx, z) {
+				element.Abs(piece, piece)
+			}
+			return normOver(ctx, memory.As[float64](z), p)
 		})
 	}
-	return reduceLines[float64](c, m.erase(), per, func(x []float64, _ float64) float64 { return normOver(x, p) })
+	return reduceLines[float64](c, m.erase(), per, func(x []float64, _ float64) float64 { return normOver(ctx, x, p) })
 }
 
 // Min returns the least elements. NaN among the values gives NaN, and the least
 // of nothing is an error.
 func Min[T tensor.Real](ctx context.Context, m *Compressed[T], per Per, opts ...lacuna.Option) (*tensor.Dense[T], error) {
-	return extremes(call.New(ctx, "sparse.Min", opts), m, per, slices.Min[[]T])
+	return extremes(call.New(ctx, "sparse.Min", opts), m, per, false)
 }
 
 // Max returns the greatest elements, in the manner of [Min].
 func Max[T tensor.Real](ctx context.Context, m *Compressed[T], per Per, opts ...lacuna.Option) (*tensor.Dense[T], error) {
-	return extremes(call.New(ctx, "sparse.Max", opts), m, per, slices.Max[[]T])
+	return extremes(call.New(ctx, "sparse.Max", opts), m, per, true)
 }
 
-func extremes[T tensor.Real](c call.Call, m *Compressed[T], per Per, pick func([]T) T) (*tensor.Dense[T], error) {
+func extremes[T tensor.Real](c call.Call, m *Compressed[T], per Per, greatest bool) (*tensor.Dense[T], error) {
 	if per <= PerColumn && m.reducedCount(per) == 0 {
 		return nil, c.Errorf(fault.Shape, "shape %v leaves no element to choose from", m.Shape())
 	}
-	return reduceLines[T](c, m.erase(), per, func(x []T, n float64) T {
-		if len(x) == 0 {
-			return 0
+	ctx := c.Context()
+	return reduceLines[T](c, m.erase(), per, func(x []T, n float64) (best T) {
+		if float64(len(x)) == n { // No absent zero competes.
+			best = x[0]
 		}
-		if x[0] = pick(x); float64(len(x)) == n {
-			return x[0]
+		for piece := range pieces(ctx, x) {
+			if greatest {
+				best = max(best, slices.Max(piece))
+			} else {
+				best = min(best, slices.Min(piece))
+			}
 		}
-		return pick([]T{x[0], 0})
+		return best
 	})
 }
 
@@ -117,8 +128,10 @@ func extremes[T tensor.Real](c call.Call, m *Compressed[T], per Per, pick func([
 func (m *Compressed[T]) CountNonzero(ctx context.Context, per Per, opts ...lacuna.Option) (*tensor.Dense[int64], error) {
 	c := call.New(ctx, "sparse.Compressed.CountNonzero", opts)
 	return reduceLines[int64](c, m.erase(), per, func(x []T, _ float64) (count int64) {
-		for _, v := range x {
-			count += int64(oneIf(v != 0))
+		for piece := range pieces(ctx, x) {
+			for _, v := range piece {
+				count += int64(oneIf(v != 0))
+			}
 		}
 		return count
 	})
@@ -221,92 +234,14 @@ func (e *erased) eachGroup(c call.Call, per Per, do func(result, from, to int)) 
 
 // reduceParts is reduceLines for an f that treats real and imaginary parts alike.
 func reduceParts[U tensor.Element](
-	c call.Call, e *erased, per Per, f func(x []float64, step int, n float64) float64,
+	c call.Call, e *erased, per Per, f func(ctx context.Context, x []float64, step int, n float64) float64,
 ) (*tensor.Dense[U], error) {
+	ctx := c.Context()
 	if e.values.Type.IsComplex() {
 		return reduceLines[U](c, e, per, func(z []complex128, n float64) complex128 {
 			re, im := partsOf(z)
-			return complex(f(re, 2, n), f(im, 2, n))
+			return complex(f(ctx, re, 2, n), f(ctx, im, 2, n))
 		})
 	}
-	return reduceLines[U](c, e, per, func(x []float64, n float64) float64 { return f(x, 1, n) })
-}
-
-// partsOf returns the real and the imaginary parts, each at every second place.
-func partsOf(z []complex128) (re, im []float64) {
-	x := memory.As[float64](z)
-	return x, x[min(1, len(x)):]
-}
-
-// sumOver sums every step-th value times scale, and carries the rounding errors.
-func sumOver(x []float64, step int, scale float64) float64 {
-	var sum, lost float64
-	for i := 0; i < len(x); i += step {
-		v := float64(x[i] * scale)
-		next := sum + v
-		taken := next - sum
-		sum, lost = next, lost+((sum-(next-taken))+(v-taken))
-	}
-	if math.IsNaN(lost) { // The sum is not finite.
-		return sum
-	}
-	return sum + lost
-}
-
-func meanOver(x []float64, step int, n float64) float64 {
-	if sum := sumOver(x, step, 1); !math.IsInf(sum, 0) {
-		return sum / n
-	}
-	return sumOver(x, step, 0x1p-64) / n * 0x1p64
-}
-
-// varianceOver overwrites the values. It takes the mean out first, and then the
-// mean's own rounding error.
-func varianceOver(x []float64, step int, n float64, correction int) float64 {
-	if n <= float64(correction) {
-		return math.NaN()
-	}
-	mean, absent, largest := meanOver(x, step, n), n, 0.0
-	for i := 0; i < len(x); i += step {
-		x[i] -= mean
-		absent, largest = absent-1, max(largest, math.Abs(x[i]))
-	}
-	if absent == 0 {
-		mean = 0
-	}
-	if largest = max(largest, math.Abs(mean)); largest == 0 || math.IsInf(largest, 0) {
-		return largest
-	}
-	mean /= largest
-	drift := -absent * mean
-	for i := 0; i < len(x); i += step {
-		d := x[i] / largest
-		drift, x[i] = drift+d, d*d
-	}
-	squares := max(0, sumOver(x, step, 1)+absent*mean*mean-drift*drift/n)
-	return squares / (n - float64(correction)) * largest * largest
-}
-
-// normOver overwrites the values.
-func normOver(x []float64, p float64) float64 {
-	largest := 0.0
-	for i, v := range x {
-		x[i] = math.Abs(v)
-		largest = max(largest, x[i])
-	}
-	switch {
-	case largest == 0 || math.IsInf(largest, 0) || math.IsInf(p, 0):
-		return largest
-	case p == 1:
-		return sumOver(x, 1, 1)
-	case p == 2:
-		for i, v := range x {
-			x[i] = (v / largest) * (v / largest)
-		}
-	default:
-		for i, v := range x {
-			x[i] = math.Pow(v/largest, p)
-		}
-	}
-	return largest * math.Pow(sumOver(x, 1, 1), 1/p)
+	return reduceLines[U](c, e, per, func(x []float64, n float64) float64 { return f(ctx, x, 1, n) })
 }

@@ -1,7 +1,6 @@
 package sparse
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
@@ -9,32 +8,18 @@ import (
 	"github.com/lacuna-sparse/lacuna/internal/backend"
 	"github.com/lacuna-sparse/lacuna/internal/call"
 	"github.com/lacuna-sparse/lacuna/internal/fault"
-	"github.com/lacuna-sparse/lacuna/internal/memory"
+	"github.com/lacuna-sparse/lacuna/internal/strided"
 	"github.com/lacuna-sparse/lacuna/tensor"
 )
 
 // stepsOver returns the strides that read an array as one of m's shape, by
 // NumPy's rules of broadcasting.
 func (s *structure) stepsOver(c call.Call, a *backend.Array) ([]int, error) {
-	strides, lead := make([]int, len(s.shape)), len(s.shape)-len(a.Shape)
-	for axis, length := range a.Shape {
-		if lead < 0 || length != 1 && length != s.shape[lead+axis] {
-			return nil, c.Errorf(fault.Shape, "shape %v does not broadcast to %v", a.Shape, s.shape)
-		}
-		if length != 1 {
-			strides[lead+axis] = a.Strides[axis]
-		}
+	strides, ok := strided.Broadcast(a.Shape, a.Strides, s.shape)
+	if !ok {
+		return nil, c.Errorf(fault.Shape, "shape %v does not broadcast to %v", a.Shape, s.shape)
 	}
 	return strides, nil
-}
-
-// stridedOffset returns where the element with a row-major number lies.
-func stridedOffset(number int, shape, strides []int) (offset int) {
-	for axis, length := range slices.Backward(shape) {
-		offset += number % length * strides[axis]
-		number /= length
-	}
-	return offset
 }
 
 // pairWith calls do for runs of stored values, from the one numbered first on,
@@ -50,11 +35,12 @@ func (e *erased) pairWith(c call.Call, strides []int, do func(first int, offsets
 	if err != nil {
 		return err
 	}
+	entry, batch := strided.NewWalk(entryShape, entryStrides), strided.NewWalk(e.batchShape(), strides)
 	for i := range inside {
-		inside[i] = stridedOffset(i, entryShape, entryStrides)
+		inside[i] = entry.At(i).A
 	}
 	return e.acrossValues(c, func(c call.Call, member int) error {
-		r, base := e.pattern(member).reader(), stridedOffset(member, e.batchShape(), strides)
+		r, base := e.pattern(member).reader(), batch.At(member).A
 		return r.acrossLines(c, len(inside), func(lo, hi int) {
 			from, _ := r.span(lo)
 			first, offsets := (e.start(member)+from)*len(inside), make([]int, 0, valueBatch)
@@ -168,42 +154,4 @@ func (m *Compressed[T]) scaleAxis(c call.Call, axis int, factors []T) (*Compress
 	shape[m.batchAxes+axis] = length
 	d := backend.RowMajor(backend.WrapHost(factors), m.values.Type, 0, shape)
 	return withDense(c, m, &d, multiplyAt[T])
-}
-
-// Normalize divides each row, each column or each whole matrix by its [Norm] of
-// order p. One whose norm is zero stays as it is, and one that holds NaN becomes
-// NaN at every stored place.
-func Normalize[T tensor.Float | complex64 | complex128](
-	ctx context.Context, m *Compressed[T], per Per, p float64, opts ...lacuna.Option,
-) (*Compressed[T], error) {
-	c := call.New(ctx, "sparse.Normalize", opts)
-	norms, err := Norm(ctx, m, per, p, opts...)
-	if err != nil {
-		return nil, c.Wrap(err)
-	}
-	defer norms.Free()
-	shape, a := m.Shape(), (*backend.Typed[float64])(norms).Array()
-	if per != PerRow {
-		shape[m.batchAxes] = 1
-	}
-	if per != PerColumn {
-		shape[m.batchAxes+1] = 1
-	}
-	d := backend.RowMajor(a.Buffer, a.Type, 0, shape)
-	return withDense(c, m, &d, func(dst, src []T, norms []float64, offsets []int) {
-		if m.DType() == tensor.Float32 || m.DType() == tensor.Complex64 {
-			divideAt(memory.As[float32](dst), memory.As[float32](src), m.values.Type.Size()/4, norms, offsets)
-		} else {
-			divideAt(memory.As[float64](dst), memory.As[float64](src), m.values.Type.Size()/8, norms, offsets)
-		}
-	})
-}
-
-// divideAt divides values of one or two parts by their norms.
-func divideAt[F tensor.Float](dst, src []F, parts int, norms []float64, offsets []int) {
-	for i, at := range offsets {
-		for j := i * parts; j < (i+1)*parts; j++ {
-			dst[j] = F(float64(src[j]) / cmp.Or(norms[at], 1))
-		}
-	}
 }

@@ -15,56 +15,47 @@ import (
 
 // Add returns a + b, element by element, with broadcasting.
 func Add[T Element](ctx context.Context, a, b *Dense[T], opts ...lacuna.Option) (*Dense[T], error) {
-	return combine(call.New(ctx, "tensor.Add", opts), plus, nil, a, b)
+	return combine(call.New(ctx, "tensor.Add", opts), strided.Add, nil, a, b)
 }
 
 // AddTo is [Add] into dst, which may be a or b.
 func AddTo[T Element](ctx context.Context, dst, a, b *Dense[T], opts ...lacuna.Option) error {
-	return combineTo(call.New(ctx, "tensor.AddTo", opts), plus, dst, a, b)
+	return combineTo(call.New(ctx, "tensor.AddTo", opts), strided.Add, dst, a, b)
 }
 
 // Sub returns a - b, element by element, with broadcasting.
 func Sub[T Element](ctx context.Context, a, b *Dense[T], opts ...lacuna.Option) (*Dense[T], error) {
-	return combine(call.New(ctx, "tensor.Sub", opts), minus, nil, a, b)
+	return combine(call.New(ctx, "tensor.Sub", opts), strided.Sub, nil, a, b)
 }
 
 // SubTo is [Sub] into dst, which may be a or b.
 func SubTo[T Element](ctx context.Context, dst, a, b *Dense[T], opts ...lacuna.Option) error {
-	return combineTo(call.New(ctx, "tensor.SubTo", opts), minus, dst, a, b)
+	return combineTo(call.New(ctx, "tensor.SubTo", opts), strided.Sub, dst, a, b)
 }
 
 // Mul returns a * b, element by element, with broadcasting. For the matrix
 // product, see [MatMul].
 func Mul[T Element](ctx context.Context, a, b *Dense[T], opts ...lacuna.Option) (*Dense[T], error) {
-	return combine(call.New(ctx, "tensor.Mul", opts), times, nil, a, b)
+	return combine(call.New(ctx, "tensor.Mul", opts), strided.Mul, nil, a, b)
 }
 
 // MulTo is [Mul] into dst, which may be a or b.
 func MulTo[T Element](ctx context.Context, dst, a, b *Dense[T], opts ...lacuna.Option) error {
-	return combineTo(call.New(ctx, "tensor.MulTo", opts), times, dst, a, b)
+	return combineTo(call.New(ctx, "tensor.MulTo", opts), strided.Mul, dst, a, b)
 }
 
 // Div returns a / b, element by element, with broadcasting. Integers divide as
 // in Go, toward zero, and an integer divisor of zero is an error.
 func Div[T Element](ctx context.Context, a, b *Dense[T], opts ...lacuna.Option) (*Dense[T], error) {
-	return combine(call.New(ctx, "tensor.Div", opts), over, nil, a, b)
+	return combine(call.New(ctx, "tensor.Div", opts), strided.Div, nil, a, b)
 }
 
 // DivTo is [Div] into dst, which may be a or b.
 func DivTo[T Element](ctx context.Context, dst, a, b *Dense[T], opts ...lacuna.Option) error {
-	return combineTo(call.New(ctx, "tensor.DivTo", opts), over, dst, a, b)
+	return combineTo(call.New(ctx, "tensor.DivTo", opts), strided.Div, dst, a, b)
 }
 
-type operator uint8
-
-const (
-	plus operator = iota
-	minus
-	times
-	over
-)
-
-func combineTo[T Element](c call.Call, op operator, dst, a, b *Dense[T]) error {
+func combineTo[T Element](c call.Call, op strided.Operator, dst, a, b *Dense[T]) error {
 	if dst == nil {
 		return c.Errorf(fault.Invalid, "dst is nil")
 	}
@@ -73,7 +64,7 @@ func combineTo[T Element](c call.Call, op operator, dst, a, b *Dense[T]) error {
 }
 
 // combine sets dst, or a new tensor if dst is nil, to a op b.
-func combine[T Element](c call.Call, op operator, dst, a, b *Dense[T]) (*Dense[T], error) {
+func combine[T Element](c call.Call, op strided.Operator, dst, a, b *Dense[T]) (*Dense[T], error) {
 	shape, ok := commonShape(a.array().Shape, b.array().Shape)
 	if !ok {
 		return nil, c.Errorf(fault.Shape, "shapes %v and %v cannot be broadcast together", a.Shape(), b.Shape())
@@ -84,20 +75,14 @@ func combine[T Element](c call.Call, op operator, dst, a, b *Dense[T]) (*Dense[T
 		if clobbers(result, left) || clobbers(result, right) {
 			return c.Errorf(fault.Invalid, "dst overlaps an operand without being the same view")
 		}
-		if op == over && result.Len() > 0 && (result.Type == element.Int32 || result.Type == element.Int64) {
+		if op == strided.Div && result.Len() > 0 && (result.Type == element.Int32 || result.Type == element.Int64) {
 			if err := checkDivisor[T](c, b.array()); err != nil {
 				return err
 			}
 		}
 		zs, xs, ys := backend.Host[T](result), backend.Host[T](left), backend.Host[T](right)
 		walk := strided.NewWalk(shape, result.Strides, left.Strides, right.Strides)
-		return walk.Each(c, func(_ int, r strided.Run) {
-			if z, x, y := zs[r.At.A:], xs[r.At.B:], ys[r.At.C:]; r.Step == (strided.Offsets{A: 1, B: 1, C: 1}) {
-				applyAdjacent(op, z[:r.Len], x, y)
-			} else {
-				applyStrided(op, z, x, y, r.Step, r.Len)
-			}
-		})
+		return walk.Each(c, func(_ int, r strided.Run) { strided.ApplyRun(op, zs, xs, ys, r) })
 	})
 }
 
@@ -145,51 +130,6 @@ func checkDivisor[T Element](c call.Call, divisor *backend.Array) error {
 		first++
 	}
 	index := make([]int, len(divisor.Shape))
-	for axis, length := range slices.Backward(divisor.Shape) {
-		index[axis], first = first%length, first/length
-	}
+	strided.Unravel(index, first, divisor.Shape)
 	return c.Errorf(fault.Invalid, "integer division by zero: the divisor is 0 at index %v", index)
-}
-
-func applyAdjacent[T Element](op operator, z, x, y []T) {
-	x, y = x[:len(z)], y[:len(z)]
-	switch op {
-	case plus:
-		for i := range z {
-			z[i] = x[i] + y[i]
-		}
-	case minus:
-		for i := range z {
-			z[i] = x[i] - y[i]
-		}
-	case times:
-		for i := range z {
-			z[i] = x[i] * y[i]
-		}
-	case over:
-		for i := range z {
-			z[i] = x[i] / y[i]
-		}
-	}
-}
-
-func applyStrided[T Element](op operator, z, x, y []T, step strided.Offsets, n int) {
-	switch op {
-	case plus:
-		for i := range n {
-			z[i*step.A] = x[i*step.B] + y[i*step.C]
-		}
-	case minus:
-		for i := range n {
-			z[i*step.A] = x[i*step.B] - y[i*step.C]
-		}
-	case times:
-		for i := range n {
-			z[i*step.A] = x[i*step.B] * y[i*step.C]
-		}
-	case over:
-		for i := range n {
-			z[i*step.A] = x[i*step.B] / y[i*step.C]
-		}
-	}
 }

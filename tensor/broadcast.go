@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/lacuna-sparse/lacuna/internal/backend"
+	"github.com/lacuna-sparse/lacuna/internal/strided"
 )
 
 // commonShape returns the shape to which both a and b broadcast, if there is one.
@@ -30,15 +31,8 @@ func stretch(a *backend.Array, shape []int) (*backend.Array, bool) {
 	if slices.Equal(a.Shape, shape) {
 		return a, true
 	}
-	if common, ok := commonShape(a.Shape, shape); !ok || !slices.Equal(common, shape) {
-		return nil, false
-	}
 	view := *a
-	view.Shape, view.Strides = shape, make([]int, len(shape))
-	for axis, length := range a.Shape {
-		if length != 1 {
-			view.Strides[len(shape)-len(a.Shape)+axis] = a.Strides[axis]
-		}
-	}
-	return &view, true
+	strides, ok := strided.Broadcast(a.Shape, a.Strides, shape)
+	view.Shape, view.Strides = shape, strides
+	return &view, ok
 }

@@ -3,31 +3,16 @@ package tensor
 import (
 	"math"
 
+	"github.com/lacuna-sparse/lacuna/internal/compensated"
 	"github.com/lacuna-sparse/lacuna/internal/element"
 )
-
-// A compensated sum carries what its additions have rounded away.
-type compensated struct{ sum, lost float64 }
-
-func (s compensated) plus(x float64) compensated {
-	sum := s.sum + x
-	taken := sum - s.sum
-	return compensated{sum, s.lost + ((s.sum - (sum - taken)) + (x - taken))}
-}
-
-func (s compensated) value() float64 {
-	if math.IsNaN(s.lost) { // The sum is not finite, and so has lost nothing.
-		return s.sum
-	}
-	return s.sum + s.lost
-}
 
 // This many terms are added plainly, in four chains, before they join a compensated sum.
 const plainTerms = 32
 
-func floatSum[T Float](divisor int) fold[T, compensated] {
-	return fold[T, compensated]{
-		along: func(s compensated, src []T, step, n int) compensated {
+func floatSum[T Float](divisor int) fold[T, compensated.Sum] {
+	return fold[T, compensated.Sum]{
+		along: func(s compensated.Sum, src []T, step, n int) compensated.Sum {
 			at := 0
 			for ; n >= plainTerms; n -= plainTerms {
 				var a, b, c, d float64
@@ -38,23 +23,20 @@ func floatSum[T Float](divisor int) fold[T, compensated] {
 					d += float64(src[at+3*step])
 					at += 4 * step
 				}
-				s = s.plus((a + b) + (c + d))
+				s = s.Plus((a + b) + (c + d))
 			}
 			for i := range n {
-				s = s.plus(float64(src[at+i*step]))
+				s = s.Plus(float64(src[at+i*step]))
 			}
 			return s
 		},
-		across: func(sums []compensated, src []T, step int) {
+		across: func(sums []compensated.Sum, src []T, step int) {
 			for i, s := range sums {
-				sums[i] = s.plus(float64(src[i*step]))
+				sums[i] = s.Plus(float64(src[i*step]))
 			}
 		},
-		merge: func(a, b compensated) compensated {
-			a.lost += b.lost
-			return a.plus(b.sum)
-		},
-		finish: func(s compensated) T { return T(s.value() / float64(divisor)) },
+		merge:  compensated.Sum.Merge,
+		finish: func(s compensated.Sum) T { return T(s.Value() / float64(divisor)) },
 	}
 }
 

@@ -56,13 +56,13 @@ func reduce[T Element](
 	c call.Call, d *Dense[T], axes []int, opts []lacuna.Option, run func(reduction) error,
 ) (*Dense[T], error) {
 	src := d.array()
-	marked, err := markAxes(c, src.Shape, axes)
-	if err != nil {
+	if err := strided.CheckAxes(c, src.Shape, axes...); err != nil {
 		return nil, err
 	}
 	var shape []int
+	marked := make([]bool, len(src.Shape))
 	for axis, length := range src.Shape {
-		marked[axis] = marked[axis] || len(axes) == 0
+		marked[axis] = len(axes) == 0 || slices.Contains(axes, axis)
 		if !marked[axis] {
 			shape = append(shape, length)
 		} else if keepAxesKey.Get(opts, false) {

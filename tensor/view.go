@@ -141,11 +141,8 @@ func share(c call.Call, a *backend.Array, shape []int) error {
 }
 
 func narrow(c call.Call, a *backend.Array, axis, start, size int) error {
-	if _, err := markAxes(c, a.Shape, []int{axis}); err != nil {
+	if err := strided.CheckSlice(c, a.Shape, axis, start, size); err != nil {
 		return err
-	}
-	if start < 0 || size < 0 || size > a.Shape[axis]-start {
-		return c.Errorf(fault.Invalid, "start %d and size %d do not fit axis %d of shape %v", start, size, axis, a.Shape)
 	}
 	a.Shape = slices.Clone(a.Shape)
 	a.Shape[axis] = size
@@ -173,10 +170,7 @@ func advance(a *backend.Array, elements int) {
 }
 
 func permute(c call.Call, a *backend.Array, axes []int) error {
-	if len(axes) != len(a.Shape) {
-		return c.Errorf(fault.Shape, "axes %v do not name each axis of shape %v", axes, a.Shape)
-	}
-	if _, err := markAxes(c, a.Shape, axes); err != nil {
+	if err := strided.CheckPermutation(c, a.Shape, axes); err != nil {
 		return err
 	}
 	shape, strides := make([]int, len(axes)), make([]int, len(axes))
@@ -185,19 +179,4 @@ func permute(c call.Call, a *backend.Array, axes []int) error {
 	}
 	a.Shape, a.Strides = shape, strides
 	return nil
-}
-
-// markAxes returns, for each axis of shape, whether axes names it.
-func markAxes(c call.Call, shape, axes []int) ([]bool, error) {
-	named := make([]bool, len(shape))
-	for _, axis := range axes {
-		if axis < 0 || axis >= len(shape) {
-			return nil, c.Errorf(fault.Invalid, "shape %v has no axis %d", shape, axis)
-		}
-		if named[axis] {
-			return nil, c.Errorf(fault.Invalid, "axes %v name axis %d twice", axes, axis)
-		}
-		named[axis] = true
-	}
-	return named, nil
 }

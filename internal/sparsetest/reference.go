@@ -7,6 +7,7 @@ import (
 
 	"github.com/lacuna-sparse/lacuna/internal/backend"
 	"github.com/lacuna-sparse/lacuna/internal/memory"
+	"github.com/lacuna-sparse/lacuna/internal/strided"
 	"github.com/lacuna-sparse/lacuna/sparse"
 	"github.com/lacuna-sparse/lacuna/tensor"
 )
@@ -49,9 +50,7 @@ func (r Reference[T]) Transposed(axis int) Reference[T] {
 // Unravel returns the index of an element from its row-major number.
 func Unravel(at int, shape []int) []int {
 	index := make([]int, len(shape))
-	for axis, length := range slices.Backward(shape) {
-		at, index[axis] = at/length, at%length
-	}
+	strided.Unravel(index, at, shape)
 	return index
 }
 

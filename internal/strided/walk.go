@@ -1,5 +1,5 @@
-// Package strided visits, copies and fills N-d views of slices. A view is a
-// shape and a stride for each axis, counted in elements and never negative.
+// Package strided visits, copies, fills and combines N-d views of slices. A view
+// is a shape and a stride for each axis, counted in elements and never negative.
 package strided
 
 import (

@@ -1,0 +1,84 @@
+package sparse
+
+import (
+	"context"
+	"slices"
+
+	"github.com/lacuna-sparse/lacuna"
+	"github.com/lacuna-sparse/lacuna/internal/call"
+	"github.com/lacuna-sparse/lacuna/internal/compensated"
+	"github.com/lacuna-sparse/lacuna/internal/element"
+	"github.com/lacuna-sparse/lacuna/internal/memory"
+	"github.com/lacuna-sparse/lacuna/internal/strided"
+	"github.com/lacuna-sparse/lacuna/tensor"
+)
+
+// Sum returns the coalesced sum over the given axes, which the result lacks, or
+// over all if there are none. It adds as [tensor.Sum] does. Without its last
+// sparse axis a tensor has one entry, or none if m has none; ToDense then gives
+// the plain sums.
+func (m *COO[T]) Sum(ctx context.Context, axes []int, opts ...lacuna.Option) (*COO[T], error) {
+	return onHost(ctx, "sparse.COO.Sum", opts, m, func(c call.Call) (*COO[T], error) {
+		if err := strided.CheckAxes(c, m.shape, axes...); err != nil {
+			return nil, err
+		}
+		rank := m.coords.rank
+		s := cooStructure{slices.Clone(m.sparseShape()), m.coords}
+		var kept, valueAxes []int
+		for axis, length := range m.shape {
+			switch summed := len(axes) == 0 || slices.Contains(axes, axis); {
+			case axis < rank && !summed:
+				kept = append(kept, axis)
+			case axis >= rank && !summed:
+				s.shape = append(s.shape, length)
+			case axis >= rank:
+				valueAxes = append(valueAxes, 1+axis-rank)
+			}
+		}
+		rest := m
+		if valueAxes != nil {
+			if err := checkCOOShape(c, s.shape, rank); err != nil {
+				return nil, err
+			}
+			sums, err := tensor.Sum(ctx, m.Values(), valueAxes, opts...)
+			if err != nil {
+				return nil, c.Wrap(err)
+			}
+			defer sums.Free()
+			rest = adoptCOO(s, sums.Data())
+		}
+		return rest.mergeWith(c, m.device(), kept, sumGroupsClosely[T])
+	})
+}
+
+// sumGroupsClosely is sumGroups with an error that does not grow with a group.
+func sumGroupsClosely[T tensor.Element](c call.Call, dst, src []T, g *grouping, size int) error {
+	switch t := element.Of[T](); t {
+	case element.Float32, element.Complex64:
+		return sumFloatGroups(c, memory.As[float32](dst), memory.As[float32](src), g, size*t.Size()/4)
+	case element.Float64, element.Complex128:
+		return sumFloatGroups(c, memory.As[float64](dst), memory.As[float64](src), g, size*t.Size()/8)
+	default:
+		return sumGroups(c, dst, src, g, size)
+	}
+}
+
+func sumFloatGroups[F tensor.Float](c call.Call, dst, src []F, g *grouping, size int) error {
+	return c.Ranges(g.coords.count, g.grain(size), func(_, first, end int) {
+		var room [valueBatch]compensated.Sum
+		for group := first; group < end; group++ {
+			for from := 0; from < size; from += len(room) {
+				sums := room[:min(len(room), size-from)]
+				clear(sums)
+				for i, hi := g.span(group); i < hi; i++ {
+					for j, v := range src[entryAt(g.order, i)*size+from:][:len(sums)] {
+						sums[j] = sums[j].Plus(float64(v))
+					}
+				}
+				for j, sum := range sums {
+					dst[group*size+from+j] = F(sum.Value())
+				}
+			}
+		}
+	})
+}

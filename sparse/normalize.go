@@ -1,0 +1,101 @@
+package sparse
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+
+	"github.com/lacuna-sparse/lacuna"
+	"github.com/lacuna-sparse/lacuna/internal/backend"
+	"github.com/lacuna-sparse/lacuna/internal/call"
+	"github.com/lacuna-sparse/lacuna/internal/memory"
+	"github.com/lacuna-sparse/lacuna/tensor"
+)
+
+// Normalize divides each row, each column or each whole matrix by its [Norm] of
+// order p. One whose norm is zero stays as it is, and one that holds NaN becomes
+// NaN at every stored place.
+func Normalize[T tensor.Float | complex64 | complex128](
+	ctx context.Context, m *Compressed[T], per Per, p float64, opts ...lacuna.Option,
+) (*Compressed[T], error) {
+	c := call.New(ctx, "sparse.Normalize", opts)
+	release, err := m.hold(c)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+	compact := m.structure
+	if per != Overall && !m.compresses(int(per-PerRow)) { // Or there would be a norm for every place.
+		if _, err := dropUnusedPlaces(c, &compact); err != nil {
+			return nil, err
+		}
+	}
+	out, err := normalize(c, m.viewAs(compact, 0), per, p, opts)
+	if err != nil {
+		return nil, c.Wrap(err)
+	}
+	out.structure = m.structure
+	return out, nil
+}
+
+func normalize[T tensor.Element](
+	c call.Call, m *Compressed[T], per Per, p float64, opts []lacuna.Option,
+) (*Compressed[T], error) {
+	norms, err := Norm(c.Context(), m, per, p, opts...)
+	if err != nil {
+		return nil, err
+	}
+	defer norms.Free()
+	if p < 1 || !slices.Contains(norms.Data(), math.Inf(1)) {
+		return divideBy(c, m, per, norms)
+	}
+	// Finite values may have a norm that is not, until they are scaled down.
+	scales := norms.Data()
+	for i, norm := range scales {
+		if scales[i] = 1; math.IsInf(norm, 1) {
+			scales[i] = 0x1p64
+		}
+	}
+	scaled, err := divideBy(c, m, per, norms)
+	if err != nil {
+		return nil, err
+	}
+	defer scaled.Free()
+	smaller, err := Norm(c.Context(), scaled, per, p, opts...)
+	if err != nil {
+		return nil, err
+	}
+	defer smaller.Free()
+	return divideBy(c, scaled, per, smaller)
+}
+
+// divideBy divides floats or complex numbers by the results of a reduction.
+func divideBy[T tensor.Element](
+	c call.Call, m *Compressed[T], per Per, norms *tensor.Dense[float64],
+) (*Compressed[T], error) {
+	shape, a := m.Shape(), (*backend.Typed[float64])(norms).Array()
+	if per != PerRow {
+		shape[m.batchAxes] = 1
+	}
+	if per != PerColumn {
+		shape[m.batchAxes+1] = 1
+	}
+	d := backend.RowMajor(a.Buffer, a.Type, 0, shape)
+	return withDense(c, m, &d, func(dst, src []T, norms []float64, offsets []int) {
+		if m.DType() == tensor.Float32 || m.DType() == tensor.Complex64 {
+			divideAt(memory.As[float32](dst), memory.As[float32](src), m.values.Type.Size()/4, norms, offsets)
+		} else {
+			divideAt(memory.As[float64](dst), memory.As[float64](src), m.values.Type.Size()/8, norms, offsets)
+		}
+	})
+}
+
+// divideAt divides values of one or two parts by their norms.
+func divideAt[F tensor.Float](dst, src []F, parts int, norms []float64, offsets []int) {
+	for i, at := range offsets {
+		for j := i * parts; j < (i+1)*parts; j++ {
+			dst[j] = F(float64(src[j]) / cmp.Or(norms[at], 1))
+		}
+	}
+}
