@@ -133,6 +133,10 @@ func TestBadInputToLinearSolvesIsExplained(t *testing.T) {
 	sparsetest.CheckError(t, err, lacuna.ErrUnsupported, "diagonal")
 	_, err = solve.CG(ctx, sparsetest.Must(sparse.NewPlan(ctx, square(t, 2, 1, 1, math.NaN())))(t), b)
 	sparsetest.CheckError(t, err, lacuna.ErrInvalid, "NaN at row 1")
+	plan := sparsetest.Must(sparse.NewPlan(ctx, a))(t)
+	plan.Free()
+	_, err = solve.CG(ctx, plan, b)
+	sparsetest.CheckError(t, err, lacuna.ErrFreed, "solve.CG: ")
 	_, err = solve.CG(ctx, solve.Func[float64]{Rows: 2, Columns: 2}, b)
 	sparsetest.CheckError(t, err, lacuna.ErrInvalid, "Multiply")
 }

@@ -53,6 +53,9 @@ func systemOf[T tensor.Float](c call.Call, operator any) (s system[T], err error
 		shape, s.matrix = a.Shape(), a
 	case *sparse.Plan[T]:
 		if shape = a.Shape(); len(shape) == 2 {
+			if err := checkPlan(c, a); err != nil {
+				return s, err
+			}
 			s.forward = plannedMap(a)
 		}
 	case Func[T]:
@@ -88,6 +91,19 @@ func (s *system[T]) prepare(c call.Call, transposed bool) error {
 	}
 	s.reverse = plannedMap(plan)
 	return nil
+}
+
+// checkPlan fails for a plan that is freed or not on the CPU, as any product
+// with it does. One with no columns costs nothing.
+func checkPlan[T tensor.Float](c call.Call, p *sparse.Plan[T]) error {
+	var sides [2]*tensor.Dense[T]
+	for i, length := range p.Shape() {
+		var err error
+		if sides[i], err = tensor.Wrap([]int{length, 0}, []T{}); err != nil {
+			return c.Wrap(err)
+		}
+	}
+	return c.Wrap(p.MatMulTo(c.Context(), sides[0], sides[1]))
 }
 
 func plannedMap[T tensor.Float](p *sparse.Plan[T]) linearMap[T] {

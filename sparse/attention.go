@@ -37,16 +37,7 @@ func Attention[T tensor.Float](
 	if err != nil {
 		return nil, err
 	}
-	array, err := backend.NewArray(a.c, mask.values.Buffer.Device(), element.Of[T](), a.shape)
-	if err != nil {
-		return nil, err
-	}
-	dst := (*tensor.Dense[T])(backend.As[T](array))
-	if err := a.forward(dst); err != nil {
-		dst.Free()
-		return nil, err
-	}
-	return dst, nil
+	return filledDense(a.c, mask.values.Buffer.Device(), a.shape, a.forward)
 }
 
 // AttentionTo is [Attention] into dst, which must not overlap an operand.

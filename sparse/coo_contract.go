@@ -50,7 +50,7 @@ func TensorDot[T tensor.Element](
 	ctx context.Context, a *COO[T], axis int, b *tensor.Dense[T], opts ...lacuna.Option,
 ) (*COO[T], error) {
 	c := call.New(ctx, "sparse.TensorDot", opts)
-	matrix := (*backend.Typed[T])(b).Array()
+	matrix := denseArray(b)
 	if err := backend.HoldOnHost(c, a.values.Buffer, matrix.Buffer); err != nil {
 		return nil, err
 	}

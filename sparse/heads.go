@@ -20,13 +20,20 @@ func denseArray[T tensor.Element](d *tensor.Dense[T]) *backend.Array {
 	return (*backend.Typed[T])(d).Array()
 }
 
+// memberOffset returns where one member of an array's first axes starts. Without
+// such axes there is one member for any number.
+func memberOffset(a *backend.Array, batchAxes, member int) (offset int) {
+	for axis := batchAxes - 1; axis >= 0; axis-- {
+		offset += member % a.Shape[axis] * a.Strides[axis]
+		member /= a.Shape[axis]
+	}
+	return offset
+}
+
 // headArray returns the matrix of one member, which is the only one of an array without batch axes.
 func headArray(a *backend.Array, member int) backend.Array {
 	head, rowAxis := *a, len(a.Shape)-2
-	for axis := rowAxis - 1; axis >= 0; axis-- {
-		head.Offset += member % a.Shape[axis] * a.Strides[axis]
-		member /= a.Shape[axis]
-	}
+	head.Offset += memberOffset(a, rowAxis, member)
 	head.Shape, head.Strides = a.Shape[rowAxis:], a.Strides[rowAxis:]
 	return head
 }

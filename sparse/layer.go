@@ -16,7 +16,7 @@ import (
 // entries. A row that has none gives 0, and NaN among them gives NaN.
 type Aggregation uint8
 
-// The aggregations. All but the sum need the layout CSR or CSC.
+// The aggregations. Every cell of a block counts, but a GPU can only sum blocks.
 const (
 	AggregateSum  = Aggregation(spmm.Sum)
 	AggregateMean = Aggregation(spmm.Mean) // the sum over the number of stored entries
@@ -80,8 +80,9 @@ func (m *multiplication[T]) fuse(bias *tensor.Dense[T], opts []lacuna.Option) er
 	if how > AggregateMin {
 		return m.call.Errorf(fault.Invalid, "there is no aggregation number %d", how)
 	}
-	if how != AggregateSum && m.a.layout.blocked() {
-		return m.call.Errorf(fault.Unsupported, "%v can only be aggregated by the sum: convert it with ToLayout", m.a.layout)
+	if how != AggregateSum && m.a.layout.blocked() && m.a.isRemote() {
+		return m.call.Errorf(fault.Unsupported, "on %v, %v can only be aggregated by the sum: convert it with ToLayout",
+			m.a.Device(), m.a.layout)
 	}
 	m.finish.Reduce, m.finish.ReLU = spmm.Reduction(how), reluKey.Get(opts, false)
 	if bias != nil {

@@ -81,6 +81,7 @@ func (b *backward[T]) run(y, dy *tensor.Dense[T]) (da *Compressed[T], dx, dbias 
 		}
 		return nil, nil, nil, b.call.Wrap(err)
 	}
+	b.da.version.Store(0) // Filling it was not a change.
 	if b.bias != nil {
 		dbias = (*tensor.Dense[T])(backend.As[T](b.dbias))
 	}
@@ -202,9 +203,13 @@ func undoReduction[T tensor.Float, I Index](b *backward[T]) error {
 	if err := b.zero(); err != nil {
 		return err
 	}
+	var space []I
 	for i := range b.batchSize() {
 		member := i % b.a.members()
 		matrix, err := rowsOf[T, I](b.call, b.a, member, false)
+		if err == nil {
+			matrix, err = matrix.Cells(b.call, &space)
+		}
 		if err != nil {
 			return err
 		}

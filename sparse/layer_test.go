@@ -42,6 +42,28 @@ func TestLayerOfAKnownGraph(t *testing.T) {
 	}
 }
 
+func TestLayerAggregatesEveryCellOfABlock(t *testing.T) {
+	ctx := t.Context()
+	for _, layout := range []sparse.Layout{sparse.BSR, sparse.BSC} {
+		c := sparsetest.Case{Layout: layout, Block: [2]int{2, 3}, Rows: 600, Columns: 12, Density: 0.4}
+		blocks := sparsetest.Random[float64](t, c, 1).Tensor
+		cells, plan := sparsetest.Must(blocks.ToLayout(ctx, sparse.CSR))(t), sparsetest.Must(sparse.NewPlan(ctx, blocks))(t)
+		for how := sparse.AggregateMean; how <= sparse.AggregateMin; how++ {
+			for _, n := range []int{1, 20} {
+				x, opts := denseOperand[float64](t, false, 12, n), []lacuna.Option{sparse.Aggregate(how)}
+				want := sparsetest.Must(sparse.Layer(ctx, cells, x, nil, opts...))(t)
+				y, err := sparse.Layer(ctx, blocks, x, nil, opts...)
+				wantProduct(t, "Layer", y, err, want.Shape(), want.Data())
+				clear(y.Data())
+				allocations := testing.AllocsPerRun(2, func() { err = sparse.PlannedLayerTo(ctx, y, plan, x, nil, opts...) })
+				if wantProduct(t, "PlannedLayerTo", y, err, want.Shape(), want.Data()); allocations != 0 {
+					t.Errorf("%v, width %d: %v allocations", layout, n, allocations)
+				}
+			}
+		}
+	}
+}
+
 func TestLayerGradientsAgreeWithFiniteDifferences(t *testing.T) {
 	sparsetest.Each(t, func(t *testing.T, s sparsetest.Sample[float64]) {
 		if len(s.DenseShape) > 0 {
@@ -57,7 +79,7 @@ func TestLayerGradientsAgreeWithFiniteDifferences(t *testing.T) {
 			{slices.Concat(batch, []int{s.Columns, 2}), []int{2}},
 		} {
 			checkLayerGradients(t, s.Tensor, c.x, nil)
-			for how := sparse.AggregateSum; how <= sparse.AggregateMin && (how == sparse.AggregateSum || !s.IsBlocked()); how++ {
+			for how := sparse.AggregateSum; how <= sparse.AggregateMin; how++ {
 				checkLayerGradients(t, s.Tensor, c.x, c.bias, sparse.Aggregate(how), sparse.ReLU())
 			}
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"math"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -184,7 +185,6 @@ func TestMatMulRefusesBadInput(t *testing.T) {
 		{plan.SetValues(ctx, matrix(sparsetest.Case{Rows: 4, Columns: 4})), lacuna.ErrInvalid, "pattern"},
 		{failure(sparse.Layer(ctx, a, x, zeros(3))), lacuna.ErrShape, "bias of shape [3]"},
 		{failure(sparse.Layer(ctx, a, x, nil, sparse.Aggregate(9))), lacuna.ErrInvalid, "9"},
-		{failure(sparse.Layer(ctx, blocks, x, nil, sparse.Aggregate(sparse.AggregateMax))), lacuna.ErrUnsupported, "BSR"},
 		{noResult, lacuna.ErrInvalid, "y is nil"},
 		{wrongGradient, lacuna.ErrShape, "not [4 5]"},
 	} {
@@ -288,5 +288,41 @@ func TestPlanRunsConcurrentlyAndAllocatesNothing(t *testing.T) {
 		if allocations != 0 {
 			t.Errorf("width %d: %v allocations", n, allocations)
 		}
+	}
+}
+
+// The pool starts the workers that it lacks whenever a call turns to it.
+func TestSmallProductsDoNotWakeThePool(t *testing.T) {
+	ctx := t.Context()
+	a := sparsetest.Random[float64](t, sparsetest.Case{Rows: 100, Columns: 100, Density: 0.9}, 1).Tensor
+	plan := sparsetest.Must(sparse.NewPlan(ctx, a))(t)
+	vector, matrix, wide := denseOperand[float64](t, false, 100), denseOperand[float64](t, false, 100, 100),
+		denseOperand[float64](t, false, 100, 2000)
+	before := runtime.NumGoroutine()
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(before + 4))
+	for _, x := range []*tensor.Dense[float64]{vector, matrix, matrix.T()} {
+		sparsetest.Must(sparse.MatMul(ctx, a, x))(t)
+		sparsetest.Must(plan.MatMul(ctx, x))(t)
+	}
+	if started := runtime.NumGoroutine() - before; started > 0 {
+		t.Errorf("small products started %d workers", started)
+	}
+	if sparsetest.Must(plan.MatMul(ctx, wide))(t); runtime.NumGoroutine() <= before {
+		t.Error("a large product started no workers either")
+	}
+}
+
+func TestProductsRaiseTheVersionOfASparseResultAlone(t *testing.T) {
+	ctx, c := t.Context(), sparsetest.Case{Rows: 4, Columns: 4, Density: 0.5}
+	a, x := sparsetest.Random[float64](t, c, 1).Tensor, denseOperand[float64](t, false, 4, 4)
+	dst := sparsetest.Must(sparse.SDDMM(ctx, a, x, x))(t)
+	sparsetest.Must(sparse.Attention(ctx, a, x, x, x))(t)
+	err := errors.Join(sparse.SDDMMTo(ctx, dst, x, x), sparse.SoftmaxTo(ctx, dst, a), sparse.SpGEMMTo(ctx, dst, a, a))
+	if err != nil || dst.Version() != 3 || a.Version() != 0 {
+		t.Fatalf("the result has version %d and the operand %d, with the error %v", dst.Version(), a.Version(), err)
+	}
+	da, _, err := sparse.MatMulGrad(ctx, a, x, x)
+	if err != nil || da.Version() != 0 {
+		t.Fatalf("a new gradient has version %d, with the error %v", da.Version(), err)
 	}
 }

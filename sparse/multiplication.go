@@ -194,8 +194,11 @@ func (m *multiplication[T]) members(c call.Call, lo, hi int) error {
 func (m *multiplication[T]) side(a *backend.Array, member int) product.Dense[T] {
 	rowAxis := len(a.Shape) - m.matrixAxes()
 	d := product.Dense[T]{
-		Data: memberSpan[T](a, rowAxis, member),
+		Data: backend.Host[T](a),
 		Rows: a.Shape[rowAxis], RowStride: a.Strides[rowAxis], Columns: 1, ColumnStride: 1,
+	}
+	if d.Data != nil {
+		d.Data = d.Data[memberOffset(a, rowAxis, member):]
 	}
 	if m.matrixAxes() == 1 {
 		return d
@@ -204,17 +207,6 @@ func (m *multiplication[T]) side(a *backend.Array, member int) product.Dense[T] 
 		return d.T()
 	}
 	return d
-}
-
-// memberSpan returns the storage of a held array from the start of one member of
-// its first axes. Without such axes there is one member for any number.
-func memberSpan[T tensor.Element](a *backend.Array, batchAxes, member int) []T {
-	data := backend.Host[T](a)
-	for axis := batchAxes - 1; axis >= 0 && data != nil; axis-- {
-		data = data[member%a.Shape[axis]*a.Strides[axis]:]
-		member /= a.Shape[axis]
-	}
-	return data
 }
 
 func multiplyMember[T tensor.Element, I Index](

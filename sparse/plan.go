@@ -37,8 +37,8 @@ type memberPlans[T tensor.Element] = product.Members[T]
 // NewPlan prepares a for products a·x. For products with the transpose, plan
 // a.T(). The option [Conjugated] then holds for every product.
 //
-// Planning makes a few passes over the entries. The plan takes about twice the
-// memory of a, or three and a half times where a has few zeros.
+// Planning makes a few passes over the entries. The plan holds up to three
+// arrangements of the values, each with its own indices.
 func NewPlan[T tensor.Element](ctx context.Context, a *Compressed[T], opts ...lacuna.Option) (*Plan[T], error) {
 	c := call.New(ctx, "sparse.NewPlan", opts)
 	if len(a.denseShape()) > 0 {

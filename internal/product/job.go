@@ -60,6 +60,7 @@ type job[T element.Any, I element.Index] struct {
 	meter         *call.Meter
 
 	packed  []T
+	cells   []I
 	workers []scratch[T, I]
 }
 
@@ -116,8 +117,14 @@ func (j *job[T, I]) run(c call.Call, a Matrix[T, I], p *plan[T, I], op Operands[
 	if len(a.Indices) == 0 {
 		op.X = Dense[T]{Columns: op.Y.Columns, ColumnStride: 1} // Nothing reads it, and it may have no data.
 	}
+	if op.Finish.Reduce != spmm.Sum {
+		var err error
+		if a, err = a.Cells(c, &j.cells); err != nil {
+			return err
+		}
+	}
 	j.call, j.a, j.plan, j.Operands = c, a, p, op
-	defer func() { *j = job[T, I]{packed: j.packed, workers: j.workers} }()
+	defer func() { *j = job[T, I]{packed: j.packed, cells: j.cells, workers: j.workers} }()
 	j.hire(c.Threads())
 
 	threads := c.Threads()

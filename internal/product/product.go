@@ -32,7 +32,7 @@ type Dense[T element.Any] struct {
 }
 
 // Operands is the dense part of Y = Finish(A·X). The shapes fit, and Y overlaps
-// nothing else. Blocks take no reduction but the sum.
+// nothing else.
 type Operands[T element.Any] struct {
 	Y, X      Dense[T]
 	Finish    spmm.Finish[T]
