@@ -53,9 +53,12 @@ A GPU multiplies one sparse and one dense operand, of float32 or float64.
 }
 
 func matmul(ctx context.Context, a *app, ins []*input, transposed [2]bool) (*format.File, error) {
+	// A matrix B is transposed as a view, since a copy would have a row for each of its columns.
+	flipped := false
 	for i, in := range ins {
 		err := a.read(ctx, in)
-		if err == nil && transposed[i] {
+		flipped = err == nil && i == 1 && transposed[i] && len(in.Tensor.Shape()) == 2
+		if err == nil && transposed[i] && !flipped {
 			err = a.transpose(ctx, in)
 		}
 		if err != nil {
@@ -67,25 +70,30 @@ func matmul(ctx context.Context, a *app, ins []*input, transposed [2]bool) (*for
 		return nil, err
 	}
 	left, right := ins[0].File, ins[1].File
+	inner, outer := right.RowNames, right.ColumnNames
+	if flipped {
+		inner, outer = outer, inner
+	}
 	areMatrices := len(left.Tensor.Shape()) == 2 && len(right.Tensor.Shape()) == 2
-	if areMatrices && left.ColumnNames != nil && right.RowNames != nil && !slices.Equal(left.ColumnNames, right.RowNames) {
-		flipped, err := right.Transpose(ctx, a.options()...)
-		if err == nil {
-			err = format.Align(ctx, left, flipped, a.options()...)
+	if areMatrices && left.ColumnNames != nil && inner != nil && !slices.Equal(left.ColumnNames, inner) {
+		var err error
+		if !flipped {
+			right, err = right.Transpose(ctx, a.options()...)
 		}
-		if err == nil {
-			right, err = flipped.Transpose(ctx, a.options()...)
+		if flipped = true; err == nil {
+			err = format.Align(ctx, left, right, a.options()...)
 		}
 		if err != nil {
 			return nil, err
 		}
 	}
-	t, err := multipliers[wider(left.Tensor.DType(), right.Tensor.DType())](ctx, &a.place, left, right, a.stage("multiplying"))
+	times := multipliers[wider(left.Tensor.DType(), right.Tensor.DType())]
+	t, err := times(ctx, &a.place, left, right, flipped, a.stage("multiplying"))
 	if err != nil || !areMatrices {
 		return &format.File{Tensor: t}, err
 	}
 	return &format.File{
-		Tensor: t, RowNames: left.RowNames, ColumnNames: right.ColumnNames, Labels: left.Labels, QueryIDs: left.QueryIDs,
+		Tensor: t, RowNames: left.RowNames, ColumnNames: outer, Labels: left.Labels, QueryIDs: left.QueryIDs,
 	}, nil
 }
 
@@ -106,15 +114,16 @@ func wider(a, b tensor.DType) tensor.DType {
 }
 
 var multipliers = map[tensor.DType]func(
-	context.Context, *workplace, *format.File, *format.File, []lacuna.Option,
+	context.Context, *workplace, *format.File, *format.File, bool, []lacuna.Option,
 ) (format.Tensor, error){
 	tensor.Float32: multiply[float32], tensor.Float64: multiply[float64],
 	tensor.Int32: multiply[int32], tensor.Int64: multiply[int64],
 	tensor.Complex64: multiply[complex64], tensor.Complex128: multiply[complex128],
 }
 
+// multiply returns left·right, or if flipped, left·rightᵀ.
 func multiply[T tensor.Element](
-	ctx context.Context, w *workplace, left, right *format.File, opts []lacuna.Option,
+	ctx context.Context, w *workplace, left, right *format.File, flipped bool, opts []lacuna.Option,
 ) (format.Tensor, error) {
 	a, x, err := factorOn[T](ctx, w, left, opts)
 	if err != nil {
@@ -124,6 +133,12 @@ func multiply[T tensor.Element](
 	switch {
 	case err != nil:
 		return nil, err
+	case flipped && b != nil:
+		b = b.T()
+	case flipped:
+		y = y.T()
+	}
+	switch {
 	case a != nil && b != nil:
 		return place.OnCPU(sparse.SpGEMM(ctx, a, b, opts...))
 	case a != nil:
