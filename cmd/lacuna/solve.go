@@ -36,8 +36,9 @@ func solveCommand(a *app) *cobra.Command {
 		Use:   "solve A B",
 		Short: "Solve a linear system, or a least-squares problem",
 		Long: `Find the X for which A·X is B, or is nearest to B. B is a vector, or a matrix
-with a column for each right-hand side. Where the rows of A and of B have names,
-they are matched by name. --cols is for A.
+with a column for each right-hand side. A vector may be a text file with one
+number a line. Where the rows of A and of B have names, they are matched by name.
+--cols is for A.
 
 By default the method is cg with jacobi for a symmetric positive definite A,
 gmres with ilu0 for any other square A, and lsqr for the rest. A note says which.
@@ -116,11 +117,14 @@ func loadSystem(ctx context.Context, a *app, paths []string, out output) ([]*inp
 	if err != nil {
 		return nil, err
 	}
-	for _, in := range ins {
-		if err := a.read(ctx, in); err != nil {
+	if err := a.read(ctx, ins[0]); err != nil {
+		return nil, err
+	}
+	a.files.columns = unset
+	for _, in := range ins[1:] {
+		if err := readSide(ctx, a, in); err != nil {
 			return nil, err
 		}
-		a.files.columns = unset
 	}
 	if shape := ins[0].Tensor.Shape(); len(shape) != 2 {
 		return nil, fmt.Errorf("%v must be a matrix, but has shape %v", ins[0], shape)
