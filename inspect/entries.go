@@ -1,7 +1,9 @@
 package inspect
 
 import (
+	"cmp"
 	"slices"
+	"sort"
 
 	"github.com/lacuna-sparse/lacuna"
 	"github.com/lacuna-sparse/lacuna/format"
@@ -15,56 +17,96 @@ import (
 // grain is the number of entries between two looks at the context.
 const grain = 1 << 18
 
+// indices is an array of either width.
+type indices struct {
+	narrow []int32
+	wide   []int64
+}
+
+func (a *indices) at(i int) int {
+	if a.wide != nil {
+		return int(a.wide[i])
+	}
+	return int(a.narrow[i])
+}
+
 // places is where a tensor's entries are, in row-major order.
 type places struct {
 	shape                []int
 	rows, columns, count int
-	narrow               []int32
-	wide                 []int64
+	// A CSR matrix has pointers and a column for each entry. Any other tensor has
+	// all the coordinates of each.
+	isCSR            bool
+	pointers, coords indices
 }
 
-func placesOf[T tensor.Element](m *sparse.COO[T]) (p *places, err error) {
-	p = &places{shape: m.Shape(), count: m.NNZ()}
+// placesOf takes a CSR matrix or a sorted COO apart, with no copy.
+func placesOf[T tensor.Element](t format.Tensor) (p *places, values *tensor.Dense[T], err error) {
+	p = &places{shape: t.Shape()}
 	matrix := p.shape
 	for len(matrix) < 2 {
 		matrix = slices.Insert(slices.Clone(matrix), 0, 1)
 	}
-	if p.rows, p.columns = matrix[0], matrix[1]; m.IndexBits() == 32 {
-		p.narrow, err = sparse.UnsafeCoords[int32](m)
-	} else {
-		p.wide, err = sparse.UnsafeCoords[int64](m)
+	p.rows, p.columns = matrix[0], matrix[1]
+	switch m := t.(type) {
+	case *sparse.Compressed[T]:
+		if p.isCSR, p.count, values = true, m.NNZ(), m.Values(); m.Pattern().IndexBits() == 32 {
+			p.pointers.narrow, p.coords.narrow, err = sparse.UnsafeIndices[int32](m.Pattern())
+		} else {
+			p.pointers.wide, p.coords.wide, err = sparse.UnsafeIndices[int64](m.Pattern())
+		}
+	case *sparse.COO[T]:
+		if p.count, values = m.NNZ(), m.Values(); m.IndexBits() == 32 {
+			p.coords.narrow, err = sparse.UnsafeCoords[int32](m)
+		} else {
+			p.coords.wide, err = sparse.UnsafeCoords[int64](m)
+		}
 	}
-	return p, err
+	return p, values, err
 }
 
-// at returns the row and the column of an entry.
+// at returns the row and the column of an entry of a COO.
 func (p *places) at(entry int) (row, column int) {
 	switch rank := len(p.shape); rank {
 	case 0:
 		return 0, 0
 	case 1:
-		return 0, p.flat(entry)
+		return 0, p.coords.at(entry)
 	default:
-		return p.flat(entry * rank), p.flat(entry*rank + 1)
+		return p.coords.at(entry * rank), p.coords.at(entry*rank + 1)
 	}
-}
-
-func (p *places) flat(i int) int {
-	if p.wide != nil {
-		return int(p.wide[i])
-	}
-	return int(p.narrow[i])
 }
 
 // each visits the entries in order, on the calling goroutine.
 func (p *places) each(c call.Call, visit func(row, column int)) error {
+	row := 0
 	for entry := range p.count {
 		if entry%grain == 0 && c.Err() != nil {
 			break
 		}
-		visit(p.at(entry))
+		if !p.isCSR {
+			visit(p.at(entry))
+			continue
+		}
+		for entry >= p.pointers.at(row+1) {
+			row++
+		}
+		visit(row, p.coords.at(entry))
 	}
 	return c.Err()
+}
+
+// find returns the entry at a place of a matrix.
+func (p *places) find(row, column int) (entry int, found bool) {
+	if !p.isCSR {
+		return sort.Find(p.count, func(entry int) int {
+			i, j := p.at(entry)
+			return cmp.Or(cmp.Compare(row, i), cmp.Compare(column, j))
+		})
+	}
+	start := p.pointers.at(row)
+	entry, found = sort.Find(p.pointers.at(row+1)-start, func(i int) int { return column - p.coords.at(start+i) })
+	return start + entry, found
 }
 
 // A list is a tensor's entries, with the element type hidden.
@@ -96,27 +138,29 @@ func listOf(c call.Call, t format.Tensor, opts []lacuna.Option) (list, error) {
 }
 
 func typedList[T tensor.Element](c call.Call, t format.Tensor, opts []lacuna.Option) (list, error) {
-	m, err := format.COO[T](c.Context(), &format.File{Tensor: t}, opts...)
+	f, err := (&format.File{Tensor: t}).Sparse(c.Context(), opts...)
 	if err != nil {
 		return list{}, err
 	}
-	p, err := placesOf(m)
+	p, stored, err := placesOf[T](f.Tensor)
+	if err != nil {
+		return list{}, err
+	}
+	// withValues lends use the values, which cannot be freed meanwhile.
+	withValues := func(use func([]T) error) error {
+		array := (*backend.Typed[T])(stored).Array()
+		if err := backend.HoldOnHost(c, array.Buffer); err != nil {
+			return err
+		}
+		defer backend.Release(array.Buffer)
+		return use(backend.Host[T](array)[:p.count])
+	}
 	return list{p, func(s *Summary) error {
-		return withValues(c, m, func(values []T) (err error) {
+		return withValues(func(values []T) (err error) {
 			if err = countValues(c, values, s); err == nil && len(p.shape) == 2 && p.rows == p.columns {
-				s.Symmetry, err = symmetryOf(c, m, p, values, opts)
+				s.Symmetry, err = symmetryOf(c, p, values)
 			}
 			return err
 		})
-	}}, err
-}
-
-// withValues lends use the values of m, which cannot be freed meanwhile.
-func withValues[T tensor.Element](c call.Call, m *sparse.COO[T], use func([]T) error) error {
-	array := (*backend.Typed[T])(m.Values()).Array()
-	if err := backend.HoldOnHost(c, array.Buffer); err != nil {
-		return err
-	}
-	defer backend.Release(array.Buffer)
-	return use(backend.Host[T](array)[:m.NNZ()])
+	}}, withValues(func([]T) error { return nil }) // A picture, too, is only of a live tensor on the CPU.
 }

@@ -61,8 +61,8 @@ type Bin struct {
 	Rows int `json:"rows"`
 }
 
-// Summarize describes a tensor. It takes a sorted list of the entries, and for a
-// square matrix a second one.
+// Summarize describes a tensor. It copies nothing of a CSR matrix, and first
+// brings any other tensor into the form of [format.File.Sparse].
 func Summarize(ctx context.Context, t format.Tensor, opts ...lacuna.Option) (*Summary, error) {
 	c := call.New(ctx, "inspect.Summarize", opts)
 	l, err := listOf(c, t, opts)

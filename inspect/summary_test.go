@@ -4,6 +4,7 @@ import (
 	"context"
 	"math/rand/v2"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -84,9 +85,19 @@ func TestSymmetry(t *testing.T) {
 		{"complex", "2 2 2;1 2 1 2;2 1 1 -2", "hermitian"},
 		{"integer", "2 2 2;1 2 9007199254740993;2 1 9007199254740992", "pattern"},
 	} {
-		if got := summarize(t, matrix(t, c[0], c[1])).Symmetry; got != c[2] {
-			t.Errorf("%s: got %s, want %s", c[1], got, c[2])
+		// So many rows are not compressed.
+		for _, lines := range []string{c[1], regexp.MustCompile("^2 2").ReplaceAllString(c[1], "9000000000 9000000000")} {
+			if got := summarize(t, matrix(t, c[0], lines)).Symmetry; got != c[2] {
+				t.Errorf("%s: got %s, want %s", lines, got, c[2])
+			}
 		}
+	}
+}
+
+func TestCSRIsSummarizedWithoutACopy(t *testing.T) {
+	m := sparsetest.Must(sparse.Random[float64](500, 500, 50_000, 1))(t)
+	if _, err := inspect.Summarize(t.Context(), m, lacuna.MemoryLimit(16<<10)); err != nil {
+		t.Error(err)
 	}
 }
 
