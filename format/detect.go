@@ -9,6 +9,7 @@ import (
 
 	"github.com/lacuna-sparse/lacuna"
 	"github.com/lacuna-sparse/lacuna/format/internal/codec"
+	"github.com/lacuna-sparse/lacuna/internal/compress"
 	"github.com/lacuna-sparse/lacuna/internal/fault"
 )
 
@@ -47,7 +48,7 @@ func ForWriting(path string, opts ...lacuna.Option) (string, error) {
 }
 
 func extensionOf(name string) string {
-	name, _ = codec.SplitCompression(name)
+	name, _ = compress.Split(name)
 	return strings.ToLower(filepath.Ext(name))
 }
 
@@ -101,14 +102,15 @@ func formatOfOutput(name string, s *codec.Settings) (kind *codec.Format, compres
 	if kind.Write == nil {
 		return nil, "", fault.Errorf(fault.Unsupported, "the %s format is read but not written", kind.Name)
 	}
-	_, ofName := codec.SplitCompression(name)
-	_, ofFormat := codec.SplitCompression(s.Format)
+	_, ofName := compress.Split(name)
+	_, ofFormat := compress.Split(s.Format)
 	compression = cmp.Or(s.Compression, ofFormat, ofName)
-	if !slices.Contains([]string{"", "none", "gzip", "zstd"}, compression) {
-		return nil, "", fault.Errorf(fault.Unsupported,
-			"%q compression is not written: use gzip (.gz) or zstd (.zst)", compression)
+	// Other programs, and some readers here, would not look for it under such a name.
+	if !compress.IsPlain(compression) && ofName == "" &&
+		slices.Contains(binaryFormats, kind) && slices.Contains(kind.Extensions, extensionOf(name)) {
+		return nil, "", fault.Errorf(fault.Invalid, "a compressed %s file must have a name that ends in .gz or .zst", kind.Name)
 	}
-	return kind, compression, nil
+	return kind, compression, compress.Check(compression)
 }
 
 const fromPyTorch = `import torch, safetensors.torch as st; d = torch.load(%q, map_location="cpu"); ` +

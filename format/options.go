@@ -42,7 +42,8 @@ func TensorName(name string) lacuna.Option { return codec.TensorNameKey.Set(name
 
 // Compression says how to compress what is written, in place of the name's
 // extension: "gzip", "zstd" or "none". With "none", the members of an .npz file
-// are stored and not deflated, which is larger and faster.
+// are stored and not deflated, which is larger and faster. To compress a file whose
+// name ends in .npz, .npy or .csr is an error.
 func Compression(method string) lacuna.Option { return codec.CompressionKey.Set(method) }
 
 // Warnings has a write report what the format will not keep, such as names or

@@ -9,6 +9,7 @@ import (
 	"github.com/lacuna-sparse/lacuna"
 	"github.com/lacuna-sparse/lacuna/format/internal/codec"
 	"github.com/lacuna-sparse/lacuna/internal/call"
+	"github.com/lacuna-sparse/lacuna/internal/compress"
 	"github.com/lacuna-sparse/lacuna/internal/fault"
 	"github.com/lacuna-sparse/lacuna/sparse"
 	"github.com/lacuna-sparse/lacuna/tensor"
@@ -67,15 +68,17 @@ func visit[R any](
 	bytes func(call.Call, *codec.Source, *codec.Settings) (R, error),
 ) (result R, err error) {
 	var src *codec.Source
+	_, method := compress.Split(s.Format)
+	binary := kind.Binary && method == "" // As("csr.gz") says what the name does not.
 	switch {
 	case in.stream == nil && folder != nil:
 		return folder(c, in.name, s)
 	case bytes == nil:
 		return result, fault.Errorf(fault.Unsupported, "the %s format is read from a path, not from a stream", kind.Name)
 	case in.stream == nil:
-		src, err = codec.Open(c, in.name, kind.Binary)
+		src, err = codec.Open(c, in.name, binary)
 	default:
-		src, err = codec.NewSource(c, in.stream, in.name, kind.Binary)
+		src, err = codec.NewSource(c, in.stream, in.name, binary)
 	}
 	if err != nil {
 		return result, err

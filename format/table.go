@@ -1,6 +1,8 @@
 package format
 
 import (
+	"slices"
+
 	"github.com/lacuna-sparse/lacuna/format/internal/bigann"
 	"github.com/lacuna-sparse/lacuna/format/internal/codec"
 	"github.com/lacuna-sparse/lacuna/format/internal/jsonl"
@@ -15,11 +17,12 @@ import (
 	"github.com/lacuna-sparse/lacuna/format/internal/triplet"
 )
 
-// table lists every format, in the order in which messages name them.
-var table = []*codec.Format{
-	// Text
-	mtx.Format, svm.Format, tns.Format, smtx.Format, tenx.Format, triplet.CSV, triplet.TSV, jsonl.Format,
+var (
+	textFormats = []*codec.Format{
+		mtx.Format, svm.Format, tns.Format, smtx.Format, tenx.Format, triplet.CSV, triplet.TSV, jsonl.Format,
+	}
+	binaryFormats = []*codec.Format{&npz.Format, &npy.Format, &bigann.Format, &safetensors.Format}
 
-	// Binary
-	&npz.Format, &npy.Format, &bigann.Format, &safetensors.Format,
-}
+	// table lists every format, in the order in which messages name them.
+	table = slices.Concat(textFormats, binaryFormats)
+)

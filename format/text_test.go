@@ -98,6 +98,7 @@ var soundTexts = []textCase{
 
 	textWith("index.jsonl", `{"id":0,"indices":[0],"values":[1.5]}`+"\n\n"+
 		`{ "x": [{"id": "]"}], "vector": {"values": [ -4 ], "indices": [2]}, "id": 1 }`, cleanText),
+	textWith("pair.jsonl", `{"vector":{"\ud83d\ude00\uFFFD\\ud83d":1}}`, "[1 1] [1] columns [\"😀\ufffd\\\\ud83d\"]"),
 	textWith("token.jsonl", `{"id":"a","vector":{"\u00e9":1,"indices":2}}`+"\n"+`{"id":7,"vector":{"é":3}}`,
 		`[2 2] [1 2 3 0] rows ["a" "7"] columns ["é" "indices"]`),
 }
@@ -111,6 +112,7 @@ var doubtfulTexts = []textCase{
 	textWith("padded.csv", "007,0,1\n", `^\[8 1] .*"007".*IDs`),
 	textWith("large.csv", "0,900000000000,1\n", `makes 900000000001 columns.*IDs`),
 	textWith("joined.csv", "user,item\na,b\nuser,item\nc,d\n", `^\[2 2] .*again on line 3`),
+	textWith("marks.csv", "\ufeffuser,item\n1,2\n\ufeffuser,item\n1,3\n", `^\[2 4] .*again on line 3`),
 	textWith("stray.tsv", "\"Al\tb\t1\nc\"\td\t3\n", `^\[1 1] .*several rows`),
 	textWith("total.csv", "0,0,1\nTotal,0,1\n", `names, since "Total" on line 2`),
 }
@@ -147,6 +149,8 @@ var brokenTexts = []textCase{
 	textWith("open.csv", "0,0,1\n\"a,0,1\n0,0,1\n", "line 2: .*never closed"),
 	textWith("latin.csv", "caf\xe9,0,1\n", "line 1: .*Encoding"),
 	textWith("grid.csv", ",a,b,c\nx,1,0,2\ny,0,3,0\n", "line 1: .*Fields"),
+	textWith("half.jsonl", `{"vector":{"\ud83d":1,"\ud83e":2}}`, "line 1: .*half of a surrogate pair"),
+	textWith("cut.jsonl", `{"id":"\ufffd\udce9","vector":{}}`, "line 1: .*half of a surrogate pair"),
 	textWith("count.jsonl", `{"indices":[1,2],"values":[1]}`, "2 indices but 1 values"),
 	textWith("cut.jsonl", `{"vector":{}}`+"\n"+`{"vector":{"a":`, "line 2: .*not JSON"),
 	textWith("kinds.jsonl", `{"vector":{}}`+"\n"+`{"indices":[],"values":[]}`, "line 2: .*some by token"),

@@ -101,7 +101,7 @@ func TestCompressedTextIsWrittenAndRead(t *testing.T) {
 }
 
 func TestTextKeepsNamesAndLabels(t *testing.T) {
-	names := []string{"=1+1", "'=x", "'plain", "-5", "a,b;c", "\"q\"", "two\r\nlines", "\ttab", " é ", "\x1b[0m", "# x"}
+	names := []string{"=1+1", "'=x", "'plain", "-5", "a,b;c", "\"q\"", "two\r\nlines", "\ttab", " é ", "\x1b[0m", "# x", "\ufeffb"}
 	named := diagonalFile(t, 1, make([]float64, len(names))...)
 	named.RowNames, named.ColumnNames = names, names
 	labelled := diagonalFile(t, 1, 1.0, 2, 3)
@@ -146,6 +146,10 @@ func TestTextWritersRefuseOrWarn(t *testing.T) {
 	if _, err := encodeText(t, "a.csv", twins); !errors.Is(err, lacuna.ErrInvalid) {
 		t.Errorf("two rows of one name give %v", err)
 	}
+	twins.RowNames[1] = strings.Repeat("b", 4<<20+1)
+	if _, err := encodeText(t, "a.csv", twins); !errors.Is(err, lacuna.ErrTooLarge) {
+		t.Errorf("a name too long for a row gives %v", err)
+	}
 }
 
 func TestTenXFolder(t *testing.T) {
@@ -178,6 +182,17 @@ func TestTenXFolder(t *testing.T) {
 	if info, err := format.Describe(t.Context(), folder); err != nil || !slices.Equal(info.Shape, []int{3, 2}) {
 		t.Errorf("the folder is described as %v, %v", info, err)
 	}
+	for features, want := range map[string]string{
+		"g1,A,Gene Expression\ng2,\"B,C\",Peaks\n": sample,
+		"g1;A\ng2;B\n":                 sample,
+		"g1,x\ng2\n":                   `columns ["g1,x" "g2"]`,
+		"g1|A\ng2|B\n":                 `columns ["g1|A" "g2|B"]`,
+		"\"g1\" \"A\"\n\"g2\" \"B\"\n": "line 1: ",
+	} {
+		put("s1_genes.tsv", features)
+		expect(folder, want)
+	}
+	put("s1_genes.tsv", "g1\ng2\n")
 	put("s2_matrix.mtx.gz", "")
 	expect(folder, `["s1_matrix.mtx" "s2_matrix.mtx.gz"]`)
 	expect(filepath.Join(folder, "s1_matrix.mtx"), sample)

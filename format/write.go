@@ -1,6 +1,7 @@
 package format
 
 import (
+	"bufio"
 	"context"
 	"io"
 
@@ -8,6 +9,7 @@ import (
 	"github.com/lacuna-sparse/lacuna/format/internal/codec"
 	"github.com/lacuna-sparse/lacuna/internal/atomicfile"
 	"github.com/lacuna-sparse/lacuna/internal/call"
+	"github.com/lacuna-sparse/lacuna/internal/compress"
 )
 
 // WriteTensor is [Write] for a tensor without names or labels.
@@ -38,7 +40,16 @@ type output struct {
 }
 
 func (out output) fill(c call.Call, compression string, write func(io.Writer) error) error {
-	pack := func(w io.Writer) error { return codec.Pack(c, w, compression, write) }
+	const bufferSize = 256 << 10
+	pack := func(w io.Writer) error {
+		return compress.Write(c.Context(), w, compression, func(w io.Writer) error {
+			buffered := bufio.NewWriterSize(w, bufferSize)
+			if err := write(buffered); err != nil {
+				return err
+			}
+			return buffered.Flush()
+		})
+	}
 	if out.stream != nil {
 		return pack(out.stream)
 	}

@@ -86,7 +86,7 @@ func cdist[T tensor.Float](ctx context.Context, a *app, metric distance.Metric, 
 		a.status.note("the npy format does not keep the names of rows; tsv and csv do")
 	}
 	return a.stream(ctx, out, func(w io.Writer) error {
-		return format.EncodeRows(ctx, w, out.path, shape, func(emit func(*tensor.Dense[T]) error) error {
+		return format.EncodeRows(ctx, w, out.String(), shape, func(emit func(*tensor.Dense[T]) error) error {
 			return distance.PairwiseBlocks(ctx, left, right, metric,
 				viaCPU(func(_ int, block *tensor.Dense[T]) error { return emit(block) }), opts...)
 		}, writing...)

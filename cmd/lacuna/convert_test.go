@@ -19,6 +19,25 @@ func TestConvertRoundTrips(t *testing.T) {
 	sh.run("convert - - --format npz --to mtx").prints(want)
 }
 
+func TestCompressionIsWhatWasAskedFor(t *testing.T) {
+	sh := newShell(t, files{"p.mtx": points})
+	want := sh.run("convert p.mtx - --to mtx --dtype float64").ok().stdout
+	for _, line := range []string{"knn p.mtx --to tsv.gz", "convert p.mtx - --to mtx.gz", "convert p.mtx - --to csr.gz"} {
+		if sh.stdin = sh.run(line).ok().stdout; !strings.HasPrefix(sh.stdin, "\x1f\x8b") {
+			t.Errorf("%s is not compressed: %q", line, sh.stdin)
+		}
+	}
+	sh.run("convert - - --format csr.gz --to mtx --dtype float64").prints(want)
+	for _, name := range []string{"a.npz", "a.npy", "a.csr"} {
+		sh.run("convert p.mtx --compression gzip "+name).fails(badUsage, "ends in .gz")
+	}
+}
+
+func TestErrorsNameStandardOutput(t *testing.T) {
+	sh := newShell(t, files{"a.mtx": matrixMarket("1 1 1", "1 1 nan")})
+	sh.run("convert a.mtx - --to jsonl").fails(badData, "standard output: JSON Lines cannot hold")
+}
+
 func TestTranspose(t *testing.T) {
 	sh := newShell(t, files{"a.mtx": matrixMarket("2 3 2", "1 3 0", "2 1 5")})
 	want := matrixMarket("3 2 2", "1 2 5", "3 1 0")

@@ -12,12 +12,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/klauspost/compress/gzip"
-	"github.com/klauspost/compress/zstd"
-
 	"github.com/lacuna-sparse/lacuna"
 	"github.com/lacuna-sparse/lacuna/format"
 	"github.com/lacuna-sparse/lacuna/internal/atomicfile"
+	"github.com/lacuna-sparse/lacuna/internal/compress"
 	"github.com/lacuna-sparse/lacuna/internal/table"
 )
 
@@ -27,6 +25,13 @@ type output struct {
 	format      string // one of format.Names
 	compression string
 	tookFormat  bool // whether --format named its format
+}
+
+func (out output) String() string {
+	if out.path == standard {
+		return "standard output"
+	}
+	return out.path
 }
 
 var binaryFormats = []string{"npz", "npy", "csr"}
@@ -70,24 +75,22 @@ func namelessOutput(path string, formats []string) error {
 	return usagef("the name %q does not tell the output's format: give --to one of %s", path, strings.Join(formats, ", "))
 }
 
-var compressionOf = map[string]string{".gz": "gzip", ".zst": "zstd", ".zstd": "zstd"}
-
 func extensionOf(path string) string { return strings.ToLower(filepath.Ext(path)) }
 
 // isPlainText reports that a name promises no format, as one in .xlsx would.
 func isPlainText(path string) bool {
-	if compressionOf[extensionOf(path)] != "" {
-		path = strings.TrimSuffix(path, filepath.Ext(path))
-	}
+	path, _ = compress.Split(path)
 	return slices.Contains([]string{"", ".txt", ".out"}, extensionOf(path))
 }
 
 func (a *app) settle(out output, as string) (_ output, err error) {
-	out.compression = cmp.Or(a.files.compression, compressionOf[extensionOf(out.path)])
+	_, ofFormat := compress.Split(as)
+	_, ofName := compress.Split(out.path)
+	out.compression = cmp.Or(a.files.compression, ofFormat, ofName)
 	out.format, err = format.ForWriting(out.path, format.As(as), format.Compression(out.compression),
 		format.Spelling(func(string, any) string { return "--to" }))
 	if err == nil && a.isShown(out) &&
-		(slices.Contains(binaryFormats, out.format) || out.compression != "" && out.compression != "none") {
+		(slices.Contains(binaryFormats, out.format) || !compress.IsPlain(out.compression)) {
 		return out, usagef("binary output is not written to a terminal: name a file, or use a pipe")
 	}
 	return out, asUsage(err)
@@ -162,25 +165,12 @@ func (a *app) save(ctx context.Context, out output, f *format.File) error {
 		runtime.GC() // Writing then reuses the memory of the form that was read.
 	}
 	opts := a.writeStage("writing", out)
-	return a.stream(ctx, out, func(w io.Writer) error { return format.Encode(ctx, w, out.path, f, opts...) })
+	return a.stream(ctx, out, func(w io.Writer) error { return format.Encode(ctx, w, out.String(), f, opts...) })
 }
 
-// print is stream for text that the command itself makes, and so must compress.
+// print is stream for what the command itself makes, and so must compress.
 func (a *app) print(ctx context.Context, out output, fill func(io.Writer) error) error {
-	return a.stream(ctx, out, func(w io.Writer) (err error) {
-		var packer io.WriteCloser
-		switch out.compression {
-		case "gzip":
-			packer = gzip.NewWriter(w)
-		case "zstd":
-			if packer, err = zstd.NewWriter(w); err != nil {
-				return err
-			}
-		default:
-			return fill(w)
-		}
-		return cmp.Or(fill(packer), packer.Close())
-	})
+	return a.stream(ctx, out, func(w io.Writer) error { return compress.Write(ctx, w, out.compression, fill) })
 }
 
 func isPipe(w io.Writer) bool {

@@ -76,18 +76,5 @@ func (a *app) spyImage(ctx context.Context, t format.Tensor, size int, out outpu
 	if err != nil {
 		return err
 	}
-	return a.stream(ctx, out, func(w io.Writer) error { return png.Encode(cancellable{ctx, w}, picture) })
-}
-
-// cancellable is a writer that fails once its context ends.
-type cancellable struct {
-	ctx context.Context
-	w   io.Writer
-}
-
-func (c cancellable) Write(p []byte) (int, error) {
-	if err := c.ctx.Err(); err != nil {
-		return 0, err
-	}
-	return c.w.Write(p)
+	return a.print(ctx, out, func(w io.Writer) error { return png.Encode(w, picture) })
 }

@@ -20,6 +20,9 @@ const (
 	MaxRow   = 16 << 20 // bytes in a line, and in all the quoted cells
 )
 
+// byteOrderMark starts a later row where files were joined end to end.
+const byteOrderMark = "\ufeff"
+
 // How much of a text is looked at to tell its delimiter and its width.
 const headLines, headBytes = 64, 1 << 20
 
@@ -159,7 +162,7 @@ func (r *Reader) Next() bool {
 		if !ok {
 			break
 		}
-		r.row = Row{r.row.Cells[:0], r.number}
+		r.row, first.text = Row{r.row.Cells[:0], r.number}, bytes.TrimPrefix(first.text, []byte(byteOrderMark))
 		if err := r.split(first); err != nil && r.err == nil {
 			r.err = textio.OnLine(r.row.Line, err)
 		}

@@ -43,7 +43,8 @@ func (s Style) AppendText(dst []byte, text string) []byte {
 			text = "'" + text
 		}
 		// Other delimiters too: a reader that finds its own could split at them.
-		quoted = strings.ContainsAny(text, "\",;|\t\r\n") || strings.HasPrefix(text, " ") || strings.HasSuffix(text, " ")
+		quoted = strings.ContainsAny(text, "\",;|\t\r\n") || strings.HasPrefix(text, " ") || strings.HasSuffix(text, " ") ||
+			strings.HasPrefix(text, byteOrderMark)
 	}
 	if !quoted {
 		return append(dst, text...)

@@ -7,6 +7,7 @@ import (
 	"os"
 
 	"github.com/lacuna-sparse/lacuna/internal/call"
+	"github.com/lacuna-sparse/lacuna/internal/compress"
 )
 
 // A Source is the decompressed content of a file or a stream. Reading from it
@@ -59,7 +60,7 @@ func (s *Source) start(c call.Call, raw io.Reader, binary bool) error {
 	}
 	s.Reader = buffered
 	method := sniff(head)
-	if _, named := SplitCompression(s.Name); method == "" || binary && named == "" {
+	if _, named := compress.Split(s.Name); method == "" || binary && named == "" {
 		return nil
 	}
 	inflated, release, err := decompress(method, buffered)
@@ -78,7 +79,7 @@ func (s *Source) Close() {
 	}
 }
 
-// mostAtOnce bounds one read or write, so that cancellation is seen soon.
+// mostAtOnce bounds one read, so that cancellation is seen soon.
 const mostAtOnce = 16 << 20
 
 type watched struct {

@@ -1,8 +1,6 @@
 package entries
 
 import (
-	"github.com/lacuna-sparse/lacuna/format/internal/codec"
-	"github.com/lacuna-sparse/lacuna/internal/call"
 	"github.com/lacuna-sparse/lacuna/internal/number"
 	"github.com/lacuna-sparse/lacuna/internal/textio"
 )
@@ -134,9 +132,4 @@ func (l *Lines) Offset(chunk []byte, entry int) (i int) {
 		}
 		i = next
 	}
-}
-
-// Open returns the lines of a source.
-func Open(c call.Call, src *codec.Source, s *codec.Settings) (*textio.Reader, error) {
-	return textio.NewReader(c, src, s.Encoding)
 }

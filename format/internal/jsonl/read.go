@@ -165,7 +165,11 @@ func (r *reader) parseTokens(b *batch, vector []byte) error {
 		if err != nil {
 			return err
 		}
-		b.tokens, b.Coords, b.Words = append(b.tokens, unquote(token)), append(b.Coords, 0), append(b.Words, word)
+		name, err := nameOf(token)
+		if err != nil {
+			return err
+		}
+		b.tokens, b.Coords, b.Words = append(b.tokens, name), append(b.Coords, 0), append(b.Words, word)
 	}
 	return nil
 }
@@ -221,9 +225,9 @@ func (r *reader) keepRow(b *batch, row row, start int) (err error) {
 	for entry := start; r.byToken && entry < row.end && err == nil; entry++ {
 		b.Coords[entry], err = r.tokens.Number(r.c, b.tokens[entry], r.s)
 	}
-	if id := row.id; id != nil {
+	if id := row.id; id != nil && err == nil {
 		if r.named = r.named || string(id) != strconv.Itoa(index); id[0] == '"' {
-			id = unquote(id)
+			id, err = nameOf(id)
 		}
 		err = cmp.Or(err, entries.AppendName(r.c, &r.ids, id, r.s))
 	}

@@ -4,7 +4,10 @@ import (
 	"bytes"
 	"encoding/json"
 	"iter"
+	"regexp"
 	"unicode/utf8"
+
+	"github.com/lacuna-sparse/lacuna/internal/textio"
 )
 
 // These functions walk text that encoding/json has found valid. Unlike its
@@ -80,4 +83,27 @@ func unquote(quoted []byte) []byte {
 		return quoted[1 : len(quoted)-1]
 	}
 	return []byte(text)
+}
+
+// escapes matches each escape of a string, and captures a surrogate without its twin.
+var escapes = regexp.MustCompile(`(?i)\\(?:ud[89ab]..\\ud[c-f]..|(ud[89a-f]..)|.)`)
+
+// nameOf is unquote for a name. encoding/json turns every lone surrogate into the
+// same replacement character, which would make two names one.
+func nameOf(quoted []byte) ([]byte, error) {
+	name := unquote(quoted)
+	if len(name) == len(quoted)-2 || !bytes.ContainsRune(name, utf8.RuneError) {
+		return name, nil
+	}
+	for rest := quoted; ; {
+		match := escapes.FindSubmatchIndex(rest)
+		if match == nil {
+			return name, nil
+		}
+		if match[2] >= 0 {
+			return nil, textio.Errorf("%s is no text: %s is half of a surrogate pair",
+				textio.Quote(quoted[1:len(quoted)-1]), rest[match[0]:match[1]])
+		}
+		rest = rest[match[1]:]
+	}
 }

@@ -3,7 +3,7 @@
 package tenx
 
 import (
-	"bytes"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -13,6 +13,8 @@ import (
 	"github.com/lacuna-sparse/lacuna/format/internal/entries"
 	"github.com/lacuna-sparse/lacuna/format/internal/mtx"
 	"github.com/lacuna-sparse/lacuna/internal/call"
+	"github.com/lacuna-sparse/lacuna/internal/compress"
+	"github.com/lacuna-sparse/lacuna/internal/table"
 	"github.com/lacuna-sparse/lacuna/internal/textio"
 )
 
@@ -24,7 +26,7 @@ type sample struct{ matrix, features, barcodes string }
 
 // plainName returns a file's name in lower case, and without compression.
 func plainName(name string) string {
-	name, _ = codec.SplitCompression(strings.ToLower(name))
+	name, _ = compress.Split(strings.ToLower(name))
 	return name
 }
 
@@ -104,11 +106,11 @@ func read(c call.Call, path string, s *codec.Settings) (*codec.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	barcodes, err := visit(c, files.barcodes, s, readNames)
+	barcodes, err := visit(c, files.barcodes, s, readList)
 	if err != nil {
 		return nil, err
 	}
-	features, err := visit(c, files.features, s, readNames)
+	features, err := visit(c, files.features, s, readList)
 	if err != nil {
 		return nil, err
 	}
@@ -116,33 +118,44 @@ func read(c call.Call, path string, s *codec.Settings) (*codec.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	if shape := f.Tensor.Shape(); !slices.Equal(shape, []int{len(features), len(barcodes)}) {
+	if shape := f.Tensor.Shape(); !slices.Equal(shape, []int{len(features.names), len(barcodes.names)}) {
 		return nil, textio.Errorf("%q has the shape %v, but the lists beside it have %d features and %d barcodes",
-			filepath.Base(files.matrix), shape, len(features), len(barcodes))
+			filepath.Base(files.matrix), shape, len(features.names), len(barcodes.names))
 	}
 	t, err := codec.Transpose(c, f.Tensor, s)
-	return &codec.File{Tensor: t, RowNames: barcodes, ColumnNames: features}, err
+	return &codec.File{
+		Tensor: t, RowNames: barcodes.names, ColumnNames: features.names, Notes: append(barcodes.notes, features.notes...),
+	}, err
 }
 
-// readNames returns the first column of a list. For features that is the id,
+// A list holds the first field of each row of a file. For features that is the id,
 // which unlike a gene's symbol is unique.
-func readNames(c call.Call, src *codec.Source, s *codec.Settings) ([]string, error) {
-	r, err := entries.Open(c, src, s)
+type list struct{ names, notes []string }
+
+func readList(c call.Call, src *codec.Source, s *codec.Settings) (list, error) {
+	l := list{names: []string{}}
+	rows, err := entries.OpenTable(c, src, table.TSV, s)
 	if err != nil {
-		return nil, err
+		return l, err
 	}
-	names := []string{}
-	for r.Next() {
-		if len(bytes.TrimSpace(r.Line())) == 0 {
-			continue
-		}
-		name, _, _ := bytes.Cut(r.Line(), []byte{'\t'})
-		if name = bytes.TrimSpace(name); len(name) > 1 && name[0] == '"' && name[len(name)-1] == '"' {
-			name = name[1 : len(name)-1] // as R writes it
-		}
-		if err := entries.AppendName(c, &names, name, s); err != nil {
-			return nil, textio.OnLine(r.Number(), err)
+	switch mark := rows.Delimiter(); {
+	case mark == '\t' || s.Delimiter != "":
+	case (mark == ',' || mark == ';') && isEven(rows):
+		l.notes = []string{fmt.Sprintf("the names in %q are taken to end at the first %q; %s says otherwise",
+			filepath.Base(src.Name), string(mark), s.Option("Delimiter", nil))}
+	default: // A list of one field, with marks in its names
+		rows.SetDelimiter('\t')
+	}
+	for rows.Next() {
+		if err := entries.AppendName(c, &l.names, rows.Row().Cell(0), s); err != nil {
+			return l, textio.OnLine(rows.Row().Line, err)
 		}
 	}
-	return names, r.Err()
+	return l, rows.Err()
+}
+
+// isEven reports whether the first rows all have several cells, and equally many.
+func isEven(rows *table.Reader) bool {
+	head, width := rows.Head()
+	return width > 1 && !slices.ContainsFunc(head, func(row table.Row) bool { return len(row.Cells) != width })
 }

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 
 	"github.com/lacuna-sparse/lacuna/format/internal/codec"
 	"github.com/lacuna-sparse/lacuna/format/internal/entries"
@@ -56,18 +55,8 @@ func openTable(c call.Call, src *codec.Source, style table.Style, s *codec.Setti
 	if s.DecimalMark != "" && s.DecimalMark != "." && s.DecimalMark != "," {
 		return nil, fault.Errorf(fault.Invalid, "the decimal mark is a point or a comma, not %q", s.DecimalMark)
 	}
-	if d := s.Delimiter; len(d) > 1 || strings.ContainsAny(d, "\"\r\n") {
-		return nil, fault.Errorf(fault.Invalid, "the delimiter is one ASCII character other than a quote, not %q", d)
-	}
-	lines, err := entries.Open(c, src, s)
-	if err != nil {
-		return nil, err
-	}
-	return table.NewReader(lines, markOf(s.Delimiter), style.Delimiter())
+	return entries.OpenTable(c, src, style, s)
 }
-
-// markOf returns the character of a setting, or 0 where it was not given.
-func markOf(setting string) byte { return (setting + "\x00")[0] }
 
 func read(c call.Call, src *codec.Source, style table.Style, s *codec.Settings) (*codec.File, error) {
 	rows, err := openTable(c, src, style, s)
@@ -85,7 +74,7 @@ func read(c call.Call, src *codec.Source, style table.Style, s *codec.Settings) 
 	}
 	r.list, r.one = entries.NewList(c, 2, r.values.Type), r.values.One()
 	r.decimals = table.Decimals{
-		Mark: markOf(s.DecimalMark), Delimiter: rows.Delimiter(),
+		Mark: entries.MarkOf(s.DecimalMark), Delimiter: rows.Delimiter(),
 		Option: func(mark string) string { return s.Option("DecimalMark", mark) },
 	}
 	r.axes = [2]ids{{what: "row", named: s.IDs}, {what: "column", named: s.IDs || s.ColumnIDs}}

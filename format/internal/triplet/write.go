@@ -8,11 +8,15 @@ import (
 	"github.com/lacuna-sparse/lacuna/format/internal/entries"
 	"github.com/lacuna-sparse/lacuna/internal/call"
 	"github.com/lacuna-sparse/lacuna/internal/fault"
+	"github.com/lacuna-sparse/lacuna/internal/memory"
 	"github.com/lacuna-sparse/lacuna/internal/number"
 	"github.com/lacuna-sparse/lacuna/internal/table"
 )
 
 const title = "a table of triplets"
+
+// longestName lets any two names and a value fit a row that can be read.
+const longestName = table.MaxRow / 4
 
 // write gives rows and columns by their names, or else by indices from 0.
 func write(c call.Call, w io.Writer, f *codec.File, style table.Style, s *codec.Settings) error {
@@ -70,6 +74,10 @@ func nameCells(c call.Call, what string, names []string, style table.Style, s *c
 	numbered := true
 	for i, name := range names {
 		cell = style.AppendText(cell[:0], name)
+		if len(cell) > longestName {
+			return nil, fault.Errorf(fault.TooLarge, "the name of %s %d is too large for %s, whose limit is %s",
+				what, i, title, memory.Size(longestName))
+		}
 		if cells[i] = string(cell); numbered {
 			_, numbered = wholeNumber([]byte(name), 0, style.Delimiter())
 		}

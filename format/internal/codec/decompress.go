@@ -1,21 +1,16 @@
 package codec
 
 import (
-	"bufio"
 	"bytes"
 	"compress/bzip2"
 	"context"
 	"errors"
 	"io"
 	"io/fs"
-	"path/filepath"
-	"slices"
-	"strings"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
 
-	"github.com/lacuna-sparse/lacuna/internal/call"
 	"github.com/lacuna-sparse/lacuna/internal/fault"
 )
 
@@ -24,19 +19,7 @@ const (
 	// What `zstd --long` and every level stay within. The decoder allocates the
 	// window that a header names.
 	mostZstdWindow = 128 << 20
-	writeBuffer    = 256 << 10
 )
-
-var compressions = map[string]string{".gz": "gzip", ".bz2": "bzip2", ".zst": "zstd", ".zstd": "zstd"}
-
-// SplitCompression cuts the extension of a compression method off a file's name.
-func SplitCompression(name string) (rest, method string) {
-	extension := filepath.Ext(name)
-	if method = compressions[strings.ToLower(extension)]; method == "" {
-		return name, ""
-	}
-	return strings.TrimSuffix(name, extension), method
-}
 
 func sniff(head []byte) (method string) {
 	switch {
@@ -95,53 +78,4 @@ func Damaged(kind string, err error) error {
 		return Malformedf("the %s data is cut short", kind)
 	}
 	return Malformedf("the %s data is damaged: %s", kind, err.Error())
-}
-
-// Pack runs write on a buffered writer that compresses into w by the given
-// method, if any, and that fails once the call is cancelled.
-func Pack(c call.Call, w io.Writer, method string, write func(io.Writer) error) (err error) {
-	var packer io.WriteCloser
-	switch method {
-	case "", "none":
-	case "gzip":
-		packer = gzip.NewWriter(w)
-	case "zstd":
-		if packer, err = zstd.NewWriter(w, zstd.WithEncoderConcurrency(1), zstd.WithZeroFrames(true)); err != nil {
-			return err
-		}
-	default:
-		return fault.Errorf(fault.Unsupported, "%s compression cannot be written: use gzip (.gz) or zstd (.zst)", method)
-	}
-	if packer != nil {
-		w = packer
-	}
-	buffered := bufio.NewWriterSize(Cancellable(c, w), writeBuffer)
-	if err := write(buffered); err != nil {
-		return err
-	}
-	if err := buffered.Flush(); err != nil || packer == nil {
-		return err
-	}
-	return packer.Close()
-}
-
-// Cancellable returns a writer to w that fails soon after the call is cancelled.
-func Cancellable(c call.Call, w io.Writer) io.Writer { return cancellable{c, w} }
-
-type cancellable struct {
-	c call.Call
-	w io.Writer
-}
-
-func (w cancellable) Write(p []byte) (written int, err error) {
-	for part := range slices.Chunk(p, mostAtOnce) {
-		if err := w.c.Context().Err(); err != nil {
-			return written, err
-		}
-		n, err := w.w.Write(part)
-		if written += n; err != nil {
-			return written, err
-		}
-	}
-	return written, nil
 }
