@@ -1,0 +1,72 @@
+package cluster
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/io/filesystem"
+
+	"github.com/lacuna-sparse/lacuna"
+)
+
+// list returns the files that match a glob.
+func list(ctx context.Context, glob string) ([]string, error) {
+	fs, err := filesystem.New(ctx, glob)
+	if err != nil {
+		return nil, err
+	}
+	defer fs.Close()
+	return fs.List(ctx, glob)
+}
+
+// replace writes a file under a name of its own and then renames it, so that
+// neither a failed attempt nor two at once leave a part of it.
+func replace(ctx context.Context, folder, name string, write func(io.Writer) error) error {
+	fs, err := filesystem.New(ctx, folder)
+	if err != nil {
+		return err
+	}
+	defer fs.Close()
+	draft := join(folder, draftPrefix+rand.Text())
+	w, err := fs.OpenWrite(ctx, draft)
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(write(w), w.Close()); err != nil {
+		return err
+	}
+	return filesystem.Rename(ctx, fs, draft, join(folder, name))
+}
+
+func remove(ctx context.Context, path string) error {
+	fs, err := filesystem.New(ctx, path)
+	if err != nil {
+		return err
+	}
+	defer fs.Close()
+	remover, ok := fs.(filesystem.Remover)
+	if !ok {
+		return fmt.Errorf("%w: the file system cannot remove %s", lacuna.ErrUnsupported, path)
+	}
+	return remover.Remove(ctx, path)
+}
+
+// join is not path.Join, which would make one slash of a scheme's two.
+func join(folder, name string) string {
+	return strings.TrimSuffix(folder, "/") + "/" + name
+}
+
+// blame names the file that an error is about, unless the error is nil or does so itself.
+func blame(path string, err error) error {
+	switch {
+	case err == nil:
+		return nil
+	case strings.Contains(err.Error(), " "+path+":"):
+		return fmt.Errorf("cluster: %w", err)
+	}
+	return fmt.Errorf("cluster: %s: %w", path, err)
+}

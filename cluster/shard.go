@@ -1,0 +1,110 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"hash/fnv"
+	"io"
+
+	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/io/filesystem"
+
+	"github.com/lacuna-sparse/lacuna"
+	"github.com/lacuna-sparse/lacuna/format"
+	"github.com/lacuna-sparse/lacuna/sparse"
+	"github.com/lacuna-sparse/lacuna/tensor"
+)
+
+// Glob returns the paths that match a pattern now, as a PCollection of string. A
+// pattern that matches nothing is an error.
+func Glob(ctx context.Context, s beam.Scope, pattern string) (beam.PCollection, error) {
+	paths, err := list(ctx, pattern)
+	if err == nil && len(paths) == 0 {
+		err = fmt.Errorf("%w: no file matches", lacuna.ErrInvalid)
+	}
+	if err != nil {
+		return beam.PCollection{}, blame(pattern, err)
+	}
+	return beam.CreateList(s.Scope("lacuna.Glob"), paths), nil
+}
+
+// A shard describes a file of rows. Workers pass this on, and never the rows.
+type shard struct {
+	Path          string
+	Checksum      int64 // of the file's bytes
+	Rows, Columns int
+	ColumnNames   int64 // a hash of them
+	Type          string
+	Number, First int // its place among the shards, and its first row's among the rows
+}
+
+func (s shard) isSingle() bool { return s.Type == tensor.Float32.String() }
+
+// survey reads a whole shard, so that damage shows before any search is paid for.
+func survey(ctx context.Context, path string) (shard, error) {
+	oneAtATime.Lock()
+	defer oneAtATime.Unlock()
+	file, checksum, err := readFile(ctx, path)
+	if err != nil {
+		return shard{}, blame(path, err)
+	}
+	if len(file.Notes) > 0 {
+		// Another shard of the same matrix could be guessed otherwise.
+		return shard{}, blame(path, fmt.Errorf("%w: a shard may leave nothing to be guessed, but %s; make shards with lacuna split",
+			lacuna.ErrMalformed, file.Notes[0]))
+	}
+	names := fnv.New64a()
+	for _, name := range file.ColumnNames {
+		fmt.Fprintf(names, "%q", name)
+	}
+	s := shard{Path: path, Checksum: checksum, ColumnNames: int64(names.Sum64()), Type: file.Tensor.DType().String()}
+	if s.isSingle() {
+		s.Rows, s.Columns, err = dims[float32](ctx, file)
+	} else {
+		s.Rows, s.Columns, err = dims[float64](ctx, file)
+	}
+	return s, blame(path, err)
+}
+
+func dims[T tensor.Float](ctx context.Context, file *format.File) (rows, columns int, err error) {
+	m, err := format.Matrix[T](ctx, file)
+	if err != nil {
+		return 0, 0, err
+	}
+	rows, columns = m.Dims()
+	return rows, columns, nil
+}
+
+// load reads the rows that the survey saw.
+func load[T tensor.Float](ctx context.Context, s shard) (*sparse.Compressed[T], error) {
+	file, checksum, err := readFile(ctx, s.Path)
+	if err != nil {
+		return nil, blame(s.Path, err)
+	}
+	if checksum != s.Checksum {
+		return nil, blame(s.Path, errors.New("the file has changed since the job began"))
+	}
+	m, err := format.Matrix[T](ctx, file)
+	return m, blame(s.Path, err)
+}
+
+func readFile(ctx context.Context, path string) (file *format.File, checksum int64, err error) {
+	fs, err := filesystem.New(ctx, path)
+	if err != nil {
+		return nil, 0, err
+	}
+	defer fs.Close()
+	r, err := fs.OpenRead(ctx, path)
+	if err != nil {
+		return nil, 0, err
+	}
+	defer r.Close()
+	sum := crc32.NewIEEE()
+	if file, err = format.Decode(ctx, io.TeeReader(r, sum), path); err != nil {
+		return nil, 0, err
+	}
+	_, err = io.Copy(sum, r) // How far a decoder reads ahead must not matter.
+	return file, int64(sum.Sum32()), err
+}
