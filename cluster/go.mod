@@ -1,6 +1,6 @@
 module github.com/lacuna-sparse/lacuna/cluster
 
-go 1.26.8
+go 1.26.0
 
 require github.com/apache/beam/sdks/v2 v2.78.0
 
