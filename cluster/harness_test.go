@@ -60,7 +60,8 @@ func work() error {
 		return err
 	}
 	beam.Init()
-	return harness.Main(grpcx.WriteWorkerID(context.Background(), strings.Trim(*id, "'")), *endpoint, *endpoint)
+	ctx := grpcx.WriteWorkerID(context.Background(), strings.Trim(*id, "'"))
+	return harness.MainWithOptions(ctx, *endpoint, *endpoint, harness.Options{})
 }
 
 func check(t *testing.T, err error) {
