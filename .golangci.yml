@@ -21,6 +21,10 @@ linters:
         - github.com/mmcloughlin/avo/reg
   exclusions:
     presets: [std-error-handling]
+    rules:
+      # There, a conversion keeps the compiler from fusing a product into a sum.
+      - path: internal/kernel/score/
+        linters: [unconvert]
 issues:
   max-issues-per-linter: 0
   max-same-issues: 0

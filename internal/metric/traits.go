@@ -16,10 +16,10 @@ func (t Traits) And(u Traits) Traits {
 // metric refuses, or -1.
 func Survey[T Float](m Metric, values []T) (t Traits, refused int) {
 	for i, v := range values {
-		if v > faint && v-v == 0 {
+		if v > faint && v*0 == 0 { // Only NaN and Inf give no 0.
 			continue
 		}
-		if v-v != 0 || v < 0 && m.NonNegative() {
+		if v*0 != 0 || v < 0 && m.NonNegative() {
 			return t, i
 		}
 		t.Signed = t.Signed || v < 0

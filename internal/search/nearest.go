@@ -190,11 +190,11 @@ func (n *nearest[T]) offerExact(q *query[T], row int) {
 // maskOverlap sets the sums of the rows that share no column with the query to
 // -Inf, which passes no filter.
 func (w *Worker[T]) maskOverlap(q *query[T], b block[T]) {
-	cursors := append(w.rewound[:0], w.cursors[q.cursorsFrom:q.cursorsTo]...)
+	w.rewound = append(w.rewound[:0], w.cursors[q.cursorsFrom:q.cursorsTo]...)
+	cursors := w.rewound
 	for i := range cursors {
 		cursors[i].At = cursors[i].From
 	}
-	w.rewound = cursors
 	shared := block[T]{first: b.first, sums: w.spare[:len(b.sums)]}
 	score.Scatter(score.Match, 0, shared.sums, b.first, w.table.postings, cursors)
 	w.addPanels(score.Match, q, shared)
