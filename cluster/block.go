@@ -18,7 +18,15 @@ type Block struct {
 	Lists [][]distance.Neighbor[float64]
 
 	single bool // The distances are float32 values.
+	share  share
 }
+
+// A share says how much of a job's work something holds. Prism runs later stages
+// on what is there after a task has failed, so reaching the last proves nothing.
+// A task counts one, and one more for each query.
+type share struct{ Done, Whole int }
+
+func (s share) plus(t share) share { return share{s.Done + t.Done, max(s.Whole, t.Whole)} }
 
 type neighbor = distance.Neighbor[float64]
 
@@ -41,8 +49,8 @@ func encodeBlock(b Block) []byte {
 	if b.single {
 		width = 4
 	}
-	out := make([]byte, 0, 32+len(b.Lists)+count*(4+width))
-	for _, n := range []int{b.Shard, b.First, width, len(b.Lists), count} {
+	out := make([]byte, 0, 48+len(b.Lists)+count*(4+width))
+	for _, n := range []int{b.Shard, b.First, b.share.Done, b.share.Whole, width, len(b.Lists), count} {
 		out = binary.AppendUvarint(out, uint64(n))
 	}
 	for _, list := range b.Lists {
@@ -71,7 +79,8 @@ func decodeBlock(in []byte) (Block, error) {
 		in = in[size:]
 		return int(n)
 	}
-	b := Block{Shard: next(math.MaxInt), First: next(math.MaxInt), single: next(8) == 4}
+	b := Block{Shard: next(math.MaxInt), First: next(math.MaxInt)}
+	b.share, b.single = share{next(math.MaxInt), next(math.MaxInt)}, next(8) == 4
 	b.Lists = make([][]neighbor, next(len(in)))
 	all := make([]neighbor, 0, next(len(in)))
 	for i := range b.Lists {

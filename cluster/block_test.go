@@ -9,7 +9,7 @@ import (
 func TestBlockCoder(t *testing.T) {
 	lists := [][]neighbor{{{Row: 1 << 40, Distance: float64(float32(0.1))}, {Row: 0, Distance: math.Inf(1)}}, {}}
 	for _, single := range []bool{false, true} {
-		want := Block{Shard: 300, First: 1 << 35, Lists: lists, single: single}
+		want := Block{Shard: 300, First: 1 << 35, Lists: lists, single: single, share: share{3, 1 << 36}}
 		data := encodeBlock(want)
 		if got, err := decodeBlock(data); err != nil || !reflect.DeepEqual(got, want) {
 			t.Errorf("got %v, %v, want %v", got, err, want)

@@ -9,10 +9,10 @@ type mergeFn struct {
 
 func (f *mergeFn) MergeAccumulators(a, b Block) Block {
 	// Beam may start from the zero value.
-	if len(a.Lists) == 0 {
+	if len(a.Lists) == 0 && a.share.Done == 0 {
 		return b
 	}
-	if len(b.Lists) == 0 {
+	if a.share = a.share.plus(b.share); len(b.Lists) == 0 {
 		return a
 	}
 	count := 0

@@ -26,6 +26,7 @@ func init() {
 	register.Combiner1[Block](&mergeFn{})
 	register.Emitter1[task]()
 	register.Emitter2[int64, Block]()
+	register.Iter1[string]()
 	register.Iter1[shard]()
 	register.Iter1[Block]()
 	register.Iter1[part]()
@@ -62,18 +63,22 @@ func NearestSelf(s beam.Scope, data beam.PCollection, search Search) (beam.PColl
 	return search.expand(s, &planFn{Self: true}, shards, shards)
 }
 
-func surveyAll(s beam.Scope, paths beam.PCollection) beam.PCollection {
-	return beam.ParDo(s, survey, beam.Reshuffle(s, paths))
+// surveyed is some paths, and the shards that were found there.
+type surveyed struct{ paths, shards beam.SideInput }
+
+func surveyAll(s beam.Scope, paths beam.PCollection) surveyed {
+	shards := beam.ParDo(s, survey, beam.Reshuffle(s, paths))
+	return surveyed{beam.SideInput{Input: paths}, beam.SideInput{Input: shards}}
 }
 
-func (search Search) expand(s beam.Scope, plan *planFn, data, queries beam.PCollection) (beam.PCollection, error) {
+func (search Search) expand(s beam.Scope, plan *planFn, data, queries surveyed) (beam.PCollection, error) {
 	if search.K < 1 {
 		return beam.PCollection{}, fmt.Errorf("cluster: %w: k must be at least 1, not %d", lacuna.ErrInvalid, search.K)
 	}
 	if _, err := distance.ParseMetric(search.Metric.String()); err != nil {
 		return beam.PCollection{}, fmt.Errorf("cluster: %w", err)
 	}
-	tasks := beam.ParDo(s, plan, beam.Impulse(s), beam.SideInput{Input: data}, beam.SideInput{Input: queries})
+	tasks := beam.ParDo(s, plan, beam.Impulse(s), data.shards, queries.shards, data.paths, queries.paths)
 	// Without the reshuffle, a runner would leave all tasks to the worker that planned them.
 	found := beam.ParDo(s, &searchFn{K: search.K, Metric: search.Metric.String()}, beam.Reshuffle(s, tasks))
 	merge := &mergeFn{K: search.K, LargestFirst: search.Metric == distance.Dot}

@@ -12,6 +12,7 @@ import (
 type task struct {
 	Data, Queries shard
 	Self          bool // The two are one shard, and no row is its own neighbour.
+	Whole         int  // the work of all tasks; see share
 }
 
 // planFn checks that the shards fit each other, and emits a task for each pair.
@@ -19,8 +20,13 @@ type planFn struct {
 	Self bool
 }
 
-func (f *planFn) ProcessElement(ctx context.Context, _ []byte, allData, allQueries func(*shard) bool, emit func(task)) error {
+func (f *planFn) ProcessElement(
+	ctx context.Context, _ []byte, allData, allQueries func(*shard) bool, dataPaths, queryPaths func(*string) bool, emit func(task),
+) error {
 	data, queries := collect(allData), collect(allQueries)
+	if len(data) < len(collect(dataPaths)) || len(queries) < len(collect(queryPaths)) {
+		return nil // A survey has failed the job, and its error names the cause.
+	}
 	if len(data) == 0 || len(queries) == 0 {
 		return errors.New("cluster: a search needs at least one shard of data and one of queries")
 	}
@@ -30,11 +36,13 @@ func (f *planFn) ProcessElement(ctx context.Context, _ []byte, allData, allQueri
 	if err := number(queries, &data[0]); err != nil {
 		return err
 	}
+	last := queries[len(queries)-1]
+	whole := len(data) * (len(queries) + last.First + last.Rows)
 	pairsTotal.Inc(ctx, int64(len(data)*len(queries)))
 	// Tasks with the same queries stay together, so that a worker can merge their lists.
 	for _, q := range queries {
 		for _, d := range data {
-			emit(task{Data: d, Queries: q, Self: f.Self && d.Number == q.Number})
+			emit(task{Data: d, Queries: q, Self: f.Self && d.Number == q.Number, Whole: whole})
 		}
 	}
 	return nil

@@ -51,9 +51,14 @@ func runTask[T tensor.Float](ctx context.Context, t task, search Search, emit fu
 	// A shard without rows still gets a block, and so a file of the output.
 	step := max(1, neighborsPerBlock/search.K)
 	for start := 0; start < max(1, len(lists)); start += step {
+		own := lists[start:min(start+step, len(lists))]
+		done := len(own)
+		if start == 0 {
+			done++
+		}
 		emit(int64(t.Queries.Number)<<32+int64(start/step), Block{
-			Shard: t.Queries.Number, First: t.Queries.First + start, single: t.Data.isSingle(),
-			Lists: renumber(lists[start:min(start+step, len(lists))], t.Data.First),
+			Shard: t.Queries.Number, First: t.Queries.First + start, Lists: renumber(own, t.Data.First),
+			single: t.Data.isSingle(), share: share{done, t.Whole},
 		})
 	}
 	return nil

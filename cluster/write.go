@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/log"
 
 	"github.com/lacuna-sparse/lacuna"
 )
@@ -26,7 +27,8 @@ const (
 
 // Write saves a PCollection of [Block] in a folder: for each shard of the queries
 // a table of query, neighbor and distance, named neighbors-00000.tsv and so on.
-// Last of all it writes the marker _SUCCESS, which lists the tables in order.
+// Last of all it writes the marker _SUCCESS, which lists the tables in order, if
+// it has been given every block of the search.
 //
 // A folder that has the marker is refused, with an error that matches
 // [fs.ErrExist]. In one that lacks it, what an earlier job left is replaced.
@@ -60,6 +62,7 @@ func byShard(b Block) (int, Block) { return b.Shard, b }
 // A part is a table that has been written.
 type part struct {
 	Shard, Queries, Neighbors int
+	Share                     share
 }
 
 func (p part) name() string { return fmt.Sprintf("neighbors-%05d.tsv", p.Shard) }
@@ -82,7 +85,7 @@ func (f *writeFn) ProcessElement(ctx context.Context, shard int, allBlocks func(
 		text := []byte("query\tneighbor\tdistance\n")
 		for _, b := range blocks {
 			p.Queries, p.Neighbors = p.Queries+len(b.Lists), p.Neighbors+total(b.Lists)
-			text = b.appendText(text)
+			p.Share, text = p.Share.plus(b.share), b.appendText(text)
 			if _, err := w.Write(text); err != nil {
 				return err
 			}
@@ -125,7 +128,15 @@ type commitFn struct {
 }
 
 func (f *commitFn) ProcessElement(ctx context.Context, _ []byte, allParts func(*part) bool) error {
-	parts := collect(allParts)
+	parts, all := collect(allParts), share{}
+	for _, p := range parts {
+		all = all.plus(p.Share)
+	}
+	if len(parts) == 0 || all.Done != all.Whole {
+		// An error here could hide that of the task that failed.
+		log.Errorf(ctx, "cluster: %s gets no %s, since part of the search is missing", f.Folder, markerName)
+		return nil
+	}
 	slices.SortFunc(parts, func(a, b part) int { return cmp.Compare(a.Shard, b.Shard) })
 	if err := f.sweep(ctx, parts); err != nil {
 		return blame(f.Folder, err)
