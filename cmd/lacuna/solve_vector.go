@@ -19,13 +19,16 @@ func readSide(ctx context.Context, a *app, in *input) error {
 	failure := a.read(ctx, in)
 	kind, _ := format.ForReading(in.path)
 	isText := kind == "" && errors.Is(failure, lacuna.ErrUnsupported) ||
-		(kind == "csv" || kind == "tsv") && errors.Is(failure, lacuna.ErrMalformed)
+		(kind == "csv" || kind == "tsv") && (failure == nil || errors.Is(failure, lacuna.ErrMalformed))
 	if !isText || in.as != "" {
 		return failure
 	}
 	lines, err := format.ReadNames(ctx, in.path, a.stage("reading", format.Encoding(a.files.encoding))...)
 	if err != nil {
 		return failure
+	}
+	if failure == nil {
+		return refusePairs(in, lines)
 	}
 	parse := vectorIn[float64]
 	if a.files.dtype == tensor.Float32.String() {
@@ -40,6 +43,19 @@ func readSide(ctx context.Context, a *app, in *input) error {
 	return nil
 }
 
+const separators = ",;\t"
+
+// refusePairs refuses a table of two columns. As triplets those are the places of
+// ones, but as a vector they are most likely a label and a value.
+func refusePairs(in *input, lines []string) error {
+	for _, line := range lines {
+		if len(strings.FieldsFunc(line, func(r rune) bool { return strings.ContainsRune(separators, r) })) > 2 {
+			return nil
+		}
+	}
+	return fmt.Errorf("%v has two columns: save one number a line, with a decimal point, or a row, a column and a value", in)
+}
+
 // vectorIn passes over blank lines, comments and one header. It returns no file
 // for lines that do not then start with a number.
 func vectorIn[T tensor.Float](lines []string) (*format.File, error) {
@@ -48,7 +64,7 @@ func vectorIn[T tensor.Float](lines []string) (*format.File, error) {
 		notes  []string
 	)
 	for i, line := range lines {
-		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
+		if line = strings.Trim(strings.TrimRight(line, separators+" "), " \t\""); line == "" || line[0] == '#' {
 			continue
 		}
 		switch value, err := number.Parse[T]([]byte(line)); {
