@@ -11,6 +11,7 @@ import (
 
 	"github.com/lacuna-sparse/lacuna"
 	"github.com/lacuna-sparse/lacuna/distance"
+	"github.com/lacuna-sparse/lacuna/internal/kernel/kerneltest"
 	"github.com/lacuna-sparse/lacuna/sparse"
 	"github.com/lacuna-sparse/lacuna/tensor"
 )
@@ -125,4 +126,33 @@ func TestResultsDoNotDependOnThreads(t *testing.T) {
 			}
 		}
 	}
+}
+
+// The first rows' sums suggest a limit that deleting those very rows makes wrong.
+func TestDeletingTheNearestRowsLeavesTheNext(t *testing.T) {
+	data := zipf[float32](3000, 400, 5)
+	query := must(data.GatherRows(t.Context(), []int{11}))
+	kerneltest.EachLevel(t, func(t *testing.T) {
+		for _, m := range []distance.Metric{distance.Cosine, distance.Manhattan, distance.Dot} {
+			for _, opts := range [][]lacuna.Option{nil, {distance.Overlapping()}} {
+				for _, k := range []int{1, 10, 70} {
+					index := must(distance.NewIndex(t.Context(), data, m))
+					all := must(index.Nearest(t.Context(), query, math.MaxInt, opts...))[0]
+					for round := range 3 {
+						got := must(index.Nearest(t.Context(), query, k, opts...))[0]
+						if want := all[round*k:][:k]; !slices.Equal(got, want) {
+							t.Fatalf("%v, k = %d, round %d: got %v, want %v", m, k, round, got, want)
+						}
+						var rows []int
+						for _, n := range got {
+							rows = append(rows, n.Row)
+						}
+						if err := index.Delete(t.Context(), rows); err != nil {
+							t.Fatal(err)
+						}
+					}
+				}
+			}
+		}
+	})
 }

@@ -153,6 +153,9 @@ func root(x, p float64) float64 {
 	return elementary.Pow(x, 1/p)
 }
 
+// RanksByKey reports whether the keys alone put a query's pairs in order.
+func (j *Judge[T]) RanksByKey() bool { return j.Form <= score.Quotient && j.metric.Kind != KL }
+
 // KeyOf returns a key that is above that of every pair nearer than the distance
 // and, if inclusive, of those at the distance. Otherwise it is tight where it can
 // be, so that a filter drops ties.
@@ -160,7 +163,7 @@ func (j *Judge[T]) KeyOf(distance T, inclusive bool) T {
 	d, scale, limits := float64(distance), float64(j.Scale), precisionOf[T]()
 	key, margin := d/scale, 8*limits.unit
 	switch {
-	case j.metric.Kind == KL || j.Form == score.Ratio || j.Form == score.Larger:
+	case !j.RanksByKey():
 		return 0 // Their filters go by the distance.
 	case j.metric.Kind == Minkowski:
 		key, margin = elementary.Pow(d, j.metric.P)/2, (margin+2*elementary.PowersError)*max(1, j.metric.P)

@@ -13,9 +13,9 @@ import (
 const (
 	// A search skips the panels, and adds them only for the rows that a bound
 	// cannot rule out, as long as those are fewer than one in this many.
-	skipShare = 128
+	skipShare = 48
 	// It does not try where the bound lets one of so many rows pass.
-	sampledRows = 16
+	sampledRows = 24
 	// Postings are revisited in place of a scan where they are fewer than one for
 	// this many rows.
 	revisitShare = 64
@@ -67,18 +67,21 @@ func (w *Worker[T]) Nearest(c call.Call, t *Table[T], offset int, g Group[T], se
 	}
 }
 
-// visit scans a block. The filter tightens as rows are found, so the first block
-// goes in pieces of growing size. Each begins on a tile, as the panels need.
+// visit scans a block. The filter tightens as rows are found, so a first block
+// that takes no guess goes in pieces of growing size. Each begins on a tile, as
+// the panels need.
 func (n *nearest[T]) visit(q *query[T], b block[T]) {
 	if n.mask {
 		n.maskOverlap(q, b)
 	}
-	tile := score.Tile[T]()
-	for lo := 0; lo < len(b.sums); {
-		seen := n.offset + b.first + lo
-		hi := min(len(b.sums), lo+max(tile, seen&^(tile-1)))
-		n.scan(q, b.slice(lo, hi), hi-lo == len(b.sums))
-		lo = hi
+	if n.offset+b.first > 0 || !n.scanByGuess(q, &b) {
+		tile := score.Tile[T]()
+		for lo := 0; lo < len(b.sums); {
+			seen := n.offset + b.first + lo
+			hi := min(len(b.sums), lo+max(tile, seen&^(tile-1)))
+			n.scan(q, b.slice(lo, hi), hi-lo == len(b.sums))
+			lo = hi
+		}
 	}
 	s := &n.selections[q.place]
 	q.done = s.closed || n.sign > 0 && s.isFull() && s.found[0].Rank == 0
@@ -98,36 +101,52 @@ func (n *nearest[T]) filter(q *query[T]) score.Filter[T] {
 // scan offers the rows of a block that pass the filter. The block is whole if
 // it is all that the cursors last covered.
 func (n *nearest[T]) scan(q *query[T], b block[T], whole bool) {
-	t, f := n.table, n.filter(q)
-	pending := !b.complete && q.inPanels > 0
-	first := q.loosen(f)
-	skip := pending && t.passesFew(first, b)
-	if !skip {
-		if first = f; pending {
-			n.addPanels(n.op, q, b)
+	f := n.filter(q)
+	if !b.complete && q.inPanels > 0 {
+		if loose := q.loosen(f); n.table.passesFew(loose, b) {
+			n.offerHits(q, f, b.first, n.completeHits(q, b, n.sift(q, b, loose, whole)))
+			return
 		}
+		n.complete(q, &b)
 	}
-	var hits []score.Entry[T]
+	n.offerHits(q, f, b.first, n.sift(q, b, f, whole))
+}
+
+// sift returns the rows of a block that pass a filter, in order, and clears it.
+func (n *nearest[T]) sift(q *query[T], b block[T], f score.Filter[T], whole bool) []score.Entry[T] {
+	t := n.table
 	terms, lengths := t.terms[b.first:], t.lengths[b.first:]
-	onlyPostings := whole && !n.mask && !b.complete && (skip || !pending)
-	if onlyPostings && b.postings*revisitShare < len(b.sums) && !t.passesUntouched(first) {
-		hits = score.Revisit(b.sums, terms, lengths, first, n.hits, b.first, t.postings, n.cursors[q.cursorsFrom:q.cursorsTo])
-		if len(hits) > 1 {
-			slices.SortFunc(hits, func(a, b score.Entry[T]) int { return cmp.Compare(a.At, b.At) })
-		}
-	} else {
-		hits = score.Scan(b.sums, terms, lengths, first, n.hits)
+	onlyPostings := whole && !n.mask && !b.complete
+	if !onlyPostings || b.postings*revisitShare >= len(b.sums) || t.passesUntouched(f) {
+		return score.Scan(b.sums, terms, lengths, f, n.hits)
 	}
-	if skip && len(hits)*skipShare > len(b.sums) {
+	hits := score.Revisit(b.sums, terms, lengths, f, n.hits, b.first, t.postings, n.cursors[q.cursorsFrom:q.cursorsTo])
+	if len(hits) > 1 {
+		slices.SortFunc(hits, func(a, b score.Entry[T]) int { return cmp.Compare(a.At, b.At) })
+	}
+	return hits
+}
+
+// complete adds the panels to a block that lacks them.
+func (n *nearest[T]) complete(q *query[T], b *block[T]) {
+	if !b.complete {
+		n.addPanels(n.op, q, *b)
+		b.complete = true
+	}
+}
+
+// completeHits adds the panels to some rows of a block that was cleared.
+func (n *nearest[T]) completeHits(q *query[T], b block[T], hits []score.Entry[T]) []score.Entry[T] {
+	if len(hits)*skipShare > len(b.sums) {
 		n.addPanels(n.op, q, b.holding(hits))
 		for i, hit := range hits {
 			hits[i].Value = b.sums[hit.At]
 		}
 		clear(b.sums)
-	} else if skip && len(hits) > 0 {
+	} else if len(hits) > 0 {
 		n.addLanes(q, b.first, hits)
 	}
-	n.offerHits(q, f, b.first, hits)
+	return hits
 }
 
 // offerHits offers the rows of a block that pass the filter.
@@ -192,9 +211,7 @@ func (n *nearest[T]) offerExact(q *query[T], row int) {
 func (w *Worker[T]) maskOverlap(q *query[T], b block[T]) {
 	w.rewound = append(w.rewound[:0], w.cursors[q.cursorsFrom:q.cursorsTo]...)
 	cursors := w.rewound
-	for i := range cursors {
-		cursors[i].At = cursors[i].From
-	}
+	rewind(cursors)
 	shared := block[T]{first: b.first, sums: w.spare[:len(b.sums)]}
 	score.Scatter(score.Match, 0, shared.sums, b.first, w.table.postings, cursors)
 	w.addPanels(score.Match, q, shared)

@@ -80,10 +80,21 @@ func (s *Selection[T]) offer(c *call.Call, next Candidate[T]) {
 			s.Close()
 			return
 		}
-		s.found = append(s.found, next)
-		if s.isFull() {
-			slices.SortFunc(s.found, func(a, b Candidate[T]) int { return b.compare(a) })
+		s.add(next)
+	}
+}
+
+// add puts a row into a selection that has room for it.
+func (s *Selection[T]) add(c Candidate[T]) {
+	s.found = append(s.found, c)
+	if s.goal.K <= sortedHeap {
+		i := len(s.found) - 1
+		for ; i > 0 && s.found[i-1].before(c); i-- {
+			s.found[i] = s.found[i-1]
 		}
+		s.found[i] = c
+	} else if s.isFull() {
+		slices.SortFunc(s.found, func(a, b Candidate[T]) int { return b.compare(a) })
 	}
 }
 
@@ -114,6 +125,10 @@ func (s *Selection[T]) replaceFarthest(c Candidate[T]) {
 // Sorted ends the query and returns its rows, nearest first. They are valid
 // until Reset.
 func (s *Selection[T]) Sorted() ([]Candidate[T], error) {
-	slices.SortFunc(s.found, Candidate[T].compare)
+	if s.goal.K <= sortedHeap {
+		slices.Reverse(s.found)
+	} else {
+		slices.SortFunc(s.found, Candidate[T].compare)
+	}
 	return s.found, s.err
 }

@@ -101,6 +101,13 @@ func (w *Worker[T]) addPostings(q *query[T], b block[T]) int {
 	return added
 }
 
+// rewind moves cursors back to the start of the block that they last covered.
+func rewind[T Float](cursors []score.Cursor[T]) {
+	for i := range cursors {
+		cursors[i].At = cursors[i].From
+	}
+}
+
 // along is the walk of one query over the tiles of some rows.
 func along[T Float](rows, tileStride int) score.Walk {
 	tile := score.Tile[T]()

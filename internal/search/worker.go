@@ -27,6 +27,7 @@ type Worker[T Float] struct {
 	unsorted    []score.Entry[T]
 	sums, spare []T // all zero between blocks
 	hits        []score.Entry[T]
+	least       []T
 	rewound     []score.Cursor[T]
 	pair        pairScratch
 }

@@ -19,6 +19,7 @@ func main() {
 		addPanels(f)
 		addFull(f)
 		scan(f)
+		leastKeys(f)
 		finish(f)
 	}
 	for _, f := range simd.Floats {

@@ -20,18 +20,7 @@ func scan(f simd.Float) {
 		base, factors, limit, floor := filter[0], filter[1:3], filter[3], filter[4]
 		zero, row, mask := f.Zero(), GP64(), GP64()
 		at := func(array Register, v int) Mem { return f.At(array, row).Offset(v * f.Bytes()) }
-		key := func(v int) VecVirtual {
-			key := base
-			for j, array := range terms {
-				t := f.Vector()
-				f.Mul(at(array, v), factors[j], t)
-				f.Add(key, t, t)
-				key = t
-			}
-			t := f.Vector()
-			f.Sub(at(sums, v), key, t)
-			return t
-		}
+		key := func(v int) VecVirtual { return keyOf(f, base, factors, terms, sums, row, v) }
 		XORQ(row, row)
 		JMP(LabelRef(label("test")))
 
@@ -66,4 +55,44 @@ func scan(f simd.Float) {
 		JLT(LabelRef(label("tile")))
 		hits.returnCount()
 	})
+}
+
+// leastKeys keeps the least key of each lane of a tile in registers.
+func leastKeys(f simd.Float) {
+	signature := "func(loop, n int, out, sums, x, rule *byte)"
+	doc := "is LeastKeys for n rows, a positive multiple of the tile. It reads x if loop is 1."
+	routine("leastKeys"+f.Bits, signature, doc, []string{"none", "x"}, func(arrays int, label func(string) string) {
+		n, out, sums, row := simd.Int("n"), simd.Int("out"), simd.Int("sums"), GP64()
+		terms, rule := []Register{simd.Int("x")}[:arrays], fields(f, "rule", 2)
+		XORQ(row, row)
+		least := make([]VecVirtual, tileVectors(f))
+		for v := range least {
+			least[v] = keyOf(f, rule[0], rule[1:], terms, sums, row, v)
+		}
+		Label(label("tile"))
+		for v := range least {
+			f.Min(keyOf(f, rule[0], rule[1:], terms, sums, row, v), least[v], least[v])
+		}
+		ADDQ(Imm(uint64(tileBytes/f.Size)), row)
+		CMPQ(row, n)
+		JLT(LabelRef(label("tile")))
+		for v := range least {
+			f.Move(least[v], Mem{Base: out, Disp: v * f.Bytes()})
+		}
+		simd.Return()
+	})
+}
+
+// keyOf returns base + Σ factors[j]*terms[j] - sums for vector v of the tile at row.
+func keyOf(f simd.Float, base VecVirtual, factors []VecVirtual, terms []Register, sums, row Register, v int) VecVirtual {
+	at := func(array Register) Mem { return f.At(array, row).Offset(v * f.Bytes()) }
+	for j, array := range terms {
+		t := f.Vector()
+		f.Mul(at(array), factors[j], t)
+		f.Add(base, t, t)
+		base = t
+	}
+	key := f.Vector()
+	f.Sub(at(sums), base, key)
+	return key
 }

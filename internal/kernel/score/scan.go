@@ -54,3 +54,18 @@ func Revisit[T Float](
 	}
 	return hits
 }
+
+// LeastKeys sets out[i], for each lane i of a tile, to the least key of the rows
+// in that lane. The sums are one or more whole tiles, and x is at least as long.
+func LeastKeys[T Float](out, sums, x []T, r *Rule[T]) {
+	out, x = out[:Tile[T]()], x[:len(sums)]
+	if kernel.Current() >= kernel.AVX2 {
+		leastKeysVector(out, sums, x, r)
+		return
+	}
+	for i, sum := range sums {
+		if key, lane := r.Key(sum, x[i]), i&(len(out)-1); i == lane || key < out[lane] {
+			out[lane] = key
+		}
+	}
+}

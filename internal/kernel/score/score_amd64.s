@@ -1183,6 +1183,141 @@ xy_test:
 	VZEROUPPER
 	RET
 
+// func leastKeys32(loop int, n int, out *byte, sums *byte, x *byte, rule *byte)
+// Requires: AVX
+TEXT ·leastKeys32(SB), NOSPLIT, $0-48
+	MOVQ         loop+0(FP), AX
+	CMPQ         AX, $0x01
+	JEQ          x
+	MOVQ         n+8(FP), AX
+	MOVQ         out+16(FP), CX
+	MOVQ         sums+24(FP), DX
+	MOVQ         x+32(FP), BX
+	MOVQ         rule+40(FP), BX
+	VBROADCASTSS (BX), Y0
+	VBROADCASTSS 4(BX), Y1
+	XORQ         BX, BX
+	VSUBPS       (DX)(BX*4), Y0, Y1
+	VSUBPS       32(DX)(BX*4), Y0, Y2
+	VSUBPS       64(DX)(BX*4), Y0, Y3
+	VSUBPS       96(DX)(BX*4), Y0, Y4
+	VSUBPS       128(DX)(BX*4), Y0, Y5
+	VSUBPS       160(DX)(BX*4), Y0, Y6
+	VSUBPS       192(DX)(BX*4), Y0, Y7
+	VSUBPS       224(DX)(BX*4), Y0, Y8
+
+none_tile:
+	VSUBPS  (DX)(BX*4), Y0, Y9
+	VMINPS  Y9, Y1, Y1
+	VSUBPS  32(DX)(BX*4), Y0, Y9
+	VMINPS  Y9, Y2, Y2
+	VSUBPS  64(DX)(BX*4), Y0, Y9
+	VMINPS  Y9, Y3, Y3
+	VSUBPS  96(DX)(BX*4), Y0, Y9
+	VMINPS  Y9, Y4, Y4
+	VSUBPS  128(DX)(BX*4), Y0, Y9
+	VMINPS  Y9, Y5, Y5
+	VSUBPS  160(DX)(BX*4), Y0, Y9
+	VMINPS  Y9, Y6, Y6
+	VSUBPS  192(DX)(BX*4), Y0, Y9
+	VMINPS  Y9, Y7, Y7
+	VSUBPS  224(DX)(BX*4), Y0, Y9
+	VMINPS  Y9, Y8, Y8
+	ADDQ    $0x40, BX
+	CMPQ    BX, AX
+	JLT     none_tile
+	VMOVUPS Y1, (CX)
+	VMOVUPS Y2, 32(CX)
+	VMOVUPS Y3, 64(CX)
+	VMOVUPS Y4, 96(CX)
+	VMOVUPS Y5, 128(CX)
+	VMOVUPS Y6, 160(CX)
+	VMOVUPS Y7, 192(CX)
+	VMOVUPS Y8, 224(CX)
+	VZEROUPPER
+	RET
+
+x:
+	MOVQ         n+8(FP), AX
+	MOVQ         out+16(FP), CX
+	MOVQ         sums+24(FP), DX
+	MOVQ         x+32(FP), SI
+	MOVQ         rule+40(FP), BX
+	VBROADCASTSS (BX), Y0
+	VBROADCASTSS 4(BX), Y1
+	XORQ         BX, BX
+	VMULPS       (SI)(BX*4), Y1, Y2
+	VADDPS       Y0, Y2, Y2
+	VSUBPS       (DX)(BX*4), Y2, Y2
+	VMULPS       32(SI)(BX*4), Y1, Y3
+	VADDPS       Y0, Y3, Y3
+	VSUBPS       32(DX)(BX*4), Y3, Y3
+	VMULPS       64(SI)(BX*4), Y1, Y4
+	VADDPS       Y0, Y4, Y4
+	VSUBPS       64(DX)(BX*4), Y4, Y4
+	VMULPS       96(SI)(BX*4), Y1, Y5
+	VADDPS       Y0, Y5, Y5
+	VSUBPS       96(DX)(BX*4), Y5, Y5
+	VMULPS       128(SI)(BX*4), Y1, Y6
+	VADDPS       Y0, Y6, Y6
+	VSUBPS       128(DX)(BX*4), Y6, Y6
+	VMULPS       160(SI)(BX*4), Y1, Y7
+	VADDPS       Y0, Y7, Y7
+	VSUBPS       160(DX)(BX*4), Y7, Y7
+	VMULPS       192(SI)(BX*4), Y1, Y8
+	VADDPS       Y0, Y8, Y8
+	VSUBPS       192(DX)(BX*4), Y8, Y8
+	VMULPS       224(SI)(BX*4), Y1, Y9
+	VADDPS       Y0, Y9, Y9
+	VSUBPS       224(DX)(BX*4), Y9, Y9
+
+x_tile:
+	VMULPS  (SI)(BX*4), Y1, Y10
+	VADDPS  Y0, Y10, Y10
+	VSUBPS  (DX)(BX*4), Y10, Y10
+	VMINPS  Y10, Y2, Y2
+	VMULPS  32(SI)(BX*4), Y1, Y10
+	VADDPS  Y0, Y10, Y10
+	VSUBPS  32(DX)(BX*4), Y10, Y10
+	VMINPS  Y10, Y3, Y3
+	VMULPS  64(SI)(BX*4), Y1, Y10
+	VADDPS  Y0, Y10, Y10
+	VSUBPS  64(DX)(BX*4), Y10, Y10
+	VMINPS  Y10, Y4, Y4
+	VMULPS  96(SI)(BX*4), Y1, Y10
+	VADDPS  Y0, Y10, Y10
+	VSUBPS  96(DX)(BX*4), Y10, Y10
+	VMINPS  Y10, Y5, Y5
+	VMULPS  128(SI)(BX*4), Y1, Y10
+	VADDPS  Y0, Y10, Y10
+	VSUBPS  128(DX)(BX*4), Y10, Y10
+	VMINPS  Y10, Y6, Y6
+	VMULPS  160(SI)(BX*4), Y1, Y10
+	VADDPS  Y0, Y10, Y10
+	VSUBPS  160(DX)(BX*4), Y10, Y10
+	VMINPS  Y10, Y7, Y7
+	VMULPS  192(SI)(BX*4), Y1, Y10
+	VADDPS  Y0, Y10, Y10
+	VSUBPS  192(DX)(BX*4), Y10, Y10
+	VMINPS  Y10, Y8, Y8
+	VMULPS  224(SI)(BX*4), Y1, Y10
+	VADDPS  Y0, Y10, Y10
+	VSUBPS  224(DX)(BX*4), Y10, Y10
+	VMINPS  Y10, Y9, Y9
+	ADDQ    $0x40, BX
+	CMPQ    BX, AX
+	JLT     x_tile
+	VMOVUPS Y2, (CX)
+	VMOVUPS Y3, 32(CX)
+	VMOVUPS Y4, 64(CX)
+	VMOVUPS Y5, 96(CX)
+	VMOVUPS Y6, 128(CX)
+	VMOVUPS Y7, 160(CX)
+	VMOVUPS Y8, 192(CX)
+	VMOVUPS Y9, 224(CX)
+	VZEROUPPER
+	RET
+
 // func finish32(loop int, n int, out *byte, sums *byte, x *byte, rule *byte, hits *byte) int
 // Requires: AVX, BMI, MMX+
 TEXT ·finish32(SB), NOSPLIT, $0-64
@@ -2648,6 +2783,141 @@ xy_test:
 	VZEROUPPER
 	RET
 
+// func leastKeys64(loop int, n int, out *byte, sums *byte, x *byte, rule *byte)
+// Requires: AVX
+TEXT ·leastKeys64(SB), NOSPLIT, $0-48
+	MOVQ         loop+0(FP), AX
+	CMPQ         AX, $0x01
+	JEQ          x
+	MOVQ         n+8(FP), AX
+	MOVQ         out+16(FP), CX
+	MOVQ         sums+24(FP), DX
+	MOVQ         x+32(FP), BX
+	MOVQ         rule+40(FP), BX
+	VBROADCASTSD (BX), Y0
+	VBROADCASTSD 8(BX), Y1
+	XORQ         BX, BX
+	VSUBPD       (DX)(BX*8), Y0, Y1
+	VSUBPD       32(DX)(BX*8), Y0, Y2
+	VSUBPD       64(DX)(BX*8), Y0, Y3
+	VSUBPD       96(DX)(BX*8), Y0, Y4
+	VSUBPD       128(DX)(BX*8), Y0, Y5
+	VSUBPD       160(DX)(BX*8), Y0, Y6
+	VSUBPD       192(DX)(BX*8), Y0, Y7
+	VSUBPD       224(DX)(BX*8), Y0, Y8
+
+none_tile:
+	VSUBPD  (DX)(BX*8), Y0, Y9
+	VMINPD  Y9, Y1, Y1
+	VSUBPD  32(DX)(BX*8), Y0, Y9
+	VMINPD  Y9, Y2, Y2
+	VSUBPD  64(DX)(BX*8), Y0, Y9
+	VMINPD  Y9, Y3, Y3
+	VSUBPD  96(DX)(BX*8), Y0, Y9
+	VMINPD  Y9, Y4, Y4
+	VSUBPD  128(DX)(BX*8), Y0, Y9
+	VMINPD  Y9, Y5, Y5
+	VSUBPD  160(DX)(BX*8), Y0, Y9
+	VMINPD  Y9, Y6, Y6
+	VSUBPD  192(DX)(BX*8), Y0, Y9
+	VMINPD  Y9, Y7, Y7
+	VSUBPD  224(DX)(BX*8), Y0, Y9
+	VMINPD  Y9, Y8, Y8
+	ADDQ    $0x20, BX
+	CMPQ    BX, AX
+	JLT     none_tile
+	VMOVUPD Y1, (CX)
+	VMOVUPD Y2, 32(CX)
+	VMOVUPD Y3, 64(CX)
+	VMOVUPD Y4, 96(CX)
+	VMOVUPD Y5, 128(CX)
+	VMOVUPD Y6, 160(CX)
+	VMOVUPD Y7, 192(CX)
+	VMOVUPD Y8, 224(CX)
+	VZEROUPPER
+	RET
+
+x:
+	MOVQ         n+8(FP), AX
+	MOVQ         out+16(FP), CX
+	MOVQ         sums+24(FP), DX
+	MOVQ         x+32(FP), SI
+	MOVQ         rule+40(FP), BX
+	VBROADCASTSD (BX), Y0
+	VBROADCASTSD 8(BX), Y1
+	XORQ         BX, BX
+	VMULPD       (SI)(BX*8), Y1, Y2
+	VADDPD       Y0, Y2, Y2
+	VSUBPD       (DX)(BX*8), Y2, Y2
+	VMULPD       32(SI)(BX*8), Y1, Y3
+	VADDPD       Y0, Y3, Y3
+	VSUBPD       32(DX)(BX*8), Y3, Y3
+	VMULPD       64(SI)(BX*8), Y1, Y4
+	VADDPD       Y0, Y4, Y4
+	VSUBPD       64(DX)(BX*8), Y4, Y4
+	VMULPD       96(SI)(BX*8), Y1, Y5
+	VADDPD       Y0, Y5, Y5
+	VSUBPD       96(DX)(BX*8), Y5, Y5
+	VMULPD       128(SI)(BX*8), Y1, Y6
+	VADDPD       Y0, Y6, Y6
+	VSUBPD       128(DX)(BX*8), Y6, Y6
+	VMULPD       160(SI)(BX*8), Y1, Y7
+	VADDPD       Y0, Y7, Y7
+	VSUBPD       160(DX)(BX*8), Y7, Y7
+	VMULPD       192(SI)(BX*8), Y1, Y8
+	VADDPD       Y0, Y8, Y8
+	VSUBPD       192(DX)(BX*8), Y8, Y8
+	VMULPD       224(SI)(BX*8), Y1, Y9
+	VADDPD       Y0, Y9, Y9
+	VSUBPD       224(DX)(BX*8), Y9, Y9
+
+x_tile:
+	VMULPD  (SI)(BX*8), Y1, Y10
+	VADDPD  Y0, Y10, Y10
+	VSUBPD  (DX)(BX*8), Y10, Y10
+	VMINPD  Y10, Y2, Y2
+	VMULPD  32(SI)(BX*8), Y1, Y10
+	VADDPD  Y0, Y10, Y10
+	VSUBPD  32(DX)(BX*8), Y10, Y10
+	VMINPD  Y10, Y3, Y3
+	VMULPD  64(SI)(BX*8), Y1, Y10
+	VADDPD  Y0, Y10, Y10
+	VSUBPD  64(DX)(BX*8), Y10, Y10
+	VMINPD  Y10, Y4, Y4
+	VMULPD  96(SI)(BX*8), Y1, Y10
+	VADDPD  Y0, Y10, Y10
+	VSUBPD  96(DX)(BX*8), Y10, Y10
+	VMINPD  Y10, Y5, Y5
+	VMULPD  128(SI)(BX*8), Y1, Y10
+	VADDPD  Y0, Y10, Y10
+	VSUBPD  128(DX)(BX*8), Y10, Y10
+	VMINPD  Y10, Y6, Y6
+	VMULPD  160(SI)(BX*8), Y1, Y10
+	VADDPD  Y0, Y10, Y10
+	VSUBPD  160(DX)(BX*8), Y10, Y10
+	VMINPD  Y10, Y7, Y7
+	VMULPD  192(SI)(BX*8), Y1, Y10
+	VADDPD  Y0, Y10, Y10
+	VSUBPD  192(DX)(BX*8), Y10, Y10
+	VMINPD  Y10, Y8, Y8
+	VMULPD  224(SI)(BX*8), Y1, Y10
+	VADDPD  Y0, Y10, Y10
+	VSUBPD  224(DX)(BX*8), Y10, Y10
+	VMINPD  Y10, Y9, Y9
+	ADDQ    $0x20, BX
+	CMPQ    BX, AX
+	JLT     x_tile
+	VMOVUPD Y2, (CX)
+	VMOVUPD Y3, 32(CX)
+	VMOVUPD Y4, 64(CX)
+	VMOVUPD Y5, 96(CX)
+	VMOVUPD Y6, 128(CX)
+	VMOVUPD Y7, 160(CX)
+	VMOVUPD Y8, 192(CX)
+	VMOVUPD Y9, 224(CX)
+	VZEROUPPER
+	RET
+
 // func finish64(loop int, n int, out *byte, sums *byte, x *byte, rule *byte, hits *byte) int
 // Requires: AVX, BMI, MMX+
 TEXT ·finish64(SB), NOSPLIT, $0-64
@@ -3819,6 +4089,93 @@ xy_test:
 	VZEROUPPER
 	RET
 
+// func leastKeys32Wide(loop int, n int, out *byte, sums *byte, x *byte, rule *byte)
+// Requires: AVX, AVX512F
+TEXT ·leastKeys32Wide(SB), NOSPLIT, $0-48
+	MOVQ         loop+0(FP), AX
+	CMPQ         AX, $0x01
+	JEQ          x
+	MOVQ         n+8(FP), AX
+	MOVQ         out+16(FP), CX
+	MOVQ         sums+24(FP), DX
+	MOVQ         x+32(FP), BX
+	MOVQ         rule+40(FP), BX
+	VBROADCASTSS (BX), Z0
+	VBROADCASTSS 4(BX), Z1
+	XORQ         BX, BX
+	VSUBPS       (DX)(BX*4), Z0, Z1
+	VSUBPS       64(DX)(BX*4), Z0, Z2
+	VSUBPS       128(DX)(BX*4), Z0, Z3
+	VSUBPS       192(DX)(BX*4), Z0, Z4
+
+none_tile:
+	VSUBPS  (DX)(BX*4), Z0, Z5
+	VMINPS  Z5, Z1, Z1
+	VSUBPS  64(DX)(BX*4), Z0, Z5
+	VMINPS  Z5, Z2, Z2
+	VSUBPS  128(DX)(BX*4), Z0, Z5
+	VMINPS  Z5, Z3, Z3
+	VSUBPS  192(DX)(BX*4), Z0, Z5
+	VMINPS  Z5, Z4, Z4
+	ADDQ    $0x40, BX
+	CMPQ    BX, AX
+	JLT     none_tile
+	VMOVUPS Z1, (CX)
+	VMOVUPS Z2, 64(CX)
+	VMOVUPS Z3, 128(CX)
+	VMOVUPS Z4, 192(CX)
+	VZEROUPPER
+	RET
+
+x:
+	MOVQ         n+8(FP), AX
+	MOVQ         out+16(FP), CX
+	MOVQ         sums+24(FP), DX
+	MOVQ         x+32(FP), SI
+	MOVQ         rule+40(FP), BX
+	VBROADCASTSS (BX), Z0
+	VBROADCASTSS 4(BX), Z1
+	XORQ         BX, BX
+	VMULPS       (SI)(BX*4), Z1, Z2
+	VADDPS       Z0, Z2, Z2
+	VSUBPS       (DX)(BX*4), Z2, Z2
+	VMULPS       64(SI)(BX*4), Z1, Z3
+	VADDPS       Z0, Z3, Z3
+	VSUBPS       64(DX)(BX*4), Z3, Z3
+	VMULPS       128(SI)(BX*4), Z1, Z4
+	VADDPS       Z0, Z4, Z4
+	VSUBPS       128(DX)(BX*4), Z4, Z4
+	VMULPS       192(SI)(BX*4), Z1, Z5
+	VADDPS       Z0, Z5, Z5
+	VSUBPS       192(DX)(BX*4), Z5, Z5
+
+x_tile:
+	VMULPS  (SI)(BX*4), Z1, Z6
+	VADDPS  Z0, Z6, Z6
+	VSUBPS  (DX)(BX*4), Z6, Z6
+	VMINPS  Z6, Z2, Z2
+	VMULPS  64(SI)(BX*4), Z1, Z6
+	VADDPS  Z0, Z6, Z6
+	VSUBPS  64(DX)(BX*4), Z6, Z6
+	VMINPS  Z6, Z3, Z3
+	VMULPS  128(SI)(BX*4), Z1, Z6
+	VADDPS  Z0, Z6, Z6
+	VSUBPS  128(DX)(BX*4), Z6, Z6
+	VMINPS  Z6, Z4, Z4
+	VMULPS  192(SI)(BX*4), Z1, Z6
+	VADDPS  Z0, Z6, Z6
+	VSUBPS  192(DX)(BX*4), Z6, Z6
+	VMINPS  Z6, Z5, Z5
+	ADDQ    $0x40, BX
+	CMPQ    BX, AX
+	JLT     x_tile
+	VMOVUPS Z2, (CX)
+	VMOVUPS Z3, 64(CX)
+	VMOVUPS Z4, 128(CX)
+	VMOVUPS Z5, 192(CX)
+	VZEROUPPER
+	RET
+
 // func finish32Wide(loop int, n int, out *byte, sums *byte, x *byte, rule *byte, hits *byte) int
 // Requires: AVX, AVX512DQ, AVX512F, BMI, MMX+
 TEXT ·finish32Wide(SB), NOSPLIT, $0-64
@@ -4987,6 +5344,93 @@ xy_test:
 	SUBQ DX, BX
 	SHRQ $0x04, BX
 	MOVQ BX, ret+56(FP)
+	VZEROUPPER
+	RET
+
+// func leastKeys64Wide(loop int, n int, out *byte, sums *byte, x *byte, rule *byte)
+// Requires: AVX, AVX512F
+TEXT ·leastKeys64Wide(SB), NOSPLIT, $0-48
+	MOVQ         loop+0(FP), AX
+	CMPQ         AX, $0x01
+	JEQ          x
+	MOVQ         n+8(FP), AX
+	MOVQ         out+16(FP), CX
+	MOVQ         sums+24(FP), DX
+	MOVQ         x+32(FP), BX
+	MOVQ         rule+40(FP), BX
+	VBROADCASTSD (BX), Z0
+	VBROADCASTSD 8(BX), Z1
+	XORQ         BX, BX
+	VSUBPD       (DX)(BX*8), Z0, Z1
+	VSUBPD       64(DX)(BX*8), Z0, Z2
+	VSUBPD       128(DX)(BX*8), Z0, Z3
+	VSUBPD       192(DX)(BX*8), Z0, Z4
+
+none_tile:
+	VSUBPD  (DX)(BX*8), Z0, Z5
+	VMINPD  Z5, Z1, Z1
+	VSUBPD  64(DX)(BX*8), Z0, Z5
+	VMINPD  Z5, Z2, Z2
+	VSUBPD  128(DX)(BX*8), Z0, Z5
+	VMINPD  Z5, Z3, Z3
+	VSUBPD  192(DX)(BX*8), Z0, Z5
+	VMINPD  Z5, Z4, Z4
+	ADDQ    $0x20, BX
+	CMPQ    BX, AX
+	JLT     none_tile
+	VMOVUPD Z1, (CX)
+	VMOVUPD Z2, 64(CX)
+	VMOVUPD Z3, 128(CX)
+	VMOVUPD Z4, 192(CX)
+	VZEROUPPER
+	RET
+
+x:
+	MOVQ         n+8(FP), AX
+	MOVQ         out+16(FP), CX
+	MOVQ         sums+24(FP), DX
+	MOVQ         x+32(FP), SI
+	MOVQ         rule+40(FP), BX
+	VBROADCASTSD (BX), Z0
+	VBROADCASTSD 8(BX), Z1
+	XORQ         BX, BX
+	VMULPD       (SI)(BX*8), Z1, Z2
+	VADDPD       Z0, Z2, Z2
+	VSUBPD       (DX)(BX*8), Z2, Z2
+	VMULPD       64(SI)(BX*8), Z1, Z3
+	VADDPD       Z0, Z3, Z3
+	VSUBPD       64(DX)(BX*8), Z3, Z3
+	VMULPD       128(SI)(BX*8), Z1, Z4
+	VADDPD       Z0, Z4, Z4
+	VSUBPD       128(DX)(BX*8), Z4, Z4
+	VMULPD       192(SI)(BX*8), Z1, Z5
+	VADDPD       Z0, Z5, Z5
+	VSUBPD       192(DX)(BX*8), Z5, Z5
+
+x_tile:
+	VMULPD  (SI)(BX*8), Z1, Z6
+	VADDPD  Z0, Z6, Z6
+	VSUBPD  (DX)(BX*8), Z6, Z6
+	VMINPD  Z6, Z2, Z2
+	VMULPD  64(SI)(BX*8), Z1, Z6
+	VADDPD  Z0, Z6, Z6
+	VSUBPD  64(DX)(BX*8), Z6, Z6
+	VMINPD  Z6, Z3, Z3
+	VMULPD  128(SI)(BX*8), Z1, Z6
+	VADDPD  Z0, Z6, Z6
+	VSUBPD  128(DX)(BX*8), Z6, Z6
+	VMINPD  Z6, Z4, Z4
+	VMULPD  192(SI)(BX*8), Z1, Z6
+	VADDPD  Z0, Z6, Z6
+	VSUBPD  192(DX)(BX*8), Z6, Z6
+	VMINPD  Z6, Z5, Z5
+	ADDQ    $0x20, BX
+	CMPQ    BX, AX
+	JLT     x_tile
+	VMOVUPD Z2, (CX)
+	VMOVUPD Z3, 64(CX)
+	VMOVUPD Z4, 128(CX)
+	VMOVUPD Z5, 192(CX)
 	VZEROUPPER
 	RET
 

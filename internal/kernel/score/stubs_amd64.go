@@ -19,6 +19,11 @@ func addFull32(sums *byte, panel *byte, entries *byte, columns int, stride int, 
 //go:noescape
 func scan32(loop int, n int, sums *byte, x *byte, y *byte, filter *byte, hits *byte) int
 
+// leastKeys32 is LeastKeys for n rows, a positive multiple of the tile. It reads x if loop is 1.
+//
+//go:noescape
+func leastKeys32(loop int, n int, out *byte, sums *byte, x *byte, rule *byte)
+
 // finish32 is Finish for the Form loop and n rows, a multiple of the vector.
 //
 //go:noescape
@@ -38,6 +43,11 @@ func addFull64(sums *byte, panel *byte, entries *byte, columns int, stride int, 
 //
 //go:noescape
 func scan64(loop int, n int, sums *byte, x *byte, y *byte, filter *byte, hits *byte) int
+
+// leastKeys64 is LeastKeys for n rows, a positive multiple of the tile. It reads x if loop is 1.
+//
+//go:noescape
+func leastKeys64(loop int, n int, out *byte, sums *byte, x *byte, rule *byte)
 
 // finish64 is Finish for the Form loop and n rows, a multiple of the vector.
 //
@@ -59,6 +69,11 @@ func addFull32Wide(sums *byte, panel *byte, entries *byte, columns int, stride i
 //go:noescape
 func scan32Wide(loop int, n int, sums *byte, x *byte, y *byte, filter *byte, hits *byte) int
 
+// leastKeys32Wide is LeastKeys for n rows, a positive multiple of the tile. It reads x if loop is 1.
+//
+//go:noescape
+func leastKeys32Wide(loop int, n int, out *byte, sums *byte, x *byte, rule *byte)
+
 // finish32Wide is Finish for the Form loop and n rows, a multiple of the vector.
 //
 //go:noescape
@@ -78,6 +93,11 @@ func addFull64Wide(sums *byte, panel *byte, entries *byte, columns int, stride i
 //
 //go:noescape
 func scan64Wide(loop int, n int, sums *byte, x *byte, y *byte, filter *byte, hits *byte) int
+
+// leastKeys64Wide is LeastKeys for n rows, a positive multiple of the tile. It reads x if loop is 1.
+//
+//go:noescape
+func leastKeys64Wide(loop int, n int, out *byte, sums *byte, x *byte, rule *byte)
 
 // finish64Wide is Finish for the Form loop and n rows, a multiple of the vector.
 //

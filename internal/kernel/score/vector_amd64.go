@@ -50,6 +50,23 @@ func scanVector[T Float](sums, x, y []T, f Filter[T], hits []Entry[T]) int {
 	}
 }
 
+func leastKeysVector[T Float](out, sums, x []T, r *Rule[T]) {
+	arrays := 0
+	if r.X != 0 {
+		arrays = 1
+	}
+	switch single, wide := sizeOf[T]() == 4, kernel.Current() >= kernel.AVX512; {
+	case single && wide:
+		leastKeys32Wide(arrays, len(sums), start(out), start(sums), start(x), address(r))
+	case single:
+		leastKeys32(arrays, len(sums), start(out), start(sums), start(x), address(r))
+	case wide:
+		leastKeys64Wide(arrays, len(sums), start(out), start(sums), start(x), address(r))
+	default:
+		leastKeys64(arrays, len(sums), start(out), start(sums), start(x), address(r))
+	}
+}
+
 func finishVector[T Float](out, sums, x []T, r *Rule[T], hits []Entry[T]) int {
 	switch single, wide := sizeOf[T]() == 4, kernel.Current() >= kernel.AVX512; {
 	case single && wide:

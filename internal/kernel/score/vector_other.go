@@ -13,3 +13,5 @@ func finishVector[T Float](_, _, _ []T, _ *Rule[T], _ []Entry[T]) int { panic("n
 func scatterVector[T Float](Op, []T, int, []Entry[T], []Cursor[T]) int { panic("no vector code") }
 
 func addFullVector[T Float](_, _ []T, _ []Entry[T], _, _, _ int) { panic("no vector code") }
+
+func leastKeysVector[T Float](_, _, _ []T, _ *Rule[T]) { panic("no vector code") }

@@ -1,0 +1,103 @@
+package search
+
+import (
+	"math"
+
+	"github.com/lacuna-sparse/lacuna/internal/kernel/score"
+)
+
+// scanByGuess offers the rows of a query's first block, and reports whether it has.
+// If not, the block holds its sums and the selection is empty.
+//
+// Taken in order, n rows cost about k ln(n/k) offers, nearly all of which are
+// pushed out again. A limit that is guessed beforehand leaves little more than k.
+// The guess decides only the speed: it is checked against the rows that it found.
+func (n *nearest[T]) scanByGuess(q *query[T], b *block[T]) bool {
+	s := &n.selections[q.place]
+	if !q.RanksByKey() || n.goal.Allowed != nil || n.goal.K > len(b.sums)/leastRowsPerNeighbor {
+		return false
+	}
+	n.complete(q, b)
+	limit, ok := n.guessLimit(q, *b)
+	if !ok {
+		return false
+	}
+	f := score.Filter[T]{Base: q.Base, X: q.X, Limit: limit, Floor: n.floor}
+	n.offerHits(q, f, b.first, score.Scan(b.sums, n.table.terms, n.table.lengths, f, n.hits))
+
+	// Rows were skipped out of order, so one that ties with the farthest counts too.
+	farthest, _ := s.farthest()
+	distance := n.sign * farthest.Rank
+	if s.closed || q.Filter(distance, q.KeyOf(distance, true), true).Limit <= limit {
+		return true
+	}
+	s.found = s.found[:0]
+	rewind(n.cursors[q.cursorsFrom:q.cursorsTo])
+	b.postings, b.complete = n.addPostings(q, *b), false
+	if n.mask {
+		n.maskOverlap(q, *b)
+	}
+	return false
+}
+
+const (
+	leastRowsPerNeighbor = 8
+	lanesPerNeighbor     = 2
+)
+
+// guessLimit returns a key that a few more than k rows of a block are below,
+// unless too many tie. It deals the rows out into lanes: if k lanes each have a
+// key below some limit, so do k rows.
+func (n *nearest[T]) guessLimit(q *query[T], b block[T]) (limit T, ok bool) {
+	tile, wanted := score.Tile[T](), n.goal.K+1 // One may be the query's own row.
+	tiles, parts := len(b.sums)/tile, (wanted*lanesPerNeighbor+tile-1)/tile
+	if tiles < 2*parts {
+		return 0, false
+	}
+	n.least = resize(n.least, parts*tile)
+	for i := range parts {
+		lo, hi := i*tiles/parts*tile, (i+1)*tiles/parts*tile
+		score.LeastKeys(n.least[i*tile:], b.sums[lo:hi], n.table.terms[lo:], &q.Rule)
+	}
+	return leastAbove(n.least, wanted)
+}
+
+// leastAbove returns the least of the keys that are above k or more others, if
+// there is one. It reorders them.
+func leastAbove[T Float](keys []T, k int) (found T, ok bool) {
+	for len(keys) > 0 {
+		pivot := keys[len(keys)/2]
+		below := partition(keys, pivot)
+		if below >= k {
+			keys, found, ok = keys[:below], pivot, true
+			continue
+		}
+		equal := partition(keys[below:], above(pivot))
+		if equal == 0 {
+			break // Nothing is above +Inf or NaN.
+		}
+		keys, k = keys[below+equal:], k-below-equal
+	}
+	return found, ok
+}
+
+func above[T Float](x T) T {
+	if single, is := any(x).(float32); is {
+		return T(math.Nextafter32(single, float32(math.Inf(1))))
+	}
+	return T(math.Nextafter(float64(x), math.Inf(1)))
+}
+
+// partition moves the keys below the pivot to the front, without a branch that
+// depends on them, and returns how many they are.
+func partition[T Float](keys []T, pivot T) (below int) {
+	for i, key := range keys {
+		keys[i], keys[below] = keys[below], key
+		step := 0
+		if key < pivot {
+			step = 1
+		}
+		below += step
+	}
+	return below
+}
