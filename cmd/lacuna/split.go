@@ -29,6 +29,7 @@ func splitCommand(a *app) *cobra.Command {
 		Short: "Cut a matrix into shards of rows",
 		Long: `Write the rows of FILE as DIR/part-00000.npz, DIR/part-00001.npz and so on. The
 names sort in row order, and every shard has the width and the type of FILE.
+Shards are not compressed, since a search reads each of them many times.
 
 DIR is made if it is missing, and must not hold shards already. After an error
 no shard is left.`,
@@ -97,7 +98,7 @@ func split[T tensor.Element](ctx context.Context, a *app, ins []*input, folder s
 		return format.Write(ctx, path, &format.File{
 			Tensor: part, ColumnNames: in.ColumnNames, RowNames: ofRows(in.RowNames, start, end),
 			Labels: ofRows(in.Labels, start, end), QueryIDs: ofRows(in.QueryIDs, start, end),
-		}, a.options(format.Warnings(warn))...)
+		}, a.options(format.Warnings(warn), format.Compression("none"))...)
 	})
 	if err == nil {
 		a.status.note(fmt.Sprintf("wrote %s in %s as %s", humane.Counted(total, "row", "rows"),
