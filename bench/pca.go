@@ -24,7 +24,7 @@ func (in *input[T]) pca() (*trial, error) {
 	return newTrial(
 		func() (f fit, err error) {
 			if f.model, err = solve.FitPCA(in.ctx, data, in.width); err == nil {
-				f.scores, err = f.model.Project(in.ctx, data)
+				f.scores, err = f.model.Transform(in.ctx, data)
 			}
 			return f, err
 		},

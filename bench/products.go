@@ -27,7 +27,7 @@ func (in *input[T]) plannedProduct() (*trial, error) {
 	if err != nil {
 		return nil, err
 	}
-	return in.productTrial(func(y, x *tensor.Dense[T]) error { return plan.MatMulTo(in.ctx, y, x) })
+	return in.productTrial(func(y, x *tensor.Dense[T]) error { return sparse.MatMulTo(in.ctx, y, plan, x) })
 }
 
 func (in *input[T]) directProduct() (*trial, error) {

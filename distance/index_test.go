@@ -215,3 +215,23 @@ func TestManyShortRowsAfterAFewLongOnes(t *testing.T) {
 		}
 	}
 }
+
+func TestFreeEndsAnIndexOnTheCPUToo(t *testing.T) {
+	data := matrix[float32](t, []float64{1, 0}, []float64{1, 1})
+	index := must(distance.NewIndex(t.Context(), data, distance.Cosine))
+	index.Free()
+	index.Free()
+	_, nearest := index.Nearest(t.Context(), data, 1)
+	_, one := index.WithinOne(t.Context(), []int{0}, []float32{1}, 1)
+	_, self := index.NearestSelf(t.Context(), 1)
+	_, added := index.Add(t.Context(), data)
+	_, copied := index.Matrix(t.Context())
+	for i, err := range []error{nearest, one, self, added, copied, index.Delete(t.Context(), []int{0})} {
+		if !errors.Is(err, lacuna.ErrFreed) {
+			t.Errorf("call %d gives %v", i, err)
+		}
+	}
+	if rows, columns := index.Dims(); rows != 2 || columns != 2 || !index.Device().IsCPU() {
+		t.Errorf("the freed index is %d × %d, on %v", rows, columns, index.Device())
+	}
+}

@@ -20,7 +20,10 @@ import (
 func Pairwise[T tensor.Float](
 	ctx context.Context, a, b *sparse.Compressed[T], metric Metric, opts ...lacuna.Option,
 ) (*tensor.Dense[T], error) {
-	c := call.New(ctx, "distance.Pairwise", opts)
+	return engineOf[T]().pairwise(call.New(ctx, "distance.Pairwise", opts), a, b, metric)
+}
+
+func (compiled[T]) pairwise(c call.Call, a, b *sparse.Compressed[T], metric Metric) (*tensor.Dense[T], error) {
 	p, err := newPairs(c, a, b, metric)
 	if err != nil {
 		return nil, err
@@ -42,7 +45,11 @@ func Pairwise[T tensor.Float](
 func PairwiseTo[T tensor.Float](
 	ctx context.Context, dst *tensor.Dense[T], a, b *sparse.Compressed[T], metric Metric, opts ...lacuna.Option,
 ) error {
-	c, out := call.New(ctx, "distance.PairwiseTo", opts), arrayOf(dst)
+	return engineOf[T]().pairwiseTo(call.New(ctx, "distance.PairwiseTo", opts), dst, a, b, metric)
+}
+
+func (compiled[T]) pairwiseTo(c call.Call, dst *tensor.Dense[T], a, b *sparse.Compressed[T], metric Metric) error {
+	out := arrayOf(dst)
 	p, err := newPairs(c, a, b, metric, out.Buffer)
 	if err != nil {
 		return err
@@ -60,7 +67,7 @@ func PairwiseTo[T tensor.Float](
 	return p.eachBlock(func(first int, block *tensor.Dense[T]) error {
 		part := *out
 		part.Offset, part.Shape = out.Offset+first*out.Strides[0], block.Shape()
-		return c.Wrap(tensor.CopyTo(ctx, (*tensor.Dense[T])(backend.As[T](part)), block, lacuna.Threads(c.Threads())))
+		return c.Wrap(tensor.CopyTo(c.Context(), (*tensor.Dense[T])(backend.As[T](part)), block, lacuna.Threads(c.Threads())))
 	})
 }
 
@@ -74,7 +81,13 @@ func PairwiseBlocks[T tensor.Float](
 	ctx context.Context, a, b *sparse.Compressed[T], metric Metric,
 	visit func(first int, block *tensor.Dense[T]) error, opts ...lacuna.Option,
 ) error {
-	p, err := newPairs(call.New(ctx, "distance.PairwiseBlocks", opts), a, b, metric)
+	return engineOf[T]().pairwiseBlocks(call.New(ctx, "distance.PairwiseBlocks", opts), a, b, metric, visit)
+}
+
+func (compiled[T]) pairwiseBlocks(
+	c call.Call, a, b *sparse.Compressed[T], metric Metric, visit func(int, *tensor.Dense[T]) error,
+) error {
+	p, err := newPairs(c, a, b, metric)
 	if err != nil {
 		return err
 	}

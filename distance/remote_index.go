@@ -18,28 +18,19 @@ type remoteIndex[T tensor.Float] struct {
 	table    backend.WeighedRows
 }
 
-// Free waits for running searches and releases the memory of an index on a GPU;
-// later searches are errors. It does nothing to an index on the CPU, which the
-// garbage collector frees. It may be called more than once.
-func (x *Index[T]) Free() {
-	if x.remote != nil {
-		x.remote.snapshot.Free()
-	}
-}
-
-func (x *Index[T]) buildRemote(c call.Call, mt metric.Metric, data *sparse.Compressed[T]) (*Index[T], error) {
+func (x *index[T]) buildRemote(c call.Call, mt metric.Metric, data *sparse.Compressed[T]) error {
 	snapshot, table, err := weighCopy(c, mt, data, "the data")
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if err := table.Tabulate(c); err != nil {
 		snapshot.Free()
-		return nil, err
+		return err
 	}
 	rows := data.Shape()[0]
 	x.remote = &remoteIndex[T]{snapshot, table}
 	x.rows.Store(&search.Collection[T]{Metric: mt, Rows: rows, Live: rows})
-	return x, nil
+	return nil
 }
 
 func (x *remoteIndex[T]) cannotChange(c call.Call) error {

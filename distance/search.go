@@ -24,7 +24,7 @@ type Neighbor[T tensor.Float] struct {
 func (x *Index[T]) Nearest(
 	ctx context.Context, queries *sparse.Compressed[T], k int, opts ...lacuna.Option,
 ) ([][]Neighbor[T], error) {
-	return x.request(ctx, "distance.Index.Nearest", opts).nearest(k).forRows(queries)
+	return x.rows.searchRows(newQuestion(ctx, "distance.Index.Nearest", opts).nearest(k), queries)
 }
 
 // Within returns, for each row of queries, the rows of the index at a distance
@@ -33,19 +33,19 @@ func (x *Index[T]) Nearest(
 func (x *Index[T]) Within(
 	ctx context.Context, queries *sparse.Compressed[T], radius T, opts ...lacuna.Option,
 ) ([][]Neighbor[T], error) {
-	return x.request(ctx, "distance.Index.Within", opts).within(radius).forRows(queries)
+	return x.rows.searchRows(newQuestion(ctx, "distance.Index.Within", opts).within(x.metric, float64(radius)), queries)
 }
 
 // NearestSelf is [Index.Nearest] for the index's own rows. Each is left out of
 // its own list by its number, so its duplicates stay in, unless [IncludeSelf] is
 // given. A deleted row's list is empty.
 func (x *Index[T]) NearestSelf(ctx context.Context, k int, opts ...lacuna.Option) ([][]Neighbor[T], error) {
-	return x.request(ctx, "distance.Index.NearestSelf", opts).nearest(k).forSelf()
+	return x.rows.searchSelf(newQuestion(ctx, "distance.Index.NearestSelf", opts).nearest(k))
 }
 
 // WithinSelf is [Index.Within] for the index's own rows; see [Index.NearestSelf].
 func (x *Index[T]) WithinSelf(ctx context.Context, radius T, opts ...lacuna.Option) ([][]Neighbor[T], error) {
-	return x.request(ctx, "distance.Index.WithinSelf", opts).within(radius).forSelf()
+	return x.rows.searchSelf(newQuestion(ctx, "distance.Index.WithinSelf", opts).within(x.metric, float64(radius)))
 }
 
 // NearestOne is [Index.Nearest] for one query, which has the given values in the
@@ -54,49 +54,49 @@ func (x *Index[T]) WithinSelf(ctx context.Context, radius T, opts ...lacuna.Opti
 func (x *Index[T]) NearestOne(
 	ctx context.Context, columns []int, values []T, k int, opts ...lacuna.Option,
 ) ([]Neighbor[T], error) {
-	return x.request(ctx, "distance.Index.NearestOne", opts).nearest(k).forOne(columns, values)
+	return x.rows.searchOne(newQuestion(ctx, "distance.Index.NearestOne", opts).nearest(k), columns, values)
 }
 
 // WithinOne is [Index.Within] for one query; see [Index.NearestOne].
 func (x *Index[T]) WithinOne(
 	ctx context.Context, columns []int, values []T, radius T, opts ...lacuna.Option,
 ) ([]Neighbor[T], error) {
-	return x.request(ctx, "distance.Index.WithinOne", opts).within(radius).forOne(columns, values)
+	return x.rows.searchOne(newQuestion(ctx, "distance.Index.WithinOne", opts).within(x.metric, float64(radius)), columns, values)
 }
 
-// request is one search of the rows that an index had when it began.
-type request[T tensor.Float] struct {
+// A question is what a search asks of each query.
+type question struct {
 	c           call.Call
-	index       *Index[T]
-	rows        *search.Collection[T]
 	goal        search.Goal
 	includeSelf bool
 	err         error // in the arguments
 }
 
-func (x *Index[T]) request(ctx context.Context, op string, opts []lacuna.Option) request[T] {
-	rows := x.rows.Load()
-	return request[T]{
-		c: call.New(ctx, op, opts), index: x, rows: rows, includeSelf: includeSelfKey.Get(opts, false),
+func newQuestion(ctx context.Context, op string, opts []lacuna.Option) question {
+	return question{
+		c: call.New(ctx, op, opts), includeSelf: includeSelfKey.Get(opts, false),
 		goal: search.Goal{
-			K: math.MaxInt, Radius: math.Inf(1), Deleted: rows.Deleted,
+			K: math.MaxInt, Radius: math.Inf(1),
 			Overlapping: overlappingKey.Get(opts, false), Allowed: onlyKey.Get(opts, nil),
 		},
 	}
 }
 
-func (r request[T]) nearest(k int) request[T] {
-	if r.goal.K = k; k < 1 {
-		r.err = r.c.Errorf(fault.Invalid, "k must be at least 1, not %d", k)
+func (q question) nearest(k int) question {
+	if q.goal.K = k; k < 1 {
+		q.err = q.c.Errorf(fault.Invalid, "k must be at least 1, not %d", k)
 	}
-	return r
+	return q
 }
 
-func (r request[T]) within(radius T) request[T] {
-	if r.goal.Radius = r.rows.Metric.Sign() * float64(radius); math.IsNaN(r.goal.Radius) {
-		r.err = r.c.Errorf(fault.Invalid, "the radius is NaN")
-	} else if radius < 0 && r.index.metric != Dot {
-		r.err = r.c.Errorf(fault.Invalid, "the radius must not be negative, but is %v", radius)
+func (q question) within(metric Metric, radius float64) question {
+	switch q.goal.Radius = radius; {
+	case math.IsNaN(radius):
+		q.err = q.c.Errorf(fault.Invalid, "the radius is NaN")
+	case metric == Dot:
+		q.goal.Radius = -radius
+	case radius < 0:
+		q.err = q.c.Errorf(fault.Invalid, "the radius must not be negative, but is %.7g", radius)
 	}
-	return r
+	return q
 }

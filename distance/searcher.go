@@ -16,6 +16,22 @@ import (
 	"github.com/lacuna-sparse/lacuna/tensor"
 )
 
+// request is one search of the rows that an index had when it began.
+type request[T tensor.Float] struct {
+	question
+	index *index[T]
+	rows  *search.Collection[T]
+}
+
+func (x *index[T]) begin(q question) (request[T], error) {
+	rows, err := x.now(q.c)
+	if err = cmp.Or(q.err, err); err != nil {
+		return request[T]{}, err
+	}
+	q.goal.Deleted = rows.Deleted
+	return request[T]{q, x, rows}, nil
+}
+
 // searcher is one thread's scratch space. An index keeps those that are idle.
 type searcher[T tensor.Float] struct {
 	search.Worker[T]
@@ -129,9 +145,10 @@ func (b *batch[T]) account(found int) error {
 	return nil
 }
 
-func (r request[T]) forRows(queries *sparse.Compressed[T]) ([][]Neighbor[T], error) {
-	if r.err != nil {
-		return nil, r.err
+func (x *index[T]) searchRows(q question, queries *sparse.Compressed[T]) ([][]Neighbor[T], error) {
+	r, err := x.begin(q)
+	if err != nil {
+		return nil, err
 	}
 	if err := r.checkDevice(queries); err != nil {
 		return nil, err
@@ -159,12 +176,13 @@ func (r request[T]) forRows(queries *sparse.Compressed[T]) ([][]Neighbor[T], err
 	return b.lists, nil
 }
 
-func (r request[T]) forSelf() ([][]Neighbor[T], error) {
-	if r.err != nil {
-		return nil, r.err
+func (x *index[T]) searchSelf(q question) ([][]Neighbor[T], error) {
+	r, err := x.begin(q)
+	if err != nil {
+		return nil, err
 	}
-	if x := r.index.remote; x != nil {
-		return r.searchRemote(x.table, r.rows.Rows, !r.includeSelf)
+	if x.remote != nil {
+		return r.searchRemote(x.remote.table, r.rows.Rows, !r.includeSelf)
 	}
 	b, err := r.newBatch(r.rows.Rows)
 	if err != nil {
@@ -178,13 +196,14 @@ func (r request[T]) forSelf() ([][]Neighbor[T], error) {
 	return b.lists, nil
 }
 
-func (r request[T]) forOne(columns []int, values []T) ([]Neighbor[T], error) {
-	if r.err != nil {
-		return nil, r.err
+func (x *index[T]) searchOne(q question, columns []int, values []T) ([]Neighbor[T], error) {
+	r, err := x.begin(q)
+	if err != nil {
+		return nil, err
 	}
 	s := r.index.scratch.Get().(*searcher[T])
 	var list [1][]Neighbor[T]
-	err := s.loadOne(&r, columns, values)
+	err = s.loadOne(&r, columns, values)
 	if err == nil && r.index.remote != nil {
 		list[0], err = r.remoteOne(&s.one)
 	} else if err == nil {

@@ -35,7 +35,7 @@ func ExampleFitPCA() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	scores, err := model.Project(ctx, points)
+	scores, err := model.Transform(ctx, points)
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -21,14 +21,17 @@ const factorRows = 1024
 // The factors take the memory of the matrix, and are applied on one thread.
 // Those of a symmetric matrix are symmetric, but may not be positive definite.
 func ILU0[T tensor.Float](ctx context.Context, a *sparse.Compressed[T], opts ...lacuna.Option) (*Preconditioner[T], error) {
-	c := call.New(ctx, "solve.ILU0", opts)
+	return engineOf[T]().ilu0(call.New(ctx, "solve.ILU0", opts), a)
+}
+
+func (compiled[T]) ilu0(c call.Call, a *sparse.Compressed[T]) (*Preconditioner[T], error) {
 	if err := checkSquare(c, a.Shape()); err != nil {
 		return nil, err
 	}
 	if err := checkEntries(c, a); err != nil {
 		return nil, err
 	}
-	own, err := a.ToLayout(ctx, sparse.CSR, resourcesOf(c)...)
+	own, err := a.ToLayout(c.Context(), sparse.CSR, resourcesOf(c)...)
 	if err != nil {
 		return nil, c.Wrap(err)
 	}

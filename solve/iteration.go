@@ -76,7 +76,8 @@ type solver[T tensor.Float] struct {
 }
 
 // iterate is the body of every public method.
-func iterate[T tensor.Float](c call.Call, how method[T], a any, b *tensor.Dense[T], opts []lacuna.Option) (Result[T], error) {
+func (compiled[T]) iterate(c call.Call, method string, a any, b *tensor.Dense[T], opts []lacuna.Option) (Result[T], error) {
+	how := methodNamed[T](method)
 	s := &solver[T]{sweeper: sweeper[T]{call: c}, monitor: monitorKey.Get(opts, nil)}
 	sides, answers, err := s.open(how, a, b, opts)
 	if err != nil {

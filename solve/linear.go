@@ -52,7 +52,10 @@ func methodNamed[T tensor.Float](name string) method[T] {
 func Linear[T tensor.Float](
 	ctx context.Context, a *sparse.Compressed[T], b *tensor.Dense[T], opts ...lacuna.Option,
 ) (Result[T], error) {
-	c := call.New(ctx, "solve.Linear", opts)
+	return engineOf[T]().linear(call.New(ctx, "solve.Linear", opts), a, b, opts)
+}
+
+func (compiled[T]) linear(c call.Call, a *sparse.Compressed[T], b *tensor.Dense[T], opts []lacuna.Option) (Result[T], error) {
 	name := methodNameKey.Get(opts, "")
 	if err := checkName(c, "method", name, MethodNames()); err != nil {
 		return Result[T]{}, err
@@ -120,7 +123,7 @@ func solveBy[T tensor.Float](
 		}
 		opts = append(slices.Clip(opts), Precondition(m))
 	}
-	return iterate(c, methodNamed[T](method), a, b, opts)
+	return compiled[T]{}.iterate(c, method, a, b, opts)
 }
 
 // isSymmetric reports whether a square matrix differs from its transpose by no
@@ -135,7 +138,7 @@ func isSymmetric[T tensor.Float](c call.Call, a *sparse.Compressed[T]) (bool, er
 		difference, err = sparse.Sub(ctx, a, difference, opts...)
 	}
 	if err == nil {
-		difference, err = difference.Prune(ctx, 0, opts...)
+		difference, err = sparse.Prune(ctx, difference, 0, opts...)
 	}
 	if err != nil {
 		return false, c.Wrap(err)

@@ -25,7 +25,7 @@ import (
 func LSQR[T tensor.Float, A Operator[T]](
 	ctx context.Context, a A, b *tensor.Dense[T], opts ...lacuna.Option,
 ) (Result[T], error) {
-	return iterate(call.New(ctx, "solve.LSQR", opts), methodNamed[T](lsqrName), a, b, opts)
+	return engineOf[T]().iterate(call.New(ctx, "solve.LSQR", opts), lsqrName, a, b, opts)
 }
 
 func errNotDiagonal(c call.Call, preconditioner string) error {

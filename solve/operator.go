@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/lacuna-sparse/lacuna"
+	"github.com/lacuna-sparse/lacuna/internal/backend"
 	"github.com/lacuna-sparse/lacuna/internal/call"
 	"github.com/lacuna-sparse/lacuna/internal/fault"
 	"github.com/lacuna-sparse/lacuna/internal/product"
@@ -103,11 +104,11 @@ func checkPlan[T tensor.Float](c call.Call, p *sparse.Plan[T]) error {
 			return c.Wrap(err)
 		}
 	}
-	return c.Wrap(p.MatMulTo(c.Context(), sides[0], sides[1]))
+	return c.Wrap(sparse.MatMulTo(c.Context(), sides[0], p, sides[1]))
 }
 
 func plannedMap[T tensor.Float](p *sparse.Plan[T]) linearMap[T] {
-	plan := product.MembersOf[T](p)[0]
+	plan := backend.Sparse.Plans(p).([]product.Plan[T])[0]
 	return linearMap[T]{plan: plan, threaded: plan.Parts() >= leastThreadedParts}
 }
 

@@ -36,7 +36,10 @@ type PCA[T tensor.Float] struct {
 //
 // The centring is implicit: a stays sparse, and the cost is that of [TruncatedSVD].
 func FitPCA[T tensor.Float](ctx context.Context, a *sparse.Compressed[T], k int, opts ...lacuna.Option) (*PCA[T], error) {
-	c := call.New(ctx, "solve.FitPCA", opts)
+	return engineOf[T]().fitPCA(call.New(ctx, "solve.FitPCA", opts), a, k, opts)
+}
+
+func (compiled[T]) fitPCA(c call.Call, a *sparse.Compressed[T], k int, opts []lacuna.Option) (*PCA[T], error) {
 	goal, err := goalOf(c, a, k, true, opts)
 	if err != nil {
 		return nil, err
@@ -71,11 +74,14 @@ func FitPCA[T tensor.Float](ctx context.Context, a *sparse.Compressed[T], k int,
 	return p, shortfallOf(c, found, goal)
 }
 
-// Project returns the scores of some rows, as a tensor of shape (rows, k): their
+// Transform returns the scores of some rows, as a tensor of shape (rows, k): their
 // coordinates along the components, once they are centred and scaled as the fitted
 // rows were. It uses only Components, Mean and Scale, so those restore a model.
-func (p *PCA[T]) Project(ctx context.Context, rows *sparse.Compressed[T], opts ...lacuna.Option) (*tensor.Dense[T], error) {
-	c := call.New(ctx, "solve.PCA.Project", opts)
+func (p *PCA[T]) Transform(ctx context.Context, rows *sparse.Compressed[T], opts ...lacuna.Option) (*tensor.Dense[T], error) {
+	return engineOf[T]().transform(call.New(ctx, "solve.PCA.Transform", opts), p, rows)
+}
+
+func (compiled[T]) transform(c call.Call, p *PCA[T], rows *sparse.Compressed[T]) (*tensor.Dense[T], error) {
 	if err := p.check(c, rows); err != nil {
 		return nil, err
 	}
@@ -95,7 +101,7 @@ func (p *PCA[T]) Project(ctx context.Context, rows *sparse.Compressed[T], opts .
 	if err != nil {
 		return nil, err
 	}
-	scores, err := sparse.Layer(ctx, own, p.Components.T(), bias, resourcesOf(c)...)
+	scores, err := sparse.Layer(c.Context(), own, p.Components.T(), bias, resourcesOf(c)...)
 	return scores, c.Wrap(err)
 }
 

@@ -55,7 +55,7 @@ func checkPCA[T tensor.Float](opts ...lacuna.Option) func(*testing.T, specimen) 
 			some := sparsetest.Must(m.SliceRows(t.Context(), rows-count, count))(t)
 			var miss mat.Dense
 			miss.Mul(standardized(expanded(t, some), a, len(opts) > 0), components.T())
-			miss.Sub(&miss, gonumFrom(sparsetest.Must(p.Project(t.Context(), some))(t)))
+			miss.Sub(&miss, gonumFrom(sparsetest.Must(p.Transform(t.Context(), some))(t)))
 			if got := mat.Norm(&miss, 2); !(got <= 10*rounding*norm) {
 				t.Errorf("the scores of %d rows are off by %g, beside %g", count, got, norm)
 			}
@@ -83,15 +83,15 @@ func TestScalingRemovesEvenExtremeUnits(t *testing.T) {
 func TestProjectRefusesBadInput(t *testing.T) {
 	a := csrFrom[float64](t, scattered(9, 4, nil))
 	p := sparsetest.Must(solve.FitPCA(t.Context(), a, 2))(t)
-	_, err := p.Project(t.Context(), a.T())
+	_, err := p.Transform(t.Context(), a.T())
 	sparsetest.CheckError(t, err, lacuna.ErrShape, "[4 9]", "4 columns")
-	_, err = p.Project(t.Context(), csrFrom[float64](t, mat.NewDense(1, 4, []float64{0, 0, math.NaN(), 0})))
+	_, err = p.Transform(t.Context(), csrFrom[float64](t, mat.NewDense(1, 4, []float64{0, 0, math.NaN(), 0})))
 	sparsetest.CheckError(t, err, lacuna.ErrInvalid, "row 0, column 2")
-	_, err = new(solve.PCA[float64]).Project(t.Context(), a)
+	_, err = new(solve.PCA[float64]).Transform(t.Context(), a)
 	sparsetest.CheckError(t, err, lacuna.ErrShape, "Components")
 
 	none := sparsetest.Must(a.SliceRows(t.Context(), 0, 0))(t)
-	if shape := sparsetest.Must(p.Project(t.Context(), none))(t).Shape(); !slices.Equal(shape, []int{0, 2}) {
+	if shape := sparsetest.Must(p.Transform(t.Context(), none))(t).Shape(); !slices.Equal(shape, []int{0, 2}) {
 		t.Errorf("no rows give the shape %v", shape)
 	}
 }

@@ -32,7 +32,10 @@ func NewPreconditioner[T tensor.Float](n int, apply func(ctx context.Context, z,
 // matrix. It adds no pass over memory to an iteration. A zero on the diagonal is
 // a [*PivotError].
 func Jacobi[T tensor.Float](ctx context.Context, a *sparse.Compressed[T], opts ...lacuna.Option) (*Preconditioner[T], error) {
-	c := call.New(ctx, "solve.Jacobi", opts)
+	return engineOf[T]().jacobi(call.New(ctx, "solve.Jacobi", opts), a)
+}
+
+func (compiled[T]) jacobi(c call.Call, a *sparse.Compressed[T]) (*Preconditioner[T], error) {
 	if err := checkSquare(c, a.Shape()); err != nil {
 		return nil, err
 	}
@@ -65,14 +68,17 @@ func diagonalOf[T tensor.Float](c call.Call, a *sparse.Compressed[T]) ([]T, erro
 func ColumnScaling[T tensor.Float](
 	ctx context.Context, a *sparse.Compressed[T], opts ...lacuna.Option,
 ) (*Preconditioner[T], error) {
-	c := call.New(ctx, "solve.ColumnScaling", opts)
+	return engineOf[T]().columnScaling(call.New(ctx, "solve.ColumnScaling", opts), a)
+}
+
+func (compiled[T]) columnScaling(c call.Call, a *sparse.Compressed[T]) (*Preconditioner[T], error) {
 	if err := checkMatrix(c, a.Shape()); err != nil {
 		return nil, err
 	}
 	if err := checkEntries(c, a); err != nil {
 		return nil, err
 	}
-	norms, err := sparse.Norm(ctx, a, sparse.PerColumn, 2, resourcesOf(c)...)
+	norms, err := sparse.Norm(c.Context(), a, sparse.PerColumn, 2, resourcesOf(c)...)
 	if err != nil {
 		return nil, c.Wrap(err)
 	}

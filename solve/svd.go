@@ -31,7 +31,10 @@ type SVD[T tensor.Float] struct {
 func TruncatedSVD[T tensor.Float](
 	ctx context.Context, a *sparse.Compressed[T], k int, opts ...lacuna.Option,
 ) (*SVD[T], error) {
-	c := call.New(ctx, "solve.TruncatedSVD", opts)
+	return engineOf[T]().truncatedSVD(call.New(ctx, "solve.TruncatedSVD", opts), a, k, opts)
+}
+
+func (compiled[T]) truncatedSVD(c call.Call, a *sparse.Compressed[T], k int, opts []lacuna.Option) (*SVD[T], error) {
 	goal, err := goalOf(c, a, k, false, opts)
 	if err != nil {
 		return nil, err
@@ -49,7 +52,7 @@ func TruncatedSVD[T tensor.Float](
 		return nil, err
 	}
 	defer m.free()
-	largest, err := sparse.Norm(ctx, m.byRow, sparse.Overall, math.Inf(1), resourcesOf(c)...)
+	largest, err := sparse.Norm(c.Context(), m.byRow, sparse.Overall, math.Inf(1), resourcesOf(c)...)
 	if err != nil {
 		return nil, c.Wrap(err)
 	}

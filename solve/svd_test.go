@@ -192,7 +192,7 @@ func TestDecompositionsRepeatBitForBit(t *testing.T) {
 		opts := []lacuna.Option{lacuna.Threads(threads), solve.Tolerance(0.01)}
 		s := sparsetest.Must(solve.TruncatedSVD(t.Context(), m.T(), 3, opts...))(t)
 		p := sparsetest.Must(solve.FitPCA(t.Context(), m, 3, opts...))(t)
-		scores := sparsetest.Must(p.Project(t.Context(), m, opts...))(t)
+		scores := sparsetest.Must(p.Transform(t.Context(), m, opts...))(t)
 		return []any{s.Values, s.U.Data(), s.VT.Data(), p.Variances, p.Shares, p.Components.Data(), scores.Data()}
 	}
 	if want := run(a, 1); !reflect.DeepEqual(run(a, 2), want) || !reflect.DeepEqual(run(blocked, 7), want) {

@@ -22,7 +22,10 @@ import (
 func Triangular[T tensor.Float](
 	ctx context.Context, a *sparse.Compressed[T], b *tensor.Dense[T], opts ...lacuna.Option,
 ) (*tensor.Dense[T], error) {
-	c := call.New(ctx, "solve.Triangular", opts)
+	return engineOf[T]().triangular(call.New(ctx, "solve.Triangular", opts), a, b, opts)
+}
+
+func (compiled[T]) triangular(c call.Call, a *sparse.Compressed[T], b *tensor.Dense[T], opts []lacuna.Option) (*tensor.Dense[T], error) {
 	if err := checkSquare(c, a.Shape()); err != nil {
 		return nil, err
 	}
@@ -35,7 +38,7 @@ func Triangular[T tensor.Float](
 		return nil, err
 	}
 	if a.Layout() != sparse.CSR {
-		if a, err = a.ToLayout(ctx, sparse.CSR, resourcesOf(c)...); err != nil {
+		if a, err = a.ToLayout(c.Context(), sparse.CSR, resourcesOf(c)...); err != nil {
 			return nil, c.Wrap(err)
 		}
 		defer a.Free()

@@ -16,24 +16,29 @@ import (
 // nothing is stored. It searches one line, and panics if the index is out of
 // range or the values are not on the CPU.
 func (m *Compressed[T]) At(index ...int) T {
-	if m.values.Buffer.Freed() {
+	if at, found := m.raw.locate(index); found {
+		return backend.Slice[T](m.raw.values.Buffer)[at]
+	}
+	return 0
+}
+
+// locate returns where in its buffer an element is stored, if it is.
+func (e *erased) locate(index []int) (at int, found bool) {
+	if e.values.Buffer.Freed() {
 		panic("sparse: element access after Free")
 	}
-	if d := m.values.Buffer.Device(); !d.IsHost() {
-		panic(fmt.Sprintf("sparse: element access on %v", d))
+	if e.isRemote() {
+		panic(fmt.Sprintf("sparse: element access on %v", e.values.Buffer.Device()))
 	}
-	if len(index) != len(m.shape) || !withinShape(index, m.shape) {
-		panic(fmt.Sprintf("sparse: index %v is out of range for shape %v", slices.Clone(index), m.shape))
+	if len(index) != len(e.shape) || !withinShape(index, e.shape) {
+		panic(fmt.Sprintf("sparse: index %v is out of range for shape %v", slices.Clone(index), e.shape))
 	}
-	axis := m.batchAxes
-	p, values := m.member(rowMajorOffset(0, index[:axis], m.shape))
-	line, place := m.layout.orient(index[axis], index[axis+1])
-	entry, found := p.find(line/m.block[0], place/m.block[1])
-	if !found {
-		return 0
-	}
-	cell := (entry*m.block[0]+line%m.block[0])*m.block[1] + place%m.block[1]
-	return values[rowMajorOffset(cell, index[axis+2:], m.denseShape())]
+	axis := e.batchAxes
+	member := rowMajorOffset(0, index[:axis], e.shape)
+	line, place := e.layout.orient(index[axis], index[axis+1])
+	entry, found := e.pattern(member).find(line/e.block[0], place/e.block[1])
+	cell := ((e.start(member)+entry)*e.block[0]+line%e.block[0])*e.block[1] + place%e.block[1]
+	return e.values.Offset + rowMajorOffset(cell, index[axis+2:], e.denseShape()), found
 }
 
 // withinShape reports whether index lies inside the leading axes of shape.
@@ -58,71 +63,77 @@ func rowMajorOffset(outer int, index, shape []int) int {
 // Pointers returns a copy of the pointers on the CPU, with the shape (batch...,
 // lines+1). Those of each member start at 0. [UnsafeIndices] copies nothing.
 func (m *Compressed[T]) Pointers(opts ...lacuna.Option) (*tensor.Dense[int64], error) {
-	lines, _ := m.grid()
-	return m.exportIndices(call.Plain("sparse.Compressed.Pointers", opts),
-		append(slices.Clone(m.batchShape()), lines+1), func(p *Pattern) *backend.Buffer { return p.pointers })
+	return restoreDense[int64](m.raw.exportIndices(call.Plain("sparse.Compressed.Pointers", opts), true))
 }
 
 // Indices returns a copy of the indices on the CPU, with the shape (batch...,
 // nnz). Where the members of a batch differ in their numbers of entries they lie
 // end to end on one axis. [UnsafeIndices] copies nothing.
 func (m *Compressed[T]) Indices(opts ...lacuna.Option) (*tensor.Dense[int64], error) {
-	return m.exportIndices(call.Plain("sparse.Compressed.Indices", opts),
-		m.entriesShape(), func(p *Pattern) *backend.Buffer { return p.indices })
+	return restoreDense[int64](m.raw.exportIndices(call.Plain("sparse.Compressed.Indices", opts), false))
 }
 
-// exportIndices joins one array of each member's pattern.
-func (s *structure) exportIndices(
-	c call.Call, shape []int, array func(*Pattern) *backend.Buffer,
-) (*tensor.Dense[int64], error) {
+// exportIndices joins the pointers, or the indices, of each member's pattern.
+func (s *structure) exportIndices(c call.Call, ofPointers bool) (backend.Array, error) {
 	if err := s.fetch(c); err != nil {
-		return nil, err
+		return backend.Array{}, err
 	}
-	out, err := backend.NewArray(c, backend.Device{}, element.Int64, shape)
-	if err != nil {
-		return nil, err
+	shape := s.entriesShape()
+	if lines, _ := s.grid(); ofPointers {
+		shape = append(slices.Clone(s.batchShape()), lines+1)
 	}
-	for member, rest := 0, backend.Host[int64](&out); len(rest) > 0; member++ {
-		p := s.pattern(member)
-		if !p.narrow() {
-			rest = rest[copy(rest, backend.Slice[int64](array(p))):]
-			continue
+	return filledArray(c, backend.Device{}, element.Int64, shape, func(out *backend.Array) error {
+		for member, rest := 0, backend.Host[int64](out); len(rest) > 0; member++ {
+			p := s.pattern(member)
+			array := p.indices
+			if ofPointers {
+				array = p.pointers
+			}
+			if p.narrow() {
+				element.Convert(rest, backend.Slice[int32](array))
+			} else {
+				copy(rest, backend.Slice[int64](array))
+			}
+			rest = rest[array.Size()/p.indexType.Size():]
 		}
-		narrow := backend.Slice[int32](array(p))
-		for k, index := range narrow {
-			rest[k] = int64(index)
-		}
-		rest = rest[len(narrow):]
-	}
-	return (*tensor.Dense[int64])(backend.As[int64](out)), nil
+		return nil
+	})
 }
 
 // UnsafeValues returns the storage of a tensor on the CPU, which is valid until
 // Free. The values are in the order of [Compressed.Values], except that a block
 // of a BSC tensor is column-major. Writing to them does not raise the version.
 func (m *Compressed[T]) UnsafeValues() ([]T, error) {
-	release, err := m.hold(call.Plain("sparse.Compressed.UnsafeValues", nil))
+	release, err := m.raw.hold(call.Plain("sparse.Compressed.UnsafeValues", nil))
 	if err != nil {
 		return nil, err
 	}
 	defer release()
-	return backend.Host[T](&m.values), nil
+	return backend.Host[T](&m.raw.values), nil
 }
 
 // Member returns a view of the matrix at an index into the batch axes. With an
 // index into only the first of them, it returns the batch that is left.
 func (m *Compressed[T]) Member(index ...int) (*Compressed[T], error) {
-	if !withinShape(index, m.batchShape()) {
-		return nil, call.Plain("sparse.Compressed.Member", nil).Errorf(fault.Invalid,
-			"index %v is out of range for a batch of shape %v", slices.Clone(index), m.batchShape())
+	s, firstValue, err := m.raw.memberAt(index)
+	if err != nil {
+		return nil, err
 	}
-	s := m.structure
-	s.shape, s.batchAxes = s.shape[len(index):], s.batchAxes-len(index)
-	first := rowMajorOffset(0, index, m.shape) * s.members()
+	return m.viewAs(s, firstValue), nil
+}
+
+func (s *structure) memberAt(index []int) (member structure, firstValue int, err error) {
+	if !withinShape(index, s.batchShape()) {
+		return member, 0, call.Plain("sparse.Compressed.Member", nil).Errorf(fault.Invalid,
+			"index %v is out of range for a batch of shape %v", slices.Clone(index), s.batchShape())
+	}
+	member = *s
+	member.shape, member.batchAxes = s.shape[len(index):], s.batchAxes-len(index)
+	first := rowMajorOffset(0, index, s.shape) * member.members()
 	if !s.sharesPattern() {
-		s = s.withPatterns(s.patterns[first : first+s.members()]...)
+		member = member.withPatterns(s.patterns[first : first+member.members()]...)
 	}
-	return m.viewAs(s, m.start(first)*m.entrySize()), nil
+	return member, s.start(first) * s.entrySize(), nil
 }
 
 // NewBatch copies tensors of one layout, block size and shape into a batch with
@@ -134,7 +145,7 @@ func NewBatch[T tensor.Element](members []*Compressed[T], opts ...lacuna.Option)
 	}
 	parts, buffers := make([]*erased, len(members)), make([]*backend.Buffer, len(members))
 	for i, m := range members {
-		parts[i], buffers[i] = m.erase(), m.values.Buffer
+		parts[i], buffers[i] = m.erase(), m.raw.values.Buffer
 	}
 	if err := backend.HoldOnHost(c, buffers...); err != nil {
 		return nil, err

@@ -37,17 +37,17 @@ func NewAssembler[T tensor.Element](m *Compressed[T]) (*Assembler[T], error) {
 // each time, since it may have been resized or freed.
 func (a *Assembler[T]) change(c call.Call, do func(values []T) error) error {
 	m := a.m
-	if len(m.shape) != 2 {
-		return c.Errorf(fault.Shape, "an assembler needs a matrix, not shape %v", m.shape)
+	if len(m.raw.shape) != 2 {
+		return c.Errorf(fault.Shape, "an assembler needs a matrix, not shape %v", m.raw.shape)
 	}
-	if err := backend.HoldOnHost(c, m.values.Buffer); err != nil {
+	if err := backend.HoldOnHost(c, m.raw.values.Buffer); err != nil {
 		return err
 	}
-	defer backend.Release(m.values.Buffer)
+	defer backend.Release(m.raw.values.Buffer)
 	if do == nil {
 		return nil
 	}
-	if err := do(backend.Host[T](&m.values)); err != nil {
+	if err := do(backend.Host[T](&m.raw.values)); err != nil {
 		return c.Wrap(err)
 	}
 	m.touch()
@@ -65,7 +65,7 @@ func (a *Assembler[T]) Zero() error {
 // Add adds value to one element, which must be stored. It searches one line.
 func (a *Assembler[T]) Add(value T, row, column int) error {
 	return a.change(a.add, func(values []T) error {
-		place, err := a.m.storedPlace(row, column)
+		place, err := a.m.raw.storedPlace(row, column)
 		if err == nil {
 			values[place] += value
 		}
@@ -85,7 +85,7 @@ func (a *Assembler[T]) AddBlock(block []T, rows, columns []int) error {
 		}
 		for _, row := range rows {
 			for _, column := range columns {
-				place, err := a.m.storedPlace(row, column)
+				place, err := a.m.raw.storedPlace(row, column)
 				if err != nil {
 					return err
 				}

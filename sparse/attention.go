@@ -37,7 +37,8 @@ func Attention[T tensor.Float](
 	if err != nil {
 		return nil, err
 	}
-	return filledDense(a.c, mask.values.Buffer.Device(), a.shape, a.forward)
+	forward := func(dst *backend.Array) error { return a.forward(asDense[T](*dst)) }
+	return restoreDense[T](filledArray(a.c, mask.raw.values.Buffer.Device(), element.Of[T](), a.shape, forward))
 }
 
 // AttentionTo is [Attention] into dst, which must not overlap an operand.
@@ -97,18 +98,18 @@ func newAttention[T tensor.Float](
 	c call.Call, opts []lacuna.Option, mask *Compressed[T], queries, keys, values *tensor.Dense[T],
 ) (*attention[T], error) {
 	q, k, v := queries.Shape(), keys.Shape(), values.Shape()
-	heads, err := sampledBatch(c, &mask.structure, q, k)
+	heads, err := sampledBatch(c, &mask.raw.structure, q, k)
 	if err != nil {
 		return nil, err
 	}
-	rows, columns := mask.dims()
+	rows, columns := mask.raw.dims()
 	ok := len(v) >= 2 && v[len(v)-2] == columns
 	if ok {
 		heads, ok = agreedBatch(heads, v[:len(v)-2])
 	}
 	if !ok {
 		return nil, c.Errorf(fault.Shape, "values of shape %v do not fit a mask of shape %v, queries of %v and keys of %v",
-			v, mask.shape, q, k)
+			v, mask.raw.shape, q, k)
 	}
 	scale := attentionScaleKey.Get(opts, 1/math.Sqrt(float64(max(1, q[len(q)-1]))))
 	if !(T(scale) > 0) || math.IsInf(float64(T(scale)), 0) {
@@ -125,7 +126,7 @@ func (a *attention[T]) hold(likeResult *tensor.Dense[T]) ([]*backend.Buffer, err
 	if shape := likeResult.Shape(); !slices.Equal(shape, a.shape) {
 		return nil, a.c.Errorf(fault.Shape, "shape %v does not fit the attention's result, which has shape %v", shape, a.shape)
 	}
-	held := []*backend.Buffer{a.mask.values.Buffer}
+	held := []*backend.Buffer{a.mask.raw.values.Buffer}
 	for _, d := range []*tensor.Dense[T]{a.queries, a.keys, a.values, likeResult} {
 		held = append(held, denseArray(d).Buffer)
 	}
@@ -138,7 +139,7 @@ func (a *attention[T]) forward(dst *tensor.Dense[T]) error {
 		return err
 	}
 	defer backend.Release(held...)
-	operands := []*backend.Array{&a.mask.values, denseArray(a.queries), denseArray(a.keys), denseArray(a.values)}
+	operands := []*backend.Array{&a.mask.raw.values, denseArray(a.queries), denseArray(a.keys), denseArray(a.values)}
 	if slices.ContainsFunc(operands, denseArray(dst).Overlaps) {
 		return a.c.Errorf(fault.Invalid, "the result overlaps an operand")
 	}
@@ -151,7 +152,7 @@ func (a *attention[T]) forward(dst *tensor.Dense[T]) error {
 // eachHead gives do the attention weights of each head. With two sets of values,
 // spare is a second matrix on the same pattern.
 func (a *attention[T]) eachHead(sets int, do func(c call.Call, head int, weights, spare *Compressed[T]) error) error {
-	s, size := a.mask.overBatch(a.heads()), 0
+	s, size := a.mask.raw.overBatch(a.heads()), 0
 	for _, p := range s.patterns {
 		size = max(size, p.nnz*s.entrySize())
 	}
@@ -169,14 +170,14 @@ func (a *attention[T]) eachHead(sets int, do func(c call.Call, head int, weights
 		select {
 		case space = <-idle:
 		default:
-			space, err = backend.NewArray(c, a.mask.values.Buffer.Device(), element.Of[T](), []int{sets, size})
+			space, err = backend.NewArray(c, a.mask.raw.values.Buffer.Device(), element.Of[T](), []int{sets, size})
 			if err != nil {
 				return err
 			}
 		}
 		defer func() { idle <- space }()
 		scores := adoptArray[T](s.head(head), space)
-		weights := scores.viewAs(scores.structure, 0)
+		weights := scores.viewAs(scores.raw.structure, 0)
 		if err := sample(c, weights, denseHead(a.queries, head), denseHead(a.keys, head), a.opts); err != nil {
 			return err
 		}
@@ -184,7 +185,7 @@ func (a *attention[T]) eachHead(sets int, do func(c call.Call, head int, weights
 			return err
 		}
 		defer meter.Add(1)
-		return do(c, head, weights, scores.viewAs(scores.structure, (sets-1)*size))
+		return do(c, head, weights, scores.viewAs(scores.raw.structure, (sets-1)*size))
 	})
 }
 

@@ -23,7 +23,7 @@ func headsOf(t *testing.T, seed uint64, batch []int, rows, columns int) *tensor.
 	axes := []int{0, 1, 2, 3}[:len(batch)+2]
 	slices.Reverse(axes[len(batch):])
 	flipped := sparsetest.Must(tensor.Random[float64](slices.Concat(batch, []int{columns, rows}), seed))(t)
-	return sparsetest.Must(flipped.Permute(axes...))(t)
+	return sparsetest.Must(flipped.Permute(axes))(t)
 }
 
 func checkNear(t *testing.T, what string, got, want []float64, tolerance float64) {
@@ -193,7 +193,7 @@ func TestManyHeadsRunSideBySide(t *testing.T) {
 		t.Errorf("progress was %v, not one report for each head", reports)
 	}
 	for head := range 70 {
-		one := func(d *tensor.Dense[float64]) *tensor.Dense[float64] { return sparsetest.Must(d.Index(head))(t) }
+		one := func(d *tensor.Dense[float64]) *tensor.Dense[float64] { return sparsetest.Must(d.Select(0, head))(t) }
 		alone := sparsetest.Must(sparse.Attention(t.Context(), mask, one(q), one(k), v))(t)
 		checkNear(t, "a head", one(all).Data(), alone.Data(), 0)
 	}
@@ -276,8 +276,8 @@ func TestAttentionAndItsStepsRefuseBadOperands(t *testing.T) {
 	diagonal, _ := rowsOfPlaces(t, 2, 2, func(row int) []int { return []int{row} })
 	other, _ := rowsOfPlaces(t, 2, 2, func(row int) []int { return []int{1 - row} })
 	shared := make([]float64, 5)
-	first := sparsetest.Must(sparse.FromPattern(sparse.CSR, full.Pattern(), shared[:4]))(t)
-	second := sparsetest.Must(sparse.FromPattern(sparse.CSR, full.Pattern(), shared[1:]))(t)
+	first := sparsetest.Must(sparse.Wrap(sparse.CSR, full.Pattern(), shared[:4]))(t)
+	second := sparsetest.Must(sparse.Wrap(sparse.CSR, full.Pattern(), shared[1:]))(t)
 
 	_, err := sparse.SDDMM(ctx, full, x, headsOf(t, 0, nil, 0, 2))
 	checkRefusal(t, err, lacuna.ErrShape, "sparse.SDDMM:", "[2 2]", "[0 2]")

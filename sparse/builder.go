@@ -67,24 +67,23 @@ func (b *Builder[T]) Add(value T, index ...int) (err error) {
 
 // Reset removes every entry, and keeps the memory for new ones.
 func (b *Builder[T]) Reset() {
-	b.coords.Clear()
+	b.coords.Reset()
 	b.values = b.values[:0]
 }
 
-// Build returns the entries so far in a compressed layout, as
+// ToCompressed returns the entries so far in a compressed layout, as
 // [COO.ToCompressed] does. The builder keeps them, and shares nothing with the
 // result.
-func (b *Builder[T]) Build(ctx context.Context, layout Layout, opts ...lacuna.Option) (*Compressed[T], error) {
-	c := call.New(ctx, "sparse.Builder.Build", opts)
-	m, err := adoptCOO(cooStructure{b.shape, b.coords.list}, b.values).toCompressed(c, layout, opts)
+func (b *Builder[T]) ToCompressed(ctx context.Context, layout Layout, opts ...lacuna.Option) (*Compressed[T], error) {
+	c := call.New(ctx, "sparse.Builder.ToCompressed", opts)
+	e, err := adoptCOO(cooStructure{b.shape, b.coords.list}, b.values).toCompressed(c, layout, opts)
 	if d := backend.DeviceKey.Get(opts, backend.Device{}); err == nil && d != (backend.Device{}) {
-		return restoreType[T](m.erase().copyTo(c, d))
+		e, err = e.copyTo(c, d)
 	}
-	return m, err
+	return restoreType[T](e, err)
 }
 
-// COO returns a copy of the entries so far, in the order of their addition.
-func (b *Builder[T]) COO(opts ...lacuna.Option) (*COO[T], error) {
-	m, err := NewCOO(b.shape, &b.coords, b.values, opts...)
-	return m, fault.In("sparse.Builder.COO", err)
+// ToCOO returns a copy of the entries so far, in the order of their addition.
+func (b *Builder[T]) ToCOO(ctx context.Context, opts ...lacuna.Option) (*COO[T], error) {
+	return copyCOO(call.New(ctx, "sparse.Builder.ToCOO", opts), b.shape, &b.coords, b.values, opts)
 }

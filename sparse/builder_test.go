@@ -21,7 +21,7 @@ func TestBuilder(t *testing.T) {
 	mustRefuse(t, b.Add(1, 0, 0), lacuna.ErrInvalid, "sparse.Builder.Add: 4 indices are too many")
 	mustRefuse(t, b.Grow(math.MaxInt), lacuna.ErrTooLarge, "too large")
 	mustRefuse(t, errorOnly(sparse.NewBuilder[int32]([]int{-1})), lacuna.ErrShape, "negative")
-	m, list := sparsetest.Must(b.Build(t.Context(), sparse.CSC))(t), sparsetest.Must(b.COO())(t)
+	m, list := sparsetest.Must(b.ToCompressed(t.Context(), sparse.CSC))(t), sparsetest.Must(b.ToCOO(t.Context()))(t)
 
 	b.Reset()
 	if allocations := testing.AllocsPerRun(1, func() { _ = b.Add(7, 1, 1) }); allocations != 0 || b.Len() != 2 {

@@ -19,8 +19,7 @@ import (
 // Its pattern is valid by construction; see [Pattern]. Any number of goroutines
 // may read a tensor at once, but a change in place needs it to itself.
 type Compressed[T tensor.Element] struct {
-	structure
-	values backend.Array // of rank 1, contiguous
+	raw erased // Not embedded: each promoted method would be compiled again for every T.
 	identity
 }
 
@@ -34,7 +33,7 @@ type identity struct {
 
 // adoptArray joins a structure with values that no other tensor has.
 func adoptArray[T tensor.Element](s structure, values backend.Array) *Compressed[T] {
-	return &Compressed[T]{structure: s, values: values, identity: identity{version: new(atomic.Uint64)}}
+	return &Compressed[T]{erased{s, values}, identity{version: new(atomic.Uint64)}}
 }
 
 // adoptValues joins a structure with its values on Go's heap.
@@ -50,18 +49,7 @@ func allocateValues[T tensor.Element](c call.Call, d backend.Device, s structure
 // viewAs returns a tensor that shares m's version, and reads m's values from the
 // given one on with another structure.
 func (m *Compressed[T]) viewAs(s structure, firstValue int) *Compressed[T] {
-	values := backend.RowMajor(m.values.Buffer, m.values.Type, m.values.Offset+firstValue, []int{s.nnz() * s.entrySize()})
-	return &Compressed[T]{structure: s, values: values, identity: identity{version: m.version, borrowed: true}}
-}
-
-// hold keeps m, and the buffers of other operands, from being freed until
-// release is called. It fails unless they are all on the CPU.
-func (m *Compressed[T]) hold(c call.Call, others ...*backend.Buffer) (release func(), err error) {
-	buffers := append([]*backend.Buffer{m.values.Buffer}, others...)
-	if err := backend.HoldOnHost(c, buffers...); err != nil {
-		return nil, err
-	}
-	return func() { backend.Release(buffers...) }, nil
+	return &Compressed[T]{m.raw.viewAs(s, firstValue), identity{version: m.version, borrowed: true}}
 }
 
 // touch raises the version. Whatever changes a tensor in place calls it.
@@ -69,97 +57,100 @@ func (m *Compressed[T]) touch() { m.version.Add(1) }
 
 // member returns one matrix of a tensor that is held on the CPU.
 func (m *Compressed[T]) member(i int) (*Pattern, []T) {
-	size := m.entrySize()
-	return m.pattern(i), backend.Host[T](&m.values)[m.start(i)*size : m.start(i+1)*size]
+	return m.raw.pattern(i), memberValues[T](&m.raw, i)
 }
 
 // Layout returns the tensor's layout.
-func (m *Compressed[T]) Layout() Layout { return m.layout }
+func (m *Compressed[T]) Layout() Layout { return m.raw.layout }
 
 // Shape returns the length of each axis: (batch..., rows, columns, dense...).
-func (m *Compressed[T]) Shape() []int { return slices.Clone(m.shape) }
+func (m *Compressed[T]) Shape() []int { return slices.Clone(m.raw.shape) }
 
 // Rank returns the number of axes.
-func (m *Compressed[T]) Rank() int { return len(m.shape) }
+func (m *Compressed[T]) Rank() int { return len(m.raw.shape) }
 
 // Dims returns the numbers of rows and columns.
-func (m *Compressed[T]) Dims() (rows, columns int) { return m.dims() }
+func (m *Compressed[T]) Dims() (rows, columns int) { return m.raw.dims() }
 
 // NNZ returns the number of stored entries over the whole batch. A block counts
 // as one entry.
-func (m *Compressed[T]) NNZ() int { return m.nnz() }
+func (m *Compressed[T]) NNZ() int { return m.raw.nnz() }
 
 // BlockSize returns the rows and columns of one block: 1 × 1 for CSR and CSC.
 func (m *Compressed[T]) BlockSize() (rows, columns int) {
-	return m.layout.orient(m.block[0], m.block[1])
+	return m.raw.layout.orient(m.raw.block[0], m.raw.block[1])
 }
 
 // BatchAxes returns the number of axes before the rows.
-func (m *Compressed[T]) BatchAxes() int { return m.batchAxes }
+func (m *Compressed[T]) BatchAxes() int { return m.raw.batchAxes }
 
 // SparseAxes returns 2, for the rows and the columns.
 func (m *Compressed[T]) SparseAxes() int { return 2 }
 
 // DenseAxes returns the number of axes after the columns.
-func (m *Compressed[T]) DenseAxes() int { return len(m.denseShape()) }
+func (m *Compressed[T]) DenseAxes() int { return len(m.raw.denseShape()) }
 
 // IndexBits returns the size of a stored index: 32 or 64.
-func (m *Compressed[T]) IndexBits() int { return m.patterns[0].IndexBits() }
+func (m *Compressed[T]) IndexBits() int { return m.raw.patterns[0].IndexBits() }
 
 // String describes the tensor in one line, without its entries.
-func (m *Compressed[T]) String() string {
+func (m *Compressed[T]) String() string { return m.raw.String() }
+
+func (e *erased) String() string {
 	entries, blocks := "entries", "blocks"
-	if m.nnz() == 1 {
+	if e.nnz() == 1 {
 		entries, blocks = "entry", "block"
 	}
-	if rows, columns := m.BlockSize(); m.layout.blocked() {
-		entries = fmt.Sprintf("%s of %d×%d", blocks, rows, columns)
+	if block := e.blockDims(); e.layout.blocked() {
+		entries = fmt.Sprintf("%s of %d×%d", blocks, block[0], block[1])
 	}
-	return fmt.Sprintf("%v %v %v, %d %s, on %v", m.layout, m.DType(), m.shape, m.nnz(), entries, m.Device())
+	return fmt.Sprintf("%v %v %v, %d %s, on %v", e.layout, e.values.Type, e.shape, e.nnz(), entries, e.values.Buffer.Device())
 }
 
 // DType returns the element type.
 func (m *Compressed[T]) DType() tensor.DType { return tensor.DTypeOf[T]() }
 
 // Device returns the device that holds the storage.
-func (m *Compressed[T]) Device() device.Device { return device.Device(m.values.Buffer.Device()) }
+func (m *Compressed[T]) Device() device.Device { return device.Device(m.raw.values.Buffer.Device()) }
 
 // Pattern returns the pattern of a matrix, or the one that a batch shares. It
 // is nil for a batch whose members have a pattern each.
 func (m *Compressed[T]) Pattern() *Pattern {
-	if !m.sharesPattern() {
+	if !m.raw.sharesPattern() {
 		return nil
 	}
-	return m.patterns[0]
+	return m.raw.patterns[0]
 }
 
 // Values returns a view of the stored values, with the shape (batch..., nnz,
 // [block rows, block columns], dense...). Where the members of a batch differ in
 // their numbers of entries they lie end to end, and one axis replaces the batch
 // axes and nnz.
-func (m *Compressed[T]) Values() *tensor.Dense[T] {
-	shape := m.entriesShape()
+func (m *Compressed[T]) Values() *tensor.Dense[T] { return asDense[T](m.raw.entries()) }
+
+func (e *erased) entries() backend.Array {
+	shape := e.entriesShape()
 	blockAxis := len(shape)
-	if m.layout.blocked() {
-		shape = append(shape, m.block[:]...)
+	if e.layout.blocked() {
+		shape = append(shape, e.block[:]...)
 	}
-	view := backend.RowMajor(m.values.Buffer, m.values.Type, m.values.Offset, append(shape, m.denseShape()...))
-	if m.layout == BSC {
+	view := backend.RowMajor(e.values.Buffer, e.values.Type, e.values.Offset, append(shape, e.denseShape()...))
+	if e.layout == BSC {
 		slices.Reverse(view.Shape[blockAxis : blockAxis+2])
 		slices.Reverse(view.Strides[blockAxis : blockAxis+2])
 	}
-	return (*tensor.Dense[T])(backend.As[T](view))
+	return view
 }
 
 // T returns the transpose as a view that shares the storage: a CSR matrix
 // becomes CSC, and so on. It does not conjugate.
-func (m *Compressed[T]) T() *Compressed[T] { return m.viewAs(m.transposed(), 0) }
+func (m *Compressed[T]) T() *Compressed[T] { return m.viewAs(m.raw.transposed(), 0) }
 
 // Free waits for running calls and releases the values, for this tensor and
 // every view of it; see [tensor.Dense.Free]. Where they are not on Go's heap, it
 // also releases the values that changes in place have left behind.
 func (m *Compressed[T]) Free() {
-	m.values.Buffer.Free()
+	m.raw.values.Buffer.Free()
 	for _, b := range m.retired {
 		b.Free()
 	}

@@ -16,21 +16,24 @@ import (
 // become entries. Memory follows the entries and the compressed axes. A GPU
 // cannot change the block size.
 func (m *Compressed[T]) ToLayout(ctx context.Context, layout Layout, opts ...lacuna.Option) (*Compressed[T], error) {
-	c := call.New(ctx, "sparse.Compressed.ToLayout", opts)
-	want, err := outlineStructure(c, layout, m.shape, m.DenseAxes(), blockSizeKey.Get(opts, m.blockDims()))
+	return restoreType[T](m.raw.toLayout(call.New(ctx, "sparse.Compressed.ToLayout", opts), layout, opts))
+}
+
+func (e *erased) toLayout(c call.Call, layout Layout, opts []lacuna.Option) (*erased, error) {
+	want, err := outlineStructure(c, layout, e.shape, len(e.denseShape()), blockSizeKey.Get(opts, e.blockDims()))
 	if err != nil {
 		return nil, err
 	}
-	hold := m.hold
-	if want.blockDims() == m.blockDims() {
-		hold = m.holdAnywhere
+	hold := e.hold
+	if want.blockDims() == e.blockDims() {
+		hold = e.holdAnywhere
 	}
 	release, err := hold(c)
 	if err != nil {
 		return nil, err
 	}
 	defer release()
-	return restoreType[T](m.erase().convertTo(c, want, indexBitsKey.Get(opts, 0), false))
+	return e.convertTo(c, want, indexBitsKey.Get(opts, 0), false)
 }
 
 // ToIndexBits returns a view that shares the values and has indices of 32 or 64
@@ -40,7 +43,7 @@ func (m *Compressed[T]) ToIndexBits(bits int, opts ...lacuna.Option) (*Compresse
 	if bits == 0 {
 		return nil, c.Errorf(fault.Invalid, "indices have 32 or 64 bits, not 0")
 	}
-	s, err := m.withIndexBits(c, bits)
+	s, err := m.raw.withIndexBits(c, bits)
 	if err != nil {
 		return nil, err
 	}

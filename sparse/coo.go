@@ -1,7 +1,6 @@
 package sparse
 
 import (
-	"context"
 	"fmt"
 	"slices"
 
@@ -23,6 +22,11 @@ import (
 // Memory follows the entries alone, and the product of the sparse axes' lengths
 // may pass 2^63. The coordinates are always in range and never change.
 type COO[T tensor.Element] struct {
+	raw erasedCOO
+}
+
+// erasedCOO is to COO what erased is to Compressed.
+type erasedCOO struct {
 	cooStructure
 	values backend.Array // of rank 1, contiguous, entry after entry
 }
@@ -67,7 +71,10 @@ func (s *cooStructure) check(c call.Call, values int) error {
 // sparse and the rest are dense; values holds the entries one after another,
 // each in row-major order.
 func NewCOO[T tensor.Element](shape []int, coords *Coords, values []T, opts ...lacuna.Option) (*COO[T], error) {
-	c := call.Plain("sparse.NewCOO", opts)
+	return copyCOO(call.Plain("sparse.NewCOO", opts), shape, coords, values, opts)
+}
+
+func copyCOO[T tensor.Element](c call.Call, shape []int, coords *Coords, values []T, opts []lacuna.Option) (*COO[T], error) {
 	if err := checkCOOShape(c, shape, coords.Rank()); err != nil {
 		return nil, err
 	}
@@ -79,7 +86,7 @@ func NewCOO[T tensor.Element](shape []int, coords *Coords, values []T, opts ...l
 	if s.coords, err = coords.list.clone(c, coords.list.isWide() && needsWide(s.sparseShape())); err != nil {
 		return nil, err
 	}
-	return copyCOO[T](c, backend.DeviceKey.Get(opts, backend.Device{}), adoptCOO(s, values))
+	return restoreCOO[T](adoptCOO(s, values).copyAs(c, backend.DeviceKey.Get(opts, backend.Device{}), element.Of[T]()))
 }
 
 // UnsafeCOO is NewCOO without the copies, for flat coordinates: those of the
@@ -102,163 +109,100 @@ func UnsafeCOO[T tensor.Element, I Index](shape []int, coords []I, values []T, o
 	if err := s.check(c, len(values)); err != nil {
 		return nil, err
 	}
-	return adoptCOO(s, values), nil
+	return restoreCOO[T](adoptCOO(s, values), nil)
 }
 
 // UnsafeCoords returns a tensor's own flat coordinates, which must not be
 // changed. It fails unless they are stored as I; see [COO.IndexBits].
 func UnsafeCoords[I Index, T tensor.Element](m *COO[T]) ([]I, error) {
-	if have, want := m.coords.indexType(), element.Of[I](); have != want {
+	if have, want := m.raw.coords.indexType(), element.Of[I](); have != want {
 		return nil, call.Plain("sparse.UnsafeCoords", nil).Errorf(fault.Invalid, "the coordinates are %v, not %v", have, want)
 	}
-	if m.coords.isWide() {
-		return memory.As[I](m.coords.wide), nil
+	if m.raw.coords.isWide() {
+		return memory.As[I](m.raw.coords.wide), nil
 	}
-	return memory.As[I](m.coords.narrow), nil
+	return memory.As[I](m.raw.coords.narrow), nil
+}
+
+// restoreCOO returns a new tensor, or passes an error on.
+func restoreCOO[T tensor.Element](e *erasedCOO, err error) (*COO[T], error) {
+	if err != nil {
+		return nil, err
+	}
+	return &COO[T]{*e}, nil
 }
 
 // adoptCOO joins a structure with its values on Go's heap.
-func adoptCOO[T tensor.Element](s cooStructure, values []T) *COO[T] {
-	return &COO[T]{s, backend.RowMajor(backend.WrapHost(values), element.Of[T](), 0, []int{len(values)})}
+func adoptCOO[T tensor.Element](s cooStructure, values []T) *erasedCOO {
+	return &erasedCOO{s, flatArray(backend.WrapHost(values), element.Of[T]())}
 }
 
 // makeCOO returns a tensor on the CPU device d whose values fill has written.
-func makeCOO[T tensor.Element](c call.Call, d backend.Device, s cooStructure, fill func([]T) error) (*COO[T], error) {
+func makeCOO(c call.Call, d backend.Device, t element.Type, s cooStructure, fill func(*backend.Array) error) (*erasedCOO, error) {
 	count, err := backend.Count(c, []int{s.coords.count, s.entrySize()})
 	if err != nil {
 		return nil, err
 	}
-	flat, err := backend.NewArray(c, d, element.Of[T](), []int{count})
+	values, err := filledArray(c, d, t, []int{count}, fill)
 	if err != nil {
 		return nil, err
 	}
-	if err := fill(backend.Slice[T](flat.Buffer)); err != nil {
-		flat.Buffer.Free()
-		return nil, err
-	}
-	return &COO[T]{s, flat}, nil
+	return &erasedCOO{s, values}, nil
 }
 
-// host returns the values of a tensor that is held on the CPU.
-func (m *COO[T]) host() []T { return backend.Host[T](&m.values) }
+func (e *erasedCOO) device() backend.Device { return e.values.Buffer.Device() }
 
-func (m *COO[T]) device() backend.Device { return m.values.Buffer.Device() }
+// hold keeps e from being freed until release. It fails unless e is on the CPU.
+func (e *erasedCOO) hold(c call.Call) error { return backend.HoldOnHost(c, e.values.Buffer) }
 
-// onHost runs the operation op while m is held on the CPU.
-func onHost[T tensor.Element, R any](
-	ctx context.Context, op string, opts []lacuna.Option, m *COO[T], do func(call.Call) (*R, error),
-) (*R, error) {
-	c := call.New(ctx, op, opts)
-	if err := backend.HoldOnHost(c, m.values.Buffer); err != nil {
-		return nil, err
-	}
-	defer backend.Release(m.values.Buffer)
-	return do(c)
-}
+func (e *erasedCOO) release() { backend.Release(e.values.Buffer) }
+
+// words returns the 32-bit words that n values take.
+func (e *erasedCOO) words(n int) int { return n * e.values.Type.Size() / 4 }
 
 // Shape returns the length of each axis: (sparse..., dense...).
-func (m *COO[T]) Shape() []int { return slices.Clone(m.shape) }
+func (m *COO[T]) Shape() []int { return slices.Clone(m.raw.shape) }
 
 // Rank returns the number of axes.
-func (m *COO[T]) Rank() int { return len(m.shape) }
+func (m *COO[T]) Rank() int { return len(m.raw.shape) }
 
 // SparseAxes returns the number of leading axes that have coordinates.
-func (m *COO[T]) SparseAxes() int { return m.coords.rank }
+func (m *COO[T]) SparseAxes() int { return m.raw.coords.rank }
 
 // DenseAxes returns the number of trailing axes that are stored in full.
-func (m *COO[T]) DenseAxes() int { return len(m.shape) - m.coords.rank }
+func (m *COO[T]) DenseAxes() int { return len(m.raw.shape) - m.raw.coords.rank }
 
 // NNZ returns the number of stored entries, counting every repeat.
-func (m *COO[T]) NNZ() int { return m.coords.count }
+func (m *COO[T]) NNZ() int { return m.raw.coords.count }
 
 // IndexBits returns the size of a stored coordinate: 32 or 64.
-func (m *COO[T]) IndexBits() int { return 8 * m.coords.indexType().Size() }
+func (m *COO[T]) IndexBits() int { return 8 * m.raw.coords.indexType().Size() }
 
 // String describes the tensor in one line, without its entries.
-func (m *COO[T]) String() string {
-	return fmt.Sprintf("COO %v %v, %d entries, on %v", m.DType(), m.shape, m.coords.count, m.Device())
+func (m *COO[T]) String() string { return m.raw.String() }
+
+func (e *erasedCOO) String() string {
+	return fmt.Sprintf("COO %v %v, %d entries, on %v", e.values.Type, e.shape, e.coords.count, e.device())
 }
 
 // DType returns the element type.
 func (m *COO[T]) DType() tensor.DType { return tensor.DTypeOf[T]() }
 
 // Device returns the device that holds the values.
-func (m *COO[T]) Device() device.Device { return device.Device(m.device()) }
+func (m *COO[T]) Device() device.Device { return device.Device(m.raw.device()) }
 
 // Coords returns the coordinates in constant time. The list copies itself
 // before its first change, so nothing done to it affects the tensor.
-func (m *COO[T]) Coords() *Coords { return &Coords{list: m.coords, most: -1, borrowed: true} }
+func (m *COO[T]) Coords() *Coords { return &Coords{list: m.raw.coords, most: -1, borrowed: true} }
 
 // Values returns a view of the stored values, with the shape (nnz, dense...).
-func (m *COO[T]) Values() *tensor.Dense[T] { return (*tensor.Dense[T])(backend.As[T](m.entries())) }
+func (m *COO[T]) Values() *tensor.Dense[T] { return asDense[T](m.raw.entries()) }
 
-func (m *COO[T]) entries() backend.Array {
-	shape := append([]int{m.coords.count}, m.denseShape()...)
-	return backend.RowMajor(m.values.Buffer, m.values.Type, m.values.Offset, shape)
+func (e *erasedCOO) entries() backend.Array {
+	shape := append([]int{e.coords.count}, e.denseShape()...)
+	return backend.RowMajor(e.values.Buffer, e.values.Type, e.values.Offset, shape)
 }
 
 // Free waits for running calls and releases the values, for this tensor and
 // every view of them; see [tensor.Dense.Free].
-func (m *COO[T]) Free() { m.values.Buffer.Free() }
-
-// IsCoalesced reports whether the entries are in lexicographic order with no
-// repeats. It reads the coordinates up to the first that are not.
-func (m *COO[T]) IsCoalesced() bool {
-	return m.coords.firstDescent(axesUpTo(m.coords.rank), true, 0, m.coords.count) == m.coords.count
-}
-
-// Coalesce returns the tensor with its entries in lexicographic order, and each
-// set of repeats summed in the order given. Zeros stay stored. Time and memory
-// are linear in the entries.
-func (m *COO[T]) Coalesce(ctx context.Context, opts ...lacuna.Option) (*COO[T], error) {
-	return onHost(ctx, "sparse.COO.Coalesce", opts, m, func(c call.Call) (*COO[T], error) {
-		return m.merge(c, m.device(), axesUpTo(m.coords.rank))
-	})
-}
-
-// merge returns on d the coalesced tensor that has the given sparse axes of m,
-// and sums over the others.
-func (m *COO[T]) merge(c call.Call, d backend.Device, axes []int) (*COO[T], error) {
-	return m.mergeWith(c, d, axes, sumGroups[T])
-}
-
-// mergeWith is merge with another way to add.
-func (m *COO[T]) mergeWith(
-	c call.Call, d backend.Device, axes []int, sum func(c call.Call, dst, src []T, g *grouping, size int) error,
-) (*COO[T], error) {
-	g, err := m.coords.groupBy(c, axes)
-	if err != nil {
-		return nil, err
-	}
-	s := cooStructure{append(pickAxes(m.shape, axes), m.denseShape()...), g.coords}
-	return makeCOO(c, d, s, func(dst []T) error { return sum(c, dst, m.host(), g, m.entrySize()) })
-}
-
-// pickAxes returns the numbers that belong to the given axes.
-func pickAxes(numbers, axes []int) []int {
-	picked := make([]int, len(axes))
-	for i, axis := range axes {
-		picked[i] = numbers[axis]
-	}
-	return picked
-}
-
-// sumGroups writes the sum of each group's entries, which have size values. A
-// lone entry keeps its bits.
-func sumGroups[T tensor.Element](c call.Call, dst, src []T, g *grouping, size int) error {
-	if g.starts == nil {
-		return gatherEntries(c, dst, src, g.order, size)
-	}
-	return c.Ranges(g.coords.count, g.grain(size), func(_, first, end int) {
-		for group := first; group < end; group++ {
-			lo, hi := g.span(group)
-			sum := dst[group*size:][:size]
-			copy(sum, src[entryAt(g.order, lo)*size:])
-			for i := lo + 1; i < hi; i++ {
-				for j, v := range src[entryAt(g.order, i)*size:][:size] {
-					sum[j] += v
-				}
-			}
-		}
-	})
-}
+func (m *COO[T]) Free() { m.raw.values.Buffer.Free() }

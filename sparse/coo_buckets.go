@@ -86,41 +86,51 @@ func dealEntries[T tensor.Element, I, K Index](p *bucketPlan, keys []K, dst []T,
 	}
 }
 
-// compressBuckets carries out a plan for the held matrix m.
-func (m *COO[T]) compressBuckets(c call.Call, p *bucketPlan, layout Layout, index element.Type) (*Compressed[T], error) {
+// compressBuckets carries out a plan for a held matrix.
+func (e *erasedCOO) compressBuckets(c call.Call, p *bucketPlan, layout Layout, index element.Type) (*erased, error) {
 	var pattern *Pattern
-	dealt, err := makeCOO(c, m.device(), m.cooStructure, func(values []T) (err error) {
-		if index == element.Int32 && p.lowBits <= 32 {
-			pattern, err = sortBuckets[T, int32](c, p, m, values)
-			return err
-		}
-		if pattern, err = sortBuckets[T, int64](c, p, m, values); err == nil && index == element.Int32 {
-			pointers, indices := arrays[int64](pattern)
-			pattern, err = convertPattern[int32](c, p.width, pointers, indices)
-		}
+	dealt, err := makeCOO(c, e.device(), e.values.Type, e.cooStructure, func(values *backend.Array) (err error) {
+		pattern, err = bucketSorts[e.values.Type](c, p, e, values, index)
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	s := matrixStructure(layout, pattern)
-	if !wastesMemory(pattern.nnz, m.coords.count) {
-		return adoptArray[T](s, backend.RowMajor(dealt.values.Buffer, m.values.Type, 0, []int{pattern.nnz})), nil
+	out := &erased{matrixStructure(layout, pattern), backend.RowMajor(dealt.values.Buffer, e.values.Type, 0, []int{pattern.nnz})}
+	if !wastesMemory(pattern.nnz, e.coords.count) {
+		return out, nil
 	}
-	defer dealt.Free()
-	out, err := allocateValues[T](c, m.device(), s)
-	if err == nil {
-		copy(backend.Host[T](&out.values), dealt.host())
+	defer dealt.values.Buffer.Free()
+	return out.copyTo(c, e.device())
+}
+
+var bucketSorts = [...]func(call.Call, *bucketPlan, *erasedCOO, *backend.Array, element.Type) (*Pattern, error){
+	element.Float32: sortValues[float32], element.Float64: sortValues[float64],
+	element.Int32: sortValues[int32], element.Int64: sortValues[int64],
+	element.Complex64: sortValues[complex64], element.Complex128: sortValues[complex128],
+}
+
+// sortValues is sortBuckets with the narrowest keys that will do.
+func sortValues[T tensor.Element](
+	c call.Call, p *bucketPlan, e *erasedCOO, values *backend.Array, index element.Type,
+) (*Pattern, error) {
+	if index == element.Int32 && p.lowBits <= 32 {
+		return sortBuckets[T, int32](c, p, e, backend.Host[T](values))
 	}
-	return out, err
+	pattern, err := sortBuckets[T, int64](c, p, e, backend.Host[T](values))
+	if err != nil || index == element.Int64 {
+		return pattern, err
+	}
+	pointers, indices := arrays[int64](pattern)
+	return convertPattern[int32](c, p.width, pointers, indices)
 }
 
 // wastesMemory reports whether repeats left so much of an array unused that it
 // is worth a copy.
 func wastesMemory(used, allocated int) bool { return used < allocated-allocated/4 }
 
-// sortBuckets returns the pattern of m, and writes its values at the start of values.
-func sortBuckets[T tensor.Element, K Index](c call.Call, p *bucketPlan, m *COO[T], values []T) (*Pattern, error) {
+// sortBuckets returns the pattern of e, and writes its values at the start of values.
+func sortBuckets[T tensor.Element, K Index](c call.Call, p *bucketPlan, e *erasedCOO, values []T) (*Pattern, error) {
 	pointers, err := call.Raw[K](c, p.lines+1)
 	if err != nil {
 		return nil, err
@@ -129,9 +139,9 @@ func sortBuckets[T tensor.Element, K Index](c call.Call, p *bucketPlan, m *COO[T
 	if err != nil {
 		return nil, err
 	}
-	src := m.host()
+	src := backend.Host[T](&e.values)
 	err = p.Place(c, func(lo, hi int, next []int) {
-		if l := &m.coords; l.isWide() {
+		if l := &e.coords; l.isWide() {
 			dealEntries(p, keys, values, l.wide[2*lo:2*hi], src[lo:hi], next)
 		} else {
 			dealEntries(p, keys, values, l.narrow[2*lo:2*hi], src[lo:hi], next)

@@ -22,78 +22,79 @@ import (
 // Time and memory are linear in the entries and the compressed axis. Entries
 // that are in the layout's order already are not sorted again.
 func (m *COO[T]) ToCompressed(ctx context.Context, layout Layout, opts ...lacuna.Option) (*Compressed[T], error) {
-	return onHost(ctx, "sparse.COO.ToCompressed", opts, m, func(c call.Call) (*Compressed[T], error) {
-		return m.toCompressed(c, layout, opts)
-	})
+	return restoreType[T](m.raw.toCompressed(call.New(ctx, "sparse.COO.ToCompressed", opts), layout, opts))
 }
 
-func (m *COO[T]) toCompressed(c call.Call, layout Layout, opts []lacuna.Option) (*Compressed[T], error) {
-	want, err := outlineStructure(c, layout, m.shape, m.DenseAxes(), blockSizeKey.Get(opts, [2]int{1, 1}))
+func (e *erasedCOO) toCompressed(c call.Call, layout Layout, opts []lacuna.Option) (*erased, error) {
+	if err := e.hold(c); err != nil {
+		return nil, err
+	}
+	defer e.release()
+	want, err := outlineStructure(c, layout, e.shape, len(e.denseShape()), blockSizeKey.Get(opts, [2]int{1, 1}))
 	if err != nil {
 		return nil, err
 	}
 	bits := indexBitsKey.Get(opts, 0)
 	if !layout.blocked() {
-		return m.compress(c, want, bits)
+		return e.compress(c, want, bits)
 	}
 	unblocked := want
 	unblocked.layout, unblocked.block = CSR, [2]int{1, 1}
 	if layout.byColumn() {
 		unblocked.layout = CSC
 	}
-	scalars, err := m.compress(c, unblocked, 0)
+	scalars, err := e.compress(c, unblocked, 0)
 	if err != nil {
 		return nil, err
 	}
-	defer scalars.Free()
+	defer scalars.values.Buffer.Free()
 	if bits == 0 { // The blocks may fit in fewer bits than the scalars did.
 		lines, width := want.grid()
 		indexType, _ := chooseIndexType(c, 0, lines, width, scalars.nnz())
 		bits = 8 * indexType.Size()
 	}
-	blocks, err := scalars.ToLayout(c.Context(), layout, append(slices.Clip(opts), IndexBits(bits))...)
-	return blocks, c.Wrap(err)
+	return scalars.convertTo(c, want, bits, false)
 }
 
-// compress fills the outline of a CSR or CSC tensor with the entries of m, which is held.
-func (m *COO[T]) compress(c call.Call, s structure, bits int) (*Compressed[T], error) {
+// compress fills the outline of a CSR or CSC tensor with the entries of e, which is held.
+func (e *erasedCOO) compress(c call.Call, s structure, bits int) (*erased, error) {
 	layout, batchAxes := s.layout, s.batchAxes
-	axes := axesUpTo(m.coords.rank)
+	axes := axesUpTo(e.coords.rank)
 	axes[batchAxes], axes[batchAxes+1] = layout.orient(batchAxes, batchAxes+1)
-	indexType, err := chooseIndexType(c, bits, m.shape[batchAxes], m.shape[batchAxes+1], m.coords.count)
+	indexType, err := chooseIndexType(c, bits, e.shape[batchAxes], e.shape[batchAxes+1], e.coords.count)
 	if err != nil {
 		return nil, err
 	}
-	sorted, err := m.coords.ascends(c, axes, true)
+	sorted, err := e.coords.ascends(c, axes, true)
 	if err != nil {
 		return nil, err
 	}
-	if !sorted && len(m.shape) == 2 {
-		plan, err := planBuckets(c, &m.cooStructure, layout)
+	if !sorted && len(e.shape) == 2 {
+		plan, err := planBuckets(c, &e.cooStructure, layout)
 		if err != nil {
 			return nil, err
 		}
 		if plan != nil {
-			return m.compressBuckets(c, plan, layout, indexType)
+			return e.compressBuckets(c, plan, layout, indexType)
 		}
 	}
 
-	var own *COO[T]
+	var own *erasedCOO
 	if sorted {
-		own, err = copyCOO[T](c, m.device(), m)
+		own, err = e.copyAs(c, e.device(), e.values.Type)
 	} else {
-		own, err = m.merge(c, m.device(), axes)
-		axes = axesUpTo(m.coords.rank)
+		own, err = e.merge(c, e.device(), axes)
+		axes = axesUpTo(e.coords.rank)
 	}
 	if err != nil {
 		return nil, err
 	}
 	patterns, err := own.patterns(c, indexType, axes[batchAxes], axes[batchAxes+1])
 	if err != nil {
-		own.Free()
+		own.values.Buffer.Free()
 		return nil, err
 	}
-	return adoptArray[T](s.withPatterns(patterns...), own.values), nil
+	return &erased{s.withPatterns(patterns...), own.values}, nil
 }
 
 // patterns returns the pattern of each member of a batch whose entries

@@ -13,20 +13,21 @@ import (
 )
 
 // foldDense returns, on Go's heap, the tensor of structure s in which each line
-// along a dense axis of m has become width values. These start at zero; fold adds
+// along a dense axis of e has become width values. These start at zero; fold adds
 // to a run of them the values at one index along the axis.
-func (m *COO[T]) foldDense(
-	c call.Call, s cooStructure, axis, width int, fold func(sums, terms []T, index int),
-) (*COO[T], error) {
+func foldDense[T tensor.Element](
+	c call.Call, e *erasedCOO, s cooStructure, axis, width int, fold func(sums, terms []T, index int),
+) (*erasedCOO, error) {
 	if err := checkCOOShape(c, s.shape, s.coords.rank); err != nil {
 		return nil, err
 	}
-	return makeCOO(c, backend.Device{}, s, func(dst []T) error {
+	return makeCOO(c, backend.Device{}, e.values.Type, s, func(out *backend.Array) error {
+		dst := backend.Host[T](out)
 		if len(dst) == 0 {
 			return nil
 		}
-		inner, _ := memory.Product(m.shape[axis+1:]...)
-		src, length, run := m.host(), m.shape[axis], inner*width
+		inner, _ := memory.Product(e.shape[axis+1:]...)
+		src, length, run := backend.Host[T](&e.values), e.shape[axis], inner*width
 		return c.Ranges(len(dst)/run, grainOf(length*run), func(_, lo, hi int) {
 			clear(dst[lo*run : hi*run])
 			for outer := lo; outer < hi; outer++ {
@@ -38,7 +39,7 @@ func (m *COO[T]) foldDense(
 	})
 }
 
-// TensorDot multiplies a tensor by a dense matrix along one of its axes, whose
+// TensorDot multiplies a COO tensor by a dense matrix along one of its axes, whose
 // length must be the matrix's number of rows. The result lacks that axis, and
 // has the matrix's columns as a new last, dense axis:
 //
@@ -49,8 +50,10 @@ func (m *COO[T]) foldDense(
 func TensorDot[T tensor.Element](
 	ctx context.Context, a *COO[T], axis int, b *tensor.Dense[T], opts ...lacuna.Option,
 ) (*COO[T], error) {
-	c := call.New(ctx, "sparse.TensorDot", opts)
-	matrix := denseArray(b)
+	return restoreCOO[T](tensorDot[T](call.New(ctx, "sparse.TensorDot", opts), &a.raw, axis, denseArray(b)))
+}
+
+func tensorDot[T tensor.Element](c call.Call, a *erasedCOO, axis int, matrix *backend.Array) (*erasedCOO, error) {
 	if err := backend.HoldOnHost(c, a.values.Buffer, matrix.Buffer); err != nil {
 		return nil, err
 	}
@@ -67,9 +70,9 @@ func TensorDot[T tensor.Element](
 		return nil, err
 	}
 	width, rank := matrix.Shape[1], a.coords.rank
-	shape := append(withoutAxis(a.shape, axis), width)
+	shape := append(strided.WithoutAxis(a.shape, axis), width)
 	if axis >= rank {
-		products, err := a.foldDense(c, cooStructure{shape, a.coords}, axis, width, func(sums, terms []T, index int) {
+		products, err := foldDense(c, a, cooStructure{shape, a.coords}, axis, width, func(sums, terms []T, index int) {
 			addOuter(sums, terms, rows[index*width:][:width])
 		})
 		if err != nil {
@@ -81,12 +84,13 @@ func TensorDot[T tensor.Element](
 	if err := checkCOOShape(c, shape, rank-1); err != nil {
 		return nil, err
 	}
-	g, err := a.coords.groupBy(c, withoutAxis(axesUpTo(rank), axis))
+	g, err := a.coords.groupBy(c, strided.WithoutAxis(axesUpTo(rank), axis))
 	if err != nil {
 		return nil, err
 	}
-	src, size := a.host(), a.entrySize()
-	return makeCOO(c, a.device(), cooStructure{shape, g.coords}, func(dst []T) error {
+	src, size := backend.Host[T](&a.values), a.entrySize()
+	return makeCOO(c, a.device(), a.values.Type, cooStructure{shape, g.coords}, func(out *backend.Array) error {
+		dst := backend.Host[T](out)
 		return c.Ranges(g.coords.count, g.grain(size*width), func(_, first, end int) {
 			for group := first; group < end; group++ {
 				sums := dst[group*size*width:][:size*width]

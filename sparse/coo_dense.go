@@ -13,32 +13,31 @@ import (
 
 // ToDense returns the tensor with every element stored, and repeats summed.
 func (m *COO[T]) ToDense(ctx context.Context, opts ...lacuna.Option) (*tensor.Dense[T], error) {
-	return onHost(ctx, "sparse.COO.ToDense", opts, m, func(c call.Call) (*tensor.Dense[T], error) {
-		out, err := backend.NewArray(c, m.device(), m.values.Type, m.shape)
-		if err != nil {
-			return nil, err
-		}
-		if err := m.scatter(c, &out); err != nil {
-			out.Buffer.Free()
-			return nil, err
-		}
-		return (*tensor.Dense[T])(backend.As[T](out)), nil
-	})
+	return restoreDense[T](m.raw.toDense(call.New(ctx, "sparse.COO.ToDense", opts)))
 }
 
-func (m *COO[T]) scatter(c call.Call, out *backend.Array) error {
-	if err := backend.Fill[T](c, out, 0); err != nil {
+func (e *erasedCOO) toDense(c call.Call) (backend.Array, error) {
+	if err := e.hold(c); err != nil {
+		return backend.Array{}, err
+	}
+	defer e.release()
+	return filledArray(c, e.device(), e.values.Type, e.shape, func(out *backend.Array) error { return e.scatter(c, out) })
+}
+
+func (e *erasedCOO) scatter(c call.Call, out *backend.Array) error {
+	dst := hostWords(out)
+	if err := clearWords(c, dst); err != nil {
 		return err
 	}
 	// With repeats gone, threads cannot meet and a lone value keeps its bits.
-	m, err := m.coalesced(c)
+	e, err := e.coalesced(c)
 	if err != nil {
 		return err
 	}
-	dst, src, size := backend.Host[T](out), m.host(), m.entrySize()
-	return c.Ranges(m.coords.count, grainOf(size), func(_, lo, hi int) {
+	src, size, strides := hostWords(&e.values), e.words(e.entrySize()), out.Strides[:e.coords.rank]
+	return c.Ranges(e.coords.count, grainOf(size), func(_, lo, hi int) {
 		for entry := lo; entry < hi; entry++ {
-			copy(dst[m.coords.offset(entry, out.Strides[:m.coords.rank]):], src[entry*size:][:size])
+			moveCell(dst[e.words(e.coords.offset(entry, strides)):], src[entry*size:], size)
 		}
 	})
 }
@@ -47,7 +46,7 @@ func (m *COO[T]) scatter(c call.Call, out *backend.Array) error {
 // With the option [DenseAxes] it keeps each entry that has such an element.
 func COOFromDense[T tensor.Element](ctx context.Context, d *tensor.Dense[T], opts ...lacuna.Option) (*COO[T], error) {
 	c := call.New(ctx, "sparse.COOFromDense", opts)
-	a := (*backend.Typed[T])(d).Array()
+	a := denseArray(d)
 	if err := backend.HoldOnHost(c, a.Buffer); err != nil {
 		return nil, err
 	}
@@ -76,9 +75,9 @@ func COOFromDense[T tensor.Element](ctx context.Context, d *tensor.Dense[T], opt
 	if err != nil {
 		return nil, err
 	}
-	return makeCOO(c, a.Buffer.Device(), cooStructure{a.Shape, coords}, func(dst []T) error {
-		return gatherEntries(c, dst, src, places, size)
-	})
+	return restoreCOO[T](makeCOO(c, a.Buffer.Device(), a.Type, cooStructure{a.Shape, coords}, func(dst *backend.Array) error {
+		return gatherEntries(c, backend.Host[T](dst), src, places, size)
+	}))
 }
 
 // rowMajorValues returns the elements of an array that is held on the CPU, as a

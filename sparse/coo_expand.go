@@ -14,21 +14,24 @@ import (
 // stored; for CSR that is coalesced. Batch axes become sparse axes, and every
 // place in a block becomes an entry, zero or not.
 func (m *Compressed[T]) ToCOO(ctx context.Context, opts ...lacuna.Option) (*COO[T], error) {
-	c := call.New(ctx, "sparse.Compressed.ToCOO", opts)
-	release, err := m.hold(c)
+	return restoreCOO[T](m.raw.toCOO(call.New(ctx, "sparse.Compressed.ToCOO", opts)))
+}
+
+func (e *erased) toCOO(c call.Call) (*erasedCOO, error) {
+	release, err := e.hold(c)
 	if err != nil {
 		return nil, err
 	}
 	defer release()
-	coords, err := m.coordinates(c)
+	coords, err := e.coordinates(c)
 	if err != nil {
 		return nil, err
 	}
-	values, err := backend.Clone(c, m.values.Buffer.Device(), m.values.Type, &m.values)
+	values, err := backend.Clone(c, e.values.Buffer.Device(), e.values.Type, &e.values)
 	if err != nil {
 		return nil, err
 	}
-	return &COO[T]{cooStructure{m.shape, coords}, values}, nil
+	return &erasedCOO{cooStructure{e.shape, coords}, values}, nil
 }
 
 // coordinates returns the index of each place of each entry, as they are stored.

@@ -6,8 +6,8 @@ import (
 	"sort"
 
 	"github.com/lacuna-sparse/lacuna"
+	"github.com/lacuna-sparse/lacuna/internal/backend"
 	"github.com/lacuna-sparse/lacuna/internal/call"
-	"github.com/lacuna-sparse/lacuna/internal/fault"
 	"github.com/lacuna-sparse/lacuna/internal/memory"
 	"github.com/lacuna-sparse/lacuna/internal/strided"
 )
@@ -15,53 +15,53 @@ import (
 // Select returns a copy of the part of m at one index along an axis, without
 // that axis. It reads every entry, and keeps their order.
 func (m *COO[T]) Select(ctx context.Context, axis, index int, opts ...lacuna.Option) (*COO[T], error) {
-	return onHost(ctx, "sparse.COO.Select", opts, m, func(c call.Call) (*COO[T], error) {
-		if err := m.checkIndices(c, axis, index); err != nil {
-			return nil, err
-		}
-		out, err := m.slice(c, axis, index, 1)
-		if err != nil {
-			return nil, err
-		}
-		out.shape = withoutAxis(out.shape, axis)
-		if rank := m.coords.rank; axis < rank {
-			out.coords, err = out.coords.gather(c, nil, withoutAxis(axesUpTo(rank), axis), needsWide(out.shape[:rank-1]))
-		}
-		if err != nil {
-			out.Free()
-			return nil, err
-		}
-		return out, nil
-	})
+	return restoreCOO[T](m.raw.selectAt(call.New(ctx, "sparse.COO.Select", opts), axis, index))
 }
 
-func (s *cooStructure) checkIndices(c call.Call, axis int, indices ...int) error {
-	if err := strided.CheckAxes(c, s.shape, axis); err != nil {
-		return err
+func (e *erasedCOO) selectAt(c call.Call, axis, index int) (*erasedCOO, error) {
+	if err := e.hold(c); err != nil {
+		return nil, err
 	}
-	for _, index := range indices {
-		if index < 0 || index >= s.shape[axis] {
-			return c.Errorf(fault.Invalid, "index %d is out of range for axis %d of shape %v", index, axis, s.shape)
-		}
+	defer e.release()
+	if err := strided.CheckIndices(c, e.shape, axis, index); err != nil {
+		return nil, err
 	}
-	return nil
+	out, err := e.slice(c, axis, index, 1)
+	if err != nil {
+		return nil, err
+	}
+	out.shape = strided.WithoutAxis(out.shape, axis)
+	if rank := e.coords.rank; axis < rank {
+		out.coords, err = out.coords.gather(c, nil, strided.WithoutAxis(axesUpTo(rank), axis), needsWide(out.shape[:rank-1]))
+	}
+	if err != nil {
+		out.values.Buffer.Free()
+		return nil, err
+	}
+	return out, nil
 }
 
 // Slice returns a copy of size indices along an axis, from start on. It reads
 // every entry, and keeps their order.
 func (m *COO[T]) Slice(ctx context.Context, axis, start, size int, opts ...lacuna.Option) (*COO[T], error) {
-	return onHost(ctx, "sparse.COO.Slice", opts, m, func(c call.Call) (*COO[T], error) {
-		if err := strided.CheckSlice(c, m.shape, axis, start, size); err != nil {
-			return nil, err
-		}
-		return m.slice(c, axis, start, size)
-	})
+	return restoreCOO[T](m.raw.checkedSlice(call.New(ctx, "sparse.COO.Slice", opts), axis, start, size))
 }
 
-func (m *COO[T]) slice(c call.Call, axis, start, size int) (*COO[T], error) {
-	l := &m.coords
+func (e *erasedCOO) checkedSlice(c call.Call, axis, start, size int) (*erasedCOO, error) {
+	if err := e.hold(c); err != nil {
+		return nil, err
+	}
+	defer e.release()
+	if err := strided.CheckSlice(c, e.shape, axis, start, size); err != nil {
+		return nil, err
+	}
+	return e.slice(c, axis, start, size)
+}
+
+func (e *erasedCOO) slice(c call.Call, axis, start, size int) (*erasedCOO, error) {
+	l := &e.coords
 	if axis >= l.rank {
-		return m.takeDense(c, axis, size, func(i int) int { return start + i })
+		return e.takeDense(c, axis, size, func(i int) int { return start + i })
 	}
 	entries, err := listEntries(c, l.count, func(dst []int, lo, hi int) []int {
 		for entry := lo; entry < hi; entry++ {
@@ -74,26 +74,32 @@ func (m *COO[T]) slice(c call.Call, axis, start, size int) (*COO[T], error) {
 	if err != nil {
 		return nil, err
 	}
-	return m.takeEntries(c, axis, size, entries, func(i int) int { return l.at(entries[i], axis) - start })
+	return e.takeEntries(c, axis, size, entries, func(i int) int { return l.at(entries[i], axis) - start })
 }
 
 // Gather returns the tensor whose index i along an axis is a copy of index
 // indices[i] of m. The indices may come in any order, and repeat. Each entry
 // costs a binary search among them, whatever the axis's length.
 func (m *COO[T]) Gather(ctx context.Context, axis int, indices []int, opts ...lacuna.Option) (*COO[T], error) {
-	return onHost(ctx, "sparse.COO.Gather", opts, m, func(c call.Call) (*COO[T], error) {
-		if err := m.checkIndices(c, axis, indices...); err != nil {
-			return nil, err
-		}
-		if axis >= m.coords.rank {
-			return m.takeDense(c, axis, len(indices), func(i int) int { return indices[i] })
-		}
-		entries, places, err := m.coords.join(c, axis, indices)
-		if err != nil {
-			return nil, err
-		}
-		return m.takeEntries(c, axis, len(indices), entries, func(i int) int { return places[i] })
-	})
+	return restoreCOO[T](m.raw.gather(call.New(ctx, "sparse.COO.Gather", opts), axis, indices))
+}
+
+func (e *erasedCOO) gather(c call.Call, axis int, indices []int) (*erasedCOO, error) {
+	if err := e.hold(c); err != nil {
+		return nil, err
+	}
+	defer e.release()
+	if err := strided.CheckIndices(c, e.shape, axis, indices...); err != nil {
+		return nil, err
+	}
+	if axis >= e.coords.rank {
+		return e.takeDense(c, axis, len(indices), func(i int) int { return indices[i] })
+	}
+	entries, places, err := e.coords.join(c, axis, indices)
+	if err != nil {
+		return nil, err
+	}
+	return e.takeEntries(c, axis, len(indices), entries, func(i int) int { return places[i] })
 }
 
 // join returns each pair of an entry and a place in indices that holds the
@@ -139,12 +145,12 @@ func (l *coordList) join(c call.Call, axis int, indices []int) (entries, places 
 
 // takeEntries copies entries into a tensor in which a sparse axis has a new
 // length, and the i-th of them has coordinate(i) along it.
-func (m *COO[T]) takeEntries(c call.Call, axis, length int, entries []int, coordinate func(int) int) (*COO[T], error) {
-	s := cooStructure{shape: slices.Clone(m.shape)}
+func (e *erasedCOO) takeEntries(c call.Call, axis, length int, entries []int, coordinate func(int) int) (*erasedCOO, error) {
+	s := cooStructure{shape: slices.Clone(e.shape)}
 	s.shape[axis] = length
-	rank := m.coords.rank
+	rank := e.coords.rank
 	var err error
-	if s.coords, err = m.coords.gather(c, entries, axesUpTo(rank), needsWide(s.shape[:rank])); err != nil {
+	if s.coords, err = e.coords.gather(c, entries, axesUpTo(rank), needsWide(s.shape[:rank])); err != nil {
 		return nil, err
 	}
 	err = c.Ranges(len(entries), coordGrain, func(_, lo, hi int) {
@@ -155,23 +161,25 @@ func (m *COO[T]) takeEntries(c call.Call, axis, length int, entries []int, coord
 	if err != nil {
 		return nil, err
 	}
-	return makeCOO(c, m.device(), s, func(dst []T) error { return gatherEntries(c, dst, m.host(), entries, m.entrySize()) })
+	return makeCOO(c, e.device(), e.values.Type, s, func(dst *backend.Array) error {
+		return gatherEntries(c, hostWords(dst), hostWords(&e.values), entries, e.words(e.entrySize()))
+	})
 }
 
-// takeDense returns m with a new length for a dense axis, whose index i is a
+// takeDense returns e with a new length for a dense axis, whose index i is a
 // copy of index source(i).
-func (m *COO[T]) takeDense(c call.Call, axis, length int, source func(int) int) (*COO[T], error) {
-	s := cooStructure{slices.Clone(m.shape), m.coords}
+func (e *erasedCOO) takeDense(c call.Call, axis, length int, source func(int) int) (*erasedCOO, error) {
+	s := cooStructure{slices.Clone(e.shape), e.coords}
 	s.shape[axis] = length
 	if err := checkCOOShape(c, s.shape, s.coords.rank); err != nil {
 		return nil, err
 	}
-	inner, _ := memory.Product(m.shape[axis+1:]...)
-	return makeCOO(c, m.device(), s, func(dst []T) error {
-		src := m.host()
+	inner, _ := memory.Product(e.shape[axis+1:]...)
+	return makeCOO(c, e.device(), e.values.Type, s, func(out *backend.Array) error {
+		dst, src, inner := hostWords(out), hostWords(&e.values), e.words(inner)
 		return c.Ranges(len(dst)/max(inner, 1), grainOf(inner), func(_, lo, hi int) {
 			for run := lo; run < hi; run++ {
-				copy(dst[run*inner:][:inner], src[(run/length*m.shape[axis]+source(run%length))*inner:])
+				copy(dst[run*inner:][:inner], src[(run/length*e.shape[axis]+source(run%length))*inner:])
 			}
 		})
 	})

@@ -17,48 +17,60 @@ import (
 // Permute returns a copy whose axis i is axis axes[i] of m. The sparse axes must
 // stay before the dense ones. The entries keep their order.
 func (m *COO[T]) Permute(ctx context.Context, axes []int, opts ...lacuna.Option) (*COO[T], error) {
-	return onHost(ctx, "sparse.COO.Permute", opts, m, func(c call.Call) (*COO[T], error) {
-		if err := strided.CheckPermutation(c, m.shape, axes); err != nil {
-			return nil, err
-		}
-		rank := m.coords.rank
-		if rank > 0 && slices.Max(axes[:rank]) >= rank {
-			return nil, c.Errorf(fault.Invalid, "axes %v mix the %d sparse axes of shape %v with its dense ones",
-				axes, rank, m.shape)
-		}
-		coords, err := m.coords.gather(c, nil, axes[:rank], m.coords.isWide())
-		if err != nil {
-			return nil, err
-		}
-		src, order := m.entries(), []int{0}
-		for _, axis := range axes[rank:] {
-			order = append(order, 1+axis-rank)
-		}
-		src.Shape, src.Strides = pickAxes(src.Shape, order), pickAxes(src.Strides, order)
-		return m.withValues(c, cooStructure{pickAxes(m.shape, axes), coords}, &src)
-	})
+	return restoreCOO[T](m.raw.permute(call.New(ctx, "sparse.COO.Permute", opts), axes))
 }
 
-// withValues returns the tensor on m's device that has structure s and a copy of src.
-func (m *COO[T]) withValues(c call.Call, s cooStructure, src *backend.Array) (*COO[T], error) {
-	values, err := backend.Clone(c, m.device(), src.Type, src)
+func (e *erasedCOO) permute(c call.Call, axes []int) (*erasedCOO, error) {
+	if err := e.hold(c); err != nil {
+		return nil, err
+	}
+	defer e.release()
+	if err := strided.CheckPermutation(c, e.shape, axes); err != nil {
+		return nil, err
+	}
+	rank := e.coords.rank
+	if rank > 0 && slices.Max(axes[:rank]) >= rank {
+		return nil, c.Errorf(fault.Invalid, "axes %v mix the %d sparse axes of shape %v with its dense ones",
+			axes, rank, e.shape)
+	}
+	coords, err := e.coords.gather(c, nil, axes[:rank], e.coords.isWide())
 	if err != nil {
 		return nil, err
 	}
-	return &COO[T]{s, backend.RowMajor(values.Buffer, values.Type, 0, []int{values.Len()})}, nil
+	src, order := e.entries(), []int{0}
+	for _, axis := range axes[rank:] {
+		order = append(order, 1+axis-rank)
+	}
+	src.Shape, src.Strides = pickAxes(src.Shape, order), pickAxes(src.Strides, order)
+	return e.withValues(c, cooStructure{pickAxes(e.shape, axes), coords}, &src)
+}
+
+// withValues returns the tensor on e's device that has structure s and a copy of src.
+func (e *erasedCOO) withValues(c call.Call, s cooStructure, src *backend.Array) (*erasedCOO, error) {
+	values, err := backend.Clone(c, e.device(), src.Type, src)
+	if err != nil {
+		return nil, err
+	}
+	return &erasedCOO{s, backend.RowMajor(values.Buffer, values.Type, 0, []int{values.Len()})}, nil
 }
 
 // Reshape returns a copy with the same elements in row-major order under another
 // shape, one of whose sparse lengths may be -1. The shape must end in m's dense
 // axes. The entries keep their order, so a coalesced tensor stays coalesced.
 func (m *COO[T]) Reshape(ctx context.Context, shape []int, opts ...lacuna.Option) (*COO[T], error) {
-	return onHost(ctx, "sparse.COO.Reshape", opts, m, func(c call.Call) (*COO[T], error) {
-		s, err := m.reshaped(c, shape)
-		if err != nil {
-			return nil, err
-		}
-		return m.withValues(c, s, &m.values)
-	})
+	return restoreCOO[T](m.raw.reshape(call.New(ctx, "sparse.COO.Reshape", opts), shape))
+}
+
+func (e *erasedCOO) reshape(c call.Call, shape []int) (*erasedCOO, error) {
+	if err := e.hold(c); err != nil {
+		return nil, err
+	}
+	defer e.release()
+	s, err := e.reshaped(c, shape)
+	if err != nil {
+		return nil, err
+	}
+	return e.withValues(c, s, &e.values)
 }
 
 func (s *cooStructure) reshaped(c call.Call, asked []int) (cooStructure, error) {
@@ -151,9 +163,16 @@ func (n longNumber) divide(divisor int) int {
 // and their number of sparse axes. Along a sparse axis the entries follow one
 // another, part after part; along a dense axis the result is coalesced.
 func ConcatCOO[T tensor.Element](
-	ctx context.Context, axis int, parts []*COO[T], opts ...lacuna.Option,
+	ctx context.Context, parts []*COO[T], axis int, opts ...lacuna.Option,
 ) (*COO[T], error) {
-	c := call.New(ctx, "sparse.ConcatCOO", opts)
+	raw := make([]*erasedCOO, len(parts))
+	for i, part := range parts {
+		raw[i] = &part.raw
+	}
+	return restoreCOO[T](concatCOO(call.New(ctx, "sparse.ConcatCOO", opts), raw, axis))
+}
+
+func concatCOO(c call.Call, parts []*erasedCOO, axis int) (*erasedCOO, error) {
 	if len(parts) == 0 {
 		return nil, c.Errorf(fault.Invalid, "there are no tensors to join")
 	}
@@ -170,10 +189,10 @@ func ConcatCOO[T tensor.Element](
 		return nil, err
 	}
 	d, rank := parts[0].device(), s.coords.rank
-	joined, err := makeCOO(c, d, s, func(values []T) error {
-		dst, alongDense := adoptCOO(s, values).entries(), axis >= rank
+	joined, err := makeCOO(c, d, parts[0].values.Type, s, func(values *backend.Array) error {
+		dst, alongDense := (&erasedCOO{s, *values}).entries(), axis >= rank
 		if alongDense {
-			clear(values)
+			clear(hostWords(values))
 		}
 		for _, part := range parts {
 			src := part.entries()
@@ -190,7 +209,7 @@ func ConcatCOO[T tensor.Element](
 	if err != nil || axis < rank {
 		return joined, err
 	}
-	defer joined.Free()
+	defer joined.values.Buffer.Free()
 	return joined.merge(c, d, axesUpTo(rank))
 }
 
@@ -205,7 +224,7 @@ func concatStructures(c call.Call, axis int, parts []*cooStructure) (s cooStruct
 	rank, count := first.coords.rank, 0
 	for i, part := range parts {
 		if len(part.shape) != len(first.shape) || part.coords.rank != rank ||
-			!slices.Equal(withoutAxis(part.shape, axis), withoutAxis(first.shape, axis)) {
+			!slices.Equal(strided.WithoutAxis(part.shape, axis), strided.WithoutAxis(first.shape, axis)) {
 			return s, c.Errorf(fault.Shape,
 				"tensor %d, of shape %v with %d sparse axes, cannot join shape %v with %d along axis %d",
 				i, part.shape, part.coords.rank, first.shape, rank, axis)
@@ -238,7 +257,11 @@ func concatStructures(c call.Call, axis int, parts []*cooStructure) (s cooStruct
 	return s, nil
 }
 
-// withoutAxis returns a copy of numbers without the one for an axis.
-func withoutAxis(numbers []int, axis int) []int {
-	return slices.Concat(numbers[:axis], numbers[axis+1:])
+// pickAxes returns the numbers that belong to the given axes.
+func pickAxes(numbers, axes []int) []int {
+	picked := make([]int, len(axes))
+	for i, axis := range axes {
+		picked[i] = numbers[axis]
+	}
+	return picked
 }

@@ -121,12 +121,12 @@ func testCOOOperations[T tensor.Element](t *testing.T) {
 			return model.moved(pick(shape, axes), func(index []int, v T, put func([]int, T)) { put(pick(index, axes), v) })
 		}
 		keeping(axes).check(t, "Permute", sparsetest.Must(m.Permute(ctx, axes))(t), false)
-		strided := sparsetest.Must(dense.Permute(axes...))(t)
+		strided := sparsetest.Must(dense.Permute(axes))(t)
 		keeping(axes).check(t, "COOFromDense of a view", sparsetest.Must(sparse.COOFromDense(ctx, strided))(t), true)
 
 		all, cut := random.Perm(len(shape)), min(len(shape), 1+random.IntN(len(shape)+1))
-		keeping(slices.Sorted(slices.Values(all[cut:]))).check(t, "Sum", sparsetest.Must(m.Sum(ctx, all[:cut]))(t), true)
-		keeping(nil).check(t, "Sum of all", sparsetest.Must(m.Sum(ctx, nil))(t), true)
+		keeping(slices.Sorted(slices.Values(all[cut:]))).check(t, "Sum", sparsetest.Must(sparse.SumCOO(ctx, m, all[:cut]))(t), true)
+		keeping(nil).check(t, "Sum of all", sparsetest.Must(sparse.SumCOO(ctx, m, nil))(t), true)
 
 		other := slices.Concat([]int{1}, pick(shape, axes[:rank]), shape[rank:])
 		model.moved(other, func(index []int, v T, put func([]int, T)) {
@@ -170,7 +170,7 @@ func testCOOAlongAxis[T tensor.Element](t *testing.T, random *rand.Rand, m *spar
 		put(with(index, length+index[axis]), v)
 	})
 	joined.elements = append(joined.elements, model.elements...)
-	joined.check(t, "ConcatCOO", sparsetest.Must(sparse.ConcatCOO(ctx, axis, []*sparse.COO[T]{m, second}))(t), false)
+	joined.check(t, "ConcatCOO", sparsetest.Must(sparse.ConcatCOO(ctx, []*sparse.COO[T]{m, second}, axis))(t), false)
 
 	factors, _ := drawCOO[T](t, random, []int{random.IntN(4), length}, 2)
 	b := sparsetest.Must(factors.ToDense(ctx))(t).T()
@@ -216,7 +216,7 @@ func TestLongCOOSumsAreAccurate(t *testing.T) {
 		{[]int{1, n / 64}, []int{0}, 64, slices.Repeat([]float32{0.1 * 64}, n/64)},
 	} {
 		m := sparsetest.Must(sparse.UnsafeCOO(c.shape, make([]int32, c.entries), values, sparse.DenseAxes(1)))(t)
-		if got := sparsetest.Must(m.Sum(ctx, c.axes))(t).Values().Data(); !slices.Equal(got, c.want) {
+		if got := sparsetest.Must(sparse.SumCOO(ctx, m, c.axes))(t).Values().Data(); !slices.Equal(got, c.want) {
 			t.Errorf("shape %v: got %v, want %v", c.shape, got, c.want)
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/lacuna-sparse/lacuna"
+	"github.com/lacuna-sparse/lacuna/internal/backend"
 	"github.com/lacuna-sparse/lacuna/internal/call"
 	"github.com/lacuna-sparse/lacuna/internal/compensated"
 	"github.com/lacuna-sparse/lacuna/internal/element"
@@ -13,53 +14,57 @@ import (
 	"github.com/lacuna-sparse/lacuna/tensor"
 )
 
-// Sum returns the coalesced sum over the given axes, which the result lacks, or
+// SumCOO returns the coalesced sum over the given axes, which the result lacks, or
 // over all if there are none. It adds as [tensor.Sum] does. Without its last
 // sparse axis a tensor has one entry, or none if m has none; ToDense then gives
 // the plain sums.
-func (m *COO[T]) Sum(ctx context.Context, axes []int, opts ...lacuna.Option) (*COO[T], error) {
-	return onHost(ctx, "sparse.COO.Sum", opts, m, func(c call.Call) (*COO[T], error) {
-		if err := strided.CheckAxes(c, m.shape, axes...); err != nil {
+func SumCOO[T tensor.Element](ctx context.Context, m *COO[T], axes []int, opts ...lacuna.Option) (*COO[T], error) {
+	c, e := call.New(ctx, "sparse.SumCOO", opts), &m.raw
+	if err := e.hold(c); err != nil {
+		return nil, err
+	}
+	defer e.release()
+	if err := strided.CheckAxes(c, e.shape, axes...); err != nil {
+		return nil, err
+	}
+	rank := e.coords.rank
+	s := cooStructure{slices.Clone(e.sparseShape()), e.coords}
+	var kept, valueAxes []int
+	for axis, length := range e.shape {
+		switch summed := len(axes) == 0 || slices.Contains(axes, axis); {
+		case axis < rank && !summed:
+			kept = append(kept, axis)
+		case axis >= rank && !summed:
+			s.shape = append(s.shape, length)
+		case axis >= rank:
+			valueAxes = append(valueAxes, 1+axis-rank)
+		}
+	}
+	rest := e
+	if valueAxes != nil {
+		if err := checkCOOShape(c, s.shape, rank); err != nil {
 			return nil, err
 		}
-		rank := m.coords.rank
-		s := cooStructure{slices.Clone(m.sparseShape()), m.coords}
-		var kept, valueAxes []int
-		for axis, length := range m.shape {
-			switch summed := len(axes) == 0 || slices.Contains(axes, axis); {
-			case axis < rank && !summed:
-				kept = append(kept, axis)
-			case axis >= rank && !summed:
-				s.shape = append(s.shape, length)
-			case axis >= rank:
-				valueAxes = append(valueAxes, 1+axis-rank)
-			}
+		sums, err := tensor.Sum(ctx, m.Values(), valueAxes, opts...)
+		if err != nil {
+			return nil, c.Wrap(err)
 		}
-		rest := m
-		if valueAxes != nil {
-			if err := checkCOOShape(c, s.shape, rank); err != nil {
-				return nil, err
-			}
-			sums, err := tensor.Sum(ctx, m.Values(), valueAxes, opts...)
-			if err != nil {
-				return nil, c.Wrap(err)
-			}
-			defer sums.Free()
-			rest = adoptCOO(s, sums.Data())
-		}
-		return rest.mergeWith(c, m.device(), kept, sumGroupsClosely[T])
-	})
+		defer sums.Free()
+		rest = adoptCOO(s, sums.Data())
+	}
+	return restoreCOO[T](rest.mergeWith(c, e.device(), kept, sumGroupsClosely))
 }
 
 // sumGroupsClosely is sumGroups with an error that does not grow with a group.
-func sumGroupsClosely[T tensor.Element](c call.Call, dst, src []T, g *grouping, size int) error {
-	switch t := element.Of[T](); t {
+func sumGroupsClosely(c call.Call, dst, src *backend.Array, g *grouping, size int) error {
+	to, from := hostWords(dst), hostWords(src)
+	switch t := src.Type; t {
 	case element.Float32, element.Complex64:
-		return sumFloatGroups(c, memory.As[float32](dst), memory.As[float32](src), g, size*t.Size()/4)
+		return sumFloatGroups(c, memory.As[float32](to), memory.As[float32](from), g, size*t.Size()/4)
 	case element.Float64, element.Complex128:
-		return sumFloatGroups(c, memory.As[float64](dst), memory.As[float64](src), g, size*t.Size()/8)
+		return sumFloatGroups(c, memory.As[float64](to), memory.As[float64](from), g, size*t.Size()/8)
 	default:
-		return sumGroups(c, dst, src, g, size)
+		return groupSums[t](c, dst, src, g, size)
 	}
 }
 

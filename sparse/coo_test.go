@@ -29,7 +29,7 @@ func TestCOOWithHugeShape(t *testing.T) {
 	m := sparsetest.Must(sparse.UnsafeCOO([]int{n, n, n}, coords, []int32{1, 2, 3}))(t)
 	mustHoldEntries(t, sparsetest.Must(m.Coalesce(ctx, tiny))(t),
 		[]int{n, n, n}, [][]int{{5, 1, 7}, {5, 6, 7}, {n - 1, n - 1, n - 1}}, []int32{3, 2, 1})
-	mustHoldEntries(t, sparsetest.Must(m.Sum(ctx, []int{1}, tiny))(t),
+	mustHoldEntries(t, sparsetest.Must(sparse.SumCOO(ctx, m, []int{1}, tiny))(t),
 		[]int{n, n}, [][]int{{5, 7}, {n - 1, n - 1}}, []int32{5, 1})
 	mustHoldEntries(t, sparsetest.Must(m.Reshape(ctx, []int{n / 1000, 1000, -1}, tiny))(t), []int{n / 1000, 1000, n * n},
 		[][]int{{n/1000 - 1, 999, n*n - 1}, {0, 5, 6*n + 7}, {0, 5, n + 7}}, []int32{1, 2, 3})
@@ -41,10 +41,10 @@ func TestCOOWithHugeShape(t *testing.T) {
 	mustRefuse(t, errorOnly(m.ToCompressed(ctx, sparse.CSR)), lacuna.ErrTooLarge, "too large")
 
 	narrow := sparsetest.Must(sparse.UnsafeCOO([]int{n}, []int32{4}, []int32{1}))(t)
-	mustHoldEntries(t, sparsetest.Must(sparse.ConcatCOO(ctx, 0, []*sparse.COO[int32]{narrow, narrow}))(t),
+	mustHoldEntries(t, sparsetest.Must(sparse.ConcatCOO(ctx, []*sparse.COO[int32]{narrow, narrow}, 0))(t),
 		[]int{2 * n}, [][]int{{4}, {n + 4}}, []int32{1, 1})
 	longest := sparsetest.Must(sparse.UnsafeCOO([]int{math.MaxInt, 2}, []int32{4, 1, 0, 0}, []int32{1, 2}))(t)
-	mustRefuse(t, errorOnly(sparse.ConcatCOO(ctx, 0, []*sparse.COO[int32]{longest, longest})), lacuna.ErrTooLarge, "axis 0")
+	mustRefuse(t, errorOnly(sparse.ConcatCOO(ctx, []*sparse.COO[int32]{longest, longest}, 0)), lacuna.ErrTooLarge, "axis 0")
 	mustRefuse(t, errorOnly(longest.ToCompressed(ctx, sparse.CSR)), lacuna.ErrTooLarge, "too large")
 }
 
@@ -76,9 +76,9 @@ func TestCOORefusesBadInput(t *testing.T) {
 		{errorOnly(m.Select(ctx, 1, 3)), lacuna.ErrInvalid, "index 3 is out of range for axis 1"},
 		{errorOnly(m.Gather(ctx, 2, []int{0, -1})), lacuna.ErrInvalid, "index -1"},
 		{errorOnly(m.Slice(ctx, 1, 2, math.MaxInt)), lacuna.ErrInvalid, "do not fit axis 1"},
-		{errorOnly(m.Sum(ctx, []int{3})), lacuna.ErrInvalid, "no axis 3"},
-		{errorOnly(sparse.ConcatCOO[int32](ctx, 0, nil)), lacuna.ErrInvalid, "no tensors"},
-		{errorOnly(sparse.ConcatCOO(ctx, 0, []*sparse.COO[float32]{m, vector})), lacuna.ErrShape, "shape [4]"},
+		{errorOnly(sparse.SumCOO(ctx, m, []int{3})), lacuna.ErrInvalid, "no axis 3"},
+		{errorOnly(sparse.ConcatCOO[int32](ctx, nil, 0)), lacuna.ErrInvalid, "no tensors"},
+		{errorOnly(sparse.ConcatCOO(ctx, []*sparse.COO[float32]{m, vector}, 0)), lacuna.ErrShape, "shape [4]"},
 		{errorOnly(sparse.TensorDot(ctx, m, 1, matrix)), lacuna.ErrShape, "[2 3 2] needs a matrix of 3 rows, not shape [4 0]"},
 		{errorOnly(vector.ToCompressed(ctx, sparse.CSR)), lacuna.ErrShape, "sparse.COO.ToCompressed: shape [4]"},
 		{errorOnly(m.ToCompressed(ctx, sparse.BSR, sparse.BlockSize(2, 2))), lacuna.ErrShape, "does not divide"},
@@ -102,8 +102,9 @@ func TestCOOCopiesAndEquality(t *testing.T) {
 		return sparsetest.Must(sparse.UnsafeCOO([]int{length}, coords, values))(t)
 	}
 	if !equal(of(4, []int32{1, 3}, 2, 5)) || equal(of(5, []int32{1, 3}, 2, 5)) ||
-		equal(of(4, []int32{1, 2}, 2, 5)) || equal(of(4, []int32{0, 1, 3}, 0, 2, 5)) {
-		t.Error("EqualCOO does not compare shapes and coalesced entries")
+		equal(of(4, []int32{1, 2}, 2, 5)) || !equal(of(4, []int32{0, 1, 3, 2, 2}, 0, 2, 5, 1, -1)) ||
+		equal(of(4, []int32{1}, 2)) || equal(of(4, []int32{0, 1, 3}, 1, 2, 5)) {
+		t.Error("EqualCOO does not compare shapes and elements")
 	}
 	clone := sparsetest.Must(m.Clone())(t)
 	if clone.Values().Data()[0] = 9; equal(clone) {
@@ -142,8 +143,8 @@ func TestCOOGivesEveryBufferBack(t *testing.T) {
 		sparsetest.Must(m.ToCompressed(ctx, sparse.BSC, sparse.BlockSize(2, 2)))(t),
 		sparsetest.Must(m.ToDense(ctx))(t),
 		sparsetest.Must(m.Select(ctx, 0, 1))(t),
-		sparsetest.Must(rows.Sum(ctx, []int{0, 1}))(t),
-		sparsetest.Must(sparse.ConcatCOO(ctx, 1, []*sparse.COO[float64]{rows, rows}))(t),
+		sparsetest.Must(sparse.SumCOO(ctx, rows, []int{0, 1}))(t),
+		sparsetest.Must(sparse.ConcatCOO(ctx, []*sparse.COO[float64]{rows, rows}, 1))(t),
 	}
 	if allocator.Live() != len(results) {
 		t.Errorf("%d results hold %d buffers", len(results), allocator.Live())

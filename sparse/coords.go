@@ -143,8 +143,8 @@ func (x *Coords) put(op string, i int, index []int) error {
 	return nil
 }
 
-// Clear removes every index, and keeps the memory for new ones.
-func (x *Coords) Clear() { x.setLen(0) }
+// Reset removes every index, and keeps the memory for new ones.
+func (x *Coords) Reset() { x.setLen(0) }
 
 // Resize keeps the first n indices, or adds indices of zeros until there are n.
 func (x *Coords) Resize(n int) error {

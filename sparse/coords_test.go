@@ -133,7 +133,7 @@ func TestCoordsCannotDamageACOO(t *testing.T) {
 	for name, change := range map[string]func(*sparse.Coords) error{
 		"set":    func(x *sparse.Coords) error { return x.Set(0, 99, 99) },
 		"sort":   func(x *sparse.Coords) error { return x.Sort(t.Context()) },
-		"refill": func(x *sparse.Coords) error { x.Clear(); return x.Append(99, 99) },
+		"refill": func(x *sparse.Coords) error { x.Reset(); return x.Append(99, 99) },
 		"regrow": func(x *sparse.Coords) error { return errors.Join(x.Resize(0), x.Resize(2)) },
 	} {
 		given := sparsetest.Must(sparse.CoordsFromRows(2, rows))(t)

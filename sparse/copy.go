@@ -14,7 +14,7 @@ import (
 // Clone returns a tensor with a copy of the values, on the same device. The
 // pattern never changes, so the two share it.
 func (m *Compressed[T]) Clone(opts ...lacuna.Option) (*Compressed[T], error) {
-	return restoreType[T](m.erase().copyTo(call.Plain("sparse.Compressed.Clone", opts), m.values.Buffer.Device()))
+	return restoreType[T](m.erase().copyTo(call.Plain("sparse.Compressed.Clone", opts), m.raw.values.Buffer.Device()))
 }
 
 // ToDevice returns a tensor with a copy of the values on d, even if they are
@@ -28,7 +28,7 @@ func (m *Compressed[T]) ToDevice(d device.Device, opts ...lacuna.Option) (*Compr
 // of type U, converted as by [tensor.Cast]. Complex to real is an error.
 func Cast[U, T tensor.Element](ctx context.Context, m *Compressed[T], opts ...lacuna.Option) (*Compressed[U], error) {
 	c := call.New(ctx, "sparse.Cast", opts)
-	return restoreType[U](m.erase().copyAs(c, m.values.Buffer.Device(), element.Of[U]()))
+	return restoreType[U](m.erase().copyAs(c, m.raw.values.Buffer.Device(), element.Of[U]()))
 }
 
 // copyTo returns e with a copy of its values on d.

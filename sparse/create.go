@@ -111,10 +111,10 @@ func UnsafeCompressed[T tensor.Element, I Index](
 	return adoptValues(s, values), nil
 }
 
-// FromPattern returns the CSR or CSC matrix with one value for each entry of p.
+// Wrap returns the CSR or CSC matrix with one value for each entry of p.
 // It copies nothing: values becomes the matrix's storage.
-func FromPattern[T tensor.Element](layout Layout, p *Pattern, values []T) (*Compressed[T], error) {
-	c := call.Plain("sparse.FromPattern", nil)
+func Wrap[T tensor.Element](layout Layout, p *Pattern, values []T) (*Compressed[T], error) {
+	c := call.Plain("sparse.Wrap", nil)
 	if layout != CSR && layout != CSC {
 		return nil, c.Errorf(fault.Invalid, "the layout must be CSR or CSC, not %v", layout)
 	}
@@ -131,7 +131,7 @@ func FromPattern[T tensor.Element](layout Layout, p *Pattern, values []T) (*Comp
 // copy of the given values, in the order that [New] takes them.
 func WithValues[U, T tensor.Element](m *Compressed[T], values []U, opts ...lacuna.Option) (*Compressed[U], error) {
 	c := call.Plain("sparse.WithValues", opts)
-	return restoreType[U](importValues(c, m.values.Buffer.Device(), adoptValues(m.structure, values).erase()))
+	return restoreType[U](importValues(c, m.raw.values.Buffer.Device(), adoptValues(m.raw.structure, values).erase()))
 }
 
 // Empty returns a tensor with no entries, in time and memory linear in its

@@ -28,64 +28,64 @@ func (s structure) withLength(axis, length int) structure {
 // SliceRows returns a copy of size rows from start on, in m's layout. A cut
 // through blocks gives blocks of 1 × 1.
 func (m *Compressed[T]) SliceRows(ctx context.Context, start, size int, opts ...lacuna.Option) (*Compressed[T], error) {
-	return m.sliceAxis(call.New(ctx, "sparse.Compressed.SliceRows", opts), 0, start, size)
+	return restoreType[T](m.raw.sliceAxis(call.New(ctx, "sparse.Compressed.SliceRows", opts), 0, start, size))
 }
 
 // GatherRows returns a copy of the given rows, which may repeat and come in any
 // order, in m's layout. Blocks become 1 × 1.
 func (m *Compressed[T]) GatherRows(ctx context.Context, rows []int, opts ...lacuna.Option) (*Compressed[T], error) {
-	return m.gatherAxis(call.New(ctx, "sparse.Compressed.GatherRows", opts), 0, rows)
+	return restoreType[T](m.raw.gatherAxis(call.New(ctx, "sparse.Compressed.GatherRows", opts), 0, rows))
 }
 
-// StackRows returns the rows of all the parts, one part after another, in the
+// ConcatRows returns the rows of all the parts, one part after another, in the
 // layout and blocks of the first. The parts agree in every other axis.
-func StackRows[T tensor.Element](
+func ConcatRows[T tensor.Element](
 	ctx context.Context, parts []*Compressed[T], opts ...lacuna.Option,
 ) (*Compressed[T], error) {
-	return stackAxis(call.New(ctx, "sparse.StackRows", opts), 0, parts)
+	return concatAxis(call.New(ctx, "sparse.ConcatRows", opts), 0, parts)
 }
 
 // SliceColumns returns a copy of size columns from start on, in m's layout. A cut
 // through blocks gives blocks of 1 × 1.
 func (m *Compressed[T]) SliceColumns(ctx context.Context, start, size int, opts ...lacuna.Option) (*Compressed[T], error) {
-	return m.sliceAxis(call.New(ctx, "sparse.Compressed.SliceColumns", opts), 1, start, size)
+	return restoreType[T](m.raw.sliceAxis(call.New(ctx, "sparse.Compressed.SliceColumns", opts), 1, start, size))
 }
 
 // GatherColumns returns a copy of the given columns, which may repeat and come in any
 // order, in m's layout. Blocks become 1 × 1.
 func (m *Compressed[T]) GatherColumns(ctx context.Context, columns []int, opts ...lacuna.Option) (*Compressed[T], error) {
-	return m.gatherAxis(call.New(ctx, "sparse.Compressed.GatherColumns", opts), 1, columns)
+	return restoreType[T](m.raw.gatherAxis(call.New(ctx, "sparse.Compressed.GatherColumns", opts), 1, columns))
 }
 
-// StackColumns returns the columns of all the parts, one part after another, in the
+// ConcatColumns returns the columns of all the parts, one part after another, in the
 // layout and blocks of the first. The parts agree in every other axis.
-func StackColumns[T tensor.Element](
+func ConcatColumns[T tensor.Element](
 	ctx context.Context, parts []*Compressed[T], opts ...lacuna.Option,
 ) (*Compressed[T], error) {
-	return stackAxis(call.New(ctx, "sparse.StackColumns", opts), 1, parts)
+	return concatAxis(call.New(ctx, "sparse.ConcatColumns", opts), 1, parts)
 }
 
 // Lower returns the triangle in which column - row is at most offset. Blocks
 // that the edge crosses are filled up with zeros.
 func (m *Compressed[T]) Lower(ctx context.Context, offset int, opts ...lacuna.Option) (*Compressed[T], error) {
-	return m.triangle(call.New(ctx, "sparse.Compressed.Lower", opts), offset, false)
+	return restoreType[T](m.raw.triangle(call.New(ctx, "sparse.Compressed.Lower", opts), offset, false))
 }
 
 // Upper returns the triangle in which column - row is at least offset. Blocks
 // that the edge crosses are filled up with zeros.
 func (m *Compressed[T]) Upper(ctx context.Context, offset int, opts ...lacuna.Option) (*Compressed[T], error) {
-	return m.triangle(call.New(ctx, "sparse.Compressed.Upper", opts), offset, true)
+	return restoreType[T](m.raw.triangle(call.New(ctx, "sparse.Compressed.Upper", opts), offset, true))
 }
 
-func (m *Compressed[T]) sliceAxis(c call.Call, axis, start, size int) (*Compressed[T], error) {
-	if length := m.shape[m.batchAxes+axis]; start < 0 || size < 0 || size > length-start {
+func (e *erased) sliceAxis(c call.Call, axis, start, size int) (*erased, error) {
+	if length := e.shape[e.batchAxes+axis]; start < 0 || size < 0 || size > length-start {
 		return nil, c.Errorf(fault.Invalid, "%d %s from %d on are out of range for %d", size, axisNames[axis], start, length)
 	}
-	block := m.blockDims()
+	block := e.blockDims()
 	if start%block[axis] != 0 || size%block[axis] != 0 {
 		block = [2]int{1, 1}
 	}
-	lo, hi, ofLines := start/block[axis], (start+size)/block[axis], m.compresses(axis)
+	lo, hi, ofLines := start/block[axis], (start+size)/block[axis], e.compresses(axis)
 	pick := func(runs []entryRun, sources []lineReader, _, line int) []entryRun {
 		if ofLines {
 			from, to := sources[0].span(lo + line)
@@ -94,21 +94,21 @@ func (m *Compressed[T]) sliceAxis(c call.Call, axis, start, size int) (*Compress
 		from, to := sources[0].between(line, lo, hi)
 		return append(runs, entryRun{from: from, to: to, shift: -lo})
 	}
-	return m.pickAlong(c, axis, size, block, pick)
+	return e.pickAlong(c, axis, size, block, pick)
 }
 
-// pickAlong returns runs of m, cut into the given blocks, with a new length of an axis.
-func (m *Compressed[T]) pickAlong(c call.Call, axis, length int, block [2]int, pick runPicker) (*Compressed[T], error) {
-	return m.produce(c, func(e *erased) (*erased, error) {
+// pickAlong returns runs of e, cut into the given blocks, with a new length of an axis.
+func (e *erased) pickAlong(c call.Call, axis, length int, block [2]int, pick runPicker) (*erased, error) {
+	return e.produce(c, func(e *erased) (*erased, error) {
 		return inLayout(c, e, e.layout, block, func(e *erased) (*erased, error) {
 			return (&splice{outline: e.withLength(axis, length), sources: []*erased{e}, pick: pick}).build(c)
 		})
 	})
 }
 
-func (m *Compressed[T]) gatherAxis(c call.Call, axis int, wanted []int) (*Compressed[T], error) {
+func (e *erased) gatherAxis(c call.Call, axis int, wanted []int) (*erased, error) {
 	for at, i := range wanted {
-		if length := m.shape[m.batchAxes+axis]; i < 0 || i >= length {
+		if length := e.shape[e.batchAxes+axis]; i < 0 || i >= length {
 			return nil, c.Errorf(fault.Invalid, "index %d at position %d is out of range for %d %s", i, at, length, axisNames[axis])
 		}
 	}
@@ -116,13 +116,13 @@ func (m *Compressed[T]) gatherAxis(c call.Call, axis int, wanted []int) (*Compre
 		from, to := sources[0].span(wanted[line])
 		return append(runs, entryRun{from: from, to: to})
 	}
-	if !m.compresses(axis) {
+	if !e.compresses(axis) {
 		var err error
 		if pick, err = placePicker(c, wanted); err != nil {
 			return nil, err
 		}
 	}
-	return m.pickAlong(c, axis, len(wanted), [2]int{1, 1}, pick)
+	return e.pickAlong(c, axis, len(wanted), [2]int{1, 1}, pick)
 }
 
 // placePicker gathers places. It searches a sorted list of them, since a table
@@ -147,26 +147,27 @@ func placePicker(c call.Call, wanted []int) (runPicker, error) {
 	}, err
 }
 
-func stackAxis[T tensor.Element](c call.Call, axis int, parts []*Compressed[T]) (*Compressed[T], error) {
+func concatAxis[T tensor.Element](c call.Call, axis int, parts []*Compressed[T]) (*Compressed[T], error) {
 	if len(parts) == 0 {
-		return nil, c.Errorf(fault.Invalid, "there is nothing to stack")
+		return nil, c.Errorf(fault.Invalid, "there is nothing to join")
 	}
 	first, total := parts[0], 0
 	buffers, sources := make([]*backend.Buffer, len(parts)), make([]*erased, len(parts))
 	for i, part := range parts {
-		if part.batchAxes != first.batchAxes || !slices.Equal(part.withLength(axis, 0).shape, first.withLength(axis, 0).shape) {
+		if part.raw.batchAxes != first.raw.batchAxes || !slices.Equal(part.raw.withLength(axis, 0).shape, first.raw.withLength(axis, 0).shape) {
 			return nil, c.Errorf(fault.Shape, "part %d has shape %v and part 0 has %v: only their %s may differ",
 				i, part.Shape(), first.Shape(), axisNames[axis])
 		}
-		if total += part.shape[part.batchAxes+axis]; total < 0 {
+		if total += part.raw.shape[part.raw.batchAxes+axis]; total < 0 {
 			return nil, c.Errorf(fault.TooLarge, "the number of %s is too large to address", axisNames[axis])
 		}
-		buffers[i], sources[i] = part.values.Buffer, part.erase()
+		buffers[i], sources[i] = part.raw.values.Buffer, part.erase()
 	}
-	return first.produce(c, func(*erased) (*erased, error) { return stackErased(c, axis, total, sources) }, buffers...)
+	join := func(*erased) (*erased, error) { return concatErased(c, axis, total, sources) }
+	return restoreType[T](first.raw.produce(c, join, buffers...))
 }
 
-func stackErased(c call.Call, axis, total int, parts []*erased) (*erased, error) {
+func concatErased(c call.Call, axis, total int, parts []*erased) (*erased, error) {
 	first, starts := parts[0], make([]int, len(parts)+1)
 	block := first.blockDims()
 	for i, part := range parts {
@@ -198,13 +199,13 @@ func stackErased(c call.Call, axis, total int, parts []*erased) (*erased, error)
 	return (&splice{outline: first.withLength(axis, total), sources: parts, pick: pick}).build(c)
 }
 
-func (m *Compressed[T]) triangle(c call.Call, offset int, upper bool) (*Compressed[T], error) {
-	rows, columns := m.dims()
+func (e *erased) triangle(c call.Call, offset int, upper bool) (*erased, error) {
+	rows, columns := e.dims()
 	offset = min(max(offset, -rows), columns)
-	if m.layout.byColumn() {
+	if e.layout.byColumn() {
 		offset, upper = -offset, !upper
 	}
-	_, width := m.layout.orient(rows, columns)
+	_, width := e.layout.orient(rows, columns)
 	pick := func(runs []entryRun, sources []lineReader, _, line int) []entryRun {
 		edge := line + min(offset, width-line)
 		lo, hi := 0, min(edge, width-1)+1
@@ -214,16 +215,16 @@ func (m *Compressed[T]) triangle(c call.Call, offset int, upper bool) (*Compress
 		from, to := sources[0].between(line, lo, hi)
 		return append(runs, entryRun{from: from, to: to})
 	}
-	return m.cutCells(c, func(e *erased) (*erased, error) {
+	return e.cutCells(c, func(e *erased) (*erased, error) {
 		return (&splice{outline: e.structure, sources: []*erased{e}, pick: pick}).build(c)
 	})
 }
 
-// cutCells applies cut to m without its blocks, and gives the result m's layout and blocks.
-func (m *Compressed[T]) cutCells(
+// cutCells applies cut to e without its blocks, and gives the result e's layout and blocks.
+func (e *erased) cutCells(
 	c call.Call, cut func(*erased) (*erased, error), others ...*backend.Buffer,
-) (*Compressed[T], error) {
-	return m.produce(c, func(e *erased) (*erased, error) {
+) (*erased, error) {
+	return e.produce(c, func(e *erased) (*erased, error) {
 		out, err := unblocked(c, e, cut)
 		if err != nil {
 			return nil, err
@@ -235,12 +236,15 @@ func (m *Compressed[T]) cutCells(
 // Diagonal returns the elements at which column - row is offset, with the shape
 // (batch..., length, dense...). An offset beyond the matrix gives length 0.
 func (m *Compressed[T]) Diagonal(ctx context.Context, offset int, opts ...lacuna.Option) (*tensor.Dense[T], error) {
-	c := call.New(ctx, "sparse.Compressed.Diagonal", opts)
-	rows, columns := m.dims()
+	return restoreDense[T](m.raw.diagonal(call.New(ctx, "sparse.Compressed.Diagonal", opts), offset))
+}
+
+func (e *erased) diagonal(c call.Call, offset int) (backend.Array, error) {
+	rows, columns := e.dims()
 	offset = min(max(offset, -rows), columns)
-	firstLine, firstPlace := m.layout.orient(max(-offset, 0), max(offset, 0))
+	firstLine, firstPlace := e.layout.orient(max(-offset, 0), max(offset, 0))
 	length := min(rows-max(-offset, 0), columns-max(offset, 0))
-	return denseResult[T](c, m.erase(), []int{length}, func(e *erased, out *backend.Array) error {
+	return e.denseResult(c, e.values.Type, []int{length}, func(e *erased, out *backend.Array) error {
 		dst, cell := hostWords(out), e.cellWords()
 		if err := clearWords(c, dst); err != nil {
 			return err

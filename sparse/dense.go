@@ -13,21 +13,14 @@ import (
 
 // ToDense returns the tensor with every element written out, in row-major order.
 func (m *Compressed[T]) ToDense(ctx context.Context, opts ...lacuna.Option) (*tensor.Dense[T], error) {
-	c := call.New(ctx, "sparse.Compressed.ToDense", opts)
-	release, err := m.hold(c)
-	if err != nil {
-		return nil, err
-	}
-	defer release()
-	out, err := backend.NewArray(c, m.values.Buffer.Device(), m.values.Type, m.shape)
-	if err != nil {
-		return nil, err
-	}
-	if err := m.erase().writeOut(c, hostWords(&out)); err != nil {
-		out.Buffer.Free()
-		return nil, err
-	}
-	return (*tensor.Dense[T])(backend.As[T](out)), nil
+	return restoreDense[T](m.raw.toDense(call.New(ctx, "sparse.Compressed.ToDense", opts)))
+}
+
+func (e *erased) toDense(c call.Call) (backend.Array, error) {
+	rows, columns := e.dims()
+	return e.denseResult(c, e.values.Type, []int{rows, columns}, func(e *erased, out *backend.Array) error {
+		return e.writeOut(c, hostWords(out))
+	})
 }
 
 // writeOut overwrites the row-major array of the whole tensor.
@@ -74,7 +67,7 @@ func FromDense[T tensor.Element](
 	ctx context.Context, d *tensor.Dense[T], layout Layout, opts ...lacuna.Option,
 ) (*Compressed[T], error) {
 	c := call.New(ctx, "sparse.FromDense", opts)
-	dense, bits := *(*backend.Typed[T])(d).Array(), indexBitsKey.Get(opts, 0)
+	dense, bits := *denseArray(d), indexBitsKey.Get(opts, 0)
 	want, err := outlineFromOptions(c, layout, dense.Shape, opts)
 	if err != nil {
 		return nil, err

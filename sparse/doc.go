@@ -7,6 +7,10 @@
 // form in which they are computed with. A [Builder] leads from single entries to
 // either.
 //
+// A method describes a tensor, changes it in place, or gives its elements, or some
+// of them, in another form. Whatever computes new values or joins tensors is a
+// function, which takes a Compressed unless its name says COO.
+//
 // # Shapes
 //
 // The shape of a Compressed is (batch..., rows, columns, dense...). One of rows

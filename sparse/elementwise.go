@@ -10,22 +10,21 @@ import (
 	"github.com/lacuna-sparse/lacuna/internal/call"
 	"github.com/lacuna-sparse/lacuna/internal/element"
 	"github.com/lacuna-sparse/lacuna/internal/fault"
-	"github.com/lacuna-sparse/lacuna/internal/memory"
 	"github.com/lacuna-sparse/lacuna/tensor"
 )
 
 // mapValues returns a tensor with m's pattern, whose values apply writes in runs.
 func mapValues[U, T tensor.Element](c call.Call, m *Compressed[T], apply func(dst []U, src []T)) (*Compressed[U], error) {
-	release, err := m.hold(c)
+	release, err := m.raw.hold(c)
 	if err != nil {
 		return nil, err
 	}
 	defer release()
-	out, err := allocateValues[U](c, m.values.Buffer.Device(), m.structure)
+	out, err := allocateValues[U](c, m.raw.values.Buffer.Device(), m.raw.structure)
 	if err != nil {
 		return nil, err
 	}
-	dst, src := backend.Host[U](&out.values), backend.Host[T](&m.values)
+	dst, src := backend.Host[U](&out.raw.values), backend.Host[T](&m.raw.values)
 	if err := c.Ranges(len(src), entryGrain, func(_, lo, hi int) { apply(dst[lo:hi], src[lo:hi]) }); err != nil {
 		out.Free()
 		return nil, err
@@ -46,8 +45,10 @@ func Map[U, T tensor.Element](
 }
 
 // Scale returns m with each stored value multiplied by factor.
-func (m *Compressed[T]) Scale(ctx context.Context, factor T, opts ...lacuna.Option) (*Compressed[T], error) {
-	return mapValues(call.New(ctx, "sparse.Compressed.Scale", opts), m, func(dst, src []T) {
+func Scale[T tensor.Element](
+	ctx context.Context, m *Compressed[T], factor T, opts ...lacuna.Option,
+) (*Compressed[T], error) {
+	return mapValues(call.New(ctx, "sparse.Scale", opts), m, func(dst, src []T) {
 		for i, x := range src {
 			dst[i] = factor * x
 		}
@@ -56,13 +57,13 @@ func (m *Compressed[T]) Scale(ctx context.Context, factor T, opts ...lacuna.Opti
 
 // Abs returns the absolute values. A complex value gives its modulus, with no
 // imaginary part, and the least integer wraps to itself.
-func (m *Compressed[T]) Abs(ctx context.Context, opts ...lacuna.Option) (*Compressed[T], error) {
-	return mapValues(call.New(ctx, "sparse.Compressed.Abs", opts), m, element.Abs[T])
+func Abs[T tensor.Element](ctx context.Context, m *Compressed[T], opts ...lacuna.Option) (*Compressed[T], error) {
+	return mapValues(call.New(ctx, "sparse.Abs", opts), m, element.Abs[T])
 }
 
 // Neg returns -m.
-func (m *Compressed[T]) Neg(ctx context.Context, opts ...lacuna.Option) (*Compressed[T], error) {
-	return mapValues(call.New(ctx, "sparse.Compressed.Neg", opts), m, func(dst, src []T) {
+func Neg[T tensor.Element](ctx context.Context, m *Compressed[T], opts ...lacuna.Option) (*Compressed[T], error) {
+	return mapValues(call.New(ctx, "sparse.Neg", opts), m, func(dst, src []T) {
 		for i, x := range src {
 			dst[i] = -x
 		}
@@ -70,32 +71,21 @@ func (m *Compressed[T]) Neg(ctx context.Context, opts ...lacuna.Option) (*Compre
 }
 
 // Conj returns the complex conjugates, which for a real type is a copy.
-func (m *Compressed[T]) Conj(ctx context.Context, opts ...lacuna.Option) (*Compressed[T], error) {
-	return mapValues(call.New(ctx, "sparse.Compressed.Conj", opts), m, element.Conjugate[T])
+func Conj[T tensor.Element](ctx context.Context, m *Compressed[T], opts ...lacuna.Option) (*Compressed[T], error) {
+	return mapValues(call.New(ctx, "sparse.Conj", opts), m, element.Conjugate[T])
 }
 
 // Sign returns x/|x| for each stored value x. Zero and NaN stay as they are.
-func (m *Compressed[T]) Sign(ctx context.Context, opts ...lacuna.Option) (*Compressed[T], error) {
-	return mapValues(call.New(ctx, "sparse.Compressed.Sign", opts), m, signsOf[T])
+func Sign[T tensor.Element](ctx context.Context, m *Compressed[T], opts ...lacuna.Option) (*Compressed[T], error) {
+	return mapValues(call.New(ctx, "sparse.Sign", opts), m, signsOf[T])
 }
 
 // ReLU returns max(x, 0) for each stored value x. NaN stays, and the new zeros are
-// stored. Complex values have no order, and are an error.
-func (m *Compressed[T]) ReLU(ctx context.Context, opts ...lacuna.Option) (*Compressed[T], error) {
-	c := call.New(ctx, "sparse.Compressed.ReLU", opts)
-	if m.values.Type.IsComplex() {
-		return nil, c.Errorf(fault.Invalid, "%v values have no order", m.values.Type)
-	}
-	return mapValues(c, m, func(dst, src []T) {
-		switch src := any(src).(type) {
-		case []float32:
-			positiveParts(memory.As[float32](dst), src)
-		case []float64:
-			positiveParts(memory.As[float64](dst), src)
-		case []int32:
-			positiveParts(memory.As[int32](dst), src)
-		case []int64:
-			positiveParts(memory.As[int64](dst), src)
+// stored.
+func ReLU[T tensor.Real](ctx context.Context, m *Compressed[T], opts ...lacuna.Option) (*Compressed[T], error) {
+	return mapValues(call.New(ctx, "sparse.ReLU", opts), m, func(dst, src []T) {
+		for i, x := range src {
+			dst[i] = max(x, 0)
 		}
 	})
 }
@@ -148,12 +138,6 @@ func Imag[U tensor.Float, T complex64 | complex128](
 			dst[i] = U(imag(complex128(x)))
 		}
 	})
-}
-
-func positiveParts[T tensor.Real](dst, src []T) {
-	for i, x := range src {
-		dst[i] = max(x, 0)
-	}
 }
 
 func signsOf[T tensor.Element](dst, src []T) {
@@ -217,12 +201,14 @@ func complexExpm1(z complex128) complex128 {
 // Prune returns m without the entries whose values all have a magnitude of at
 // most tolerance: with 0, without its stored zeros. NaN stays, and a block stays
 // or goes as a whole. Each member of a batch gets its own pattern.
-func (m *Compressed[T]) Prune(ctx context.Context, tolerance float64, opts ...lacuna.Option) (*Compressed[T], error) {
-	c := call.New(ctx, "sparse.Compressed.Prune", opts)
+func Prune[T tensor.Element](
+	ctx context.Context, m *Compressed[T], tolerance float64, opts ...lacuna.Option,
+) (*Compressed[T], error) {
+	c := call.New(ctx, "sparse.Prune", opts)
 	if tolerance < 0 || math.IsNaN(tolerance) {
 		return nil, c.Errorf(fault.Invalid, "the tolerance must be zero or more, not %v", tolerance)
 	}
-	return m.produce(c, func(e *erased) (*erased, error) {
+	return restoreType[T](m.raw.produce(c, func(e *erased) (*erased, error) {
 		keep, err := call.Make[bool](c, e.nnz())
 		if err != nil {
 			return nil, err
@@ -238,5 +224,5 @@ func (m *Compressed[T]) Prune(ctx context.Context, tolerance float64, opts ...la
 			return nil, err
 		}
 		return e.filtered(c, keep)
-	})
+	}))
 }

@@ -34,12 +34,12 @@ func AllClose[T tensor.Element](
 
 // allAgree reports whether each pair of elements is equal or tolerated.
 func allAgree[T tensor.Element](c call.Call, a, b *Compressed[T], tolerated func(x, y T) bool) (bool, error) {
-	release, err := a.hold(c, b.values.Buffer)
+	release, err := a.raw.hold(c, b.raw.values.Buffer)
 	if err != nil {
 		return false, err
 	}
 	defer release()
-	if !a.sameAxes(&b.structure) {
+	if !a.raw.sameAxes(&b.raw.structure) {
 		return false, nil
 	}
 	return compareAligned(c, a.erase(), b.erase(), func(left, right *backend.Array, i, j, n int) bool {

@@ -9,15 +9,18 @@ import (
 	"github.com/lacuna-sparse/lacuna/tensor"
 )
 
-// erased is a compressed tensor without its element type, for work that only
-// moves values. That is compiled once, sees values as 32-bit words, and so keeps
-// their bits.
+// erased is a compressed tensor without its element type. Work that only moves
+// values sees them as 32-bit words, and so keeps their bits.
+//
+// Every package that names a Compressed[T] compiles all its methods again, with
+// all the generic code that they reach. So they only hand over to this type.
 type erased struct {
 	structure
-	values backend.Array
+	values backend.Array // of rank 1, contiguous
 }
 
-func (m *Compressed[T]) erase() *erased { return &erased{m.structure, m.values} }
+// erase returns a description of m that the caller may rewrite.
+func (m *Compressed[T]) erase() *erased { return new(m.raw) }
 
 // restoreType returns a new tensor, or passes an error on.
 func restoreType[T tensor.Element](e *erased, err error) (*Compressed[T], error) {
@@ -25,6 +28,58 @@ func restoreType[T tensor.Element](e *erased, err error) (*Compressed[T], error)
 		return nil, err
 	}
 	return adoptArray[T](e.structure, e.values), nil
+}
+
+func asDense[T tensor.Element](a backend.Array) *tensor.Dense[T] {
+	return (*tensor.Dense[T])(backend.As[T](a))
+}
+
+// restoreDense is restoreType for a dense result.
+func restoreDense[T tensor.Element](a backend.Array, err error) (*tensor.Dense[T], error) {
+	if err != nil {
+		return nil, err
+	}
+	return asDense[T](a), nil
+}
+
+// viewAs reads e's values from the given one on with another structure.
+func (e *erased) viewAs(s structure, firstValue int) erased {
+	return erased{s, backend.RowMajor(e.values.Buffer, e.values.Type, e.values.Offset+firstValue, []int{s.nnz() * s.entrySize()})}
+}
+
+// hold keeps e, and the buffers of other operands, from being freed until
+// release is called. It fails unless they are all on the CPU.
+func (e *erased) hold(c call.Call, others ...*backend.Buffer) (release func(), err error) {
+	buffers := append([]*backend.Buffer{e.values.Buffer}, others...)
+	if err := backend.HoldOnHost(c, buffers...); err != nil {
+		return nil, err
+	}
+	return func() { backend.Release(buffers...) }, nil
+}
+
+// produce holds e and other operands while do makes a tensor from it.
+func (e *erased) produce(c call.Call, do func(*erased) (*erased, error), others ...*backend.Buffer) (*erased, error) {
+	release, err := e.hold(c, others...)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+	return do(e)
+}
+
+// filledArray returns a new array on d that fill has written.
+func filledArray(
+	c call.Call, d backend.Device, t element.Type, shape []int, fill func(*backend.Array) error,
+) (backend.Array, error) {
+	out, err := backend.NewArray(c, d, t, shape)
+	if err != nil {
+		return out, err
+	}
+	if err := fill(&out); err != nil {
+		out.Buffer.Free()
+		return backend.Array{}, err
+	}
+	return out, nil
 }
 
 // allocateErased returns a tensor on d whose values are yet to be written.

@@ -43,13 +43,13 @@ func ExampleCOO_ToCompressed() {
 	// Output: 2 5 3
 }
 
-func ExampleCOO_Sum() {
+func ExampleSumCOO() {
 	// Visits by user, page and day. The shape has more than 2^63 places.
 	visits, err := sparse.UnsafeCOO([]int{3e9, 4e9, 7}, []int64{2e9, 5, 0, 17, 3e9, 6, 2e9, 8, 6}, []int32{1, 2, 4})
 	if err != nil {
 		log.Fatal(err)
 	}
-	byUser, err := visits.Sum(context.Background(), []int{1, 2})
+	byUser, err := sparse.SumCOO(context.Background(), visits, []int{1, 2})
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -88,7 +88,7 @@ func ExampleBuilder() {
 			log.Fatal(err)
 		}
 	}
-	m, err := b.Build(context.Background(), sparse.CSR)
+	m, err := b.ToCompressed(context.Background(), sparse.CSR)
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -57,7 +57,7 @@ func ExamplePlan() {
 		log.Fatal(err)
 	}
 	for range 3 {
-		if err := plan.MatMulAdd(ctx, y, 1, x, 1); err != nil { // y += a·x
+		if err := sparse.MatMulAdd(ctx, y, 1, plan, x, 1); err != nil { // y += a·x
 			log.Fatal(err)
 		}
 	}
@@ -71,7 +71,7 @@ func ExampleLayer() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	y, err := sparse.Layer(context.Background(), a, x, bias, sparse.ReLU())
+	y, err := sparse.Layer(context.Background(), a, x, bias, sparse.FusedReLU())
 	if err != nil {
 		log.Fatal(err)
 	}

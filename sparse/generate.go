@@ -77,7 +77,7 @@ func Random[T tensor.Element](rows, columns, nnz int, seed uint64, opts ...lacun
 	if err != nil {
 		return nil, c.Wrap(err)
 	}
-	return restoreType[T](settle(c, matrixStructure(CSR, p), *(*backend.Typed[T])(values).Array()))
+	return restoreType[T](settle(c, matrixStructure(CSR, p), *denseArray(values)))
 }
 
 const (

@@ -39,7 +39,7 @@ func headArray(a *backend.Array, member int) backend.Array {
 }
 
 func denseHead[T tensor.Element](d *tensor.Dense[T], member int) *tensor.Dense[T] {
-	return (*tensor.Dense[T])(backend.As[T](headArray(denseArray(d), member)))
+	return asDense[T](headArray(denseArray(d), member))
 }
 
 // head returns the structure of one member.

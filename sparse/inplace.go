@@ -24,7 +24,7 @@ func FixedShape() lacuna.Option { return fixedShapeKey.Set(true) }
 // is given, the version. A write to the values shows in both. [Replace] and the
 // resizing methods give a tensor new storage, and so leave the other as it was.
 func (m *Compressed[T]) Detach(opts ...lacuna.Option) *Compressed[T] {
-	detached := m.viewAs(m.structure, 0)
+	detached := m.viewAs(m.raw.structure, 0)
 	detached.fixedShape = fixedShapeKey.Get(opts, false)
 	if ownVersionKey.Get(opts, false) {
 		detached.version = new(atomic.Uint64)
@@ -44,12 +44,12 @@ func Replace[T tensor.Element, I Integer](
 	m *Compressed[T], shape []int, pointers, indices []I, values []T, opts ...lacuna.Option,
 ) error {
 	c := call.Plain("sparse.Replace", opts)
-	return m.rebuild(c, shape, denseAxesKey.Get(opts, m.DenseAxes()), func(s structure) (*erased, error) {
-		s, err := copyPatterns(c, s, pointers, indices, m.inheritedBits(indexBitsKey.Get(opts, 0)))
+	return m.raw.rebuild(c, &m.identity, shape, denseAxesKey.Get(opts, m.DenseAxes()), func(s structure) (*erased, error) {
+		s, err := copyPatterns(c, s, pointers, indices, m.raw.inheritedBits(indexBitsKey.Get(opts, 0)))
 		if err != nil {
 			return nil, err
 		}
-		return importValues(c, m.values.Buffer.Device(), adoptValues(s, values).erase())
+		return importValues(c, m.raw.values.Buffer.Device(), adoptValues(s, values).erase())
 	})
 }
 
@@ -57,13 +57,16 @@ func Replace[T tensor.Element, I Integer](
 // the block size and the device, and by default the number of dense axes
 // ([DenseAxes]); the axes left over make the batch. On an error nothing changes.
 func (m *Compressed[T]) Reset(shape []int, opts ...lacuna.Option) error {
-	c := call.Plain("sparse.Compressed.Reset", opts)
-	return m.rebuild(c, shape, denseAxesKey.Get(opts, m.DenseAxes()), func(s structure) (*erased, error) {
-		s, err := s.withNoEntries(c, m.inheritedBits(indexBitsKey.Get(opts, 0)))
+	return m.raw.reset(call.Plain("sparse.Compressed.Reset", opts), &m.identity, shape, opts)
+}
+
+func (e *erased) reset(c call.Call, id *identity, shape []int, opts []lacuna.Option) error {
+	return e.rebuild(c, id, shape, denseAxesKey.Get(opts, len(e.denseShape())), func(s structure) (*erased, error) {
+		s, err := s.withNoEntries(c, e.inheritedBits(indexBitsKey.Get(opts, 0)))
 		if err != nil {
 			return nil, err
 		}
-		return allocateErased(c, m.values.Buffer.Device(), m.values.Type, s)
+		return allocateErased(c, e.values.Buffer.Device(), e.values.Type, s)
 	})
 }
 
@@ -72,37 +75,39 @@ func (m *Compressed[T]) Reset(shape []int, opts ...lacuna.Option) error {
 // dst of a result like it. On an error nothing changes.
 func ResizeLike[T, U tensor.Element](m *Compressed[T], like *Compressed[U], opts ...lacuna.Option) error {
 	c := call.Plain("sparse.ResizeLike", opts)
-	if m.layout != like.layout || m.block != like.block {
-		return c.Errorf(fault.Shape, "%s cannot take the pattern of %s", m.outline(), like.outline())
+	if m.raw.layout != like.raw.layout || m.raw.block != like.raw.block {
+		return c.Errorf(fault.Shape, "%s cannot take the pattern of %s", m.raw.outline(), like.raw.outline())
 	}
-	return m.rebuild(c, like.shape, like.DenseAxes(), func(structure) (*erased, error) {
-		return m.erase().derive(c, like.structure, func(out *erased) error { return backend.Fill(c, &out.values, T(0)) })
+	return m.raw.rebuild(c, &m.identity, like.raw.shape, like.DenseAxes(), func(structure) (*erased, error) {
+		return m.erase().derive(c, like.raw.structure, func(out *erased) error { return backend.Fill(c, &out.values, T(0)) })
 	})
 }
 
-// rebuild makes m the tensor that build makes of the outline of a new shape.
-func (m *Compressed[T]) rebuild(c call.Call, shape []int, denseAxes int, build func(structure) (*erased, error)) error {
-	s, err := outlineStructure(c, m.layout, shape, denseAxes, m.blockDims())
+// rebuild makes e the tensor that build makes of the outline of a new shape.
+func (e *erased) rebuild(
+	c call.Call, id *identity, shape []int, denseAxes int, build func(structure) (*erased, error),
+) error {
+	s, err := outlineStructure(c, e.layout, shape, denseAxes, e.blockDims())
 	if err != nil {
 		return err
 	}
-	if m.fixedShape && !m.sameAxes(&s) {
-		return c.Errorf(fault.Shape, "the shape is fixed: %s cannot become %s", m.outline(), s.outline())
+	if id.fixedShape && !e.sameAxes(&s) {
+		return c.Errorf(fault.Shape, "the shape is fixed: %s cannot become %s", e.outline(), s.outline())
 	}
-	old := m.values.Buffer
+	old := e.values.Buffer
 	if err := backend.Hold(c, old); err != nil {
 		return err
 	}
 	defer backend.Release(old)
-	e, err := build(s)
+	built, err := build(s)
 	if err != nil {
 		return err
 	}
 	// Views may still read the old values, so they cannot be freed yet.
-	if !m.borrowed && old.Device() != (backend.Device{}) {
-		m.retired = append(slices.DeleteFunc(m.retired, (*backend.Buffer).Freed), old)
+	if !id.borrowed && old.Device() != (backend.Device{}) {
+		id.retired = append(slices.DeleteFunc(id.retired, (*backend.Buffer).Freed), old)
 	}
-	m.structure, m.values, m.borrowed = e.structure, e.values, false
-	m.touch()
+	e.structure, e.values, id.borrowed = built.structure, built.values, false
+	id.version.Add(1)
 	return nil
 }

@@ -16,26 +16,31 @@ func (m *Compressed[T]) All() iter.Seq2[[]int, T] {
 		if err != nil {
 			panic(fault.In("sparse.Compressed.All", err))
 		}
-		index, size := make([]int, len(m.shape)), m.entrySize()
-		batch, matrix, dense := index[:m.batchAxes], index[m.batchAxes:], index[m.batchAxes+2:]
-		cell := size / (m.block[0] * m.block[1])
-		for member := 0; len(values) > 0; member++ {
-			r := m.pattern(member).reader()
-			for line := range m.pattern(member).lines {
-				for k, end := r.span(line); k < end; k++ {
-					for i, x := range values[:size] {
-						along, across := line, r.place(k)
-						if size > 1 {
-							along, across = along*m.block[0]+i/cell/m.block[1], across*m.block[1]+i/cell%m.block[1]
-							strided.Unravel(dense, i%cell, m.denseShape())
-						}
-						strided.Unravel(batch, member, m.batchShape())
-						matrix[0], matrix[1] = m.layout.orient(along, across)
-						if !yield(index, x) {
-							return
-						}
+		m.raw.eachIndex(len(values), func(index []int, at int) bool { return yield(index, values[at]) })
+	}
+}
+
+// eachIndex yields the index and the number of each of the count stored values.
+func (s *structure) eachIndex(count int, yield func(index []int, at int) bool) {
+	index, size := make([]int, len(s.shape)), s.entrySize()
+	batch, matrix, dense := index[:s.batchAxes], index[s.batchAxes:], index[s.batchAxes+2:]
+	cell := size / (s.block[0] * s.block[1])
+	for member, at := 0, 0; at < count; member++ {
+		r := s.pattern(member).reader()
+		for line := range s.pattern(member).lines {
+			for k, end := r.span(line); k < end; k++ {
+				for i := range size {
+					along, across := line, r.place(k)
+					if size > 1 {
+						along, across = along*s.block[0]+i/cell/s.block[1], across*s.block[1]+i/cell%s.block[1]
+						strided.Unravel(dense, i%cell, s.denseShape())
 					}
-					values = values[size:]
+					strided.Unravel(batch, member, s.batchShape())
+					matrix[0], matrix[1] = s.layout.orient(along, across)
+					if !yield(index, at) {
+						return
+					}
+					at++
 				}
 			}
 		}

@@ -32,68 +32,59 @@ var (
 // Aggregate sets the aggregation of a [Layer]. The default is the sum.
 func Aggregate(how Aggregation) lacuna.Option { return aggregationKey.Set(how) }
 
-// ReLU makes a [Layer] replace its negative results with 0.
-func ReLU() lacuna.Option { return reluKey.Set(true) }
+// FusedReLU makes a [Layer] replace its negative results with 0.
+func FusedReLU() lacuna.Option { return reluKey.Set(true) }
 
-// Layer returns a·x + bias, with the options [ReLU] and [Aggregate], in one pass
+// Layer returns a·x + bias, with the options [FusedReLU] and [Aggregate], in one pass
 // over the result and at the cost of [MatMul].
 //
 // bias may be nil. For a result of shape (batch..., m, n) it is (m, 1), one value
 // for each row, or (n) or (1, n), one for each column. Where x is a vector it is (m).
-func Layer[T tensor.Float](
-	ctx context.Context, a *Compressed[T], x, bias *tensor.Dense[T], opts ...lacuna.Option,
+func Layer[T tensor.Float, A Operator[T]](
+	ctx context.Context, a A, x, bias *tensor.Dense[T], opts ...lacuna.Option,
 ) (*tensor.Dense[T], error) {
 	m := newMultiplication(call.New(ctx, "sparse.Layer", opts), a, x, opts)
-	if err := m.fuse(bias, opts); err != nil {
+	if err := m.fuse(optionalArray(bias), opts); err != nil {
 		return nil, err
 	}
-	return m.allocate()
+	return restoreDense[T](m.allocate())
 }
 
 // LayerTo is [Layer] into y, which must not overlap another operand.
-func LayerTo[T tensor.Float](
-	ctx context.Context, y *tensor.Dense[T], a *Compressed[T], x, bias *tensor.Dense[T], opts ...lacuna.Option,
+func LayerTo[T tensor.Float, A Operator[T]](
+	ctx context.Context, y *tensor.Dense[T], a A, x, bias *tensor.Dense[T], opts ...lacuna.Option,
 ) error {
 	m := newMultiplication(call.New(ctx, "sparse.LayerTo", opts), a, x, opts)
-	return m.layerInto(y, bias, opts)
-}
-
-// PlannedLayerTo is [LayerTo] for a planned matrix.
-func PlannedLayerTo[T tensor.Float](
-	ctx context.Context, y *tensor.Dense[T], p *Plan[T], x, bias *tensor.Dense[T], opts ...lacuna.Option,
-) error {
-	m := p.begin(call.New(ctx, "sparse.PlannedLayerTo", opts), x, opts)
-	defer p.values.RUnlock()
-	return m.layerInto(y, bias, opts)
-}
-
-func (m *multiplication[T]) layerInto(y, bias *tensor.Dense[T], opts []lacuna.Option) error {
-	if err := m.fuse(bias, opts); err != nil {
+	if err := m.fuse(optionalArray(bias), opts); err != nil {
 		return err
 	}
-	return m.into(y)
+	return m.into(denseArray(y))
+}
+
+func optionalArray[T tensor.Float](d *tensor.Dense[T]) *backend.Array {
+	if d == nil {
+		return nil
+	}
+	return denseArray(d)
 }
 
 // fuse makes the product a layer.
-func (m *multiplication[T]) fuse(bias *tensor.Dense[T], opts []lacuna.Option) error {
+func (m *multiplication) fuse(bias *backend.Array, opts []lacuna.Option) error {
 	how := aggregationKey.Get(opts, AggregateSum)
 	if how > AggregateMin {
 		return m.call.Errorf(fault.Invalid, "there is no aggregation number %d", how)
 	}
 	if how != AggregateSum && m.a.layout.blocked() && m.a.isRemote() {
 		return m.call.Errorf(fault.Unsupported, "on %v, %v can only be aggregated by the sum: convert it with ToLayout",
-			m.a.Device(), m.a.layout)
+			m.a.values.Buffer.Device(), m.a.layout)
 	}
-	m.finish.Reduce, m.finish.ReLU = spmm.Reduction(how), reluKey.Get(opts, false)
-	if bias != nil {
-		m.bias = denseArray(bias)
-	}
+	m.bias, m.reduce, m.relu = bias, spmm.Reduction(how), reluKey.Get(opts, false)
 	return nil
 }
 
 // biasAxis checks the bias against the result. It returns the axis of the bias
 // that has its values, and reports whether they belong to rows.
-func (m *multiplication[T]) biasAxis() (axis int, perRow bool, err error) {
+func (m *multiplication) biasAxis() (axis int, perRow bool, err error) {
 	bias, result := m.bias.Shape, m.y.Shape[len(m.y.Shape)-m.matrixAxes():]
 	switch last := len(result) - 1; {
 	case slices.Equal(bias, result[last:]):
@@ -105,31 +96,4 @@ func (m *multiplication[T]) biasAxis() (axis int, perRow bool, err error) {
 	}
 	return 0, false, m.call.Errorf(fault.Shape, "a bias of shape %v does not fit a result of shape %v: "+
 		"it must be (rows, 1), (columns) or (1, columns), or (rows) for a vector", bias, m.y.Shape)
-}
-
-// openBias hands a held bias to the kernels, which need it contiguous.
-func (m *multiplication[T]) openBias() error {
-	if m.bias == nil {
-		return nil
-	}
-	axis, perRow, err := m.biasAxis()
-	if err != nil {
-		return err
-	}
-	values := backend.Host[T](m.bias)
-	if !m.bias.IsContiguous() {
-		strided := values
-		if values, err = call.Raw[T](m.call, m.bias.Len()); err != nil {
-			return err
-		}
-		for i := range values {
-			values[i] = strided[i*m.bias.Strides[axis]]
-		}
-	}
-	if perRow {
-		m.finish.RowBias = values
-	} else {
-		m.finish.ColumnBias = values
-	}
-	return nil
 }

@@ -28,7 +28,7 @@ func MatMulGrad[T tensor.Float](
 }
 
 // LayerGrad is [MatMulGrad] for y = [Layer](a, x, bias), and takes the options
-// that Layer was given. Only [ReLU] needs y, which may otherwise be nil. dbias has
+// that Layer was given. Only [FusedReLU] needs y, which may otherwise be nil. dbias has
 // the shape of bias, and is nil if that is.
 //
 // ReLU has the slope 0 at 0. Of entries that tie for a maximum or minimum, the
@@ -37,10 +37,10 @@ func LayerGrad[T tensor.Float](
 	ctx context.Context, a *Compressed[T], x, bias, y, dy *tensor.Dense[T], opts ...lacuna.Option,
 ) (da *Compressed[T], dx, dbias *tensor.Dense[T], err error) {
 	b := backward[T]{multiplication: newMultiplication(call.New(ctx, "sparse.LayerGrad", opts), a, x, opts), opts: opts}
-	if err := b.fuse(bias, opts); err != nil {
+	if err := b.fuse(optionalArray(bias), opts); err != nil {
 		return nil, nil, nil, err
 	}
-	if !b.finish.ReLU {
+	if !b.relu {
 		y = dy
 	} else if y == nil {
 		return nil, nil, nil, b.call.Errorf(fault.Invalid, "the gradient of ReLU needs the layer's result, but y is nil")
@@ -50,7 +50,7 @@ func LayerGrad[T tensor.Float](
 
 // backward is the backward pass of a multiplication.
 type backward[T tensor.Float] struct {
-	multiplication[T]
+	multiplication
 	opts []lacuna.Option
 
 	dz        *backend.Array // the gradient for the sums or extremes, before the bias
@@ -83,9 +83,9 @@ func (b *backward[T]) run(y, dy *tensor.Dense[T]) (da *Compressed[T], dx, dbias 
 	}
 	b.da.version.Store(0) // Filling it was not a change.
 	if b.bias != nil {
-		dbias = (*tensor.Dense[T])(backend.As[T](b.dbias))
+		dbias = asDense[T](b.dbias)
 	}
-	return b.da, (*tensor.Dense[T])(backend.As[T](b.dx)), dbias, nil
+	return b.da, asDense[T](b.dx), dbias, nil
 }
 
 // compute allocates the gradients and writes them.
@@ -109,7 +109,7 @@ func (b *backward[T]) compute() (err error) {
 }
 
 func (b *backward[T]) onHost() error {
-	if !b.finish.Plain() || !b.dz.IsContiguous() {
+	if b.relu || b.reduce != spmm.Sum || !b.dz.IsContiguous() {
 		own, err := backend.Clone(b.call, backend.Device{}, element.Of[T](), b.dz)
 		if err != nil {
 			return err
@@ -125,12 +125,12 @@ func (b *backward[T]) onHost() error {
 	if b.dz.Len() == 0 || b.a.values.Len() == 0 {
 		return b.zero()
 	}
-	if b.finish.Reduce != spmm.Sum {
+	if b.reduce != spmm.Sum {
 		undo := undoReduction[T, int64]
 		if b.a.patterns[0].narrow() {
 			undo = undoReduction[T, int32]
 		}
-		if err := undo(b); err != nil || b.finish.Reduce != spmm.Mean {
+		if err := undo(b); err != nil || b.reduce != spmm.Mean {
 			return err
 		}
 	}
@@ -141,14 +141,14 @@ func (b *backward[T]) onHost() error {
 }
 
 func (b *backward[T]) zero() error {
-	if err := backend.Fill(b.call, &b.da.values, T(0)); err != nil {
+	if err := backend.Fill(b.call, &b.da.raw.values, T(0)); err != nil {
 		return err
 	}
 	return backend.Fill(b.call, &b.dx, T(0))
 }
 
 func (b *backward[T]) undoReLU() error {
-	if !b.finish.ReLU {
+	if !b.relu {
 		return nil
 	}
 	y := *b.y
@@ -182,7 +182,7 @@ func (b *backward[T]) sumBias() error {
 		return err
 	}
 	if dz := backend.Host[T](b.dz); len(dz) > 0 {
-		width, row := b.side(b.dz, 0).Columns, 0
+		width, row := sideOf[T](&b.multiplication, b.dz, 0).Columns, 0
 		for values := range slices.Chunk(dz, width) {
 			for j, v := range values {
 				if perRow {
@@ -213,17 +213,17 @@ func undoReduction[T tensor.Float, I Index](b *backward[T]) error {
 		if err != nil {
 			return err
 		}
-		x := b.side(b.x, i)
+		x := sideOf[T](&b.multiplication, b.x, i)
 		pass := product.Backward[T]{
 			X:  x,
-			DY: spmm.Panel[T]{Data: b.side(b.dz, i).Data, Stride: x.Columns},
-			DX: spmm.Panel[T]{Data: b.side(&b.dx, i).Data, Stride: x.Columns},
+			DY: spmm.Panel[T]{Data: sideOf[T](&b.multiplication, b.dz, i).Data, Stride: x.Columns},
+			DX: spmm.Panel[T]{Data: sideOf[T](&b.multiplication, &b.dx, i).Data, Stride: x.Columns},
 		}
-		if b.finish.Reduce == spmm.Mean {
+		if b.reduce == spmm.Mean {
 			err = product.DivideRows(b.call, matrix, pass.DY, x.Columns)
 		} else {
 			_, pass.DValues = b.da.member(member)
-			err = product.AddExtreme(b.call, matrix, b.finish.Reduce, pass)
+			err = product.AddExtreme(b.call, matrix, b.reduce, pass)
 		}
 		if err != nil {
 			return err
@@ -233,8 +233,8 @@ func undoReduction[T tensor.Float, I Index](b *backward[T]) error {
 }
 
 func (b *backward[T]) sumForValues() error {
-	dz := (*tensor.Dense[T])(backend.As[T](*b.asMatrices(b.dz)))
-	x := (*tensor.Dense[T])(backend.As[T](*b.asMatrices(b.x)))
+	dz := asDense[T](*b.asMatrices(b.dz))
+	x := asDense[T](*b.asMatrices(b.x))
 	if b.a.batchAxes == len(b.batchShape()) {
 		return sample(b.call, b.da, dz, x, b.opts)
 	}
@@ -242,13 +242,13 @@ func (b *backward[T]) sumForValues() error {
 	if err != nil {
 		return err
 	}
-	sums := backend.Host[T](&b.da.values)
+	sums := backend.Host[T](&b.da.raw.values)
 	clear(sums)
 	for i := range b.batchSize() {
 		if err := sample(b.call, term, denseHead(dz, i), denseHead(x, i), b.opts); err != nil {
 			return err
 		}
-		for k, v := range backend.Host[T](&term.values) {
+		for k, v := range backend.Host[T](&term.raw.values) {
 			sums[k] += v
 		}
 	}
@@ -256,12 +256,16 @@ func (b *backward[T]) sumForValues() error {
 }
 
 func (b *backward[T]) sumForX() error {
-	m := multiplication[T]{call: b.call, a: b.a.T(), x: b.asMatrices(b.dz), y: b.asMatrices(&b.dx)}
+	transposed := b.a.viewAs(b.a.transposed(), 0)
+	m := multiplication{call: b.call, a: &transposed, x: b.asMatrices(b.dz), y: b.asMatrices(&b.dx)}
 	if len(m.x.Shape) == len(m.y.Shape) {
 		return m.onHost()
 	}
+	// The batch shares x, so each member adds to the same gradient.
 	clear(backend.Host[T](&b.dx))
-	m.finish = spmm.Finish[T]{Scaled: true, Alpha: 1, Beta: 1}
-	m.meter = b.call.Meter(b.batchSize())
-	return m.members(b.call, 0, b.batchSize())
+	m.y.Shape = slices.Concat(b.batchShape(), m.y.Shape)
+	m.y.Strides = slices.Concat(make([]int, len(b.batchShape())), m.y.Strides)
+	m.inOrder = true
+	scale[T](&m, 1, 1)
+	return m.onHost()
 }

@@ -28,8 +28,8 @@ func TestLayerOfAKnownGraph(t *testing.T) {
 			want   []float32
 		}{
 			{wrap([]float32{1, 2}, 2), sparse.Aggregate(sparse.AggregateSum), []float32{12, -12, 1, 2, -2, -2}},
-			{wrap([]float32{1, 2}, 1, 2), sparse.ReLU(), []float32{12, 0, 1, 2, 0, 0}},
-			{stridedBias, sparse.ReLU(), []float32{12, 0, 2, 2, 2, 1}},
+			{wrap([]float32{1, 2}, 1, 2), sparse.FusedReLU(), []float32{12, 0, 1, 2, 0, 0}},
+			{stridedBias, sparse.FusedReLU(), []float32{12, 0, 2, 2, 2, 1}},
 			{nil, sparse.Aggregate(sparse.AggregateMean), []float32{5.5, -7, 0, 0, -3, -4}},
 			{nil, sparse.Aggregate(sparse.AggregateMax), []float32{10, -2, 0, 0, -3, -4}},
 			{nil, sparse.Aggregate(sparse.AggregateMin), []float32{1, -12, 0, 0, -3, -4}},
@@ -37,7 +37,7 @@ func TestLayerOfAKnownGraph(t *testing.T) {
 			y, err := sparse.Layer(ctx, a, x, c.bias, c.option)
 			wantProduct(t, "Layer", y, err, []int{3, 2}, c.want)
 			clear(y.Data())
-			wantProduct(t, "PlannedLayerTo", y, sparse.PlannedLayerTo(ctx, y, plan, x, c.bias, c.option), []int{3, 2}, c.want)
+			wantProduct(t, "planned LayerTo", y, sparse.LayerTo(ctx, y, plan, x, c.bias, c.option), []int{3, 2}, c.want)
 		}
 	}
 }
@@ -55,8 +55,8 @@ func TestLayerAggregatesEveryCellOfABlock(t *testing.T) {
 				y, err := sparse.Layer(ctx, blocks, x, nil, opts...)
 				wantProduct(t, "Layer", y, err, want.Shape(), want.Data())
 				clear(y.Data())
-				allocations := testing.AllocsPerRun(2, func() { err = sparse.PlannedLayerTo(ctx, y, plan, x, nil, opts...) })
-				if wantProduct(t, "PlannedLayerTo", y, err, want.Shape(), want.Data()); allocations != 0 {
+				allocations := testing.AllocsPerRun(2, func() { err = sparse.LayerTo(ctx, y, plan, x, nil, opts...) })
+				if wantProduct(t, "planned LayerTo", y, err, want.Shape(), want.Data()); allocations != 0 {
 					t.Errorf("%v, width %d: %v allocations", layout, n, allocations)
 				}
 			}
@@ -80,7 +80,7 @@ func TestLayerGradientsAgreeWithFiniteDifferences(t *testing.T) {
 		} {
 			checkLayerGradients(t, s.Tensor, c.x, nil)
 			for how := sparse.AggregateSum; how <= sparse.AggregateMin; how++ {
-				checkLayerGradients(t, s.Tensor, c.x, c.bias, sparse.Aggregate(how), sparse.ReLU())
+				checkLayerGradients(t, s.Tensor, c.x, c.bias, sparse.Aggregate(how), sparse.FusedReLU())
 			}
 		}
 	})

@@ -5,7 +5,6 @@ import (
 
 	"github.com/lacuna-sparse/lacuna"
 	"github.com/lacuna-sparse/lacuna/internal/call"
-	"github.com/lacuna-sparse/lacuna/internal/kernel/spmm"
 	"github.com/lacuna-sparse/lacuna/tensor"
 )
 
@@ -14,6 +13,12 @@ var conjugatedKey call.Key[bool]
 // Conjugated makes a product with a dense operand use the complex conjugate of
 // the sparse one. With a.T() that is the conjugate transpose.
 func Conjugated() lacuna.Option { return conjugatedKey.Set(true) }
+
+// Operator is the set of types that can be the sparse operand of a product a·x. A
+// matrix is used as it is. For many products, a [Plan] is faster.
+type Operator[T tensor.Element] interface {
+	*Compressed[T] | *Plan[T]
+}
 
 // MatMul returns the dense product a·x.
 //
@@ -24,30 +29,30 @@ func Conjugated() lacuna.Option { return conjugatedKey.Set(true) }
 //
 // The cost is n multiplications for each stored value. The first product with a
 // CSC or BSC matrix, such as the T of a CSR one, also transposes its pattern and
-// keeps that for later calls. For many products, a [Plan] is faster.
-func MatMul[T tensor.Element](
-	ctx context.Context, a *Compressed[T], x *tensor.Dense[T], opts ...lacuna.Option,
+// keeps that for later calls.
+func MatMul[T tensor.Element, A Operator[T]](
+	ctx context.Context, a A, x *tensor.Dense[T], opts ...lacuna.Option,
 ) (*tensor.Dense[T], error) {
 	m := newMultiplication(call.New(ctx, "sparse.MatMul", opts), a, x, opts)
-	return m.allocate()
+	return restoreDense[T](m.allocate())
 }
 
 // MatMulTo is [MatMul] into y, which must not overlap a or x.
-func MatMulTo[T tensor.Element](
-	ctx context.Context, y *tensor.Dense[T], a *Compressed[T], x *tensor.Dense[T], opts ...lacuna.Option,
+func MatMulTo[T tensor.Element, A Operator[T]](
+	ctx context.Context, y *tensor.Dense[T], a A, x *tensor.Dense[T], opts ...lacuna.Option,
 ) error {
 	m := newMultiplication(call.New(ctx, "sparse.MatMulTo", opts), a, x, opts)
-	return m.into(y)
+	return m.into(denseArray(y))
 }
 
 // MatMulAdd sets y to alpha·a·x + beta·y; see [MatMulTo]. Where beta is 0 the old
 // y is not read, so NaN in it does not survive.
-func MatMulAdd[T tensor.Element](
-	ctx context.Context, y *tensor.Dense[T], alpha T, a *Compressed[T], x *tensor.Dense[T], beta T, opts ...lacuna.Option,
+func MatMulAdd[T tensor.Element, A Operator[T]](
+	ctx context.Context, y *tensor.Dense[T], alpha T, a A, x *tensor.Dense[T], beta T, opts ...lacuna.Option,
 ) error {
 	m := newMultiplication(call.New(ctx, "sparse.MatMulAdd", opts), a, x, opts)
-	m.finish = spmm.Finish[T]{Scaled: true, Alpha: alpha, Beta: beta}
-	return m.into(y)
+	scale(&m, alpha, beta)
+	return m.into(denseArray(y))
 }
 
 // DenseMatMul returns the dense product x·a, for a of shape (batch..., k, n) and
@@ -60,7 +65,7 @@ func DenseMatMul[T tensor.Element](
 ) (*tensor.Dense[T], error) {
 	m := newMultiplication(call.New(ctx, "sparse.DenseMatMul", opts), a, x, opts)
 	m.denseFirst = true
-	return m.allocate()
+	return restoreDense[T](m.allocate())
 }
 
 // DenseMatMulTo is [DenseMatMul] into y, which must not overlap x or a.
@@ -69,5 +74,5 @@ func DenseMatMulTo[T tensor.Element](
 ) error {
 	m := newMultiplication(call.New(ctx, "sparse.DenseMatMulTo", opts), a, x, opts)
 	m.denseFirst = true
-	return m.into(y)
+	return m.into(denseArray(y))
 }

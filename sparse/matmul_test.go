@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/lacuna-sparse/lacuna"
+	"github.com/lacuna-sparse/lacuna/internal/backend"
 	"github.com/lacuna-sparse/lacuna/internal/element"
 	"github.com/lacuna-sparse/lacuna/internal/product"
 	"github.com/lacuna-sparse/lacuna/internal/sparsetest"
@@ -33,7 +34,7 @@ func denseOperand[T tensor.Element](t testing.TB, strided bool, shape ...int) *t
 	for i := range d.Data() {
 		d.Data()[i] = sparsetest.Number[T](float64(i*i%11-5), float64(i%3))
 	}
-	return sparsetest.Must(d.Permute(axes...))(t)
+	return sparsetest.Must(d.Permute(axes))(t)
 }
 
 // rowMajorProduct multiplies members of m × k by members of k × n. An operand
@@ -110,8 +111,8 @@ func checkMatMul[T tensor.Element](t *testing.T, s sparsetest.Sample[T], xBatch,
 
 	y, err := sparse.MatMul(ctx, s.Tensor, x)
 	wantProduct(t, "MatMul", y, err, shape, want)
-	y, err = plan.MatMul(ctx, x)
-	wantProduct(t, "Plan.MatMul", y, err, shape, want)
+	y, err = sparse.MatMul(ctx, plan, x)
+	wantProduct(t, "planned MatMul", y, err, shape, want)
 	y = denseOperand[T](t, strided, shape...)
 	wantProduct(t, "MatMulTo", y, sparse.MatMulTo(ctx, y, s.Tensor, x), shape, want)
 
@@ -124,8 +125,8 @@ func checkMatMul[T tensor.Element](t *testing.T, s sparsetest.Sample[T], xBatch,
 		want[i], plannedWant[i] = 2*want[i]-3*old[i], 2*want[i]-3*plannedWant[i]
 	}
 	wantProduct(t, "MatMulAdd", y, sparse.MatMulAdd(ctx, y, 2, s.Tensor, x, -3, sparse.Conjugated()), shape, want)
-	err = plan.MatMulAdd(ctx, planned, 2, x, -3, sparse.Conjugated())
-	wantProduct(t, "Plan.MatMulAdd", planned, err, shape, plannedWant)
+	err = sparse.MatMulAdd(ctx, planned, 2, plan, x, -3, sparse.Conjugated())
+	wantProduct(t, "planned MatMulAdd", planned, err, shape, plannedWant)
 
 	x = denseOperand[T](t, strided, slices.Concat(xBatch, free, []int{s.Rows})...)
 	shape = slices.Concat(batch, free, []int{s.Columns})
@@ -162,7 +163,7 @@ func TestMatMulRefusesBadInput(t *testing.T) {
 	cancelled, cancel := context.WithCancel(ctx)
 	cancel()
 	ownValues := sparsetest.Must(a.Values().Reshape([]int{4, 4}))(t)
-	_, _, _, noResult := sparse.LayerGrad(ctx, a, x, nil, nil, x, sparse.ReLU())
+	_, _, _, noResult := sparse.LayerGrad(ctx, a, x, nil, nil, x, sparse.FusedReLU())
 	_, _, wrongGradient := sparse.MatMulGrad(ctx, a, x, zeros(4, 5))
 	for i, c := range []struct {
 		err, kind error
@@ -176,11 +177,11 @@ func TestMatMulRefusesBadInput(t *testing.T) {
 		{sparse.MatMulTo(ctx, zeros(4, 3), a, x), lacuna.ErrShape, "has shape [4 4], not [4 3]"},
 		{sparse.MatMulTo(ctx, x.T(), a, x), lacuna.ErrInvalid, "overlaps"},
 		{sparse.MatMulTo(ctx, ownValues, a, x), lacuna.ErrInvalid, "overlaps"},
-		{plan.MatMulTo(ctx, x, x), lacuna.ErrInvalid, "overlaps"},
-		{sparse.LayerTo(ctx, x, a, zeros(4, 4), sparsetest.Must(x.Index(1))(t)), lacuna.ErrInvalid, "overlaps"},
+		{sparse.MatMulTo(ctx, x, plan, x), lacuna.ErrInvalid, "overlaps"},
+		{sparse.LayerTo(ctx, x, a, zeros(4, 4), sparsetest.Must(x.Select(0, 1))(t)), lacuna.ErrInvalid, "overlaps"},
 		{failure(sparse.MatMul(ctx, a, x, lacuna.MemoryLimit(100))), lacuna.ErrTooLarge, "too large"},
 		{failure(sparse.MatMul(ctx, a, freed)), lacuna.ErrFreed, "Free"},
-		{failure(plan.MatMul(cancelled, x)), context.Canceled, "sparse.Plan.MatMul"},
+		{failure(sparse.MatMul(cancelled, plan, x)), context.Canceled, "sparse.MatMul"},
 		{plan.SetValues(ctx, blocks), lacuna.ErrShape, "BSR"},
 		{plan.SetValues(ctx, matrix(sparsetest.Case{Rows: 4, Columns: 4})), lacuna.ErrInvalid, "pattern"},
 		{failure(sparse.Layer(ctx, a, x, zeros(3))), lacuna.ErrShape, "bias of shape [3]"},
@@ -221,7 +222,7 @@ func TestPlanKeepsItsOwnValues(t *testing.T) {
 		check := func(what string, a []float32) {
 			for _, n := range []int{1, 3, 40} {
 				x := denseOperand[float32](t, false, 200, n)
-				y, err := plan.MatMul(t.Context(), x)
+				y, err := sparse.MatMul(t.Context(), plan, x)
 				wantProduct(t, what, y, err, []int{40, n}, rowMajorProduct(a, x.Data(), 1, 40, 200, n))
 			}
 		}
@@ -239,7 +240,7 @@ func TestPlanKeepsItsOwnValues(t *testing.T) {
 
 func TestPlanOpensForSolvers(t *testing.T) {
 	s := sparsetest.Random[complex64](t, sparsetest.Case{Layout: sparse.CSC, Rows: 9, Columns: 7, Density: 0.5}, 1)
-	engine := product.MembersOf(sparsetest.Must(sparse.NewPlan(t.Context(), s.Tensor))(t))[0]
+	engine := backend.Sparse.Plans(sparsetest.Must(sparse.NewPlan(t.Context(), s.Tensor))(t)).([]product.Plan[complex64])[0]
 	x, y := denseOperand[complex64](t, false, 7).Data(), denseOperand[complex64](t, false, 9)
 	for part := range engine.Parts() {
 		lo, hi := engine.PartRows(part)
@@ -268,7 +269,7 @@ func TestPlanRunsConcurrentlyAndAllocatesNothing(t *testing.T) {
 		var running sync.WaitGroup
 		for range 4 {
 			running.Go(func() {
-				if y, err := plan.MatMul(ctx, x); err != nil || !slices.Equal(y.Data(), want) {
+				if y, err := sparse.MatMul(ctx, plan, x); err != nil || !slices.Equal(y.Data(), want) {
 					t.Errorf("width %d: a wrong result, or %v", n, err)
 				}
 			})
@@ -280,7 +281,7 @@ func TestPlanRunsConcurrentlyAndAllocatesNothing(t *testing.T) {
 		})
 		running.Wait()
 		allocations := testing.AllocsPerRun(3, func() {
-			err := errors.Join(plan.MatMulTo(ctx, y, x), sparse.PlannedLayerTo(ctx, y, plan, x, bias, sparse.ReLU()))
+			err := errors.Join(sparse.MatMulTo(ctx, y, plan, x), sparse.LayerTo(ctx, y, plan, x, bias, sparse.FusedReLU()))
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -302,12 +303,12 @@ func TestSmallProductsDoNotWakeThePool(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(before + 4))
 	for _, x := range []*tensor.Dense[float64]{vector, matrix, matrix.T()} {
 		sparsetest.Must(sparse.MatMul(ctx, a, x))(t)
-		sparsetest.Must(plan.MatMul(ctx, x))(t)
+		sparsetest.Must(sparse.MatMul(ctx, plan, x))(t)
 	}
 	if started := runtime.NumGoroutine() - before; started > 0 {
 		t.Errorf("small products started %d workers", started)
 	}
-	if sparsetest.Must(plan.MatMul(ctx, wide))(t); runtime.NumGoroutine() <= before {
+	if sparsetest.Must(sparse.MatMul(ctx, plan, wide))(t); runtime.NumGoroutine() <= before {
 		t.Error("a large product started no workers either")
 	}
 }

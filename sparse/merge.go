@@ -52,15 +52,15 @@ type mergePlan struct {
 }
 
 func mergeTensors[T tensor.Element](c call.Call, a, b *Compressed[T], op strided.Operator) (*Compressed[T], error) {
-	if !slices.Equal(a.shape, b.shape) || a.batchAxes != b.batchAxes {
+	if !slices.Equal(a.raw.shape, b.raw.shape) || a.raw.batchAxes != b.raw.batchAxes {
 		return nil, c.Errorf(fault.Shape, "shape %v with %d dense axes does not match shape %v with %d",
 			a.Shape(), a.DenseAxes(), b.Shape(), b.DenseAxes())
 	}
-	produce := a.produce
-	if op == strided.Mul && a.blockDims() != b.blockDims() {
-		produce = a.cutCells // The zeros that would fill b's new blocks must not meet a NaN.
+	produce := a.raw.produce
+	if op == strided.Mul && a.raw.blockDims() != b.raw.blockDims() {
+		produce = a.raw.cutCells // The zeros that would fill b's new blocks must not meet a NaN.
 	}
-	return produce(c, func(left *erased) (*erased, error) {
+	return restoreType[T](produce(c, func(left *erased) (*erased, error) {
 		return inLayout(c, b.erase(), left.layout, left.blockDims(), func(right *erased) (*erased, error) {
 			s, plans, err := planMerges(c, left.structure, right.structure, op == strided.Mul)
 			if err != nil {
@@ -73,7 +73,7 @@ func mergeTensors[T tensor.Element](c call.Call, a, b *Compressed[T], op strided
 				})
 			})
 		})
-	}, b.values.Buffer)
+	}, b.raw.values.Buffer))
 }
 
 func memberValues[T tensor.Element](e *erased, member int) []T {

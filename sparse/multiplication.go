@@ -6,35 +6,52 @@ import (
 	"github.com/lacuna-sparse/lacuna"
 	"github.com/lacuna-sparse/lacuna/internal/backend"
 	"github.com/lacuna-sparse/lacuna/internal/call"
-	"github.com/lacuna-sparse/lacuna/internal/element"
 	"github.com/lacuna-sparse/lacuna/internal/fault"
 	"github.com/lacuna-sparse/lacuna/internal/kernel/spmm"
 	"github.com/lacuna-sparse/lacuna/internal/memory"
-	"github.com/lacuna-sparse/lacuna/internal/product"
 	"github.com/lacuna-sparse/lacuna/tensor"
 )
 
 // A multiplication is one call of any product of a sparse and a dense operand.
-type multiplication[T tensor.Element] struct {
+type multiplication struct {
 	call       call.Call
-	a          *Compressed[T] // With a plan, only its structure and its device count.
-	plans      []product.Plan[T]
-	arranged   *backend.Array // a plan's values on a back end
+	a          *erased        // With a plan, only its structure and its device count.
+	plan       *erasedPlan    // may be nil
 	x, y, bias *backend.Array // bias may be nil
 	denseFirst bool           // x·a, not a·x
 	conjugate  bool
-	finish     spmm.Finish[T]
-	meter      *call.Meter // counts the members of a batch
+	reduce     spmm.Reduction
+	relu       bool
+	scaled     bool
+	factors    [2]complex128 // room for alpha and beta in any type; see factorsOf
+	inOrder    bool          // The members of the batch add to one result.
 }
 
-func newMultiplication[T tensor.Element](
-	c call.Call, a *Compressed[T], x *tensor.Dense[T], opts []lacuna.Option,
-) multiplication[T] {
-	return multiplication[T]{call: c, a: a, x: denseArray(x), conjugate: conjugatedKey.Get(opts, false)}
+func newMultiplication[T tensor.Element, A Operator[T]](
+	c call.Call, a A, x *tensor.Dense[T], opts []lacuna.Option,
+) multiplication {
+	m := multiplication{call: c, x: denseArray(x)}
+	switch a := any(a).(type) {
+	case *Compressed[T]:
+		m.a = &a.raw
+	case *Plan[T]:
+		m.a, m.plan, m.conjugate = a.raw.outline, a.raw, a.raw.conjugate
+	}
+	m.conjugate = conjugatedKey.Get(opts, m.conjugate)
+	return m
+}
+
+// factorsOf returns alpha and beta, to be read or written.
+func factorsOf[T tensor.Element](m *multiplication) []T { return memory.As[T](m.factors[:])[:2] }
+
+// scale makes the product alpha·a·x + beta·y.
+func scale[T tensor.Element](m *multiplication, alpha, beta T) {
+	factors := factorsOf[T](m)
+	m.scaled, factors[0], factors[1] = true, alpha, beta
 }
 
 // resultShape checks the operands' shapes, and appends that of the result to shape.
-func (m *multiplication[T]) resultShape(shape []int) ([]int, error) {
+func (m *multiplication) resultShape(shape []int) ([]int, error) {
 	x := m.x.Shape
 	outer, inner := m.a.dims()
 	innerAxis, first, second := max(0, len(x)-2), m.a.shape, x
@@ -63,38 +80,22 @@ func (m *multiplication[T]) resultShape(shape []int) ([]int, error) {
 }
 
 // allocate runs the product into a new tensor, on the first operand's device.
-func (m *multiplication[T]) allocate() (*tensor.Dense[T], error) {
+func (m *multiplication) allocate() (backend.Array, error) {
 	shape, err := m.resultShape(nil)
 	if err != nil {
-		return nil, err
+		return backend.Array{}, err
 	}
 	first := m.a.values.Buffer
 	if m.denseFirst {
 		first = m.x.Buffer
 	}
-	return filledDense(m.call, first.Device(), shape, m.into)
-}
-
-// filledDense returns a new tensor that fill has written.
-func filledDense[T tensor.Element](
-	c call.Call, d backend.Device, shape []int, fill func(*tensor.Dense[T]) error,
-) (*tensor.Dense[T], error) {
-	array, err := backend.NewArray(c, d, element.Of[T](), shape)
-	if err != nil {
-		return nil, err
-	}
-	result := (*tensor.Dense[T])(backend.As[T](array))
-	if err := fill(result); err != nil {
-		result.Free()
-		return nil, err
-	}
-	return result, nil
+	return filledArray(m.call, first.Device(), m.x.Type, shape, m.into)
 }
 
 // into checks and holds the operands, and runs the product into y.
-func (m *multiplication[T]) into(y *tensor.Dense[T]) error {
+func (m *multiplication) into(y *backend.Array) error {
 	c := m.call
-	m.y = denseArray(y)
+	m.y = y
 	if err := m.checkResult(m.y.Shape); err != nil {
 		return err
 	}
@@ -110,19 +111,17 @@ func (m *multiplication[T]) into(y *tensor.Dense[T]) error {
 	if m.y.Overlaps(m.x) || m.y.Overlaps(&m.a.values) || m.y.Overlaps(bias) {
 		return c.Errorf(fault.Invalid, "the result overlaps an operand")
 	}
+	if m.plan != nil {
+		m.plan.values.RLock()
+		defer m.plan.values.RUnlock()
+	}
 	if m.a.isRemote() {
 		return m.onBackend()
-	}
-	if err := m.openBias(); err != nil {
-		return err
-	}
-	if m.y.Len() == 0 {
-		return c.Err()
 	}
 	return m.onHost()
 }
 
-func (m *multiplication[T]) checkResult(given []int) error {
+func (m *multiplication) checkResult(given []int) error {
 	var room [8]int
 	shape, err := m.resultShape(room[:0])
 	if err == nil && !slices.Equal(shape, given) {
@@ -133,10 +132,10 @@ func (m *multiplication[T]) checkResult(given []int) error {
 }
 
 // matrixAxes is the number of axes of a member of x, and of one of the result.
-func (m *multiplication[T]) matrixAxes() int { return min(len(m.x.Shape), 2) }
+func (m *multiplication) matrixAxes() int { return min(len(m.x.Shape), 2) }
 
 // asMatrices views x, or an array of the result's shape, with a vector as one column.
-func (m *multiplication[T]) asMatrices(a *backend.Array) *backend.Array {
+func (m *multiplication) asMatrices(a *backend.Array) *backend.Array {
 	view := *a
 	if m.matrixAxes() == 1 {
 		view.Shape, view.Strides = append(slices.Clip(a.Shape), 1), append(slices.Clip(a.Strides), 1)
@@ -144,96 +143,9 @@ func (m *multiplication[T]) asMatrices(a *backend.Array) *backend.Array {
 	return &view
 }
 
-func (m *multiplication[T]) batchShape() []int { return m.y.Shape[:len(m.y.Shape)-m.matrixAxes()] }
+func (m *multiplication) batchShape() []int { return m.y.Shape[:len(m.y.Shape)-m.matrixAxes()] }
 
-func (m *multiplication[T]) batchSize() int {
+func (m *multiplication) batchSize() int {
 	n, _ := memory.Product(m.batchShape()...)
 	return n
-}
-
-func (m *multiplication[T]) onHost() error {
-	// Members are shared out among threads where there are many, and much to do.
-	const membersPerThread, leastSharedWork, membersPerTask = 4, 1 << 17, 64
-	c, members := m.call, m.batchSize()
-	if members > 1 {
-		m.meter = c.Meter(members)
-	}
-	if m.plans != nil || members < membersPerThread*c.Threads() || m.a.values.Len()+m.y.Len() < leastSharedWork {
-		return m.members(c, 0, members)
-	}
-	shared, grain := *m, min(membersPerTask, members/(membersPerThread*c.Threads()))
-	return c.Try((members+grain-1)/grain, func(_, task int) error {
-		return shared.members(c.Serial(), task*grain, min(members, (task+1)*grain))
-	})
-}
-
-func (m *multiplication[T]) members(c call.Call, lo, hi int) error {
-	for i := lo; i < hi; i++ {
-		op := product.Operands[T]{
-			Y: m.side(m.y, i), X: m.side(m.x, i), Finish: m.finish, Conjugate: m.conjugate, Quiet: m.meter != nil,
-		}
-		member := i % m.a.members()
-		var err error
-		switch {
-		case m.plans != nil:
-			err = m.plans[member].Multiply(c, op)
-		case m.a.patterns[0].narrow():
-			err = multiplyMember[T, int32](c, m.a, member, m.denseFirst, op)
-		default:
-			err = multiplyMember[T, int64](c, m.a, member, m.denseFirst, op)
-		}
-		if err != nil {
-			return err
-		}
-		m.meter.Add(1)
-	}
-	return nil
-}
-
-// side returns a member of x or y as the engine takes it, with the sparse operand first.
-func (m *multiplication[T]) side(a *backend.Array, member int) product.Dense[T] {
-	rowAxis := len(a.Shape) - m.matrixAxes()
-	d := product.Dense[T]{
-		Data: backend.Host[T](a),
-		Rows: a.Shape[rowAxis], RowStride: a.Strides[rowAxis], Columns: 1, ColumnStride: 1,
-	}
-	if d.Data != nil {
-		d.Data = d.Data[memberOffset(a, rowAxis, member):]
-	}
-	if m.matrixAxes() == 1 {
-		return d
-	}
-	if d.Columns, d.ColumnStride = a.Shape[rowAxis+1], a.Strides[rowAxis+1]; m.denseFirst {
-		return d.T()
-	}
-	return d
-}
-
-func multiplyMember[T tensor.Element, I Index](
-	c call.Call, a *Compressed[T], member int, transposed bool, op product.Operands[T],
-) error {
-	matrix, err := rowsOf[T, I](c, a, member, transposed)
-	if err != nil {
-		return err
-	}
-	return product.Multiply(c, matrix, op)
-}
-
-// rowsOf returns a member of a held tensor, or its transpose, in compressed rows.
-// It copies no values.
-func rowsOf[T tensor.Element, I Index](
-	c call.Call, a *Compressed[T], member int, transposed bool,
-) (product.Matrix[T, I], error) {
-	p, values := a.member(member)
-	matrix := product.Matrix[T, I]{Block: a.block}
-	if a.layout.byColumn() != transposed {
-		t, err := p.transposition(c)
-		if err != nil {
-			return matrix, err
-		}
-		p, matrix.Order, matrix.Block = t.pattern, transposedOrder[I](t), [2]int{a.block[1], a.block[0]}
-	}
-	matrix.Pointers, matrix.Indices = arrays[I](p)
-	matrix.Values, matrix.Width = values, p.width
-	return matrix, nil
 }

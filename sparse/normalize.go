@@ -20,13 +20,13 @@ func Normalize[T tensor.Float | complex64 | complex128](
 	ctx context.Context, m *Compressed[T], per Per, p float64, opts ...lacuna.Option,
 ) (*Compressed[T], error) {
 	c := call.New(ctx, "sparse.Normalize", opts)
-	release, err := m.hold(c)
+	release, err := m.raw.hold(c)
 	if err != nil {
 		return nil, err
 	}
 	defer release()
-	compact := m.structure
-	if per != Overall && !m.compresses(int(per-PerRow)) { // Or there would be a norm for every place.
+	compact := m.raw.structure
+	if per != Overall && !m.raw.compresses(int(per-PerRow)) { // Or there would be a norm for every place.
 		if _, err := dropUnusedPlaces(c, &compact); err != nil {
 			return nil, err
 		}
@@ -35,7 +35,7 @@ func Normalize[T tensor.Float | complex64 | complex128](
 	if err != nil {
 		return nil, c.Wrap(err)
 	}
-	out.structure = m.structure
+	out.raw.structure = m.raw.structure
 	return out, nil
 }
 
@@ -74,19 +74,19 @@ func normalize[T tensor.Element](
 func divideBy[T tensor.Element](
 	c call.Call, m *Compressed[T], per Per, norms *tensor.Dense[float64],
 ) (*Compressed[T], error) {
-	shape, a := m.Shape(), (*backend.Typed[float64])(norms).Array()
+	shape, a := m.Shape(), denseArray(norms)
 	if per != PerRow {
-		shape[m.batchAxes] = 1
+		shape[m.raw.batchAxes] = 1
 	}
 	if per != PerColumn {
-		shape[m.batchAxes+1] = 1
+		shape[m.raw.batchAxes+1] = 1
 	}
 	d := backend.RowMajor(a.Buffer, a.Type, 0, shape)
 	return withDense(c, m, &d, func(dst, src []T, norms []float64, offsets []int) {
 		if m.DType() == tensor.Float32 || m.DType() == tensor.Complex64 {
-			divideAt(memory.As[float32](dst), memory.As[float32](src), m.values.Type.Size()/4, norms, offsets)
+			divideAt(memory.As[float32](dst), memory.As[float32](src), m.raw.values.Type.Size()/4, norms, offsets)
 		} else {
-			divideAt(memory.As[float64](dst), memory.As[float64](src), m.values.Type.Size()/8, norms, offsets)
+			divideAt(memory.As[float64](dst), memory.As[float64](src), m.raw.values.Type.Size()/8, norms, offsets)
 		}
 	})
 }

@@ -72,16 +72,16 @@ func checkElementwise[T tensor.Element](t *testing.T, s sparsetest.Sample[T]) {
 		want(func(i int) T { return s.Dense[i] - b.Dense[i] })(sparse.Sub(ctx, a, b.Tensor))
 		want(func(i int) T { return s.Dense[i] * b.Dense[i] })(sparse.Mul(ctx, a, b.Tensor))
 	}
-	want(func(i int) T { return -s.Dense[i] })(a.Neg(ctx))
-	want(func(i int) T { return 3 * s.Dense[i] })(a.Scale(ctx, 3))
-	want(func(i int) T { return s.Dense[i] })(a.Prune(ctx, 0))
-	want(func(i int) T { return s.Dense[i] })(sparse.Mul(ctx, sparsetest.Must(a.Sign(ctx))(t), sparsetest.Must(a.Abs(ctx))(t)))
+	want(func(i int) T { return -s.Dense[i] })(sparse.Neg(ctx, a))
+	want(func(i int) T { return 3 * s.Dense[i] })(sparse.Scale(ctx, a, 3))
+	want(func(i int) T { return s.Dense[i] })(sparse.Prune(ctx, a, 0))
+	want(func(i int) T { return s.Dense[i] })(sparse.Mul(ctx, sparsetest.Must(sparse.Sign(ctx, a))(t), sparsetest.Must(sparse.Abs(ctx, a))(t)))
 	other := mapped(s.Reference, func(at int, _ []int) T { return sparsetest.Number[T](float64(at%7), 1) })
 	d := sparsetest.Must(tensor.Wrap(s.Dims, other))(t)
-	want(func(i int) T { return s.Dense[i] * other[i] })(a.MulDense(ctx, d))
-	want(func(i int) T { return map[bool]T{true: other[i]}[s.Stored[i]] })(sparse.Mask(ctx, d, a))
-	filledWith(t, mapped(s.Reference, func(i int, _ []int) T { return s.Dense[i] + other[i] })...)(a.AddDense(ctx, d))
-	filledWith(t, mapped(s.Reference, func(i int, _ []int) T { return s.Dense[i] - other[i] })...)(a.SubDense(ctx, d))
+	want(func(i int) T { return s.Dense[i] * other[i] })(sparse.MulDense(ctx, a, d))
+	want(func(i int) T { return map[bool]T{true: other[i]}[s.Stored[i]] })(sparse.Mask(ctx, a, d))
+	filledWith(t, mapped(s.Reference, func(i int, _ []int) T { return s.Dense[i] + other[i] })...)(sparse.AddDense(ctx, a, d))
+	filledWith(t, mapped(s.Reference, func(i int, _ []int) T { return s.Dense[i] - other[i] })...)(sparse.SubDense(ctx, a, d))
 }
 
 func TestCutsAgainstDense(t *testing.T) {
@@ -96,9 +96,9 @@ func checkCuts[T tensor.Element](t *testing.T, s sparsetest.Sample[T]) {
 	ctx, m, row := t.Context(), s.Tensor, len(s.Batch)
 	factors := []T{0, 1, 2, 3, 4, 5, 6, 7, 8}
 	for axis, length := range []int{s.Rows, s.Columns} {
-		slice, gather, stack, scale := m.SliceRows, m.GatherRows, sparse.StackRows[T], m.ScaleRows
+		slice, gather, stack, scale := m.SliceRows, m.GatherRows, sparse.ConcatRows[T], sparse.ScaleRows[T]
 		if axis == 1 {
-			slice, gather, stack, scale = m.SliceColumns, m.GatherColumns, sparse.StackColumns[T], m.ScaleColumns
+			slice, gather, stack, scale = m.SliceColumns, m.GatherColumns, sparse.ConcatColumns[T], sparse.ScaleColumns[T]
 		}
 		picked := func(n int, from func(int) int) func(*sparse.Compressed[T], error) {
 			shape := s.Shape()
@@ -115,7 +115,7 @@ func checkCuts[T tensor.Element](t *testing.T, s sparsetest.Sample[T]) {
 		parts := []*sparse.Compressed[T]{m, sparsetest.Must(m.ToLayout(ctx, sparse.CSC))(t), m}
 		picked(3*length, func(i int) int { return i % length })(stack(ctx, parts))
 		holding(t, mapped(s.Reference, func(at int, i []int) T { return s.Dense[at] * factors[i[row+axis]] }))(
-			scale(ctx, factors[:length]))
+			scale(ctx, m, factors[:length]))
 	}
 	for _, offset := range []int{math.MinInt, -2, 0, 1, math.MaxInt} {
 		var diagonal []T
@@ -176,18 +176,18 @@ func TestOperationsOnHardValues(t *testing.T) {
 	filledWith(t, 5e300)(sparse.Norm(ctx, fullRow(3e300, 4e300), all, 2))
 	filledWith(t, 5e-300)(sparse.Norm(ctx, fullRow(3e-300+4e-300i), all, 3))
 	filledWith(t, 1.5e308)(sparse.Mean(ctx, fullRow(1.5e308, 1.5e308), all))
-	filledWith(t, 1.0)(fullRow(1e30, 1, -1e30).Sum(ctx, all))
-	filledWith[complex64](t, 4+6i)(fullRow[complex64](1+2i, 3+4i).Sum(ctx, all))
-	filledWith[int32](t, math.MinInt32)(fullRow[int32](math.MaxInt32, 1).Sum(ctx, all))
+	filledWith(t, 1.0)(sparse.Sum(ctx, fullRow(1e30, 1, -1e30), all))
+	filledWith[complex64](t, 4+6i)(sparse.Sum(ctx, fullRow[complex64](1+2i, 3+4i), all))
+	filledWith[int32](t, math.MinInt32)(sparse.Sum(ctx, fullRow[int32](math.MaxInt32, 1), all))
 	filledWith(t, nan)(sparse.Max(ctx, fullRow(1, nan, 2), all))
 	holding(t, []float64{0, -5})(sparse.TopK(ctx, fullRow(nan, -5), 1))
-	holding(t, []float64{0, 2})(fullRow(-0.5, 2).Prune(ctx, 0.5))
-	holding(t, []int32{0, 2})(fullRow[int32](-1, 2).ReLU(ctx))
+	holding(t, []float64{0, 2})(sparse.Prune(ctx, fullRow(-0.5, 2), 0.5))
+	holding(t, []int32{0, 2})(sparse.ReLU(ctx, fullRow[int32](-1, 2)))
 	holding(t, []float32{3})(sparse.Sqrt(ctx, fullRow[float32](9)))
 	holding(t, []float64{math.Tanh(1)})(sparse.Tanh(ctx, fullRow(1.0)))
 	holding(t, []complex128{1e-20 + 1e-20i})(sparse.Log1p(ctx, fullRow(1e-20+1e-20i)))
 	holding(t, []complex128{1e-20 + 1e-20i})(sparse.Expm1(ctx, fullRow(1e-20+1e-20i)))
-	holding(t, []complex128{1 - 2i})(fullRow(1 + 2i).Conj(ctx))
+	holding(t, []complex128{1 - 2i})(sparse.Conj(ctx, fullRow(1+2i)))
 	holding(t, []complex64{0.6 + 0.8i})(sparse.Normalize(ctx, fullRow[complex64](3+4i), all, 1))
 	holding(t, []float32{1})(sparse.Real[float32](ctx, fullRow(1+2i)))
 	holding(t, []float64{2})(sparse.Imag[float64](ctx, fullRow(1+2i)))
@@ -211,16 +211,15 @@ func TestOperationsRefuseBadInput(t *testing.T) {
 		return func(_ any, err error) { t.Helper(); sparsetest.CheckError(t, err, kind, text) }
 	}
 	refused(lacuna.ErrShape, "[2 1]")(sparse.Add(ctx, m, m.T()))
-	refused(lacuna.ErrShape, "[2 1]")(sparse.StackRows(ctx, []*sparse.Compressed[float64]{m, m.T()}))
+	refused(lacuna.ErrShape, "[2 1]")(sparse.ConcatRows(ctx, []*sparse.Compressed[float64]{m, m.T()}))
 	refused(lacuna.ErrInvalid, "2 columns from 1")(m.SliceColumns(ctx, 1, 2))
 	refused(lacuna.ErrInvalid, "index 7")(m.GatherRows(ctx, []int{7}))
-	refused(lacuna.ErrShape, "0 factors")(m.ScaleRows(ctx, nil))
-	refused(lacuna.ErrShape, "[3]")(m.MulDense(ctx, fullRow(1.0, 2, 3).Values()))
+	refused(lacuna.ErrShape, "0 factors")(sparse.ScaleRows(ctx, m, nil))
+	refused(lacuna.ErrShape, "[3]")(sparse.MulDense(ctx, m, fullRow(1.0, 2, 3).Values()))
 	refused(lacuna.ErrShape, "no element")(sparse.Min(ctx, fullRow[float64](), sparse.PerRow))
 	refused(lacuna.ErrInvalid, "-1")(sparse.TopK(ctx, m, -1))
 	refused(lacuna.ErrInvalid, "-1")(sparse.Norm(ctx, m, sparse.PerRow, -1))
-	refused(lacuna.ErrInvalid, "Per(9)")(m.Sum(ctx, 9))
-	refused(lacuna.ErrInvalid, "complex128")(fullRow(1i).ReLU(ctx))
+	refused(lacuna.ErrInvalid, "Per(9)")(sparse.Sum(ctx, m, 9))
 	m.Free()
-	refused(lacuna.ErrFreed, "Free")(m.Neg(ctx))
+	refused(lacuna.ErrFreed, "Free")(sparse.Neg(ctx, m))
 }

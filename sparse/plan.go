@@ -2,37 +2,43 @@ package sparse
 
 import (
 	"context"
+	"slices"
 	"sync"
 
 	"github.com/lacuna-sparse/lacuna"
+	"github.com/lacuna-sparse/lacuna/device"
 	"github.com/lacuna-sparse/lacuna/internal/backend"
 	"github.com/lacuna-sparse/lacuna/internal/call"
+	"github.com/lacuna-sparse/lacuna/internal/element"
 	"github.com/lacuna-sparse/lacuna/internal/fault"
-	"github.com/lacuna-sparse/lacuna/internal/kernel/spmm"
 	"github.com/lacuna-sparse/lacuna/internal/product"
 	"github.com/lacuna-sparse/lacuna/tensor"
 )
 
 // A Plan is a sparse matrix, or a batch, prepared for many products with dense
-// operands. It has its own copy of the values, so it does not see later changes
-// to the matrix and outlives its Free. It is safe for concurrent use.
+// operands: pass it to [MatMul], [Layer] and their other forms in the matrix's
+// place. It has its own copy of the values, so it does not see later changes to the
+// matrix and outlives its Free. It is safe for concurrent use.
 //
 // On the CPU, a product into an existing result allocates nothing. Scratch space,
 // where a thread needs some, is made once and then kept.
 //
 // A plan is on the device of its matrix. One on a GPU needs [Plan.Free].
 type Plan[T tensor.Element] struct {
-	outline   *Compressed[T] // The structure, and an empty buffer to stand for the values.
-	conjugate bool
-
-	values sync.RWMutex // SetValues waits for the products that are running.
-	memberPlans[T]
-	arranged *backend.Array // On a back end, the values; there are then no memberPlans.
+	raw *erasedPlan
 }
 
-// memberPlans is embedded under this name so that product.MembersOf can open a Plan,
-// and users cannot.
-type memberPlans[T tensor.Element] = product.Members[T]
+// erasedPlan is to Plan what erased is to Compressed.
+type erasedPlan struct {
+	outline   *erased // The structure, and an empty buffer to stand for the values.
+	conjugate bool
+
+	values   sync.RWMutex   // SetValues waits for the products that are running.
+	members  any            // On the CPU, a []product.Plan[T].
+	arranged *backend.Array // On a back end, the values.
+}
+
+func (p *Plan[T]) erase() *erasedPlan { return p.raw }
 
 // NewPlan prepares a for products a·x. For products with the transpose, plan
 // a.T(). The option [Conjugated] then holds for every product.
@@ -40,7 +46,15 @@ type memberPlans[T tensor.Element] = product.Members[T]
 // Planning makes a few passes over the entries. The plan holds up to three
 // arrangements of the values, each with its own indices.
 func NewPlan[T tensor.Element](ctx context.Context, a *Compressed[T], opts ...lacuna.Option) (*Plan[T], error) {
-	c := call.New(ctx, "sparse.NewPlan", opts)
+	raw, err := newPlan(call.New(ctx, "sparse.NewPlan", opts), &a.raw)
+	if err != nil {
+		return nil, err
+	}
+	raw.conjugate = conjugatedKey.Get(opts, false)
+	return &Plan[T]{raw}, nil
+}
+
+func newPlan(c call.Call, a *erased) (*erasedPlan, error) {
 	if len(a.denseShape()) > 0 {
 		return nil, c.Errorf(fault.Shape, "%s cannot be multiplied: it has dense axes", a.outline())
 	}
@@ -52,45 +66,28 @@ func NewPlan[T tensor.Element](ctx context.Context, a *Compressed[T], opts ...la
 	if a.isRemote() {
 		return planOnBackend(c, a)
 	}
-	p := &Plan[T]{outline: adoptValues[T](a.structure, nil), conjugate: conjugatedKey.Get(opts, false)}
-	if p.memberPlans, err = call.Make[product.Plan[T]](c, a.members()); err != nil {
-		return nil, err
-	}
-	for i := range p.memberPlans {
-		switch {
-		case i > 0 && a.sharesPattern():
-			p.memberPlans[i], err = p.memberPlans[0].Twin(c)
-		case a.pattern(i).narrow():
-			p.memberPlans[i], err = planMember[T, int32](c, a, i)
-		default:
-			p.memberPlans[i], err = planMember[T, int64](c, a, i)
-		}
-		if err != nil {
-			return nil, err
-		}
-	}
-	if err := p.snapshot(c, a); err != nil {
-		return nil, err
-	}
-	return p, nil
-}
-
-func planMember[T tensor.Element, I Index](c call.Call, a *Compressed[T], member int) (product.Plan[T], error) {
-	matrix, err := rowsOf[T, I](c, a, member, false)
+	nothing, err := backend.NewArray(c, backend.Device{}, a.values.Type, []int{0})
 	if err != nil {
 		return nil, err
 	}
-	return product.NewPlan(c, matrix)
+	p := &erasedPlan{outline: &erased{a.structure, nothing}}
+	return p, hostSnapshots[a.values.Type](c, p, a)
 }
 
 // Shape returns the shape of the planned tensor.
-func (p *Plan[T]) Shape() []int { return p.outline.Shape() }
+func (p *Plan[T]) Shape() []int { return slices.Clone(p.raw.outline.shape) }
+
+// Device returns the device that holds the plan.
+func (p *Plan[T]) Device() device.Device { return device.Device(p.raw.outline.values.Buffer.Device()) }
 
 // SetValues gives the plan the values of a, which must have the layout and the
 // pattern that were planned. It costs a copy of the values and no new analysis.
 // After an error the plan has its old values.
 func (p *Plan[T]) SetValues(ctx context.Context, a *Compressed[T], opts ...lacuna.Option) error {
-	c := call.New(ctx, "sparse.Plan.SetValues", opts)
+	return p.raw.setValues(call.New(ctx, "sparse.Plan.SetValues", opts), &a.raw)
+}
+
+func (p *erasedPlan) setValues(c call.Call, a *erased) error {
 	if !p.outline.sameOutline(&a.structure) {
 		return c.Errorf(fault.Shape, "the plan is for %s, not %s", p.outline.outline(), a.outline())
 	}
@@ -108,58 +105,63 @@ func (p *Plan[T]) SetValues(ctx context.Context, a *Compressed[T], opts ...lacun
 	if a.isRemote() {
 		return p.arrange(c, a)
 	}
-	return p.snapshot(c, a)
+	return hostSnapshots[a.values.Type](c, p, a)
 }
 
 // Free waits for running calls and releases what the plan has on a GPU. Later
 // calls are errors, on any device. It may be called more than once.
-func (p *Plan[T]) Free() {
-	p.outline.Free()
+func (p *Plan[T]) Free() { p.raw.free() }
+
+func (p *erasedPlan) free() {
+	p.outline.values.Buffer.Free()
 	p.replaceArranged(nil)
 }
 
-func (p *Plan[T]) snapshot(c call.Call, a *Compressed[T]) error {
+var hostSnapshots = [...]func(call.Call, *erasedPlan, *erased) error{
+	element.Float32: snapshot[float32], element.Float64: snapshot[float64],
+	element.Int32: snapshot[int32], element.Int64: snapshot[int64],
+	element.Complex64: snapshot[complex64], element.Complex128: snapshot[complex128],
+}
+
+// snapshot gives a plan on the CPU the values of a, after an analysis if it is new.
+func snapshot[T tensor.Element](c call.Call, p *erasedPlan, a *erased) (err error) {
+	if p.members == nil {
+		if p.members, err = planMembers[T](c, a); err != nil {
+			return err
+		}
+	}
 	if err := c.Err(); err != nil {
 		return err
 	}
 	p.values.Lock()
 	defer p.values.Unlock()
-	for i, member := range p.memberPlans {
-		_, values := a.member(i)
-		member.SetValues(c, values)
+	for i, member := range plansOf[T](p) {
+		member.SetValues(c, memberValues[T](a, i))
 	}
 	return nil
 }
 
-// begin starts a product, which the caller ends with p.values.RUnlock.
-func (p *Plan[T]) begin(c call.Call, x *tensor.Dense[T], opts []lacuna.Option) multiplication[T] {
-	p.values.RLock()
-	return multiplication[T]{
-		call: c, a: p.outline, plans: p.memberPlans, arranged: p.arranged, x: denseArray(x),
-		conjugate: conjugatedKey.Get(opts, p.conjugate),
+func plansOf[T tensor.Element](p *erasedPlan) []product.Plan[T] { return p.members.([]product.Plan[T]) }
+
+func planMembers[T tensor.Element](c call.Call, a *erased) ([]product.Plan[T], error) {
+	plans, err := call.Make[product.Plan[T]](c, a.members())
+	for i := 0; i < len(plans) && err == nil; i++ {
+		switch {
+		case i > 0 && a.sharesPattern():
+			plans[i], err = plans[0].Twin(c)
+		case a.pattern(i).narrow():
+			plans[i], err = planMember[T, int32](c, a, i)
+		default:
+			plans[i], err = planMember[T, int64](c, a, i)
+		}
 	}
+	return plans, err
 }
 
-// MatMul is [MatMul] for the planned tensor.
-func (p *Plan[T]) MatMul(ctx context.Context, x *tensor.Dense[T], opts ...lacuna.Option) (*tensor.Dense[T], error) {
-	m := p.begin(call.New(ctx, "sparse.Plan.MatMul", opts), x, opts)
-	defer p.values.RUnlock()
-	return m.allocate()
-}
-
-// MatMulTo is [MatMulTo] for the planned tensor.
-func (p *Plan[T]) MatMulTo(ctx context.Context, y, x *tensor.Dense[T], opts ...lacuna.Option) error {
-	m := p.begin(call.New(ctx, "sparse.Plan.MatMulTo", opts), x, opts)
-	defer p.values.RUnlock()
-	return m.into(y)
-}
-
-// MatMulAdd is [MatMulAdd] for the planned tensor.
-func (p *Plan[T]) MatMulAdd(
-	ctx context.Context, y *tensor.Dense[T], alpha T, x *tensor.Dense[T], beta T, opts ...lacuna.Option,
-) error {
-	m := p.begin(call.New(ctx, "sparse.Plan.MatMulAdd", opts), x, opts)
-	defer p.values.RUnlock()
-	m.finish = spmm.Finish[T]{Scaled: true, Alpha: alpha, Beta: beta}
-	return m.into(y)
+func planMember[T tensor.Element, I Index](c call.Call, a *erased, member int) (product.Plan[T], error) {
+	matrix, err := rowsOf[T, I](c, a, member, false)
+	if err != nil {
+		return nil, err
+	}
+	return product.NewPlan(c, matrix)
 }

@@ -25,11 +25,11 @@ func (e *erased) productKernels(c call.Call) (backend.ProductKernels, *backend.C
 	return kernels, described, err
 }
 
-func (m *Compressed[T]) isRemote() bool { return !m.values.Buffer.Device().IsHost() }
+func (e *erased) isRemote() bool { return !e.values.Buffer.Device().IsHost() }
 
 // remoteSide returns x, or an array of the result's shape, as a back end takes
 // it: as matrices, for a product with the sparse operand first.
-func (m *multiplication[T]) remoteSide(a *backend.Array) backend.Array {
+func (m *multiplication) remoteSide(a *backend.Array) backend.Array {
 	side := *m.asMatrices(a)
 	if rowAxis := len(side.Shape) - 2; m.denseFirst && m.matrixAxes() == 2 {
 		side.Shape, side.Strides = slices.Clone(side.Shape), slices.Clone(side.Strides)
@@ -40,27 +40,27 @@ func (m *multiplication[T]) remoteSide(a *backend.Array) backend.Array {
 }
 
 // describe returns the product of held operands, without its bias.
-func (m *multiplication[T]) describe() (backend.ProductKernels, *backend.Product, error) {
-	kernels, a, err := m.a.erase().productKernels(m.call)
+func (m *multiplication) describe() (backend.ProductKernels, *backend.Product, error) {
+	kernels, a, err := m.a.productKernels(m.call)
 	if err != nil {
 		return nil, nil, err
 	}
 	a.ByColumns = a.ByColumns != m.denseFirst
 	p := &backend.Product{
-		A: a, X: m.remoteSide(m.x), Y: m.remoteSide(m.y), Reduce: m.finish.Reduce, Alpha: 1, ReLU: m.finish.ReLU,
+		A: a, X: m.remoteSide(m.x), Y: m.remoteSide(m.y), Reduce: m.reduce, Alpha: 1, ReLU: m.relu,
 	}
-	if m.arranged != nil {
-		a.Values, p.Arranged = *m.arranged, true
+	if m.plan != nil {
+		a.Values, p.Arranged = *m.plan.arranged, true
 	}
-	if m.finish.Scaled {
-		var factors [2]float64
-		element.Convert(factors[:], []T{m.finish.Alpha, m.finish.Beta})
-		p.Alpha, p.Beta = factors[0], factors[1]
+	if m.scaled && m.x.Type == element.Float32 {
+		p.Alpha, p.Beta = float64(factorsOf[float32](m)[0]), float64(factorsOf[float32](m)[1])
+	} else if m.scaled {
+		p.Alpha, p.Beta = factorsOf[float64](m)[0], factorsOf[float64](m)[1]
 	}
 	return kernels, p, nil
 }
 
-func (m *multiplication[T]) onBackend() error {
+func (m *multiplication) onBackend() error {
 	kernels, p, err := m.describe()
 	if err != nil {
 		return err
@@ -93,7 +93,7 @@ func (b *backward[T]) onBackend() error {
 	if err != nil {
 		return err
 	}
-	g := &backend.Gradients{DY: b.remoteSide(b.dz), DX: b.remoteSide(&b.dx), DA: b.da.values}
+	g := &backend.Gradients{DY: b.remoteSide(b.dz), DX: b.remoteSide(&b.dx), DA: b.da.raw.values}
 	if b.bias != nil {
 		if _, g.BiasPerRow, err = b.biasAxis(); err != nil {
 			return err
@@ -105,26 +105,26 @@ func (b *backward[T]) onBackend() error {
 
 // planOnBackend returns the plan of a held tensor. Its outline keeps the
 // patterns on the device, and with them what the kernels derive.
-func planOnBackend[T tensor.Element](c call.Call, a *Compressed[T]) (*Plan[T], error) {
+func planOnBackend(c call.Call, a *erased) (*erasedPlan, error) {
 	nothing, err := backend.NewArray(c, a.values.Buffer.Device(), a.values.Type, []int{0})
 	if err != nil {
 		return nil, err
 	}
-	outline, err := restoreType[T](settle(c, a.structure, nothing))
+	outline, err := settle(c, a.structure, nothing)
 	if err != nil {
 		return nil, err
 	}
-	p := &Plan[T]{outline: outline}
+	p := &erasedPlan{outline: outline}
 	if err := p.arrange(c, a); err != nil {
-		p.Free()
+		p.free()
 		return nil, err
 	}
 	return p, nil
 }
 
 // arrange is snapshot on a back end. It fills new memory, since a GPU may fail half way.
-func (p *Plan[T]) arrange(c call.Call, a *Compressed[T]) error {
-	kernels, planned, err := p.outline.erase().productKernels(c)
+func (p *erasedPlan) arrange(c call.Call, a *erased) error {
+	kernels, planned, err := p.outline.productKernels(c)
 	if err != nil {
 		return err
 	}
@@ -141,7 +141,7 @@ func (p *Plan[T]) arrange(c call.Call, a *Compressed[T]) error {
 	return nil
 }
 
-func (p *Plan[T]) replaceArranged(values *backend.Array) {
+func (p *erasedPlan) replaceArranged(values *backend.Array) {
 	p.values.Lock()
 	defer p.values.Unlock()
 	if p.arranged != nil {
@@ -165,10 +165,10 @@ func softmaxOnBackend[T tensor.Float](c call.Call, scale T, dst *Compressed[T], 
 	}
 	var upstream backend.Address
 	if len(inputs) > 1 {
-		upstream = inputs[1].values.Address()
+		upstream = inputs[1].raw.values.Address()
 	}
-	err = kernels.Softmax(c, described, inputs[0].values.Address(), upstream, float64(scale))
-	return reportDone(c, dst.members(), err)
+	err = kernels.Softmax(c, described, inputs[0].raw.values.Address(), upstream, float64(scale))
+	return reportDone(c, dst.raw.members(), err)
 }
 
 func sumHeadsOnBackend(c call.Call, sum, batch *backend.Array) error {

@@ -145,12 +145,8 @@ func settle(c call.Call, s structure, values backend.Array) (e *erased, err erro
 	return e, nil
 }
 
-// holdAnywhere is [Compressed.hold] for an operation that back ends have too.
-func (m *Compressed[T]) holdAnywhere(c call.Call, others ...*backend.Buffer) (release func(), err error) {
-	return m.erase().holdAnywhere(c, others)
-}
-
-func (e *erased) holdAnywhere(c call.Call, others []*backend.Buffer) (release func(), err error) {
+// holdAnywhere is hold for an operation that back ends have too.
+func (e *erased) holdAnywhere(c call.Call, others ...*backend.Buffer) (release func(), err error) {
 	buffers := append([]*backend.Buffer{e.values.Buffer}, others...)
 	if err := backend.Hold(c, buffers...); err != nil {
 		return nil, err
@@ -173,7 +169,7 @@ func init() { backend.Sparse = opener{} }
 
 func (opener) Describe(c call.Call, m any, others ...*backend.Buffer) (*backend.Compressed, func(), error) {
 	e := m.(anyCompressed).erase()
-	release, err := e.holdAnywhere(c, others)
+	release, err := e.holdAnywhere(c, others...)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -194,3 +190,5 @@ func (opener) Assemble(m any, byColumns bool, host any, remote *backend.Pattern,
 	_, _ = backend.Keep(&values.Buffer.Kept, p, func() (*backend.Pattern, error) { return remote, nil })
 	m.(anyCompressed).adopt(&erased{matrixStructure(layout, p), values})
 }
+
+func (opener) Plans(plan any) any { return plan.(interface{ erase() *erasedPlan }).erase().members }

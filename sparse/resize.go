@@ -22,19 +22,22 @@ func KeepFirst(n int) lacuna.Option { return keepFirstKey.Set(n) }
 // rows, columns and members store nothing. On an error nothing changes.
 func (m *Compressed[T]) Resize(ctx context.Context, shape []int, opts ...lacuna.Option) error {
 	c := call.New(ctx, "sparse.Compressed.Resize", opts)
-	keep := keepFirstKey.Get(opts, math.MaxInt)
+	return m.raw.resize(c, &m.identity, shape, keepFirstKey.Get(opts, math.MaxInt))
+}
+
+func (e *erased) resize(c call.Call, id *identity, shape []int, keep int) error {
 	switch {
-	case len(shape) != len(m.shape):
-		return c.Errorf(fault.Shape, "shapes %v and %v differ in rank: Reset can change that", m.shape, slices.Clone(shape))
+	case len(shape) != len(e.shape):
+		return c.Errorf(fault.Shape, "shapes %v and %v differ in rank: Reset can change that", e.shape, slices.Clone(shape))
 	case keep < 0:
 		return c.Errorf(fault.Invalid, "cannot keep the first %d entries", keep)
 	}
-	release, err := m.hold(c)
+	release, err := e.hold(c)
 	if err != nil {
 		return err
 	}
 	defer release()
-	return m.rebuild(c, shape, m.DenseAxes(), func(s structure) (*erased, error) { return m.erase().resized(c, s, keep) })
+	return e.rebuild(c, id, shape, len(e.denseShape()), func(s structure) (*erased, error) { return e.resized(c, s, keep) })
 }
 
 // resized resizes the batch and sparse axes, and then the dense ones.

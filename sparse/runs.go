@@ -3,7 +3,6 @@ package sparse
 import (
 	"sort"
 
-	"github.com/lacuna-sparse/lacuna/internal/backend"
 	"github.com/lacuna-sparse/lacuna/internal/call"
 	"github.com/lacuna-sparse/lacuna/internal/element"
 )
@@ -239,16 +238,4 @@ func inLayout[R any](c call.Call, e *erased, layout Layout, block [2]int, use fu
 // unblocked lends e to use with blocks of 1 × 1.
 func unblocked[R any](c call.Call, e *erased, use func(*erased) (R, error)) (R, error) {
 	return inLayout(c, e, e.layout, [2]int{1, 1}, use)
-}
-
-// produce holds m and other operands while do makes a tensor from it.
-func (m *Compressed[T]) produce(
-	c call.Call, do func(*erased) (*erased, error), others ...*backend.Buffer,
-) (*Compressed[T], error) {
-	release, err := m.hold(c, others...)
-	if err != nil {
-		return nil, err
-	}
-	defer release()
-	return restoreType[T](do(m.erase()))
 }

@@ -23,15 +23,15 @@ func SDDMM[T tensor.Float](
 	ctx context.Context, pattern *Compressed[T], left, right *tensor.Dense[T], opts ...lacuna.Option,
 ) (*Compressed[T], error) {
 	c := call.New(ctx, "sparse.SDDMM", opts)
-	batch, err := sampledBatch(c, &pattern.structure, left.Shape(), right.Shape())
+	batch, err := sampledBatch(c, &pattern.raw.structure, left.Shape(), right.Shape())
 	if err != nil {
 		return nil, err
 	}
-	if err := backend.Hold(c, pattern.values.Buffer); err != nil {
+	if err := backend.Hold(c, pattern.raw.values.Buffer); err != nil {
 		return nil, err
 	}
-	defer backend.Release(pattern.values.Buffer)
-	return filledValues(c, pattern.values.Buffer.Device(), pattern.overBatch(batch), func(dst *Compressed[T]) error {
+	defer backend.Release(pattern.raw.values.Buffer)
+	return filledValues(c, pattern.raw.values.Buffer.Device(), pattern.raw.overBatch(batch), func(dst *Compressed[T]) error {
 		return sample(c, dst, left, right, opts)
 	})
 }
@@ -42,7 +42,7 @@ func SDDMMTo[T tensor.Float](
 	ctx context.Context, dst *Compressed[T], left, right *tensor.Dense[T], opts ...lacuna.Option,
 ) error {
 	c := call.New(ctx, "sparse.SDDMMTo", opts)
-	if err := checkSampled(c, &dst.structure, left.Shape(), right.Shape()); err != nil {
+	if err := checkSampled(c, &dst.raw.structure, left.Shape(), right.Shape()); err != nil {
 		return err
 	}
 	return sample(c, dst, left, right, opts)
@@ -56,15 +56,15 @@ func SDDMMGrad[T tensor.Float](
 	ctx context.Context, left, right *tensor.Dense[T], upstream *Compressed[T], opts ...lacuna.Option,
 ) (dLeft, dRight *tensor.Dense[T], err error) {
 	c := call.New(ctx, "sparse.SDDMMGrad", opts)
-	if err := checkSampled(c, &upstream.structure, left.Shape(), right.Shape()); err != nil {
+	if err := checkSampled(c, &upstream.raw.structure, left.Shape(), right.Shape()); err != nil {
 		return nil, nil, err
 	}
-	held := []*backend.Buffer{upstream.values.Buffer, denseArray(left).Buffer, denseArray(right).Buffer}
+	held := []*backend.Buffer{upstream.raw.values.Buffer, denseArray(left).Buffer, denseArray(right).Buffer}
 	if err := backend.Hold(c, held...); err != nil {
 		return nil, nil, err
 	}
 	defer backend.Release(held...)
-	s := &upstream.structure
+	s := &upstream.raw.structure
 	gradients, err := headGradients(c, s.batchShape(), []*tensor.Dense[T]{left, right}, func(d []*tensor.Dense[T]) error {
 		return s.acrossBatch(c, s.members(), func(c call.Call, i int) error {
 			member := upstream.viewAs(s.head(i), s.start(i)*s.entrySize())
@@ -150,23 +150,23 @@ func sampledBatch(c call.Call, s *structure, left, right []int) ([]int, error) {
 
 // sample holds the operands of a sampled product of checked shapes, and runs it.
 func sample[T tensor.Float](c call.Call, dst *Compressed[T], left, right *tensor.Dense[T], opts []lacuna.Option) error {
-	if dst.layout.byColumn() {
+	if dst.raw.layout.byColumn() {
 		left, right = right, left
 	}
 	sides := [2]*backend.Array{denseArray(left), denseArray(right)}
-	release, err := dst.holdAnywhere(c, sides[0].Buffer, sides[1].Buffer)
+	release, err := dst.raw.holdAnywhere(c, sides[0].Buffer, sides[1].Buffer)
 	if err != nil {
 		return err
 	}
 	defer release()
-	if dst.values.Overlaps(sides[0]) || dst.values.Overlaps(sides[1]) {
+	if dst.raw.values.Overlaps(sides[0]) || dst.raw.values.Overlaps(sides[1]) {
 		return c.Errorf(fault.Invalid, "the result overlaps an operand")
 	}
 	dst.touch()
-	if dst.values.Len() == 0 {
+	if dst.raw.values.Len() == 0 {
 		return c.Err()
 	}
-	if dst.isRemote() {
+	if dst.raw.isRemote() {
 		return sampleOnBackend(c, dst.erase(), sides[0], sides[1])
 	}
 	for i, side := range []*tensor.Dense[T]{left, right} {
@@ -179,14 +179,14 @@ func sample[T tensor.Float](c call.Call, dst *Compressed[T], left, right *tensor
 			sides[i] = denseArray(rows)
 		}
 	}
-	if dst.patterns[0].narrow() {
+	if dst.raw.patterns[0].narrow() {
 		return sampleOnHost[T, int32](c, dst, sides[0], sides[1])
 	}
 	return sampleOnHost[T, int64](c, dst, sides[0], sides[1])
 }
 
 func sampleOnHost[T tensor.Float, I Index](c call.Call, dst *Compressed[T], left, right *backend.Array) error {
-	products, err := call.Make[sampled.Product[T, I]](c, dst.members())
+	products, err := call.Make[sampled.Product[T, I]](c, dst.raw.members())
 	if err != nil {
 		return err
 	}
@@ -198,7 +198,7 @@ func sampleOnHost[T tensor.Float, I Index](c call.Call, dst *Compressed[T], left
 			Left: sampledSide[T](left, i), Right: sampledSide[T](right, i),
 		}
 	}
-	return sampled.Run(c, products, left.Shape[len(left.Shape)-1], dst.block)
+	return sampled.Run(c, products, left.Shape[len(left.Shape)-1], dst.raw.block)
 }
 
 // sampledSide returns one member of a dense operand.

@@ -21,7 +21,7 @@ import (
 // the transposed pattern, which is built once and then kept.
 func Softmax[T tensor.Float](ctx context.Context, m *Compressed[T], opts ...lacuna.Option) (*Compressed[T], error) {
 	c := call.New(ctx, "sparse.Softmax", opts)
-	return filledValues(c, m.values.Buffer.Device(), m.structure, func(dst *Compressed[T]) error {
+	return filledValues(c, m.raw.values.Buffer.Device(), m.raw.structure, func(dst *Compressed[T]) error {
 		return softmaxRows(c, 1, dst, m)
 	})
 }
@@ -39,7 +39,7 @@ func SoftmaxGrad[T tensor.Float](
 	ctx context.Context, output, upstream *Compressed[T], opts ...lacuna.Option,
 ) (*Compressed[T], error) {
 	c := call.New(ctx, "sparse.SoftmaxGrad", opts)
-	return filledValues(c, output.values.Buffer.Device(), output.structure, func(dst *Compressed[T]) error {
+	return filledValues(c, output.raw.values.Buffer.Device(), output.raw.structure, func(dst *Compressed[T]) error {
 		return softmaxRows(c, 1, dst, output, upstream)
 	})
 }
@@ -47,27 +47,27 @@ func SoftmaxGrad[T tensor.Float](
 // softmaxRows holds and checks its operands. Given one input it writes the
 // softmax of scale times that; given a softmax and its upstream, the gradient.
 func softmaxRows[T tensor.Float](c call.Call, scale T, dst *Compressed[T], inputs ...*Compressed[T]) error {
-	release, err := dst.holdAnywhere(c, inputs[0].values.Buffer, inputs[len(inputs)-1].values.Buffer)
+	release, err := dst.raw.holdAnywhere(c, inputs[0].raw.values.Buffer, inputs[len(inputs)-1].raw.values.Buffer)
 	if err != nil {
 		return err
 	}
 	defer release()
 	for _, m := range inputs {
-		if err := checkAlike(c, &dst.structure, &m.structure); err != nil {
+		if err := checkAlike(c, &dst.raw.structure, &m.raw.structure); err != nil {
 			return err
 		}
-		if dst.values.Overlaps(&m.values) && !dst.values.SameElements(&m.values) {
+		if dst.raw.values.Overlaps(&m.raw.values) && !dst.raw.values.SameElements(&m.raw.values) {
 			return c.Errorf(fault.Invalid, "the result partly overlaps the operand")
 		}
 	}
 	dst.touch()
-	if dst.values.Len() == 0 {
+	if dst.raw.values.Len() == 0 {
 		return c.Err()
 	}
-	if dst.isRemote() {
+	if dst.raw.isRemote() {
 		return softmaxOnBackend(c, scale, dst, inputs)
 	}
-	if dst.patterns[0].narrow() {
+	if dst.raw.patterns[0].narrow() {
 		return softmaxOnHost[T, int32](c, scale, dst, inputs)
 	}
 	return softmaxOnHost[T, int64](c, scale, dst, inputs)
@@ -87,7 +87,7 @@ func checkAlike(c call.Call, a, b *structure) error {
 }
 
 func softmaxOnHost[T tensor.Float, I Index](c call.Call, scale T, dst *Compressed[T], inputs []*Compressed[T]) error {
-	s := dst.structure
+	s := dst.raw.structure
 	entry := rowwise.Entry{Rows: s.block[0], Columns: s.block[1], Channels: s.entrySize() / (s.block[0] * s.block[1])}
 	entry.RowStride, entry.ColumnStride = s.layout.orient(entry.Columns*entry.Channels, entry.Channels)
 	entry.Rows, entry.Columns = s.layout.orient(entry.Rows, entry.Columns)

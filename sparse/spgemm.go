@@ -61,9 +61,6 @@ type sparseProduct struct {
 	a, b      *erased
 	target    *erased // the mask or dst, if there is one
 	overwrite func()  // set if the target is dst, and called before that is written
-	// The numeric phase, which alone depends on the element type.
-	numeric32 numericPhase[int32]
-	numeric64 numericPhase[int64]
 
 	result structure // but for its patterns
 	device backend.Device
@@ -72,10 +69,7 @@ type sparseProduct struct {
 }
 
 func newSparseProduct[T tensor.Element](c call.Call, a, b *Compressed[T]) *sparseProduct {
-	return &sparseProduct{
-		c: c, a: a.erase(), b: b.erase(), device: a.values.Buffer.Device(),
-		numeric32: numericMember[T, int32], numeric64: numericMember[T, int64],
-	}
+	return &sparseProduct{c: c, a: a.erase(), b: b.erase(), device: a.raw.values.Buffer.Device()}
 }
 
 // run checks and holds the operands, and gives the result indices of the given bits, or for 0 the default.
@@ -210,9 +204,9 @@ func (p *sparseProduct) runOnHost(bits int) (*erased, error) {
 		return nil, err
 	}
 	if indexType == element.Int32 {
-		if e, err := multiplyLines(p, p.numeric32); bits == 32 || !errors.Is(err, spgemm.ErrIndexOverflow) {
+		if e, err := multiplyLines[int32](p); bits == 32 || !errors.Is(err, spgemm.ErrIndexOverflow) {
 			return e, err
 		}
 	}
-	return multiplyLines(p, p.numeric64)
+	return multiplyLines[int64](p)
 }

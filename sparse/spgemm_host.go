@@ -14,6 +14,15 @@ type numericPhase[I Index] func(
 	c call.Call, product *spgemm.Product[I], out, a, b *erased, member int, withIndices bool, meter *call.Meter,
 ) error
 
+// numericPhaseOf returns the one part of a product that depends on the element type.
+func numericPhaseOf[I Index](t element.Type) numericPhase[I] {
+	return [...]numericPhase[I]{
+		element.Float32: numericMember[float32, I], element.Float64: numericMember[float64, I],
+		element.Int32: numericMember[int32, I], element.Int64: numericMember[int64, I],
+		element.Complex64: numericMember[complex64, I], element.Complex128: numericMember[complex128, I],
+	}[t]
+}
+
 func numericMember[T tensor.Element, I Index](
 	c call.Call, product *spgemm.Product[I], out, a, b *erased, member int, withIndices bool, meter *call.Meter,
 ) error {
@@ -28,8 +37,8 @@ func numericMember[T tensor.Element, I Index](
 }
 
 // multiplyLines runs an aligned product with indices of type I.
-func multiplyLines[I Index](p *sparseProduct, numeric numericPhase[I]) (*erased, error) {
-	batch := p.a.overBatch(p.result.batchShape())
+func multiplyLines[I Index](p *sparseProduct) (*erased, error) {
+	numeric, batch := numericPhaseOf[I](p.a.values.Type), p.a.overBatch(p.result.batchShape())
 	members, err := backend.Count(p.c, p.result.batchShape())
 	if err != nil {
 		return nil, err

@@ -27,9 +27,11 @@ const (
 
 // Sum returns the sums. Floats are summed in double precision with compensation,
 // and integers wrap.
-func (m *Compressed[T]) Sum(ctx context.Context, per Per, opts ...lacuna.Option) (*tensor.Dense[T], error) {
-	c := call.New(ctx, "sparse.Compressed.Sum", opts)
-	if t := m.values.Type; t == element.Int32 || t == element.Int64 {
+func Sum[T tensor.Element](
+	ctx context.Context, m *Compressed[T], per Per, opts ...lacuna.Option,
+) (*tensor.Dense[T], error) {
+	c := call.New(ctx, "sparse.Sum", opts)
+	if t := m.raw.values.Type; t == element.Int32 || t == element.Int64 {
 		return reduceLines[T](c, m.erase(), per, func(x []int64, _ float64) (sum int64) {
 			for piece := range pieces(ctx, x) {
 				for _, v := range piece {
@@ -61,7 +63,7 @@ func Variance[T tensor.Element](
 	if correction < 0 {
 		return nil, c.Errorf(fault.Invalid, "the correction is negative: %d", correction)
 	}
-	if m.values.Type.IsComplex() {
+	if m.raw.values.Type.IsComplex() {
 		return reduceLines[float64](c, m.erase(), per, func(z []complex128, n float64) float64 {
 			re, im := partsOf(z)
 			return varianceOver(ctx, re, 2, n, correction) + varianceOver(ctx, im, 2, n, correction)
@@ -82,7 +84,7 @@ func Norm[T tensor.Element](
 	if p <= 0 || math.IsNaN(p) {
 		return nil, c.Errorf(fault.Invalid, "the order of a norm must be positive, not %v", p)
 	}
-	if m.values.Type.IsComplex() {
+	if m.raw.values.Type.IsComplex() {
 		return reduceLines[float64](c, m.erase(), per, func(z []complex128, _ float64) float64 {
 			for piece := range pieces(ctx, z) {
 				element.Abs(piece, piece)
@@ -105,7 +107,7 @@ func Max[T tensor.Real](ctx context.Context, m *Compressed[T], per Per, opts ...
 }
 
 func extremes[T tensor.Real](c call.Call, m *Compressed[T], per Per, greatest bool) (*tensor.Dense[T], error) {
-	if per <= PerColumn && m.reducedCount(per) == 0 {
+	if per <= PerColumn && m.raw.reducedCount(per) == 0 {
 		return nil, c.Errorf(fault.Shape, "shape %v leaves no element to choose from", m.Shape())
 	}
 	ctx := c.Context()
@@ -125,8 +127,10 @@ func extremes[T tensor.Real](c call.Call, m *Compressed[T], per Per, greatest bo
 }
 
 // CountNonzero returns the numbers of values other than zero, such as NaN.
-func (m *Compressed[T]) CountNonzero(ctx context.Context, per Per, opts ...lacuna.Option) (*tensor.Dense[int64], error) {
-	c := call.New(ctx, "sparse.Compressed.CountNonzero", opts)
+func CountNonzero[T tensor.Element](
+	ctx context.Context, m *Compressed[T], per Per, opts ...lacuna.Option,
+) (*tensor.Dense[int64], error) {
+	c := call.New(ctx, "sparse.CountNonzero", opts)
 	return reduceLines[int64](c, m.erase(), per, func(x []T, _ float64) (count int64) {
 		for piece := range pieces(ctx, x) {
 			for _, v := range piece {
@@ -144,25 +148,20 @@ func (s *structure) reducedCount(per Per) float64 {
 }
 
 // denseResult holds e while fill writes an array of shape (batch..., middle..., dense...).
-func denseResult[U tensor.Element](
-	c call.Call, e *erased, middle []int, fill func(*erased, *backend.Array) error,
-) (*tensor.Dense[U], error) {
+func (e *erased) denseResult(
+	c call.Call, t element.Type, middle []int, fill func(*erased, *backend.Array) error,
+) (backend.Array, error) {
 	if err := backend.HoldOnHost(c, e.values.Buffer); err != nil {
-		return nil, err
+		return backend.Array{}, err
 	}
 	defer backend.Release(e.values.Buffer)
 	shape := slices.Concat(e.batchShape(), middle, e.denseShape())
-	out, err := backend.NewArray(c, e.values.Buffer.Device(), element.Of[U](), shape)
-	if err != nil {
-		return nil, err
-	}
-	if out.Len() > 0 {
-		if err := fill(e, &out); err != nil {
-			out.Buffer.Free()
-			return nil, err
+	return filledArray(c, e.values.Buffer.Device(), t, shape, func(out *backend.Array) error {
+		if out.Len() == 0 {
+			return nil
 		}
-	}
-	return (*tensor.Dense[U])(backend.As[U](out)), nil
+		return fill(e, out)
+	})
 }
 
 // reduceLines returns f of the stored values behind each result, as a U. It gives
@@ -178,7 +177,7 @@ func reduceLines[U, W, R tensor.Element](
 		layout, block, middle = CSR+Layout(per-PerRow), [2]int{1, 1}, []int{e.shape[e.batchAxes+int(per-PerRow)]}
 	}
 	n := e.reducedCount(per)
-	return denseResult[U](c, e, middle, func(e *erased, out *backend.Array) error {
+	return restoreDense[U](e.denseResult(c, element.Of[U](), middle, func(e *erased, out *backend.Array) error {
 		results, err := inLayout(c, e, layout, block, func(e *erased) ([]R, error) {
 			results, err := call.Raw[R](c, out.Len())
 			if err != nil {
@@ -195,7 +194,7 @@ func reduceLines[U, W, R tensor.Element](
 			element.Convert(backend.Host[U](out), results)
 		}
 		return err
-	})
+	}))
 }
 
 // valuesByCell copies the values with the dense axes first, so that those behind

@@ -80,10 +80,10 @@ func checkStatistics[T tensor.Element](t *testing.T, s sparsetest.Sample[T]) {
 			variances = append(variances, (n*squares-real(sum)*real(sum)-imag(sum)*imag(sum))/n/(n-1))
 			counts = append(counts, int64(len(slices.DeleteFunc(g, func(x T) bool { return x == 0 }))))
 		}
-		filledWith(t, sums...)(m.Sum(ctx, per))
+		filledWith(t, sums...)(sparse.Sum(ctx, m, per))
 		filledWith(t, variances...)(sparse.Variance(ctx, m, per, 1))
 		filledWith(t, norms...)(sparse.Norm(ctx, m, per, 2))
-		filledWith(t, counts...)(m.CountNonzero(ctx, per))
+		filledWith(t, counts...)(sparse.CountNonzero(ctx, m, per))
 	})
 }
 
@@ -134,7 +134,7 @@ func TestNormalizeStaysSmallAcrossAWideMatrix(t *testing.T) {
 
 func TestNormalizeWhereTheNormOverflows(t *testing.T) {
 	ctx := t.Context()
-	m := sparsetest.Must(sparse.StackRows(ctx, []*sparse.Compressed[float64]{fullRow(1.2e308, 1.6e308), fullRow(3e-300, 4e-300)}))(t)
+	m := sparsetest.Must(sparse.ConcatRows(ctx, []*sparse.Compressed[float64]{fullRow(1.2e308, 1.6e308), fullRow(3e-300, 4e-300)}))(t)
 	holding(t, []float64{0.6, 0.8, 0.6, 0.8})(sparse.Normalize(ctx, m, sparse.PerRow, 2))
 }
 
@@ -164,12 +164,12 @@ func TestOverallReductionsCanBeCancelled(t *testing.T) {
 		return math.MaxInt64 - ctx.left.Load()
 	}
 	one := lacuna.Threads(1)
-	sum := func(ctx context.Context) error { return errorOnly(m.Sum(ctx, sparse.Overall, one)) }
+	sum := func(ctx context.Context) error { return errorOnly(sparse.Sum(ctx, m, sparse.Overall, one)) }
 	variance := func(ctx context.Context) error { return errorOnly(sparse.Variance(ctx, m, sparse.Overall, 0, one)) }
 	if few, many := asked(sum), asked(variance); few >= many {
 		t.Errorf("one pass looked for a cancellation %d times, and four passes %d times", few, many)
 	}
-	filledWith[complex64](t, n*(3+4i))(m.Sum(t.Context(), sparse.Overall))
+	filledWith[complex64](t, n*(3+4i))(sparse.Sum(t.Context(), m, sparse.Overall))
 	for left := range asked(sum) {
 		ctx := &fuse{Context: t.Context()}
 		ctx.left.Store(left)

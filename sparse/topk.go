@@ -20,9 +20,9 @@ func TopK[T tensor.Real](ctx context.Context, m *Compressed[T], k int, opts ...l
 		return nil, c.Errorf(fault.Invalid, "k is negative: %d", k)
 	}
 	if m.DenseAxes() > 0 {
-		return nil, c.Errorf(fault.Shape, "entries of shape %v have no order", slices.Clone(m.denseShape()))
+		return nil, c.Errorf(fault.Shape, "entries of shape %v have no order", slices.Clone(m.raw.denseShape()))
 	}
-	return m.cutCells(c, func(e *erased) (*erased, error) {
+	return restoreType[T](m.raw.cutCells(c, func(e *erased) (*erased, error) {
 		keep, err := call.Make[bool](c, e.nnz())
 		if err != nil {
 			return nil, err
@@ -46,7 +46,7 @@ func TopK[T tensor.Real](ctx context.Context, m *Compressed[T], k int, opts ...l
 			return nil, err
 		}
 		return e.filtered(c, keep)
-	})
+	}))
 }
 
 // flagLargest flags the k of the entries that have the largest values.

@@ -19,7 +19,7 @@ import (
 // [Compressed.T] costs nothing, but changes the layout.
 func Transpose[T tensor.Element](ctx context.Context, m *Compressed[T], opts ...lacuna.Option) (*Compressed[T], error) {
 	c := call.New(ctx, "sparse.Transpose", opts)
-	release, err := m.holdAnywhere(c)
+	release, err := m.raw.holdAnywhere(c)
 	if err != nil {
 		return nil, err
 	}
@@ -32,7 +32,7 @@ func Transpose[T tensor.Element](ctx context.Context, m *Compressed[T], opts ...
 // pattern; from then on a call is one gather.
 func TransposeTo[T tensor.Element](ctx context.Context, dst, m *Compressed[T], opts ...lacuna.Option) error {
 	c := call.New(ctx, "sparse.TransposeTo", opts)
-	release, err := m.holdAnywhere(c, dst.values.Buffer)
+	release, err := m.raw.holdAnywhere(c, dst.raw.values.Buffer)
 	if err != nil {
 		return err
 	}
@@ -84,7 +84,7 @@ func UnsafeTranspose[T tensor.Element, I Index](
 	ctx context.Context, pointers, indices []I, values []T, m *Compressed[T], opts ...lacuna.Option,
 ) error {
 	c := call.New(ctx, "sparse.UnsafeTranspose", opts)
-	release, err := m.hold(c)
+	release, err := m.raw.hold(c)
 	if err != nil {
 		return err
 	}

@@ -65,16 +65,16 @@ func (e *erased) pairWith(c call.Call, strides []int, do func(first int, offsets
 func withDense[T, D tensor.Element](
 	c call.Call, m *Compressed[T], d *backend.Array, apply func(dst, src []T, dense []D, offsets []int),
 ) (*Compressed[T], error) {
-	strides, err := m.stepsOver(c, d)
+	strides, err := m.raw.stepsOver(c, d)
 	if err != nil {
 		return nil, err
 	}
-	return m.produce(c, func(e *erased) (*erased, error) {
+	return restoreType[T](m.raw.produce(c, func(e *erased) (*erased, error) {
 		return e.derive(c, e.structure, func(out *erased) error {
 			dst, src, dense := backend.Host[T](&out.values), backend.Host[T](&e.values), backend.Host[D](d)
 			return e.pairWith(c, strides, func(first int, offsets []int) { apply(dst[first:], src[first:], dense, offsets) })
 		})
-	}, d.Buffer)
+	}, d.Buffer))
 }
 
 func multiplyAt[T tensor.Element](dst, src, dense []T, offsets []int) {
@@ -85,17 +85,19 @@ func multiplyAt[T tensor.Element](dst, src, dense []T, offsets []int) {
 
 // MulDense returns the element-wise product with d, which is broadcast to m's
 // shape. It shares m's pattern: an absent entry stays absent, even against NaN.
-func (m *Compressed[T]) MulDense(ctx context.Context, d *tensor.Dense[T], opts ...lacuna.Option) (*Compressed[T], error) {
-	return withDense(call.New(ctx, "sparse.Compressed.MulDense", opts), m, (*backend.Typed[T])(d).Array(), multiplyAt[T])
+func MulDense[T tensor.Element](
+	ctx context.Context, m *Compressed[T], d *tensor.Dense[T], opts ...lacuna.Option,
+) (*Compressed[T], error) {
+	return withDense(call.New(ctx, "sparse.MulDense", opts), m, denseArray(d), multiplyAt[T])
 }
 
-// Mask returns the elements of d at the places that like stores, with like's
-// pattern. It broadcasts d to like's shape, and does not read like's values.
+// Mask returns the elements of d at the places that mask stores, whatever its values
+// are, with mask's pattern. It broadcasts d to mask's shape.
 func Mask[T tensor.Element](
-	ctx context.Context, d *tensor.Dense[T], like *Compressed[T], opts ...lacuna.Option,
+	ctx context.Context, mask *Compressed[T], d *tensor.Dense[T], opts ...lacuna.Option,
 ) (*Compressed[T], error) {
 	c := call.New(ctx, "sparse.Mask", opts)
-	return withDense(c, like, (*backend.Typed[T])(d).Array(), func(dst, _, dense []T, offsets []int) {
+	return withDense(c, mask, denseArray(d), func(dst, _, dense []T, offsets []int) {
 		for i, at := range offsets {
 			dst[i] = dense[at]
 		}
@@ -103,20 +105,24 @@ func Mask[T tensor.Element](
 }
 
 // AddDense returns m + d as a dense tensor. It broadcasts d to m's shape.
-func (m *Compressed[T]) AddDense(ctx context.Context, d *tensor.Dense[T], opts ...lacuna.Option) (*tensor.Dense[T], error) {
-	return m.ontoDense(call.New(ctx, "sparse.Compressed.AddDense", opts), d, tensor.AddTo[T], opts)
+func AddDense[T tensor.Element](
+	ctx context.Context, m *Compressed[T], d *tensor.Dense[T], opts ...lacuna.Option,
+) (*tensor.Dense[T], error) {
+	return ontoDense(call.New(ctx, "sparse.AddDense", opts), m, d, tensor.AddTo[T], opts)
 }
 
 // SubDense returns m - d as a dense tensor. It broadcasts d to m's shape.
-func (m *Compressed[T]) SubDense(ctx context.Context, d *tensor.Dense[T], opts ...lacuna.Option) (*tensor.Dense[T], error) {
-	return m.ontoDense(call.New(ctx, "sparse.Compressed.SubDense", opts), d, tensor.SubTo[T], opts)
+func SubDense[T tensor.Element](
+	ctx context.Context, m *Compressed[T], d *tensor.Dense[T], opts ...lacuna.Option,
+) (*tensor.Dense[T], error) {
+	return ontoDense(call.New(ctx, "sparse.SubDense", opts), m, d, tensor.SubTo[T], opts)
 }
 
-func (m *Compressed[T]) ontoDense(
-	c call.Call, d *tensor.Dense[T],
+func ontoDense[T tensor.Element](
+	c call.Call, m *Compressed[T], d *tensor.Dense[T],
 	apply func(ctx context.Context, dst, a, b *tensor.Dense[T], opts ...lacuna.Option) error, opts []lacuna.Option,
 ) (*tensor.Dense[T], error) {
-	if _, err := m.stepsOver(c, (*backend.Typed[T])(d).Array()); err != nil {
+	if _, err := m.raw.stepsOver(c, denseArray(d)); err != nil {
 		return nil, err
 	}
 	out, err := m.ToDense(c.Context(), opts...)
@@ -131,27 +137,31 @@ func (m *Compressed[T]) ontoDense(
 }
 
 // ScaleRows returns m with row i multiplied by factors[i], in every member.
-func (m *Compressed[T]) ScaleRows(ctx context.Context, factors []T, opts ...lacuna.Option) (*Compressed[T], error) {
-	return m.scaleAxis(call.New(ctx, "sparse.Compressed.ScaleRows", opts), 0, factors)
+func ScaleRows[T tensor.Element](
+	ctx context.Context, m *Compressed[T], factors []T, opts ...lacuna.Option,
+) (*Compressed[T], error) {
+	return scaleAxis(call.New(ctx, "sparse.ScaleRows", opts), m, 0, factors)
 }
 
 // ScaleColumns returns m with column i multiplied by factors[i], in every member.
-func (m *Compressed[T]) ScaleColumns(ctx context.Context, factors []T, opts ...lacuna.Option) (*Compressed[T], error) {
-	return m.scaleAxis(call.New(ctx, "sparse.Compressed.ScaleColumns", opts), 1, factors)
+func ScaleColumns[T tensor.Element](
+	ctx context.Context, m *Compressed[T], factors []T, opts ...lacuna.Option,
+) (*Compressed[T], error) {
+	return scaleAxis(call.New(ctx, "sparse.ScaleColumns", opts), m, 1, factors)
 }
 
-func (m *Compressed[T]) scaleAxis(c call.Call, axis int, factors []T) (*Compressed[T], error) {
-	length := m.shape[m.batchAxes+axis]
+func scaleAxis[T tensor.Element](c call.Call, m *Compressed[T], axis int, factors []T) (*Compressed[T], error) {
+	length := m.raw.shape[m.raw.batchAxes+axis]
 	if len(factors) != length {
 		return nil, c.Errorf(fault.Shape, "there are %d factors for %d %s", len(factors), length, axisNames[axis])
 	}
-	release, err := m.hold(c) // Or the factors would pass for an operand on the wrong device.
+	release, err := m.raw.hold(c) // Or the factors would pass for an operand on the wrong device.
 	if err != nil {
 		return nil, err
 	}
 	defer release()
-	shape := slices.Repeat([]int{1}, len(m.shape))
-	shape[m.batchAxes+axis] = length
-	d := backend.RowMajor(backend.WrapHost(factors), m.values.Type, 0, shape)
+	shape := slices.Repeat([]int{1}, len(m.raw.shape))
+	shape[m.raw.batchAxes+axis] = length
+	d := backend.RowMajor(backend.WrapHost(factors), m.raw.values.Type, 0, shape)
 	return withDense(c, m, &d, multiplyAt[T])
 }

@@ -14,7 +14,7 @@ import (
 
 // Clone returns a row-major copy on the same device.
 func (d *Dense[T]) Clone(opts ...lacuna.Option) (*Dense[T], error) {
-	return clone[T](call.Plain("tensor.Clone", opts), d.array().Buffer.Device(), d.array())
+	return typed[T](clone(call.Plain("tensor.Clone", opts), d.array().Buffer.Device(), element.Of[T](), d.array()))
 }
 
 // Contiguous returns d itself if it is contiguous, and otherwise a row-major copy.
@@ -22,13 +22,13 @@ func (d *Dense[T]) Contiguous(opts ...lacuna.Option) (*Dense[T], error) {
 	if d.IsContiguous() && !d.array().Buffer.Freed() {
 		return d, nil
 	}
-	return clone[T](call.Plain("tensor.Contiguous", opts), d.array().Buffer.Device(), d.array())
+	return typed[T](clone(call.Plain("tensor.Contiguous", opts), d.array().Buffer.Device(), element.Of[T](), d.array()))
 }
 
 // ToDevice returns a row-major copy on a device. It copies even if d is there
 // already, so the result can always be freed without harm to d.
 func (d *Dense[T]) ToDevice(to device.Device, opts ...lacuna.Option) (*Dense[T], error) {
-	return clone[T](call.Plain("tensor.ToDevice", opts), backend.Device(to), d.array())
+	return typed[T](clone(call.Plain("tensor.ToDevice", opts), backend.Device(to), element.Of[T](), d.array()))
 }
 
 // Cast returns a row-major copy with elements of type U, on the same device.
@@ -37,21 +37,21 @@ func (d *Dense[T]) ToDevice(to device.Device, opts ...lacuna.Option) (*Dense[T],
 // integer, and a narrowed integer wraps. A float beyond the range of an integer
 // type gives the nearest integer, and NaN gives 0. Complex to real is an error.
 func Cast[U, T Element](ctx context.Context, d *Dense[T], opts ...lacuna.Option) (*Dense[U], error) {
-	return clone[U](call.New(ctx, "tensor.Cast", opts), d.array().Buffer.Device(), d.array())
+	return typed[U](clone(call.New(ctx, "tensor.Cast", opts), d.array().Buffer.Device(), element.Of[U](), d.array()))
 }
 
-func clone[U Element](c call.Call, to backend.Device, src *backend.Array) (*Dense[U], error) {
+func clone(c call.Call, to backend.Device, t element.Type, src *backend.Array) (backend.Array, error) {
 	if err := backend.Hold(c, src.Buffer); err != nil {
-		return nil, err
+		return backend.Array{}, err
 	}
 	defer backend.Release(src.Buffer)
-	return typed[U](backend.Clone(c, to, element.Of[U](), src))
+	return backend.Clone(c, to, t, src)
 }
 
-// Resize returns a copy with another shape of the same rank. Each element keeps
+// Resized returns a copy with another shape of the same rank. Each element keeps
 // its index: the axes are cropped, or padded with zeros, at their ends.
-func (d *Dense[T]) Resize(shape []int, opts ...lacuna.Option) (*Dense[T], error) {
-	c, src := call.Plain("tensor.Resize", opts), *d.array()
+func (d *Dense[T]) Resized(shape []int, opts ...lacuna.Option) (*Dense[T], error) {
+	c, src := call.Plain("tensor.Resized", opts), *d.array()
 	if len(shape) != len(src.Shape) {
 		return nil, c.Errorf(fault.Shape, "shapes %v and %v differ in rank", src.Shape, shape)
 	}

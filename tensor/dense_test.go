@@ -62,11 +62,11 @@ func TestBadInput(t *testing.T) {
 		{errOf(m.T().Share([]int{1})), lacuna.ErrInvalid, "not contiguous"},
 		{errOf(m.Slice(1, 1, math.MaxInt)), lacuna.ErrInvalid, "do not fit axis 1"},
 		{errOf(m.Slice(2, 0, 1)), lacuna.ErrInvalid, "no axis 2"},
-		{errOf(m.Index(2)), lacuna.ErrInvalid, "index 2"},
-		{errOf(counting().Index(0)), lacuna.ErrShape, "rank 0"},
-		{errOf(m.Permute(0, 0)), lacuna.ErrInvalid, "twice"},
-		{errOf(m.Permute(0)), lacuna.ErrShape, "axes [0]"},
-		{errOf(m.Resize([]int{4})), lacuna.ErrShape, "rank"},
+		{errOf(m.Select(0, 2)), lacuna.ErrInvalid, "index 2"},
+		{errOf(counting().Select(0, 0)), lacuna.ErrInvalid, "has no axis 0"},
+		{errOf(m.Permute([]int{0, 0})), lacuna.ErrInvalid, "twice"},
+		{errOf(m.Permute([]int{0})), lacuna.ErrShape, "axes [0]"},
+		{errOf(m.Resized([]int{4})), lacuna.ErrShape, "rank"},
 		{errOf(tensor.Cast[float32](ctx, vector[complex64]())), lacuna.ErrInvalid, "complex64 to float32"},
 		{tensor.CopyTo(ctx, m, counting(3)), lacuna.ErrShape, "[3] cannot be broadcast to [2 2]"},
 		{tensor.CopyValuesTo(ctx, m, []float32{1}), lacuna.ErrShape, "needs 4 values"},
@@ -74,7 +74,7 @@ func TestBadInput(t *testing.T) {
 		{tensor.AddTo(ctx, counting(2), m, m), lacuna.ErrShape, "dst has shape [2]"},
 		{tensor.AddTo(ctx, nil, m, m), lacuna.ErrInvalid, "nil"},
 		{tensor.AddTo(ctx, m, m, m.T()), lacuna.ErrInvalid, "overlaps"},
-		{tensor.AddTo(ctx, m, m, must(m.Index(0))), lacuna.ErrInvalid, "overlaps"},
+		{tensor.AddTo(ctx, m, m, must(m.Select(0, 0))), lacuna.ErrInvalid, "overlaps"},
 		{tensor.DivTo(ctx, m, m, vector[int32](2, 0)), lacuna.ErrInvalid, "0 at index [1]"},
 		{errOf(tensor.Max(ctx, counting(2, 0), []int{1})), lacuna.ErrShape, "axis 1 of shape [2 0]"},
 		{errOf(tensor.MatMul(ctx, m, counting(3, 2))), lacuna.ErrShape, "[2 2] and [3 2]"},
@@ -83,7 +83,7 @@ func TestBadInput(t *testing.T) {
 		{tensor.MatMulTo(ctx, m, m, m), lacuna.ErrInvalid, "overlaps"},
 		{errOf(tensor.AllClose(ctx, m, m, math.NaN(), 0)), lacuna.ErrInvalid, "NaN"},
 		{errOf(freed.Contiguous()), lacuna.ErrFreed, "Free"},
-		{errOf(freed.Index(0)), lacuna.ErrFreed, "Free"},
+		{errOf(freed.Select(0, 0)), lacuna.ErrFreed, "Free"},
 		{errOf(tensor.Add(ctx, m, remote)), lacuna.ErrDevice, "cpu and on fake:0"},
 		{errOf(tensor.Sum(ctx, remote, nil)), lacuna.ErrUnsupported, "fake:0"},
 		{bare.Zero(ctx), lacuna.ErrUnsupported, "bare:0"},
@@ -125,9 +125,9 @@ func TestElementAccessPanics(t *testing.T) {
 
 func TestAccessorsAllocateNothing(t *testing.T) {
 	d4 := counting(2, 3, 5, 4).T()
-	d3 := must(d4.Index(1))
-	d2 := must(d3.Index(2))
-	d1 := must(d2.Index(3))
+	d3 := must(d4.Select(0, 1))
+	d2 := must(d3.Select(0, 2))
+	d1 := must(d2.Select(0, 3))
 	allocations := testing.AllocsPerRun(10, func() {
 		a1, a2, a3, a4 := d1.Accessor1(), d2.Accessor2(), d3.Accessor3(), d4.Accessor4()
 		d4.Set(0, 1, 2, 3, 4)
@@ -171,7 +171,7 @@ func TestAllocatorGetsEachBufferBackOnce(t *testing.T) {
 		must(tensor.MatMul(t.Context(), d, counting(4))), must(tensor.Sum(t.Context(), d, nil)),
 	}
 	must(tensor.Zeros[int32]([]int{0}, on))
-	views := []*tensor.Dense[int32]{d.T(), must(d.Index(1)), must(d.Share([]int{2}))}
+	views := []*tensor.Dense[int32]{d.T(), must(d.Select(0, 1)), must(d.Share([]int{2}))}
 	if allocator.Live() != len(owners) {
 		t.Errorf("%d buffers are out for %d tensors", allocator.Live(), len(owners))
 	}
@@ -188,8 +188,8 @@ func TestCopiesBetweenDevices(t *testing.T) {
 		dst := must(tensor.Full([]int{3, 3, 3}, -1.0, tensor.On(devices[pair[1]])))
 		host, want := must(tensor.Random[int32]([]int{3, 3, 3}, 1)), must(tensor.Full([]int{3, 3, 3}, -1.0))
 		assign := func(dst *tensor.Dense[float64], src *tensor.Dense[int32]) error {
-			return tensor.CopyTo(ctx, must(must(dst.Index(1)).Permute(pair[2], 1-pair[2])),
-				must(must(src.Index(2)).Permute(pair[3], 1-pair[3])))
+			return tensor.CopyTo(ctx, must(must(dst.Select(0, 1)).Permute([]int{pair[2], 1 - pair[2]})),
+				must(must(src.Select(0, 2)).Permute([]int{pair[3], 1 - pair[3]})))
 		}
 		succeed(t, assign(want, host))
 		for n, err := 1, backendtest.ErrInjected; err != nil; n++ { // Each step fails in turn, then none.

@@ -9,11 +9,11 @@
 // A Dense is a shape and strides over storage. These return views, which share
 // the storage and cost nothing for each element:
 //
-//	Reshape, Share, Slice, Index, Permute, T
+//	Reshape, Share, Slice, Select, Permute, T
 //
 // These return row-major tensors with storage of their own:
 //
-//	Clone, Resize, ToDevice, Cast, and Contiguous where it must
+//	Clone, Resized, ToDevice, Cast, and Contiguous where it must
 //
 // Every operation takes any view. Any number of goroutines may read a tensor at
 // once, and may write elements that no other reads or writes.

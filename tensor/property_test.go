@@ -70,7 +70,7 @@ func randomView[T tensor.Element](r *rand.Rand, shape []int) *tensor.Dense[T] {
 			*z += complex(0, float32(r.IntN(5)))
 		}
 	}
-	d = must(d.Permute(order...))
+	d = must(d.Permute(order))
 	for axis, length := range shape {
 		d = must(d.Slice(axis, d.Shape()[axis]-length, length))
 	}
@@ -139,7 +139,7 @@ func checkCopies[T tensor.Element](t *testing.T, r *rand.Rand, d *tensor.Dense[T
 	for axis := range other {
 		other[axis] = r.IntN(5)
 	}
-	expect(t, "Resize", must(d.Resize(other)), other, func(index []int) T {
+	expect(t, "Resize", must(d.Resized(other)), other, func(index []int) T {
 		for axis, i := range index {
 			if i >= shape[axis] {
 				return 0

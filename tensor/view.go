@@ -15,29 +15,29 @@ import (
 // It never copies. Where no strides can describe the result, as when the axes of
 // a transposed matrix are merged, it fails: call [Dense.Contiguous] first.
 func (d *Dense[T]) Reshape(shape []int) (*Dense[T], error) {
-	return d.view("tensor.Reshape", func(c call.Call, a *backend.Array) error { return reshape(c, a, shape) })
+	return typed[T](view("tensor.Reshape", *d.array(), func(c call.Call, a *backend.Array) error { return reshape(c, a, shape) }))
 }
 
 // Share returns a view of the first elements of a contiguous tensor under
 // another shape, which may have fewer elements but not more. It lets one buffer
 // serve as scratch space of many shapes.
 func (d *Dense[T]) Share(shape []int) (*Dense[T], error) {
-	return d.view("tensor.Share", func(c call.Call, a *backend.Array) error { return share(c, a, shape) })
+	return typed[T](view("tensor.Share", *d.array(), func(c call.Call, a *backend.Array) error { return share(c, a, shape) }))
 }
 
 // Slice returns a view of size steps along an axis, from start on.
 func (d *Dense[T]) Slice(axis, start, size int) (*Dense[T], error) {
-	return d.view("tensor.Slice", func(c call.Call, a *backend.Array) error { return narrow(c, a, axis, start, size) })
+	return typed[T](view("tensor.Slice", *d.array(), func(c call.Call, a *backend.Array) error { return narrow(c, a, axis, start, size) }))
 }
 
-// Index returns a view of step i of the first axis, without that axis.
-func (d *Dense[T]) Index(i int) (*Dense[T], error) {
-	return d.view("tensor.Index", func(c call.Call, a *backend.Array) error { return dropFirstAxis(c, a, i) })
+// Select returns a view of one step along an axis, without that axis.
+func (d *Dense[T]) Select(axis, index int) (*Dense[T], error) {
+	return typed[T](view("tensor.Select", *d.array(), func(c call.Call, a *backend.Array) error { return dropAxis(c, a, axis, index) }))
 }
 
 // Permute returns a view whose axis i is axis axes[i] of d.
-func (d *Dense[T]) Permute(axes ...int) (*Dense[T], error) {
-	return d.view("tensor.Permute", func(c call.Call, a *backend.Array) error { return permute(c, a, axes) })
+func (d *Dense[T]) Permute(axes []int) (*Dense[T], error) {
+	return typed[T](view("tensor.Permute", *d.array(), func(c call.Call, a *backend.Array) error { return permute(c, a, axes) }))
 }
 
 // T returns a view with the last two axes swapped: the transpose of a matrix, or
@@ -46,25 +46,26 @@ func (d *Dense[T]) T() *Dense[T] {
 	if d.Rank() < 2 {
 		return d
 	}
-	a := *d.array()
-	a.Shape, a.Strides = d.Shape(), d.Strides()
-	slices.Reverse(a.Shape[d.Rank()-2:])
-	slices.Reverse(a.Strides[d.Rank()-2:])
-	return newDense[T](a)
+	return newDense[T](transposed(*d.array()))
 }
 
-// view returns a copy of d's descriptor after change, which must replace the
-// shape and strides and not write to them.
-func (d *Dense[T]) view(op string, change func(call.Call, *backend.Array) error) (*Dense[T], error) {
-	c, result := call.Plain(op, nil), newDense[T](*d.array())
-	if err := backend.Hold(c, d.array().Buffer); err != nil {
-		return nil, err
+func transposed(a backend.Array) backend.Array {
+	a.Shape, a.Strides = slices.Clone(a.Shape), slices.Clone(a.Strides)
+	slices.Reverse(a.Shape[len(a.Shape)-2:])
+	slices.Reverse(a.Strides[len(a.Shape)-2:])
+	return a
+}
+
+// view returns a after change, which must replace the shape and strides and not
+// write to them.
+func view(op string, a backend.Array, change func(call.Call, *backend.Array) error) (backend.Array, error) {
+	c := call.Plain(op, nil)
+	if err := backend.Hold(c, a.Buffer); err != nil {
+		return a, err
 	}
-	defer backend.Release(d.array().Buffer)
-	if err := change(c, result.array()); err != nil {
-		return nil, err
-	}
-	return result, nil
+	defer backend.Release(a.Buffer)
+	err := change(c, &a)
+	return a, err
 }
 
 func reshape(c call.Call, a *backend.Array, asked []int) error {
@@ -150,15 +151,12 @@ func narrow(c call.Call, a *backend.Array, axis, start, size int) error {
 	return nil
 }
 
-func dropFirstAxis(c call.Call, a *backend.Array, i int) error {
-	if len(a.Shape) == 0 {
-		return c.Errorf(fault.Shape, "a tensor of rank 0 has no axis to index")
+func dropAxis(c call.Call, a *backend.Array, axis, index int) error {
+	if err := strided.CheckIndices(c, a.Shape, axis, index); err != nil {
+		return err
 	}
-	if i < 0 || i >= a.Shape[0] {
-		return c.Errorf(fault.Invalid, "index %d is out of range for the first axis of shape %v", i, a.Shape)
-	}
-	advance(a, i*a.Strides[0])
-	a.Shape, a.Strides = a.Shape[1:], a.Strides[1:]
+	advance(a, index*a.Strides[axis])
+	a.Shape, a.Strides = strided.WithoutAxis(a.Shape, axis), strided.WithoutAxis(a.Strides, axis)
 	return nil
 }
 

@@ -124,7 +124,7 @@ func pca[T tensor.Float](ctx context.Context, a *app, r reduction, in *input) er
 		return in.blame(err)
 	}
 	if r.scores.path != "" {
-		scores, err := model.Project(ctx, data, a.stage("projecting")...)
+		scores, err := model.Transform(ctx, data, a.stage("projecting")...)
 		if err != nil {
 			return err
 		}
@@ -160,7 +160,7 @@ func transformCounts[T tensor.Float](
 		if data, err = sparse.Normalize(ctx, data, sparse.PerRow, 1, opts...); err != nil {
 			return nil, err
 		}
-		if data, err = data.Scale(ctx, T(r.total), opts...); err != nil {
+		if data, err = sparse.Scale(ctx, data, T(r.total), opts...); err != nil {
 			return nil, err
 		}
 	}

@@ -86,7 +86,7 @@ func couplings(ctx context.Context, nodes int, elements [][]int) (*sparse.Compre
 			}
 		}
 	}
-	return builder.Build(ctx, sparse.CSR)
+	return builder.ToCompressed(ctx, sparse.CSR)
 }
 
 func (p *plate) assemble() error {

@@ -64,7 +64,7 @@ func newLayer(
 }
 
 func (l *layer) forward(ctx context.Context) error {
-	return sparse.PlannedLayerTo(ctx, l.out, l.plan, l.in, l.bias, l.activation...)
+	return sparse.LayerTo(ctx, l.out, l.plan, l.in, l.bias, l.activation...)
 }
 
 // learn takes one step down the gradient, and returns the gradient for the input.
@@ -128,7 +128,7 @@ func train(ctx context.Context, report io.Writer) error {
 	if err != nil {
 		return err
 	}
-	first, err := newLayer(ctx, random, x, hidden, keptWeights, sparse.ReLU())
+	first, err := newLayer(ctx, random, x, hidden, keptWeights, sparse.FusedReLU())
 	if err != nil {
 		return err
 	}

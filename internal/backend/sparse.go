@@ -97,6 +97,9 @@ var Sparse interface {
 	// Assemble makes the zero m a CSR or CSC matrix. It takes over values and
 	// one owner of p, whose arrays are equal to those of the *sparse.Pattern host.
 	Assemble(m any, byColumns bool, host any, p *Pattern, values Array)
+	// Plans returns the []product.Plan of a *sparse.Plan on the CPU, one for each
+	// member. They have neither its lock against SetValues nor its conjugation.
+	Plans(plan any) any
 }
 
 // A Transposition is the pattern of a transpose, and where its entries come from.

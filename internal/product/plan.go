@@ -32,16 +32,6 @@ type Plan[T element.Any] interface {
 	MultiplyPart(dst, x []T, part int)
 }
 
-// Members has a plan for each matrix of a batch. sparse.Plan embeds it.
-type Members[T element.Any] []Plan[T]
-
-//nolint:unused // MembersOf calls it through a generic interface.
-func (m Members[T]) plans() Members[T] { return m }
-
-// MembersOf opens a *sparse.Plan for Lacuna's other packages. They get neither
-// its lock against SetValues nor its conjugation.
-func MembersOf[T element.Any](owner interface{ plans() Members[T] }) Members[T] { return owner.plans() }
-
 // analysis is what a plan knows of the pattern. It never changes.
 type analysis[I element.Index] struct {
 	windows []window

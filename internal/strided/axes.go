@@ -61,3 +61,21 @@ func Unravel(index []int, number int, shape []int) {
 		number, index[axis] = number/length, number%length
 	}
 }
+
+// CheckIndices returns an error unless a shape has the axis, and that has each index.
+func CheckIndices(c call.Call, shape []int, axis int, indices ...int) error {
+	if err := CheckAxes(c, shape, axis); err != nil {
+		return err
+	}
+	for _, index := range indices {
+		if index < 0 || index >= shape[axis] {
+			return c.Errorf(fault.Invalid, "index %d is out of range for axis %d of shape %v", index, axis, shape)
+		}
+	}
+	return nil
+}
+
+// WithoutAxis returns a copy of numbers without the one for an axis.
+func WithoutAxis(numbers []int, axis int) []int {
+	return slices.Concat(numbers[:axis], numbers[axis+1:])
+}

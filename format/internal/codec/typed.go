@@ -140,7 +140,7 @@ func (typed[T]) compressed(m Lines, opts []call.Option) (Tensor, error) {
 // withValues returns a compressed tensor of any type with new values, of type T.
 func (typed[T]) withValues(t Tensor, v Values, opts []call.Option) (Tensor, error) {
 	if s := StructureOf(t); len(t.Shape()) == 2 && !HasBlocks(s.Layout) {
-		return erase(sparse.FromPattern(s.Layout, s.Patterns[0], Slice[T](v)))
+		return erase(sparse.Wrap(s.Layout, s.Patterns[0], Slice[T](v)))
 	}
 	switch m := t.(type) {
 	case *sparse.Compressed[float32]:

@@ -31,7 +31,7 @@ func planView(random *rand.Rand, shape []int) viewPlan {
 }
 
 func cutView[T tensor.Element](t *testing.T, p viewPlan, storage *tensor.Dense[T]) *tensor.Dense[T] {
-	view := sparsetest.Must(storage.Permute(p.order...))(t)
+	view := sparsetest.Must(storage.Permute(p.order))(t)
 	for axis, length := range p.shape {
 		view = sparsetest.Must(view.Slice(axis, p.starts[axis], length))(t)
 	}

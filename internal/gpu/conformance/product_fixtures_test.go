@@ -99,7 +99,7 @@ func (r *trial[T]) operand(how storage, shape ...int) *tensor.Dense[T] {
 	}
 	switch d := r.wrap(values, stored...); how {
 	case reversed:
-		return r.dense(d.Permute(axes...))
+		return r.dense(d.Permute(axes))
 	case misaligned:
 		return r.dense(d.Slice(last, 1, shape[last]))
 	default:

@@ -29,8 +29,8 @@ func (r *trial[T]) products(ctx context.Context, a *sparse.Compressed[T], how st
 	plan, err := sparse.NewPlan(ctx, a)
 	r.check(err, plan)
 	y = r.operand((how+1)%storages, y.Shape()...)
-	r.check(plan.MatMulAdd(ctx, y, 2, x, -3))
-	r.record("Plan.MatMulAdd"+name, y)
+	r.check(sparse.MatMulAdd(ctx, y, 2, plan, x, -3))
+	r.record("planned MatMulAdd"+name, y)
 
 	x = r.operand(how, slices.Concat(batch, free, []int{rows})...)
 	r.record("DenseMatMul"+name, r.dense(sparse.DenseMatMul(ctx, x, a)))
@@ -61,11 +61,11 @@ func (r *trial[T]) layer(ctx context.Context, a *sparse.Compressed[T], x *tensor
 
 // layers runs every aggregation that a has.
 func (r *trial[T]) layers(ctx context.Context, a *sparse.Compressed[T], x *tensor.Dense[T], kind int) {
-	r.layer(ctx, a, x, kind, sparse.ReLU())
+	r.layer(ctx, a, x, kind, sparse.FusedReLU())
 	if a.Layout() == sparse.CSR || a.Layout() == sparse.CSC {
 		r.layer(ctx, a, x, kind+1, sparse.Aggregate(sparse.AggregateMean))
 		r.layer(ctx, a, x, kind+2, sparse.Aggregate(sparse.AggregateMax))
-		r.layer(ctx, a, x, kind+3, sparse.Aggregate(sparse.AggregateMin), sparse.ReLU())
+		r.layer(ctx, a, x, kind+3, sparse.Aggregate(sparse.AggregateMin), sparse.FusedReLU())
 	}
 }
 
@@ -83,7 +83,7 @@ func checkProducts[T tensor.Float](t *testing.T, d device.Device, c sparsetest.C
 		r.products(ctx, a, misaligned, nil, nil)
 		r.products(ctx, a, rowMajor, nil, []int{0})
 		r.products(ctx, a, reversed, batch, []int{5})
-		r.layer(ctx, a, r.operand(rowMajor, c.Columns), 0, sparse.ReLU())
+		r.layer(ctx, a, r.operand(rowMajor, c.Columns), 0, sparse.FusedReLU())
 		r.layer(ctx, a, r.operand(rowMajor, c.Columns, 0), 1)
 		r.layers(ctx, a, r.operand(rowMajor, slices.Concat(batch, []int{c.Columns, 3})...), 3)
 	})
@@ -204,11 +204,11 @@ func TestPlanOnADeviceKeepsItsOwnValues(t *testing.T) {
 			plan, err := sparse.NewPlan(ctx, a)
 			r.check(err, plan)
 			r.check(sparse.SDDMMTo(ctx, a, r.operand(rowMajor, 9, 2), x))
-			r.record("the old values", r.dense(plan.MatMul(ctx, x)))
+			r.record("the old values", r.dense(sparse.MatMul(ctx, plan, x)))
 			r.check(plan.SetValues(ctx, a))
 			a.Free()
 			y := r.operand(rowMajor, 9, 2)
-			r.check(sparse.PlannedLayerTo(ctx, y, plan, x, r.operand(rowMajor, 2), sparse.ReLU()))
+			r.check(sparse.LayerTo(ctx, y, plan, x, r.operand(rowMajor, 2), sparse.FusedReLU()))
 			r.record("the new values", y)
 		})
 	})
@@ -236,9 +236,9 @@ func TestProductsRefuseBadInput(t *testing.T) {
 		own := sparsetest.Must(a.Values().Reshape([]int{4, 4}))(t)
 		sparsetest.CheckError(t, sparse.SDDMMTo(ctx, a, own, x), lacuna.ErrInvalid, "overlaps")
 		sparsetest.CheckError(t, failure(sparse.MatMul(ctx, a, freed)), lacuna.ErrFreed)
-		sparsetest.CheckError(t, failure(freedPlan.MatMul(ctx, x)), lacuna.ErrFreed)
+		sparsetest.CheckError(t, failure(sparse.MatMul(ctx, freedPlan, x)), lacuna.ErrFreed)
 		sparsetest.CheckError(t, freedPlan.SetValues(ctx, a), lacuna.ErrFreed)
-		sparsetest.CheckError(t, failure(plan.MatMul(cancelled, x)), context.Canceled, "sparse.Plan.MatMul")
+		sparsetest.CheckError(t, failure(sparse.MatMul(cancelled, plan, x)), context.Canceled, "sparse.MatMul")
 		sparsetest.CheckError(t, failure(sparse.Softmax(cancelled, a)), context.Canceled, "sparse.Softmax")
 		if d.IsCPU() {
 			return
@@ -263,7 +263,7 @@ func TestProductsSurviveFailures(t *testing.T) {
 			plan, err := sparse.NewPlan(ctx, a)
 			r.check(err, plan)
 			r.check(plan.SetValues(ctx, a))
-			r.record("MatMul", r.dense(plan.MatMul(ctx, r.operand(rowMajor, 4))))
+			r.record("MatMul", r.dense(sparse.MatMul(ctx, plan, r.operand(rowMajor, 4))))
 		},
 		"layer": func(r *trial[float32]) {
 			r.layer(ctx, r.move(host), r.operand(rowMajor, 4, 4), 0, sparse.Aggregate(sparse.AggregateMax))
@@ -284,9 +284,9 @@ func TestProductsFromManyGoroutines(t *testing.T) {
 		gputest.Together(t, d, func(g int) (err error) {
 			results[g], err = runTrial(d, func(r *trial[float32]) {
 				x := r.operand(rowMajor, 300, 4)
-				r.layer(ctx, a, x, 0, sparse.ReLU())
+				r.layer(ctx, a, x, 0, sparse.FusedReLU())
 				r.check(plan.SetValues(ctx, a))
-				r.record("Plan.MatMul", r.dense(plan.MatMul(ctx, x)))
+				r.record("planned MatMul", r.dense(sparse.MatMul(ctx, plan, x)))
 			})
 			return err
 		})

@@ -16,7 +16,7 @@ import (
 func TestAWrappedAddressAliasesItsOwner(t *testing.T) {
 	gputest.EachGPU(t, func(t *testing.T, d device.Device) {
 		owner := gputest.Own(tensor.Zeros[int64]([]int{3, 2}, tensor.On(d)))(t)
-		at := sparsetest.Must(cuda.UnsafeAddress(sparsetest.Must(owner.Index(1))(t)))(t)
+		at := sparsetest.Must(cuda.UnsafeAddress(sparsetest.Must(owner.Select(0, 1))(t)))(t)
 		wrapped := sparsetest.Must(cuda.UnsafeDense[int64](d, []int{3}, at))(t)
 		if err := wrapped.Fill(t.Context(), 9); err != nil {
 			t.Fatal(err)

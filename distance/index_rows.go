@@ -1,0 +1,157 @@
+package distance
+
+import (
+	"sync"
+	"sync/atomic"
+
+	"github.com/lacuna-sparse/lacuna"
+	"github.com/lacuna-sparse/lacuna/internal/backend"
+	"github.com/lacuna-sparse/lacuna/internal/call"
+	"github.com/lacuna-sparse/lacuna/internal/fault"
+	"github.com/lacuna-sparse/lacuna/internal/search"
+	"github.com/lacuna-sparse/lacuna/sparse"
+	"github.com/lacuna-sparse/lacuna/tensor"
+)
+
+// index is the rows of an Index, on the CPU or on a back end.
+type index[T tensor.Float] struct {
+	rows     atomic.Pointer[search.Collection[T]]
+	freed    atomic.Bool
+	changing sync.Mutex
+	scratch  sync.Pool       // of *searcher[T]
+	remote   *remoteIndex[T] // nil on the CPU
+}
+
+func (compiled[T]) newIndex(c call.Call, data *sparse.Compressed[T], metric Metric) (searchable[T], error) {
+	width, err := widthOf(c, data, "the data")
+	if err != nil {
+		return nil, err
+	}
+	mt, err := metric.on(c, width)
+	if err != nil {
+		return nil, err
+	}
+	x := new(index[T])
+	x.scratch.New = func() any { return new(searcher[T]) }
+	if !data.Device().IsCPU() {
+		return x, x.buildRemote(c, mt, data)
+	}
+	x.rows.Store(&search.Collection[T]{Metric: mt})
+	_, err = x.add(c, data, "the data")
+	return x, err
+}
+
+// now returns the rows as they are.
+func (x *index[T]) now(c call.Call) (*search.Collection[T], error) {
+	rows := x.rows.Load()
+	if x.freed.Load() {
+		return nil, c.Errorf(fault.Freed, "the index was used after Free")
+	}
+	return rows, nil
+}
+
+func (x *index[T]) free() {
+	x.changing.Lock()
+	defer x.changing.Unlock()
+	x.freed.Store(true)
+	outline := *x.rows.Load()
+	outline.Segments = nil
+	x.rows.Store(&outline)
+	if x.remote != nil {
+		x.remote.snapshot.Free()
+	}
+}
+
+func (x *index[T]) dims() (rows, columns int) {
+	now := x.rows.Load()
+	return now.Rows, now.Metric.Width
+}
+
+func (x *index[T]) add(c call.Call, m *sparse.Compressed[T], name string) (first int, err error) {
+	if x.remote != nil {
+		return 0, x.remote.cannotChange(c)
+	}
+	buffer := bufferOf(m)
+	if err := backend.HoldOnHost(c, buffer); err != nil {
+		return 0, err
+	}
+	defer backend.Release(buffer)
+	rows, done, err := rowsOf(c, x.rows.Load().Metric, m, name)
+	if err != nil {
+		return 0, err
+	}
+	defer done()
+	snapshot, err := call.Raw[T](c, len(rows.Values))
+	if err != nil {
+		return 0, err
+	}
+	if err := c.Ranges(len(snapshot), 1<<18, func(_, lo, hi int) { copy(snapshot[lo:hi], rows.Values[lo:hi]) }); err != nil {
+		return 0, err
+	}
+	rows.Values = snapshot
+	err = x.change(c, func(now *search.Collection[T]) (*search.Collection[T], error) {
+		first = now.Rows
+		return now.Add(c, rows)
+	})
+	return first, err
+}
+
+func (x *index[T]) delete(c call.Call, rows []int) error {
+	if x.remote != nil {
+		return x.remote.cannotChange(c)
+	}
+	if err := c.Err(); err != nil {
+		return err
+	}
+	return x.change(c, func(now *search.Collection[T]) (*search.Collection[T], error) { return now.Delete(c, rows) })
+}
+
+func (x *index[T]) change(c call.Call, next func(*search.Collection[T]) (*search.Collection[T], error)) error {
+	x.changing.Lock()
+	defer x.changing.Unlock()
+	rows, err := x.now(c)
+	if err != nil {
+		return err
+	}
+	if rows, err = next(rows); err == nil {
+		x.rows.Store(rows)
+	}
+	return err
+}
+
+func (x *index[T]) deleted() []int {
+	now := x.rows.Load()
+	rows := make([]int, 0, now.Rows-now.Live)
+	for row := 0; len(rows) < cap(rows); row++ {
+		if now.Deleted.Has(row) {
+			rows = append(rows, row)
+		}
+	}
+	return rows
+}
+
+func (x *index[T]) matrix(c call.Call) (*sparse.Compressed[T], error) {
+	now, err := x.now(c)
+	if err != nil {
+		return nil, err
+	}
+	if x.remote != nil {
+		return remoteCSR(c, x.remote.snapshot)
+	}
+	m, err := now.Matrix(c)
+	if err != nil {
+		return nil, err
+	}
+	if m.Pointers.Wide == nil {
+		return adoptCSR(c, now.Metric.Width, m.Pointers.Narrow, m.Columns.Narrow, m.Values)
+	}
+	return adoptCSR(c, now.Metric.Width, m.Pointers.Wide, m.Columns.Wide, m.Values)
+}
+
+func adoptCSR[T tensor.Float, I sparse.Index](
+	c call.Call, width int, pointers, columns []I, values []T,
+) (*sparse.Compressed[T], error) {
+	m, err := sparse.UnsafeCompressed(sparse.CSR, []int{len(pointers) - 1, width}, pointers, columns, values,
+		lacuna.Threads(c.Threads()))
+	return m, c.Wrap(err)
+}

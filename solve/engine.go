@@ -1,0 +1,30 @@
+package solve
+
+import (
+	"github.com/lacuna-sparse/lacuna"
+	"github.com/lacuna-sparse/lacuna/internal/call"
+	"github.com/lacuna-sparse/lacuna/internal/element"
+	"github.com/lacuna-sparse/lacuna/sparse"
+	"github.com/lacuna-sparse/lacuna/tensor"
+)
+
+// An engine does this package's work for one element type. Generic code is compiled
+// again by each package that reaches it, so the public functions reach it only
+// through this interface.
+type engine[T tensor.Float] interface {
+	iterate(c call.Call, method string, operator any, b *tensor.Dense[T], opts []lacuna.Option) (Result[T], error)
+	linear(c call.Call, a *sparse.Compressed[T], b *tensor.Dense[T], opts []lacuna.Option) (Result[T], error)
+	triangular(c call.Call, a *sparse.Compressed[T], b *tensor.Dense[T], opts []lacuna.Option) (*tensor.Dense[T], error)
+	jacobi(c call.Call, a *sparse.Compressed[T]) (*Preconditioner[T], error)
+	columnScaling(c call.Call, a *sparse.Compressed[T]) (*Preconditioner[T], error)
+	ilu0(c call.Call, a *sparse.Compressed[T]) (*Preconditioner[T], error)
+	truncatedSVD(c call.Call, a *sparse.Compressed[T], k int, opts []lacuna.Option) (*SVD[T], error)
+	fitPCA(c call.Call, a *sparse.Compressed[T], k int, opts []lacuna.Option) (*PCA[T], error)
+	transform(c call.Call, p *PCA[T], rows *sparse.Compressed[T]) (*tensor.Dense[T], error)
+}
+
+type compiled[T tensor.Float] struct{}
+
+var engines = [...]any{element.Float32: compiled[float32]{}, element.Float64: compiled[float64]{}}
+
+func engineOf[T tensor.Float]() engine[T] { return engines[element.Of[T]()].(engine[T]) }
