@@ -58,3 +58,12 @@ from_conda_forge() {
 	fi
 	micromamba create -q -y -p "$1" -c conda-forge "${@:2}"
 }
+
+need_qemu() {
+	if ! command -v qemu-aarch64 >/dev/null; then
+		local sudo=
+		((EUID == 0)) || sudo=sudo
+		$sudo apt-get update -q
+		$sudo apt-get install -q -y qemu-user
+	fi
+}

@@ -1,4 +1,4 @@
-module github.com/lacuna-sparse/lacuna/ci/typecheck
+module github.com/lacuna-sparse/lacuna/ci/checks
 
 go 1.26.0
 
