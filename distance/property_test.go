@@ -46,6 +46,9 @@ func checkSearchIsTopOfPairwise[T tensor.Float](t *testing.T, m distance.Metric,
 	for i, got := range must(must(distance.NewIndex(t.Context(), b, m)).Nearest(t.Context(), a, k)) {
 		var want []distance.Neighbor[T]
 		for row, d := range all.Row(i) {
+			if len(want) == k && sign*d >= sign*want[k-1].Distance {
+				continue
+			}
 			at, _ := slices.BinarySearchFunc(want, d, func(n distance.Neighbor[T], d T) int {
 				return cmp.Or(cmp.Compare(sign*n.Distance, sign*d), -1)
 			})
