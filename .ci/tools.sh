@@ -60,10 +60,11 @@ from_conda_forge() {
 }
 
 need_qemu() {
-	if ! command -v qemu-aarch64 >/dev/null; then
+	export QEMU_LD_PREFIX=/usr/aarch64-linux-gnu # Programs that can open a GPU link dynamically.
+	if ! command -v qemu-aarch64 >/dev/null || [[ ! -d $QEMU_LD_PREFIX/lib ]]; then
 		local sudo=
 		((EUID == 0)) || sudo=sudo
 		$sudo apt-get update -q
-		$sudo apt-get install -q -y qemu-user
+		$sudo apt-get install -q -y qemu-user libc6-arm64-cross
 	fi
 }

@@ -42,13 +42,13 @@ type tile struct {
 	member, lo, hi int
 	first, end     int
 	whole          bool // no entry of the lines is left out
-	packed         bool
+	packed, dense  bool
 }
 
 // scratch is one worker's space.
 type scratch[T element.Float, I element.Index] struct {
 	starts, ends, limits [bandLines]I
-	panel                []T
+	panel, strip, sums   []T
 }
 
 type job[T element.Float, I element.Index] struct {
@@ -122,21 +122,22 @@ func (j *job[T, I]) cut(c call.Call, products []Product[T, I]) (tiles []tile, to
 			}
 			work := entries*j.block[0]*j.block[1]*(j.depth+entryWork) + (t.hi-lo)*entryWork
 			total += work
-			parts := 1 + work/taskWork
-			if tiles, err = call.Grow(c, tiles, parts); err != nil {
+			if tiles, err = j.split(c, tiles, p, t, entries, 1+work/taskWork); err != nil {
 				return nil, 0, err
 			}
-			tiles = j.split(tiles, p, t, entries, parts)
 		}
 	}
 	return tiles, total, nil
 }
 
-func (j *job[T, I]) split(tiles []tile, p *Product[T, I], t tile, entries, parts int) []tile {
+func (j *job[T, I]) split(c call.Call, tiles []tile, p *Product[T, I], t tile, entries, parts int) (_ []tile, err error) {
+	if tiles, err = call.Grow(c, tiles, parts); err != nil {
+		return nil, err
+	}
 	lines := t.hi - t.lo
 	mayPack := !j.blocked() && lines >= panelLines && entries >= panelRun*lines
 	if t.whole = parts == 1; t.whole && !mayPack {
-		return append(tiles, t)
+		return append(tiles, t), nil
 	}
 	first, end := p.Width, 0
 	for line := t.lo; line < t.hi; line++ {
@@ -145,6 +146,10 @@ func (j *job[T, I]) split(tiles []tile, p *Product[T, I], t tile, entries, parts
 		}
 	}
 	span := end - first
+	if mayPack && isDense[T](lines, span, entries) {
+		t.first, t.end = first, end
+		return j.splitDense(tiles, t), nil
+	}
 	step := (span-1)/parts + 1
 	if t.packed = mayPack && span > j.panelRows && span <= entries*j.panelRows/(panelRun*lines); t.packed {
 		step = (step + j.panelRows - 1) / j.panelRows * j.panelRows
@@ -153,10 +158,14 @@ func (j *job[T, I]) split(tiles []tile, p *Product[T, I], t tile, entries, parts
 		t.end = t.first + min(step, end-t.first)
 		tiles = append(tiles, t)
 	}
-	return tiles
+	return tiles, nil
 }
 
 func (j *job[T, I]) do(p *Product[T, I], t tile, s *scratch[T, I]) {
+	if t.dense {
+		j.byStrips(p, t, s)
+		return
+	}
 	starts, ends := p.Pointers[t.lo:t.hi], p.Pointers[t.lo+1:t.hi+1]
 	if !t.whole {
 		for i, start := range starts {
@@ -193,7 +202,7 @@ func byPieces[T element.Float, I element.Index](pass *sddmm.Pass[T, I], left, ri
 	}
 }
 
-// byPanels serves dense tiles. It packs one piece of a few right rows, which
+// byPanels serves crowded tiles. It packs one piece of a few right rows, which
 // at a power-of-two stride would crowd into a fraction of the cache's sets, and
 // sweeps all the lines over them.
 func (j *job[T, I]) byPanels(pass *sddmm.Pass[T, I], left []T, right Matrix[T], t tile, s *scratch[T, I]) {

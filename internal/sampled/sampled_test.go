@@ -79,12 +79,14 @@ func TestEveryWayToCutTheWork(t *testing.T) {
 			lines, width, depth int
 			density             float64
 		}{
-			{40, 250, 70, 0.4},    // panels
-			{40, 1700, 3, 0.2},    // panels of narrow pieces
-			{270, 420, 128, 0.3},  // panels, in bands that are split
-			{600, 1500, 64, 0.01}, // prefetching
-			{1, 260_000, 1, 1},    // one very long row, which is split
-			{300, 10, 8, 0},       // an empty result
+			{40, 250, 70, 0.4},     // a dense product, with a strip that is not full
+			{70, 67, 300, 0.9},     // in two pieces, with a last group that reaches back
+			{64, 1100, 256, 0.5},   // in several tasks
+			{40, 1700, 3, 0.1},     // panels of narrow pieces
+			{270, 2500, 256, 0.11}, // panels, in bands that are split
+			{600, 1500, 64, 0.01},  // prefetching
+			{16, 4000, 256, 1},     // a few long rows, which are split
+			{300, 10, 8, 0},        // an empty result
 		} {
 			density := func(line int) float64 { return c.density * float64(min(1, (line+1)%17)) }
 			checkProduct[float32, int32](t, c.lines, c.width, c.depth, [2]int{1, 1}, density)

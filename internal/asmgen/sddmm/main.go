@@ -28,6 +28,7 @@ func main() {
 			(&routine{Float: f, vectors: vectors, masked: true}).emit(fmt.Sprintf("dots%dx%s", vectors, f.Bits))
 		}
 		(&routine{Float: f, vectors: pieceVectors}).emit("dotsFull" + f.Bits)
+		allDots(f)
 	}
 	Generate()
 }

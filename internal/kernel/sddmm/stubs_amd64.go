@@ -49,6 +49,11 @@ func dots8x32(out *float32, indices *int32, starts *int32, ends *int32, lines in
 //go:noescape
 func dotsFull32(out *float32, indices *int32, starts *int32, ends *int32, lines int, left *float32, right *float32, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
 
+// allDots32 is AllDots for a positive depth and number of groups.
+//
+//go:noescape
+func allDots32(sums *byte, strip *byte, right *byte, rightBytes int, depth int, groups int)
+
 // dots1x64 equals dotsGo.
 //
 //go:noescape
@@ -93,6 +98,11 @@ func dots8x64(out *float64, indices *int32, starts *int32, ends *int32, lines in
 //
 //go:noescape
 func dotsFull64(out *float64, indices *int32, starts *int32, ends *int32, lines int, left *float64, right *float64, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
+
+// allDots64 is AllDots for a positive depth and number of groups.
+//
+//go:noescape
+func allDots64(sums *byte, strip *byte, right *byte, rightBytes int, depth int, groups int)
 
 // dots1x32Wide equals dotsGo.
 //
@@ -139,6 +149,11 @@ func dots8x32Wide(out *float32, indices *int32, starts *int32, ends *int32, line
 //go:noescape
 func dotsFull32Wide(out *float32, indices *int32, starts *int32, ends *int32, lines int, left *float32, right *float32, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
 
+// allDots32Wide is AllDots for a positive depth and number of groups.
+//
+//go:noescape
+func allDots32Wide(sums *byte, strip *byte, right *byte, rightBytes int, depth int, groups int)
+
 // dots1x64Wide equals dotsGo.
 //
 //go:noescape
@@ -183,3 +198,8 @@ func dots8x64Wide(out *float64, indices *int32, starts *int32, ends *int32, line
 //
 //go:noescape
 func dotsFull64Wide(out *float64, indices *int32, starts *int32, ends *int32, lines int, left *float64, right *float64, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
+
+// allDots64Wide is AllDots for a positive depth and number of groups.
+//
+//go:noescape
+func allDots64Wide(sums *byte, strip *byte, right *byte, rightBytes int, depth int, groups int)

@@ -70,3 +70,17 @@ func run[T element.Float](all *table[T], p *Pass[T, int32]) {
 		unsafe.SliceData(p.Left), unsafe.SliceData(p.Right), p.LeftStride*size, p.RightStride*size, p.First,
 		mask, prefetchEnd, p.Add)
 }
+
+// For AVX2 and AVX-512, and for each size of float.
+var denseRoutines = [2][2]func(sums, strip, right *byte, rightBytes, depth, groups int){
+	{allDots32, allDots64}, {allDots32Wide, allDots64Wide},
+}
+
+func allDotsVector[T element.Float](sums, strip, right []T, rightStride, depth, groups int) bool {
+	if kernel.Current() < kernel.AVX2 {
+		return false
+	}
+	size, start := int(unsafe.Sizeof(T(0))), func(s []T) *byte { return (*byte)(unsafe.Pointer(&s[0])) }
+	denseRoutines[kernel.Current()-kernel.AVX2][size/8](start(sums), start(strip), start(right), rightStride*size, depth, groups)
+	return true
+}

@@ -5,3 +5,5 @@ package sddmm
 import "github.com/lacuna-sparse/lacuna/internal/element"
 
 func dotsVector[T element.Float, I element.Index](*Pass[T, I]) bool { return false }
+
+func allDotsVector[T element.Float](_, _, _ []T, _, _, _ int) bool { return false }

@@ -1,0 +1,38 @@
+package sddmm
+
+import (
+	"github.com/lacuna-sparse/lacuna/internal/element"
+	"github.com/lacuna-sparse/lacuna/internal/kernel"
+)
+
+// RowGroup is how many right rows [AllDots] takes at a time.
+const RowGroup = 6
+
+// StripLines returns the number of left rows in a strip.
+func StripLines[T element.Float]() int {
+	if kernel.Current() >= kernel.AVX512 {
+		return 4 * Lanes[T]()
+	}
+	return 2 * Lanes[T]()
+}
+
+// AllDots is a dense product. The strip is the transpose of n = StripLines left
+// rows, and sums has n elements for each right row, of which there are whole groups:
+//
+//	sums[row*n+i] = Σ over k of strip[k*n+i] * right[row*rightStride+k]
+func AllDots[T element.Float](sums, strip, right []T, rightStride int) {
+	n := StripLines[T]()
+	rows, depth := len(sums)/n, len(strip)/n
+	right = right[:(rows-1)*rightStride+depth]
+	if allDotsVector(sums, strip, right, rightStride, depth, rows/RowGroup) {
+		return
+	}
+	clear(sums)
+	for row := range rows {
+		for k, b := range right[row*rightStride:][:depth] {
+			for i, a := range strip[k*n:][:n] {
+				sums[row*n+i] += a * b
+			}
+		}
+	}
+}
