@@ -20,6 +20,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/lacuna-sparse/lacuna"
+	"github.com/lacuna-sparse/lacuna/internal/atomicfile"
 	"github.com/lacuna-sparse/lacuna/internal/fault"
 )
 
@@ -45,7 +46,9 @@ type app struct {
 	files   fileFlags
 	place   workplace
 
-	// writing is held while a temporary file exists.
+	// written is the files that get their names once the whole command has
+	// succeeded. writing guards it, and is held while a file is being written.
+	written atomicfile.Batch
 	writing sync.Mutex
 }
 
@@ -81,7 +84,8 @@ func (a *app) run(ctx context.Context, args []string) int {
 		return code
 	case <-ctx.Done():
 		// The work may be stuck on a pipe. Only a file's cleanup is worth a wait.
-		a.writing.Lock()
+		a.writing.Lock() // For good, so that no other file is begun.
+		a.written.Discard()
 		return interrupted
 	}
 }
@@ -100,10 +104,10 @@ func (a *app) execute(ctx context.Context, args []string) int {
 		return nil
 	}
 	cmd, err := root.ExecuteContextC(ctx)
-	switch {
+	switch err = a.conclude(ctx, err); {
 	case ctx.Err() != nil:
 		return interrupted
-	case err == nil || isClosedPipe(err):
+	case err == nil:
 		return success
 	case !started || errors.Is(err, errUsage):
 		a.status.say(fmt.Sprintf("%s\nSee '%s --help'.", messageOf(err), cmd.CommandPath()))

@@ -64,7 +64,7 @@ func (a *app) inputs(paths []string, out output) ([]*input, error) {
 			ins[i].as = a.files.format
 		}
 	}
-	return ins, a.try(out)
+	return ins, a.try(out, paths)
 }
 
 func isNameless(path string) bool {

@@ -59,6 +59,9 @@ most central string.`,
 			if err != nil {
 				return err
 			}
+			if err := a.try(out, args); err != nil {
+				return err
+			}
 			return m.run(cmd.Context(), a, args, out)
 		},
 	}

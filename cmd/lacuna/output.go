@@ -6,6 +6,8 @@ import (
 	"context"
 	"errors"
 	"io"
+	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -25,6 +27,9 @@ type output struct {
 	format      string // one of format.Names
 	compression string
 	tookFormat  bool // whether --format named its format
+	// mayReplace is how many of the last inputs are of the output's own kind, so
+	// that it may take the place of one.
+	mayReplace int
 }
 
 func (out output) String() string {
@@ -45,7 +50,7 @@ func writtenFormats() []string {
 
 // tensorOutput settles the format of an output that holds a tensor.
 func (a *app) tensorOutput(path string) (output, error) {
-	out, as := output{path: path}, a.files.to
+	out, as := output{path: path, mayReplace: math.MaxInt}, a.files.to
 	if as == "" && isNameless(path) {
 		if as, out.tookFormat = a.files.format, true; as == "" {
 			return out, namelessOutput(path, writtenFormats())
@@ -116,7 +121,7 @@ func (a *app) writeStage(label string, out output) []lacuna.Option {
 }
 
 // stream has fill write to standard output, or to a file that is replaced only
-// if all goes well.
+// if the whole command goes well.
 func (a *app) stream(ctx context.Context, out output, fill func(io.Writer) error) error {
 	switch {
 	case a.isShown(out):
@@ -129,23 +134,61 @@ func (a *app) stream(ctx context.Context, out output, fill func(io.Writer) error
 		}
 		return fill(a.stdout)
 	}
-	if !isDevice(out.path) { // A pipe may block for good, and leaves nothing to clean up.
-		a.writing.Lock()
-		defer a.writing.Unlock()
+	if isDevice(out.path) { // A pipe may block for good, and leaves nothing to clean up.
+		return atomicfile.Write(ctx, out.path, fill)
 	}
-	return atomicfile.Write(ctx, out.path, fill)
+	a.writing.Lock()
+	defer a.writing.Unlock()
+	return a.written.Write(ctx, out.path, fill)
 }
 
-// try finds out before the work, and not after it, that out cannot be written.
-func (a *app) try(out output) error {
+// conclude keeps the files of a command that has ended with err only if it
+// succeeded, and returns what is left to report.
+func (a *app) conclude(ctx context.Context, err error) error {
+	a.writing.Lock()
+	defer a.writing.Unlock()
+	if err = cmp.Or(ctx.Err(), unlessClosedPipe(err)); err != nil {
+		a.written.Discard()
+		return err
+	}
+	return a.written.Commit()
+}
+
+func unlessClosedPipe(err error) error {
+	if isClosedPipe(err) {
+		return nil
+	}
+	return err
+}
+
+// try finds out before the work, and not after it, that out cannot be written,
+// or that it would destroy one of the inputs.
+func (a *app) try(out output, inputs []string) error {
 	if out.path == "" || out.path == standard || isDevice(out.path) {
 		return nil
+	}
+	if old, err := os.Stat(out.path); err == nil && !old.IsDir() {
+		for _, path := range slices.Concat(inputs[:max(0, len(inputs)-out.mayReplace)], a.files.names) {
+			if a.isInput(path, old) {
+				return usagef("%s is also an input, which the result would destroy: name another output", out)
+			}
+		}
 	}
 	opened := errors.New("opened")
 	if err := a.stream(context.Background(), out, func(io.Writer) error { return opened }); !errors.Is(err, opened) {
 		return err
 	}
 	return nil
+}
+
+// isInput reports whether reading path is reading the file, by whatever name.
+func (a *app) isInput(path string, file fs.FileInfo) bool {
+	stat, err := os.Stat(path)
+	if path == standard {
+		stdin, _ := a.stdin.(*os.File) // A nil file gives an error.
+		stat, err = stdin.Stat()
+	}
+	return err == nil && os.SameFile(stat, file)
 }
 
 // isDevice reports whether a path names a device, a pipe or the like.

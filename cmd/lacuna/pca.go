@@ -44,7 +44,7 @@ along each with its share of the total. The matrix is never made dense.
 		Example: `  lacuna pca filtered_feature_bc_matrix --normalize 10000 --log1p -o scores.npy
   lacuna pca measurements.npy --scale -k 2 -o scores.csv --loadings loadings.csv`,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := r.check(cmd, a); err != nil {
+			if err := r.check(cmd, a, args); err != nil {
 				return err
 			}
 			ins, err := a.load(cmd.Context(), args, r.scores)
@@ -71,7 +71,7 @@ along each with its share of the total. The matrix is never made dense.
 }
 
 // check also settles the outputs.
-func (r *reduction) check(cmd *cobra.Command, a *app) (err error) {
+func (r *reduction) check(cmd *cobra.Command, a *app, args []string) (err error) {
 	switch given := cmd.Flags().Changed; {
 	case r.k < 1:
 		return usagef("-k must be at least 1, not %d", r.k)
@@ -92,7 +92,7 @@ func (r *reduction) check(cmd *cobra.Command, a *app) (err error) {
 			return err
 		}
 	}
-	return a.try(r.loadings)
+	return a.try(r.loadings, args)
 }
 
 func (r reduction) options() (opts []lacuna.Option) {
@@ -128,7 +128,8 @@ func pca[T tensor.Float](ctx context.Context, a *app, r reduction, in *input) er
 		if err != nil {
 			return err
 		}
-		if err := writeCoordinates(ctx, a, r.scores, scores, in.RowNames); err != nil {
+		// The loadings are wanted even if the reader of the scores has seen enough.
+		if err := unlessClosedPipe(writeCoordinates(ctx, a, r.scores, scores, in.RowNames)); err != nil {
 			return err
 		}
 	}

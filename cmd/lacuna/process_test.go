@@ -83,7 +83,7 @@ func isBeingWritten() bool {
 }
 
 func TestClosedPipeIsNoError(t *testing.T) {
-	newShell(t, files{"a.mtx": endless, "p.mtx": points})
+	sh := newShell(t, files{"a.mtx": endless, "p.mtx": points})
 	reader, writer, err := os.Pipe()
 	if err != nil {
 		t.Fatal(err)
@@ -92,24 +92,66 @@ func TestClosedPipeIsNoError(t *testing.T) {
 	if err := reader.Close(); err != nil {
 		t.Fatal(err)
 	}
-	for _, line := range []string{"cdist a.mtx", "cdist a.mtx --to npy", "knn p.mtx", "convert p.mtx - --to npz", "info p.mtx"} {
+	for _, line := range []string{
+		"cdist a.mtx", "cdist a.mtx --to npy", "knn p.mtx", "convert p.mtx - --to npz", "info p.mtx",
+		"pca p.mtx -k 1 -q -o - --loadings loadings.tsv", "pca p.mtx -k 1 -o scores.tsv",
+	} {
 		cmd, stderr := process(t, line)
 		cmd.Stdout = writer
 		if err := cmd.Run(); err != nil || stderr.Len() > 0 {
 			t.Errorf("%s: %v\n%s", line, err, stderr)
 		}
 	}
+	sh.holds("a.mtx", "p.mtx", "loadings.tsv", "scores.tsv")
 }
 
 func TestFullDiskIsAnError(t *testing.T) {
 	if !isDevice("/dev/full") {
 		t.Skip("this system has no /dev/full")
 	}
-	sh := newShell(t, files{"p.mtx": points})
+	sh := newShell(t, files{"p.mtx": points, "scores.tsv": "old"})
 	for _, line := range []string{
 		"knn p.mtx -o", "knn p.mtx --compression zstd -o", "cdist p.mtx --to npy -o", "convert p.mtx --to npz",
 		"convert p.mtx --to mtx --compression gzip", "info p.mtx -o", "spy p.mtx -o",
+		"pca p.mtx -k 1 -o scores.tsv --loadings",
 	} {
 		sh.run(line, "/dev/full").fails(badData, "/dev/full", "no space left")
+	}
+	if sh.holds("p.mtx", "scores.tsv"); sh.read("scores.tsv") != "old" {
+		t.Error("the scores were replaced without their loadings")
+	}
+}
+
+func TestOutputDoesNotDestroyAnInput(t *testing.T) {
+	given := files{"p.mtx": points, "x.csv": "0,0,2\n", "b.txt": "4\n", "guess.txt": "1\n", "names.txt": "one\n"}
+	sh := newShell(t, given)
+	if err := os.Symlink("p.mtx", "link.mtx"); err != nil {
+		t.Fatal(err)
+	}
+	for _, line := range []string{
+		"match names.txt -o names.txt", "match b.txt names.txt -o ./names.txt", "knn p.mtx -o link.mtx", "cdist x.csv -o x.csv",
+		"knn x.csv --names names.txt -o names.txt", "convert x.csv names.txt --to csv --names names.txt",
+		"pca x.csv -o x.csv", "pca x.csv --loadings x.csv", "solve x.csv b.txt --guess guess.txt -o b.txt",
+		"info b.txt --format svm -o b.txt", "spy b.txt --format svm -o b.txt",
+	} {
+		sh.run(line).fails(badUsage, "also an input")
+	}
+	stdin, err := os.Open("names.txt")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer stdin.Close()
+	if code := newApp(stdin, t.Output(), t.Output()).run(t.Context(), strings.Fields("match - -o names.txt")); code != badUsage {
+		t.Errorf("an output that is standard input gave the exit status %d", code)
+	}
+	for path, content := range given {
+		if sh.read(path) != content {
+			t.Errorf("%s has changed", path)
+		}
+	}
+	for _, line := range []string{
+		"convert p.mtx p.mtx", "transpose p.mtx p.mtx", "solve x.csv b.txt --guess guess.txt -o guess.txt", "matmul x.csv x.csv x.csv",
+	} {
+		sh.run(line).ok()
 	}
 }

@@ -55,7 +55,7 @@ If the method does not converge, nothing is written and the exit status is 1.`,
 				return err
 			}
 			if f.guess != "" {
-				args = append(args, f.guess)
+				args, out.mayReplace = append(args, f.guess), 1
 			}
 			ins, err := loadSystem(cmd.Context(), a, args, out)
 			if err != nil {

@@ -4,15 +4,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
 
 	"github.com/spf13/cobra"
 
 	"github.com/lacuna-sparse/lacuna/format"
+	"github.com/lacuna-sparse/lacuna/internal/atomicfile"
 	"github.com/lacuna-sparse/lacuna/internal/humane"
 	"github.com/lacuna-sparse/lacuna/tensor"
 )
@@ -31,8 +32,8 @@ func splitCommand(a *app) *cobra.Command {
 names sort in row order, and every shard has the width and the type of FILE.
 Shards are not compressed, since a search reads each of them many times.
 
-DIR is made if it is missing, and must not hold shards already. After an error
-no shard is left.`,
+DIR is made if it is missing, and must not hold shards already. The shards get
+their names once all are written, so after an error none is left.`,
 		Example: "  lacuna split docs.npz shards --rows 100000",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			switch {
@@ -85,7 +86,7 @@ func split[T tensor.Element](ctx context.Context, a *app, ins []*input, folder s
 	}
 	in, total := ins[0], m.Shape()[0]
 	count, warn := max(0, total-1)/rows+1, a.status.note
-	err = a.writeShards(folder, count, func(shard int, path string) error {
+	err = a.writeShards(ctx, folder, count, func(shard int, w io.Writer, path string) error {
 		start := shard * rows
 		end := start + min(rows, total-start)
 		part, err := m.SliceRows(ctx, start, end-start, a.options()...)
@@ -95,7 +96,7 @@ func split[T tensor.Element](ctx context.Context, a *app, ins []*input, folder s
 		if shard > 0 {
 			warn = func(string) {} // What the format loses has been said.
 		}
-		return format.Write(ctx, path, &format.File{
+		return format.Encode(ctx, w, path, &format.File{
 			Tensor: part, ColumnNames: in.ColumnNames, RowNames: ofRows(in.RowNames, start, end),
 			Labels: ofRows(in.Labels, start, end), QueryIDs: ofRows(in.QueryIDs, start, end),
 		}, a.options(format.Warnings(warn), format.Compression("none"))...)
@@ -116,33 +117,56 @@ func ofRows[E any](list []E, start, end int) []E {
 }
 
 // writeShards has write make each shard. Some shards would pass for a whole
-// matrix, so after an error it removes them all, and a folder that it made.
-func (a *app) writeShards(folder string, count int, write func(shard int, path string) error) (err error) {
+// matrix, so none gets its name before all are written. After an error neither a
+// shard is left nor a folder that was made for them.
+func (a *app) writeShards(
+	ctx context.Context, folder string, count int, write func(shard int, w io.Writer, path string) error,
+) (err error) {
 	a.writing.Lock()
 	defer a.writing.Unlock()
-	var made []string
+	var shards atomicfile.Batch
+	made := missingFolders(folder)
 	defer func() {
-		if err != nil {
-			for _, path := range slices.Backward(made) {
+		if shards.Discard(); err != nil {
+			for _, path := range made {
 				_ = os.Remove(path) // The first error is the one to tell.
 			}
 		}
 	}()
-	if _, err := os.Lstat(folder); err != nil {
-		made = append(made, folder)
-	}
 	if err := os.MkdirAll(folder, 0o777); err != nil {
 		return err
 	}
 	report, digits := a.status.begin("writing"), max(5, len(strconv.Itoa(count-1)))
+	var paths []string
 	for shard := range count {
 		path := filepath.Join(folder, fmt.Sprintf("part-%0*d.npz", digits, shard))
-		if err := write(shard, path); err != nil {
+		if err := shards.Write(ctx, path, func(w io.Writer) error { return write(shard, w, path) }); err != nil {
 			return err
 		}
-		if made = append(made, path); report != nil {
+		if paths = append(paths, path); report != nil {
 			report(int64(shard+1), int64(count))
 		}
 	}
-	return nil
+	// The first shard is renamed last, and until then is an empty file that no
+	// reader takes. It also keeps out a second split into the same folder.
+	first, err := os.OpenFile(paths[0], os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if err != nil {
+		return err
+	}
+	made = append(paths, made...)
+	if err := first.Close(); err != nil {
+		return err
+	}
+	return shards.Commit()
+}
+
+// missingFolders returns those on the way to folder, from the innermost out.
+func missingFolders(folder string) (missing []string) {
+	for folder = filepath.Clean(folder); folder != filepath.Dir(folder); folder = filepath.Dir(folder) {
+		if _, err := os.Lstat(folder); !errors.Is(err, fs.ErrNotExist) {
+			break
+		}
+		missing = append(missing, folder)
+	}
+	return missing
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"io"
 	"os"
 	"testing"
 )
@@ -35,17 +36,33 @@ func TestSplitRefuses(t *testing.T) {
 	sh.holds("a.mtx", "cube.tns")
 }
 
-func TestFailedSplitLeavesNoShards(t *testing.T) {
+func TestUnfinishedSplitHasNoShards(t *testing.T) {
 	sh, full := newShell(t, nil), errors.New("full")
-	err := newApp(nil, os.Stdout, t.Output()).writeShards("out", 3, func(shard int, path string) error {
+	err := newApp(nil, os.Stdout, t.Output()).writeShards(t.Context(), "new/out", 3, func(shard int, _ io.Writer, _ string) error {
+		if err := checkNoShards("new/out"); err != nil { // What a kill would leave now.
+			t.Error(err)
+		}
 		if shard == 2 {
 			return full
 		}
-		sh.write(path, "shard")
 		return nil
 	})
 	if !errors.Is(err, full) {
 		t.Errorf("got %v, want %v", err, full)
 	}
 	sh.holds()
+}
+
+func TestSplitsIntoOneFolderDoNotMix(t *testing.T) {
+	sh := newShell(t, files{"a.mtx": matrixMarket("1 1 0")})
+	err := newApp(nil, os.Stdout, t.Output()).writeShards(t.Context(), "out", 2, func(shard int, _ io.Writer, _ string) error {
+		if shard == 1 {
+			sh.run("split a.mtx out --rows 1").ok()
+		}
+		return nil
+	})
+	if !errors.Is(err, os.ErrExist) {
+		t.Errorf("got %v, want %v", err, os.ErrExist)
+	}
+	sh.holds("a.mtx", "out", "out/part-00000.npz")
 }

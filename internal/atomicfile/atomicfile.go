@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -23,6 +24,22 @@ const mostLinks = 40
 // it. Devices, pipes and open descriptors such as /dev/stdout cannot be
 // replaced, so they are written directly. The writer is not buffered.
 func Write(ctx context.Context, path string, write func(io.Writer) error) error {
+	var b Batch
+	if err := b.Write(ctx, path, write); err != nil {
+		return err
+	}
+	return b.Commit()
+}
+
+// A Batch is files that belong together: none is replaced until all are written.
+// The zero value is an empty batch.
+type Batch struct{ files []staged }
+
+// staged is a temporary file that is to replace target, to which path leads.
+type staged struct{ path, target, temporary string }
+
+// Write is the function [Write] without the rename, which is left to Commit.
+func (b *Batch) Write(ctx context.Context, path string, write func(io.Writer) error) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
@@ -41,12 +58,36 @@ func Write(ctx context.Context, path string, write func(io.Writer) error) error 
 		}
 	}
 	folder, _ := filepath.Split(target)
-	temporary := folder + ".lacuna-" + rand.Text()[:12] + ".tmp"
-	err = replace(ctx, target, temporary, old, write)
-	if failure, ok := errors.AsType[*fs.PathError](err); ok && failure.Path == temporary {
+	file := staged{path, target, folder + ".lacuna-" + rand.Text()[:12] + ".tmp"}
+	err = create(ctx, file.temporary, old, write)
+	if failure, ok := errors.AsType[*fs.PathError](err); ok && failure.Path == file.temporary {
 		return &fs.PathError{Op: failure.Op, Path: path, Err: failure.Err}
 	}
+	if err == nil {
+		b.files = append(b.files, file)
+	}
 	return err
+}
+
+// Commit gives the files their names, from the last to the first, and empties
+// the batch. If a rename fails, the rest are discarded.
+func (b *Batch) Commit() error {
+	defer b.Discard()
+	for i, file := range slices.Backward(b.files) {
+		if err := os.Rename(file.temporary, file.target); err != nil {
+			return &fs.PathError{Op: "replace", Path: file.path, Err: errors.Unwrap(err)}
+		}
+		b.files = b.files[:i]
+	}
+	return nil
+}
+
+// Discard removes the temporary files and empties the batch.
+func (b *Batch) Discard() {
+	for _, file := range b.files {
+		_ = os.Remove(file.temporary) // What led here is the error to tell.
+	}
+	b.files = nil
 }
 
 // follow returns the end of a chain of links, which need not exist, and whether
@@ -83,7 +124,8 @@ func writeDirectly(path string, write func(io.Writer) error) error {
 	return file.Close()
 }
 
-func replace(ctx context.Context, target, temporary string, old fs.FileInfo, write func(io.Writer) error) error {
+// create leaves a whole file, or none.
+func create(ctx context.Context, temporary string, old fs.FileInfo, write func(io.Writer) error) error {
 	mode := fs.FileMode(0o666)
 	if old != nil {
 		mode = old.Mode().Perm()
@@ -92,7 +134,12 @@ func replace(ctx context.Context, target, temporary string, old fs.FileInfo, wri
 	if err != nil {
 		return err
 	}
-	defer os.Remove(temporary)
+	whole := false
+	defer func() {
+		if !whole {
+			_ = os.Remove(temporary) // What led here is the error to tell.
+		}
+	}()
 	defer file.Close()
 	if old != nil {
 		_ = file.Chmod(mode) // Undoes the umask. Some file systems have no permissions.
@@ -106,5 +153,6 @@ func replace(ctx context.Context, target, temporary string, old fs.FileInfo, wri
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	return os.Rename(temporary, target)
+	whole = true
+	return nil
 }

@@ -105,3 +105,25 @@ func TestDescriptorsAreWrittenDirectly(t *testing.T) {
 		t.Errorf("the pipe gave %q and the error %v", got, err)
 	}
 }
+
+func TestBatchReplacesNothingBeforeCommit(t *testing.T) {
+	first, second := oldFile(t), oldFile(t)
+	var b atomicfile.Batch
+	check(t, b.Write(t.Context(), first, writeNew), b.Write(t.Context(), second, writeNew))
+	b.Discard()
+	wantAlone(t, first, "old")
+	wantAlone(t, second, "old")
+	check(t, b.Write(t.Context(), first, writeNew), b.Write(t.Context(), second, writeNew), b.Commit())
+	wantAlone(t, first, "new")
+	wantAlone(t, second, "new")
+}
+
+func TestFailedRenameKeepsEarlierFiles(t *testing.T) {
+	first, second := oldFile(t), filepath.Join(t.TempDir(), "file")
+	var b atomicfile.Batch
+	check(t, b.Write(t.Context(), first, writeNew), b.Write(t.Context(), second, writeNew), os.Mkdir(second, 0o700))
+	if err := b.Commit(); err == nil || !strings.Contains(err.Error(), second) || strings.Contains(err.Error(), ".tmp") {
+		t.Errorf("got the error %v", err)
+	}
+	wantAlone(t, first, "old")
+}
