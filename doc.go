@@ -1,7 +1,15 @@
 // Package lacuna holds what every Lacuna package shares: the options of an
-// operation and the kinds of error. The work is done elsewhere: package
-// distance finds nearest neighbours and pairwise distances, sparse and tensor
-// hold the data, and format reads and writes it.
+// operation and the kinds of error. The work is done elsewhere:
+//
+//	distance   exact nearest neighbours and pairwise distances
+//	text       strings to sparse rows; matching and deduplicating lists
+//	sparse     sparse tensors, their products and gradients
+//	tensor     dense tensors
+//	solve      linear systems, the truncated SVD and PCA
+//	format     reading and writing files
+//	inspect    statistics and pictures of a tensor
+//	device     where storage lives; package cuda opens a GPU
+//	gonumview  views between Lacuna's types and gonum's
 //
 // # Operations
 //

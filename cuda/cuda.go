@@ -34,7 +34,7 @@ func newSystem(library string) *system {
 // Open returns a GPU by its number, as [Devices] lists them. The first call for
 // a GPU runs a small computation on it, and refuses it unless the result is the
 // CPU's. Later calls return the same device, which stays open until the program
-// ends. Every error matches [lacuna.ErrDevice].
+// ends. Every error matches lacuna.ErrDevice.
 func Open(ordinal int) (device.Device, error) {
 	d, err := installed.open(ordinal)
 	return d, fault.In("cuda.Open", err)

@@ -6,7 +6,7 @@
 // A tensor goes to a GPU with ToDevice, or is made there with [tensor.On], and
 // the usual calls then run there. They return when their work is done, and any
 // number of goroutines may share a device. Operands on different devices give
-// [lacuna.ErrDevice] and an operation that the GPU lacks [lacuna.ErrUnsupported]:
+// lacuna.ErrDevice and an operation that the GPU lacks lacuna.ErrUnsupported:
 // nothing is copied unasked. docs/gpu.md lists the operations.
 //
 // # Memory

@@ -11,7 +11,7 @@ import (
 // name such as "cuda:0", and Requested and Free, in bytes.
 //
 // Find it with errors.AsType[*cuda.OutOfMemoryError]. It also matches
-// [lacuna.ErrTooLarge] and [lacuna.ErrDevice].
+// lacuna.ErrTooLarge and lacuna.ErrDevice.
 type OutOfMemoryError = gpu.OutOfMemoryError
 
 // Memory says, in bytes, what has become of a GPU's memory.

@@ -22,14 +22,14 @@ type Operator[T tensor.Float] interface {
 }
 
 // Func is a linear operator given by its products. They are called one at a
-// time on the caller's goroutine. Each must write all of y, leave x as it is and
+// time on the caller's goroutine. Each must write all of dst, leave x as it is and
 // keep neither. An error ends the solve and is returned from it.
 type Func[T tensor.Float] struct {
 	Rows, Columns int
-	// Multiply sets y to A·x.
-	Multiply func(ctx context.Context, y, x []T) error
-	// MultiplyTransposed sets y to Aᵀ·x. Only LSQR needs it.
-	MultiplyTransposed func(ctx context.Context, y, x []T) error
+	// Multiply sets dst to A·x.
+	Multiply func(ctx context.Context, dst, x []T) error
+	// MultiplyTransposed sets dst to Aᵀ·x. Only LSQR needs it.
+	MultiplyTransposed func(ctx context.Context, dst, x []T) error
 }
 
 // A linearMap is one direction of an operator: a plan, or else a function.

@@ -23,8 +23,8 @@ type Preconditioner[T tensor.Float] struct {
 }
 
 // NewPreconditioner returns the caller's own preconditioner for n unknowns.
-// apply sets z to M⁻¹·r, for a linear M that never changes, under the rules of [Func].
-func NewPreconditioner[T tensor.Float](n int, apply func(ctx context.Context, z, r []T) error) *Preconditioner[T] {
+// apply sets dst to M⁻¹·r, for a linear M that never changes, under the rules of [Func].
+func NewPreconditioner[T tensor.Float](n int, apply func(ctx context.Context, dst, r []T) error) *Preconditioner[T] {
 	return &Preconditioner[T]{name: "custom", size: n, apply: apply}
 }
 

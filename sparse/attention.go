@@ -53,20 +53,20 @@ func AttentionTo[T tensor.Float](
 	return a.forward(dst)
 }
 
-// AttentionGrad returns the gradients of a loss with respect to the dense
-// operands of [Attention], given the gradient with respect to its result. That
-// of an operand which the heads share is their sum.
+// AttentionGrad returns the gradients of a loss for the dense
+// operands of [Attention], given its gradient dy for the result. The gradient
+// of an operand that the heads share is their sum.
 //
 // It computes the scores again, so nothing need be kept from the forward pass.
 // The cost is 3d+2e multiplications for each entry and head.
 func AttentionGrad[T tensor.Float](
-	ctx context.Context, mask *Compressed[T], queries, keys, values, upstream *tensor.Dense[T], opts ...lacuna.Option,
+	ctx context.Context, mask *Compressed[T], queries, keys, values, dy *tensor.Dense[T], opts ...lacuna.Option,
 ) (dQueries, dKeys, dValues *tensor.Dense[T], err error) {
 	a, err := newAttention(call.New(ctx, "sparse.AttentionGrad", opts), opts, mask, queries, keys, values)
 	if err != nil {
 		return nil, nil, nil, err
 	}
-	held, err := a.hold(upstream)
+	held, err := a.hold(dy)
 	if err != nil {
 		return nil, nil, nil, err
 	}
@@ -74,7 +74,7 @@ func AttentionGrad[T tensor.Float](
 	operands := []*tensor.Dense[T]{queries, keys, values}
 	gradients, err := headGradients(a.c, a.heads(), operands, func(gradients []*tensor.Dense[T]) error {
 		return a.eachHead(2, func(c call.Call, head int, weights, scores *Compressed[T]) error {
-			return a.backward(c, head, weights, scores, denseHead(upstream, head), gradients)
+			return a.backward(c, head, weights, scores, denseHead(dy, head), gradients)
 		})
 	})
 	if err != nil {
@@ -191,13 +191,13 @@ func (a *attention[T]) eachHead(sets int, do func(c call.Call, head int, weights
 
 // backward writes one head's gradients. It uses scores for theirs.
 func (a *attention[T]) backward(
-	c call.Call, head int, weights, scores *Compressed[T], upstream *tensor.Dense[T], gradients []*tensor.Dense[T],
+	c call.Call, head int, weights, scores *Compressed[T], dy *tensor.Dense[T], gradients []*tensor.Dense[T],
 ) error {
 	opts := innerOptions(c, a.opts)
-	if err := MatMulTo(c.Context(), denseHead(gradients[2], head), weights.T(), upstream, opts...); err != nil {
+	if err := MatMulTo(c.Context(), denseHead(gradients[2], head), weights.T(), dy, opts...); err != nil {
 		return err
 	}
-	if err := sample(c, scores, upstream, denseHead(a.values, head), a.opts); err != nil {
+	if err := sample(c, scores, dy, denseHead(a.values, head), a.opts); err != nil {
 		return err
 	}
 	if err := softmaxRows(c, a.scale, scores, weights, scores); err != nil {

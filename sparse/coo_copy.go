@@ -17,12 +17,12 @@ func (m *COO[T]) Clone(opts ...lacuna.Option) (*COO[T], error) {
 	return restoreCOO[T](m.raw.copyAs(call.Plain("sparse.COO.Clone", opts), m.raw.device(), m.raw.values.Type))
 }
 
-// ToDevice returns a tensor with a copy of the values on d. The coordinates stay
+// ToDevice returns a tensor with a copy of the values on a device. The coordinates stay
 // in host memory, shared with m, so Coords works wherever the values are.
 // Operations that move entries need the CPU: to compute on another device,
 // compress first and move the result.
-func (m *COO[T]) ToDevice(d device.Device, opts ...lacuna.Option) (*COO[T], error) {
-	return restoreCOO[T](m.raw.copyAs(call.Plain("sparse.COO.ToDevice", opts), backend.Device(d), m.raw.values.Type))
+func (m *COO[T]) ToDevice(to device.Device, opts ...lacuna.Option) (*COO[T], error) {
+	return restoreCOO[T](m.raw.copyAs(call.Plain("sparse.COO.ToDevice", opts), backend.Device(to), m.raw.values.Type))
 }
 
 // CastCOO returns m with each stored value converted to U as by [tensor.Cast].

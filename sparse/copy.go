@@ -17,11 +17,11 @@ func (m *Compressed[T]) Clone(opts ...lacuna.Option) (*Compressed[T], error) {
 	return restoreType[T](m.erase().copyTo(call.Plain("sparse.Compressed.Clone", opts), m.raw.values.Buffer.Device()))
 }
 
-// ToDevice returns a tensor with a copy of the values on d, even if they are
+// ToDevice returns a tensor with a copy of the values on a device, even if they are
 // there already: the two are freed apart. The pattern goes to a GPU too, unless
 // another tensor has brought it there.
-func (m *Compressed[T]) ToDevice(d device.Device, opts ...lacuna.Option) (*Compressed[T], error) {
-	return restoreType[T](m.erase().copyTo(call.Plain("sparse.Compressed.ToDevice", opts), backend.Device(d)))
+func (m *Compressed[T]) ToDevice(to device.Device, opts ...lacuna.Option) (*Compressed[T], error) {
+	return restoreType[T](m.erase().copyTo(call.Plain("sparse.Compressed.ToDevice", opts), backend.Device(to)))
 }
 
 // Cast returns a tensor on the same device that shares m's pattern and has values

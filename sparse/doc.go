@@ -33,6 +33,17 @@
 // block are. It stays stored until it is pruned. A transpose or a change of
 // layout keeps the bits of every value.
 //
+// # Products and gradients
+//
+// [MatMul] and [Layer] multiply by a dense operand, and [SpGEMM] by a sparse one.
+// For many products with one matrix, pass a [Plan] in its place. [SDDMM], [Softmax]
+// and [Attention] work at the entries of a mask.
+//
+// No graph is recorded. OpGrad takes what it needs of Op's operands and result y,
+// and last dy, the gradient of the loss for y. It returns the gradients for the
+// operands, in their order. That of a sparse operand shares its pattern, so the
+// two tensors' [Compressed.Values] line up element by element.
+//
 // # Views and changes in place
 //
 // [Compressed.T], [Compressed.Member], [Compressed.Values], [Compressed.Detach]

@@ -102,9 +102,9 @@ func ExampleTransposeTo() {
 	// [1 0 0 3 9 0]
 }
 
-func ExampleUnsafeTranspose() {
+func ExampleUnsafeTransposeTo() {
 	pointers, indices, values := make([]int32, 4), make([]int32, 3), make([]float32, 3)
-	if err := sparse.UnsafeTranspose(context.Background(), pointers, indices, values, twoByThree()); err != nil {
+	if err := sparse.UnsafeTransposeTo(context.Background(), pointers, indices, values, twoByThree()); err != nil {
 		log.Fatal(err)
 	}
 	fmt.Println(pointers, indices, values)

@@ -50,15 +50,15 @@ func Layer[T tensor.Float, A Operator[T]](
 	return restoreDense[T](m.allocate())
 }
 
-// LayerTo is [Layer] into y, which must not overlap another operand.
+// LayerTo is [Layer] into dst, which must not overlap another operand.
 func LayerTo[T tensor.Float, A Operator[T]](
-	ctx context.Context, y *tensor.Dense[T], a A, x, bias *tensor.Dense[T], opts ...lacuna.Option,
+	ctx context.Context, dst *tensor.Dense[T], a A, x, bias *tensor.Dense[T], opts ...lacuna.Option,
 ) error {
 	m := newMultiplication(call.New(ctx, "sparse.LayerTo", opts), a, x, opts)
 	if err := m.fuse(optionalArray(bias), opts); err != nil {
 		return err
 	}
-	return m.into(denseArray(y))
+	return m.into(denseArray(dst))
 }
 
 func optionalArray[T tensor.Float](d *tensor.Dense[T]) *backend.Array {

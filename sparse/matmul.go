@@ -37,22 +37,22 @@ func MatMul[T tensor.Element, A Operator[T]](
 	return restoreDense[T](m.allocate())
 }
 
-// MatMulTo is [MatMul] into y, which must not overlap a or x.
+// MatMulTo is [MatMul] into dst, which must not overlap a or x.
 func MatMulTo[T tensor.Element, A Operator[T]](
-	ctx context.Context, y *tensor.Dense[T], a A, x *tensor.Dense[T], opts ...lacuna.Option,
+	ctx context.Context, dst *tensor.Dense[T], a A, x *tensor.Dense[T], opts ...lacuna.Option,
 ) error {
 	m := newMultiplication(call.New(ctx, "sparse.MatMulTo", opts), a, x, opts)
-	return m.into(denseArray(y))
+	return m.into(denseArray(dst))
 }
 
-// MatMulAdd sets y to alpha·a·x + beta·y; see [MatMulTo]. Where beta is 0 the old
-// y is not read, so NaN in it does not survive.
+// MatMulAdd sets dst to alpha·a·x + beta·dst; see [MatMulTo]. Where beta is 0 the old
+// dst is not read, so NaN in it does not survive.
 func MatMulAdd[T tensor.Element, A Operator[T]](
-	ctx context.Context, y *tensor.Dense[T], alpha T, a A, x *tensor.Dense[T], beta T, opts ...lacuna.Option,
+	ctx context.Context, dst *tensor.Dense[T], alpha T, a A, x *tensor.Dense[T], beta T, opts ...lacuna.Option,
 ) error {
 	m := newMultiplication(call.New(ctx, "sparse.MatMulAdd", opts), a, x, opts)
 	scale(&m, alpha, beta)
-	return m.into(denseArray(y))
+	return m.into(denseArray(dst))
 }
 
 // DenseMatMul returns the dense product x·a, for a of shape (batch..., k, n) and
@@ -68,11 +68,11 @@ func DenseMatMul[T tensor.Element](
 	return restoreDense[T](m.allocate())
 }
 
-// DenseMatMulTo is [DenseMatMul] into y, which must not overlap x or a.
+// DenseMatMulTo is [DenseMatMul] into dst, which must not overlap x or a.
 func DenseMatMulTo[T tensor.Element](
-	ctx context.Context, y, x *tensor.Dense[T], a *Compressed[T], opts ...lacuna.Option,
+	ctx context.Context, dst, x *tensor.Dense[T], a *Compressed[T], opts ...lacuna.Option,
 ) error {
 	m := newMultiplication(call.New(ctx, "sparse.DenseMatMulTo", opts), a, x, opts)
 	m.denseFirst = true
-	return m.into(denseArray(y))
+	return m.into(denseArray(dst))
 }

@@ -163,11 +163,11 @@ func softmaxOnBackend[T tensor.Float](c call.Call, scale T, dst *Compressed[T], 
 	if err != nil {
 		return err
 	}
-	var upstream backend.Address
+	var dy backend.Address
 	if len(inputs) > 1 {
-		upstream = inputs[1].raw.values.Address()
+		dy = inputs[1].raw.values.Address()
 	}
-	err = kernels.Softmax(c, described, inputs[0].raw.values.Address(), upstream, float64(scale))
+	err = kernels.Softmax(c, described, inputs[0].raw.values.Address(), dy, float64(scale))
 	return reportDone(c, dst.raw.members(), err)
 }
 

@@ -12,26 +12,26 @@ import (
 	"github.com/lacuna-sparse/lacuna/tensor"
 )
 
-// SDDMM returns left·rightᵀ at the stored entries of pattern, whose values it
+// SDDMM returns left·rightᵀ at the stored entries of mask, whose values it
 // ignores: entry (i, j) is the dot product of row i of left and row j of right.
-// The result shares pattern's indices and has its layout.
+// The result shares mask's pattern and has its layout.
 //
 // The shapes are (batch..., m, n), (batch..., m, k) and (batch..., n, k). An
 // operand without batch axes serves every member. The cost is k multiplications
 // for each stored value, and a copy of a dense operand whose rows are strided.
 func SDDMM[T tensor.Float](
-	ctx context.Context, pattern *Compressed[T], left, right *tensor.Dense[T], opts ...lacuna.Option,
+	ctx context.Context, mask *Compressed[T], left, right *tensor.Dense[T], opts ...lacuna.Option,
 ) (*Compressed[T], error) {
 	c := call.New(ctx, "sparse.SDDMM", opts)
-	batch, err := sampledBatch(c, &pattern.raw.structure, left.Shape(), right.Shape())
+	batch, err := sampledBatch(c, &mask.raw.structure, left.Shape(), right.Shape())
 	if err != nil {
 		return nil, err
 	}
-	if err := backend.Hold(c, pattern.raw.values.Buffer); err != nil {
+	if err := backend.Hold(c, mask.raw.values.Buffer); err != nil {
 		return nil, err
 	}
-	defer backend.Release(pattern.raw.values.Buffer)
-	return filledValues(c, pattern.raw.values.Buffer.Device(), pattern.raw.overBatch(batch), func(dst *Compressed[T]) error {
+	defer backend.Release(mask.raw.values.Buffer)
+	return filledValues(c, mask.raw.values.Buffer.Device(), mask.raw.overBatch(batch), func(dst *Compressed[T]) error {
 		return sample(c, dst, left, right, opts)
 	})
 }
@@ -48,26 +48,26 @@ func SDDMMTo[T tensor.Float](
 	return sample(c, dst, left, right, opts)
 }
 
-// SDDMMGrad returns the gradients of a loss with respect to the dense
-// operands of [SDDMM], given the gradient with respect to its result. That of an
-// operand which the batch shares is the sum over the batch. The cost is that of
+// SDDMMGrad returns the gradients of a loss for the dense operands of [SDDMM],
+// given its gradient dy for the result, which also gives the mask. The gradient of an
+// operand that the batch shares is the sum over the batch. The cost is that of
 // two calls of [MatMul].
 func SDDMMGrad[T tensor.Float](
-	ctx context.Context, left, right *tensor.Dense[T], upstream *Compressed[T], opts ...lacuna.Option,
+	ctx context.Context, left, right *tensor.Dense[T], dy *Compressed[T], opts ...lacuna.Option,
 ) (dLeft, dRight *tensor.Dense[T], err error) {
 	c := call.New(ctx, "sparse.SDDMMGrad", opts)
-	if err := checkSampled(c, &upstream.raw.structure, left.Shape(), right.Shape()); err != nil {
+	if err := checkSampled(c, &dy.raw.structure, left.Shape(), right.Shape()); err != nil {
 		return nil, nil, err
 	}
-	held := []*backend.Buffer{upstream.raw.values.Buffer, denseArray(left).Buffer, denseArray(right).Buffer}
+	held := []*backend.Buffer{dy.raw.values.Buffer, denseArray(left).Buffer, denseArray(right).Buffer}
 	if err := backend.Hold(c, held...); err != nil {
 		return nil, nil, err
 	}
 	defer backend.Release(held...)
-	s := &upstream.raw.structure
+	s := &dy.raw.structure
 	gradients, err := headGradients(c, s.batchShape(), []*tensor.Dense[T]{left, right}, func(d []*tensor.Dense[T]) error {
 		return s.acrossBatch(c, s.members(), func(c call.Call, i int) error {
-			member := upstream.viewAs(s.head(i), s.start(i)*s.entrySize())
+			member := dy.viewAs(s.head(i), s.start(i)*s.entrySize())
 			return sampledGradients(c, opts, i, member, left, right, d)
 		})
 	})
@@ -77,16 +77,16 @@ func SDDMMGrad[T tensor.Float](
 	return gradients[0], gradients[1], nil
 }
 
-// sampledGradients writes one member of the first two gradients, given that member of the upstream.
+// sampledGradients writes one member of the first two gradients, given that member of dy.
 func sampledGradients[T tensor.Float](
-	c call.Call, opts []lacuna.Option, member int, upstream *Compressed[T], left, right *tensor.Dense[T],
+	c call.Call, opts []lacuna.Option, member int, dy *Compressed[T], left, right *tensor.Dense[T],
 	gradients []*tensor.Dense[T],
 ) error {
 	ctx, opts := c.Context(), innerOptions(c, opts)
-	if err := MatMulTo(ctx, denseHead(gradients[0], member), upstream, denseHead(right, member), opts...); err != nil {
+	if err := MatMulTo(ctx, denseHead(gradients[0], member), dy, denseHead(right, member), opts...); err != nil {
 		return err
 	}
-	return MatMulTo(ctx, denseHead(gradients[1], member), upstream.T(), denseHead(left, member), opts...)
+	return MatMulTo(ctx, denseHead(gradients[1], member), dy.T(), denseHead(left, member), opts...)
 }
 
 // checkSampled returns an error unless s has the shape of a sampled product's result.
@@ -144,7 +144,7 @@ func sampledBatch(c call.Call, s *structure, left, right []int) ([]int, error) {
 			return batch, err
 		}
 	}
-	return nil, c.Errorf(fault.Shape, "a pattern of shape %v does not fit dense operands of shapes %v and %v: "+
+	return nil, c.Errorf(fault.Shape, "a mask of shape %v does not fit dense operands of shapes %v and %v: "+
 		"they must be (batch..., m, n), (batch..., m, k) and (batch..., n, k)", s.shape, left, right)
 }
 

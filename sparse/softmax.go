@@ -32,20 +32,20 @@ func SoftmaxTo[T tensor.Float](ctx context.Context, dst, m *Compressed[T], opts 
 	return softmaxRows(call.New(ctx, "sparse.SoftmaxTo", opts), 1, dst, m)
 }
 
-// SoftmaxGrad returns the gradient of a loss with respect to the input of
-// [Softmax], given its output and the gradient with respect to that, which has
-// the same shape, layout and pattern. The cost is linear in the stored values.
+// SoftmaxGrad returns the gradient of a loss for the operand of y = [Softmax](m),
+// given its gradient dy for y. The two have the same shape, layout and
+// pattern. The cost is linear in the stored values.
 func SoftmaxGrad[T tensor.Float](
-	ctx context.Context, output, upstream *Compressed[T], opts ...lacuna.Option,
+	ctx context.Context, y, dy *Compressed[T], opts ...lacuna.Option,
 ) (*Compressed[T], error) {
 	c := call.New(ctx, "sparse.SoftmaxGrad", opts)
-	return filledValues(c, output.raw.values.Buffer.Device(), output.raw.structure, func(dst *Compressed[T]) error {
-		return softmaxRows(c, 1, dst, output, upstream)
+	return filledValues(c, y.raw.values.Buffer.Device(), y.raw.structure, func(dst *Compressed[T]) error {
+		return softmaxRows(c, 1, dst, y, dy)
 	})
 }
 
 // softmaxRows holds and checks its operands. Given one input it writes the
-// softmax of scale times that; given a softmax and its upstream, the gradient.
+// softmax of scale times that; given a softmax and its dy, the gradient.
 func softmaxRows[T tensor.Float](c call.Call, scale T, dst *Compressed[T], inputs ...*Compressed[T]) error {
 	release, err := dst.raw.holdAnywhere(c, inputs[0].raw.values.Buffer, inputs[len(inputs)-1].raw.values.Buffer)
 	if err != nil {

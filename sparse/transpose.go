@@ -76,14 +76,14 @@ func checkTransposeOf(c call.Call, dst, e *erased) error {
 	})
 }
 
-// UnsafeTranspose is [Transpose] into the caller's own slices, which must have
+// UnsafeTransposeTo is [Transpose] into the caller's own slices, which must have
 // exactly the lengths that [UnsafeCompressed] takes for the result: for a CSR
 // matrix, columns+1 pointers and NNZ indices and values. A batch that shares a
 // pattern writes it once. The slices must not overlap each other or m's arrays.
-func UnsafeTranspose[T tensor.Element, I Index](
+func UnsafeTransposeTo[T tensor.Element, I Index](
 	ctx context.Context, pointers, indices []I, values []T, m *Compressed[T], opts ...lacuna.Option,
 ) error {
-	c := call.New(ctx, "sparse.UnsafeTranspose", opts)
+	c := call.New(ctx, "sparse.UnsafeTransposeTo", opts)
 	release, err := m.raw.hold(c)
 	if err != nil {
 		return err

@@ -37,7 +37,7 @@ func checkTransposes[T tensor.Element](t *testing.T, s st.Sample[T]) {
 	}
 	pointers, indices := slices.Repeat([]int32{-1}, pointerCount), slices.Repeat([]int32{-1}, indexCount)
 	values := slices.Repeat([]T{77}, got.Values().Len())
-	if err := sparse.UnsafeTranspose(ctx, pointers, indices, values, m); err != nil {
+	if err := sparse.UnsafeTransposeTo(ctx, pointers, indices, values, m); err != nil {
 		t.Fatal(err)
 	}
 	st.Check(t, st.Must(sparse.UnsafeCompressed(s.Layout, want.Dims, pointers, indices, values,
@@ -165,10 +165,10 @@ func TestTransposeRejectsBadInput(t *testing.T) {
 	}
 
 	room := make([]int32, 5)
-	st.CheckError(t, sparse.UnsafeTranspose(ctx, room[:2], room[3:4], room[4:], m), lacuna.ErrShape, "3 pointers", "not 2")
-	st.CheckError(t, sparse.UnsafeTranspose(ctx, room[:3], room[2:3], room[4:], m), lacuna.ErrInvalid, "overlaps")
+	st.CheckError(t, sparse.UnsafeTransposeTo(ctx, room[:2], room[3:4], room[4:], m), lacuna.ErrShape, "3 pointers", "not 2")
+	st.CheckError(t, sparse.UnsafeTransposeTo(ctx, room[:3], room[2:3], room[4:], m), lacuna.ErrInvalid, "overlaps")
 	own, _, _ := sparse.UnsafeIndices[int32](m.Pattern())
-	st.CheckError(t, sparse.UnsafeTranspose(ctx, own, room[3:4], room[4:], m), lacuna.ErrInvalid, "overlaps")
+	st.CheckError(t, sparse.UnsafeTransposeTo(ctx, own, room[3:4], room[4:], m), lacuna.ErrInvalid, "overlaps")
 
 	cancelled, cancel := context.WithCancel(ctx)
 	cancel()

@@ -98,8 +98,9 @@ func MaxDocumentShare(share float64) lacuna.Option { return maxShareKey.Set(shar
 // scikit-learn does.
 func DropUnknown() lacuna.Option { return dropUnknownKey.Set(true) }
 
-// MinSimilarity has [Match] and [MatchSelf] leave out less similar strings.
-func MinSimilarity(least float64) lacuna.Option { return minSimilarityKey.Set(least) }
+// MinSimilarity has [Match] and [MatchSelf] leave out the strings whose
+// similarity is below threshold.
+func MinSimilarity(threshold float64) lacuna.Option { return minSimilarityKey.Set(threshold) }
 
 func settingsOf(opts []lacuna.Option) (settings, error) {
 	s := settings{
