@@ -138,7 +138,7 @@ func typedCase[T tensor.Float](
 	if err != nil {
 		return nil, err
 	}
-	if in.a, err = format.Matrix[T](ctx, file); err != nil {
+	if in.a, err = format.ToMatrix[T](ctx, file); err != nil {
 		return nil, err
 	}
 	if in.resident, err = place.On(d, in.a); err != nil {

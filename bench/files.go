@@ -33,7 +33,7 @@ func (in *input[T]) readMTX() (*trial, error) {
 
 // checkEntries checks a file that should hold A.
 func (in *input[T]) checkEntries(file *format.File) error {
-	m, err := format.Matrix[T](in.ctx, file)
+	m, err := format.ToMatrix[T](in.ctx, file)
 	if err != nil {
 		return err
 	}

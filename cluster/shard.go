@@ -69,7 +69,7 @@ func survey(ctx context.Context, path string) (shard, error) {
 }
 
 func dims[T tensor.Float](ctx context.Context, file *format.File) (rows, columns int, err error) {
-	m, err := format.Matrix[T](ctx, file)
+	m, err := format.ToMatrix[T](ctx, file)
 	if err != nil {
 		return 0, 0, err
 	}
@@ -86,7 +86,7 @@ func load[T tensor.Float](ctx context.Context, s shard) (*sparse.Compressed[T], 
 	if checksum != s.Checksum {
 		return nil, blame(s.Path, errors.New("the file has changed since the job began"))
 	}
-	m, err := format.Matrix[T](ctx, file)
+	m, err := format.ToMatrix[T](ctx, file)
 	return m, blame(s.Path, err)
 }
 

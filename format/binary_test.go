@@ -210,8 +210,8 @@ func TestNPZKeepsEveryCompressedTensor(t *testing.T) {
 			(got.Pattern() == nil) != (want.Pattern() == nil) || !slices.Equal(got.Values().Shape(), want.Values().Shape()) {
 			t.Errorf("got %v, want %v", got, want)
 		}
-		wide := sparsetest.Must(format.COO[complex128](t.Context(), f))(t)
-		narrow := sparsetest.Must(format.Dense[complex64](t.Context(), &format.File{Tensor: wide}))(t)
+		wide := sparsetest.Must(format.ToCOO[complex128](t.Context(), f))(t)
+		narrow := sparsetest.Must(format.ToDense[complex64](t.Context(), &format.File{Tensor: wide}))(t)
 		if wide.DenseAxes() != 0 || !slices.Equal(narrow.Data(), s.Dense) {
 			t.Errorf("as COO it has %d dense axes and holds %v, want %v", wide.DenseAxes(), narrow.Data(), s.Dense)
 		}

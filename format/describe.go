@@ -11,7 +11,7 @@ import (
 
 // Info describes a file.
 type Info struct {
-	Format string // one of [Names]
+	Format string // one of [Formats]
 	Shape  []int
 	DType  tensor.DType // the type that [Read] gives
 	Layout string       // how the file stores it: "dense", "COO", "CSR" and so on

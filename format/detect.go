@@ -13,8 +13,8 @@ import (
 	"github.com/lacuna-sparse/lacuna/internal/fault"
 )
 
-// Names returns the names of the formats, as [As] takes them.
-func Names() []string {
+// Formats returns the names of the formats, as [As] takes them.
+func Formats() []string {
 	names := make([]string, len(table))
 	for i, kind := range table {
 		names[i] = kind.Name
@@ -66,7 +66,7 @@ func formatOf(name string, s *codec.Settings) (*codec.Format, error) {
 			return kind, nil
 		}
 	}
-	known := strings.Join(Names(), ", ")
+	known := strings.Join(Formats(), ", ")
 	if s.Format != "" {
 		return nil, fault.Errorf(fault.Invalid, "%q is not a known format: they are %s", s.Format, known)
 	}

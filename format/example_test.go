@@ -48,7 +48,7 @@ func ExampleEncode() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	m, err := format.Matrix[float64](ctx, file)
+	m, err := format.ToMatrix[float64](ctx, file)
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -67,7 +67,7 @@ func ExampleAlign() {
 	if err := format.Align(ctx, data, queries); err != nil {
 		log.Fatal(err)
 	}
-	aligned, err := format.Dense[float32](ctx, queries)
+	aligned, err := format.ToDense[float32](ctx, queries)
 	if err != nil {
 		log.Fatal(err)
 	}

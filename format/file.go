@@ -12,7 +12,7 @@ import (
 )
 
 // A Tensor is a *[tensor.Dense], a *[sparse.COO] or a *[sparse.Compressed], of
-// any element type. [Matrix], [COO] and [Dense] give it a known form and type.
+// any element type. [ToMatrix], [ToCOO] and [ToDense] give it a known form and type.
 type Tensor interface {
 	Shape() []int
 	DType() tensor.DType
@@ -35,22 +35,22 @@ type File struct {
 	columns codec.Columns
 }
 
-// Matrix returns a file's tensor as a CSR matrix of T. Repeated entries are
+// ToMatrix returns a file's tensor as a CSR matrix of T. Repeated entries are
 // summed, the zeros of a dense tensor are dropped, and a vector becomes one row.
 // Values are converted as for [DType]. It copies nothing where the tensor has
 // that form and type already.
-func Matrix[T tensor.Element](ctx context.Context, f *File, opts ...lacuna.Option) (*sparse.Compressed[T], error) {
-	return convert[*sparse.Compressed[T], T](call.New(ctx, "format.Matrix", opts), f, codec.ToCSR, opts)
+func ToMatrix[T tensor.Element](ctx context.Context, f *File, opts ...lacuna.Option) (*sparse.Compressed[T], error) {
+	return convert[*sparse.Compressed[T], T](call.New(ctx, "format.ToMatrix", opts), f, codec.ToCSR, opts)
 }
 
-// COO is [Matrix] for a list of entries, of any rank, sorted and without repeats.
-func COO[T tensor.Element](ctx context.Context, f *File, opts ...lacuna.Option) (*sparse.COO[T], error) {
-	return convert[*sparse.COO[T], T](call.New(ctx, "format.COO", opts), f, codec.ToCOO, opts)
+// ToCOO is [ToMatrix] for a list of entries, of any rank, sorted and without repeats.
+func ToCOO[T tensor.Element](ctx context.Context, f *File, opts ...lacuna.Option) (*sparse.COO[T], error) {
+	return convert[*sparse.COO[T], T](call.New(ctx, "format.ToCOO", opts), f, codec.ToCOO, opts)
 }
 
-// Dense is [Matrix] for a contiguous dense tensor, of any rank.
-func Dense[T tensor.Element](ctx context.Context, f *File, opts ...lacuna.Option) (*tensor.Dense[T], error) {
-	return convert[*tensor.Dense[T], T](call.New(ctx, "format.Dense", opts), f, codec.ToDense, opts)
+// ToDense is [ToMatrix] for a contiguous dense tensor, of any rank.
+func ToDense[T tensor.Element](ctx context.Context, f *File, opts ...lacuna.Option) (*tensor.Dense[T], error) {
+	return convert[*tensor.Dense[T], T](call.New(ctx, "format.ToDense", opts), f, codec.ToDense, opts)
 }
 
 type conversion func(call.Call, codec.Tensor, *codec.Settings) (codec.Tensor, error)
@@ -76,10 +76,10 @@ func (f *File) convert(c call.Call, dtype tensor.DType, to conversion, s *codec.
 // are not worth storing, once there are more than fewRows.
 const emptyRowsPerEntry, fewRows = 16, 1 << 20
 
-// Sparse returns the file with its tensor in the plainest sparse form: CSR, or a
+// ToSparse returns the file with its tensor in the plainest sparse form: CSR, or a
 // sorted COO where the rank is not 2 or the rows far outnumber the entries.
-func (f *File) Sparse(ctx context.Context, opts ...lacuna.Option) (*File, error) {
-	c := call.New(ctx, "format.File.Sparse", opts)
+func (f *File) ToSparse(ctx context.Context, opts ...lacuna.Option) (*File, error) {
+	c := call.New(ctx, "format.File.ToSparse", opts)
 	if err := f.check(c); err != nil {
 		return nil, err
 	}

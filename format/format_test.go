@@ -14,6 +14,7 @@ import (
 	"github.com/lacuna-sparse/lacuna"
 	"github.com/lacuna-sparse/lacuna/format"
 	"github.com/lacuna-sparse/lacuna/internal/sparsetest"
+	"github.com/lacuna-sparse/lacuna/internal/spelling"
 	"github.com/lacuna-sparse/lacuna/sparse"
 	"github.com/lacuna-sparse/lacuna/tensor"
 )
@@ -53,7 +54,7 @@ func TestFormatIsChosenOrRefused(t *testing.T) {
 
 	_, err := format.Read(ctx, path)
 	wantFailure(t, err, lacuna.ErrUnsupported, "format.Read: ", "vector", "format.As", "npz")
-	_, err = format.Read(ctx, path, format.Spelling(func(option string, _ any) string { return "--" + option }))
+	_, err = format.Read(ctx, path, spelling.Key.Set(func(option string, _ any) string { return "--" + option }))
 	wantFailure(t, err, lacuna.ErrUnsupported, "give --As one")
 	_, err = format.Read(ctx, path, format.As("xls"))
 	wantFailure(t, err, lacuna.ErrInvalid, "xls", "npz")
@@ -96,7 +97,7 @@ func TestValuesThatATypeCannotHoldAreRefused(t *testing.T) {
 
 func TestRepeatsAreSummedBeforeRounding(t *testing.T) {
 	entries := sparsetest.Must(sparse.UnsafeCOO([]int{1, 1}, make([]int32, 4), []float64{1e9 + 1, -1e9}))(t)
-	if m := sparsetest.Must(format.Matrix[float32](t.Context(), &format.File{Tensor: entries}))(t); m.At(0, 0) != 1 {
+	if m := sparsetest.Must(format.ToMatrix[float32](t.Context(), &format.File{Tensor: entries}))(t); m.At(0, 0) != 1 {
 		t.Errorf("got %v, want 1", m.At(0, 0))
 	}
 }
@@ -104,7 +105,7 @@ func TestRepeatsAreSummedBeforeRounding(t *testing.T) {
 func TestSparseChoosesTheForm(t *testing.T) {
 	for want, shape := range map[string][]int{"Compressed": {3, 1 << 40}, "COO": {1 << 40, 3}} {
 		f := &format.File{Tensor: sparsetest.Must(sparse.UnsafeCOO(shape, []int64{1, 1}, []float32{1}))(t)}
-		if got := fmt.Sprintf("%T", sparsetest.Must(f.Sparse(t.Context()))(t).Tensor); !strings.Contains(got, want) {
+		if got := fmt.Sprintf("%T", sparsetest.Must(f.ToSparse(t.Context()))(t).Tensor); !strings.Contains(got, want) {
 			t.Errorf("the shape %v gives %s, want %s", shape, got, want)
 		}
 	}
@@ -114,8 +115,8 @@ func TestTransposeTakesTheNamesAlong(t *testing.T) {
 	dense := denseFile(t, []int{2, 3}, 1, 2, 0, 4, 5, 6)
 	for _, form := range []format.Tensor{
 		dense.Tensor,
-		sparsetest.Must(format.COO[int64](t.Context(), dense))(t),
-		sparsetest.Must(format.Matrix[float32](t.Context(), dense))(t),
+		sparsetest.Must(format.ToCOO[int64](t.Context(), dense))(t),
+		sparsetest.Must(format.ToMatrix[float32](t.Context(), dense))(t),
 	} {
 		f := sparsetest.Must((&format.File{Tensor: form, RowNames: []string{"a", "b"}}).Transpose(t.Context()))(t)
 		wantContent(t, f, []int{3, 2}, 1, 4, 2, 5, 0, 6)

@@ -9,7 +9,7 @@ import (
 )
 
 // As names a file's format, such as "svm", where its extension does not.
-// [Names] lists the formats.
+// [Formats] lists the formats.
 func As(name string) lacuna.Option { return codec.FormatKey.Set(name) }
 
 // IndexBase says whether a text file numbers its first row and column 0 or 1.
@@ -33,9 +33,19 @@ func Encoding(name string) lacuna.Option { return codec.EncodingKey.Set(name) }
 // file by their names in its header.
 func Fields(names ...string) lacuna.Option { return codec.FieldsKey.Set(slices.Clone(names)) }
 
-// IDs takes the row and column ids of a CSV or TSV file for names, even where
-// all are whole numbers.
-func IDs() lacuna.Option { return codec.IDsKey.Set(true) }
+// IDsAsNames takes the row and column ids of a CSV or TSV file for names, even
+// where all are whole numbers.
+func IDsAsNames() lacuna.Option { return codec.IDsAsNamesKey.Set(true) }
+
+// Delimiter gives the ASCII character between the cells of a CSV or TSV file that
+// is read, such as ";". The default is whichever of comma, semicolon, tab and
+// bar fits the first lines.
+func Delimiter(mark string) lacuna.Option { return codec.DelimiterKey.Set(mark) }
+
+// DecimalMark says whether "." or "," starts the fraction in the values of a CSV
+// or TSV file; the other may then group thousands. It is needed only where the
+// values themselves leave that in doubt, as 1,234 alone does.
+func DecimalMark(mark string) lacuna.Option { return codec.DecimalMarkKey.Set(mark) }
 
 // TensorName picks one tensor of a file that holds several.
 func TensorName(name string) lacuna.Option { return codec.TensorNameKey.Set(name) }
@@ -49,11 +59,3 @@ func Compression(method string) lacuna.Option { return codec.CompressionKey.Set(
 // Warnings has a write report what the format will not keep, such as names or
 // trailing empty rows.
 func Warnings(warn func(message string)) lacuna.Option { return codec.WarnKey.Set(warn) }
-
-// Spelling lets a program put its own flags in the messages that suggest an
-// option. The function gets the option's name in this package, such as
-// "IndexBase", and the suggested value or nil; it returns the text to print,
-// such as "--index-base 0", or "" for the default.
-func Spelling(spell func(option string, value any) string) lacuna.Option {
-	return codec.SpellKey.Set(spell)
-}

@@ -16,7 +16,7 @@ import (
 )
 
 // ReadMatrix reads a file of any format as a CSR matrix of T. It is [Read] and
-// then [Matrix], but parses text straight to T.
+// then [ToMatrix], but parses text straight to T.
 func ReadMatrix[T tensor.Element](
 	ctx context.Context, path string, opts ...lacuna.Option,
 ) (*sparse.Compressed[T], error) {
@@ -24,7 +24,7 @@ func ReadMatrix[T tensor.Element](
 }
 
 // ReadDense reads a file of any format as a dense tensor of T. It is [Read] and
-// then [Dense].
+// then [ToDense].
 func ReadDense[T tensor.Element](ctx context.Context, path string, opts ...lacuna.Option) (*tensor.Dense[T], error) {
 	return readAs[*tensor.Dense[T], T](call.New(ctx, "format.ReadDense", opts), path, codec.ToDense, opts)
 }

@@ -98,7 +98,7 @@ func wantFailure(t *testing.T, err, kind error, saying ...string) {
 
 func wantContent(t *testing.T, f *format.File, shape []int, elements ...float64) {
 	t.Helper()
-	d := sparsetest.Must(format.Dense[float64](t.Context(), f))(t)
+	d := sparsetest.Must(format.ToDense[float64](t.Context(), f))(t)
 	if !slices.Equal(d.Shape(), shape) || !slices.Equal(d.Data(), elements) {
 		t.Errorf("got %v of shape %v, want %v of shape %v", d.Data(), d.Shape(), elements, shape)
 	}

@@ -1,6 +1,7 @@
 package format
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"io"
@@ -9,10 +10,12 @@ import (
 
 	"github.com/lacuna-sparse/lacuna"
 	"github.com/lacuna-sparse/lacuna/format/internal/codec"
+	"github.com/lacuna-sparse/lacuna/format/internal/entries"
 	"github.com/lacuna-sparse/lacuna/format/internal/triplet"
 	"github.com/lacuna-sparse/lacuna/internal/call"
 	"github.com/lacuna-sparse/lacuna/internal/fault"
 	cells "github.com/lacuna-sparse/lacuna/internal/table"
+	"github.com/lacuna-sparse/lacuna/internal/textio"
 )
 
 // Strings is a list of strings from a file. Blank rows keep their places, as
@@ -36,7 +39,8 @@ func TextColumn(name string) lacuna.Option { return textColumnKey.Set(name) }
 func IDColumn(name string) lacuna.Option { return idColumnKey.Set(name) }
 
 // ReadStrings reads one column of a CSV or TSV table that has a header, or else a
-// string from each line. A file is a table if its extension says so or a column is
+// string from each line, such as the names of a matrix's rows. Blanks at a line's
+// end are dropped. A file is a table if its extension says so or a column is
 // named, unless [As] gives "csv", "tsv" or "txt". It may be compressed, and
 // [Encoding] and [Delimiter] apply. A file without any string is an error.
 func ReadStrings(ctx context.Context, path string, opts ...lacuna.Option) (*Strings, error) {
@@ -76,8 +80,17 @@ func readStrings(c call.Call, in input, opts []lacuna.Option) (*Strings, error) 
 }
 
 func linesIn(c call.Call, src *codec.Source, s *codec.Settings) (*Strings, error) {
-	lines, err := namesIn(c, src, s)
+	text, err := entries.Open(c, src, s)
 	if err != nil {
+		return nil, err
+	}
+	var lines []string
+	for text.Next() {
+		if err := entries.AppendName(c, &lines, bytes.TrimRight(text.Line(), " \t"), s); err != nil {
+			return nil, textio.OnLine(text.Number(), err)
+		}
+	}
+	if err := text.Err(); err != nil {
 		return nil, err
 	}
 	for i, line := range slices.Backward(lines) {

@@ -46,7 +46,7 @@ func fuzzText(f *testing.F, extension string) {
 		case extension == ".smtx":
 			name = "copy.mtx"
 		case file.RowNames != nil && file.ColumnNames != nil:
-			opts = append(opts, format.IDs())
+			opts = append(opts, format.IDsAsNames())
 		case extension != ".jsonl" && (file.RowNames != nil || file.ColumnNames != nil):
 			name = "copy.mtx" // Names on one axis alone may all be whole numbers.
 		}
@@ -108,8 +108,8 @@ func FuzzTenX(f *testing.F) {
 	})
 }
 
-// FuzzNames also reaches each decompressor.
-func FuzzNames(f *testing.F) {
+// FuzzLines also reaches each decompressor.
+func FuzzLines(f *testing.F) {
 	f.Add("a\r\n\nb")
 	f.Add(inUTF16("a\nb"))
 	f.Add(cleanBzip2)
@@ -122,10 +122,10 @@ func FuzzNames(f *testing.F) {
 		f.Add(packed.String())
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		names, err := format.DecodeNames(t.Context(), strings.NewReader(text), "names", fuzzLimit)
+		names, err := format.DecodeStrings(t.Context(), strings.NewReader(text), "names", fuzzLimit)
 		if err != nil {
 			wantCleanRefusal(t, err)
-		} else if all := strings.Join(names, " "); strings.ContainsAny(all, "\r\n") || strings.ToValidUTF8(all, "") != all {
+		} else if all := strings.Join(names.Texts, " "); strings.ContainsAny(all, "\r\n") || strings.ToValidUTF8(all, "") != all {
 			t.Fatalf("got the names %q", names)
 		}
 	})

@@ -92,7 +92,7 @@ var soundTexts = []textCase{
 		`[7 1] [1 1 1 1 1 1 1] rows ["1" "2" "2.0" "3" "03" "4" "x"]`),
 	textWith("shown.csv", "1,0;0;1\n0,0;0;2\n", "[2 1] [2 1]"),
 	textWith("thousand.csv", "1.000;0;1\n", `[1 1] [1] rows ["1.000"]`),
-	textWith("ids.csv", "5,9,1\n", `[1 1] [1] rows ["5"] columns ["9"]`, format.IDs()),
+	textWith("ids.csv", "5,9,1\n", `[1 1] [1] rows ["5"] columns ["9"]`, format.IDsAsNames()),
 	textWith("names.csv", "user,item,rating\n\"a,\r\n\"\"b\"\"\",'=1,2\n", `[1 1] [2] rows ["a,\r\n\"b\""] columns ["=1"]`),
 	textWith("latin.csv", "caf\xe9,0,1\n", `[1 1] [1] rows ["café"]`, format.Encoding("windows-1252")),
 
@@ -164,7 +164,7 @@ func decodeText(t *testing.T, name, text string, opts ...lacuna.Option) (*format
 // showText prints a file's shape, all of its values and its lists.
 func showText(t *testing.T, f *format.File) string {
 	t.Helper()
-	d, err := format.Dense[complex128](t.Context(), f)
+	d, err := format.ToDense[complex128](t.Context(), f)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -212,11 +212,11 @@ func TestDoubtsAreNoted(t *testing.T) {
 	}
 }
 
-func TestNamesAreRead(t *testing.T) {
-	names, err := format.ReadNames(t.Context(), putFile(t, "names.txt", "\ufeffZoë \r\n \t\r\n a,\"b\""))
-	if want := []string{"Zoë", "", ` a,"b"`}; err != nil || !reflect.DeepEqual(names, want) {
+func TestLinesAreRead(t *testing.T) {
+	names, err := format.ReadStrings(t.Context(), putFile(t, "names.txt", "\ufeffZoë \r\n \t\r\n a,\"b\""))
+	if want := []string{"Zoë", "", ` a,"b"`}; err != nil || !reflect.DeepEqual(names.Texts, want) {
 		t.Errorf("got %q, %v; want %q", names, err, want)
 	}
-	_, err = format.ReadNames(t.Context(), putFile(t, "names.txt", "a\ncaf\xe9\n"))
+	_, err = format.ReadStrings(t.Context(), putFile(t, "names.txt", "a\ncaf\xe9\n"))
 	wantFailure(t, err, lacuna.ErrMalformed, "names.txt: line 2", "format.Encoding")
 }

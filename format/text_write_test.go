@@ -56,7 +56,7 @@ func checkTextRoundTrip[T tensor.Element](t *testing.T, names []string, step int
 		if err != nil {
 			t.Fatal(err)
 		}
-		m, err := format.COO[T](t.Context(), back)
+		m, err := format.ToCOO[T](t.Context(), back)
 		if err != nil || back.Tensor.DType() != f.Tensor.DType() || !slices.Equal(m.Shape(), f.Tensor.Shape()) ||
 			!slices.Equal(m.Values().Data(), values) {
 			t.Fatalf("%s of %T does not read back: %v\n%.200s", name, values, err, text)

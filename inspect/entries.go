@@ -138,7 +138,7 @@ func listOf(c call.Call, t format.Tensor, opts []lacuna.Option) (list, error) {
 }
 
 func typedList[T tensor.Element](c call.Call, t format.Tensor, opts []lacuna.Option) (list, error) {
-	f, err := (&format.File{Tensor: t}).Sparse(c.Context(), opts...)
+	f, err := (&format.File{Tensor: t}).ToSparse(c.Context(), opts...)
 	if err != nil {
 		return list{}, err
 	}

@@ -62,7 +62,7 @@ type Bin struct {
 }
 
 // Summarize describes a tensor. It copies nothing of a CSR matrix, and first
-// brings any other tensor into the form of [format.File.Sparse].
+// brings any other tensor into the form of [format.File.ToSparse].
 func Summarize(ctx context.Context, t format.Tensor, opts ...lacuna.Option) (*Summary, error) {
 	c := call.New(ctx, "inspect.Summarize", opts)
 	l, err := listOf(c, t, opts)

@@ -149,7 +149,7 @@ func TestWeightsFollowTheirDefinitions(t *testing.T) {
 
 func TestCitiesGetTheWeightsOfScikitLearn(t *testing.T) {
 	want := must(format.ReadMatrix[float64](t.Context(), "../data/cities.npz"))
-	_, got := fit(t, must(format.ReadNames(t.Context(), "../data/cities.txt")), text.KeepAccents())
+	_, got := fit(t, must(format.ReadStrings(t.Context(), "../data/cities.txt")).Texts, text.KeepAccents())
 	if !must(sparse.AllClose(t.Context(), got, want, 1e-6, 0)) {
 		t.Errorf("got %v, want %v", got, want)
 	}

@@ -151,6 +151,7 @@ bad usage.`,
 	root.SetErr(a.status.w)
 	root.PersistentFlags().IntVar(&a.threads, "threads", 0, "use at most `N` threads (default all cores)")
 	root.PersistentFlags().BoolVarP(&a.status.quiet, "quiet", "q", false, "print no notes and no progress")
+	root.Flags().Bool("version", false, "print the version") // Cobra's own would take -v.
 	for _, subcommand := range subcommands {
 		cmd := subcommand(a)
 		cmd.Flags().SortFlags = false
@@ -193,7 +194,7 @@ func version() string {
 
 // options returns the options of a call: more, and those that every call gets.
 func (a *app) options(more ...lacuna.Option) []lacuna.Option {
-	return slices.Concat([]lacuna.Option{lacuna.Threads(a.threads), spelling}, more)
+	return slices.Concat([]lacuna.Option{lacuna.Threads(a.threads), suggestFlags}, more)
 }
 
 // stage is options for a call that the progress bar shows under a label.

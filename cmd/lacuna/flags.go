@@ -11,6 +11,7 @@ import (
 	"github.com/lacuna-sparse/lacuna"
 	"github.com/lacuna-sparse/lacuna/distance"
 	"github.com/lacuna-sparse/lacuna/format"
+	"github.com/lacuna-sparse/lacuna/internal/spelling"
 	"github.com/lacuna-sparse/lacuna/tensor"
 )
 
@@ -29,12 +30,12 @@ type fileFlags struct {
 // flagOf gives the flag for each option of package format.
 var flagOf = map[string]string{
 	"As": "format", "IndexBase": "index-base", "Columns": "cols", "DType": "dtype", "Encoding": "encoding",
-	"Fields": "fields", "IDs": "ids", "TensorName": "tensor", "Delimiter": "delimiter", "DecimalMark": "decimal",
+	"Fields": "fields", "IDsAsNames": "ids", "TensorName": "tensor", "Delimiter": "delimiter", "DecimalMark": "decimal",
 	"Compression": "compression", "TextColumn": "column",
 }
 
-// spelling has the library's messages suggest flags.
-var spelling = format.Spelling(func(option string, value any) string {
+// suggestFlags has the library's messages suggest flags.
+var suggestFlags = spelling.Key.Set(func(option string, value any) string {
 	flag, ok := flagOf[option]
 	switch {
 	case !ok:
@@ -62,7 +63,7 @@ func namesOf(types []tensor.DType) []string {
 func (f *fileFlags) addInput(cmd *cobra.Command, types []tensor.DType) {
 	flags := cmd.Flags()
 	flags.StringVar(&f.format, "format", "", "the `FORMAT` of - and of files whose names do not tell:\n"+
-		strings.Join(format.Names(), ", "))
+		strings.Join(format.Formats(), ", "))
 	flags.StringVar(&f.dtype, "dtype", "", "read values as `TYPE`:\n"+strings.Join(namesOf(types), ", "))
 	flags.BoolVar(&f.transpose, "transpose", false, "exchange the rows and columns of each input")
 	flags.IntVar(&f.indexBase, "index-base", 0, "a text file counts from `N`, 0 or 1 (default by format)")
@@ -73,7 +74,7 @@ func (f *fileFlags) addInput(cmd *cobra.Command, types []tensor.DType) {
 	flags.BoolVar(&f.ids, "ids", false, "CSV: take ids for names, even whole numbers")
 	flags.StringVar(&f.delimiter, "delimiter", "", "CSV: the `CHARACTER` between cells")
 	flags.StringVar(&f.decimalMark, "decimal", "", "CSV: the `MARK` before a fraction, . or ,")
-	offer(cmd, "format", format.Names()...)
+	offer(cmd, "format", format.Formats()...)
 	offer(cmd, "dtype", namesOf(types)...)
 	offer(cmd, "index-base", "0", "1")
 	offer(cmd, "decimal", ".", ",")
@@ -84,11 +85,19 @@ func (f *fileFlags) addInput(cmd *cobra.Command, types []tensor.DType) {
 
 // addOutput declares the flags of a command whose result has rows.
 func (f *fileFlags) addOutput(cmd *cobra.Command) {
-	cmd.Flags().StringArrayVar(&f.names, "names", nil,
-		"name the rows by the lines of `FILE`; give it again\nfor the second input")
+	aboutNames := "name the rows by the lines of `FILE`"
+	if inputs := strings.Fields(strings.TrimSuffix(cmd.Use, " OUT"))[1:]; len(inputs) > 1 {
+		aboutNames += "; give it again\nfor " + strings.Trim(inputs[1], "[]")
+	}
+	cmd.Flags().StringArrayVar(&f.names, "names", nil, aboutNames)
+	f.addWriting(cmd, writtenFormats())
+}
+
+// addWriting declares the flags that overrule an output's name.
+func (f *fileFlags) addWriting(cmd *cobra.Command, formats []string) {
 	cmd.Flags().StringVar(&f.to, "to", "", "write `FORMAT`, whatever the output's name")
 	cmd.Flags().StringVar(&f.compression, "compression", "", "compress the output by `METHOD`: gzip, zstd or none")
-	offer(cmd, "to", writtenFormats()...)
+	offer(cmd, "to", formats...)
 	offer(cmd, "compression", "gzip", "zstd", "none")
 }
 
@@ -149,7 +158,7 @@ func (f *fileFlags) reading() []lacuna.Option {
 		opts = append(opts, format.DType(allTypes[i]))
 	}
 	if f.ids {
-		opts = append(opts, format.IDs())
+		opts = append(opts, format.IDsAsNames())
 	}
 	return opts
 }

@@ -125,34 +125,44 @@ func (a *app) load(ctx context.Context, paths []string, out output) ([]*input, e
 // annotate prints what reading had to assume, and gives the rows their --names.
 func (a *app) annotate(ctx context.Context, ins []*input) error {
 	for _, in := range ins {
-		for _, note := range in.Notes {
-			a.status.note(fmt.Sprintf("%v: %s", in, note))
-		}
+		a.printNotes(in, in.Notes)
 	}
 	for i, path := range a.files.names {
-		if err := a.name(ctx, ins[i], &input{path: path}); err != nil {
+		if err := a.name(ctx, ins[i], &input{path: path, as: "txt"}); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (a *app) name(ctx context.Context, in, list *input) (err error) {
-	var names []string
-	if opts := a.stage("reading names", format.Encoding(a.files.encoding)); list.path == standard {
-		names, err = format.DecodeNames(ctx, a.stdin, list.String(), opts...)
-	} else {
-		names, err = format.ReadNames(ctx, list.path, opts...)
+func (a *app) printNotes(in *input, notes []string) {
+	for _, note := range notes {
+		a.status.note(fmt.Sprintf("%v: %s", in, note))
 	}
+}
+
+// readStrings loads an input of strings, and prints what reading had to assume.
+func (a *app) readStrings(ctx context.Context, in *input, more ...lacuna.Option) (list *format.Strings, err error) {
+	opts := a.stage("reading", append(more, format.As(in.as), format.Encoding(a.files.encoding))...)
+	if in.path == standard {
+		list, err = format.DecodeStrings(ctx, a.stdin, in.String(), opts...)
+	} else {
+		list, err = format.ReadStrings(ctx, in.path, opts...)
+	}
+	if err == nil {
+		a.printNotes(in, list.Notes)
+	}
+	return list, err
+}
+
+func (a *app) name(ctx context.Context, in, list *input) error {
+	lines, err := a.readStrings(ctx, list)
 	if err != nil {
 		return err
 	}
-	shape := in.Tensor.Shape()
+	names, shape := lines.Texts, in.Tensor.Shape()
 	if len(shape) == 0 {
 		return fmt.Errorf("%v has no rows to name", in)
-	}
-	for len(names) > shape[0] && names[len(names)-1] == "" {
-		names = names[:len(names)-1]
 	}
 	if len(names) != shape[0] {
 		return fmt.Errorf("%v has %s, but %v has %s",
@@ -171,7 +181,7 @@ func areSingle(ins []*input) bool {
 // forms in which they were read. For one input it returns the same one twice.
 func matrices[T tensor.Element](ctx context.Context, a *app, ins []*input) (first, last *sparse.Compressed[T], err error) {
 	for i, in := range ins {
-		if last, err = format.Matrix[T](ctx, in.File, a.stage("sorting")...); err != nil {
+		if last, err = format.ToMatrix[T](ctx, in.File, a.stage("sorting")...); err != nil {
 			return nil, nil, err
 		}
 		if len(in.Tensor.Shape()) != 2 {

@@ -75,11 +75,10 @@ most central string.`,
 	flags.BoolVar(&m.keepCase, "keep-case", false, "tell upper from lower case")
 	flags.BoolVar(&m.keepAccents, "keep-accents", false, "tell letters with accents from those without")
 	flags.StringVarP(&path, "output", "o", standard, "write to `FILE`: .tsv or .csv")
-	flags.StringVar(&a.files.to, "to", "", "write `FORMAT`, tsv or csv, whatever the output's name")
+	a.files.addWriting(cmd, []string{"tsv", "csv"})
 	flags.StringVar(&a.files.format, "format", "", "read `FORMAT`, whatever the inputs' names: txt, csv or tsv")
 	flags.StringVar(&a.files.encoding, "encoding", "", "the `ENCODING` of the inputs, such as windows-1252")
 	flags.StringVar(&a.files.delimiter, "delimiter", "", "the `CHARACTER` between cells")
-	offer(cmd, "to", "tsv", "csv")
 	offer(cmd, "format", stringFormats...)
 	return cmd
 }
@@ -150,22 +149,9 @@ func (m *matching) run(ctx context.Context, a *app, paths []string, out output) 
 	return nil
 }
 
-func (m *matching) read(ctx context.Context, a *app, paths []string, i int) (list *format.Strings, err error) {
-	in, f := &input{path: paths[i]}, &a.files
-	opts := a.stage("reading", format.As(f.format), format.Encoding(f.encoding), format.Delimiter(f.delimiter),
+func (m *matching) read(ctx context.Context, a *app, paths []string, i int) (*format.Strings, error) {
+	return a.readStrings(ctx, &input{path: paths[i], as: a.files.format}, format.Delimiter(a.files.delimiter),
 		format.TextColumn(columnFor(m.columns, paths, i)), format.IDColumn(columnFor(m.ids, paths, i)))
-	if in.path == standard {
-		list, err = format.DecodeStrings(ctx, a.stdin, in.String(), opts...)
-	} else {
-		list, err = format.ReadStrings(ctx, in.path, opts...)
-	}
-	if err != nil {
-		return nil, err
-	}
-	for _, note := range list.Notes {
-		a.status.note(fmt.Sprintf("%v: %s", in, note))
-	}
-	return list, nil
 }
 
 // columnFor returns the name that a flag gives for input i. A single name is for

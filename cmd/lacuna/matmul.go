@@ -156,12 +156,12 @@ func factor[T tensor.Element](
 	_, isSparse := f.Tensor.(interface{ NNZ() int })
 	switch rank := len(f.Tensor.Shape()); {
 	case !isSparse || rank < 2:
-		d, err = format.Dense[T](ctx, f, opts...)
+		d, err = format.ToDense[T](ctx, f, opts...)
 	case rank == 2:
-		m, err = format.Matrix[T](ctx, f, opts...)
+		m, err = format.ToMatrix[T](ctx, f, opts...)
 	default:
 		var entries *sparse.COO[T]
-		if entries, err = format.COO[T](ctx, f, opts...); err == nil {
+		if entries, err = format.ToCOO[T](ctx, f, opts...); err == nil {
 			m, err = entries.ToCompressed(ctx, sparse.CSR, opts...)
 		}
 	}

@@ -18,13 +18,14 @@ import (
 	"github.com/lacuna-sparse/lacuna/format"
 	"github.com/lacuna-sparse/lacuna/internal/atomicfile"
 	"github.com/lacuna-sparse/lacuna/internal/compress"
+	"github.com/lacuna-sparse/lacuna/internal/spelling"
 	"github.com/lacuna-sparse/lacuna/internal/table"
 )
 
 // An output is where a result goes. It is settled before the work begins.
 type output struct {
 	path        string
-	format      string // one of format.Names
+	format      string // one of format.Formats
 	compression string
 	tookFormat  bool // whether --format named its format
 	// mayReplace is how many of the last inputs are of the output's own kind, so
@@ -42,7 +43,7 @@ func (out output) String() string {
 var binaryFormats = []string{"npz", "npy", "csr"}
 
 func writtenFormats() []string {
-	return slices.DeleteFunc(format.Names(), func(name string) bool {
+	return slices.DeleteFunc(format.Formats(), func(name string) bool {
 		_, err := format.ForWriting(standard, format.As(name))
 		return err != nil
 	})
@@ -93,7 +94,7 @@ func (a *app) settle(out output, as string) (_ output, err error) {
 	_, ofName := compress.Split(out.path)
 	out.compression = cmp.Or(a.files.compression, ofFormat, ofName)
 	out.format, err = format.ForWriting(out.path, format.As(as), format.Compression(out.compression),
-		format.Spelling(func(string, any) string { return "--to" }))
+		spelling.Key.Set(func(string, any) string { return "--to" }))
 	if err == nil && a.isShown(out) &&
 		(slices.Contains(binaryFormats, out.format) || !compress.IsPlain(out.compression)) {
 		return out, usagef("binary output is not written to a terminal: name a file, or use a pipe")
@@ -200,7 +201,7 @@ func isDevice(path string) bool {
 // save writes a file's tensor: dense as .npy, and otherwise sparse.
 func (a *app) save(ctx context.Context, out output, f *format.File) error {
 	if out.format != "npy" {
-		sorted, err := f.Sparse(ctx, a.stage("sorting")...)
+		sorted, err := f.ToSparse(ctx, a.stage("sorting")...)
 		if err != nil {
 			return err
 		}

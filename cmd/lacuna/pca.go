@@ -62,7 +62,7 @@ along each with its share of the total. The matrix is never made dense.
 	flags.Float64Var(&r.total, "normalize", 0, "scale each row to the sum `TOTAL`")
 	flags.BoolVar(&r.log1p, "log1p", false, "replace each value x by log(1 + x)")
 	flags.BoolVar(&r.scale, "scale", false, "divide each column by its standard deviation")
-	flags.Float64Var(&r.tolerance, "tol", 0, "stop at the relative residual `TOL`\n(default 1e-4 in float32, 1e-8 in float64)")
+	flags.Float64Var(&r.tolerance, "tol", 0, "stop at the relative residual `TOL`\n(default 1e-8, or 1e-4 in float32)")
 	flags.StringVarP(&r.scores.path, "output", "o", "", "write the scores to `FILE`: .npy, .tsv or .csv")
 	flags.StringVar(&r.loadings.path, "loadings", "", "write each column's weights in the components to `FILE`")
 	a.files.addOutput(cmd)

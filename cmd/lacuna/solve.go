@@ -135,7 +135,7 @@ func loadSystem(ctx context.Context, a *app, paths []string, out output) ([]*inp
 // columnsFor returns an input as a vector or columns for n rows or columns of A,
 // which may have names. One row of n values is taken for a column.
 func columnsFor[T tensor.Float](ctx context.Context, a *app, in *input, n int, names []string) (*tensor.Dense[T], error) {
-	d, err := format.Dense[T](ctx, in.File, a.options()...)
+	d, err := format.ToDense[T](ctx, in.File, a.options()...)
 	if err != nil {
 		return nil, err
 	}

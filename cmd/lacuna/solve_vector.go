@@ -23,18 +23,18 @@ func readSide(ctx context.Context, a *app, in *input) error {
 	if !isText || in.as != "" {
 		return failure
 	}
-	lines, err := format.ReadNames(ctx, in.path, a.stage("reading", format.Encoding(a.files.encoding))...)
+	lines, err := a.readStrings(ctx, &input{path: in.path, as: "txt"})
 	if err != nil {
 		return failure
 	}
 	if failure == nil {
-		return refusePairs(in, lines)
+		return refusePairs(in, lines.Texts)
 	}
 	parse := vectorIn[float64]
 	if a.files.dtype == tensor.Float32.String() {
 		parse = vectorIn[float32]
 	}
-	if in.File, err = parse(lines); err != nil {
+	if in.File, err = parse(lines.Texts); err != nil {
 		return fmt.Errorf("%v: %w", in, err)
 	}
 	if in.File == nil {

@@ -29,11 +29,11 @@ func main() {
 }
 
 func recommend(ctx context.Context, out io.Writer, path string, wanted []string, k int) error {
-	file, err := format.Read(ctx, path, format.IDs())
+	file, err := format.Read(ctx, path, format.IDsAsNames())
 	if err != nil {
 		return err
 	}
-	ratings, err := format.Matrix[float32](ctx, file)
+	ratings, err := format.ToMatrix[float32](ctx, file)
 	if err != nil {
 		return err
 	}

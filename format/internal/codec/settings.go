@@ -6,6 +6,7 @@ import (
 
 	"github.com/lacuna-sparse/lacuna/internal/call"
 	"github.com/lacuna-sparse/lacuna/internal/fault"
+	"github.com/lacuna-sparse/lacuna/internal/spelling"
 	"github.com/lacuna-sparse/lacuna/tensor"
 )
 
@@ -22,8 +23,8 @@ type Settings struct {
 	Type        tensor.DType
 	Encoding    string   // of text; "" for UTF-8, or UTF-16 with a byte-order mark
 	Fields      []string // the header names of the row, column and value fields
-	IDs         bool     // row and column ids are names, even whole numbers
-	ColumnIDs   bool     // IDs for columns alone: the data file's are names
+	IDsAsNames  bool     // row and column ids are names, even whole numbers
+	ColumnIDs   bool     // IDsAsNames for columns alone: the data file's are names
 	Delimiter   string   // between the cells of a table, or "" to find it
 	DecimalMark string   // in the values of a table, or "" to find it
 	TensorName  string
@@ -33,7 +34,7 @@ type Settings struct {
 	Options []call.Option
 
 	warn  func(string)
-	spell func(option string, value any) string
+	spell spelling.Func
 }
 
 // The keys of the settings.
@@ -44,13 +45,12 @@ var (
 	TypeKey        call.Key[tensor.DType]
 	EncodingKey    call.Key[string]
 	FieldsKey      call.Key[[]string]
-	IDsKey         call.Key[bool]
+	IDsAsNamesKey  call.Key[bool]
 	DelimiterKey   call.Key[string]
 	DecimalMarkKey call.Key[string]
 	TensorNameKey  call.Key[string]
 	CompressionKey call.Key[string]
 	WarnKey        call.Key[func(string)]
-	SpellKey       call.Key[func(option string, value any) string]
 )
 
 // NewSettings collects the settings among opts.
@@ -62,14 +62,14 @@ func NewSettings(opts []call.Option) *Settings {
 		Type:        TypeKey.Get(opts, 0),
 		Encoding:    EncodingKey.Get(opts, ""),
 		Fields:      FieldsKey.Get(opts, nil),
-		IDs:         IDsKey.Get(opts, false),
+		IDsAsNames:  IDsAsNamesKey.Get(opts, false),
 		Delimiter:   DelimiterKey.Get(opts, ""),
 		DecimalMark: DecimalMarkKey.Get(opts, ""),
 		TensorName:  TensorNameKey.Get(opts, ""),
 		Compression: CompressionKey.Get(opts, ""),
 		Options:     append(slices.Clip(opts), call.ProgressKey.Set(nil)),
 		warn:        WarnKey.Get(opts, nil),
-		spell:       SpellKey.Get(opts, nil),
+		spell:       spelling.Key.Get(opts, nil),
 	}
 }
 

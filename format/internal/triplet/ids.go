@@ -141,10 +141,10 @@ func (r *reader) doubt(axis, length int) string {
 		}
 	case a.padded != "":
 		return fmt.Sprintf("%s ids such as %s are taken for indices; %s keeps them as names",
-			a.what, a.padded, r.s.Option("IDs", nil))
+			a.what, a.padded, r.s.Option("IDsAsNames", nil))
 	case length > fewIndices && length/placesPerEntry > r.list.Len():
 		return fmt.Sprintf("the %s ids are taken for indices, which makes %d %ss; %s takes them for names",
-			a.what, length, a.what, r.s.Option("IDs", nil))
+			a.what, length, a.what, r.s.Option("IDsAsNames", nil))
 	}
 	return ""
 }

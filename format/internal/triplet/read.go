@@ -77,7 +77,7 @@ func read(c call.Call, src *codec.Source, style table.Style, s *codec.Settings) 
 		Mark: entries.MarkOf(s.DecimalMark), Delimiter: rows.Delimiter(),
 		Option: func(mark string) string { return s.Option("DecimalMark", mark) },
 	}
-	r.axes = [2]ids{{what: "row", named: s.IDs}, {what: "column", named: s.IDs || s.ColumnIDs}}
+	r.axes = [2]ids{{what: "row", named: s.IDsAsNames}, {what: "column", named: s.IDsAsNames || s.ColumnIDs}}
 	for rows.Next() {
 		if row := rows.Row(); row.Line >= r.firstLine && !r.repeatsHeader(row) {
 			if err := r.add(row); err != nil {

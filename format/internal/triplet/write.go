@@ -83,7 +83,7 @@ func nameCells(c call.Call, what string, names []string, style table.Style, s *c
 		}
 	}
 	if numbered {
-		s.Warnf("the %s names are whole numbers: read them back with %s", what, s.Option("IDs", nil))
+		s.Warnf("the %s names are whole numbers: read them back with %s", what, s.Option("IDsAsNames", nil))
 	}
 	return cells, nil
 }
