@@ -26,7 +26,7 @@ type Index[T tensor.Float] struct {
 func NewIndex[T tensor.Float](
 	ctx context.Context, data *sparse.Compressed[T], metric Metric, opts ...lacuna.Option,
 ) (*Index[T], error) {
-	rows, err := engineOf[T]().newIndex(call.New(ctx, "distance.NewIndex", opts), data, metric)
+	rows, err := engineOf[T]().NewIndex(call.New(ctx, "distance.NewIndex", opts), data, metric)
 	if err != nil {
 		return nil, err
 	}
@@ -44,32 +44,32 @@ func (x *Index[T]) Metric() Metric { return x.metric }
 func (x *Index[T]) Device() device.Device { return x.device }
 
 // Dims returns the numbers of rows, deleted ones included, and of columns.
-func (x *Index[T]) Dims() (rows, columns int) { return x.rows.dims() }
+func (x *Index[T]) Dims() (rows, columns int) { return x.rows.Dims() }
 
 // Add appends rows to the index and returns the number of the first. On average
 // it takes time in proportion to their entries and the logarithm of the index's
 // size; a rare call, once the index has grown by a sixth, rebuilds it all.
 func (x *Index[T]) Add(ctx context.Context, rows *sparse.Compressed[T], opts ...lacuna.Option) (first int, err error) {
-	return x.rows.add(call.New(ctx, "distance.Index.Add", opts), rows, "the new rows")
+	return x.rows.Add(call.New(ctx, "distance.Index.Add", opts), rows, "the new rows")
 }
 
 // Delete removes rows from all later searches. The other rows keep their numbers,
 // and no number is used again. A row that is deleted already stays so; a number
 // out of range is an error, and then nothing changes.
 func (x *Index[T]) Delete(ctx context.Context, rows []int, opts ...lacuna.Option) error {
-	return x.rows.delete(call.New(ctx, "distance.Index.Delete", opts), rows)
+	return x.rows.Delete(call.New(ctx, "distance.Index.Delete", opts), rows)
 }
 
 // Deleted returns the numbers of the deleted rows, in order.
-func (x *Index[T]) Deleted() []int { return x.rows.deleted() }
+func (x *Index[T]) Deleted() []int { return x.rows.Deleted() }
 
 // Matrix returns a copy of the index's rows in CSR, with the deleted ones empty.
 // That and [Index.Deleted] are all that must be saved to build the index again.
 func (x *Index[T]) Matrix(ctx context.Context, opts ...lacuna.Option) (*sparse.Compressed[T], error) {
-	return x.rows.matrix(call.New(ctx, "distance.Index.Matrix", opts))
+	return x.rows.Matrix(call.New(ctx, "distance.Index.Matrix", opts))
 }
 
 // Free releases the index's memory once running searches have ended, and makes
 // later searches and changes errors. It may be called more than once. An index on
 // the CPU needs no Free.
-func (x *Index[T]) Free() { x.rows.free() }
+func (x *Index[T]) Free() { x.rows.Free() }

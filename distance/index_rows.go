@@ -22,7 +22,7 @@ type index[T tensor.Float] struct {
 	remote   *remoteIndex[T] // nil on the CPU
 }
 
-func (compiled[T]) newIndex(c call.Call, data *sparse.Compressed[T], metric Metric) (searchable[T], error) {
+func (compiled[T]) NewIndex(c call.Call, data *sparse.Compressed[T], metric Metric) (searchable[T], error) {
 	width, err := widthOf(c, data, "the data")
 	if err != nil {
 		return nil, err
@@ -37,7 +37,7 @@ func (compiled[T]) newIndex(c call.Call, data *sparse.Compressed[T], metric Metr
 		return x, x.buildRemote(c, mt, data)
 	}
 	x.rows.Store(&search.Collection[T]{Metric: mt})
-	_, err = x.add(c, data, "the data")
+	_, err = x.Add(c, data, "the data")
 	return x, err
 }
 
@@ -50,7 +50,7 @@ func (x *index[T]) now(c call.Call) (*search.Collection[T], error) {
 	return rows, nil
 }
 
-func (x *index[T]) free() {
+func (x *index[T]) Free() {
 	x.changing.Lock()
 	defer x.changing.Unlock()
 	x.freed.Store(true)
@@ -62,12 +62,12 @@ func (x *index[T]) free() {
 	}
 }
 
-func (x *index[T]) dims() (rows, columns int) {
+func (x *index[T]) Dims() (rows, columns int) {
 	now := x.rows.Load()
 	return now.Rows, now.Metric.Width
 }
 
-func (x *index[T]) add(c call.Call, m *sparse.Compressed[T], name string) (first int, err error) {
+func (x *index[T]) Add(c call.Call, m *sparse.Compressed[T], name string) (first int, err error) {
 	if x.remote != nil {
 		return 0, x.remote.cannotChange(c)
 	}
@@ -96,7 +96,7 @@ func (x *index[T]) add(c call.Call, m *sparse.Compressed[T], name string) (first
 	return first, err
 }
 
-func (x *index[T]) delete(c call.Call, rows []int) error {
+func (x *index[T]) Delete(c call.Call, rows []int) error {
 	if x.remote != nil {
 		return x.remote.cannotChange(c)
 	}
@@ -119,7 +119,7 @@ func (x *index[T]) change(c call.Call, next func(*search.Collection[T]) (*search
 	return err
 }
 
-func (x *index[T]) deleted() []int {
+func (x *index[T]) Deleted() []int {
 	now := x.rows.Load()
 	rows := make([]int, 0, now.Rows-now.Live)
 	for row := 0; len(rows) < cap(rows); row++ {
@@ -130,7 +130,7 @@ func (x *index[T]) deleted() []int {
 	return rows
 }
 
-func (x *index[T]) matrix(c call.Call) (*sparse.Compressed[T], error) {
+func (x *index[T]) Matrix(c call.Call) (*sparse.Compressed[T], error) {
 	now, err := x.now(c)
 	if err != nil {
 		return nil, err

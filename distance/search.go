@@ -24,7 +24,7 @@ type Neighbor[T tensor.Float] struct {
 func (x *Index[T]) Nearest(
 	ctx context.Context, queries *sparse.Compressed[T], k int, opts ...lacuna.Option,
 ) ([][]Neighbor[T], error) {
-	return x.rows.searchRows(newQuestion(ctx, "distance.Index.Nearest", opts).nearest(k), queries)
+	return x.rows.SearchRows(newQuestion(ctx, "distance.Index.Nearest", opts).nearest(k), queries)
 }
 
 // Within returns, for each row of queries, the rows of the index at a distance
@@ -33,19 +33,19 @@ func (x *Index[T]) Nearest(
 func (x *Index[T]) Within(
 	ctx context.Context, queries *sparse.Compressed[T], radius T, opts ...lacuna.Option,
 ) ([][]Neighbor[T], error) {
-	return x.rows.searchRows(newQuestion(ctx, "distance.Index.Within", opts).within(x.metric, float64(radius)), queries)
+	return x.rows.SearchRows(newQuestion(ctx, "distance.Index.Within", opts).within(x.metric, float64(radius)), queries)
 }
 
 // NearestSelf is [Index.Nearest] for the index's own rows. Each is left out of
 // its own list by its number, so its duplicates stay in, unless [IncludeSelf] is
 // given. A deleted row's list is empty.
 func (x *Index[T]) NearestSelf(ctx context.Context, k int, opts ...lacuna.Option) ([][]Neighbor[T], error) {
-	return x.rows.searchSelf(newQuestion(ctx, "distance.Index.NearestSelf", opts).nearest(k))
+	return x.rows.SearchSelf(newQuestion(ctx, "distance.Index.NearestSelf", opts).nearest(k))
 }
 
 // WithinSelf is [Index.Within] for the index's own rows; see [Index.NearestSelf].
 func (x *Index[T]) WithinSelf(ctx context.Context, radius T, opts ...lacuna.Option) ([][]Neighbor[T], error) {
-	return x.rows.searchSelf(newQuestion(ctx, "distance.Index.WithinSelf", opts).within(x.metric, float64(radius)))
+	return x.rows.SearchSelf(newQuestion(ctx, "distance.Index.WithinSelf", opts).within(x.metric, float64(radius)))
 }
 
 // NearestOne is [Index.Nearest] for one query, which has the given values in the
@@ -54,14 +54,14 @@ func (x *Index[T]) WithinSelf(ctx context.Context, radius T, opts ...lacuna.Opti
 func (x *Index[T]) NearestOne(
 	ctx context.Context, columns []int, values []T, k int, opts ...lacuna.Option,
 ) ([]Neighbor[T], error) {
-	return x.rows.searchOne(newQuestion(ctx, "distance.Index.NearestOne", opts).nearest(k), columns, values)
+	return x.rows.SearchOne(newQuestion(ctx, "distance.Index.NearestOne", opts).nearest(k), columns, values)
 }
 
 // WithinOne is [Index.Within] for one query; see [Index.NearestOne].
 func (x *Index[T]) WithinOne(
 	ctx context.Context, columns []int, values []T, radius T, opts ...lacuna.Option,
 ) ([]Neighbor[T], error) {
-	return x.rows.searchOne(newQuestion(ctx, "distance.Index.WithinOne", opts).within(x.metric, float64(radius)), columns, values)
+	return x.rows.SearchOne(newQuestion(ctx, "distance.Index.WithinOne", opts).within(x.metric, float64(radius)), columns, values)
 }
 
 // A question is what a search asks of each query.

@@ -145,7 +145,7 @@ func (b *batch[T]) account(found int) error {
 	return nil
 }
 
-func (x *index[T]) searchRows(q question, queries *sparse.Compressed[T]) ([][]Neighbor[T], error) {
+func (x *index[T]) SearchRows(q question, queries *sparse.Compressed[T]) ([][]Neighbor[T], error) {
 	r, err := x.begin(q)
 	if err != nil {
 		return nil, err
@@ -176,7 +176,7 @@ func (x *index[T]) searchRows(q question, queries *sparse.Compressed[T]) ([][]Ne
 	return b.lists, nil
 }
 
-func (x *index[T]) searchSelf(q question) ([][]Neighbor[T], error) {
+func (x *index[T]) SearchSelf(q question) ([][]Neighbor[T], error) {
 	r, err := x.begin(q)
 	if err != nil {
 		return nil, err
@@ -196,7 +196,7 @@ func (x *index[T]) searchSelf(q question) ([][]Neighbor[T], error) {
 	return b.lists, nil
 }
 
-func (x *index[T]) searchOne(q question, columns []int, values []T) ([]Neighbor[T], error) {
+func (x *index[T]) SearchOne(q question, columns []int, values []T) ([]Neighbor[T], error) {
 	r, err := x.begin(q)
 	if err != nil {
 		return nil, err

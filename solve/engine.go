@@ -10,17 +10,17 @@ import (
 
 // An engine does this package's work for one element type. Generic code is compiled
 // again by each package that reaches it, so the public functions reach it only
-// through this interface.
+// through this interface. The linter takes unexported methods of one for unused.
 type engine[T tensor.Float] interface {
-	iterate(c call.Call, method string, operator any, b *tensor.Dense[T], opts []lacuna.Option) (Result[T], error)
-	linear(c call.Call, a *sparse.Compressed[T], b *tensor.Dense[T], opts []lacuna.Option) (Result[T], error)
-	triangular(c call.Call, a *sparse.Compressed[T], b *tensor.Dense[T], opts []lacuna.Option) (*tensor.Dense[T], error)
-	jacobi(c call.Call, a *sparse.Compressed[T]) (*Preconditioner[T], error)
-	columnScaling(c call.Call, a *sparse.Compressed[T]) (*Preconditioner[T], error)
-	ilu0(c call.Call, a *sparse.Compressed[T]) (*Preconditioner[T], error)
-	truncatedSVD(c call.Call, a *sparse.Compressed[T], k int, opts []lacuna.Option) (*SVD[T], error)
-	fitPCA(c call.Call, a *sparse.Compressed[T], k int, opts []lacuna.Option) (*PCA[T], error)
-	transform(c call.Call, p *PCA[T], rows *sparse.Compressed[T]) (*tensor.Dense[T], error)
+	Iterate(c call.Call, method string, operator any, b *tensor.Dense[T], opts []lacuna.Option) (Result[T], error)
+	Linear(c call.Call, a *sparse.Compressed[T], b *tensor.Dense[T], opts []lacuna.Option) (Result[T], error)
+	Triangular(c call.Call, a *sparse.Compressed[T], b *tensor.Dense[T], opts []lacuna.Option) (*tensor.Dense[T], error)
+	Jacobi(c call.Call, a *sparse.Compressed[T]) (*Preconditioner[T], error)
+	ColumnScaling(c call.Call, a *sparse.Compressed[T]) (*Preconditioner[T], error)
+	ILU0(c call.Call, a *sparse.Compressed[T]) (*Preconditioner[T], error)
+	TruncatedSVD(c call.Call, a *sparse.Compressed[T], k int, opts []lacuna.Option) (*SVD[T], error)
+	FitPCA(c call.Call, a *sparse.Compressed[T], k int, opts []lacuna.Option) (*PCA[T], error)
+	Transform(c call.Call, p *PCA[T], rows *sparse.Compressed[T]) (*tensor.Dense[T], error)
 }
 
 type compiled[T tensor.Float] struct{}

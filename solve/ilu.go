@@ -21,10 +21,10 @@ const factorRows = 1024
 // The factors take the memory of the matrix, and are applied on one thread.
 // Those of a symmetric matrix are symmetric, but may not be positive definite.
 func ILU0[T tensor.Float](ctx context.Context, a *sparse.Compressed[T], opts ...lacuna.Option) (*Preconditioner[T], error) {
-	return engineOf[T]().ilu0(call.New(ctx, "solve.ILU0", opts), a)
+	return engineOf[T]().ILU0(call.New(ctx, "solve.ILU0", opts), a)
 }
 
-func (compiled[T]) ilu0(c call.Call, a *sparse.Compressed[T]) (*Preconditioner[T], error) {
+func (compiled[T]) ILU0(c call.Call, a *sparse.Compressed[T]) (*Preconditioner[T], error) {
 	if err := checkSquare(c, a.Shape()); err != nil {
 		return nil, err
 	}

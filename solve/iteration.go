@@ -75,8 +75,8 @@ type solver[T tensor.Float] struct {
 	subtract, normalize, correct pass
 }
 
-// iterate is the body of every public method.
-func (compiled[T]) iterate(c call.Call, method string, a any, b *tensor.Dense[T], opts []lacuna.Option) (Result[T], error) {
+// Iterate is the body of every public method.
+func (compiled[T]) Iterate(c call.Call, method string, a any, b *tensor.Dense[T], opts []lacuna.Option) (Result[T], error) {
 	how := methodNamed[T](method)
 	s := &solver[T]{sweeper: sweeper[T]{call: c}, monitor: monitorKey.Get(opts, nil)}
 	sides, answers, err := s.open(how, a, b, opts)

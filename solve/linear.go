@@ -52,10 +52,10 @@ func methodNamed[T tensor.Float](name string) method[T] {
 func Linear[T tensor.Float](
 	ctx context.Context, a *sparse.Compressed[T], b *tensor.Dense[T], opts ...lacuna.Option,
 ) (Result[T], error) {
-	return engineOf[T]().linear(call.New(ctx, "solve.Linear", opts), a, b, opts)
+	return engineOf[T]().Linear(call.New(ctx, "solve.Linear", opts), a, b, opts)
 }
 
-func (compiled[T]) linear(c call.Call, a *sparse.Compressed[T], b *tensor.Dense[T], opts []lacuna.Option) (Result[T], error) {
+func (compiled[T]) Linear(c call.Call, a *sparse.Compressed[T], b *tensor.Dense[T], opts []lacuna.Option) (Result[T], error) {
 	name := methodNameKey.Get(opts, "")
 	if err := checkName(c, "method", name, MethodNames()); err != nil {
 		return Result[T]{}, err
@@ -123,7 +123,7 @@ func solveBy[T tensor.Float](
 		}
 		opts = append(slices.Clip(opts), Precondition(m))
 	}
-	return compiled[T]{}.iterate(c, method, a, b, opts)
+	return compiled[T]{}.Iterate(c, method, a, b, opts)
 }
 
 // isSymmetric reports whether a square matrix differs from its transpose by no

@@ -36,10 +36,10 @@ type PCA[T tensor.Float] struct {
 //
 // The centring is implicit: a stays sparse, and the cost is that of [TruncatedSVD].
 func FitPCA[T tensor.Float](ctx context.Context, a *sparse.Compressed[T], k int, opts ...lacuna.Option) (*PCA[T], error) {
-	return engineOf[T]().fitPCA(call.New(ctx, "solve.FitPCA", opts), a, k, opts)
+	return engineOf[T]().FitPCA(call.New(ctx, "solve.FitPCA", opts), a, k, opts)
 }
 
-func (compiled[T]) fitPCA(c call.Call, a *sparse.Compressed[T], k int, opts []lacuna.Option) (*PCA[T], error) {
+func (compiled[T]) FitPCA(c call.Call, a *sparse.Compressed[T], k int, opts []lacuna.Option) (*PCA[T], error) {
 	goal, err := goalOf(c, a, k, true, opts)
 	if err != nil {
 		return nil, err
@@ -78,10 +78,10 @@ func (compiled[T]) fitPCA(c call.Call, a *sparse.Compressed[T], k int, opts []la
 // coordinates along the components, once they are centred and scaled as the fitted
 // rows were. It uses only Components, Mean and Scale, so those restore a model.
 func (p *PCA[T]) Transform(ctx context.Context, rows *sparse.Compressed[T], opts ...lacuna.Option) (*tensor.Dense[T], error) {
-	return engineOf[T]().transform(call.New(ctx, "solve.PCA.Transform", opts), p, rows)
+	return engineOf[T]().Transform(call.New(ctx, "solve.PCA.Transform", opts), p, rows)
 }
 
-func (compiled[T]) transform(c call.Call, p *PCA[T], rows *sparse.Compressed[T]) (*tensor.Dense[T], error) {
+func (compiled[T]) Transform(c call.Call, p *PCA[T], rows *sparse.Compressed[T]) (*tensor.Dense[T], error) {
 	if err := p.check(c, rows); err != nil {
 		return nil, err
 	}

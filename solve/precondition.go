@@ -32,10 +32,10 @@ func NewPreconditioner[T tensor.Float](n int, apply func(ctx context.Context, ds
 // matrix. It adds no pass over memory to an iteration. A zero on the diagonal is
 // a [*PivotError].
 func Jacobi[T tensor.Float](ctx context.Context, a *sparse.Compressed[T], opts ...lacuna.Option) (*Preconditioner[T], error) {
-	return engineOf[T]().jacobi(call.New(ctx, "solve.Jacobi", opts), a)
+	return engineOf[T]().Jacobi(call.New(ctx, "solve.Jacobi", opts), a)
 }
 
-func (compiled[T]) jacobi(c call.Call, a *sparse.Compressed[T]) (*Preconditioner[T], error) {
+func (compiled[T]) Jacobi(c call.Call, a *sparse.Compressed[T]) (*Preconditioner[T], error) {
 	if err := checkSquare(c, a.Shape()); err != nil {
 		return nil, err
 	}
@@ -68,10 +68,10 @@ func diagonalOf[T tensor.Float](c call.Call, a *sparse.Compressed[T]) ([]T, erro
 func ColumnScaling[T tensor.Float](
 	ctx context.Context, a *sparse.Compressed[T], opts ...lacuna.Option,
 ) (*Preconditioner[T], error) {
-	return engineOf[T]().columnScaling(call.New(ctx, "solve.ColumnScaling", opts), a)
+	return engineOf[T]().ColumnScaling(call.New(ctx, "solve.ColumnScaling", opts), a)
 }
 
-func (compiled[T]) columnScaling(c call.Call, a *sparse.Compressed[T]) (*Preconditioner[T], error) {
+func (compiled[T]) ColumnScaling(c call.Call, a *sparse.Compressed[T]) (*Preconditioner[T], error) {
 	if err := checkMatrix(c, a.Shape()); err != nil {
 		return nil, err
 	}

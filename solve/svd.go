@@ -31,10 +31,10 @@ type SVD[T tensor.Float] struct {
 func TruncatedSVD[T tensor.Float](
 	ctx context.Context, a *sparse.Compressed[T], k int, opts ...lacuna.Option,
 ) (*SVD[T], error) {
-	return engineOf[T]().truncatedSVD(call.New(ctx, "solve.TruncatedSVD", opts), a, k, opts)
+	return engineOf[T]().TruncatedSVD(call.New(ctx, "solve.TruncatedSVD", opts), a, k, opts)
 }
 
-func (compiled[T]) truncatedSVD(c call.Call, a *sparse.Compressed[T], k int, opts []lacuna.Option) (*SVD[T], error) {
+func (compiled[T]) TruncatedSVD(c call.Call, a *sparse.Compressed[T], k int, opts []lacuna.Option) (*SVD[T], error) {
 	goal, err := goalOf(c, a, k, false, opts)
 	if err != nil {
 		return nil, err
