@@ -99,8 +99,8 @@ func fails(t *testing.T, j job, words ...string) {
 			t.Errorf("got %v, want an error with %q", err, word)
 		}
 	}
-	if complete, err := cluster.Complete(t.Context(), j.output); complete || err != nil {
-		t.Errorf("Complete gives %v, %v after a failure", complete, err)
+	if complete, err := cluster.IsComplete(t.Context(), j.output); complete || err != nil {
+		t.Errorf("IsComplete gives %v, %v after a failure", complete, err)
 	}
 }
 

@@ -44,6 +44,8 @@ var (
 type Search struct {
 	K      int // how many for each query, at least 1
 	Metric distance.Metric
+
+	_ struct{}
 }
 
 // Nearest finds, for each row of queries, the nearest rows of data. Both are

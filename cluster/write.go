@@ -33,7 +33,7 @@ const (
 // A folder that has the marker is refused, with an error that matches
 // [fs.ErrExist]. In one that lacks it, what an earlier job left is replaced.
 func Write(ctx context.Context, s beam.Scope, folder string, blocks beam.PCollection) error {
-	complete, err := Complete(ctx, folder)
+	complete, err := IsComplete(ctx, folder)
 	if err != nil {
 		return err
 	}
@@ -46,9 +46,9 @@ func Write(ctx context.Context, s beam.Scope, folder string, blocks beam.PCollec
 	return nil
 }
 
-// Complete reports whether a folder has the marker that [Write] ends with. Until
-// it has, its tables do not count.
-func Complete(ctx context.Context, folder string) (bool, error) {
+// IsComplete reports whether a folder has the marker that [Write] ends with.
+// Until it has, its tables do not count.
+func IsComplete(ctx context.Context, folder string) (bool, error) {
 	// Beam lists files only by globs, and has no escape that all file systems share.
 	if folder == "" || strings.ContainsAny(folder, "*?[") {
 		return false, fmt.Errorf("cluster: %w: the output must be a folder without *, ? or [, not %q", lacuna.ErrInvalid, folder)

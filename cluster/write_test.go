@@ -24,8 +24,8 @@ func TestMarkerNeedsTheWholeSearch(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got, err := Complete(t.Context(), commit.Folder); got != c.want || err != nil {
-			t.Errorf("with %v, Complete gives %v, %v", c.parts, got, err)
+		if got, err := IsComplete(t.Context(), commit.Folder); got != c.want || err != nil {
+			t.Errorf("with %v, IsComplete gives %v, %v", c.parts, got, err)
 		}
 	}
 }

@@ -71,6 +71,8 @@ type Properties struct {
 	Major, Minor    int // the compute capability
 	Multiprocessors int
 	Memory          int // in bytes
+
+	_ struct{}
 }
 
 // Devices lists the GPUs that the driver shows, without opening them. It follows
@@ -95,7 +97,10 @@ func (s *system) devices() ([]Properties, error) {
 		if err != nil {
 			return nil, err
 		}
-		list[i] = Properties(p)
+		list[i] = Properties{
+			Ordinal: p.Ordinal, Name: p.Name, Major: p.Major, Minor: p.Minor,
+			Multiprocessors: p.Multiprocessors, Memory: p.Memory,
+		}
 	}
 	return list, nil
 }

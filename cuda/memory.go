@@ -19,6 +19,8 @@ type Memory struct {
 	InUse  int // by this program's tensors, plans and indexes
 	Cached int // freed, and kept for reuse
 	Free   int // left to the driver
+
+	_ struct{}
 }
 
 // Usage returns the present state of a GPU's memory.
@@ -29,7 +31,7 @@ func Usage(d device.Device) (Memory, error) {
 		return Memory{}, err
 	}
 	inUse, cached, free, err := opened.Usage()
-	return Memory{inUse, cached, free}, c.Wrap(err)
+	return Memory{InUse: inUse, Cached: cached, Free: free}, c.Wrap(err)
 }
 
 // Trim gives a GPU's cached memory back to the driver, for other libraries and

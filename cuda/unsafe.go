@@ -60,6 +60,8 @@ type Arrays struct {
 	Rows, Columns, NNZ        int
 	IndexBits                 int // of both pointers and indices: 32 or 64
 	Pointers, Indices, Values Address
+
+	_ struct{}
 }
 
 // UnsafeArrays returns where a CSR or CSC matrix on a GPU lies; for a batch, ask

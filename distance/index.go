@@ -15,6 +15,7 @@ import (
 // All its methods may be called from many goroutines at once. Searches never
 // wait, and each sees the rows as they were when it began.
 type Index[T tensor.Float] struct {
+	_      [0]func() // Indexes cannot be compared, so any field may be added.
 	metric Metric
 	device device.Device
 	rows   searchable[T]

@@ -20,7 +20,7 @@ const (
 	leastCapability = 7
 )
 
-// Properties describes a GPU. It converts to cuda.Properties.
+// Properties describes a GPU.
 type Properties struct {
 	Ordinal         int
 	Name            string

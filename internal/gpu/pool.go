@@ -42,6 +42,8 @@ type OutOfMemoryError struct {
 	Device    string // such as "cuda:0"
 	Requested int    // bytes
 	Free      int    // bytes that the driver had left
+
+	_ struct{}
 }
 
 func (e *OutOfMemoryError) Error() string {
@@ -92,7 +94,7 @@ func (d *Device) allocateBlock(block, exact int) (at backend.Address, size int, 
 		return at, block, nil
 	case driver.OutOfMemory:
 		free, err := d.freeBytes()
-		return 0, 0, cmp.Or[error](err, &OutOfMemoryError{d.Name(), exact, free})
+		return 0, 0, cmp.Or[error](err, &OutOfMemoryError{Device: d.Name(), Requested: exact, Free: free})
 	}
 	return 0, 0, d.check(result, "allocating")
 }

@@ -47,7 +47,7 @@ func (r *request) run(ctx context.Context) error {
 		return nil
 	}
 	// Beam reports no error for a job that was cancelled.
-	complete, err := cluster.Complete(ctx, r.output)
+	complete, err := cluster.IsComplete(ctx, r.output)
 	if err != nil {
 		return err
 	}
