@@ -24,14 +24,14 @@ type fileFlags struct {
 	indexBase, columns                              int
 	dtype, encoding, tensor, delimiter, decimalMark string
 	fields                                          []string
-	ids                                             bool
+	idsAsNames                                      bool
 }
 
 // flagOf gives the flag for each option of package format.
 var flagOf = map[string]string{
 	"As": "format", "IndexBase": "index-base", "Columns": "cols", "DType": "dtype", "Encoding": "encoding",
-	"Fields": "fields", "IDsAsNames": "ids", "TensorName": "tensor", "Delimiter": "delimiter", "DecimalMark": "decimal",
-	"Compression": "compression", "TextColumn": "column",
+	"Fields": "fields", "IDsAsNames": "ids-as-names", "TensorName": "tensor", "Delimiter": "delimiter",
+	"DecimalMark": "decimal", "Compression": "compression", "TextColumn": "column",
 }
 
 // suggestFlags has the library's messages suggest flags.
@@ -71,7 +71,7 @@ func (f *fileFlags) addInput(cmd *cobra.Command, types []tensor.DType) {
 	flags.StringVar(&f.encoding, "encoding", "", "the `ENCODING` of text, such as windows-1252")
 	flags.StringVar(&f.tensor, "tensor", "", "read the tensor `NAME` from a file that holds several")
 	flags.StringSliceVar(&f.fields, "fields", nil, "CSV: the header names of `ROW,COLUMN[,VALUE]`")
-	flags.BoolVar(&f.ids, "ids", false, "CSV: take ids for names, even whole numbers")
+	flags.BoolVar(&f.idsAsNames, "ids-as-names", false, "CSV: take ids for names, even whole numbers")
 	flags.StringVar(&f.delimiter, "delimiter", "", "CSV: the `CHARACTER` between cells")
 	flags.StringVar(&f.decimalMark, "decimal", "", "CSV: the `MARK` before a fraction, . or ,")
 	offer(cmd, "format", format.Formats()...)
@@ -157,7 +157,7 @@ func (f *fileFlags) reading() []lacuna.Option {
 	if i := slices.Index(namesOf(allTypes), f.dtype); i >= 0 {
 		opts = append(opts, format.DType(allTypes[i]))
 	}
-	if f.ids {
+	if f.idsAsNames {
 		opts = append(opts, format.IDsAsNames())
 	}
 	return opts

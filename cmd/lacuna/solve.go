@@ -44,7 +44,7 @@ By default the method is cg with jacobi for a symmetric positive definite A,
 gmres with ilu0 for any other square A, and lsqr for the rest. A note says which.
 If the method does not converge, nothing is written and the exit status is 1.`,
 		Example: `  lacuna solve stiffness.mtx load.npy -o displacement.npy
-  lacuna solve a.npz b.npy --method bicgstab --precondition ilu0 --tol 1e-10`,
+  lacuna solve a.npz b.npy --method bicgstab --preconditioner ilu0 --tol 1e-10`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			opts, err := f.options(cmd)
 			if err != nil {
@@ -69,14 +69,14 @@ If the method does not converge, nothing is written and the exit status is 1.`,
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&f.method, "method", "", "the `METHOD`: "+strings.Join(solve.MethodNames(), ", "))
-	flags.StringVar(&f.preconditioner, "precondition", "", "precondition by `NAME`: "+strings.Join(solve.PreconditionerNames(), ", "))
+	flags.StringVar(&f.preconditioner, "preconditioner", "", "precondition by `NAME`: "+strings.Join(solve.PreconditionerNames(), ", "))
 	flags.Float64Var(&f.tolerance, "tol", 0, "stop at the relative residual `TOL`\n(default 1e-8, or 1e-5 in float32)")
 	flags.IntVar(&f.iterations, "max-iterations", 0, "give up after `N` iterations\n(default 10 for each unknown, at least 1000)")
 	flags.IntVar(&f.restart, "restart", 0, "restart gmres every `N` iterations (default 30)")
 	flags.StringVar(&f.guess, "guess", "", "start from the X in `FILE`")
 	flags.StringVarP(&path, "output", "o", standard, "write to `FILE`: .npy, .tsv or .csv")
 	offer(cmd, "method", solve.MethodNames()...)
-	offer(cmd, "precondition", solve.PreconditionerNames()...)
+	offer(cmd, "preconditioner", solve.PreconditionerNames()...)
 	a.files.addOutput(cmd)
 	a.files.addInput(cmd, floatTypes)
 	return cmd
@@ -87,10 +87,10 @@ func (f *solveFlags) options(cmd *cobra.Command) ([]lacuna.Option, error) {
 	switch {
 	case given("method") && !slices.Contains(solve.MethodNames(), method):
 		return nil, usagef("--method is one of %s, not %q", strings.Join(solve.MethodNames(), ", "), f.method)
-	case given("precondition") && !slices.Contains(solve.PreconditionerNames(), preconditioner):
-		return nil, usagef("--precondition is one of %s, not %q", strings.Join(solve.PreconditionerNames(), ", "), f.preconditioner)
+	case given("preconditioner") && !slices.Contains(solve.PreconditionerNames(), preconditioner):
+		return nil, usagef("--preconditioner is one of %s, not %q", strings.Join(solve.PreconditionerNames(), ", "), f.preconditioner)
 	case method == "lsqr" && preconditioner == "ilu0":
-		return nil, usagef("--method lsqr takes --precondition none or jacobi, not ilu0")
+		return nil, usagef("--method lsqr takes --preconditioner none or jacobi, not ilu0")
 	case given("tol") && !(f.tolerance > 0 && f.tolerance < 1):
 		return nil, usagef("--tol must lie between 0 and 1, but is %v", f.tolerance)
 	case given("max-iterations") && f.iterations < 1:
@@ -229,7 +229,7 @@ func strategyOf[T tensor.Float](r solve.Result[T]) string {
 // withRemedies adds to the error of a solve what the user can try.
 func withRemedies[T tensor.Float](err error, r solve.Result[T]) error {
 	if _, ok := errors.AsType[*solve.PivotError](err); ok {
-		return fmt.Errorf("%w\nTry:\n  --precondition none", fault.Cause(err))
+		return fmt.Errorf("%w\nTry:\n  --preconditioner none", fault.Cause(err))
 	}
 	if !errors.Is(err, solve.ErrNotConverged) {
 		return err
@@ -245,9 +245,9 @@ func withRemedies[T tensor.Float](err error, r solve.Result[T]) error {
 	suggest(r.Method == "gmres" && slow, "a larger --restart")
 	suggest(r.Method == "gmres", "--method bicgstab")
 	suggest(r.Method == "cg" && !slow || r.Method == "bicgstab", "--method gmres")
-	suggest(r.Method == "lsqr" && r.Preconditioner == "none", "--precondition jacobi")
-	suggest(r.Method != "lsqr" && r.Preconditioner != "ilu0" && slow, "--precondition ilu0")
-	suggest(r.Preconditioner == "ilu0", "--precondition jacobi or none")
+	suggest(r.Method == "lsqr" && r.Preconditioner == "none", "--preconditioner jacobi")
+	suggest(r.Method != "lsqr" && r.Preconditioner != "ilu0" && slow, "--preconditioner ilu0")
+	suggest(r.Preconditioner == "ilu0", "--preconditioner jacobi or none")
 	suggest(tensor.DTypeOf[T]() == tensor.Float32, "--dtype float64")
 	suggest(slow || r.Method == "lsqr", "a larger --tol")
 	suggest(r.Method != "lsqr", "--method lsqr, if A may be singular")

@@ -35,14 +35,14 @@ func TestSolveChoosesAMethodAndSaysWhich(t *testing.T) {
 	}{
 		{"definite.mtx b.mtx", "cg with jacobi: iterations 2, relative residual", []float64{1, 2}},
 		{"definite.mtx row.mtx --method BiCGStab", "bicgstab with ilu0", []float64{1, 2}},
-		{"definite.mtx b.mtx --method gmres --precondition none --restart 5", "gmres with no preconditioner", []float64{1, 2}},
+		{"definite.mtx b.mtx --method gmres --preconditioner none --restart 5", "gmres with no preconditioner", []float64{1, 2}},
 		{"definite.mtx b.mtx --guess x.npy", "iterations 0", []float64{1, 2}},
 		{"definite.mtx b.mtx --tol 0.5", "iterations 1", nil},
 		{"definite.mtx zero.mtx", "iterations 0", []float64{0, 0}},
 		{"indefinite.mtx b.mtx", "gmres with ilu0", []float64{1.875, 1.375}},
 		{"exchange.mtx b.mtx", "gmres with no preconditioner", []float64{7, 6}},
 		{"tall.mtx b.mtx", "lsqr (least squares)", []float64{6.5}},
-		{"singular.mtx b.mtx --method lsqr --precondition jacobi", "with jacobi", []float64{3.25, 3.25}},
+		{"singular.mtx b.mtx --method lsqr --preconditioner jacobi", "with jacobi", []float64{3.25, 3.25}},
 	} {
 		sh.run("solve -o x.npy " + c.args).notes(c.note)
 		x, err := format.ReadDense[float64](t.Context(), "x.npy")
@@ -108,19 +108,19 @@ func TestSolveSaysWhatWentWrongAndWhatToTry(t *testing.T) {
 	sh := newShell(t, systemFiles())
 	sh.write("x.npy", "old")
 	for args, texts := range map[string][]string{
-		"indefinite.mtx b.mtx --method cg":         {"not positive definite", "Try:", "--method gmres"},
-		"definite.mtx b.mtx --max-iterations 1":    {"cg with jacobi", "after 1 iteration", "a larger --max-iterations"},
-		"singular.mtx b.mtx":                       {"relative residual is 0.0767", "--method lsqr"},
-		"exchange.mtx b.mtx --precondition jacobi": {"pivot in row 0", "--precondition none"},
-		"definite.mtx long.mtx":                    {"[2 2]", "[3 1]"},
-		"definite.mtx nan.mtx":                     {"NaN at row 1"},
-		"tall.mtx b.mtx --method cg":               {"square", "lsqr"},
+		"indefinite.mtx b.mtx --method cg":           {"not positive definite", "Try:", "--method gmres"},
+		"definite.mtx b.mtx --max-iterations 1":      {"cg with jacobi", "after 1 iteration", "a larger --max-iterations"},
+		"singular.mtx b.mtx":                         {"relative residual is 0.0767", "--method lsqr"},
+		"exchange.mtx b.mtx --preconditioner jacobi": {"pivot in row 0", "--preconditioner none"},
+		"definite.mtx long.mtx":                      {"[2 2]", "[3 1]"},
+		"definite.mtx nan.mtx":                       {"NaN at row 1"},
+		"tall.mtx b.mtx --method cg":                 {"square", "lsqr"},
 	} {
 		sh.run("solve -o x.npy "+args).fails(badData, texts...)
 	}
 	for _, flags := range []string{
-		"--method lu", "--precondition amg", "--tol 0", "--tol nan", "--max-iterations 0", "--restart 0",
-		"--method cg --restart 9", "--method lsqr --precondition ilu0",
+		"--method lu", "--preconditioner amg", "--tol 0", "--tol nan", "--max-iterations 0", "--restart 0",
+		"--method cg --restart 9", "--method lsqr --preconditioner ilu0",
 	} {
 		sh.run("solve -o x.npy definite.mtx b.mtx "+flags).fails(badUsage, "lacuna solve --help")
 	}
