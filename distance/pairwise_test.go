@@ -43,7 +43,7 @@ func TestPairwiseFormsAgree(t *testing.T) {
 }
 
 func TestNoRows(t *testing.T) {
-	ctx, none, some := t.Context(), must(sparse.Empty[float32](sparse.CSR, []int{0, 9})), zipf[float32](4, 9, 1)
+	ctx, none, some := t.Context(), must(sparse.Zeros[float32](sparse.CSR, []int{0, 9})), zipf[float32](4, 9, 1)
 	if shape := must(distance.Pairwise(ctx, none, some, distance.Cosine)).Shape(); !slices.Equal(shape, []int{0, 4}) {
 		t.Errorf("the shape is %v", shape)
 	}
@@ -66,11 +66,11 @@ func TestBadInput(t *testing.T) {
 	cancel()
 	good, negative := matrix[float64](t, []float64{1, 2}, []float64{0, 3}), matrix[float64](t, []float64{1, -2})
 	nan, inf := matrix[float64](t, []float64{1, 0}, []float64{0, math.NaN()}), matrix[float64](t, []float64{math.Inf(1), 0})
-	wide, narrow := matrix[float64](t, make([]float64, 17)), must(sparse.Empty[float64](sparse.CSR, []int{2, 0}))
+	wide, narrow := matrix[float64](t, make([]float64, 17)), must(sparse.Zeros[float64](sparse.CSR, []int{2, 0}))
 	batch, freed := must(sparse.NewBatch([]*sparse.Compressed[float64]{good, good})), must(good.Clone())
 	freed.Free()
 	full := matrix[float64](t, []float64{1, 2}, []float64{3, 4})
-	tall := must(sparse.Empty[float64](sparse.CSR, []int{1 << 22, 2}))
+	tall := must(sparse.Zeros[float64](sparse.CSR, []int{1 << 22, 2}))
 	index, many := must(distance.NewIndex(ctx, good, distance.Cosine)), must(distance.NewIndex(ctx, tall, distance.Dot))
 	stop := errors.New("enough")
 	for _, c := range []struct {

@@ -243,7 +243,7 @@ func TestNPZKeepsEveryCOO(t *testing.T) {
 
 func TestNPZKeepsNamesAndLabels(t *testing.T) {
 	want := &format.File{
-		Tensor:   sparsetest.Must(sparse.Empty[int32](sparse.CSR, []int{3, 0}))(t),
+		Tensor:   sparsetest.Must(sparse.Zeros[int32](sparse.CSR, []int{3, 0}))(t),
 		RowNames: []string{"Zürich\n", "", "\xff\x00"}, ColumnNames: []string{},
 		Labels: [][]float64{{1, 0.1}, {}, {-1}}, QueryIDs: []int64{1<<53 + 1, 0, -1},
 	}

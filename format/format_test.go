@@ -41,7 +41,7 @@ func TestCompressedFiles(t *testing.T) {
 
 func TestBinaryFileMayStartLikeGzip(t *testing.T) {
 	const rows = 0x8b1f
-	f := throughStream(t, "a.csr", &format.File{Tensor: sparsetest.Must(sparse.Empty[float32](sparse.CSR, []int{rows, 1}))(t)})
+	f := throughStream(t, "a.csr", &format.File{Tensor: sparsetest.Must(sparse.Zeros[float32](sparse.CSR, []int{rows, 1}))(t)})
 	if shape := f.Tensor.Shape(); shape[0] != rows {
 		t.Errorf("got the shape %v", shape)
 	}

@@ -13,11 +13,11 @@ import (
 	"github.com/lacuna-sparse/lacuna/tensor"
 )
 
-// Dense returns gonum's view of a tensor of rank 2, whose rows must have adjacent
+// ToDense returns gonum's view of a tensor of rank 2, whose rows must have adjacent
 // elements: of a transposed view, take [tensor.Dense.Contiguous] first. A tensor
 // with no elements gives gonum's empty matrix, which is 0 × 0.
-func Dense(d *tensor.Dense[float64]) (*mat.Dense, error) {
-	c, m := call.Plain("gonumview.Dense", nil), new(mat.Dense)
+func ToDense(d *tensor.Dense[float64]) (*mat.Dense, error) {
+	c, m := call.Plain("gonumview.ToDense", nil), new(mat.Dense)
 	data, err := storage(c, d, 2)
 	if err != nil {
 		return nil, err
@@ -34,9 +34,9 @@ func Dense(d *tensor.Dense[float64]) (*mat.Dense, error) {
 	return m, nil
 }
 
-// VecDense returns gonum's view of a tensor of rank 1, with any stride.
-func VecDense(d *tensor.Dense[float64]) (*mat.VecDense, error) {
-	data, err := storage(call.Plain("gonumview.VecDense", nil), d, 1)
+// ToVecDense returns gonum's view of a tensor of rank 1, with any stride.
+func ToVecDense(d *tensor.Dense[float64]) (*mat.VecDense, error) {
+	data, err := storage(call.Plain("gonumview.ToVecDense", nil), d, 1)
 	if err != nil {
 		return nil, err
 	}

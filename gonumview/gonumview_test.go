@@ -94,8 +94,8 @@ func TestDenseViewsShareStorage(t *testing.T) {
 	whole := mat.NewDense(3, 4, []float64{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11})
 	part := gonumview.FromDense(whole.Slice(1, 3, 1, 3).(*mat.Dense))
 	column := gonumview.FromVecDense(whole.ColView(2).(*mat.VecDense))
-	sparsetest.Must(gonumview.Dense(part))(t).Set(1, 1, -1)
-	sparsetest.Must(gonumview.VecDense(column))(t).SetVec(1, -2)
+	sparsetest.Must(gonumview.ToDense(part))(t).Set(1, 1, -1)
+	sparsetest.Must(gonumview.ToVecDense(column))(t).SetVec(1, -2)
 	if got := sparsetest.Elements(part); !slices.Equal(got, []float64{5, -2, 9, -1}) {
 		t.Errorf("the part is %v", got)
 	}
@@ -103,16 +103,16 @@ func TestDenseViewsShareStorage(t *testing.T) {
 		t.Errorf("the column is %v", got)
 	}
 	upright := sparsetest.Must(gonumview.FromDense(whole).Slice(0, 1, 1))(t).T()
-	if got := sparsetest.Must(gonumview.Dense(upright))(t); !mat.Equal(got, whole.RowView(1)) {
+	if got := sparsetest.Must(gonumview.ToDense(upright))(t); !mat.Equal(got, whole.RowView(1)) {
 		t.Errorf("a transposed row is\n%v", mat.Formatted(got))
 	}
 }
 
 func TestEmptyDataStaysEmpty(t *testing.T) {
-	if m := sparsetest.Must(gonumview.Dense(sparsetest.Must(tensor.Zeros[float64]([]int{0, 3}))(t)))(t); !m.IsEmpty() {
+	if m := sparsetest.Must(gonumview.ToDense(sparsetest.Must(tensor.Zeros[float64]([]int{0, 3}))(t)))(t); !m.IsEmpty() {
 		t.Error("the matrix is not empty")
 	}
-	if v := sparsetest.Must(gonumview.VecDense(gonumview.FromVecDense(new(mat.VecDense))))(t); !v.IsEmpty() {
+	if v := sparsetest.Must(gonumview.ToVecDense(gonumview.FromVecDense(new(mat.VecDense))))(t); !v.IsEmpty() {
 		t.Error("the vector is not empty")
 	}
 	if shape := gonumview.FromDense(new(mat.Dense)).Shape(); !slices.Equal(shape, []int{0, 0}) {
@@ -122,15 +122,15 @@ func TestEmptyDataStaysEmpty(t *testing.T) {
 
 func TestBadTensorsAreErrors(t *testing.T) {
 	d := sparsetest.Must(tensor.Zeros[float64]([]int{2, 3}))(t)
-	_, err := gonumview.Dense(d.T())
+	_, err := gonumview.ToDense(d.T())
 	sparsetest.CheckError(t, err, lacuna.ErrUnsupported, "Contiguous")
-	_, err = gonumview.VecDense(d)
+	_, err = gonumview.ToVecDense(d)
 	sparsetest.CheckError(t, err, lacuna.ErrShape, "[2 3]")
 	d.Free()
-	_, err = gonumview.Dense(d)
+	_, err = gonumview.ToDense(d)
 	sparsetest.CheckError(t, err, lacuna.ErrFreed)
 
-	_, err = gonumview.NewMatrix(sparsetest.Must(sparse.Empty[float64](sparse.CSR, []int{2, 3, 4}))(t))
+	_, err = gonumview.NewMatrix(sparsetest.Must(sparse.Zeros[float64](sparse.CSR, []int{2, 3, 4}))(t))
 	sparsetest.CheckError(t, err, lacuna.ErrShape, "[2 3 4]")
 	m := sparsetest.Must(sparse.Identity[float64](2))(t)
 	m.Free()

@@ -14,7 +14,10 @@ import (
 // Matrix is a sparse matrix as a [mat.Matrix], with its values converted to
 // float64 as they are read. Like gonum's own types, it panics for an index that
 // is out of range. Its iterators skip stored zeros.
-type Matrix[T tensor.Real] struct{ m *sparse.Compressed[T] }
+type Matrix[T tensor.Real] struct {
+	_ [0]func() // Not comparable, so that it can gain any field.
+	m *sparse.Compressed[T]
+}
 
 var _ interface {
 	mat.Matrix
@@ -33,7 +36,7 @@ func NewMatrix[T tensor.Real](m *sparse.Compressed[T]) (*Matrix[T], error) {
 	if _, err := m.UnsafeValues(); err != nil {
 		return nil, c.Wrap(err)
 	}
-	return &Matrix[T]{m}, nil
+	return &Matrix[T]{m: m}, nil
 }
 
 // Dims returns the numbers of rows and columns.
@@ -43,7 +46,7 @@ func (v *Matrix[T]) Dims() (rows, columns int) { return v.m.Dims() }
 func (v *Matrix[T]) At(row, column int) float64 { return float64(v.m.At(row, column)) }
 
 // T returns the transpose, which is another *Matrix on the same storage.
-func (v *Matrix[T]) T() mat.Matrix { return &Matrix[T]{v.m.T()} }
+func (v *Matrix[T]) T() mat.Matrix { return &Matrix[T]{m: v.m.T()} }
 
 // DoNonZero calls do for each element that is not zero, in the order of storage.
 func (v *Matrix[T]) DoNonZero(do func(row, column int, value float64)) {

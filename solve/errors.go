@@ -25,6 +25,8 @@ var (
 // A ConvergenceError says why a method stopped short of its tolerance. It is
 // returned together with the best result that was found.
 type ConvergenceError struct {
+	_ [0]func() // Neither comparable nor built without keys, so that it can gain any field.
+
 	Iterations int     // how many were done
 	Residual   float64 // of the result, in the measure of Tolerance
 	Tolerance  float64
@@ -42,6 +44,8 @@ func (e *ConvergenceError) Unwrap() []error { return []error{ErrNotConverged, e.
 
 // A PivotError reports a pivot that is zero, or too small to divide by.
 type PivotError struct {
+	_ [0]func() // Neither comparable nor built without keys, so that it can gain any field.
+
 	Row int // counted from 0
 }
 

@@ -87,7 +87,7 @@ func (m compressedRows[T, I]) factor(c call.Call) ([]T, error) {
 		start, end := m.pointers[row], m.pointers[row+1]
 		pivot, stored := m.diagonalAt(row)
 		if !stored {
-			return nil, c.Wrap(&PivotError{row})
+			return nil, c.Wrap(&PivotError{Row: row})
 		}
 		for k := start; k < end; k++ {
 			places[m.indices[k]] = k + 1
@@ -104,7 +104,7 @@ func (m compressedRows[T, I]) factor(c call.Call) ([]T, error) {
 		}
 		d := m.values[pivot]
 		if pivots[row], inverses[row] = pivot, 1/d; max(d, -d) <= max(noise, -noise) || isNumber(d) && !isNumber(1/d) {
-			return nil, c.Wrap(&PivotError{row})
+			return nil, c.Wrap(&PivotError{Row: row})
 		}
 		for k := pivot + 1; k < end; k++ {
 			m.values[k] /= d

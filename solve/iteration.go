@@ -22,6 +22,8 @@ const (
 // A Result is the outcome of an iterative solve. Where b has several columns,
 // Iterations and Residual are the largest among them.
 type Result[T tensor.Float] struct {
+	_ [0]func() // Neither comparable nor built without keys, so that it can gain any field.
+
 	X          *tensor.Dense[T]
 	Iterations int
 	Residual   float64 // ‖b − A·X‖ / ‖b‖, computed from X; 0 for a zero b
@@ -99,7 +101,7 @@ func (compiled[T]) Iterate(c call.Call, method string, a any, b *tensor.Dense[T]
 			if sides.count > 1 {
 				cause = fmt.Errorf("column %d of b: %w", i, cause)
 			}
-			failure = &ConvergenceError{s.iterations, residual, s.tolerance, cause}
+			failure = &ConvergenceError{Iterations: s.iterations, Residual: residual, Tolerance: s.tolerance, cause: cause}
 		}
 	}
 	if result.X, err = answers.dense(c); err != nil {

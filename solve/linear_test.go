@@ -237,7 +237,7 @@ func TestColumnsGuessesAndZeros(t *testing.T) {
 		if again.Iterations != 0 || again.Residual != got.Residual || !slices.Equal(again.X.Data(), got.X.Data()) {
 			t.Errorf("%s, from its own answer: %+v", name, again)
 		}
-		empty := sparsetest.Must(sparse.Empty[float64](sparse.CSR, []int{0, 0}))(t)
+		empty := sparsetest.Must(sparse.Zeros[float64](sparse.CSR, []int{0, 0}))(t)
 		if got := sparsetest.Must(method(ctx, empty, vectorWith(t)))(t); got.X.Len() != 0 || got.Residual != 0 {
 			t.Errorf("%s, with no unknowns: %+v", name, got)
 		}

@@ -25,6 +25,8 @@ type Operator[T tensor.Float] interface {
 // time on the caller's goroutine. Each must write all of dst, leave x as it is and
 // keep neither. An error ends the solve and is returned from it.
 type Func[T tensor.Float] struct {
+	_ struct{} // Not built without keys, so that it can gain fields.
+
 	Rows, Columns int
 	// Multiply sets dst to A·x.
 	Multiply func(ctx context.Context, dst, x []T) error

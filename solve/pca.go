@@ -21,6 +21,8 @@ func UnitVariance() lacuna.Option { return unitVarianceKey.Set(true) }
 // PCA is the principal components of some rows: the directions in which they
 // vary most. Every variance is that of a sample, with the divisor rows − 1.
 type PCA[T tensor.Float] struct {
+	_ struct{} // Not built without keys, so that it can gain fields.
+
 	Components *tensor.Dense[T] // (k, columns), with orthonormal rows
 	Variances  []float64        // along each component, largest first
 	Shares     []float64        // each variance over the total of all columns

@@ -45,7 +45,7 @@ func (compiled[T]) Jacobi(c call.Call, a *sparse.Compressed[T]) (*Preconditioner
 	}
 	for row, d := range diagonal {
 		if diagonal[row] = 1 / d; !isNumber(diagonal[row]) {
-			return nil, c.Wrap(&PivotError{row})
+			return nil, c.Wrap(&PivotError{Row: row})
 		}
 	}
 	return &Preconditioner[T]{name: jacobiName, size: len(diagonal), diagonal: diagonal}, nil

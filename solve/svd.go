@@ -15,6 +15,8 @@ import (
 // SVD is the leading part of a singular value decomposition: U·diag(Values)·VT is
 // the matrix of rank k that is nearest to the original.
 type SVD[T tensor.Float] struct {
+	_ struct{} // Not built without keys, so that it can gain fields.
+
 	U      *tensor.Dense[T] // (rows, k), with orthonormal columns
 	Values []float64        // largest first
 	VT     *tensor.Dense[T] // (k, columns), with orthonormal rows

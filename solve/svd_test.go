@@ -250,7 +250,7 @@ func TestDecompositionsRefuseBadInput(t *testing.T) {
 		return sparsetest.Must(sparse.NewCSR(3, 4, []int{0, 1, 1, 2}, []int{0, 3}, []float64{1, x}))(t)
 	}
 	empty := func(shape ...int) *sparse.Compressed[float64] {
-		return sparsetest.Must(sparse.Empty[float64](sparse.CSR, shape))(t)
+		return sparsetest.Must(sparse.Zeros[float64](sparse.CSR, shape))(t)
 	}
 	for _, bad := range []struct {
 		a    *sparse.Compressed[float64]

@@ -190,7 +190,7 @@ func (m compressedRows[T, I]) triangle(c call.Call, upper, unit bool) (*triangle
 		}
 		if !unit {
 			if !stored || m.values[k] == 0 {
-				return nil, c.Wrap(&PivotError{row})
+				return nil, c.Wrap(&PivotError{Row: row})
 			}
 			t.diagonal[row] = m.values[k]
 		}

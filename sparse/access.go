@@ -141,7 +141,7 @@ func (s *structure) memberAt(index []int) (member structure, firstValue int, err
 func NewBatch[T tensor.Element](members []*Compressed[T], opts ...lacuna.Option) (*Compressed[T], error) {
 	c := call.Plain("sparse.NewBatch", opts)
 	if len(members) == 0 {
-		return nil, c.Errorf(fault.Shape, "there are no members to take a shape from: Empty makes a batch of none")
+		return nil, c.Errorf(fault.Shape, "there are no members to take a shape from: Zeros makes a batch of none")
 	}
 	parts, buffers := make([]*erased, len(members)), make([]*backend.Buffer, len(members))
 	for i, m := range members {

@@ -49,7 +49,7 @@ func checkAccessors[T tensor.Element](t *testing.T, s st.Sample[T]) {
 	st.Check(t, clone, s.Reference)
 	clear(st.Must(clone.UnsafeValues())(t))
 
-	empty := st.Must(sparse.Empty[T](s.Layout, s.Dims, s.Options()...))(t)
+	empty := st.Must(sparse.Zeros[T](s.Layout, s.Dims, s.Options()...))(t)
 	st.Check(t, empty, s.Remap(s.Dims, func([]int) []int { return []int{-1} }))
 	if !st.Must(sparse.Equal(t.Context(), empty, clone))(t) {
 		t.Fatal("stored zeros differ from absent entries")
@@ -233,7 +233,7 @@ func TestCompressedRejectsBadRequests(t *testing.T) {
 	st.CheckError(t, err, lacuna.ErrShape, "3 × 3", "4 × 6")
 	_, err = m.ToDense(t.Context(), lacuna.MemoryLimit(100))
 	st.CheckError(t, err, lacuna.ErrTooLarge, "too large")
-	_, err = sparse.Empty[float32](sparse.CSR, []int{math.MaxInt, 1})
+	_, err = sparse.Zeros[float32](sparse.CSR, []int{math.MaxInt, 1})
 	st.CheckError(t, err, lacuna.ErrTooLarge, "too large")
 	_, err = sparse.AllClose(t.Context(), m, m, math.NaN(), 0)
 	st.CheckError(t, err, lacuna.ErrInvalid, "NaN")

@@ -39,18 +39,18 @@ func foldDense[T tensor.Element](
 	})
 }
 
-// TensorDot multiplies a COO tensor by a dense matrix along one of its axes, whose
+// TensorDotCOO multiplies a COO tensor by a dense matrix along one of its axes, whose
 // length must be the matrix's number of rows. The result lacks that axis, and
 // has the matrix's columns as a new last, dense axis:
 //
-//	result[i, k, r] = Σ over j of a[i, j, k] × b[j, r]    (for axis 1)
+//	result[i, k, r] = Σ over j of m[i, j, k] × d[j, r]    (for axis 1)
 //
 // It is coalesced, with one entry for each line along the axis that holds any.
 // Time is linear in the stored values times the matrix's columns.
-func TensorDot[T tensor.Element](
-	ctx context.Context, a *COO[T], axis int, b *tensor.Dense[T], opts ...lacuna.Option,
+func TensorDotCOO[T tensor.Element](
+	ctx context.Context, m *COO[T], d *tensor.Dense[T], axis int, opts ...lacuna.Option,
 ) (*COO[T], error) {
-	return restoreCOO[T](tensorDot[T](call.New(ctx, "sparse.TensorDot", opts), &a.raw, axis, denseArray(b)))
+	return restoreCOO[T](tensorDot[T](call.New(ctx, "sparse.TensorDotCOO", opts), &m.raw, axis, denseArray(d)))
 }
 
 func tensorDot[T tensor.Element](c call.Call, a *erasedCOO, axis int, matrix *backend.Array) (*erasedCOO, error) {

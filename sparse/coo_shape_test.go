@@ -178,7 +178,7 @@ func testCOOAlongAxis[T tensor.Element](t *testing.T, random *rand.Rand, m *spar
 		for column := range b.Shape()[1] {
 			put(append(with(index), column), v*b.At(index[axis], column))
 		}
-	}).check(t, "TensorDot", sparsetest.Must(sparse.TensorDot(ctx, m, axis, b))(t), true)
+	}).check(t, "TensorDotCOO", sparsetest.Must(sparse.TensorDotCOO(ctx, m, b, axis))(t), true)
 }
 
 // With this many entries, each pass is cut into several tasks.

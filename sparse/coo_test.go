@@ -79,7 +79,7 @@ func TestCOORefusesBadInput(t *testing.T) {
 		{errorOnly(sparse.SumCOO(ctx, m, []int{3})), lacuna.ErrInvalid, "no axis 3"},
 		{errorOnly(sparse.ConcatCOO[int32](ctx, nil, 0)), lacuna.ErrInvalid, "no tensors"},
 		{errorOnly(sparse.ConcatCOO(ctx, []*sparse.COO[float32]{m, vector}, 0)), lacuna.ErrShape, "shape [4]"},
-		{errorOnly(sparse.TensorDot(ctx, m, 1, matrix)), lacuna.ErrShape, "[2 3 2] needs a matrix of 3 rows, not shape [4 0]"},
+		{errorOnly(sparse.TensorDotCOO(ctx, m, matrix, 1)), lacuna.ErrShape, "[2 3 2] needs a matrix of 3 rows, not shape [4 0]"},
 		{errorOnly(vector.ToCompressed(ctx, sparse.CSR)), lacuna.ErrShape, "sparse.COO.ToCompressed: shape [4]"},
 		{errorOnly(m.ToCompressed(ctx, sparse.BSR, sparse.BlockSize(2, 2))), lacuna.ErrShape, "does not divide"},
 		{errorOnly(m.ToCompressed(ctx, sparse.CSR, sparse.IndexBits(8))), lacuna.ErrInvalid, "not 8"},
@@ -136,7 +136,7 @@ func TestCOOGivesEveryBufferBack(t *testing.T) {
 	ctx, allocator := t.Context(), backendtest.NewAllocator(t)
 	source := sparsetest.Must(sparse.UnsafeCOO([]int{2, 2}, []int32{1, 1, 0, 1, 1, 1, 1, 1}, []float64{1, 2, 3, 4}))(t)
 	m := sparsetest.Must(source.ToDevice(device.CPUWith(allocator)))(t)
-	rows := sparsetest.Must(sparse.TensorDot(ctx, m, 1, sparsetest.Must(source.ToDense(ctx))(t)))(t)
+	rows := sparsetest.Must(sparse.TensorDotCOO(ctx, m, sparsetest.Must(source.ToDense(ctx))(t), 1))(t)
 	results := []interface{ Free() }{
 		m, rows,
 		sparsetest.Must(m.ToCompressed(ctx, sparse.CSR))(t),

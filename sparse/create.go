@@ -134,10 +134,10 @@ func WithValues[U, T tensor.Element](m *Compressed[T], values []U, opts ...lacun
 	return restoreType[U](importValues(c, m.raw.values.Buffer.Device(), adoptValues(m.raw.structure, values).erase()))
 }
 
-// Empty returns a tensor with no entries, in time and memory linear in its
+// Zeros returns a tensor with no entries, in time and memory linear in its
 // compressed axis. It takes the options of [New].
-func Empty[T tensor.Element](layout Layout, shape []int, opts ...lacuna.Option) (*Compressed[T], error) {
-	c := call.Plain("sparse.Empty", opts)
+func Zeros[T tensor.Element](layout Layout, shape []int, opts ...lacuna.Option) (*Compressed[T], error) {
+	c := call.Plain("sparse.Zeros", opts)
 	s, err := outlineFromOptions(c, layout, shape, opts)
 	if err != nil {
 		return nil, err

@@ -61,7 +61,7 @@ func ExampleSumCOO() {
 	// [2000000000] 5
 }
 
-func ExampleTensorDot() {
+func ExampleTensorDotCOO() {
 	a, err := sparse.UnsafeCOO([]int{9, 2, 9}, []int32{4, 0, 7, 4, 1, 7}, []float32{1, 10})
 	if err != nil {
 		log.Fatal(err)
@@ -70,7 +70,7 @@ func ExampleTensorDot() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	product, err := sparse.TensorDot(context.Background(), a, 1, b)
+	product, err := sparse.TensorDotCOO(context.Background(), a, b, 1)
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -25,6 +25,7 @@ import (
 //
 // A plan is on the device of its matrix. One on a GPU needs [Plan.Free].
 type Plan[T tensor.Element] struct {
+	_   [0]func() // Not comparable, so that it can gain any field.
 	raw *erasedPlan
 }
 
@@ -51,7 +52,7 @@ func NewPlan[T tensor.Element](ctx context.Context, a *Compressed[T], opts ...la
 		return nil, err
 	}
 	raw.conjugate = conjugatedKey.Get(opts, false)
-	return &Plan[T]{raw}, nil
+	return &Plan[T]{raw: raw}, nil
 }
 
 func newPlan(c call.Call, a *erased) (*erasedPlan, error) {

@@ -214,7 +214,7 @@ func TestSpGEMMOfHashedRowsWithTheirTranspose(t *testing.T) {
 	gram := sparsetest.Must(sparse.SpGEMM(t.Context(), a, a.T(), lacuna.MemoryLimit(1<<16)))(t)
 	sparsetest.Check(t, gram, sparsetest.Reference[float64]{Dims: []int{3, 3}, Dense: []float64{5, 6, 0, 6, 9, 0, 0, 0, 16}})
 
-	blank := sparsetest.Must(sparse.Empty[float64](sparse.CSR, []int{3, far + 1}))(t)
+	blank := sparsetest.Must(sparse.Zeros[float64](sparse.CSR, []int{3, far + 1}))(t)
 	sparsetest.Check(t, sparsetest.Must(sparse.SpGEMM(t.Context(), blank, blank.T()))(t),
 		sparsetest.Reference[float64]{Dims: []int{3, 3}, Dense: make([]float64, 9), Stored: make([]bool, 9)})
 	if wide := sparsetest.Must(sparse.SpGEMM(t.Context(), gram, blank))(t); wide.NNZ() != 0 || wide.Shape()[1] != far+1 {

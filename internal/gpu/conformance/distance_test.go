@@ -214,7 +214,7 @@ func TestDistancesWithoutRowsOrEntries(t *testing.T) {
 		zeros.checkNearest(t, 1)
 		zeros.checkOverlapping(t, 5)
 
-		none := gputest.To(t, d, sparsetest.Must(sparse.Empty[float32](sparse.CSR, []int{0, 2}))(t))
+		none := gputest.To(t, d, sparsetest.Must(sparse.Zeros[float32](sparse.CSR, []int{0, 2}))(t))
 		if shape := gputest.Own(distance.Pairwise(ctx, zeros.queries, none, m))(t).Shape(); !slices.Equal(shape, []int{2, 0}) {
 			t.Errorf("the shape is %v", shape)
 		}
