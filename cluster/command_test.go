@@ -46,6 +46,9 @@ func TestCommandErrors(t *testing.T) {
 	}{
 		{knn(j.data), 1, "lacuna-cluster: format.Decode: " + damaged},
 		{knn(j.data + "x"), 1, "no file matches"},
+		{knn(filepath.Dir(damaged)), 1, "a shard is one file"},
+		{knn(j.data, "--queries", ""), 2, "--queries is empty"},
+		{knn(j.data, "--output", "-"), 2, "standard output"},
 		{knn(damaged, damaged), 2, "in quotes"},
 		{knn(j.data, "--k", "0"), 2, "at least 1"},
 		{knn(j.data, "--metric", "nearness"), 2, "nearness"},

@@ -206,6 +206,16 @@ func TestBadArgumentsFailAtOnce(t *testing.T) {
 	}
 }
 
+func TestOutputThatCannotBeWrittenFailsAtOnce(t *testing.T) {
+	j := smallJob(t)
+	j.output = shardPath(j.data, 0)
+	intercept(t, func(_, path string) error {
+		t.Errorf("the job went on to %s", path)
+		return nil
+	})
+	fails(t, j, j.output)
+}
+
 func TestEarlierOutput(t *testing.T) {
 	j := smallJob(t)
 	stale, foreign := filepath.Join(j.output, "neighbors-00007.tsv"), filepath.Join(j.output, "neighbors-2024.tsv")

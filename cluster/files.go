@@ -26,20 +26,39 @@ func list(ctx context.Context, glob string) ([]string, error) {
 // replace writes a file under a name of its own and then renames it, so that
 // neither a failed attempt nor two at once leave a part of it.
 func replace(ctx context.Context, folder, name string, write func(io.Writer) error) error {
+	draft, err := writeDraft(ctx, folder, write)
+	if err != nil {
+		return err
+	}
 	fs, err := filesystem.New(ctx, folder)
 	if err != nil {
 		return err
 	}
 	defer fs.Close()
-	draft := join(folder, draftPrefix+rand.Text())
-	w, err := fs.OpenWrite(ctx, draft)
+	return filesystem.Rename(ctx, fs, draft, join(folder, name))
+}
+
+func writeDraft(ctx context.Context, folder string, write func(io.Writer) error) (path string, err error) {
+	fs, err := filesystem.New(ctx, folder)
+	if err != nil {
+		return "", err
+	}
+	defer fs.Close()
+	path = join(folder, draftPrefix+rand.Text())
+	w, err := fs.OpenWrite(ctx, path)
+	if err != nil {
+		return "", err
+	}
+	return path, errors.Join(write(w), w.Close())
+}
+
+// tryWriting makes a file in a folder and removes it.
+func tryWriting(ctx context.Context, folder string) error {
+	draft, err := writeDraft(ctx, folder, func(io.Writer) error { return nil })
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(write(w), w.Close()); err != nil {
-		return err
-	}
-	return filesystem.Rename(ctx, fs, draft, join(folder, name))
+	return remove(ctx, draft)
 }
 
 func remove(ctx context.Context, path string) error {

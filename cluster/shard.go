@@ -44,6 +44,11 @@ func (s shard) isSingle() bool { return s.Type == tensor.Float32.String() }
 
 // survey reads a whole shard, so that damage shows before any search is paid for.
 func survey(ctx context.Context, path string) (shard, error) {
+	// A local folder passes for one of 10x, which no stream can hold.
+	if name, err := format.ForReading(path); err != nil || name == "10x" {
+		return shard{}, blame(path, fmt.Errorf("%w: a shard is one file whose name tells its format, as in shards/*.npz",
+			lacuna.ErrUnsupported))
+	}
 	oneAtATime.Lock()
 	defer oneAtATime.Unlock()
 	file, checksum, err := readFile(ctx, path)

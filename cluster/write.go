@@ -32,6 +32,8 @@ const (
 //
 // A folder that has the marker is refused, with an error that matches
 // [fs.ErrExist]. In one that lacks it, what an earlier job left is replaced.
+// Write makes and removes a file there at once, so that a folder that cannot be
+// written is refused before the search is paid for.
 func Write(ctx context.Context, s beam.Scope, folder string, blocks beam.PCollection) error {
 	complete, err := IsComplete(ctx, folder)
 	if err != nil {
@@ -39,6 +41,9 @@ func Write(ctx context.Context, s beam.Scope, folder string, blocks beam.PCollec
 	}
 	if complete {
 		return blame(join(folder, markerName), fmt.Errorf("%w: remove it to replace that output, or name another folder", fs.ErrExist))
+	}
+	if err := tryWriting(ctx, folder); err != nil {
+		return blame(folder, err)
 	}
 	s = s.Scope("lacuna.Write")
 	parts := beam.ParDo(s, &writeFn{Folder: folder}, beam.GroupByKey(s, beam.ParDo(s, byShard, blocks)))

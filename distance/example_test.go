@@ -41,6 +41,50 @@ func ExamplePairwiseBlocks() {
 	// Output: 28 <nil>
 }
 
+func ExampleIndex_Nearest() {
+	ctx := context.Background()
+	index, err := distance.NewIndex(ctx, points(), distance.Manhattan)
+	if err != nil {
+		log.Fatal(err)
+	}
+	queries, err := sparse.NewCSR(2, 2, []int{0, 1, 2}, []int{0, 1}, []float32{2, 5}) // (2, 0) and (0, 5)
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(index.Nearest(ctx, queries, 2))
+	// Output: [[{0 1} {2 5}] [{1 1} {2 4}]] <nil>
+}
+
+func ExampleIndex_WithinSelf() {
+	ctx := context.Background()
+	index, err := distance.NewIndex(ctx, points(), distance.Euclidean)
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(index.WithinSelf(ctx, 3.5))
+	// Output: [[] [{2 3}] [{1 3}]] <nil>
+}
+
+func ExampleIndex_Add() {
+	ctx := context.Background()
+	index, err := distance.NewIndex(ctx, points(), distance.Euclidean)
+	if err != nil {
+		log.Fatal(err)
+	}
+	first, err := index.Add(ctx, points())
+	if err != nil {
+		log.Fatal(err)
+	}
+	if err := index.Delete(ctx, []int{0}); err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println("the new rows begin at", first)
+	fmt.Println(index.NearestOne(ctx, []int{0}, []float32{3}, 1))
+	// Output:
+	// the new rows begin at 3
+	// [{3 0}] <nil>
+}
+
 func ExampleIndex_NearestSelf() {
 	ctx := context.Background()
 	index, err := distance.NewIndex(ctx, points(), distance.Euclidean)

@@ -35,9 +35,9 @@ Flags:
 
 // A request is what the command line asks for, beside Beam's own flags.
 type request struct {
-	data, queries, output string
-	search                cluster.Search
-	verbose               bool
+	data, queries, output, metric string
+	search                        cluster.Search
+	verbose, beamHelp             bool
 }
 
 // Main runs the command and returns its exit status: 1 for bad data or a failed
@@ -58,18 +58,25 @@ func Main(args []string) int {
 	return 0
 }
 
-func parse(args []string) (*request, error) {
-	r, own := &request{}, flag.NewFlagSet("knn", flag.ContinueOnError)
+// OwnFlags returns the command's flags, without Beam's.
+func OwnFlags() *flag.FlagSet { return new(request).flags() }
+
+func (r *request) flags() *flag.FlagSet {
+	own := flag.NewFlagSet("knn", flag.ContinueOnError)
 	own.StringVar(&r.data, "data", "", "the shards to search: a `GLOB` of local, gs:// or s3:// files")
 	own.StringVar(&r.queries, "queries", "", "a `GLOB` of the shards to search for; without it, each row of the data among the others")
 	own.StringVar(&r.output, "output", "", "write the tables to `DIR`")
 	own.IntVar(&r.search.K, "k", 10, "find the `K` nearest rows")
-	metric := own.String("metric", distance.Cosine.String(),
+	own.StringVar(&r.metric, "metric", distance.Cosine.String(),
 		"the `METRIC`: "+strings.Join(distance.MetricNames(), ", ")+"; or with an order, as in minkowski(3)")
 	own.BoolVar(&r.verbose, "verbose", false, "show the local runner's log, and errors with Beam's context")
-	beamHelp := own.Bool("help_beam", false, "list Beam's flags, such as --runner; without that one the job runs here, on Prism")
+	own.BoolVar(&r.beamHelp, "help_beam", false, "list Beam's flags, such as --runner; without that one the job runs here, on Prism")
+	return own
+}
 
-	all := flag.CommandLine
+func parse(args []string) (*request, error) {
+	r := new(request)
+	own, all := r.flags(), flag.CommandLine
 	all.Init("lacuna-cluster", flag.ContinueOnError)
 	all.SetOutput(io.Discard)
 	all.Usage = func() {}
@@ -79,8 +86,8 @@ func parse(args []string) (*request, error) {
 		args = args[1:]
 	}
 	err := all.Parse(args)
-	if errors.Is(err, flag.ErrHelp) || *beamHelp {
-		if *beamHelp {
+	if errors.Is(err, flag.ErrHelp) || r.beamHelp {
+		if r.beamHelp {
 			own = all
 		}
 		fmt.Print(usage)
@@ -101,13 +108,22 @@ func parse(args []string) (*request, error) {
 		return nil, fmt.Errorf("unexpected argument %q: put a glob in quotes, so that the shell leaves it alone", all.Arg(0))
 	case r.data == "" || r.output == "":
 		return nil, errors.New("knn needs --data and --output")
+	case r.queries == "" && isSet(all, "queries"):
+		return nil, errors.New("--queries is empty: leave it out to search the data among itself")
+	case r.output == "-":
+		return nil, errors.New("the tables are written to a folder, not to standard output")
 	case r.search.K < 1:
 		return nil, fmt.Errorf("--k must be at least 1, not %d", r.search.K)
 	case isLocal() && *jobopts.Async:
 		return nil, errors.New("--async needs a runner that outlives this command")
 	}
-	r.search.Metric, err = distance.ParseMetric(*metric)
+	r.search.Metric, err = distance.ParseMetric(r.metric)
 	return r, err
+}
+
+func isSet(flags *flag.FlagSet, name string) (set bool) {
+	flags.Visit(func(f *flag.Flag) { set = set || f.Name == name })
+	return set
 }
 
 // explain leaves out the lines in which Beam says which of its parts passed on an
