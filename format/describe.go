@@ -18,6 +18,8 @@ type Info struct {
 	// Entries counts what the file stores: repeats count each, a block counts
 	// once, and so does a pair of a symmetric matrix.
 	Entries int
+
+	_ struct{}
 }
 
 // Describe returns a file's shape, type and number of entries. Where the format
@@ -49,7 +51,7 @@ func describe(c call.Call, in input, s *codec.Settings) (Info, error) {
 	if s.Type != 0 {
 		info.Type = s.Type
 	}
-	return Info{kind.Name, info.Shape, info.Type, info.Layout, info.Entries}, nil
+	return Info{Format: kind.Name, Shape: info.Shape, DType: info.Type, Layout: info.Layout, Entries: info.Entries}, nil
 }
 
 // TensorNames lists, in sorted order, what [TensorName] can pick from a file: the

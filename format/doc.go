@@ -5,6 +5,12 @@
 // keep the file's own form and element type. [Decode] and [Encode] do the same
 // for streams. [ReadPair] reads a data file and a query file onto the same
 // columns, and [WriteRows] writes a dense result that is larger than memory.
+// [Describe] gives a shape without loading, and [ReadStrings] reads a list of
+// names or one column of a table.
+//
+// Options that do not concern a file's format are ignored, so one list serves
+// files of any format. What a reader had to assume is in [File.Notes], and what
+// a writer loses goes to [Warnings].
 //
 // # Formats
 //
@@ -19,7 +25,7 @@
 //	tns          FROSTT tensors
 //	smtx         DLMC patterns; read only
 //	10x          a Cell Ranger folder; read only
-//	csv, tsv     triplets of row, column and value
+//	csv, tsv     triplets of row, column and value, or one column of numbers
 //	jsonl        a sparse vector on each line
 //
 // Files may be compressed with gzip, bzip2 or zstd, and are written with gzip or
@@ -31,5 +37,6 @@
 // [lacuna.ErrMalformed], and that names the file, the line of a text file, the
 // cause, and the option that settles it if one does. Memory is never allocated on
 // a header's word alone. Written values read back exactly, and a write that
-// fails or is cancelled leaves an old file as it was.
+// fails or is cancelled leaves an old file as it was. Cancellation is seen between
+// reads and writes, so it does not end one that a stream has blocked.
 package format

@@ -7,6 +7,7 @@ import (
 	"log"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/lacuna-sparse/lacuna/format"
 	"github.com/lacuna-sparse/lacuna/sparse"
@@ -21,6 +22,70 @@ func ExampleReadMatrix() {
 	rows, _ := cities.Dims()
 	fmt.Println(cities.Layout(), rows)
 	// Output: CSR 3000
+}
+
+func ExampleRead() {
+	file, err := format.Read(context.Background(), "testdata/version1/named.npz")
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(file.Tensor.Shape(), file.Tensor.DType(), file.RowNames[0], file.Labels[0])
+	// Output: [2 3] float32 Zürich [1 2.5]
+}
+
+func ExampleReadStrings() {
+	cities, err := format.ReadStrings(context.Background(), "../data/cities.txt")
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(len(cities.Texts), cities.Texts[0])
+	// Output: 3000 Shanghai
+}
+
+func ExampleDecode() {
+	sheet := strings.NewReader("who;what;stars\nAda;tea;4,5\nBo;cocoa;3\n")
+	file, err := format.Decode(context.Background(), sheet, "ratings.csv", format.Fields("who", "what", "stars"))
+	if err != nil {
+		log.Fatal(err)
+	}
+	ratings, err := format.ToMatrix[float32](context.Background(), file)
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(file.RowNames, file.ColumnNames, ratings.At(0, 0))
+	// Output: [Ada Bo] [tea cocoa] 4.5
+}
+
+func ExampleWrite() {
+	ctx := context.Background()
+	folder, err := os.MkdirTemp("", "lacuna")
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer os.RemoveAll(folder)
+
+	file, err := format.Read(ctx, "testdata/version1/formulas.csv")
+	if err == nil {
+		warn := func(message string) { fmt.Println(message) }
+		err = format.Write(ctx, filepath.Join(folder, "copy.mtx.gz"), file, format.Warnings(warn))
+	}
+	if err != nil {
+		fmt.Println(err)
+	}
+	// Output: Matrix Market does not keep the names of rows and columns; npz does
+}
+
+func ExampleReadPair() {
+	data, queries, err := format.ReadPair(context.Background(), "testdata/train.svm", "testdata/test.svm")
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(data.Tensor.Shape(), queries.Tensor.Shape())
+	fmt.Println(strings.Join(queries.Notes, "\n"))
+	// Output:
+	// [2 6] [1 6]
+	// indices are taken to count from 0, since a 0 appears in testdata/train.svm
+	// the width is taken to be 6, as in testdata/train.svm
 }
 
 func ExampleDescribe() {

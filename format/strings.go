@@ -25,8 +25,13 @@ type Strings struct {
 	// IDs is nil without [IDColumn]. Only an empty text can have an empty id,
 	// and no other id stands twice.
 	IDs []string
+	// TrailingBlanks counts the blank rows that were left out. They are a gap in
+	// most files, but the last names of a matrix's rows may be empty.
+	TrailingBlanks int
 	// Notes says, in words for the user, what reading the file had to assume.
 	Notes []string
+
+	_ struct{}
 }
 
 var textColumnKey, idColumnKey call.Key[string]
@@ -65,7 +70,7 @@ func readStrings(c call.Call, in input, opts []lacuna.Option) (*Strings, error) 
 	case isTable || named && s.Format == "":
 		read = func(c call.Call, src *codec.Source, s *codec.Settings) (*Strings, error) {
 			err := column.Read(c, src, style, s)
-			return &Strings{Texts: column.Texts, IDs: column.IDs, Notes: column.Notes}, err
+			return &Strings{Texts: column.Texts, IDs: column.IDs, TrailingBlanks: column.TrailingBlanks, Notes: column.Notes}, err
 		}
 	case s.Format != "" && kind != "txt":
 		return nil, c.Errorf(fault.Invalid, "strings are read from txt, csv or tsv, not from %q", s.Format)
@@ -95,7 +100,7 @@ func linesIn(c call.Call, src *codec.Source, s *codec.Settings) (*Strings, error
 	}
 	for i, line := range slices.Backward(lines) {
 		if strings.TrimSpace(line) != "" {
-			return &Strings{Texts: lines[:i+1]}, nil
+			return &Strings{Texts: lines[:i+1], TrailingBlanks: len(lines) - (i + 1)}, nil
 		}
 	}
 	return nil, codec.Malformedf("the file is empty")

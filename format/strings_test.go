@@ -26,8 +26,9 @@ func TestStringsKeepTheirRows(t *testing.T) {
 		{name: "a.csv", opts: []lacuna.Option{format.As("txt"), format.TextColumn("name")}, err: lacuna.ErrInvalid},
 	} {
 		got, err := format.DecodeStrings(t.Context(), strings.NewReader(content), c.name, c.opts...)
-		if !errors.Is(err, c.err) || err == nil && (!slices.Equal(got.Texts, c.texts) || !slices.Equal(got.IDs, c.ids)) {
-			t.Errorf("%s: got %q and the error %v, want %q, %q and %v", c.name, got, err, c.texts, c.ids, c.err)
+		if !errors.Is(err, c.err) || err == nil && (!slices.Equal(got.Texts, c.texts) || !slices.Equal(got.IDs, c.ids) ||
+			got.TrailingBlanks != 1) {
+			t.Errorf("%s: got %+v and the error %v, want %q, %q and %v", c.name, got, err, c.texts, c.ids, c.err)
 		}
 	}
 }

@@ -126,7 +126,7 @@ func FuzzLines(f *testing.F) {
 		if err != nil {
 			wantCleanRefusal(t, err)
 		} else if all := strings.Join(names.Texts, " "); strings.ContainsAny(all, "\r\n") || strings.ToValidUTF8(all, "") != all {
-			t.Fatalf("got the names %q", names)
+			t.Fatalf("got the names %q", names.Texts)
 		}
 	})
 }

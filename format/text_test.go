@@ -49,6 +49,7 @@ var soundTexts = []textCase{
 	textWith("cr.mtx", strings.ReplaceAll(mmClean, "\n", "\r"), cleanText),
 	textWith("mark.mtx", "\ufeff"+mmClean, cleanText),
 	textWith("wide.mtx", inUTF16(mmClean), cleanText),
+	textWith("unmarked.mtx", inUTF16(mmClean)[2:], cleanText, format.Encoding("utf-16le")),
 	textWith("UPPER.MTX", strings.ToUpper(strings.TrimSpace(mmClean)), cleanText),
 	textWith("loose.mtx", strings.ReplaceAll(mmClean, "\n", " \n\n% caf\xe9\n\t"), cleanText),
 	textWith("zero.mtx", mmReal+"2 3 2\n0 0 15D-1\n1 2 -4. % note\n", cleanText, format.IndexBase(0)),
@@ -72,6 +73,7 @@ var soundTexts = []textCase{
 	textWith("plain.tns", "# note\n\n2 1 2 5\n1 1 1 1", "[2 1 2] [1 0 0 5]"),
 	textWith("zero.tns", "0 0 1.5\n1 2 -4\n", cleanText),
 	textWith("plain.smtx", "2, 3, 2\n0 1 2 \n0 2 \n", "[2 3] [1 0 0 0 0 1]"),
+	textWith("one.smtx", "2, 3, 2\n0 1 2\n1 3\n", "[2 3] [1 0 0 0 0 1]", format.IndexBase(1)),
 	textWith("none.smtx", "1, 2, 0\n0 0\n\n", "[1 2] [0 0]"),
 
 	textWith("header.csv", "row,col,value\n0,0,1.5\n1,2,-4\n", cleanText),
@@ -94,6 +96,8 @@ var soundTexts = []textCase{
 	textWith("thousand.csv", "1.000;0;1\n", `[1 1] [1] rows ["1.000"]`),
 	textWith("ids.csv", "5,9,1\n", `[1 1] [1] rows ["5"] columns ["9"]`, format.IDsAsNames()),
 	textWith("names.csv", "user,item,rating\n\"a,\r\n\"\"b\"\"\",'=1,2\n", `[1 1] [2] rows ["a,\r\n\"b\""] columns ["=1"]`),
+	textWith("vector.tsv", "# load, in kN\n1.5\n\n-4e0\n", "[2] [1.5 -4]"),
+	textWith("vector.csv", "load;\r\n\"1,5\";\r\n-4;\r\n", "[2] [1.5 -4]"),
 	textWith("latin.csv", "caf\xe9,0,1\n", `[1 1] [1] rows ["café"]`, format.Encoding("windows-1252")),
 
 	textWith("index.jsonl", `{"id":0,"indices":[0],"values":[1.5]}`+"\n\n"+
@@ -114,6 +118,7 @@ var doubtfulTexts = []textCase{
 	textWith("joined.csv", "user,item\na,b\nuser,item\nc,d\n", `^\[2 2] .*again on line 3`),
 	textWith("marks.csv", "\ufeffuser,item\n1,2\n\ufeffuser,item\n1,3\n", `^\[2 4] .*again on line 3`),
 	textWith("stray.tsv", "\"Al\tb\t1\nc\"\td\t3\n", `^\[1 1] .*several rows`),
+	textWith("vector.csv", "load\n6\n", `^\[1] .*"load", is taken for a header`),
 	textWith("total.csv", "0,0,1\nTotal,0,1\n", `names, since "Total" on line 2`),
 }
 
@@ -139,6 +144,10 @@ var brokenTexts = []textCase{
 	textWith("deep.tns", strings.Repeat("1 ", 66), "limit is 64"),
 	textWith("fall.smtx", "2, 3, 2\n0 3 2\n0 1\n", "line 2: .*fall"),
 	textWith("cut.smtx", "1, 3, 2\n0 2\n0", "line 3: there are 1 columns"),
+	textWith("zero.smtx", "1, 3, 1\n0 1\n0", `line 3: .*IndexBase\(0\)`, format.IndexBase(1)),
+	textWith("unmarked.csv", inUTF16("a,b,1\n")[2:], `zero byte.*Encoding\("utf-16le"\)`),
+	textWith("spaces.csv", "100 200\n300 400\n", "line 1: .*Delimiter"),
+	textWith("gap.csv", "load\n6\n#N/A\n", `line 3: "#N/A" is not a number`),
 	textWith("doubt.tsv", "0\t0\t1,234\n", `line 1: .*"1,234".*DecimalMark`),
 	textWith("doubt.csv", "0;0;1,5\n0;1;1.234\n", `line 2: .*"1.234".*DecimalMark`),
 	textWith("mixed.csv", "0;0;1,5\n0;1;2.5\n", "line 2: .*another decimal mark"),
@@ -215,7 +224,7 @@ func TestDoubtsAreNoted(t *testing.T) {
 func TestLinesAreRead(t *testing.T) {
 	names, err := format.ReadStrings(t.Context(), putFile(t, "names.txt", "\ufeffZoë \r\n \t\r\n a,\"b\""))
 	if want := []string{"Zoë", "", ` a,"b"`}; err != nil || !reflect.DeepEqual(names.Texts, want) {
-		t.Errorf("got %q, %v; want %q", names, err, want)
+		t.Errorf("got %+v, %v; want %q", names, err, want)
 	}
 	_, err = format.ReadStrings(t.Context(), putFile(t, "names.txt", "a\ncaf\xe9\n"))
 	wantFailure(t, err, lacuna.ErrMalformed, "names.txt: line 2", "format.Encoding")

@@ -21,8 +21,7 @@ func WriteTensor(ctx context.Context, path string, t Tensor, opts ...lacuna.Opti
 // it then ends in .gz or .zst. Values read back exactly: one that the format
 // cannot hold is an error. [Warnings] reports whatever else the format loses.
 //
-// The file is replaced whole or not at all: after an error or a cancellation an
-// old file is as it was. Devices and pipes are written directly.
+// The file is replaced whole or not at all. Devices and pipes are written directly.
 func Write(ctx context.Context, path string, f *File, opts ...lacuna.Option) error {
 	return write(call.New(ctx, "format.Write", opts), output{name: path}, f, opts)
 }

@@ -35,6 +35,8 @@ type Summary struct {
 	// are complex. It is nil where there are none.
 	Values     *Range     `json:"values"`
 	RowLengths RowLengths `json:"row_lengths"`
+
+	_ struct{}
 }
 
 // A Range is the least and the greatest of some numbers.
@@ -52,6 +54,8 @@ type RowLengths struct {
 	// Histogram has the bins 0, 1, 2 to 3, 4 to 7 and so on, from the first that
 	// has a row to the last.
 	Histogram []Bin `json:"histogram"`
+
+	_ struct{}
 }
 
 // A Bin counts the rows that have from Min to Max entries.
@@ -59,6 +63,8 @@ type Bin struct {
 	Min  int `json:"min"`
 	Max  int `json:"max"`
 	Rows int `json:"rows"`
+
+	_ struct{}
 }
 
 // Summarize describes a tensor. It copies nothing of a CSR matrix, and first

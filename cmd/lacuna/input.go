@@ -72,16 +72,16 @@ func isNameless(path string) bool {
 	return err != nil || path == standard
 }
 
-func (a *app) readOptions(in *input) []lacuna.Option {
-	return a.stage("reading", append(a.files.reading(), format.As(in.as))...)
+func (a *app) readOptions(in *input, more ...lacuna.Option) []lacuna.Option {
+	return a.stage("reading", slices.Concat(a.files.reading(), more, []lacuna.Option{format.As(in.as)})...)
 }
 
 // read loads an input, and transposes it if the flag says so.
-func (a *app) read(ctx context.Context, in *input) (err error) {
-	if in.path == standard {
-		in.File, err = format.Decode(ctx, a.stdin, in.String(), a.readOptions(in)...)
+func (a *app) read(ctx context.Context, in *input, more ...lacuna.Option) (err error) {
+	if opts := a.readOptions(in, more...); in.path == standard {
+		in.File, err = format.Decode(ctx, a.stdin, in.String(), opts...)
 	} else {
-		in.File, err = format.Read(ctx, in.path, a.readOptions(in)...)
+		in.File, err = format.Read(ctx, in.path, opts...)
 	}
 	if err == nil && a.files.transpose {
 		err = a.transpose(ctx, in)
@@ -163,6 +163,9 @@ func (a *app) name(ctx context.Context, in, list *input) error {
 	names, shape := lines.Texts, in.Tensor.Shape()
 	if len(shape) == 0 {
 		return fmt.Errorf("%v has no rows to name", in)
+	}
+	if missing := shape[0] - len(names); missing > 0 && missing <= lines.TrailingBlanks {
+		names = append(names, make([]string, missing)...)
 	}
 	if len(names) != shape[0] {
 		return fmt.Errorf("%v has %s, but %v has %s",

@@ -97,3 +97,13 @@ func TestBadDataLeavesTheOutputAsItWas(t *testing.T) {
 	}
 	sh.holds("p.mtx", "nan.mtx", "wide.mtx", "far.mtx", "cut.mtx", "cut.npz", "tall.mtx", "names.txt", "old.tsv")
 }
+
+func TestLastNameMayBeEmpty(t *testing.T) {
+	sh := newShell(t, files{"a.mtx": matrixMarket("2 1 2", "1 1 1", "2 1 1")})
+	for _, names := range []string{"a\n\n", "a\r\n\r\n\r\n"} {
+		sh.write("names.txt", names)
+		sh.run("knn a.mtx --names names.txt").prints("query\tneighbor\tdistance\na\t\t0\n\ta\t0\n")
+	}
+	sh.write("names.txt", "a\n")
+	sh.run("knn a.mtx --names names.txt").fails(badData, "1 name", "2 rows")
+}

@@ -14,6 +14,7 @@ import (
 	"github.com/lacuna-sparse/lacuna/format"
 	"github.com/lacuna-sparse/lacuna/internal/call"
 	"github.com/lacuna-sparse/lacuna/internal/fault"
+	"github.com/lacuna-sparse/lacuna/internal/table"
 	"github.com/lacuna-sparse/lacuna/solve"
 	"github.com/lacuna-sparse/lacuna/tensor"
 )
@@ -130,6 +131,20 @@ func loadSystem(ctx context.Context, a *app, paths []string, out output) ([]*inp
 		return nil, fmt.Errorf("%v must be a matrix, but has shape %v", ins[0], shape)
 	}
 	return ins, a.annotate(ctx, ins)
+}
+
+// readSide reads B or a guess. A file whose name does not tell its format may have
+// one number a line, as solve prints them.
+func readSide(ctx context.Context, a *app, in *input) error {
+	needValues := table.NeedValues.Set(true)
+	err := a.read(ctx, in, needValues)
+	if errors.Is(err, lacuna.ErrUnsupported) && in.as == "" && isNameless(in.path) {
+		in.as = "tsv"
+		if asTable := a.read(ctx, in, needValues); asTable == nil || isPlainText(in.path) {
+			return asTable
+		}
+	}
+	return err
 }
 
 // columnsFor returns an input as a vector or columns for n rows or columns of A,

@@ -75,19 +75,23 @@ func TestSolveKeepsTheTypeAndRankOfAVector(t *testing.T) {
 func TestSolveReadsOneNumberALine(t *testing.T) {
 	sh := newShell(t, systemFiles())
 	for name, text := range map[string]string{
-		"b.txt": "# load\n6.0e+00\n7.0e+00\n", "b.csv": "\ufeffload\r\n6\r\n7\r\n\r\n", "b.tsv": "6\n7", "b": "  6\n  7\n",
+		"b.txt": "# load\n6.0e+00\n7.0e+00\n", "b.csv": "\ufeffload\r\n6\r\n7\r\n\r\n", "b.tsv": "6\n7", "b.dat": "  6\n  7\n",
 		"quoted.csv": "\"load\"\n\"6\"\n\"7\"\n", "trailing.csv": "load,\n6,\n7,\n",
 	} {
 		sh.write(name, text)
 		sh.run("solve diagonal.mtx --dtype float32 " + name).prints("3\n1.75\n")
 	}
+	sh.stdin = "6\n7\n"
+	sh.run("solve diagonal.mtx - --format tsv --dtype float32").prints("3\n1.75\n")
 	sh.run("solve definite.mtx b.txt -o x.tsv").ok()
 	sh.run("solve definite.mtx b.txt --guess x.tsv").notes("iterations 0")
 	for name, c := range map[string][2]string{
 		"gap.csv":   {"6\nNA\n7\n", `gap.csv: line 2: "NA" is not a number`},
 		"cut.csv":   {"row,col,value\n0,0,6\n1,0,\n", "line 3: the value is empty"},
-		"pairs.csv": {",load\n0,6.5\n1,7\n", "pairs.csv has two columns"},
-		"words.txt": {"six\nseven\n", "give --format"},
+		"pairs.csv": {",load\n0,6.5\n1,7\n", "pairs.csv: the table has two columns"},
+		"comma.txt": {"6,5\n7,5\n", "decimal point"},
+		"words.txt": {"six\nseven\n", "or a number alone"},
+		"words.dat": {"six\nseven\n", "give --format"},
 	} {
 		sh.write(name, c[0])
 		sh.run("solve diagonal.mtx "+name).fails(badData, c[1])

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"unsafe"
 
+	"github.com/lacuna-sparse/lacuna/internal/call"
 	"github.com/lacuna-sparse/lacuna/internal/fault"
 	"github.com/lacuna-sparse/lacuna/internal/memory"
 	"github.com/lacuna-sparse/lacuna/internal/textio"
@@ -19,6 +20,10 @@ const (
 	MaxCells = 1 << 20
 	MaxRow   = 16 << 20 // bytes in a line, and in all the quoted cells
 )
+
+// NeedValues has the reader of triplets refuse a table without values. Two columns
+// are the places of ones, but where a vector is due they are likelier a label and a number.
+var NeedValues call.Key[bool]
 
 // byteOrderMark starts a later row where files were joined end to end.
 const byteOrderMark = "\ufeff"
@@ -138,6 +143,13 @@ func commonWidth(rows []Row) (width, agreeing int) {
 
 // Delimiter returns what separates the cells.
 func (r *Reader) Delimiter() byte { return r.delimiter }
+
+// SetDelimiter overrules the delimiter that was found, for a caller that knows
+// better from the header. Call it before Next.
+func (r *Reader) SetDelimiter(delimiter byte) { r.delimiter = delimiter }
+
+// Lines returns how many lines Next has passed, blank ones included.
+func (r *Reader) Lines() int { return r.number }
 
 // Head returns the first few dozen rows, up to any that is malformed, and their
 // usual number of cells. Call it before Next, which then yields those rows too.

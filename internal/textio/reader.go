@@ -44,6 +44,10 @@ type Reader struct {
 	err    error
 }
 
+// ErrZeroByte refuses what is binary, or UTF-16 without its mark. The latter would
+// pass for UTF-8 with a zero after each letter.
+var ErrZeroByte = Errorf("the text has a zero byte at its start")
+
 // NewReader reads text in the encoding that its byte-order mark gives, or else
 // in the named one. No name means UTF-8, whose bytes are passed on unchecked.
 func NewReader(c call.Call, source io.Reader, encoding string) (*Reader, error) {
@@ -61,9 +65,12 @@ func NewReader(c call.Call, source io.Reader, encoding string) (*Reader, error) 
 	buffered := bufio.NewReaderSize(source, 16)
 	r := &Reader{c: c, source: buffered, longest: MaxLine}
 	// The decoder copies in small steps, so text that can have no mark goes around it.
-	if first, err := buffered.Peek(1); err != nil {
+	switch first, err := buffered.Peek(2); {
+	case len(first) == 0 || err != nil && !errors.Is(err, io.EOF):
 		r.failed = err
-	} else if first[0] >= 0xef || decoder != transform.Nop {
+	case encoding == "" && bytes.IndexByte(first, 0) >= 0:
+		return nil, ErrZeroByte
+	case first[0] >= 0xef || decoder != transform.Nop:
 		r.source = transform.NewReader(buffered, unicode.BOMOverride(decoder))
 	}
 	return r, nil

@@ -1,6 +1,8 @@
 package entries
 
 import (
+	"errors"
+	"fmt"
 	"strings"
 
 	"github.com/lacuna-sparse/lacuna/format/internal/codec"
@@ -12,7 +14,12 @@ import (
 
 // Open returns the lines of a source.
 func Open(c call.Call, src *codec.Source, s *codec.Settings) (*textio.Reader, error) {
-	return textio.NewReader(c, src, s.Encoding)
+	r, err := textio.NewReader(c, src, s.Encoding)
+	if errors.Is(err, textio.ErrZeroByte) {
+		err = fmt.Errorf("%w; if it is UTF-16, give %s or %s", err,
+			s.Option("Encoding", "utf-16le"), s.Option("Encoding", "utf-16be"))
+	}
+	return r, err
 }
 
 // OpenTable returns the rows of a source that is likely to have the given style.

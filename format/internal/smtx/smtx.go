@@ -59,12 +59,15 @@ func read(c call.Call, src *codec.Source, s *codec.Settings) (*codec.File, error
 		return nil, err
 	}
 	values := entries.NewValues(element.Float32, s)
-	one := values.One()
+	one, base := values.One(), entries.Base(s, 0)
 	for i, column := range b.Coords {
-		if column >= info.Shape[1] {
+		if column < base {
+			return nil, textio.OnLine(r.Number(), entries.BelowBase(s))
+		}
+		if column-base >= info.Shape[1] {
 			return nil, r.Errorf("the column %d is out of range for the shape %v", column, info.Shape)
 		}
-		b.Words[i] = one
+		b.Coords[i], b.Words[i] = column-base, one
 	}
 	if extra := r.NextData('#'); extra != nil || r.Err() != nil {
 		return nil, cmp.Or(r.Err(), r.Errorf("expected nothing after the columns, but found %s", textio.Quote(extra)))

@@ -19,6 +19,7 @@ import (
 type Column struct {
 	TextName, IDName string // in the header; "" for the only column, and for no ids
 	Texts, IDs       []string
+	TrailingBlanks   int
 	Notes            []string
 
 	text, id, width int
@@ -61,6 +62,7 @@ func (col *Column) Read(c call.Call, src *codec.Source, style table.Style, s *co
 	if rows.Err() == nil && len(col.Texts) == 0 {
 		return textio.Errorf("the file has no rows below its header on line %d", header.Line)
 	}
+	col.TrailingBlanks = rows.Lines() + 1 - next
 	return rows.Err()
 }
 

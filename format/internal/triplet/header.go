@@ -59,7 +59,7 @@ func findLayout(rows []table.Row, width int, s *codec.Settings) (layout, error) 
 	first := slices.IndexFunc(rows, func(row table.Row) bool { return !isTitle(row, width) })
 	if first < 0 || width < 2 {
 		return layout{}, textio.OnLine(rows[0].Line, textio.Errorf(
-			"expected a row, a column and a value, but found %s; if another mark separates them, give %s",
+			"expected a row, a column and a value, or a number alone, but found %s; if another mark separates them, give %s",
 			list(rows[0]), s.Option("Delimiter", nil)))
 	}
 	l, err := positionalLayout(rows[first:], width, s)

@@ -1,5 +1,6 @@
 // Package triplet reads and writes CSV and TSV tables in which a row gives one
-// entry of a matrix: its row, its column and perhaps its value.
+// entry of a matrix: its row, its column and perhaps its value. It also reads one
+// column of a table, as a vector or as strings.
 package triplet
 
 import (
@@ -69,14 +70,21 @@ func read(c call.Call, src *codec.Source, style table.Style, s *codec.Settings) 
 		return nil, cmp.Or(rows.Err(), textio.Errorf("the file is empty, or starts with nothing but blank rows"))
 	}
 	r := &reader{c: c, s: s, values: entries.NewValues(element.Float64, s)}
-	if r.layout, err = findLayout(head, width, s); err != nil {
-		return nil, err
-	}
-	r.list, r.one = entries.NewList(c, 2, r.values.Type), r.values.One()
 	r.decimals = table.Decimals{
 		Mark: entries.MarkOf(s.DecimalMark), Delimiter: rows.Delimiter(),
 		Option: func(mark string) string { return s.Option("DecimalMark", mark) },
 	}
+	if isVector(head) {
+		return r.readVector(rows)
+	}
+	if r.layout, err = findLayout(head, width, s); err != nil {
+		return nil, err
+	}
+	if r.fields[valueField] == absent && table.NeedValues.Get(s.Options, false) {
+		return nil, textio.Errorf("the table has two columns: " +
+			"save one number a line, with a decimal point, or a row, a column and a value")
+	}
+	r.list, r.one = entries.NewList(c, 2, r.values.Type), r.values.One()
 	r.axes = [2]ids{{what: "row", named: s.IDsAsNames}, {what: "column", named: s.IDsAsNames || s.ColumnIDs}}
 	for rows.Next() {
 		if row := rows.Row(); row.Line >= r.firstLine && !r.repeatsHeader(row) {
@@ -118,12 +126,17 @@ func (r *reader) add(row table.Row) error {
 			return err
 		}
 	}
+	r.batch.Coords = append(r.batch.Coords, coords[:]...)
+	return r.addValue(row)
+}
+
+// addValue ends an entry.
+func (r *reader) addValue(row table.Row) error {
 	word, err := r.value(row)
 	if err != nil {
 		return err
 	}
-	r.batch.Coords, r.batch.Words = append(r.batch.Coords, coords[:]...), append(r.batch.Words, word)
-	if len(r.batch.Words) == batchSize {
+	if r.batch.Words = append(r.batch.Words, word); len(r.batch.Words) == batchSize {
 		return r.flush()
 	}
 	return nil
