@@ -31,7 +31,7 @@ func (compiled[T]) ILU0(c call.Call, a *sparse.Compressed[T]) (*Preconditioner[T
 	if err := checkEntries(c, a); err != nil {
 		return nil, err
 	}
-	own, err := a.ToLayout(c.Context(), sparse.CSR, resourcesOf(c)...)
+	own, err := a.ToLayout(c.Context(), sparse.CSR, c.Resources()...)
 	if err != nil {
 		return nil, c.Wrap(err)
 	}

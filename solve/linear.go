@@ -117,7 +117,7 @@ func solveBy[T tensor.Float](
 		build = ILU0[T]
 	}
 	if build != nil {
-		m, err := build(c.Context(), a, resourcesOf(c)...)
+		m, err := build(c.Context(), a, c.Resources()...)
 		if err != nil && (asked != "" || !errors.Is(err, fault.Invalid)) {
 			return Result[T]{}, c.Wrap(err)
 		}
@@ -129,7 +129,7 @@ func solveBy[T tensor.Float](
 // isSymmetric reports whether a square matrix differs from its transpose by no
 // more than assembly could have rounded, beside the diagonal.
 func isSymmetric[T tensor.Float](c call.Call, a *sparse.Compressed[T]) (bool, error) {
-	ctx, opts := c.Context(), resourcesOf(c)
+	ctx, opts := c.Context(), c.Resources()
 	difference, err := a.T().ToLayout(ctx, sparse.CSR, opts...)
 	if err == nil && a.Layout() != sparse.CSR {
 		a, err = a.ToLayout(ctx, sparse.CSR, opts...)

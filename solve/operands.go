@@ -106,7 +106,7 @@ func bundleOf[T tensor.Float](c call.Call, name string, d *tensor.Dense[T]) (bun
 	}
 	own, err := tensor.Wrap(d.Shape(), b.values)
 	if err == nil {
-		err = tensor.CopyTo(c.Context(), own, d, resourcesOf(c)...)
+		err = tensor.CopyTo(c.Context(), own, d, c.Resources()...)
 	}
 	switch i := firstNonNumber(b.values); {
 	case err != nil || i < 0:
@@ -144,7 +144,7 @@ func (b bundle[T]) dense(c call.Call) (*tensor.Dense[T], error) {
 	}
 	d, err := tensor.Wrap([]int{b.count, b.length}, b.values)
 	if err == nil {
-		d, err = d.T().Contiguous(resourcesOf(c)...)
+		d, err = d.T().Contiguous(c.Resources()...)
 	}
 	return d, c.Wrap(err)
 }

@@ -3,7 +3,6 @@ package solve
 import (
 	"context"
 
-	"github.com/lacuna-sparse/lacuna"
 	"github.com/lacuna-sparse/lacuna/internal/backend"
 	"github.com/lacuna-sparse/lacuna/internal/call"
 	"github.com/lacuna-sparse/lacuna/internal/fault"
@@ -82,14 +81,14 @@ func (s *system[T]) prepare(c call.Call, transposed bool) error {
 		}
 		return nil
 	}
-	plan, err := sparse.NewPlan(c.Context(), s.matrix, resourcesOf(c)...)
+	plan, err := sparse.NewPlan(c.Context(), s.matrix, c.Resources()...)
 	if err != nil {
 		return c.Wrap(err)
 	}
 	if s.forward = plannedMap(plan); !transposed {
 		return nil
 	}
-	if plan, err = sparse.NewPlan(c.Context(), s.matrix.T(), resourcesOf(c)...); err != nil {
+	if plan, err = sparse.NewPlan(c.Context(), s.matrix.T(), c.Resources()...); err != nil {
 		return c.Wrap(err)
 	}
 	s.reverse = plannedMap(plan)
@@ -112,10 +111,4 @@ func checkPlan[T tensor.Float](c call.Call, p *sparse.Plan[T]) error {
 func plannedMap[T tensor.Float](p *sparse.Plan[T]) linearMap[T] {
 	plan := backend.Sparse.Plans(p).([]product.Plan[T])[0]
 	return linearMap[T]{plan: plan, threaded: plan.Parts() >= leastThreadedParts}
-}
-
-// resourcesOf returns the options for a step inside a call: its threads and its
-// memory limit, but not its progress.
-func resourcesOf(c call.Call) []lacuna.Option {
-	return []lacuna.Option{lacuna.Threads(c.Threads()), lacuna.MemoryLimit(c.Limit())}
 }

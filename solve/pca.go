@@ -48,7 +48,7 @@ func (compiled[T]) FitPCA(c call.Call, a *sparse.Compressed[T], k int, opts []la
 	}
 	rows, columns := a.Dims()
 	p := new(PCA[T])
-	if p.Components, err = tensor.Empty[T]([]int{k, columns}, resourcesOf(c)...); err != nil {
+	if p.Components, err = tensor.Empty[T]([]int{k, columns}, c.Resources()...); err != nil {
 		return nil, c.Wrap(err)
 	}
 	m, err := copyBothWays(c, a)
@@ -103,7 +103,7 @@ func (compiled[T]) Transform(c call.Call, p *PCA[T], rows *sparse.Compressed[T])
 	if err != nil {
 		return nil, err
 	}
-	scores, err := sparse.Layer(c.Context(), own, p.Components.T(), bias, resourcesOf(c)...)
+	scores, err := sparse.Layer(c.Context(), own, p.Components.T(), bias, c.Resources()...)
 	return scores, c.Wrap(err)
 }
 
@@ -123,7 +123,7 @@ func (p *PCA[T]) check(c call.Call, rows *sparse.Compressed[T]) error {
 // implicitPart returns what every row's scores lack once f has mapped its values,
 // with the shape (1, k).
 func (p *PCA[T]) implicitPart(c call.Call, f columnMap) (*tensor.Dense[T], error) {
-	components, err := tensor.Cast[float64](c.Context(), p.Components, resourcesOf(c)...)
+	components, err := tensor.Cast[float64](c.Context(), p.Components, c.Resources()...)
 	if err != nil {
 		return nil, c.Wrap(err)
 	}

@@ -56,7 +56,7 @@ func diagonalOf[T tensor.Float](c call.Call, a *sparse.Compressed[T]) ([]T, erro
 	if err := checkEntries(c, a); err != nil {
 		return nil, err
 	}
-	diagonal, err := a.Diagonal(c.Context(), 0, resourcesOf(c)...)
+	diagonal, err := a.Diagonal(c.Context(), 0, c.Resources()...)
 	if err != nil {
 		return nil, c.Wrap(err)
 	}
@@ -78,7 +78,7 @@ func (compiled[T]) ColumnScaling(c call.Call, a *sparse.Compressed[T]) (*Precond
 	if err := checkEntries(c, a); err != nil {
 		return nil, err
 	}
-	norms, err := sparse.Norm(c.Context(), a, sparse.PerColumn, 2, resourcesOf(c)...)
+	norms, err := sparse.Norm(c.Context(), a, sparse.PerColumn, 2, c.Resources()...)
 	if err != nil {
 		return nil, c.Wrap(err)
 	}

@@ -43,10 +43,10 @@ func (compiled[T]) TruncatedSVD(c call.Call, a *sparse.Compressed[T], k int, opt
 	}
 	rows, columns := a.Dims()
 	s := new(SVD[T])
-	if s.U, err = tensor.Empty[T]([]int{rows, k}, resourcesOf(c)...); err != nil {
+	if s.U, err = tensor.Empty[T]([]int{rows, k}, c.Resources()...); err != nil {
 		return nil, c.Wrap(err)
 	}
-	if s.VT, err = tensor.Empty[T]([]int{k, columns}, resourcesOf(c)...); err != nil {
+	if s.VT, err = tensor.Empty[T]([]int{k, columns}, c.Resources()...); err != nil {
 		return nil, c.Wrap(err)
 	}
 	m, err := copyBothWays(c, a)
@@ -54,7 +54,7 @@ func (compiled[T]) TruncatedSVD(c call.Call, a *sparse.Compressed[T], k int, opt
 		return nil, err
 	}
 	defer m.free()
-	largest, err := sparse.Norm(c.Context(), m.byRow, sparse.Overall, math.Inf(1), resourcesOf(c)...)
+	largest, err := sparse.Norm(c.Context(), m.byRow, sparse.Overall, math.Inf(1), c.Resources()...)
 	if err != nil {
 		return nil, c.Wrap(err)
 	}

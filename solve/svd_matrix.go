@@ -23,7 +23,7 @@ func copyBothWays[T tensor.Float](c call.Call, a *sparse.Compressed[T]) (m bothW
 	if m.byRow, err = copyFiniteRows(c, a); err != nil {
 		return m, err
 	}
-	if m.byColumn, err = m.byRow.ToLayout(c.Context(), sparse.CSC, resourcesOf(c)...); err != nil {
+	if m.byColumn, err = m.byRow.ToLayout(c.Context(), sparse.CSC, c.Resources()...); err != nil {
 		m.byRow.Free()
 	}
 	return m, c.Wrap(err)
@@ -34,7 +34,7 @@ func copyFiniteRows[T tensor.Float](c call.Call, a *sparse.Compressed[T]) (*spar
 	if err := checkEntries(c, a); err != nil {
 		return nil, err
 	}
-	rows, err := a.ToLayout(c.Context(), sparse.CSR, resourcesOf(c)...)
+	rows, err := a.ToLayout(c.Context(), sparse.CSR, c.Resources()...)
 	return rows, c.Wrap(err)
 }
 
@@ -133,7 +133,7 @@ func (m bothWays[T]) operator() svd.Operator[T] {
 
 // blockProduct makes no plan, which would double the memory for so narrow a block.
 func blockProduct[T tensor.Float](c call.Call, a *sparse.Compressed[T]) func(dst, src []T) error {
-	opts := resourcesOf(c)
+	opts := c.Resources()
 	return func(dst, src []T) error {
 		y, err := tensor.Wrap([]int{len(dst) / svd.Block, svd.Block}, dst)
 		if err != nil {

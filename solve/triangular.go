@@ -38,7 +38,7 @@ func (compiled[T]) Triangular(c call.Call, a *sparse.Compressed[T], b *tensor.De
 		return nil, err
 	}
 	if a.Layout() != sparse.CSR {
-		if a, err = a.ToLayout(c.Context(), sparse.CSR, resourcesOf(c)...); err != nil {
+		if a, err = a.ToLayout(c.Context(), sparse.CSR, c.Resources()...); err != nil {
 			return nil, c.Wrap(err)
 		}
 		defer a.Free()

@@ -87,7 +87,6 @@ func AttentionGrad[T tensor.Float](
 // choose their device themselves.
 type attention[T tensor.Float] struct {
 	c                     call.Call
-	opts                  []lacuna.Option
 	mask                  *Compressed[T]
 	queries, keys, values *tensor.Dense[T]
 	shape                 []int // of the result
@@ -116,7 +115,7 @@ func newAttention[T tensor.Float](
 		return nil, c.Errorf(fault.Invalid, "the scale must be a positive, finite %v, not %v", element.Of[T](), scale)
 	}
 	shape := slices.Concat(heads, []int{rows, v[len(v)-1]})
-	return &attention[T]{c, opts, mask, queries, keys, values, shape, T(scale)}, nil
+	return &attention[T]{c, mask, queries, keys, values, shape, T(scale)}, nil
 }
 
 func (a *attention[T]) heads() []int { return a.shape[:len(a.shape)-2] }
@@ -144,8 +143,7 @@ func (a *attention[T]) forward(dst *tensor.Dense[T]) error {
 		return a.c.Errorf(fault.Invalid, "the result overlaps an operand")
 	}
 	return a.eachHead(1, func(c call.Call, head int, weights, _ *Compressed[T]) error {
-		opts := innerOptions(c, a.opts)
-		return MatMulTo(c.Context(), denseHead(dst, head), weights, denseHead(a.values, head), opts...)
+		return MatMulTo(c.Context(), denseHead(dst, head), weights, denseHead(a.values, head), c.Resources()...)
 	})
 }
 
@@ -165,7 +163,7 @@ func (a *attention[T]) eachHead(sets int, do func(c call.Call, head int, weights
 	}()
 	meter := a.c.Meter(s.members())
 	return s.acrossBatch(a.c, s.members(), func(c call.Call, head int) (err error) {
-		c = call.New(c.Context(), "", innerOptions(c, a.opts)) // Progress counts heads, not their steps.
+		c = call.New(c.Context(), "", c.Resources()) // Progress counts heads, not their steps.
 		var space backend.Array
 		select {
 		case space = <-idle:
@@ -178,7 +176,7 @@ func (a *attention[T]) eachHead(sets int, do func(c call.Call, head int, weights
 		defer func() { idle <- space }()
 		scores := adoptArray[T](s.head(head), space)
 		weights := scores.viewAs(scores.raw.structure, 0)
-		if err := sample(c, weights, denseHead(a.queries, head), denseHead(a.keys, head), a.opts); err != nil {
+		if err := sample(c, weights, denseHead(a.queries, head), denseHead(a.keys, head)); err != nil {
 			return err
 		}
 		if err := softmaxRows(c, a.scale, weights, weights); err != nil {
@@ -193,15 +191,15 @@ func (a *attention[T]) eachHead(sets int, do func(c call.Call, head int, weights
 func (a *attention[T]) backward(
 	c call.Call, head int, weights, scores *Compressed[T], dy *tensor.Dense[T], gradients []*tensor.Dense[T],
 ) error {
-	opts := innerOptions(c, a.opts)
+	opts := c.Resources()
 	if err := MatMulTo(c.Context(), denseHead(gradients[2], head), weights.T(), dy, opts...); err != nil {
 		return err
 	}
-	if err := sample(c, scores, dy, denseHead(a.values, head), a.opts); err != nil {
+	if err := sample(c, scores, dy, denseHead(a.values, head)); err != nil {
 		return err
 	}
 	if err := softmaxRows(c, a.scale, scores, weights, scores); err != nil {
 		return err
 	}
-	return sampledGradients(c, a.opts, head, scores, a.queries, a.keys, gradients)
+	return sampledGradients(c, head, scores, a.queries, a.keys, gradients)
 }

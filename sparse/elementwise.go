@@ -9,7 +9,6 @@ import (
 	"github.com/lacuna-sparse/lacuna/internal/backend"
 	"github.com/lacuna-sparse/lacuna/internal/call"
 	"github.com/lacuna-sparse/lacuna/internal/element"
-	"github.com/lacuna-sparse/lacuna/internal/fault"
 	"github.com/lacuna-sparse/lacuna/tensor"
 )
 
@@ -196,33 +195,4 @@ func complexExpm1(z complex128) complex128 {
 		return 2 * cmplx.Exp(z/2) * cmplx.Sinh(z/2)
 	}
 	return cmplx.Exp(z) - 1
-}
-
-// Prune returns m without the entries whose values all have a magnitude of at
-// most tolerance: with 0, without its stored zeros. NaN stays, and a block stays
-// or goes as a whole. Each member of a batch gets its own pattern.
-func Prune[T tensor.Element](
-	ctx context.Context, m *Compressed[T], tolerance float64, opts ...lacuna.Option,
-) (*Compressed[T], error) {
-	c := call.New(ctx, "sparse.Prune", opts)
-	if tolerance < 0 || math.IsNaN(tolerance) {
-		return nil, c.Errorf(fault.Invalid, "the tolerance must be zero or more, not %v", tolerance)
-	}
-	return restoreType[T](m.raw.produce(c, func(e *erased) (*erased, error) {
-		keep, err := call.Make[bool](c, e.nnz())
-		if err != nil {
-			return nil, err
-		}
-		values, size := backend.Host[T](&e.values), e.entrySize()
-		if err := c.Ranges(len(keep), grainOf(size), func(_, lo, hi int) {
-			for k := lo; k < hi; k++ {
-				for _, x := range values[k*size : (k+1)*size] {
-					keep[k] = keep[k] || x != 0 && (tolerance == 0 || !(element.Magnitude(x) <= tolerance))
-				}
-			}
-		}); err != nil {
-			return nil, err
-		}
-		return e.filtered(c, keep)
-	}))
 }

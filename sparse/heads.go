@@ -1,20 +1,12 @@
 package sparse
 
 import (
-	"math"
 	"slices"
 
-	"github.com/lacuna-sparse/lacuna"
 	"github.com/lacuna-sparse/lacuna/internal/backend"
 	"github.com/lacuna-sparse/lacuna/internal/call"
 	"github.com/lacuna-sparse/lacuna/tensor"
 )
-
-// innerOptions returns the options for a step of an operation: its memory limit
-// and c's threads, but nothing that describes its progress or result.
-func innerOptions(c call.Call, opts []lacuna.Option) []lacuna.Option {
-	return []lacuna.Option{lacuna.Threads(c.Threads()), lacuna.MemoryLimit(call.LimitKey.Get(opts, math.MaxInt))}
-}
 
 func denseArray[T tensor.Element](d *tensor.Dense[T]) *backend.Array {
 	return (*backend.Typed[T])(d).Array()

@@ -22,7 +22,7 @@ import (
 func MatMulGrad[T tensor.Float](
 	ctx context.Context, a *Compressed[T], x, dy *tensor.Dense[T], opts ...lacuna.Option,
 ) (da *Compressed[T], dx *tensor.Dense[T], err error) {
-	b := backward[T]{multiplication: newMultiplication(call.New(ctx, "sparse.MatMulGrad", opts), a, x, opts), opts: opts}
+	b := backward[T]{multiplication: newMultiplication(call.New(ctx, "sparse.MatMulGrad", opts), a, x, opts)}
 	da, dx, _, err = b.run(dy, dy)
 	return da, dx, err
 }
@@ -36,7 +36,7 @@ func MatMulGrad[T tensor.Float](
 func LayerGrad[T tensor.Float](
 	ctx context.Context, a *Compressed[T], x, bias, y, dy *tensor.Dense[T], opts ...lacuna.Option,
 ) (da *Compressed[T], dx, dbias *tensor.Dense[T], err error) {
-	b := backward[T]{multiplication: newMultiplication(call.New(ctx, "sparse.LayerGrad", opts), a, x, opts), opts: opts}
+	b := backward[T]{multiplication: newMultiplication(call.New(ctx, "sparse.LayerGrad", opts), a, x, opts)}
 	if err := b.fuse(optionalArray(bias), opts); err != nil {
 		return nil, nil, nil, err
 	}
@@ -51,7 +51,6 @@ func LayerGrad[T tensor.Float](
 // backward is the backward pass of a multiplication.
 type backward[T tensor.Float] struct {
 	multiplication
-	opts []lacuna.Option
 
 	dz        *backend.Array // the gradient for the sums or extremes, before the bias
 	da        *Compressed[T]
@@ -236,7 +235,7 @@ func (b *backward[T]) sumForValues() error {
 	dz := asDense[T](*b.asMatrices(b.dz))
 	x := asDense[T](*b.asMatrices(b.x))
 	if b.a.batchAxes == len(b.batchShape()) {
-		return sample(b.call, b.da, dz, x, b.opts)
+		return sample(b.call, b.da, dz, x)
 	}
 	term, err := allocateValues[T](b.call, backend.Device{}, b.a.structure)
 	if err != nil {
@@ -245,7 +244,7 @@ func (b *backward[T]) sumForValues() error {
 	sums := backend.Host[T](&b.da.raw.values)
 	clear(sums)
 	for i := range b.batchSize() {
-		if err := sample(b.call, term, denseHead(dz, i), denseHead(x, i), b.opts); err != nil {
+		if err := sample(b.call, term, denseHead(dz, i), denseHead(x, i)); err != nil {
 			return err
 		}
 		for k, v := range backend.Host[T](&term.raw.values) {

@@ -32,7 +32,7 @@ func SDDMM[T tensor.Float](
 	}
 	defer backend.Release(mask.raw.values.Buffer)
 	return filledValues(c, mask.raw.values.Buffer.Device(), mask.raw.overBatch(batch), func(dst *Compressed[T]) error {
-		return sample(c, dst, left, right, opts)
+		return sample(c, dst, left, right)
 	})
 }
 
@@ -45,7 +45,7 @@ func SDDMMTo[T tensor.Float](
 	if err := checkSampled(c, &dst.raw.structure, left.Shape(), right.Shape()); err != nil {
 		return err
 	}
-	return sample(c, dst, left, right, opts)
+	return sample(c, dst, left, right)
 }
 
 // SDDMMGrad returns the gradients of a loss for the dense operands of [SDDMM],
@@ -68,7 +68,7 @@ func SDDMMGrad[T tensor.Float](
 	gradients, err := headGradients(c, s.batchShape(), []*tensor.Dense[T]{left, right}, func(d []*tensor.Dense[T]) error {
 		return s.acrossBatch(c, s.members(), func(c call.Call, i int) error {
 			member := dy.viewAs(s.head(i), s.start(i)*s.entrySize())
-			return sampledGradients(c, opts, i, member, left, right, d)
+			return sampledGradients(c, i, member, left, right, d)
 		})
 	})
 	if err != nil {
@@ -79,10 +79,9 @@ func SDDMMGrad[T tensor.Float](
 
 // sampledGradients writes one member of the first two gradients, given that member of dy.
 func sampledGradients[T tensor.Float](
-	c call.Call, opts []lacuna.Option, member int, dy *Compressed[T], left, right *tensor.Dense[T],
-	gradients []*tensor.Dense[T],
+	c call.Call, member int, dy *Compressed[T], left, right *tensor.Dense[T], gradients []*tensor.Dense[T],
 ) error {
-	ctx, opts := c.Context(), innerOptions(c, opts)
+	ctx, opts := c.Context(), c.Resources()
 	if err := MatMulTo(ctx, denseHead(gradients[0], member), dy, denseHead(right, member), opts...); err != nil {
 		return err
 	}
@@ -149,7 +148,7 @@ func sampledBatch(c call.Call, s *structure, left, right []int) ([]int, error) {
 }
 
 // sample holds the operands of a sampled product of checked shapes, and runs it.
-func sample[T tensor.Float](c call.Call, dst *Compressed[T], left, right *tensor.Dense[T], opts []lacuna.Option) error {
+func sample[T tensor.Float](c call.Call, dst *Compressed[T], left, right *tensor.Dense[T]) error {
 	if dst.raw.layout.byColumn() {
 		left, right = right, left
 	}
@@ -171,7 +170,7 @@ func sample[T tensor.Float](c call.Call, dst *Compressed[T], left, right *tensor
 	}
 	for i, side := range []*tensor.Dense[T]{left, right} {
 		if last := side.Rank() - 1; sides[i].Strides[last] != 1 && sides[i].Shape[last] > 1 {
-			rows, err := side.Contiguous(innerOptions(c, opts)...)
+			rows, err := tensor.Cast[T](c.Context(), side, c.Resources()...) // Contiguous could not be cancelled.
 			if err != nil {
 				return c.Wrap(err)
 			}

@@ -1,6 +1,7 @@
 package sparse
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/lacuna-sparse/lacuna/internal/backend"
@@ -205,4 +206,27 @@ func (s *structure) acrossBatch(c call.Call, n int, do func(c call.Call, i int) 
 		outer, inner = inner, outer
 	}
 	return outer.Try(n, func(_, i int) error { return do(inner, i) })
+}
+
+// sameAxes reports whether two structures have the same batch, sparse and dense
+// axes.
+func (s *structure) sameAxes(other *structure) bool {
+	return s.batchAxes == other.batchAxes && slices.Equal(s.shape, other.shape)
+}
+
+// sameOutline reports whether two structures differ at most in their patterns.
+func (s *structure) sameOutline(other *structure) bool {
+	return s.sameAxes(other) && s.layout == other.layout && s.block == other.block
+}
+
+// outline describes, for an error, what sameOutline compares.
+func (s *structure) outline() string {
+	text := fmt.Sprintf("%v of shape %v", s.layout, s.shape)
+	if block := s.blockDims(); s.layout.blocked() {
+		text += fmt.Sprintf(" in blocks of %d × %d", block[0], block[1])
+	}
+	if n := len(s.denseShape()); n > 0 {
+		text += fmt.Sprintf(" with %d dense axes", n)
+	}
+	return text
 }

@@ -14,7 +14,7 @@ import (
 
 // Clone returns a row-major copy on the same device.
 func (d *Dense[T]) Clone(opts ...lacuna.Option) (*Dense[T], error) {
-	return typed[T](clone(call.Plain("tensor.Clone", opts), d.array().Buffer.Device(), element.Of[T](), d.array()))
+	return typed[T](clone(call.Plain("tensor.Dense.Clone", opts), d.array().Buffer.Device(), element.Of[T](), d.array()))
 }
 
 // Contiguous returns d itself if it is contiguous, and otherwise a row-major copy.
@@ -22,13 +22,13 @@ func (d *Dense[T]) Contiguous(opts ...lacuna.Option) (*Dense[T], error) {
 	if d.IsContiguous() && !d.array().Buffer.Freed() {
 		return d, nil
 	}
-	return typed[T](clone(call.Plain("tensor.Contiguous", opts), d.array().Buffer.Device(), element.Of[T](), d.array()))
+	return typed[T](clone(call.Plain("tensor.Dense.Contiguous", opts), d.array().Buffer.Device(), element.Of[T](), d.array()))
 }
 
 // ToDevice returns a row-major copy on a device. It copies even if d is there
 // already, so the result can always be freed without harm to d.
 func (d *Dense[T]) ToDevice(to device.Device, opts ...lacuna.Option) (*Dense[T], error) {
-	return typed[T](clone(call.Plain("tensor.ToDevice", opts), backend.Device(to), element.Of[T](), d.array()))
+	return typed[T](clone(call.Plain("tensor.Dense.ToDevice", opts), backend.Device(to), element.Of[T](), d.array()))
 }
 
 // Cast returns a row-major copy with elements of type U, on the same device.
@@ -51,7 +51,7 @@ func clone(c call.Call, to backend.Device, t element.Type, src *backend.Array) (
 // Resized returns a copy with another shape of the same rank. Each element keeps
 // its index: the axes are cropped, or padded with zeros, at their ends.
 func (d *Dense[T]) Resized(shape []int, opts ...lacuna.Option) (*Dense[T], error) {
-	c, src := call.Plain("tensor.Resized", opts), *d.array()
+	c, src := call.Plain("tensor.Dense.Resized", opts), *d.array()
 	if len(shape) != len(src.Shape) {
 		return nil, c.Errorf(fault.Shape, "shapes %v and %v differ in rank", src.Shape, shape)
 	}
@@ -112,12 +112,12 @@ func assign(c call.Call, dst, src *backend.Array) error {
 
 // Fill sets every element to value.
 func (d *Dense[T]) Fill(ctx context.Context, value T, opts ...lacuna.Option) error {
-	return d.fill(call.New(ctx, "tensor.Fill", opts), value)
+	return d.fill(call.New(ctx, "tensor.Dense.Fill", opts), value)
 }
 
 // Zero sets every element to zero.
 func (d *Dense[T]) Zero(ctx context.Context, opts ...lacuna.Option) error {
-	return d.fill(call.New(ctx, "tensor.Zero", opts), 0)
+	return d.fill(call.New(ctx, "tensor.Dense.Zero", opts), 0)
 }
 
 func (d *Dense[T]) fill(c call.Call, value T) error {

@@ -25,7 +25,7 @@ const (
 // the CPU is only described.
 func (d *Dense[T]) String() string {
 	a := d.array()
-	if backend.Hold(call.Plain("tensor.String", nil), a.Buffer) != nil {
+	if backend.Hold(call.Plain("tensor.Dense.String", nil), a.Buffer) != nil {
 		return fmt.Sprintf("freed %v tensor of shape %v", a.Type, a.Shape)
 	}
 	defer backend.Release(a.Buffer)

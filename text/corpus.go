@@ -44,7 +44,7 @@ func corpusOf(c call.Call, matrix *sparse.Compressed[float32]) (_ *corpus, err e
 // a log do, then cost a search a few entries and not one for each character.
 func (all *corpus) mergeColumns() (*corpus, error) {
 	ctx := all.c.Context()
-	transposed, err := sparse.Transpose(ctx, all.matrix, all.limits()...)
+	transposed, err := sparse.Transpose(ctx, all.matrix, all.c.Resources()...)
 	if err != nil {
 		return nil, err
 	}
@@ -70,7 +70,7 @@ func (all *corpus) mergeColumns() (*corpus, error) {
 	}
 	merged, err := terms.gather(distinct.firsts)
 	if err == nil {
-		merged, err = sparse.Transpose(ctx, merged, all.limits()...)
+		merged, err = sparse.Transpose(ctx, merged, all.c.Resources()...)
 	}
 	if err != nil {
 		return nil, err
@@ -88,15 +88,12 @@ func (all *corpus) row(i int) (columns []int32, values []float32) {
 	return all.columns[from:to], all.values[from:to]
 }
 
-// limits returns the call's threads and memory limit, as options for its steps.
-func (all *corpus) limits() []lacuna.Option {
-	return []lacuna.Option{lacuna.Threads(all.c.Threads()), lacuna.MemoryLimit(all.c.Limit())}
+func (all *corpus) searching() []lacuna.Option {
+	return append(all.c.Resources(), distance.Overlapping())
 }
 
-func (all *corpus) searching() []lacuna.Option { return append(all.limits(), distance.Overlapping()) }
-
 func (all *corpus) gather(rows []int) (*sparse.Compressed[float32], error) {
-	return all.matrix.GatherRows(all.c.Context(), rows, all.limits()...)
+	return all.matrix.GatherRows(all.c.Context(), rows, all.c.Resources()...)
 }
 
 func (all *corpus) index(rows []int) (*distance.Index[float32], error) {
@@ -104,5 +101,5 @@ func (all *corpus) index(rows []int) (*distance.Index[float32], error) {
 	if err != nil {
 		return nil, err
 	}
-	return distance.NewIndex(all.c.Context(), data, distance.Cosine, all.limits()...)
+	return distance.NewIndex(all.c.Context(), data, distance.Cosine, all.c.Resources()...)
 }
