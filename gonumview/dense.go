@@ -28,7 +28,8 @@ func ToDense(d *tensor.Dense[float64]) (*mat.Dense, error) {
 	shape, strides := d.Shape(), d.Strides()
 	if shape[1] > 1 && strides[1] != 1 {
 		return nil, c.Errorf(fault.Unsupported,
-			"gonum needs rows of adjacent elements, but the shape %v has the strides %v: call Contiguous first", shape, strides)
+			"gonum needs rows of adjacent elements, but the shape %v has the strides %v: call Contiguous first", shape,
+			strides)
 	}
 	m.SetRawMatrix(blas64.General{Rows: shape[0], Cols: shape[1], Stride: max(strides[0], shape[1]), Data: data})
 	return m, nil

@@ -16,7 +16,9 @@ import (
 // the error matches [ErrNotPositiveDefinite].
 //
 // An iteration costs one product and two more passes over the vectors.
-func CG[T tensor.Float, A Operator[T]](ctx context.Context, a A, b *tensor.Dense[T], opts ...lacuna.Option) (Result[T], error) {
+func CG[T tensor.Float, A Operator[T]](
+	ctx context.Context, a A, b *tensor.Dense[T], opts ...lacuna.Option,
+) (Result[T], error) {
 	return engineOf[T]().Iterate(call.New(ctx, "solve.CG", opts), cgName, a, b, opts)
 }
 

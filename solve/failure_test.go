@@ -17,11 +17,14 @@ import (
 )
 
 // checkFailure checks that a solve stopped short, and that its result and error tell the truth.
-func checkFailure(t *testing.T, a *sparse.Compressed[float64], b *tensor.Dense[float64], got solve.Result[float64], err, kind error) {
+func checkFailure(
+	t *testing.T, a *sparse.Compressed[float64], b *tensor.Dense[float64], got solve.Result[float64], err, kind error,
+) {
 	t.Helper()
 	sparsetest.CheckError(t, err, kind)
 	failure, ok := errors.AsType[*solve.ConvergenceError](err)
-	if !ok || !errors.Is(err, solve.ErrNotConverged) || failure.Residual != got.Residual || failure.Iterations != got.Iterations {
+	if !ok || !errors.Is(err, solve.ErrNotConverged) || failure.Residual != got.Residual ||
+		failure.Iterations != got.Iterations {
 		t.Fatalf("%+v with the error %v", got, err)
 	}
 	residual := residualFor(gonumFrom(sparsetest.Must(a.ToDense(t.Context()))(t)), got.X, gonumFrom(b))
@@ -39,7 +42,8 @@ func TestTheLimitLeavesTheBestIterate(t *testing.T) {
 				solve.Monitor(func(_ int, residual float64) { best = min(best, residual) }))
 			checkFailure(t, a, b, got, err, solve.ErrIterationLimit)
 			if got.Iterations != limit || math.Abs(got.Residual-best) > 1e-9 {
-				t.Errorf("%s: residual %g after %d of %d iterations, but the best was %g", name, got.Residual, got.Iterations, limit, best)
+				t.Errorf("%s: residual %g after %d of %d iterations, but the best was %g",
+					name, got.Residual, got.Iterations, limit, best)
 			}
 		}
 	}
@@ -71,7 +75,8 @@ func TestMethodsSayWhyTheyFail(t *testing.T) {
 		{"gmres", "none", square(t, 0, 0, 0, 0), solve.ErrStalled, "1 iteration "},
 	} {
 		b := vectorWith(t, 1, 0)
-		got, err := solve.Linear(t.Context(), c.a, b, solve.MethodName(c.method), solve.PreconditionerName(c.preconditioner))
+		got, err := solve.Linear(t.Context(), c.a, b, solve.MethodName(c.method),
+			solve.PreconditionerName(c.preconditioner))
 		sparsetest.CheckError(t, err, c.kind, c.text)
 		checkFailure(t, c.a, b, got, err, c.kind)
 	}
@@ -79,7 +84,8 @@ func TestMethodsSayWhyTheyFail(t *testing.T) {
 	_, err := solve.CG(t.Context(), square(t, 1), vectorWith(t, 1), solve.Precondition(negate))
 	sparsetest.CheckError(t, err, solve.ErrNotPositiveDefinite, "the preconditioner")
 
-	got, err := solve.GMRES(t.Context(), square(t, 1, 0, 0, 0), denseFrom[float64](t, mat.NewDense(2, 3, []float64{2, 0, 3, 0, 1, 0})))
+	got, err := solve.GMRES(t.Context(), square(t, 1, 0, 0, 0),
+		denseFrom[float64](t, mat.NewDense(2, 3, []float64{2, 0, 3, 0, 1, 0})))
 	if sparsetest.CheckError(t, err, solve.ErrStalled, "column 1 of b"); !slices.Equal(got.X.Row(0), []float64{2, 0, 3}) {
 		t.Errorf("the other columns were not solved: %v", got.X)
 	}
@@ -103,7 +109,8 @@ func TestBadInputToLinearSolvesIsExplained(t *testing.T) {
 	freed := square(t, 2, 1, 1, 2)
 	freed.Free()
 	for _, method := range append(solve.MethodNames(), "") {
-		try := func(a *sparse.Compressed[float64], b *tensor.Dense[float64], kind error, text string, opts ...lacuna.Option) {
+		try := func(a *sparse.Compressed[float64], b *tensor.Dense[float64], kind error, text string,
+			opts ...lacuna.Option) {
 			t.Helper()
 			got, err := solve.Linear(ctx, a, b, append([]lacuna.Option{solve.MethodName(method)}, opts...)...)
 			if sparsetest.CheckError(t, err, kind, "solve.Linear: ", text); got.X != nil {
@@ -112,12 +119,14 @@ func TestBadInputToLinearSolvesIsExplained(t *testing.T) {
 		}
 		try(square(t, 2, 1, math.NaN(), 2), vectorWith(t, 0, 0), lacuna.ErrInvalid, "A has NaN at row 1, column 0")
 		try(a, vectorWith(t, 1, math.Inf(1)), lacuna.ErrInvalid, "b has +Inf at row 1")
-		try(a, vectorWith(t, 1, 2, 3), lacuna.ErrShape, "shape [2 2], so b must be a vector or a matrix of 2 rows, but has shape [3]")
+		try(a, vectorWith(t, 1, 2, 3), lacuna.ErrShape,
+			"shape [2 2], so b must be a vector or a matrix of 2 rows, but has shape [3]")
 		try(freed, b, lacuna.ErrFreed, "Free")
 		try(a, b, lacuna.ErrInvalid, "the guess has NaN", solve.Guess(vectorWith(t, 0, math.NaN())))
 		try(a, b, lacuna.ErrShape, "the guess has shape [1]", solve.Guess(vectorWith(t, 0)))
 		try(a, b, lacuna.ErrInvalid, "element type", solve.Guess(denseFrom[float32](t, waves(2))))
-		try(a, b, lacuna.ErrShape, "for 1 unknown,", solve.Precondition(sparsetest.Must(solve.Jacobi(ctx, square(t, 1)))(t)))
+		try(a, b, lacuna.ErrShape, "for 1 unknown,",
+			solve.Precondition(sparsetest.Must(solve.Jacobi(ctx, square(t, 1)))(t)))
 		try(a, b, lacuna.ErrInvalid, "tolerance", solve.Tolerance(math.NaN()))
 		try(a, b, lacuna.ErrInvalid, "iteration limit", solve.MaxIterations(0))
 		try(a, b, lacuna.ErrInvalid, "none, jacobi, ilu0", solve.PreconditionerName("amg"))

@@ -20,7 +20,9 @@ const factorRows = 1024
 //
 // The factors take the memory of the matrix, and are applied on one thread.
 // Those of a symmetric matrix are symmetric, but may not be positive definite.
-func ILU0[T tensor.Float](ctx context.Context, a *sparse.Compressed[T], opts ...lacuna.Option) (*Preconditioner[T], error) {
+func ILU0[T tensor.Float](
+	ctx context.Context, a *sparse.Compressed[T], opts ...lacuna.Option,
+) (*Preconditioner[T], error) {
 	return engineOf[T]().ILU0(call.New(ctx, "solve.ILU0", opts), a)
 }
 

@@ -78,7 +78,9 @@ type solver[T tensor.Float] struct {
 }
 
 // Iterate is the body of every public method.
-func (compiled[T]) Iterate(c call.Call, method string, a any, b *tensor.Dense[T], opts []lacuna.Option) (Result[T], error) {
+func (compiled[T]) Iterate(
+	c call.Call, method string, a any, b *tensor.Dense[T], opts []lacuna.Option,
+) (Result[T], error) {
 	how := methodNamed[T](method)
 	s := &solver[T]{sweeper: sweeper[T]{call: c}, monitor: monitorKey.Get(opts, nil)}
 	sides, answers, err := s.open(how, a, b, opts)
@@ -101,7 +103,9 @@ func (compiled[T]) Iterate(c call.Call, method string, a any, b *tensor.Dense[T]
 			if sides.count > 1 {
 				cause = fmt.Errorf("column %d of b: %w", i, cause)
 			}
-			failure = &ConvergenceError{Iterations: s.iterations, Residual: residual, Tolerance: s.tolerance, cause: cause}
+			failure = &ConvergenceError{
+				Iterations: s.iterations, Residual: residual, Tolerance: s.tolerance, cause: cause,
+			}
 		}
 	}
 	if result.X, err = answers.dense(c); err != nil {
@@ -111,16 +115,20 @@ func (compiled[T]) Iterate(c call.Call, method string, a any, b *tensor.Dense[T]
 }
 
 // open checks the operands and options, and makes all that the iterations need.
-func (s *solver[T]) open(how method[T], a any, b *tensor.Dense[T], opts []lacuna.Option) (sides, answers bundle[T], err error) {
+func (s *solver[T]) open(
+	how method[T], a any, b *tensor.Dense[T], opts []lacuna.Option,
+) (sides, answers bundle[T], err error) {
 	c := s.call
 	if s.system, err = systemOf[T](c, a); err != nil {
 		return sides, answers, err
 	}
 	if !how.leastSquares && s.rows != s.columns {
-		return sides, answers, c.Errorf(fault.Shape, "%s needs a square matrix, but A has shape [%d %d]: lsqr takes any shape",
+		return sides, answers, c.Errorf(fault.Shape,
+			"%s needs a square matrix, but A has shape [%d %d]: lsqr takes any shape",
 			how.name, s.rows, s.columns)
 	}
-	if s.limits, err = limitsOf(c, opts, limits{byType[T](1e-5, 1e-8), max(1000, 10*min(s.columns, math.MaxInt/10))}); err != nil {
+	defaults := limits{byType[T](1e-5, 1e-8), max(1000, 10*min(s.columns, math.MaxInt/10))}
+	if s.limits, err = limitsOf(c, opts, defaults); err != nil {
 		return sides, answers, err
 	}
 	if s.m, err = preconditionerFor[T](c, opts, s.columns); err != nil {
@@ -158,7 +166,8 @@ func guessesFor[T tensor.Float](c call.Call, opts []lacuna.Option, sides bundle[
 		return sides.blank(c, length)
 	}
 	if sides.length = length; !slices.Equal(guess.Shape(), sides.shape()) {
-		return sides, c.Errorf(fault.Shape, "the guess has shape %v, but the solution has shape %v", guess.Shape(), sides.shape())
+		return sides, c.Errorf(fault.Shape, "the guess has shape %v, but the solution has shape %v",
+			guess.Shape(), sides.shape())
 	}
 	return bundleOf(c, "the guess", guess)
 }
@@ -174,7 +183,8 @@ func (s *solver[T]) solve(b, answer []T) (float64, error) {
 	if s.err == nil && !isNumber(residual+s.bNorm) {
 		s.err = s.call.Errorf(fault.Invalid, "the norm of b or of the first residual overflows: scale the system")
 		if row := firstNonNumber(s.r); row >= 0 {
-			s.err = s.call.Errorf(fault.Invalid, "the product of A and the starting guess has %v at row %d", s.r[row], row)
+			s.err = s.call.Errorf(fault.Invalid, "the product of A and the starting guess has %v at row %d",
+				s.r[row], row)
 		}
 	}
 	if s.err != nil || residual == 0 {

@@ -55,7 +55,9 @@ func Linear[T tensor.Float](
 	return engineOf[T]().Linear(call.New(ctx, "solve.Linear", opts), a, b, opts)
 }
 
-func (compiled[T]) Linear(c call.Call, a *sparse.Compressed[T], b *tensor.Dense[T], opts []lacuna.Option) (Result[T], error) {
+func (compiled[T]) Linear(
+	c call.Call, a *sparse.Compressed[T], b *tensor.Dense[T], opts []lacuna.Option,
+) (Result[T], error) {
 	name := methodNameKey.Get(opts, "")
 	if err := checkName(c, "method", name, MethodNames()); err != nil {
 		return Result[T]{}, err

@@ -82,7 +82,8 @@ func TestTheSizeOfTheValuesDoesNotMatter(t *testing.T) {
 
 func scaleSystem[T tensor.Float](t *testing.T, huge, tolerance float64) {
 	a, b := dominant(20, true, 5), waves(20)
-	for _, scales := range [][2]float64{{1, huge}, {1, 1 / huge}, {huge, 1}, {1 / huge, 1}, {huge, huge}, {1 / huge, 1 / huge}} {
+	for _, scales := range [][2]float64{{1, huge}, {1, 1 / huge}, {huge, 1}, {1 / huge, 1}, {huge, huge},
+		{1 / huge, 1 / huge}} {
 		var scaledA mat.Dense
 		var scaledB mat.VecDense
 		scaledA.Scale(scales[0], a)
@@ -114,7 +115,8 @@ func agreeWithSVD[T tensor.Float](t *testing.T, tolerance float64) {
 	stacked.Stack(identity, identity)
 	for name, a := range map[string]*mat.Dense{
 		"tall": sprinkled(70, 20, 1), "wide": sprinkled(20, 70, 2), "empty lines": holed, "rank-deficient": &twice,
-		"rank-deficient and wide": mat.DenseCopyOf(twice.T()), "one singular value": &stacked, "zero": mat.NewDense(3, 2, nil),
+		"rank-deficient and wide": mat.DenseCopyOf(twice.T()), "one singular value": &stacked,
+		"zero": mat.NewDense(3, 2, nil),
 	} {
 		rows, columns := a.Dims()
 		var svd mat.SVD
@@ -130,7 +132,8 @@ func agreeWithSVD[T tensor.Float](t *testing.T, tolerance float64) {
 		if err != nil {
 			t.Fatalf("%s: %v", name, err)
 		}
-		if !mat.EqualApprox(gonumFrom(got.X), want, tolerance) || math.Abs(got.Residual-residualFor(a, got.X, waves(rows))) > tolerance {
+		if !mat.EqualApprox(gonumFrom(got.X), want, tolerance) ||
+			math.Abs(got.Residual-residualFor(a, got.X, waves(rows))) > tolerance {
 			t.Errorf("%s: error %g, residual %g", name, relativeGap(gonumFrom(got.X), want), got.Residual)
 		}
 	}
@@ -179,7 +182,8 @@ func TestLinearChoosesByTheMatrix(t *testing.T) {
 		"lsqr none":             csrFrom[float64](t, mat.NewDense(2, 3, []float64{1, 2, 3, 4, 5, 7})),
 	} {
 		got := sparsetest.Must(solve.Linear(t.Context(), a, vectorWith(t, 1, -2)))(t)
-		if choice := got.Method + " " + got.Preconditioner; choice != want[:min(len(want), len(choice))] || got.Residual > 1e-8 {
+		if choice := got.Method + " " + got.Preconditioner; choice != want[:min(len(want), len(choice))] ||
+			got.Residual > 1e-8 {
 			t.Errorf("want %s, got %+v", want, got)
 		}
 	}
@@ -230,7 +234,8 @@ func TestColumnsGuessesAndZeros(t *testing.T) {
 	for name, method := range linearMethods[float64]() {
 		guess := sparsetest.Must(tensor.Full([]int{15, 3}, 2.0))(t)
 		got := sparsetest.Must(method(ctx, a, b, solve.Guess(guess)))(t)
-		if residualFor(dense, got.X, sides) > 1e-8 || mat.Norm(gonumFrom(got.X).ColView(1), 1) != 0 || guess.At(3, 1) != 2 {
+		if residualFor(dense, got.X, sides) > 1e-8 || mat.Norm(gonumFrom(got.X).ColView(1), 1) != 0 ||
+			guess.At(3, 1) != 2 {
 			t.Errorf("%s: %+v", name, got)
 		}
 		again := sparsetest.Must(method(ctx, a, b, solve.Guess(got.X)))(t)
@@ -266,7 +271,8 @@ func TestIterationsAllocateNothing(t *testing.T) {
 				m = solve.NewPreconditioner(500, func(_ context.Context, z, r []float32) error { copy(z, r); return nil })
 			}
 			var before, after runtime.MemStats
-			got, _ := solve.Linear(t.Context(), a, b, solve.MethodName(method), solve.Precondition(m), solve.MaxIterations(101),
+			got, _ := solve.Linear(t.Context(), a, b, solve.MethodName(method), solve.Precondition(m),
+				solve.MaxIterations(101),
 				lacuna.Progress(func(_, _ int64) {}), solve.Monitor(func(iteration int, _ float64) {
 					switch iteration {
 					case 1:

@@ -50,7 +50,9 @@ func setUpLSQR[T tensor.Float](s *solver[T], _ []lacuna.Option) cycle {
 		s.err = errNotDiagonal(s.call, s.m.name)
 	}
 	s.reserve(&s.system, 1)
-	g := &leastSquares[T]{solver: s, v: s.vector(s.columns), w: s.vector(s.columns), av: s.vector(s.rows), atu: s.vector(s.columns)}
+	g := &leastSquares[T]{
+		solver: s, v: s.vector(s.columns), w: s.vector(s.columns), av: s.vector(s.rows), atu: s.vector(s.columns),
+	}
 	g.dv, s.isOptimal = s.imageOf(g.v), g.isOrthogonal
 	g.nextU = func(lo, hi int, sums []float64) {
 		sums[0] = krylov.Combine(s.r[lo:hi], g.fresh, g.av[lo:], g.old, s.r[lo:])

@@ -84,7 +84,8 @@ type bundle[T tensor.Float] struct {
 func rightSides[T tensor.Float](c call.Call, b *tensor.Dense[T], rows, columns int) (bundle[T], error) {
 	if shape := b.Shape(); len(shape) < 1 || len(shape) > 2 || shape[0] != rows {
 		return bundle[T]{}, c.Errorf(fault.Shape,
-			"A has shape [%d %d], so b must be a vector or a matrix of %s, but has shape %v", rows, columns, countOf(rows, "row"), shape)
+			"A has shape [%d %d], so b must be a vector or a matrix of %s, but has shape %v",
+			rows, columns, countOf(rows, "row"), shape)
 	}
 	return bundleOf(c, "b", b)
 }

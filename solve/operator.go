@@ -77,7 +77,8 @@ func systemOf[T tensor.Float](c call.Call, operator any) (s system[T], err error
 func (s *system[T]) prepare(c call.Call, transposed bool) error {
 	if s.matrix == nil {
 		if transposed && s.reverse.apply == nil {
-			return c.Errorf(fault.Unsupported, "products with the transpose need a matrix, or a Func with MultiplyTransposed")
+			return c.Errorf(fault.Unsupported,
+				"products with the transpose need a matrix, or a Func with MultiplyTransposed")
 		}
 		return nil
 	}

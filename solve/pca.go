@@ -79,7 +79,9 @@ func (compiled[T]) FitPCA(c call.Call, a *sparse.Compressed[T], k int, opts []la
 // Transform returns the scores of some rows, as a tensor of shape (rows, k): their
 // coordinates along the components, once they are centred and scaled as the fitted
 // rows were. It uses only Components, Mean and Scale, so those restore a model.
-func (p *PCA[T]) Transform(ctx context.Context, rows *sparse.Compressed[T], opts ...lacuna.Option) (*tensor.Dense[T], error) {
+func (p *PCA[T]) Transform(
+	ctx context.Context, rows *sparse.Compressed[T], opts ...lacuna.Option,
+) (*tensor.Dense[T], error) {
 	return engineOf[T]().Transform(call.New(ctx, "solve.PCA.Transform", opts), p, rows)
 }
 
@@ -115,7 +117,8 @@ func (p *PCA[T]) check(c call.Call, rows *sparse.Compressed[T]) error {
 	case slices.Contains(p.Scale, 0):
 		return c.Errorf(fault.Invalid, "the scale of column %d is 0", slices.Index(p.Scale, 0))
 	case rows.Rank() != 2 || rows.Shape()[1] != columns:
-		return c.Errorf(fault.Shape, "the rows have the shape %v, but the model was fitted to %d columns", rows.Shape(), columns)
+		return c.Errorf(fault.Shape, "the rows have the shape %v, but the model was fitted to %d columns",
+			rows.Shape(), columns)
 	}
 	return nil
 }

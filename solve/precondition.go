@@ -31,7 +31,9 @@ func NewPreconditioner[T tensor.Float](n int, apply func(ctx context.Context, ds
 // Jacobi returns the preconditioner that divides by the diagonal of a square
 // matrix. It adds no pass over memory to an iteration. A zero on the diagonal is
 // a [*PivotError].
-func Jacobi[T tensor.Float](ctx context.Context, a *sparse.Compressed[T], opts ...lacuna.Option) (*Preconditioner[T], error) {
+func Jacobi[T tensor.Float](
+	ctx context.Context, a *sparse.Compressed[T], opts ...lacuna.Option,
+) (*Preconditioner[T], error) {
 	return engineOf[T]().Jacobi(call.New(ctx, "solve.Jacobi", opts), a)
 }
 
@@ -100,7 +102,8 @@ func preconditionerFor[T tensor.Float](c call.Call, opts []lacuna.Option, unknow
 	case m == nil:
 		return &Preconditioner[T]{name: noneName}, err
 	case m.size != unknowns:
-		return nil, c.Errorf(fault.Shape, "the preconditioner is for %s, but the system has %d", countOf(m.size, "unknown"), unknowns)
+		return nil, c.Errorf(fault.Shape, "the preconditioner is for %s, but the system has %d",
+			countOf(m.size, "unknown"), unknowns)
 	default:
 		return m, nil
 	}

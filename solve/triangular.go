@@ -25,7 +25,9 @@ func Triangular[T tensor.Float](
 	return engineOf[T]().Triangular(call.New(ctx, "solve.Triangular", opts), a, b, opts)
 }
 
-func (compiled[T]) Triangular(c call.Call, a *sparse.Compressed[T], b *tensor.Dense[T], opts []lacuna.Option) (*tensor.Dense[T], error) {
+func (compiled[T]) Triangular(
+	c call.Call, a *sparse.Compressed[T], b *tensor.Dense[T], opts []lacuna.Option,
+) (*tensor.Dense[T], error) {
 	if err := checkSquare(c, a.Shape()); err != nil {
 		return nil, err
 	}
@@ -162,7 +164,8 @@ func (m compressedRows[T, I]) isUpper(c call.Call) (bool, error) {
 			}
 		}
 		if below[0] > 0 && above[1] > 0 {
-			return false, c.Errorf(fault.Invalid, "A is not triangular: it has values at row %d, column %d and at row %d, column %d",
+			return false, c.Errorf(fault.Invalid,
+				"A is not triangular: it has values at row %d, column %d and at row %d, column %d",
 				above[0], above[1], below[0], below[1])
 		}
 	}

@@ -94,7 +94,8 @@ func TestILU0HasTheFactorsOfItsDefinition(t *testing.T) {
 	var product mat.Dense
 	product.Mul(lower, upper)
 	m := solve.Precondition(sparsetest.Must(solve.ILU0(t.Context(), csrFrom[float64](t, a)))(t))
-	got, err := solve.GMRES(t.Context(), csrFrom[float64](t, &product), denseFrom[float64](t, waves(n)), m, solve.Tolerance(1e-13))
+	got, err := solve.GMRES(t.Context(), csrFrom[float64](t, &product), denseFrom[float64](t, waves(n)), m,
+		solve.Tolerance(1e-13))
 	if err != nil || got.Iterations != 1 || relativeGap(&product, a) < 1e-3 {
 		t.Errorf("%+v, %v", got, err)
 	}

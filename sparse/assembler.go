@@ -78,7 +78,8 @@ func (a *Assembler[T]) Add(value T, row, column int) error {
 func (a *Assembler[T]) AddBlock(block []T, rows, columns []int) error {
 	return a.change(a.addBlock, func(values []T) (err error) {
 		if len(block) != len(rows)*len(columns) {
-			return fault.Errorf(fault.Shape, "%d values do not fill %d rows of %d columns", len(block), len(rows), len(columns))
+			return fault.Errorf(fault.Shape, "%d values do not fill %d rows of %d columns",
+				len(block), len(rows), len(columns))
 		}
 		if a.places, err = call.Grow(a.addBlock, a.places[:0], len(block)); err != nil {
 			return err

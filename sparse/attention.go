@@ -107,7 +107,8 @@ func newAttention[T tensor.Float](
 		heads, ok = agreedBatch(heads, v[:len(v)-2])
 	}
 	if !ok {
-		return nil, c.Errorf(fault.Shape, "values of shape %v do not fit a mask of shape %v, queries of %v and keys of %v",
+		return nil, c.Errorf(fault.Shape,
+			"values of shape %v do not fit a mask of shape %v, queries of %v and keys of %v",
 			v, mask.raw.shape, q, k)
 	}
 	scale := attentionScaleKey.Get(opts, 1/math.Sqrt(float64(max(1, q[len(q)-1]))))
@@ -123,7 +124,8 @@ func (a *attention[T]) heads() []int { return a.shape[:len(a.shape)-2] }
 // hold holds the operands, and a tensor that must have the result's shape.
 func (a *attention[T]) hold(likeResult *tensor.Dense[T]) ([]*backend.Buffer, error) {
 	if shape := likeResult.Shape(); !slices.Equal(shape, a.shape) {
-		return nil, a.c.Errorf(fault.Shape, "shape %v does not fit the attention's result, which has shape %v", shape, a.shape)
+		return nil, a.c.Errorf(fault.Shape, "shape %v does not fit the attention's result, which has shape %v",
+			shape, a.shape)
 	}
 	held := []*backend.Buffer{a.mask.raw.values.Buffer}
 	for _, d := range []*tensor.Dense[T]{a.queries, a.keys, a.values, likeResult} {

@@ -91,7 +91,8 @@ func TestSDDMMOnEveryKindOfPattern(t *testing.T) {
 			want := sampledReference(s, leftBatch, left, right, 1)
 			product := sparsetest.Must(sparse.SDDMM(t.Context(), s.Tensor, left, right))(t)
 			got := sparsetest.Expand(t, product)
-			if !slices.Equal(got.Dims, want.Dims) || !slices.Equal(got.Stored, want.Stored) || product.Layout() != s.Layout {
+			if !slices.Equal(got.Dims, want.Dims) || !slices.Equal(got.Stored, want.Stored) ||
+				product.Layout() != s.Layout {
 				t.Fatalf("the result is %v, with other entries than %v", product, s.Tensor)
 			}
 			checkNear(t, "the product", got.Dense, want.Dense, 1e-12)
@@ -162,7 +163,8 @@ func TestSoftmaxByColumnsOfHashedRows(t *testing.T) {
 
 func TestAttentionOnEveryKindOfMask(t *testing.T) {
 	eachMask(t, func(t *testing.T, s sparsetest.Sample[float64], heads, keyHeads []int) {
-		q, k, v := headsOf(t, 1, heads, s.Rows, 4), headsOf(t, 2, keyHeads, s.Columns, 4), headsOf(t, 3, keyHeads, s.Columns, 3)
+		q, k, v := headsOf(t, 1, heads, s.Rows, 4), headsOf(t, 2, keyHeads, s.Columns, 4),
+			headsOf(t, 3, keyHeads, s.Columns, 3)
 		got := sparsetest.Must(sparse.Attention(t.Context(), s.Tensor, q, k, v))(t)
 		if shape := slices.Concat(heads, []int{s.Rows, 3}); !slices.Equal(got.Shape(), shape) {
 			t.Fatalf("the shape is %v, not %v", got.Shape(), shape)
@@ -243,7 +245,8 @@ func TestSoftmaxGradientAgreesWithDifferences(t *testing.T) {
 
 func TestSDDMMAndAttentionGradientsAgreeWithDifferences(t *testing.T) {
 	eachMask(t, func(t *testing.T, s sparsetest.Sample[float64], heads, keyHeads []int) {
-		q, k, v := headsOf(t, 2, heads, s.Rows, 3), headsOf(t, 1, keyHeads, s.Columns, 3), headsOf(t, 4, keyHeads, s.Columns, 2)
+		q, k, v := headsOf(t, 2, heads, s.Rows, 3), headsOf(t, 1, keyHeads, s.Columns, 3),
+			headsOf(t, 4, keyHeads, s.Columns, 2)
 		sampled := func() *sparse.Compressed[float64] {
 			return sparsetest.Must(sparse.SDDMM(t.Context(), s.Tensor, q, k))(t)
 		}

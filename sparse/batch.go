@@ -66,7 +66,8 @@ func batchStructure(c call.Call, parts []*erased) (structure, error) {
 	first, shared, indexType := parts[0], true, element.Int32
 	for i, e := range parts {
 		if !e.sameOutline(&first.structure) {
-			return structure{}, c.Errorf(fault.Shape, "member %d is %s, but member 0 is %s", i, e.outline(), first.outline())
+			return structure{}, c.Errorf(fault.Shape, "member %d is %s, but member 0 is %s",
+				i, e.outline(), first.outline())
 		}
 		if !e.patterns[0].narrow() {
 			indexType = element.Int64

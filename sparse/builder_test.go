@@ -48,7 +48,8 @@ func TestAssembler(t *testing.T) {
 				continue
 			}
 			mustRefuse(t, a.AddBlock([]float64{1, 1}, []int{row}, []int{column, -1}), lacuna.ErrInvalid, "column -1")
-			err := errors.Join(a.Add(s.Dense[at]-3, row, column), a.AddBlock([]float64{1, 2}, []int{row, row}, []int{column}))
+			err := errors.Join(a.Add(s.Dense[at]-3, row, column),
+				a.AddBlock([]float64{1, 2}, []int{row, row}, []int{column}))
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -76,7 +77,8 @@ func TestDiagonalMatrices(t *testing.T) {
 		sparsetest.Reference[complex64]{Dims: []int{2, 2}, Dense: []complex64{1, 0, 0, 1}})
 	sparsetest.Check(t, sparsetest.Must(sparse.Identity[int32](0))(t), sparsetest.Reference[int32]{Dims: []int{0, 0}})
 	sparsetest.Check(t, sparsetest.Must(sparse.FromDiagonal([]int32{0, 5}))(t),
-		sparsetest.Reference[int32]{Dims: []int{2, 2}, Dense: []int32{0, 0, 0, 5}, Stored: []bool{true, false, false, true}})
+		sparsetest.Reference[int32]{Dims: []int{2, 2}, Dense: []int32{0, 0, 0, 5},
+			Stored: []bool{true, false, false, true}})
 	mustRefuse(t, errorOnly(sparse.Identity[int32](-1)), lacuna.ErrShape, "-1")
 	mustRefuse(t, errorOnly(sparse.Identity[int32](1<<50)), lacuna.ErrTooLarge, "too large")
 }

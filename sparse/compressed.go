@@ -104,7 +104,8 @@ func (e *erased) String() string {
 	if block := e.blockDims(); e.layout.blocked() {
 		entries = fmt.Sprintf("%s of %d×%d", blocks, block[0], block[1])
 	}
-	return fmt.Sprintf("%v %v %v, %d %s, on %v", e.layout, e.values.Type, e.shape, e.nnz(), entries, e.values.Buffer.Device())
+	return fmt.Sprintf("%v %v %v, %d %s, on %v",
+		e.layout, e.values.Type, e.shape, e.nnz(), entries, e.values.Buffer.Device())
 }
 
 // DType returns the element type.

@@ -35,7 +35,8 @@ func concatAxis[T tensor.Element](c call.Call, axis int, parts []*Compressed[T])
 	first, total := parts[0], 0
 	buffers, sources := make([]*backend.Buffer, len(parts)), make([]*erased, len(parts))
 	for i, part := range parts {
-		if part.raw.batchAxes != first.raw.batchAxes || !slices.Equal(part.raw.withLength(axis, 0).shape, first.raw.withLength(axis, 0).shape) {
+		if part.raw.batchAxes != first.raw.batchAxes ||
+			!slices.Equal(part.raw.withLength(axis, 0).shape, first.raw.withLength(axis, 0).shape) {
 			return nil, c.Errorf(fault.Shape, "part %d has shape %v and part 0 has %v: only their %s may differ",
 				i, part.Shape(), first.Shape(), axisNames[axis])
 		}

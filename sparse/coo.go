@@ -62,7 +62,8 @@ func checkCOOShape(c call.Call, shape []int, sparseAxes int) error {
 // check reports whether a structure from outside is sound and has so many values.
 func (s *cooStructure) check(c call.Call, values int) error {
 	if want, ok := memory.Product(s.coords.count, s.entrySize()); !ok || want != values {
-		return c.Errorf(fault.Shape, "there are %d values for %d entries of %d each", values, s.coords.count, s.entrySize())
+		return c.Errorf(fault.Shape, "there are %d values for %d entries of %d each",
+			values, s.coords.count, s.entrySize())
 	}
 	return s.coords.checkRange(c, s.sparseShape())
 }
@@ -74,7 +75,9 @@ func NewCOO[T tensor.Element](shape []int, coords *Coords, values []T, opts ...l
 	return copyCOO(call.Plain("sparse.NewCOO", opts), shape, coords, values, opts)
 }
 
-func copyCOO[T tensor.Element](c call.Call, shape []int, coords *Coords, values []T, opts []lacuna.Option) (*COO[T], error) {
+func copyCOO[T tensor.Element](
+	c call.Call, shape []int, coords *Coords, values []T, opts []lacuna.Option,
+) (*COO[T], error) {
 	if err := checkCOOShape(c, shape, coords.Rank()); err != nil {
 		return nil, err
 	}
@@ -116,7 +119,8 @@ func UnsafeCOO[T tensor.Element, I Index](shape []int, coords []I, values []T, o
 // changed. It fails unless they are stored as I; see [COO.IndexBits].
 func UnsafeCoords[I Index, T tensor.Element](m *COO[T]) ([]I, error) {
 	if have, want := m.raw.coords.indexType(), element.Of[I](); have != want {
-		return nil, call.Plain("sparse.UnsafeCoords", nil).Errorf(fault.Invalid, "the coordinates are %v, not %v", have, want)
+		return nil, call.Plain("sparse.UnsafeCoords", nil).Errorf(fault.Invalid, "the coordinates are %v, not %v",
+			have, want)
 	}
 	if m.raw.coords.isWide() {
 		return memory.As[I](m.raw.coords.wide), nil
@@ -138,7 +142,9 @@ func adoptCOO[T tensor.Element](s cooStructure, values []T) *erasedCOO {
 }
 
 // makeCOO returns a tensor on the CPU device d whose values fill has written.
-func makeCOO(c call.Call, d backend.Device, t element.Type, s cooStructure, fill func(*backend.Array) error) (*erasedCOO, error) {
+func makeCOO(
+	c call.Call, d backend.Device, t element.Type, s cooStructure, fill func(*backend.Array) error,
+) (*erasedCOO, error) {
 	count, err := backend.Count(c, []int{s.coords.count, s.entrySize()})
 	if err != nil {
 		return nil, err

@@ -96,7 +96,8 @@ func (e *erasedCOO) compressBuckets(c call.Call, p *bucketPlan, layout Layout, i
 	if err != nil {
 		return nil, err
 	}
-	out := &erased{matrixStructure(layout, pattern), backend.RowMajor(dealt.values.Buffer, e.values.Type, 0, []int{pattern.nnz})}
+	kept := backend.RowMajor(dealt.values.Buffer, e.values.Type, 0, []int{pattern.nnz})
+	out := &erased{matrixStructure(layout, pattern), kept}
 	if !wastesMemory(pattern.nnz, e.coords.count) {
 		return out, nil
 	}

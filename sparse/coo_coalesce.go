@@ -63,7 +63,9 @@ func (e *erasedCOO) mergeWith(c call.Call, d backend.Device, axes []int, sum gro
 		return nil, err
 	}
 	s := cooStructure{append(pickAxes(e.shape, axes), e.denseShape()...), g.coords}
-	return makeCOO(c, d, e.values.Type, s, func(dst *backend.Array) error { return sum(c, dst, &e.values, g, e.entrySize()) })
+	return makeCOO(c, d, e.values.Type, s, func(dst *backend.Array) error {
+		return sum(c, dst, &e.values, g, e.entrySize())
+	})
 }
 
 // sumGroups adds in order. A lone entry keeps its bits.

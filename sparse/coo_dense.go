@@ -75,7 +75,8 @@ func COOFromDense[T tensor.Element](ctx context.Context, d *tensor.Dense[T], opt
 	if err != nil {
 		return nil, err
 	}
-	return restoreCOO[T](makeCOO(c, a.Buffer.Device(), a.Type, cooStructure{a.Shape, coords}, func(dst *backend.Array) error {
+	s := cooStructure{a.Shape, coords}
+	return restoreCOO[T](makeCOO(c, a.Buffer.Device(), a.Type, s, func(dst *backend.Array) error {
 		return gatherEntries(c, backend.Host[T](dst), src, places, size)
 	}))
 }

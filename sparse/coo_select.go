@@ -32,7 +32,8 @@ func (e *erasedCOO) selectAt(c call.Call, axis, index int) (*erasedCOO, error) {
 	}
 	out.shape = strided.WithoutAxis(out.shape, axis)
 	if rank := e.coords.rank; axis < rank {
-		out.coords, err = out.coords.gather(c, nil, strided.WithoutAxis(axesUpTo(rank), axis), needsWide(out.shape[:rank-1]))
+		out.coords, err = out.coords.gather(c, nil, strided.WithoutAxis(axesUpTo(rank), axis),
+			needsWide(out.shape[:rank-1]))
 	}
 	if err != nil {
 		out.values.Buffer.Free()
@@ -145,7 +146,9 @@ func (l *coordList) join(c call.Call, axis int, indices []int) (entries, places 
 
 // takeEntries copies entries into a tensor in which a sparse axis has a new
 // length, and the i-th of them has coordinate(i) along it.
-func (e *erasedCOO) takeEntries(c call.Call, axis, length int, entries []int, coordinate func(int) int) (*erasedCOO, error) {
+func (e *erasedCOO) takeEntries(
+	c call.Call, axis, length int, entries []int, coordinate func(int) int,
+) (*erasedCOO, error) {
 	s := cooStructure{shape: slices.Clone(e.shape)}
 	s.shape[axis] = length
 	rank := e.coords.rank

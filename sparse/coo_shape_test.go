@@ -57,7 +57,8 @@ func (m cooModel[T]) check(t *testing.T, op string, got *sparse.COO[T], coalesce
 	sparsetest.Must(sparse.NewCOO(got.Shape(), got.Coords(), got.Values().Data()))(t)
 	dense := sparsetest.Must(got.ToDense(t.Context()))(t)
 	if !slices.Equal(dense.Shape(), m.shape) || !slices.Equal(dense.Data(), want) || coalesced && !got.IsCoalesced() {
-		t.Fatalf("%s: got %v, %v at %v; want %v, %v", op, dense.Shape(), dense.Data(), indexRows(got.Coords()), m.shape, want)
+		t.Fatalf("%s: got %v, %v at %v; want %v, %v",
+			op, dense.Shape(), dense.Data(), indexRows(got.Coords()), m.shape, want)
 	}
 }
 
@@ -72,7 +73,8 @@ func drawCOO[T tensor.Element](t *testing.T, random *rand.Rand, shape []int, ran
 		for at := range placesIn(shape[rank:]) {
 			v := sparsetest.Number[T](float64(random.IntN(7)-3), float64(random.IntN(3)))
 			values = append(values, v)
-			model.elements = append(model.elements, cooElement[T]{slices.Concat(row, sparsetest.Unravel(at, shape[rank:])), v})
+			model.elements = append(model.elements,
+				cooElement[T]{slices.Concat(row, sparsetest.Unravel(at, shape[rank:])), v})
 		}
 	}
 	m := sparsetest.Must(sparse.NewCOO(shape, sparsetest.Must(sparse.CoordsFromRows(rank, rows))(t), values))(t)
@@ -118,14 +120,17 @@ func testCOOOperations[T tensor.Element](t *testing.T) {
 			return picked
 		}
 		keeping := func(axes []int) cooModel[T] {
-			return model.moved(pick(shape, axes), func(index []int, v T, put func([]int, T)) { put(pick(index, axes), v) })
+			return model.moved(pick(shape, axes), func(index []int, v T, put func([]int, T)) {
+				put(pick(index, axes), v)
+			})
 		}
 		keeping(axes).check(t, "Permute", sparsetest.Must(m.Permute(ctx, axes))(t), false)
 		strided := sparsetest.Must(dense.Permute(axes))(t)
 		keeping(axes).check(t, "COOFromDense of a view", sparsetest.Must(sparse.COOFromDense(ctx, strided))(t), true)
 
 		all, cut := random.Perm(len(shape)), min(len(shape), 1+random.IntN(len(shape)+1))
-		keeping(slices.Sorted(slices.Values(all[cut:]))).check(t, "Sum", sparsetest.Must(sparse.SumCOO(ctx, m, all[:cut]))(t), true)
+		keeping(slices.Sorted(slices.Values(all[cut:]))).check(t, "Sum",
+			sparsetest.Must(sparse.SumCOO(ctx, m, all[:cut]))(t), true)
 		keeping(nil).check(t, "Sum of all", sparsetest.Must(sparse.SumCOO(ctx, m, nil))(t), true)
 
 		other := slices.Concat([]int{1}, pick(shape, axes[:rank]), shape[rank:])

@@ -44,7 +44,8 @@ func TestCOOWithHugeShape(t *testing.T) {
 	mustHoldEntries(t, sparsetest.Must(sparse.ConcatCOO(ctx, []*sparse.COO[int32]{narrow, narrow}, 0))(t),
 		[]int{2 * n}, [][]int{{4}, {n + 4}}, []int32{1, 1})
 	longest := sparsetest.Must(sparse.UnsafeCOO([]int{math.MaxInt, 2}, []int32{4, 1, 0, 0}, []int32{1, 2}))(t)
-	mustRefuse(t, errorOnly(sparse.ConcatCOO(ctx, []*sparse.COO[int32]{longest, longest}, 0)), lacuna.ErrTooLarge, "axis 0")
+	mustRefuse(t, errorOnly(sparse.ConcatCOO(ctx, []*sparse.COO[int32]{longest, longest}, 0)), lacuna.ErrTooLarge,
+		"axis 0")
 	mustRefuse(t, errorOnly(longest.ToCompressed(ctx, sparse.CSR)), lacuna.ErrTooLarge, "too large")
 }
 
@@ -59,7 +60,8 @@ func TestCOORefusesBadInput(t *testing.T) {
 		err, kind error
 		text      string
 	}{
-		{errorOnly(sparse.UnsafeCOO([]int{2, 2}, []int32{0, 0, 1, 2}, []int32{1, 1})), lacuna.ErrInvalid, "[1 2] of entry 1"},
+		{errorOnly(sparse.UnsafeCOO([]int{2, 2}, []int32{0, 0, 1, 2}, []int32{1, 1})), lacuna.ErrInvalid,
+			"[1 2] of entry 1"},
 		{errorOnly(sparse.UnsafeCOO([]int{1 << 40}, []int32{-1}, []int32{1})), lacuna.ErrInvalid, "[-1] of entry 0"},
 		{errorOnly(sparse.UnsafeCOO([]int{2, 2}, []int32{0}, []int32{1})), lacuna.ErrShape, "1 coordinates"},
 		{errorOnly(sparse.UnsafeCOO([]int{2}, []int32{0}, []int32{1, 2})), lacuna.ErrShape, "2 values for 1 entries"},
@@ -79,7 +81,8 @@ func TestCOORefusesBadInput(t *testing.T) {
 		{errorOnly(sparse.SumCOO(ctx, m, []int{3})), lacuna.ErrInvalid, "no axis 3"},
 		{errorOnly(sparse.ConcatCOO[int32](ctx, nil, 0)), lacuna.ErrInvalid, "no tensors"},
 		{errorOnly(sparse.ConcatCOO(ctx, []*sparse.COO[float32]{m, vector}, 0)), lacuna.ErrShape, "shape [4]"},
-		{errorOnly(sparse.TensorDotCOO(ctx, m, matrix, 1)), lacuna.ErrShape, "[2 3 2] needs a matrix of 3 rows, not shape [4 0]"},
+		{errorOnly(sparse.TensorDotCOO(ctx, m, matrix, 1)), lacuna.ErrShape,
+			"[2 3 2] needs a matrix of 3 rows, not shape [4 0]"},
 		{errorOnly(vector.ToCompressed(ctx, sparse.CSR)), lacuna.ErrShape, "sparse.COO.ToCompressed: shape [4]"},
 		{errorOnly(m.ToCompressed(ctx, sparse.BSR, sparse.BlockSize(2, 2))), lacuna.ErrShape, "does not divide"},
 		{errorOnly(m.ToCompressed(ctx, sparse.CSR, sparse.IndexBits(8))), lacuna.ErrInvalid, "not 8"},

@@ -225,7 +225,8 @@ func (x *Coords) Validate(shape []int) error {
 		return err
 	}
 	if places, ok := memory.Product(shape...); ok && l.count > places {
-		return c.Errorf(fault.Invalid, "%d indices are too many for shape %v, which has %d places", l.count, shape, places)
+		return c.Errorf(fault.Invalid, "%d indices are too many for shape %v, which has %d places",
+			l.count, shape, places)
 	}
 	descent := l.firstDescent(axesUpTo(l.rank), true, 0, l.count)
 	head := *l

@@ -48,7 +48,8 @@ func TestCoordsValidate(t *testing.T) {
 		{1, []int{0}, []int{3, 3}, lacuna.ErrShape, "rank 1 do not fit shape [3 3]"},
 		{1, []int{0}, []int{-3}, lacuna.ErrShape, "negative"},
 		{1, []int{0, 1, 2, 2}, []int{3}, lacuna.ErrInvalid, "4 indices are too many for shape [3]"},
-		{2, []int{1, 1, 1, 0, 9, 9}, []int{3, 3}, lacuna.ErrInvalid, "[1 0] of entry 1 is out of order: it follows [1 1]"},
+		{2, []int{1, 1, 1, 0, 9, 9}, []int{3, 3}, lacuna.ErrInvalid,
+			"[1 0] of entry 1 is out of order: it follows [1 1]"},
 		{2, []int{1, 1, 1, 1}, []int{3, 3}, lacuna.ErrInvalid, "[1 1] of entry 1 is repeated"},
 		{2, []int{0, 5, 4, 0, 0, 0}, []int{3, 3}, lacuna.ErrInvalid, "[0 5] of entry 0 is out of range"},
 	} {

@@ -38,7 +38,9 @@ func (m *Compressed[T]) GatherRows(ctx context.Context, rows []int, opts ...lacu
 
 // SliceColumns returns a copy of size columns from start on, in m's layout. A cut
 // through blocks gives blocks of 1 × 1.
-func (m *Compressed[T]) SliceColumns(ctx context.Context, start, size int, opts ...lacuna.Option) (*Compressed[T], error) {
+func (m *Compressed[T]) SliceColumns(
+	ctx context.Context, start, size int, opts ...lacuna.Option,
+) (*Compressed[T], error) {
 	return restoreType[T](m.raw.sliceAxis(call.New(ctx, "sparse.Compressed.SliceColumns", opts), 1, start, size))
 }
 
@@ -50,7 +52,8 @@ func (m *Compressed[T]) GatherColumns(ctx context.Context, columns []int, opts .
 
 func (e *erased) sliceAxis(c call.Call, axis, start, size int) (*erased, error) {
 	if length := e.shape[e.batchAxes+axis]; start < 0 || size < 0 || size > length-start {
-		return nil, c.Errorf(fault.Invalid, "%d %s from %d on are out of range for %d", size, axisNames[axis], start, length)
+		return nil, c.Errorf(fault.Invalid, "%d %s from %d on are out of range for %d",
+			size, axisNames[axis], start, length)
 	}
 	block := e.blockDims()
 	if start%block[axis] != 0 || size%block[axis] != 0 {
@@ -80,7 +83,8 @@ func (e *erased) pickAlong(c call.Call, axis, length int, block [2]int, pick run
 func (e *erased) gatherAxis(c call.Call, axis int, wanted []int) (*erased, error) {
 	for at, i := range wanted {
 		if length := e.shape[e.batchAxes+axis]; i < 0 || i >= length {
-			return nil, c.Errorf(fault.Invalid, "index %d at position %d is out of range for %d %s", i, at, length, axisNames[axis])
+			return nil, c.Errorf(fault.Invalid, "index %d at position %d is out of range for %d %s",
+				i, at, length, axisNames[axis])
 		}
 	}
 	pick := func(runs []entryRun, sources []lineReader, _, line int) []entryRun {

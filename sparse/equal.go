@@ -127,7 +127,8 @@ func compareEntries[I Index](c call.Call, a, b *erased, agree runComparer) (bool
 		}
 		return acrossLines(c, aPointers, size, func(lo, hi int) {
 			for line := lo; line < hi && !differ.Load(); line++ {
-				if !lineAgrees(int(aPointers[line]), int(aPointers[line+1]), int(bPointers[line]), int(bPointers[line+1])) {
+				a, b := aPointers[line:line+2], bPointers[line:line+2]
+				if !lineAgrees(int(a[0]), int(a[1]), int(b[0]), int(b[1])) {
 					differ.Store(true)
 				}
 			}

@@ -44,7 +44,8 @@ func restoreDense[T tensor.Element](a backend.Array, err error) (*tensor.Dense[T
 
 // viewAs reads e's values from the given one on with another structure.
 func (e *erased) viewAs(s structure, firstValue int) erased {
-	return erased{s, backend.RowMajor(e.values.Buffer, e.values.Type, e.values.Offset+firstValue, []int{s.nnz() * s.entrySize()})}
+	shape := []int{s.nnz() * s.entrySize()}
+	return erased{s, backend.RowMajor(e.values.Buffer, e.values.Type, e.values.Offset+firstValue, shape)}
 }
 
 // hold keeps e, and the buffers of other operands, from being freed until

@@ -44,7 +44,8 @@ func Replace[T tensor.Element, I Integer](
 	m *Compressed[T], shape []int, pointers, indices []I, values []T, opts ...lacuna.Option,
 ) error {
 	c := call.Plain("sparse.Replace", opts)
-	return m.raw.rebuild(c, &m.identity, shape, denseAxesKey.Get(opts, m.DenseAxes()), func(s structure) (*erased, error) {
+	denseAxes := denseAxesKey.Get(opts, m.DenseAxes())
+	return m.raw.rebuild(c, &m.identity, shape, denseAxes, func(s structure) (*erased, error) {
 		s, err := copyPatterns(c, s, pointers, indices, m.raw.inheritedBits(indexBitsKey.Get(opts, 0)))
 		if err != nil {
 			return nil, err
@@ -79,7 +80,9 @@ func ResizeLike[T, U tensor.Element](m *Compressed[T], like *Compressed[U], opts
 		return c.Errorf(fault.Shape, "%s cannot take the pattern of %s", m.raw.outline(), like.raw.outline())
 	}
 	return m.raw.rebuild(c, &m.identity, like.raw.shape, like.DenseAxes(), func(structure) (*erased, error) {
-		return m.erase().derive(c, like.raw.structure, func(out *erased) error { return backend.Fill(c, &out.values, T(0)) })
+		return m.erase().derive(c, like.raw.structure, func(out *erased) error {
+			return backend.Fill(c, &out.values, T(0))
+		})
 	})
 }
 

@@ -134,8 +134,10 @@ func TestFailedChangeChangesNothing(t *testing.T) {
 	st.CheckError(t, m.Resize(ctx, []int{1 << 60, 6}), lacuna.ErrTooLarge, "too large")
 	st.CheckError(t, m.Reset([]int{-2, 6}), lacuna.ErrShape, "negative")
 	st.CheckError(t, sparse.ResizeLike(m, m.T()), lacuna.ErrShape, "BSR", "BSC")
-	st.CheckError(t, sparse.Replace(m, []int{2, 3}, []int{0, 1}, []int{1}, make([]float64, 6)), lacuna.ErrInvalid, "index 1")
-	st.CheckError(t, sparse.Replace(m, []int{2, 3}, []int{0, 1}, []int{0}, make([]float64, 5)), lacuna.ErrShape, "5 values")
+	st.CheckError(t, sparse.Replace(m, []int{2, 3}, []int{0, 1}, []int{1}, make([]float64, 6)), lacuna.ErrInvalid,
+		"index 1")
+	st.CheckError(t, sparse.Replace(m, []int{2, 3}, []int{0, 1}, []int{0}, make([]float64, 5)), lacuna.ErrShape,
+		"5 values")
 	st.Check(t, m, s.Reference)
 	if m.Version() != 0 {
 		t.Fatalf("the version is %d", m.Version())

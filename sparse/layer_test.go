@@ -47,7 +47,8 @@ func TestLayerAggregatesEveryCellOfABlock(t *testing.T) {
 	for _, layout := range []sparse.Layout{sparse.BSR, sparse.BSC} {
 		c := sparsetest.Case{Layout: layout, Block: [2]int{2, 3}, Rows: 600, Columns: 12, Density: 0.4}
 		blocks := sparsetest.Random[float64](t, c, 1).Tensor
-		cells, plan := sparsetest.Must(blocks.ToLayout(ctx, sparse.CSR))(t), sparsetest.Must(sparse.NewPlan(ctx, blocks))(t)
+		cells, plan := sparsetest.Must(blocks.ToLayout(ctx, sparse.CSR))(t),
+			sparsetest.Must(sparse.NewPlan(ctx, blocks))(t)
 		for how := sparse.AggregateMean; how <= sparse.AggregateMin; how++ {
 			for _, n := range []int{1, 20} {
 				x, opts := denseOperand[float64](t, false, 12, n), []lacuna.Option{sparse.Aggregate(how)}
@@ -121,7 +122,8 @@ func checkLayerGradients(t *testing.T, a *sparse.Compressed[float64], xShape, bi
 			inputs[i] = old - step
 			slope := (above - loss()) / (2 * step)
 			if inputs[i] = old; !(math.Abs(slope-gradient[i]) < 1e-6) {
-				t.Fatalf("x of %v: the gradient for %s[%d] is %v, but the slope is %v", xShape, name, i, gradient[i], slope)
+				t.Fatalf("x of %v: the gradient for %s[%d] is %v, but the slope is %v",
+					xShape, name, i, gradient[i], slope)
 			}
 		}
 	}

@@ -240,7 +240,8 @@ func TestPlanKeepsItsOwnValues(t *testing.T) {
 
 func TestPlanOpensForSolvers(t *testing.T) {
 	s := sparsetest.Random[complex64](t, sparsetest.Case{Layout: sparse.CSC, Rows: 9, Columns: 7, Density: 0.5}, 1)
-	engine := backend.Sparse.Plans(sparsetest.Must(sparse.NewPlan(t.Context(), s.Tensor))(t)).([]product.Plan[complex64])[0]
+	engine := backend.Sparse.Plans(sparsetest.Must(sparse.NewPlan(t.Context(),
+		s.Tensor))(t)).([]product.Plan[complex64])[0]
 	x, y := denseOperand[complex64](t, false, 7).Data(), denseOperand[complex64](t, false, 9)
 	for part := range engine.Parts() {
 		lo, hi := engine.PartRows(part)
@@ -265,7 +266,8 @@ func TestPlanRunsConcurrentlyAndAllocatesNothing(t *testing.T) {
 	plan := sparsetest.Must(sparse.NewPlan(ctx, s.Tensor))(t)
 	for _, n := range []int{1, 7, 100} {
 		x, bias := denseOperand[float32](t, n == 7, 200, n), denseOperand[float32](t, false, n)
-		want, y := rowMajorProduct(s.Dense, sparsetest.Elements(x), 1, 200, 200, n), denseOperand[float32](t, n == 7, 200, n)
+		want, y := rowMajorProduct(s.Dense, sparsetest.Elements(x), 1, 200, 200, n),
+			denseOperand[float32](t, n == 7, 200, n)
 		var running sync.WaitGroup
 		for range 4 {
 			running.Go(func() {
@@ -281,7 +283,8 @@ func TestPlanRunsConcurrentlyAndAllocatesNothing(t *testing.T) {
 		})
 		running.Wait()
 		allocations := testing.AllocsPerRun(3, func() {
-			err := errors.Join(sparse.MatMulTo(ctx, y, plan, x), sparse.LayerTo(ctx, y, plan, x, bias, sparse.FusedReLU()))
+			err := errors.Join(sparse.MatMulTo(ctx, y, plan, x),
+				sparse.LayerTo(ctx, y, plan, x, bias, sparse.FusedReLU()))
 			if err != nil {
 				t.Fatal(err)
 			}

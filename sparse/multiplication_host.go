@@ -42,7 +42,8 @@ func multiplyOnHost[T tensor.Element](m multiplication) error {
 	if members > 1 {
 		p.meter = c.Meter(members)
 	}
-	if m.plan != nil || m.inOrder || members < membersPerThread*c.Threads() || m.a.values.Len()+m.y.Len() < leastSharedWork {
+	if m.plan != nil || m.inOrder || members < membersPerThread*c.Threads() ||
+		m.a.values.Len()+m.y.Len() < leastSharedWork {
 		return p.members(c, 0, members)
 	}
 	shared, grain := p, min(membersPerTask, members/(membersPerThread*c.Threads()))
@@ -83,7 +84,8 @@ func (p *hostProduct[T]) members(c call.Call, lo, hi int) error {
 	m := &p.m
 	for i := lo; i < hi; i++ {
 		op := product.Operands[T]{
-			Y: sideOf[T](m, m.y, i), X: sideOf[T](m, m.x, i), Finish: p.finish, Conjugate: m.conjugate, Quiet: p.meter != nil,
+			Y: sideOf[T](m, m.y, i), X: sideOf[T](m, m.x, i), Finish: p.finish, Conjugate: m.conjugate,
+			Quiet: p.meter != nil,
 		}
 		member := i % m.a.members()
 		var err error

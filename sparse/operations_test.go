@@ -67,7 +67,8 @@ func checkElementwise[T tensor.Element](t *testing.T, s sparsetest.Sample[T]) {
 	unlike := s.Case
 	unlike.Layout, unlike.IndexBits, unlike.Shared, unlike.Density = (s.Layout+1)%4, 32, false, 0.5
 	unlike.Block = [2]int{2, 1}
-	for _, b := range []sparsetest.Sample[T]{s, sparsetest.Random[T](t, s.Case, 999), sparsetest.Random[T](t, unlike, 998)} {
+	for _, b := range []sparsetest.Sample[T]{s, sparsetest.Random[T](t, s.Case, 999),
+		sparsetest.Random[T](t, unlike, 998)} {
 		want(func(i int) T { return s.Dense[i] + b.Dense[i] })(sparse.Add(ctx, a, b.Tensor))
 		want(func(i int) T { return s.Dense[i] - b.Dense[i] })(sparse.Sub(ctx, a, b.Tensor))
 		want(func(i int) T { return s.Dense[i] * b.Dense[i] })(sparse.Mul(ctx, a, b.Tensor))
@@ -75,13 +76,16 @@ func checkElementwise[T tensor.Element](t *testing.T, s sparsetest.Sample[T]) {
 	want(func(i int) T { return -s.Dense[i] })(sparse.Neg(ctx, a))
 	want(func(i int) T { return 3 * s.Dense[i] })(sparse.Scale(ctx, a, 3))
 	want(func(i int) T { return s.Dense[i] })(sparse.Prune(ctx, a, 0))
-	want(func(i int) T { return s.Dense[i] })(sparse.Mul(ctx, sparsetest.Must(sparse.Sign(ctx, a))(t), sparsetest.Must(sparse.Abs(ctx, a))(t)))
+	want(func(i int) T { return s.Dense[i] })(sparse.Mul(ctx, sparsetest.Must(sparse.Sign(ctx, a))(t),
+		sparsetest.Must(sparse.Abs(ctx, a))(t)))
 	other := mapped(s.Reference, func(at int, _ []int) T { return sparsetest.Number[T](float64(at%7), 1) })
 	d := sparsetest.Must(tensor.Wrap(s.Dims, other))(t)
 	want(func(i int) T { return s.Dense[i] * other[i] })(sparse.MulDense(ctx, a, d))
 	want(func(i int) T { return map[bool]T{true: other[i]}[s.Stored[i]] })(sparse.Mask(ctx, a, d))
-	filledWith(t, mapped(s.Reference, func(i int, _ []int) T { return s.Dense[i] + other[i] })...)(sparse.AddDense(ctx, a, d))
-	filledWith(t, mapped(s.Reference, func(i int, _ []int) T { return s.Dense[i] - other[i] })...)(sparse.SubDense(ctx, a, d))
+	filledWith(t, mapped(s.Reference, func(i int, _ []int) T { return s.Dense[i] + other[i] })...)(sparse.AddDense(ctx,
+		a, d))
+	filledWith(t, mapped(s.Reference, func(i int, _ []int) T { return s.Dense[i] - other[i] })...)(sparse.SubDense(ctx,
+		a, d))
 }
 
 func TestCutsAgainstDense(t *testing.T) {

@@ -239,11 +239,13 @@ func checkPattern[I Integer](c call.Call, width int, pointers, indices []I) erro
 			last := I(-1)
 			for _, index := range indices[pointers[line]:pointers[line+1]] {
 				if index < 0 || int(index) >= width {
-					return fault.Errorf(fault.Invalid, "index %d in line %d is out of range for length %d", index, line, width)
+					return fault.Errorf(fault.Invalid, "index %d in line %d is out of range for length %d",
+						index, line, width)
 				}
 				if index <= last {
 					return fault.Errorf(fault.Invalid,
-						"index %d follows %d in line %d: indices must rise (COO sorts and sums entries)", index, last, line)
+						"index %d follows %d in line %d: indices must rise (COO sorts and sums entries)", index, last,
+						line)
 				}
 				last = index
 			}

@@ -99,7 +99,8 @@ func (p *erasedPlan) setValues(c call.Call, a *erased) error {
 	defer release()
 	for i := range a.members() {
 		if planned, given := p.outline.pattern(i), a.pattern(i); !planned.Equal(given) {
-			return c.Errorf(fault.Invalid, "the pattern (%d entries) is not the planned one (%d entries): make a new plan",
+			return c.Errorf(fault.Invalid,
+				"the pattern (%d entries) is not the planned one (%d entries): make a new plan",
 				given.nnz, planned.nnz)
 		}
 	}

@@ -28,7 +28,8 @@ func (m *Compressed[T]) Resize(ctx context.Context, shape []int, opts ...lacuna.
 func (e *erased) resize(c call.Call, id *identity, shape []int, keep int) error {
 	switch {
 	case len(shape) != len(e.shape):
-		return c.Errorf(fault.Shape, "shapes %v and %v differ in rank: Reset can change that", e.shape, slices.Clone(shape))
+		return c.Errorf(fault.Shape, "shapes %v and %v differ in rank: Reset can change that",
+			e.shape, slices.Clone(shape))
 	case keep < 0:
 		return c.Errorf(fault.Invalid, "cannot keep the first %d entries", keep)
 	}
@@ -37,7 +38,9 @@ func (e *erased) resize(c call.Call, id *identity, shape []int, keep int) error 
 		return err
 	}
 	defer release()
-	return e.rebuild(c, id, shape, len(e.denseShape()), func(s structure) (*erased, error) { return e.resized(c, s, keep) })
+	return e.rebuild(c, id, shape, len(e.denseShape()), func(s structure) (*erased, error) {
+		return e.resized(c, s, keep)
+	})
 }
 
 // resized resizes the batch and sparse axes, and then the dense ones.

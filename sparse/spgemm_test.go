@@ -166,13 +166,15 @@ func TestSpGEMMOnEveryKindOfRow(t *testing.T) {
 		rows, inner, width int
 		a, b               func(int) []int
 	}{
-		"short rows":            {5000, 900, 3000, scattered(5, 900), scattered(5, 3000)},
-		"long rows":             {60, 300, 9000, scattered(40, 300), scattered(100, 9000)},
-		"few words of many":     {40, 800_000, 1_600_000, scattered(30, 50), nil},
-		"clusters":              {600, 600, 600, mesh, mesh},
-		"one very long row":     {3, 2, 1 << 16, func(row int) []int { return []int{row % 2} }, scattered(1<<15, 1<<16)},
-		"hashed columns":        {50, 40, 1 << 40, scattered(9, 40), scattered(9, 1<<40)},
-		"nothing in the result": {9, 2, 5, func(int) []int { return []int{0} }, func(row int) []int { return []int{3}[:row] }},
+		"short rows":        {5000, 900, 3000, scattered(5, 900), scattered(5, 3000)},
+		"long rows":         {60, 300, 9000, scattered(40, 300), scattered(100, 9000)},
+		"few words of many": {40, 800_000, 1_600_000, scattered(30, 50), nil},
+		"clusters":          {600, 600, 600, mesh, mesh},
+		"one very long row": {3, 2, 1 << 16, func(row int) []int { return []int{row % 2} }, scattered(1<<15, 1<<16)},
+		"hashed columns":    {50, 40, 1 << 40, scattered(9, 40), scattered(9, 1<<40)},
+		"nothing in the result": {9, 2, 5, func(int) []int { return []int{0} }, func(row int) []int {
+			return []int{3}[:row]
+		}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			a, aRows := rowsOfPlaces(t, c.rows, c.inner, c.a)
@@ -196,7 +198,8 @@ func TestSpGEMMOnEveryKindOfRow(t *testing.T) {
 			mask, maskRows := rowsOfPlaces(t, c.rows, c.width, func(int) []int {
 				return []int{int(used[r.IntN(len(used))]), int(used[r.IntN(len(used))]), r.IntN(c.width)}[r.IntN(3):]
 			})
-			checkProductOfMaps(t, sparsetest.Must(sparse.SpGEMMMasked(t.Context(), mask, a, b))(t), aRows, bRows, maskRows)
+			checkProductOfMaps(t, sparsetest.Must(sparse.SpGEMMMasked(t.Context(), mask, a, b))(t), aRows, bRows,
+				maskRows)
 		})
 	}
 }
@@ -212,7 +215,8 @@ func TestSpGEMMOfHashedRowsWithTheirTranspose(t *testing.T) {
 	const far = 1<<40 - 1
 	a := sparsetest.Must(sparse.NewCSR(3, far+1, []int{0, 2, 3, 4}, []int{5, far, far, 9}, []float64{1, 2, 3, 4}))(t)
 	gram := sparsetest.Must(sparse.SpGEMM(t.Context(), a, a.T(), lacuna.MemoryLimit(1<<16)))(t)
-	sparsetest.Check(t, gram, sparsetest.Reference[float64]{Dims: []int{3, 3}, Dense: []float64{5, 6, 0, 6, 9, 0, 0, 0, 16}})
+	sparsetest.Check(t, gram, sparsetest.Reference[float64]{Dims: []int{3, 3},
+		Dense: []float64{5, 6, 0, 6, 9, 0, 0, 0, 16}})
 
 	blank := sparsetest.Must(sparse.Zeros[float64](sparse.CSR, []int{3, far + 1}))(t)
 	sparsetest.Check(t, sparsetest.Must(sparse.SpGEMM(t.Context(), blank, blank.T()))(t),
@@ -244,7 +248,8 @@ func TestSpGEMMRefusesAProductThatIsTooLarge(t *testing.T) {
 	// Here no row of b is long, so only counting shows the size.
 	full, _ := rowsOfPlaces(t, 300, 20, func(int) []int { return []int{19, 18, 17, 16, 15, 14, 13, 12, 11, 10} })
 	spread, _ := rowsOfPlaces(t, 20, 2000, func(row int) []int { return []int{row, 1000 + row} })
-	if _, err := sparse.SpGEMM(t.Context(), full, spread, lacuna.MemoryLimit(40_000)); !errors.Is(err, lacuna.ErrTooLarge) {
+	if _, err := sparse.SpGEMM(t.Context(), full, spread, lacuna.MemoryLimit(40_000)); !errors.Is(err,
+		lacuna.ErrTooLarge) {
 		t.Errorf("a product of 48,000 bytes gave %v", err)
 	}
 	mask, _ := rowsOfPlaces(t, 200_000, 200_000, func(row int) []int {
@@ -261,7 +266,8 @@ func TestSpGEMMRefusesAProductThatIsTooLarge(t *testing.T) {
 // checkRefusal wants an error of a kind that mentions all the given words.
 func checkRefusal(t *testing.T, err, kind error, words ...string) {
 	t.Helper()
-	if !errors.Is(err, kind) || slices.ContainsFunc(words, func(w string) bool { return !strings.Contains(err.Error(), w) }) {
+	if !errors.Is(err, kind) ||
+		slices.ContainsFunc(words, func(w string) bool { return !strings.Contains(err.Error(), w) }) {
 		t.Errorf("got %v, want %v with %q", err, kind, words)
 	}
 }

@@ -125,7 +125,8 @@ func TestNormalizeStaysSmallAcrossAWideMatrix(t *testing.T) {
 		byColumn := sparsetest.Must(sparse.Normalize(ctx, wide, sparse.PerColumn, 2, tiny))(t)
 		byRow := sparsetest.Must(sparse.Normalize(ctx, wide.T(), sparse.PerRow, 2, tiny))(t)
 		for _, got := range []*sparse.Compressed[float64]{byColumn, byRow.T()} {
-			if got.Pattern() != wide.Pattern() || got.At(0, 5) != -1 || got.At(0, width-1) != 0.6 || got.At(1, width-1) != 0.8 {
+			if got.Pattern() != wide.Pattern() || got.At(0, 5) != -1 || got.At(0, width-1) != 0.6 ||
+				got.At(1, width-1) != 0.8 {
 				t.Errorf("%v holds %v", got, got.Values())
 			}
 		}
@@ -134,7 +135,8 @@ func TestNormalizeStaysSmallAcrossAWideMatrix(t *testing.T) {
 
 func TestNormalizeWhereTheNormOverflows(t *testing.T) {
 	ctx := t.Context()
-	m := sparsetest.Must(sparse.ConcatRows(ctx, []*sparse.Compressed[float64]{fullRow(1.2e308, 1.6e308), fullRow(3e-300, 4e-300)}))(t)
+	m := sparsetest.Must(sparse.ConcatRows(ctx,
+		[]*sparse.Compressed[float64]{fullRow(1.2e308, 1.6e308), fullRow(3e-300, 4e-300)}))(t)
 	holding(t, []float64{0.6, 0.8, 0.6, 0.8})(sparse.Normalize(ctx, m, sparse.PerRow, 2))
 }
 

@@ -69,7 +69,8 @@ func checkTransposeOf(c call.Call, dst, e *erased) error {
 	return e.acrossBatch(c, max(len(dst.patterns), len(e.patterns)), func(c call.Call, i int) error {
 		t, err := e.pattern(i).transposition(c)
 		if err == nil && !t.matches(dst.pattern(i)) {
-			return c.Errorf(fault.Invalid, "the pattern of dst (%d entries) is not the transpose of the operand's (%d entries)",
+			return c.Errorf(fault.Invalid,
+				"the pattern of dst (%d entries) is not the transpose of the operand's (%d entries)",
 				dst.pattern(i).nnz, t.pattern.nnz)
 		}
 		return err
@@ -104,7 +105,8 @@ func transposeIntoSlices[I Index](c call.Call, e *erased, pointers, indices []I,
 		return err
 	}
 	used := []backend.Array{
-		flatArray(backend.WrapHost(pointers), indexType), flatArray(backend.WrapHost(indices), indexType), values, e.values,
+		flatArray(backend.WrapHost(pointers), indexType), flatArray(backend.WrapHost(indices), indexType), values,
+		e.values,
 	}
 	for _, p := range e.patterns {
 		used = append(used, flatArray(p.pointers, p.indexType), flatArray(p.indices, p.indexType))

@@ -165,7 +165,8 @@ func TestTransposeRejectsBadInput(t *testing.T) {
 	}
 
 	room := make([]int32, 5)
-	st.CheckError(t, sparse.UnsafeTransposeTo(ctx, room[:2], room[3:4], room[4:], m), lacuna.ErrShape, "3 pointers", "not 2")
+	st.CheckError(t, sparse.UnsafeTransposeTo(ctx, room[:2], room[3:4], room[4:], m), lacuna.ErrShape, "3 pointers",
+		"not 2")
 	st.CheckError(t, sparse.UnsafeTransposeTo(ctx, room[:3], room[2:3], room[4:], m), lacuna.ErrInvalid, "overlaps")
 	own, _, _ := sparse.UnsafeIndices[int32](m.Pattern())
 	st.CheckError(t, sparse.UnsafeTransposeTo(ctx, own, room[3:4], room[4:], m), lacuna.ErrInvalid, "overlaps")

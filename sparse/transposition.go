@@ -123,7 +123,9 @@ func isWordSized(words int) bool { return words == 1 || words == 2 || words == 4
 
 // transposeWords writes the arrays of the transpose of p, whose entries are
 // word-sized.
-func transposeWords[I Index](c call.Call, p *Pattern, src []uint32, words int, pointers, indices []I, dst []uint32) error {
+func transposeWords[I Index](
+	c call.Call, p *Pattern, src []uint32, words int, pointers, indices []I, dst []uint32,
+) error {
 	cursors, err := countPlaces(c, p, pointers)
 	switch {
 	case err != nil:

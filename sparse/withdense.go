@@ -72,7 +72,9 @@ func withDense[T, D tensor.Element](
 	return restoreType[T](m.raw.produce(c, func(e *erased) (*erased, error) {
 		return e.derive(c, e.structure, func(out *erased) error {
 			dst, src, dense := backend.Host[T](&out.values), backend.Host[T](&e.values), backend.Host[D](d)
-			return e.pairWith(c, strides, func(first int, offsets []int) { apply(dst[first:], src[first:], dense, offsets) })
+			return e.pairWith(c, strides, func(first int, offsets []int) {
+				apply(dst[first:], src[first:], dense, offsets)
+			})
 		})
 	}, d.Buffer))
 }

@@ -22,7 +22,8 @@ func (d *Dense[T]) Contiguous(opts ...lacuna.Option) (*Dense[T], error) {
 	if d.IsContiguous() && !d.array().Buffer.Freed() {
 		return d, nil
 	}
-	return typed[T](clone(call.Plain("tensor.Dense.Contiguous", opts), d.array().Buffer.Device(), element.Of[T](), d.array()))
+	c := call.Plain("tensor.Dense.Contiguous", opts)
+	return typed[T](clone(c, d.array().Buffer.Device(), element.Of[T](), d.array()))
 }
 
 // ToDevice returns a row-major copy on a device. It copies even if d is there

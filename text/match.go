@@ -35,7 +35,9 @@ func MatchSelf(ctx context.Context, texts []string, k int, opts ...lacuna.Option
 }
 
 // match searches for the first n strings: among themselves, or else among the rest.
-func match(ctx context.Context, op string, texts []string, n int, self bool, k int, opts []lacuna.Option) ([][]Hit, error) {
+func match(
+	ctx context.Context, op string, texts []string, n int, self bool, k int, opts []lacuna.Option,
+) ([][]Hit, error) {
 	c, least := call.New(ctx, op, silent(opts)), minSimilarityKey.Get(opts, 0)
 	if k < 1 {
 		return nil, c.Errorf(fault.Invalid, "k must be at least 1, not %d", k)

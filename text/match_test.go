@@ -49,7 +49,8 @@ func TestMatchesAgreeWithBruteForce(t *testing.T) {
 		for _, self := range []bool{true, false} {
 			lists, first, count := must(text.MatchSelf(t.Context(), texts, k, text.MinSimilarity(least))), 0, len(texts)
 			if !self {
-				lists, first, count = must(text.Match(t.Context(), texts[:left], texts[left:], k, text.MinSimilarity(least))), left, left
+				lists, first, count = must(text.Match(t.Context(), texts[:left], texts[left:], k,
+					text.MinSimilarity(least))), left, left
 			}
 			if len(lists) != count {
 				t.Fatalf("there are %d lists, want %d", len(lists), count)
@@ -125,7 +126,8 @@ func checkGroups(t *testing.T, texts []string, threshold float64, opts ...lacuna
 		centre := centres[first]
 		for _, i := range group {
 			if centres[i] != centre || !slices.Contains(group, centre) || total(i) > total(centre)*(1+tolerance) {
-				t.Fatalf("threshold %v: row %d has the centre %d, and row %d of its group %d", threshold, i, centres[i], first, centre)
+				t.Fatalf("threshold %v: row %d has the centre %d, and row %d of its group %d",
+					threshold, i, centres[i], first, centre)
 			}
 		}
 	}

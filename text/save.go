@@ -75,7 +75,8 @@ func Load[T tensor.Float](r io.Reader, opts ...lacuna.Option) (*Vectorizer[T], e
 	}
 	v := &z.vocabulary
 	*v = vocabulary{
-		settings: file.settings, width: len(file.Terms), documents: file.Documents, fitted: file.Fitted, length: file.Length,
+		settings: file.settings, width: len(file.Terms), documents: file.Documents, fitted: file.Fitted,
+		length: file.Length,
 	}
 	if file.HashedColumns > 0 {
 		v.width, v.hashing = file.HashedColumns, true
@@ -85,7 +86,8 @@ func Load[T tensor.Float](r io.Reader, opts ...lacuna.Option) (*Vectorizer[T], e
 		if number, err := v.terms.add(&c, []byte(term)); err != nil {
 			return nil, err
 		} else if number != i {
-			return nil, c.Errorf(fault.Malformed, "the vocabulary is damaged: it has the term %s twice", textio.Quote(term))
+			return nil, c.Errorf(fault.Malformed, "the vocabulary is damaged: it has the term %s twice",
+				textio.Quote(term))
 		}
 	}
 	if err := v.rate(c); err != nil {
@@ -112,7 +114,8 @@ func decode(r io.Reader) (file saved, err error) {
 		return file, textio.Errorf("this is not a saved vocabulary: it lacks the format %q and a version", formatName)
 	case file.Version > formatVersion:
 		return file, fault.Errorf(fault.Unsupported,
-			"the vocabulary has format version %d, and this Lacuna reads up to %d: upgrade it", file.Version, formatVersion)
+			"the vocabulary has format version %d, and this Lacuna reads up to %d: upgrade it", file.Version,
+			formatVersion)
 	case err != nil:
 		return file, textio.Errorf("the vocabulary is damaged: %s", err.Error())
 	}

@@ -34,7 +34,8 @@ func TestALoadedVocabularyGivesTheSameRows(t *testing.T) {
 			t.Fatal(err)
 		}
 		loaded := must(text.Load[float64](bytes.NewReader(file.Bytes()), opts...))
-		if !must(sparse.Equal(t.Context(), must(v.Transform(t.Context(), texts)), must(loaded.Transform(t.Context(), texts)))) {
+		if !must(sparse.Equal(t.Context(), must(v.Transform(t.Context(), texts)),
+			must(loaded.Transform(t.Context(), texts)))) {
 			t.Errorf("the rows differ after loading %.300s", &file)
 		}
 	}
@@ -71,7 +72,8 @@ func TestABadVocabularyIsRefusedWithItsCause(t *testing.T) {
 		{with(`"min":1`, `"min":0`), lacuna.ErrMalformed, "n-grams"},
 		{with(`"words"`, `"tokens"`), lacuna.ErrInvalid, "text.Tokenizer"},
 	} {
-		if _, err := text.Load[float32](strings.NewReader(c.file)); !errors.Is(err, c.kind) || !strings.Contains(fmt.Sprint(err), c.cause) {
+		if _, err := text.Load[float32](strings.NewReader(c.file)); !errors.Is(err, c.kind) ||
+			!strings.Contains(fmt.Sprint(err), c.cause) {
 			t.Errorf("got %v, want %v that says %s", err, c.kind, c.cause)
 		}
 	}

@@ -80,7 +80,8 @@ func TestTerms(t *testing.T) {
 		{"abc", options{text.Chars(1, math.MaxInt), text.Unpadded()}, "a|ab|abc|b|bc|c"},
 		{"It's 4_x, São!", options{text.Words(1, 2)}, "4_x|4_x sao|it|it s|s|s 4_x|sao"},
 		{"東京タワー हिन्दी", options{text.Words(1, 1)}, "हिन्दी|タワー|京|東"},
-		{"A-b--C", options{text.Tokenizer(func(s string) []string { return strings.Split(s, "-") }), text.Words(2, 2)}, "a b|b c"},
+		{"A-b--C", options{text.Tokenizer(func(s string) []string { return strings.Split(s, "-") }), text.Words(2, 2)},
+			"a b|b c"},
 		{"\u00a0Łódź \t\u3000ＳＴＲAßE\n", options{whole}, "lodz strasse"},
 		{"İzmir ΟΔΌΣ οδός", options{whole}, "izmir οδοσ οδοσ"},
 		{"서울 ｶﾞ น้ำ", options{whole, text.KeepAccents()}, "서울 ｶﾞ น้ำ"},
@@ -98,7 +99,8 @@ func TestTerms(t *testing.T) {
 
 func TestWeightsFollowTheirDefinitions(t *testing.T) {
 	texts := randomTexts(rand.New(rand.NewPCG(1, 1)), 1500, 14) // several tasks
-	counts, documents, lengths, total := make([]map[string]float64, len(texts)), map[string]float64{}, make([]float64, len(texts)), 0.0
+	counts, documents, lengths, total := make([]map[string]float64, len(texts)), map[string]float64{},
+		make([]float64, len(texts)), 0.0
 	for i, s := range texts {
 		counts[i] = map[string]float64{}
 		for chars, n := []rune(s), 2; n <= 4; n++ {

@@ -94,13 +94,17 @@ func (z *Vectorizer[T]) Terms() []string {
 }
 
 // Transform returns a CSR matrix with a row for each string, to be put in an index.
-func (z *Vectorizer[T]) Transform(ctx context.Context, texts []string, opts ...lacuna.Option) (*sparse.Compressed[T], error) {
+func (z *Vectorizer[T]) Transform(
+	ctx context.Context, texts []string, opts ...lacuna.Option,
+) (*sparse.Compressed[T], error) {
 	return z.rows(call.New(ctx, "text.Vectorizer.Transform", opts), z.vocabulary.Weights.Kind, texts)
 }
 
 // Queries returns a row for each string, to search an index with. It differs from
 // [Vectorizer.Transform] only under [BM25], where a query holds plain counts.
-func (z *Vectorizer[T]) Queries(ctx context.Context, texts []string, opts ...lacuna.Option) (*sparse.Compressed[T], error) {
+func (z *Vectorizer[T]) Queries(
+	ctx context.Context, texts []string, opts ...lacuna.Option,
+) (*sparse.Compressed[T], error) {
 	return z.rows(call.New(ctx, "text.Vectorizer.Queries", opts), z.queryKind(), texts)
 }
 

@@ -35,7 +35,9 @@ func place(dst, entries []entry, columns []int) ([]entry, row) {
 }
 
 // weigh writes the columns and the weights of a string's placed entries.
-func weigh[T tensor.Float, I int | int32 | int64](v *vocabulary, kind string, entries []entry, r row, columns []I, values []T) {
+func weigh[T tensor.Float, I int | int32 | int64](
+	v *vocabulary, kind string, entries []entry, r row, columns []I, values []T,
+) {
 	for i, e := range entries {
 		columns[i] = I(e.term())
 	}

@@ -18,7 +18,8 @@ func TestHeatSpreadsAndIsKept(t *testing.T) {
 	if err := p.simulate(t.Context(), &report, 2*stepsPerReport); err != nil {
 		t.Fatal(err)
 	}
-	if math.Abs(p.heat()/before-1) > 1e-6 || slices.Max(p.temperature.Data()) > 0.4 || strings.Count(report.String(), "\n") != 2 {
+	if math.Abs(p.heat()/before-1) > 1e-6 || slices.Max(p.temperature.Data()) > 0.4 ||
+		strings.Count(report.String(), "\n") != 2 {
 		t.Errorf("the heat was %g:\n%s", before, &report)
 	}
 }
