@@ -132,15 +132,28 @@ func solveBy[T tensor.Float](
 // more than assembly could have rounded, beside the diagonal.
 func isSymmetric[T tensor.Float](c call.Call, a *sparse.Compressed[T]) (bool, error) {
 	ctx, opts := c.Context(), c.Resources()
-	difference, err := a.T().ToLayout(ctx, sparse.CSR, opts...)
+	// Each step's result is freed, since it may come from the caller's allocator.
+	var steps []*sparse.Compressed[T]
+	defer func() {
+		for _, m := range steps {
+			m.Free()
+		}
+	}()
+	step := func(m *sparse.Compressed[T], err error) (*sparse.Compressed[T], error) {
+		if err == nil {
+			steps = append(steps, m)
+		}
+		return m, err
+	}
+	difference, err := step(a.T().ToLayout(ctx, sparse.CSR, opts...))
 	if err == nil && a.Layout() != sparse.CSR {
-		a, err = a.ToLayout(ctx, sparse.CSR, opts...)
+		a, err = step(a.ToLayout(ctx, sparse.CSR, opts...))
 	}
 	if err == nil {
-		difference, err = sparse.Sub(ctx, a, difference, opts...)
+		difference, err = step(sparse.Sub(ctx, a, difference, opts...))
 	}
 	if err == nil {
-		difference, err = sparse.Prune(ctx, difference, 0, opts...)
+		difference, err = step(sparse.Prune(ctx, difference, 0, opts...))
 	}
 	if err != nil {
 		return false, c.Wrap(err)

@@ -62,7 +62,10 @@ func diagonalOf[T tensor.Float](c call.Call, a *sparse.Compressed[T]) ([]T, erro
 	if err != nil {
 		return nil, c.Wrap(err)
 	}
-	return diagonal.Data(), nil
+	defer diagonal.Free()
+	own, err := call.Raw[T](c, diagonal.Len())
+	copy(own, diagonal.Data())
+	return own, err
 }
 
 // ColumnScaling returns the preconditioner for [LSQR] that gives the columns of a
@@ -84,6 +87,7 @@ func (compiled[T]) ColumnScaling(c call.Call, a *sparse.Compressed[T]) (*Precond
 	if err != nil {
 		return nil, c.Wrap(err)
 	}
+	defer norms.Free()
 	factors, err := call.Raw[T](c, norms.Len())
 	if err != nil {
 		return nil, err
