@@ -15,10 +15,14 @@ import (
 	"github.com/lacuna-sparse/lacuna/tensor"
 )
 
-func must[T any](value T, err error) T {
+func stopOn(err error) {
 	if err != nil {
 		log.Fatal(err)
 	}
+}
+
+func must[T any](value T, err error) T {
+	stopOn(err)
 	return value
 }
 
@@ -26,9 +30,7 @@ func must[T any](value T, err error) T {
 func saveShards(ctx context.Context, shards map[string][]float32) (folder string) {
 	folder = must(os.MkdirTemp("", "shards"))
 	for name, points := range shards {
-		if err := format.WriteTensor(ctx, filepath.Join(folder, name), must(tensor.Wrap([]int{2, 2}, points))); err != nil {
-			log.Fatal(err)
-		}
+		stopOn(format.WriteTensor(ctx, filepath.Join(folder, name), must(tensor.Wrap([]int{2, 2}, points))))
 	}
 	return folder
 }
@@ -40,11 +42,13 @@ func ExampleNearestSelf() {
 
 	// The program has called beam.Init, and imports its runner and file system.
 	pipeline, s := beam.NewPipelineWithRoot()
-	shards := must(cluster.Glob(ctx, s, filepath.Join(folder, "*.npy")))
-	blocks := must(cluster.NearestSelf(s, shards, cluster.Search{K: 1, Metric: distance.Manhattan}))
-	if err := cluster.Write(ctx, s, folder, blocks); err != nil {
-		panic(err)
-	}
+	pattern, output := filepath.Join(folder, "*.npy"), folder
+	shards, err := cluster.Glob(ctx, s, pattern)
+	stopOn(err)
+	blocks, err := cluster.NearestSelf(s, shards, cluster.Search{K: 1, Metric: distance.Manhattan})
+	stopOn(err)
+	err = cluster.Write(ctx, s, output, blocks)
+	stopOn(err)
 	must(beam.Run(ctx, "prism", pipeline))
 
 	fmt.Print(string(must(os.ReadFile(filepath.Join(folder, "neighbors-00000.tsv")))))

@@ -8,6 +8,7 @@ import (
 
 	"github.com/lacuna-sparse/lacuna/cuda"
 	"github.com/lacuna-sparse/lacuna/device"
+	"github.com/lacuna-sparse/lacuna/distance"
 	"github.com/lacuna-sparse/lacuna/sparse"
 	"github.com/lacuna-sparse/lacuna/tensor"
 )
@@ -26,6 +27,29 @@ func ExampleOpen() {
 	onCPU, _ := transposed.ToDevice(device.CPU())
 	fmt.Println(onCPU.At(2, 0), onCPU.At(0, 1))
 	// Output: 5 7
+}
+
+// This needs a GPU.
+func Example() {
+	ctx := context.Background()
+	docs, _ := sparse.Random[float32](1000, 5000, 20000, 1)
+	gpu, err := cuda.Open(0)
+	if err != nil {
+		log.Fatal(err)
+	}
+	onGPU, err := docs.ToDevice(gpu)
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer onGPU.Free()
+
+	index, err := distance.NewIndex(ctx, onGPU, distance.Cosine)
+	if err != nil {
+		panic(err)
+	}
+	defer index.Free()
+	hits, err := index.NearestSelf(ctx, 10) // host data
+	fmt.Println(len(hits), err)
 }
 
 func ExampleDevices() {

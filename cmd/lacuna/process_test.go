@@ -7,13 +7,17 @@ import (
 	"os/exec"
 	"os/signal"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
 )
 
-const asCommand = "LACUNA_TEST_AS_COMMAND"
+const (
+	asCommand = "LACUNA_TEST_AS_COMMAND"
+	emulator  = "LACUNA_TEST_EXEC" // what 'go test -exec' was given
+)
 
 // TestMain lets the test binary stand in for the command, since signals and
 // pipes need a process.
@@ -30,7 +34,8 @@ func process(t *testing.T, line string) (cmd *exec.Cmd, stderr *strings.Builder)
 	if err != nil {
 		t.Fatal(err)
 	}
-	cmd, stderr = exec.CommandContext(t.Context(), self, strings.Fields(line)...), new(strings.Builder)
+	args := slices.Concat(strings.Fields(os.Getenv(emulator)), []string{self}, strings.Fields(line))
+	cmd, stderr = exec.CommandContext(t.Context(), args[0], args[1:]...), new(strings.Builder)
 	cmd.Env, cmd.Stderr = append(os.Environ(), asCommand+"=1"), stderr
 	return cmd, stderr
 }
