@@ -19,7 +19,8 @@ const (
 )
 
 // denseShare is, for each level, the percentage of stored places from which that holds.
-var denseShare = [...]int{kernel.Go: 101, kernel.AVX2: 25, kernel.AVX512: 12}
+// That of AVX2 is measured. That of AVX-512 is an estimate between Intel's processors and AMD's.
+var denseShare = [...]int{kernel.Go: 101, kernel.AVX2: 65, kernel.AVX512: 40}
 
 // isDense reports whether a band's entries, whose indices have the given span, are enough.
 func isDense[T element.Float](lines, span, entries int) bool {

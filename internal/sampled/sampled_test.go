@@ -79,9 +79,9 @@ func TestEveryWayToCutTheWork(t *testing.T) {
 			lines, width, depth int
 			density             float64
 		}{
-			{40, 250, 70, 0.4},     // a dense product, with a strip that is not full
-			{70, 67, 300, 0.9},     // in two pieces, with a last group that reaches back
-			{64, 1100, 256, 0.5},   // in several tasks
+			{47, 250, 70, 1},       // a dense product, with a strip that is not full
+			{79, 67, 300, 0.9},     // in two pieces, with a last group that reaches back
+			{64, 1100, 256, 0.8},   // in several tasks
 			{40, 1700, 3, 0.1},     // panels of narrow pieces
 			{270, 2500, 256, 0.11}, // panels, in bands that are split
 			{600, 1500, 64, 0.01},  // prefetching
