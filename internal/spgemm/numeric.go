@@ -20,7 +20,8 @@ func (v *Values[T]) blocked() bool { return v.Height*v.Inner*v.Width != 1 }
 // worker is one thread's state in the numeric phase.
 type worker[T element.Any, I element.Index] struct {
 	*space[I]
-	sums []T
+	sums   []T
+	places []I // empty; its capacity is room for a crowded line
 }
 
 // Fill writes C's indices, after Count, and its values.
@@ -42,10 +43,15 @@ func Fill[T element.Any, I element.Index](c call.Call, p *Product[I], v Values[T
 	}
 	return eachTask(c, p.cuts, newWorker, func(w *worker[T, I], lo, hi int) error {
 		for line := lo; line < hi; line++ {
-			if p.words != nil {
+			switch start, end := p.C.Pointers[line], p.C.Pointers[line+1]; {
+			case p.words != nil:
 				p.placeByWords(w.space, lo, line)
 				sumLine(w.sums, p, &v, line)
-			} else if start := p.C.Pointers[line]; start < p.C.Pointers[line+1] {
+			case p.isCrowded(int(end - start)):
+				if err := w.fillCrowded(c, p, &v, line); err != nil {
+					return err
+				}
+			case start < end:
 				w.drain(&p.C.Indices[start], &v.C[start], w.sorted(w.scatter(p, &v, line)))
 			}
 		}
@@ -75,8 +81,8 @@ func (w *worker[T, I]) scatter(p *Product[I], v *Values[T], line int) (n int) {
 			*at(sums, j) += factor * *at(values, e)
 			old := *at(bitmap, j>>6)
 			*at(bitmap, j>>6) = old | 1<<(j&63)
-			*at(touched, n) = I(j >> 6)
 			if old == 0 {
+				*at(touched, n) = I(j >> 6)
 				n++
 			}
 		}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/lacuna-sparse/lacuna/internal/call"
 	"github.com/lacuna-sparse/lacuna/internal/element"
+	"github.com/lacuna-sparse/lacuna/internal/kernel/bitset"
 )
 
 const (
@@ -79,19 +80,9 @@ func (s *space[I]) sorted(n int) []I {
 		summary[word>>6] |= 1 << (word & 63)
 	}
 	for i, done := 0, 0; done < n; i++ {
-		done += spell(words[done:], I(i), &summary[i])
+		done += bitset.SpellWord(words[done:], I(i), &summary[i])
 	}
 	return words
-}
-
-// spell writes the places of a word's bits, clears it, and returns their number.
-func spell[I element.Index](places []I, word I, set *uint64) (n int) {
-	for rest := *set; rest != 0; rest &= rest - 1 {
-		places[n] = word<<6 + I(bits.TrailingZeros64(rest))
-		n++
-	}
-	*set = 0
-	return n
 }
 
 // clearCounting clears the first n touched words, and counts their bits.
@@ -115,7 +106,7 @@ func (p *Product[I]) placeByWords(s *space[I], lo, line int) {
 		return
 	}
 	for _, word := range s.sorted(p.words.mark(s, p.a.line(line))) {
-		indices = indices[spell(indices, word, &s.bitmap[word]):]
+		indices = indices[bitset.SpellWord(indices, word, &s.bitmap[word]):]
 	}
 }
 

@@ -1,0 +1,7 @@
+//go:build !amd64 || purego
+
+package bitset
+
+import "github.com/lacuna-sparse/lacuna/internal/element"
+
+func spellVector[I element.Index]([]I, []uint64) (n, done int) { return 0, 0 }
