@@ -147,6 +147,7 @@ var brokenTexts = []textCase{
 	textWith("zero.smtx", "1, 3, 1\n0 1\n0", `line 3: .*IndexBase\(0\)`, format.IndexBase(1)),
 	textWith("unmarked.csv", inUTF16("a,b,1\n")[2:], `zero byte.*Encoding\("utf-16le"\)`),
 	textWith("spaces.csv", "100 200\n300 400\n", "line 1: .*Delimiter"),
+	textWith("gap.csv", "load\nn/a\n6\n", `line 2: "n/a" is not a number`),
 	textWith("gap.csv", "load\n6\n#N/A\n", `line 3: "#N/A" is not a number`),
 	textWith("doubt.tsv", "0\t0\t1,234\n", `line 1: .*"1,234".*DecimalMark`),
 	textWith("doubt.csv", "0;0;1,5\n0;1;1.234\n", `line 2: .*"1.234".*DecimalMark`),

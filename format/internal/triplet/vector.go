@@ -12,12 +12,11 @@ import (
 	"github.com/lacuna-sparse/lacuna/internal/textio"
 )
 
-// isVector reports whether a table has one column, with a number at its top or
-// below its header.
+// isVector reports whether a table has one column, with a number near its top.
 func isVector(head []table.Row) bool {
 	head = slices.DeleteFunc(slices.Clone(head), isRemark)
 	return !slices.ContainsFunc(head, func(row table.Row) bool { return row.Filled() > 1 }) &&
-		slices.ContainsFunc(head[:min(2, len(head))], isElement)
+		slices.ContainsFunc(head, isElement)
 }
 
 // isRemark does not take a spreadsheet's #N/A for a comment.
