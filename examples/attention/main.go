@@ -1,10 +1,12 @@
 // Command attention runs sliding-window attention on 16,384 tokens, forwards
 // and backwards, without ever holding a dense matrix of scores.
+//
+//	go run ./examples/attention -tokens 16384 -window 256
 package main
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"flag"
 	"fmt"
 	"io"
@@ -24,8 +26,10 @@ func main() {
 	flag.IntVar(&s.window, "window", 256, "how many tokens each one sees: itself and those before it")
 	flag.IntVar(&s.heads, "heads", 8, "number of heads")
 	flag.IntVar(&s.depth, "depth", 64, "length of a query, a key and a value")
-	flag.Parse()
 	log.SetFlags(0)
+	if flag.Parse(); flag.NArg() != 0 {
+		log.Fatal("usage: attention [-tokens N] [-window N] [-heads N] [-depth N]")
+	}
 	if err := run(context.Background(), os.Stdout, s); err != nil {
 		log.Fatal(err)
 	}
@@ -33,14 +37,24 @@ func main() {
 
 // slidingWindow returns the mask in which each token sees the last window tokens.
 func slidingWindow(tokens, window int) (*sparse.Compressed[float32], error) {
-	pointers, indices := []int{0}, []int{}
+	// Where make or append would end the program for lack of memory, these return an error.
+	atMost := []int{tokens, min(window, tokens)}
+	room, err := tensor.Empty[int64](atMost)
+	if err != nil {
+		return nil, err
+	}
+	zeros, err := tensor.Zeros[float32](atMost)
+	if err != nil {
+		return nil, err
+	}
+	pointers, indices := []int64{0}, room.Data()[:0]
 	for token := range tokens {
 		for seen := max(0, token+1-window); seen <= token; seen++ {
-			indices = append(indices, seen)
+			indices = append(indices, int64(seen))
 		}
-		pointers = append(pointers, len(indices))
+		pointers = append(pointers, int64(len(indices)))
 	}
-	return sparse.NewCSR(tokens, tokens, pointers, indices, make([]float32, len(indices)))
+	return sparse.NewCSR(tokens, tokens, pointers, indices, zeros.Data()[:len(indices)])
 }
 
 func run(ctx context.Context, w io.Writer, s sizes) error {
@@ -48,11 +62,14 @@ func run(ctx context.Context, w io.Writer, s sizes) error {
 		return fmt.Errorf("all sizes must be positive, but they are %+v", s)
 	}
 	shape := []int{s.heads, s.tokens, s.depth}
-	mask, maskErr := slidingWindow(s.tokens, s.window)
+	mask, err := slidingWindow(s.tokens, s.window)
+	if err != nil {
+		return err
+	}
 	queries, queriesErr := tensor.Random[float32](shape, 1)
 	keys, keysErr := tensor.Random[float32](shape, 2)
 	values, valuesErr := tensor.Random[float32](shape, 3)
-	if err := errors.Join(maskErr, queriesErr, keysErr, valuesErr); err != nil {
+	if err := cmp.Or(queriesErr, keysErr, valuesErr); err != nil {
 		return err
 	}
 	fmt.Fprintf(w, "%d tokens, %d heads: a head has %d scores, where a dense one has %d\n",

@@ -1,9 +1,14 @@
 package main
 
 import (
+	"errors"
+	"io"
+	"math"
 	"regexp"
 	"strings"
 	"testing"
+
+	"github.com/lacuna-sparse/lacuna"
 )
 
 func TestRun(t *testing.T) {
@@ -17,5 +22,18 @@ func TestRun(t *testing.T) {
 	}
 	if err := run(t.Context(), &out, sizes{}); err == nil {
 		t.Error("sizes of zero were accepted")
+	}
+}
+
+func TestSizesBeyondMemoryAreErrors(t *testing.T) {
+	for _, s := range []sizes{
+		{tokens: math.MaxInt, window: 256, heads: 1, depth: 1},
+		{tokens: 1 << 24, window: math.MaxInt, heads: 1, depth: 1},
+		{tokens: 4, window: 4, heads: math.MaxInt, depth: 1},
+		{tokens: 4, window: 4, heads: 1, depth: 1 << 50},
+	} {
+		if err := run(t.Context(), io.Discard, s); !errors.Is(err, lacuna.ErrTooLarge) {
+			t.Errorf("%+v: got the error %v", s, err)
+		}
 	}
 }

@@ -17,6 +17,7 @@ import (
 	"flag"
 	"io"
 	"log"
+	"net"
 	"net/http"
 	"strconv"
 	"sync"
@@ -44,9 +45,13 @@ func main() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	log.Printf("serving %d documents on http://%s", len(documents.Texts), *address)
-	server := http.Server{Addr: *address, Handler: handler, ReadTimeout: 10 * time.Second}
-	log.Fatal(server.ListenAndServe())
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", *address)
+	if err != nil {
+		log.Fatal(err)
+	}
+	log.Printf("serving %d documents on http://%s", len(documents.Texts), listener.Addr())
+	server := http.Server{Handler: handler, ReadTimeout: 10 * time.Second}
+	log.Fatal(server.Serve(listener))
 }
 
 type service struct {
