@@ -169,6 +169,15 @@ func TestProducts(t *testing.T) {
 	near(t, da.Values(), 1, 10, 0)
 	near(t, dx, 1, 2)
 	near(t, dbias, 1, 0)
+
+	const rate = 0.1
+	step, err := sparse.Scale(ctx, da, rate)
+	check(t, err)
+	err = tensor.SubTo(ctx, a.Values(), a.Values(), step.Values())
+	check(t, err)
+	err = plan.SetValues(ctx, a)
+	check(t, err)
+	near(t, st.Must(sparse.MatMul(ctx, plan, x))(t), 10.9, -30)
 }
 
 func TestAttention(t *testing.T) {
@@ -182,6 +191,36 @@ func TestAttention(t *testing.T) {
 	out, err := sparse.Attention(ctx, mask, queries, keys, values)
 	check(t, err)
 	near(t, out, 4, 5)
+}
+
+func TestBiasedAttention(t *testing.T) {
+	const d = 2
+	ctx, mask, values := t.Context(), square(t, 1, 0, 1, 1), dense(t, []int{2, 1}, 4, 6)
+	queries, keys := dense(t, []int{2, d}, 1, 2, 1, 1), dense(t, []int{2, d}, 1, 1, 0, 0)
+	// With no slope it is Attention. The other one cancels the first key's lead of √2.
+	for slope, want := range map[float64]float64{
+		0: st.Must(sparse.Attention(ctx, mask, queries, keys, values))(t).At(1, 0), math.Sqrt2: 5,
+	} {
+		scores, err := sparse.SDDMM(ctx, mask, queries, keys)
+		check(t, err)
+		stored, entry := scores.Values().Data(), 0
+		for at, score := range scores.All() {
+			stored[entry] = score/math.Sqrt(d) - slope*float64(at[0]-at[1])
+			entry++
+		}
+		err = sparse.SoftmaxTo(ctx, scores, scores)
+		check(t, err)
+		out, err := sparse.MatMul(ctx, scores, values)
+		check(t, err)
+		near(t, out, 4, want)
+	}
+}
+
+func TestTriangles(t *testing.T) {
+	ctx := t.Context()
+	graph := st.Must(sparse.FromDense(ctx, st.Must(tensor.Full([]int{4, 4}, 1.0))(t), sparse.CSR))(t)
+	l := st.Must(graph.Lower(ctx, -1))(t)
+	near(t, st.Must(sparse.Sum(ctx, st.Must(sparse.SpGEMMMasked(ctx, l, l, l))(t), sparse.Overall))(t), 4)
 }
 
 func TestSpGEMM(t *testing.T) {
@@ -204,7 +243,7 @@ func TestGonum(t *testing.T) {
 }
 
 func TestSolvers(t *testing.T) {
-	ctx, a, b, steps := t.Context(), square(t, 2, 1, 1, 3), dense(t, []int{2}, 4, 7), 2
+	ctx, a, b := t.Context(), square(t, 2, 1, 1, 3), dense(t, []int{2}, 4, 7)
 	result, err := solve.Linear(ctx, a, b)
 	check(t, err)
 	near(t, result.X, 1, 2)
@@ -213,13 +252,46 @@ func TestSolvers(t *testing.T) {
 	result, err = solve.CG(ctx, a, b, solve.Precondition(jacobi), solve.Tolerance(1e-10))
 	check(t, err)
 	fmt.Println(result.X, result.Iterations, result.Residual)
+}
 
+func TestAssembly(t *testing.T) {
+	const n, steps = 2, 2
+	ctx, b := t.Context(), dense(t, []int{n}, 1, 1)
+	elements := []struct {
+		nodes []int
+		block []float64
+	}{{[]int{0}, []float64{1}}, {[]int{0, 1}, []float64{1, -1, -1, 1}}} // two springs from a wall
+
+	builder, err := sparse.NewBuilder[float64]([]int{n, n})
+	check(t, err)
+	for _, e := range elements {
+		for i, value := range e.block {
+			err = builder.Add(value, e.nodes[i/len(e.nodes)], e.nodes[i%len(e.nodes)])
+			check(t, err)
+		}
+	}
+	a, err := builder.ToCompressed(ctx, sparse.CSR)
+	check(t, err)
+	near(t, a.Values(), 2, -1, -1, 1)
+
+	elements[0].block[0] = 2
+	assembler, err := sparse.NewAssembler(a)
+	check(t, err)
 	plan, err := sparse.NewPlan(ctx, a)
 	check(t, err)
+	var result solve.Result[float64]
 	for range steps {
+		err = assembler.Zero()
+		check(t, err)
+		for _, e := range elements {
+			err = assembler.AddBlock(e.block, e.nodes, e.nodes)
+			check(t, err)
+		}
 		err = plan.SetValues(ctx, a)
 		check(t, err)
-		result, err = solve.CG(ctx, plan, b, solve.Guess(result.X))
+		jacobi, err := solve.Jacobi(ctx, a)
+		check(t, err)
+		result, err = solve.CG(ctx, plan, b, solve.Precondition(jacobi), solve.Guess(result.X))
 		check(t, err)
 	}
 	near(t, result.X, 1, 2)
