@@ -25,5 +25,6 @@
 //
 // Bad shapes, data, files and devices give errors that name the operation and
 // the offending values, and that match one of this package's Err values under
-// [errors.Is]. Only element access panics, as a slice does.
+// [errors.Is]. Only element access panics, as a slice does, and a tensor that is
+// nil or did not come from a constructor.
 package lacuna

@@ -17,7 +17,8 @@ import (
 // neither batch nor dense axes.
 //
 // Its pattern is valid by construction; see [Pattern]. Any number of goroutines
-// may read a tensor at once, but a change in place needs it to itself.
+// may read a tensor at once, but a change in place needs it to itself. The zero
+// value is not usable: start from a constructor such as [NewCSR], or a [Builder].
 type Compressed[T tensor.Element] struct {
 	raw erased // Not embedded: each promoted method would be compiled again for every T.
 	identity
@@ -127,6 +128,9 @@ func (m *Compressed[T]) Pattern() *Pattern {
 // [block rows, block columns], dense...). Where the members of a batch differ in
 // their numbers of entries they lie end to end, and one axis replaces the batch
 // axes and nnz.
+//
+// In BSC the view is strided, so [tensor.Dense.Data] panics on it: use the
+// operations of package tensor, or [Compressed.UnsafeValues].
 func (m *Compressed[T]) Values() *tensor.Dense[T] { return asDense[T](m.raw.entries()) }
 
 func (e *erased) entries() backend.Array {

@@ -12,7 +12,8 @@ import (
 // row of its group's centre. Two strings are in one group if a chain of pairs joins
 // them, each with a similarity of at least threshold as [MatchSelf] measures it.
 // The centre is the first string with the highest total similarity to its group.
-// A string that matches no other is its own centre.
+// A string that matches no other, as a blank one never does, is its own centre.
+// The threshold is from 0 to 1; the command's default is 0.8.
 //
 // The pairs are never all held, and those inside a large group are not all sought.
 func Groups(ctx context.Context, texts []string, threshold float64, opts ...lacuna.Option) (centres []int, err error) {

@@ -23,7 +23,8 @@ type Hit struct {
 // no term never match, so a list may be shorter; see also [MinSimilarity].
 //
 // The weights are [TFIDF], fitted on the strings of both lists that have terms.
-// The options for terms apply. Repeats of a string add nothing to the search.
+// The options for terms apply, and [BM25] and [Counts] do not. Repeats of a string
+// add nothing to the search.
 func Match(ctx context.Context, left, right []string, k int, opts ...lacuna.Option) ([][]Hit, error) {
 	return match(ctx, "text.Match", slices.Concat(left, right), len(left), false, k, opts)
 }
