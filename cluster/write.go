@@ -116,15 +116,26 @@ func (b Block) appendText(text []byte) []byte {
 	return text
 }
 
-// appendDistance spells infinity as lacuna knn does.
+// appendDistance spells a number as lacuna knn does: a whole one below 10^15 in
+// full, and any other in its shortest digits.
 func appendDistance(text []byte, d float64, bits int) []byte {
+	size, leastPlain := math.Abs(d), 1e-4
+	if bits == 32 {
+		leastPlain = float64(float32(leastPlain))
+	}
 	switch {
 	case math.IsInf(d, 1):
 		return append(text, "inf"...)
 	case math.IsInf(d, -1):
 		return append(text, "-inf"...)
+	case size < 1e15 && d == math.Trunc(d):
+		return strconv.AppendFloat(text, d, 'f', -1, 64)
+	case size < 1e15 && size >= leastPlain:
+		return strconv.AppendFloat(text, d, 'f', -1, bits)
 	}
-	return strconv.AppendFloat(text, d, 'g', -1, bits)
+	digits, exponent, _ := strings.Cut(strconv.FormatFloat(d, 'e', -1, bits), "e")
+	power, _ := strconv.Atoi(exponent) // It drops a plus sign and a leading zero.
+	return fmt.Appendf(text, "%se%d", digits, power)
 }
 
 // commitFn writes the marker. Its side input holds it back until every table stands.

@@ -1,6 +1,42 @@
 package cluster
 
-import "testing"
+import (
+	"math"
+	"strings"
+	"testing"
+
+	"github.com/lacuna-sparse/lacuna/format"
+	"github.com/lacuna-sparse/lacuna/tensor"
+)
+
+// Lacuna's text formats and its command share one spelling of numbers.
+func TestDistancesAreSpelledAsByTheLibrary(t *testing.T) {
+	spellsAsLibrary[float32](t, 32)
+	spellsAsLibrary[float64](t, 64)
+}
+
+func spellsAsLibrary[T tensor.Float](t *testing.T, bits int) {
+	values := []T{0, T(math.Inf(1)), T(math.Inf(-1))}
+	for power := -37; power < 38; power++ {
+		for _, digits := range []float64{1, -1, 1 - 1e-7, 1 - 1e-15, 2.5, math.Pi} {
+			values = append(values, T(digits*math.Pow10(power)))
+		}
+	}
+	column, err := tensor.Wrap([]int{len(values), 1}, values)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var text strings.Builder
+	if err := format.Encode(t.Context(), &text, "column.mtx", &format.File{Tensor: column}); err != nil {
+		t.Fatal(err)
+	}
+	words := strings.Fields(text.String())
+	for i, want := range words[len(words)-len(values):] {
+		if got := string(appendDistance(nil, float64(values[i]), bits)); got != want {
+			t.Errorf("float%d: got %s, want %s", bits, got, want)
+		}
+	}
+}
 
 // A runner may go on to the last stage after a task has failed.
 func TestMarkerNeedsTheWholeSearch(t *testing.T) {
