@@ -206,6 +206,14 @@ func TestBadArgumentsFailAtOnce(t *testing.T) {
 	}
 }
 
+// A glob would not find the marker there, so a complete output would be replaced.
+func TestOutputWithABackslash(t *testing.T) {
+	_, err := cluster.IsComplete(t.Context(), filepath.Join(t.TempDir(), `a\b`))
+	if want := filepath.Separator == '/'; errors.Is(err, lacuna.ErrInvalid) != want {
+		t.Errorf("got %v, want it refused: %v", err, want)
+	}
+}
+
 func TestOutputThatCannotBeWrittenFailsAtOnce(t *testing.T) {
 	j := smallJob(t)
 	j.output = shardPath(j.data, 0)

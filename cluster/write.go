@@ -55,8 +55,9 @@ func Write(ctx context.Context, s beam.Scope, folder string, blocks beam.PCollec
 // Until it has, its tables do not count.
 func IsComplete(ctx context.Context, folder string) (bool, error) {
 	// Beam lists files only by globs, and has no escape that all file systems share.
-	if folder == "" || strings.ContainsAny(folder, "*?[") {
-		return false, fmt.Errorf("cluster: %w: the output must be a folder without *, ? or [, not %q", lacuna.ErrInvalid, folder)
+	if folder == "" || strings.ContainsAny(filepath.ToSlash(folder), `*?[\`) {
+		return false, fmt.Errorf("cluster: %w: the output must be a folder without *, ?, [ or a glob's escapes, not %q",
+			lacuna.ErrInvalid, folder)
 	}
 	markers, err := list(ctx, join(folder, markerName))
 	return len(markers) > 0, blame(folder, err)
