@@ -10,7 +10,8 @@
 //
 // A shard is a file of whole rows, in a format that package format reads, on a
 // Beam file system that the program has imported. Rows are numbered through the
-// shards in the order of their paths. A shard may have no rows.
+// shards in the order of their paths. A shard may have no rows. CSV, TSV and tns
+// are refused, since they do not record how many rows a file has.
 //
 // All shards of a search must have the same width, element type and column
 // names. Those of float32 are computed in float32, and others in float64.

@@ -165,10 +165,17 @@ func TestBadShardsFailBeforeAnySearch(t *testing.T) {
 }
 
 func TestShardThatMustBeGuessedAt(t *testing.T) {
-	j := smallJob(t)
-	j.data = filepath.Join(t.TempDir(), "rows.svm")
-	check(t, os.WriteFile(j.data, []byte("0 1:1 3:2\n1 2:1\n"), 0o600))
-	fails(t, j, j.data, "guessed")
+	for name, c := range map[string]struct{ text, want string }{
+		"rows.svm": {"0 1:1 3:2\n1 2:1\n", "since no 0 appears; make shards"},
+		"rows.csv": {"row,col,value\n7,0,1\n", "how many rows"},
+		"rows.tab": {"7\t0\t1\n", "how many rows"},
+		"rows.tns": {"7 1 1\n", "how many rows"},
+	} {
+		j := smallJob(t)
+		j.data = filepath.Join(t.TempDir(), name)
+		check(t, os.WriteFile(j.data, []byte(c.text), 0o600))
+		fails(t, j, j.data, c.want)
+	}
 }
 
 func TestBadValueNamesItsShard(t *testing.T) {

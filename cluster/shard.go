@@ -7,6 +7,7 @@ import (
 	"hash/crc32"
 	"hash/fnv"
 	"io"
+	"strings"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/io/filesystem"
@@ -44,10 +45,13 @@ func (s shard) isSingle() bool { return s.Type == tensor.Float32.String() }
 
 // survey reads a whole shard, so that damage shows before any search is paid for.
 func survey(ctx context.Context, path string) (shard, error) {
-	// A local folder passes for one of 10x, which no stream can hold.
-	if name, err := format.ForReading(path); err != nil || name == "10x" {
+	switch name, err := format.ForReading(path); {
+	case err != nil || name == "10x": // A local folder passes for one of 10x, which no stream can hold.
 		return shard{}, blame(path, fmt.Errorf("%w: a shard is one file whose name tells its format, as in shards/*.npz",
 			lacuna.ErrUnsupported))
+	case name == "csv" || name == "tsv" || name == "tns": // A wrong count would misnumber all later shards.
+		return shard{}, blame(path, fmt.Errorf("%w: %s does not record how many rows a shard has; make shards with lacuna split",
+			lacuna.ErrUnsupported, name))
 	}
 	oneAtATime.Lock()
 	defer oneAtATime.Unlock()
@@ -57,8 +61,9 @@ func survey(ctx context.Context, path string) (shard, error) {
 	}
 	if len(file.Notes) > 0 {
 		// Another shard of the same matrix could be guessed otherwise.
+		guess, _, _ := strings.Cut(file.Notes[0], "; ") // The rest names an option that a job cannot give.
 		return shard{}, blame(path, fmt.Errorf("%w: a shard may leave nothing to be guessed, but %s; make shards with lacuna split",
-			lacuna.ErrMalformed, file.Notes[0]))
+			lacuna.ErrMalformed, guess))
 	}
 	names := fnv.New64a()
 	for _, name := range file.ColumnNames {
