@@ -66,3 +66,14 @@ func TestCommandErrors(t *testing.T) {
 		t.Errorf("--help: got status %d and %q", status, output)
 	}
 }
+
+func TestCommandWithoutATemporaryFolder(t *testing.T) {
+	j := smallJob(t)
+	for _, variable := range []string{"TMPDIR", "TMP"} {
+		t.Setenv(variable, filepath.Join(j.output, "missing"))
+	}
+	output, status := lacunaCluster(t, "knn", "--data", j.data, "--output", j.output)
+	if status != 1 || !strings.Contains(output, "temporary files") {
+		t.Errorf("got status %d and %q, want 1 and an error about temporary files", status, output)
+	}
+}
