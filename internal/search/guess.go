@@ -59,45 +59,6 @@ func (n *nearest[T]) guessLimit(q *query[T], b block[T]) (limit T, ok bool) {
 		lo, hi := i*tiles/parts*tile, (i+1)*tiles/parts*tile
 		score.LeastKeys(n.least[i*tile:], b.sums[lo:hi], n.table.terms[lo:], &q.Rule)
 	}
-	return leastAbove(n.least, wanted)
-}
-
-// leastAbove returns the least of the keys that are above k or more others, if
-// there is one. It reorders them.
-func leastAbove[T Float](keys []T, k int) (found T, ok bool) {
-	for len(keys) > 0 {
-		pivot := keys[len(keys)/2]
-		below := partition(keys, pivot)
-		if below >= k {
-			keys, found, ok = keys[:below], pivot, true
-			continue
-		}
-		equal := partition(keys[below:], above(pivot))
-		if equal == 0 {
-			break // Nothing is above +Inf or NaN.
-		}
-		keys, k = keys[below+equal:], k-below-equal
-	}
-	return found, ok
-}
-
-func above[T Float](x T) T {
-	if single, is := any(x).(float32); is {
-		return T(math.Nextafter32(single, float32(math.Inf(1))))
-	}
-	return T(math.Nextafter(float64(x), math.Inf(1)))
-}
-
-// partition moves the keys below the pivot to the front, without a branch that
-// depends on them, and returns how many they are.
-func partition[T Float](keys []T, pivot T) (below int) {
-	for i, key := range keys {
-		keys[i], keys[below] = keys[below], key
-		step := 0
-		if key < pivot {
-			step = 1
-		}
-		below += step
-	}
-	return below
+	limit = score.LeastAbove(n.least, wanted)
+	return limit, !math.IsInf(float64(limit), 1)
 }

@@ -24,6 +24,7 @@ func main() {
 	}
 	for _, f := range simd.Floats {
 		scatter(f)
+		leastAbove(f)
 	}
 	Generate()
 }

@@ -5883,6 +5883,86 @@ min_stop0:
 	MOVQ CX, ret+56(FP)
 	RET
 
+// func leastAbove32(found *byte, keys *byte, k int)
+// Requires: AVX, AVX2
+TEXT ·leastAbove32(SB), NOSPLIT, $0-24
+	MOVQ         keys+8(FP), AX
+	MOVQ         k+16(FP), CX
+	DECQ         CX
+	VMOVQ        CX, X0
+	VPBROADCASTD X0, Y0
+	VMOVQ        CX, X1
+	VPBROADCASTD X1, Y1
+	VMOVQ        CX, X2
+	VPBROADCASTD X2, Y2
+	VMOVQ        CX, X3
+	VPBROADCASTD X3, Y3
+	VMOVQ        CX, X4
+	VPBROADCASTD X4, Y4
+	VMOVQ        CX, X5
+	VPBROADCASTD X5, Y5
+	VMOVQ        CX, X6
+	VPBROADCASTD X6, Y6
+	VMOVQ        CX, X7
+	VPBROADCASTD X7, Y7
+	XORQ         CX, CX
+
+other:
+	VBROADCASTSS (AX)(CX*4), Y8
+	VCMPPS       $0x11, (AX), Y8, Y9
+	VPADDD       Y9, Y0, Y0
+	VCMPPS       $0x11, 32(AX), Y8, Y9
+	VPADDD       Y9, Y1, Y1
+	VCMPPS       $0x11, 64(AX), Y8, Y9
+	VPADDD       Y9, Y2, Y2
+	VCMPPS       $0x11, 96(AX), Y8, Y9
+	VPADDD       Y9, Y3, Y3
+	VCMPPS       $0x11, 128(AX), Y8, Y9
+	VPADDD       Y9, Y4, Y4
+	VCMPPS       $0x11, 160(AX), Y8, Y9
+	VPADDD       Y9, Y5, Y5
+	VCMPPS       $0x11, 192(AX), Y8, Y9
+	VPADDD       Y9, Y6, Y6
+	VCMPPS       $0x11, 224(AX), Y8, Y8
+	VPADDD       Y8, Y7, Y7
+	INCQ         CX
+	CMPQ         CX, $0x40
+	JLT          other
+	VMOVUPS      infinity32<>+0(SB), Y8
+	VMOVUPS      Y8, Y9
+	VBLENDVPS    Y0, (AX), Y8, Y0
+	VMINPS       Y0, Y9, Y9
+	VBLENDVPS    Y1, 32(AX), Y8, Y1
+	VMINPS       Y1, Y9, Y9
+	VBLENDVPS    Y2, 64(AX), Y8, Y2
+	VMINPS       Y2, Y9, Y9
+	VBLENDVPS    Y3, 96(AX), Y8, Y3
+	VMINPS       Y3, Y9, Y9
+	VBLENDVPS    Y4, 128(AX), Y8, Y4
+	VMINPS       Y4, Y9, Y9
+	VBLENDVPS    Y5, 160(AX), Y8, Y5
+	VMINPS       Y5, Y9, Y9
+	VBLENDVPS    Y6, 192(AX), Y8, Y6
+	VMINPS       Y6, Y9, Y9
+	VBLENDVPS    Y7, 224(AX), Y8, Y7
+	VMINPS       Y7, Y9, Y9
+	VPERM2F128   $0x01, Y9, Y9, Y0
+	VMINPS       Y0, Y9, Y9
+	VPERMILPS    $0x4e, Y9, Y0
+	VMINPS       Y0, Y9, Y9
+	VPERMILPS    $0xb1, Y9, Y0
+	VMINPS       Y0, Y9, Y9
+	MOVQ         found+0(FP), AX
+	VMOVSS       X9, (AX)
+	VZEROUPPER
+	RET
+
+DATA infinity32<>+0(SB)/8, $0x7f8000007f800000
+DATA infinity32<>+8(SB)/8, $0x7f8000007f800000
+DATA infinity32<>+16(SB)/8, $0x7f8000007f800000
+DATA infinity32<>+24(SB)/8, $0x7f8000007f800000
+GLOBL infinity32<>(SB), RODATA|NOPTR, $32
+
 // func scatter64(loop int, sums *byte, first int, end int, postings *byte, cursors *byte, n int) int
 // Requires: AVX, CMOV, FMA3, MMX+
 TEXT ·scatter64(SB), NOSPLIT, $0-64
@@ -6045,3 +6125,81 @@ min_stop0:
 	JLS  min_cursor
 	MOVQ CX, ret+56(FP)
 	RET
+
+// func leastAbove64(found *byte, keys *byte, k int)
+// Requires: AVX, AVX2
+TEXT ·leastAbove64(SB), NOSPLIT, $0-24
+	MOVQ         keys+8(FP), AX
+	MOVQ         k+16(FP), CX
+	DECQ         CX
+	VMOVQ        CX, X0
+	VPBROADCASTD X0, Y0
+	VMOVQ        CX, X1
+	VPBROADCASTD X1, Y1
+	VMOVQ        CX, X2
+	VPBROADCASTD X2, Y2
+	VMOVQ        CX, X3
+	VPBROADCASTD X3, Y3
+	VMOVQ        CX, X4
+	VPBROADCASTD X4, Y4
+	VMOVQ        CX, X5
+	VPBROADCASTD X5, Y5
+	VMOVQ        CX, X6
+	VPBROADCASTD X6, Y6
+	VMOVQ        CX, X7
+	VPBROADCASTD X7, Y7
+	XORQ         CX, CX
+
+other:
+	VBROADCASTSD (AX)(CX*8), Y8
+	VCMPPD       $0x11, (AX), Y8, Y9
+	VPADDD       Y9, Y0, Y0
+	VCMPPD       $0x11, 32(AX), Y8, Y9
+	VPADDD       Y9, Y1, Y1
+	VCMPPD       $0x11, 64(AX), Y8, Y9
+	VPADDD       Y9, Y2, Y2
+	VCMPPD       $0x11, 96(AX), Y8, Y9
+	VPADDD       Y9, Y3, Y3
+	VCMPPD       $0x11, 128(AX), Y8, Y9
+	VPADDD       Y9, Y4, Y4
+	VCMPPD       $0x11, 160(AX), Y8, Y9
+	VPADDD       Y9, Y5, Y5
+	VCMPPD       $0x11, 192(AX), Y8, Y9
+	VPADDD       Y9, Y6, Y6
+	VCMPPD       $0x11, 224(AX), Y8, Y8
+	VPADDD       Y8, Y7, Y7
+	INCQ         CX
+	CMPQ         CX, $0x20
+	JLT          other
+	VMOVUPD      infinity64<>+0(SB), Y8
+	VMOVUPD      Y8, Y9
+	VBLENDVPD    Y0, (AX), Y8, Y0
+	VMINPD       Y0, Y9, Y9
+	VBLENDVPD    Y1, 32(AX), Y8, Y1
+	VMINPD       Y1, Y9, Y9
+	VBLENDVPD    Y2, 64(AX), Y8, Y2
+	VMINPD       Y2, Y9, Y9
+	VBLENDVPD    Y3, 96(AX), Y8, Y3
+	VMINPD       Y3, Y9, Y9
+	VBLENDVPD    Y4, 128(AX), Y8, Y4
+	VMINPD       Y4, Y9, Y9
+	VBLENDVPD    Y5, 160(AX), Y8, Y5
+	VMINPD       Y5, Y9, Y9
+	VBLENDVPD    Y6, 192(AX), Y8, Y6
+	VMINPD       Y6, Y9, Y9
+	VBLENDVPD    Y7, 224(AX), Y8, Y7
+	VMINPD       Y7, Y9, Y9
+	VPERM2F128   $0x01, Y9, Y9, Y0
+	VMINPD       Y0, Y9, Y9
+	VPERMILPS    $0x4e, Y9, Y0
+	VMINPD       Y0, Y9, Y9
+	MOVQ         found+0(FP), AX
+	VMOVSD       X9, (AX)
+	VZEROUPPER
+	RET
+
+DATA infinity64<>+0(SB)/8, $0x7ff0000000000000
+DATA infinity64<>+8(SB)/8, $0x7ff0000000000000
+DATA infinity64<>+16(SB)/8, $0x7ff0000000000000
+DATA infinity64<>+24(SB)/8, $0x7ff0000000000000
+GLOBL infinity64<>(SB), RODATA|NOPTR, $32

@@ -109,7 +109,17 @@ func finish64Wide(loop int, n int, out *byte, sums *byte, x *byte, rule *byte, h
 //go:noescape
 func scatter32(loop int, sums *byte, first int, end int, postings *byte, cursors *byte, n int) int
 
+// leastAbove32 is LeastAbove for one tile.
+//
+//go:noescape
+func leastAbove32(found *byte, keys *byte, k int)
+
 // scatter64 is Scatter for the Op loop, the rows from first up to end, and n > 0 cursors.
 //
 //go:noescape
 func scatter64(loop int, sums *byte, first int, end int, postings *byte, cursors *byte, n int) int
+
+// leastAbove64 is LeastAbove for one tile.
+//
+//go:noescape
+func leastAbove64(found *byte, keys *byte, k int)

@@ -67,6 +67,15 @@ func leastKeysVector[T Float](out, sums, x []T, r *Rule[T]) {
 	}
 }
 
+func leastAboveVector[T Float](keys []T, k int) (found T) {
+	if sizeOf[T]() == 4 {
+		leastAbove32(address(&found), start(keys), k)
+	} else {
+		leastAbove64(address(&found), start(keys), k)
+	}
+	return found
+}
+
 func finishVector[T Float](out, sums, x []T, r *Rule[T], hits []Entry[T]) int {
 	switch single, wide := sizeOf[T]() == 4, kernel.Current() >= kernel.AVX512; {
 	case single && wide:

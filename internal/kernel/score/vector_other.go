@@ -15,3 +15,5 @@ func scatterVector[T Float](Op, []T, int, []Entry[T], []Cursor[T]) int { panic("
 func addFullVector[T Float](_, _ []T, _ []Entry[T], _, _, _ int) { panic("no vector code") }
 
 func leastKeysVector[T Float](_, _, _ []T, _ *Rule[T]) { panic("no vector code") }
+
+func leastAboveVector[T Float]([]T, int) T { panic("no vector code") }
