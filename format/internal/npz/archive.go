@@ -2,7 +2,6 @@ package npz
 
 import (
 	"bufio"
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -49,11 +48,11 @@ type array struct {
 func open(c call.Call, src *codec.Source, s *codec.Settings) (*archive, error) {
 	at, size := src.At, src.Size
 	if at == nil {
-		whole, err := readAll(c, src)
+		whole, err := hold(c, src)
 		if err != nil {
 			return nil, err
 		}
-		at, size = bytes.NewReader(whole), len(whole)
+		at, size = whole, whole.size
 	}
 	directory, err := zip.NewReader(at, int64(size))
 	if errors.Is(err, zip.ErrFormat) {
@@ -70,22 +69,6 @@ func open(c call.Call, src *codec.Source, s *codec.Settings) (*archive, error) {
 		a.members[strings.TrimSuffix(member.Name, ".npy")] = member
 	}
 	return a, nil
-}
-
-func readAll(c call.Call, r io.Reader) (whole []byte, err error) {
-	for {
-		if len(whole) == cap(whole) {
-			if whole, err = call.Grow(c, whole, max(len(whole), 4096)); err != nil {
-				return nil, err
-			}
-		}
-		n, err := r.Read(whole[len(whole):cap(whole)])
-		if whole = whole[:len(whole)+n]; errors.Is(err, io.EOF) {
-			return whole, nil
-		} else if err != nil {
-			return nil, err
-		}
-	}
 }
 
 func (a *archive) has(name string) bool { return a.members[name] != nil }
