@@ -29,8 +29,6 @@ func (f *searchFn) ProcessElement(ctx context.Context, t task, emit func(int64, 
 	if err != nil {
 		return err
 	}
-	oneAtATime.Lock()
-	defer oneAtATime.Unlock()
 	run := runTask[float64]
 	if t.Data.isSingle() {
 		run = runTask[float32]
@@ -65,6 +63,8 @@ func runTask[T tensor.Float](ctx context.Context, t task, search Search, emit fu
 }
 
 func searchPair[T tensor.Float](ctx context.Context, t task, search Search) ([][]distance.Neighbor[T], error) {
+	oneAtATime.Lock()
+	defer oneAtATime.Unlock()
 	var (
 		queries    *sparse.Compressed[T]
 		queriesErr error

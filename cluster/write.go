@@ -7,10 +7,8 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"math"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
@@ -87,56 +85,11 @@ type writeFn struct {
 func (f *writeFn) ProcessElement(ctx context.Context, shard int, allBlocks func(*Block) bool) (part, error) {
 	blocks, p := collect(allBlocks), part{Shard: shard}
 	slices.SortFunc(blocks, func(a, b Block) int { return cmp.Compare(a.First, b.First) })
-	err := replace(ctx, f.Folder, p.name(), func(w io.Writer) error {
-		text := []byte("query\tneighbor\tdistance\n")
-		for _, b := range blocks {
-			p.Queries, p.Neighbors = p.Queries+len(b.Lists), p.Neighbors+total(b.Lists)
-			p.Share, text = p.Share.plus(b.share), b.appendText(text)
-			if _, err := w.Write(text); err != nil {
-				return err
-			}
-			text = text[:0]
-		}
-		return nil
-	})
+	for _, b := range blocks {
+		p.Queries, p.Neighbors, p.Share = p.Queries+len(b.Lists), p.Neighbors+total(b.Lists), p.Share.plus(b.share)
+	}
+	err := replace(ctx, f.Folder, p.name(), func(w io.Writer) error { return writeTable(w, blocks) })
 	return p, blame(join(f.Folder, p.name()), err)
-}
-
-func (b Block) appendText(text []byte) []byte {
-	bits := 64
-	if b.single {
-		bits = 32
-	}
-	for i, list := range b.Lists {
-		for _, n := range list {
-			text = append(strconv.AppendInt(text, int64(b.First+i), 10), '\t')
-			text = append(strconv.AppendInt(text, int64(n.Row), 10), '\t')
-			text = append(appendDistance(text, n.Distance, bits), '\n')
-		}
-	}
-	return text
-}
-
-// appendDistance spells a number as lacuna knn does: a whole one below 10^15 in
-// full, and any other in its shortest digits.
-func appendDistance(text []byte, d float64, bits int) []byte {
-	size, leastPlain := math.Abs(d), 1e-4
-	if bits == 32 {
-		leastPlain = float64(float32(leastPlain))
-	}
-	switch {
-	case math.IsInf(d, 1):
-		return append(text, "inf"...)
-	case math.IsInf(d, -1):
-		return append(text, "-inf"...)
-	case size < 1e15 && d == math.Trunc(d):
-		return strconv.AppendFloat(text, d, 'f', -1, 64)
-	case size < 1e15 && size >= leastPlain:
-		return strconv.AppendFloat(text, d, 'f', -1, bits)
-	}
-	digits, exponent, _ := strings.Cut(strconv.FormatFloat(d, 'e', -1, bits), "e")
-	power, _ := strconv.Atoi(exponent) // It drops a plus sign and a leading zero.
-	return fmt.Appendf(text, "%se%d", digits, power)
 }
 
 // commitFn writes the marker. Its side input holds it back until every table stands.
