@@ -47,11 +47,14 @@ func Fill[T element.Any, I element.Index](c call.Call, p *Product[I], v Values[T
 			case p.words != nil:
 				p.placeByWords(w.space, lo, line)
 				sumLine(w.sums, p, &v, line)
+			case start == end:
+			case end-start <= shortEntries:
+				fillShort(p, &v, line)
 			case p.isCrowded(int(end - start)):
 				if err := w.fillCrowded(c, p, &v, line); err != nil {
 					return err
 				}
-			case start < end:
+			default:
 				w.drain(&p.C.Indices[start], &v.C[start], w.sorted(w.scatter(p, &v, line)))
 			}
 		}
