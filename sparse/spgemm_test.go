@@ -166,13 +166,14 @@ func TestSpGEMMOnEveryKindOfRow(t *testing.T) {
 		rows, inner, width int
 		a, b               func(int) []int
 	}{
-		"short rows":         {5000, 900, 3000, scattered(5, 900), scattered(5, 3000)},
-		"rows of some words": {300, 20_000, 40_000, scattered(12, 20_000), scattered(12, 40_000)},
-		"long rows":          {60, 300, 9000, scattered(40, 300), scattered(100, 9000)},
-		"few words of many":  {40, 800_000, 1_600_000, scattered(30, 50), nil},
-		"clusters":           {600, 600, 600, mesh, mesh},
-		"one very long row":  {3, 2, 1 << 16, func(row int) []int { return []int{row % 2} }, scattered(1<<15, 1<<16)},
-		"hashed columns":     {50, 40, 1 << 40, scattered(9, 40), scattered(9, 1<<40)},
+		"short rows":           {5000, 900, 3000, scattered(5, 900), scattered(5, 3000)},
+		"rows of some words":   {300, 20_000, 40_000, scattered(12, 20_000), scattered(12, 40_000)},
+		"long rows":            {60, 300, 9000, scattered(40, 300), scattered(100, 9000)},
+		"few words of many":    {40, 800_000, 1_600_000, scattered(30, 50), nil},
+		"rows summed by label": {50, 400, 9, scattered(90, 400), scattered(1, 9)},
+		"clusters":             {600, 600, 600, mesh, mesh},
+		"one very long row":    {3, 2, 1 << 16, func(row int) []int { return []int{row % 2} }, scattered(1<<15, 1<<16)},
+		"hashed columns":       {50, 40, 1 << 40, scattered(9, 40), scattered(9, 1<<40)},
 		"nothing in the result": {9, 2, 5, func(int) []int { return []int{0} }, func(row int) []int {
 			return []int{3}[:row]
 		}},

@@ -48,7 +48,7 @@ func Fill[T element.Any, I element.Index](c call.Call, p *Product[I], v Values[T
 				p.placeByWords(w.space, lo, line)
 				sumLine(w.sums, p, &v, line)
 			case start == end:
-			case end-start <= shortEntries:
+			case p.isShort(line):
 				fillShort(p, &v, line)
 			case p.isCrowded(int(end - start)):
 				if err := w.fillCrowded(c, p, &v, line); err != nil {

@@ -2,9 +2,13 @@ package spgemm
 
 import "github.com/lacuna-sparse/lacuna/internal/element"
 
-// A line of up to this many entries is summed in place, which spares it the
-// cache misses of the accumulator.
 const shortEntries = 20
+
+// isShort reports whether a line is best summed in place, which spares it the cache
+// misses of the accumulator. Each product then costs a search, so they must be few too.
+func (p *Product[I]) isShort(line int) bool {
+	return p.C.Pointers[line+1]-p.C.Pointers[line] <= shortEntries && p.a.Pointers[line+1]-p.a.Pointers[line] <= shortEntries
+}
 
 // fillShort writes a line of C by insertion.
 func fillShort[T element.Any, I element.Index](p *Product[I], v *Values[T], line int) {
