@@ -21,17 +21,17 @@ func fillShort[T element.Any, I element.Index](p *Product[I], v *Values[T], line
 	}
 }
 
-// insertScaled adds count scaled values to a sorted line of n entries, and returns its new length.
+// insertScaled merges count scaled values into a sorted line of n entries, and returns its new length.
 // Inlined, its loop would run out of registers.
 //
 //go:noinline
 func insertScaled[T element.Any, I element.Index](
 	indices *I, sums *T, n int, places *I, values *T, count int, factor T,
 ) int {
-	for e := range count {
-		j, slot := *at(places, e), n
-		for slot > 0 && *at(indices, slot-1) >= j {
-			slot--
+	for e, slot := 0, 0; e < count; e, slot = e+1, slot+1 {
+		j := *at(places, e)
+		for slot < n && *at(indices, slot) < j {
+			slot++
 		}
 		if slot == n || *at(indices, slot) != j {
 			for i := n; i > slot; i-- {
