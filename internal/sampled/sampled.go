@@ -122,22 +122,21 @@ func (j *job[T, I]) cut(c call.Call, products []Product[T, I]) (tiles []tile, to
 			}
 			work := entries*j.block[0]*j.block[1]*(j.depth+entryWork) + (t.hi-lo)*entryWork
 			total += work
-			if tiles, err = j.split(c, tiles, p, t, entries, 1+work/taskWork); err != nil {
+			parts := 1 + work/taskWork
+			if tiles, err = call.Grow(c, tiles, parts); err != nil {
 				return nil, 0, err
 			}
+			tiles = j.split(tiles, p, t, entries, parts)
 		}
 	}
 	return tiles, total, nil
 }
 
-func (j *job[T, I]) split(c call.Call, tiles []tile, p *Product[T, I], t tile, entries, parts int) (_ []tile, err error) {
-	if tiles, err = call.Grow(c, tiles, parts); err != nil {
-		return nil, err
-	}
+func (j *job[T, I]) split(tiles []tile, p *Product[T, I], t tile, entries, parts int) []tile {
 	lines := t.hi - t.lo
 	mayPack := !j.blocked() && lines >= panelLines && entries >= panelRun*lines
 	if t.whole = parts == 1; t.whole && !mayPack {
-		return append(tiles, t), nil
+		return append(tiles, t)
 	}
 	first, end := p.Width, 0
 	for line := t.lo; line < t.hi; line++ {
@@ -148,7 +147,7 @@ func (j *job[T, I]) split(c call.Call, tiles []tile, p *Product[T, I], t tile, e
 	span := end - first
 	if mayPack && isDense[T](lines, span, entries) {
 		t.first, t.end = first, end
-		return j.splitDense(tiles, t), nil
+		return j.splitDense(tiles, t)
 	}
 	step := (span-1)/parts + 1
 	if t.packed = mayPack && span > j.panelRows && span <= entries*j.panelRows/(panelRun*lines); t.packed {
@@ -158,7 +157,7 @@ func (j *job[T, I]) split(c call.Call, tiles []tile, p *Product[T, I], t tile, e
 		t.end = t.first + min(step, end-t.first)
 		tiles = append(tiles, t)
 	}
-	return tiles, nil
+	return tiles
 }
 
 func (j *job[T, I]) do(p *Product[T, I], t tile, s *scratch[T, I]) {
