@@ -131,33 +131,15 @@ func solveBy[T tensor.Float](
 // isSymmetric reports whether a square matrix differs from its transpose by no
 // more than assembly could have rounded, beside the diagonal.
 func isSymmetric[T tensor.Float](c call.Call, a *sparse.Compressed[T]) (bool, error) {
-	ctx, opts := c.Context(), c.Resources()
-	// Each step's result is freed, since it may come from the caller's allocator.
-	var steps []*sparse.Compressed[T]
-	defer func() {
-		for _, m := range steps {
-			m.Free()
-		}
-	}()
-	step := func(m *sparse.Compressed[T], err error) (*sparse.Compressed[T], error) {
-		if err == nil {
-			steps = append(steps, m)
-		}
-		return m, err
-	}
-	difference, err := step(a.T().ToLayout(ctx, sparse.CSR, opts...))
-	if err == nil && a.Layout() != sparse.CSR {
-		a, err = step(a.ToLayout(ctx, sparse.CSR, opts...))
-	}
-	if err == nil {
-		difference, err = step(sparse.Sub(ctx, a, difference, opts...))
-	}
-	if err == nil {
-		difference, err = step(sparse.Prune(ctx, difference, 0, opts...))
-	}
+	all, err := minusTranspose(c, a)
 	if err != nil {
 		return false, c.Wrap(err)
 	}
+	difference, err := sparse.Prune(c.Context(), all, 0, c.Resources()...)
+	if all.Free(); err != nil {
+		return false, c.Wrap(err)
+	}
+	defer difference.Free()
 	root := func(i int) float64 { return math.Sqrt(math.Abs(float64(a.At(i, i)))) }
 	for index, value := range difference.All() {
 		if math.Abs(float64(value)) > byType[T](1e-6, 1e-13)*root(index[0])*root(index[1]) {
@@ -165,4 +147,21 @@ func isSymmetric[T tensor.Float](c call.Call, a *sparse.Compressed[T]) (bool, er
 		}
 	}
 	return true, nil
+}
+
+// minusTranspose returns a - aᵀ in CSR.
+func minusTranspose[T tensor.Float](c call.Call, a *sparse.Compressed[T]) (*sparse.Compressed[T], error) {
+	ctx, opts := c.Context(), c.Resources()
+	transposed, err := a.T().ToLayout(ctx, sparse.CSR, opts...)
+	if err != nil {
+		return nil, err
+	}
+	defer transposed.Free()
+	if a.Layout() != sparse.CSR {
+		if a, err = a.ToLayout(ctx, sparse.CSR, opts...); err != nil {
+			return nil, err
+		}
+		defer a.Free()
+	}
+	return sparse.Sub(ctx, a, transposed, opts...)
 }
