@@ -17,11 +17,11 @@ import (
 // and a column for each row of the index. Its entries are the distances, and a
 // distance of 0 is stored like any other.
 func (x *Index[T]) Graph(ctx context.Context, lists [][]Neighbor[T], opts ...lacuna.Option) (*sparse.Compressed[T], error) {
-	return x.rows.Graph(call.New(ctx, "distance.Index.Graph", opts), lists)
+	width, _ := x.Dims()
+	return engineOf[T]().Graph(call.New(ctx, "distance.Index.Graph", opts), lists, width)
 }
 
-func (x *index[T]) Graph(c call.Call, lists [][]Neighbor[T]) (*sparse.Compressed[T], error) {
-	width, _ := x.Dims()
+func (compiled[T]) Graph(c call.Call, lists [][]Neighbor[T], width int) (*sparse.Compressed[T], error) {
 	nnz := 0
 	for _, list := range lists {
 		nnz += len(list)

@@ -18,7 +18,7 @@ type Index[T tensor.Float] struct {
 	_      [0]func() // Indexes cannot be compared, so any field may be added.
 	metric Metric
 	device device.Device
-	rows   searchable[T]
+	rows   indexRows[T]
 }
 
 // NewIndex returns an index of the rows of data, numbered as they are there. It

@@ -1,6 +1,8 @@
 package distance
 
 import (
+	"sync/atomic"
+
 	"github.com/lacuna-sparse/lacuna"
 	"github.com/lacuna-sparse/lacuna/internal/backend"
 	"github.com/lacuna-sparse/lacuna/internal/call"
@@ -36,6 +38,21 @@ func checkWidth[T tensor.Float](c call.Call, mt metric.Metric, m *sparse.Compres
 			name, width, mt.Width)
 	}
 	return err
+}
+
+// checkSameDevice refuses queries that are not where the index is.
+func checkSameDevice(c call.Call, own backend.Device, queries *backend.Buffer) error {
+	if theirs := queries.Device(); own.Backend() != theirs.Backend() {
+		return c.Errorf(fault.Device, "the index is on %v and the queries are on %v: move them with ToDevice", own, theirs)
+	}
+	return nil
+}
+
+func checkNotFreed(c call.Call, freed *atomic.Bool) error {
+	if freed.Load() {
+		return c.Errorf(fault.Freed, "the index was used after Free")
+	}
+	return nil
 }
 
 // optionsOf passes a call's limits on to the calls that it makes.

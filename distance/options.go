@@ -9,6 +9,7 @@ import (
 var (
 	overlappingKey call.Key[bool]
 	includeSelfKey call.Key[bool]
+	radiusKey      call.Key[*float64]
 	onlyKey        call.Key[*search.Subset]
 )
 
@@ -23,3 +24,8 @@ func IncludeSelf() lacuna.Option { return includeSelfKey.Set(true) }
 // where there are as many. Numbers that the index lacks match nothing. The option
 // keeps its own copy of rows: make it once to use it in many searches.
 func Only(rows []int) lacuna.Option { return onlyKey.Set(search.NewSubset(rows)) }
+
+// Radius makes a search return only rows at a distance of at most radius, or under
+// [Dot] with a product of at least radius. The search then skips the others, so it
+// is quicker than filtering its result.
+func Radius(radius float64) lacuna.Option { return radiusKey.Set(&radius) }

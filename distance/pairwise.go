@@ -182,7 +182,7 @@ func (p *pairs[T]) write(first int, out *backend.Array) error {
 	size := p.table.GroupSize(&p.queries, out.Shape[0], p.c.Threads())
 	return p.c.Ranges(out.Shape[0], size, func(worker, lo, hi int) {
 		group := search.Group[T]{Queries: &p.queries, Lo: first + lo, Hi: first + hi}
-		p.workers[worker].Pairwise(p.c.Context(), p.table, group, values[lo*stride:], stride)
+		p.workers[worker].Pairwise(p.c, p.table, group, values[lo*stride:], stride)
 		p.meter.Add(hi - lo)
 	})
 }

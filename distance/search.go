@@ -20,11 +20,12 @@ type Neighbor[T tensor.Float] struct {
 
 // Nearest returns, for each row of queries, the k nearest rows of the index,
 // nearest first. A list is shorter only where there are fewer rows to choose
-// from. It takes the options [Overlapping] and [Only], as all searches do.
+// from. It takes the options [Overlapping], [Only] and [Radius], as all
+// searches do.
 func (x *Index[T]) Nearest(
 	ctx context.Context, queries *sparse.Compressed[T], k int, opts ...lacuna.Option,
 ) ([][]Neighbor[T], error) {
-	return x.rows.SearchRows(newQuestion(ctx, "distance.Index.Nearest", opts).nearest(k), queries)
+	return x.rows.Search(newRequest(ctx, x.metric, "distance.Index.Nearest", opts).nearest(k), queries, nil)
 }
 
 // Within returns, for each row of queries, the rows of the index at a distance
@@ -33,19 +34,40 @@ func (x *Index[T]) Nearest(
 func (x *Index[T]) Within(
 	ctx context.Context, queries *sparse.Compressed[T], radius T, opts ...lacuna.Option,
 ) ([][]Neighbor[T], error) {
-	return x.rows.SearchRows(newQuestion(ctx, "distance.Index.Within", opts).within(x.metric, float64(radius)), queries)
+	return x.rows.Search(newRequest(ctx, x.metric, "distance.Index.Within", opts).within(float64(radius)), queries, nil)
 }
 
 // NearestSelf is [Index.Nearest] for the index's own rows. Each is left out of
 // its own list by its number, so its duplicates stay in, unless [IncludeSelf] is
 // given. A deleted row's list is empty.
 func (x *Index[T]) NearestSelf(ctx context.Context, k int, opts ...lacuna.Option) ([][]Neighbor[T], error) {
-	return x.rows.SearchSelf(newQuestion(ctx, "distance.Index.NearestSelf", opts).nearest(k))
+	return x.rows.Search(newRequest(ctx, x.metric, "distance.Index.NearestSelf", opts).nearest(k).ofOwnRows(), nil, nil)
 }
 
 // WithinSelf is [Index.Within] for the index's own rows; see [Index.NearestSelf].
 func (x *Index[T]) WithinSelf(ctx context.Context, radius T, opts ...lacuna.Option) ([][]Neighbor[T], error) {
-	return x.rows.SearchSelf(newQuestion(ctx, "distance.Index.WithinSelf", opts).within(x.metric, float64(radius)))
+	return x.rows.Search(newRequest(ctx, x.metric, "distance.Index.WithinSelf", opts).within(float64(radius)).ofOwnRows(), nil, nil)
+}
+
+// NearestBlocks is [Index.Nearest] for results that need not fit in memory. It calls
+// visit, in order and on the calling goroutine, with the lists of some queries from
+// the query first on. They take some tens of MiB, unless one list alone takes more,
+// and are valid until visit returns. An error from visit ends the call and is
+// returned. For all rows within a distance, give [Radius] and math.MaxInt for k.
+func (x *Index[T]) NearestBlocks(
+	ctx context.Context, queries *sparse.Compressed[T], k int,
+	visit func(first int, lists [][]Neighbor[T]) error, opts ...lacuna.Option,
+) error {
+	_, err := x.rows.Search(newRequest(ctx, x.metric, "distance.Index.NearestBlocks", opts).nearest(k), queries, visit)
+	return err
+}
+
+// NearestSelfBlocks is [Index.NearestBlocks] for the index's own rows; see [Index.NearestSelf].
+func (x *Index[T]) NearestSelfBlocks(
+	ctx context.Context, k int, visit func(first int, lists [][]Neighbor[T]) error, opts ...lacuna.Option,
+) error {
+	_, err := x.rows.Search(newRequest(ctx, x.metric, "distance.Index.NearestSelfBlocks", opts).nearest(k).ofOwnRows(), nil, visit)
+	return err
 }
 
 // NearestOne is [Index.Nearest] for one query, which has the given values in the
@@ -54,49 +76,60 @@ func (x *Index[T]) WithinSelf(ctx context.Context, radius T, opts ...lacuna.Opti
 func (x *Index[T]) NearestOne(
 	ctx context.Context, columns []int, values []T, k int, opts ...lacuna.Option,
 ) ([]Neighbor[T], error) {
-	return x.rows.SearchOne(newQuestion(ctx, "distance.Index.NearestOne", opts).nearest(k), columns, values)
+	return x.rows.SearchOne(newRequest(ctx, x.metric, "distance.Index.NearestOne", opts).nearest(k), columns, values)
 }
 
 // WithinOne is [Index.Within] for one query; see [Index.NearestOne].
 func (x *Index[T]) WithinOne(
 	ctx context.Context, columns []int, values []T, radius T, opts ...lacuna.Option,
 ) ([]Neighbor[T], error) {
-	return x.rows.SearchOne(newQuestion(ctx, "distance.Index.WithinOne", opts).within(x.metric, float64(radius)), columns, values)
+	return x.rows.SearchOne(newRequest(ctx, x.metric, "distance.Index.WithinOne", opts).within(float64(radius)), columns, values)
 }
 
-// A question is what a search asks of each query.
-type question struct {
-	c           call.Call
-	goal        search.Goal
-	includeSelf bool
-	err         error // in the arguments
+// A request is what a search asks for each query.
+type request struct {
+	c       call.Call
+	goal    search.Goal
+	isDot   bool
+	ownRows bool  // whether the queries are the index's rows
+	err     error // in the arguments
 }
 
-func newQuestion(ctx context.Context, op string, opts []lacuna.Option) question {
-	return question{
-		c: call.New(ctx, op, opts), includeSelf: includeSelfKey.Get(opts, false),
+func newRequest(ctx context.Context, metric Metric, op string, opts []lacuna.Option) request {
+	r := request{
+		c: call.New(ctx, op, opts), isDot: metric == Dot,
 		goal: search.Goal{
-			K: math.MaxInt, Radius: math.Inf(1),
+			K: math.MaxInt, Radius: math.Inf(1), IncludeSelf: includeSelfKey.Get(opts, false),
 			Overlapping: overlappingKey.Get(opts, false), Allowed: onlyKey.Get(opts, nil),
 		},
 	}
-}
-
-func (q question) nearest(k int) question {
-	if q.goal.K = k; k < 1 {
-		q.err = q.c.Errorf(fault.Invalid, "k must be at least 1, not %d", k)
+	if radius := radiusKey.Get(opts, nil); radius != nil {
+		return r.within(*radius)
 	}
-	return q
+	return r
 }
 
-func (q question) within(metric Metric, radius float64) question {
-	switch q.goal.Radius = radius; {
+func (r request) nearest(k int) request {
+	if r.goal.K = k; k < 1 {
+		r.err = r.c.Errorf(fault.Invalid, "k must be at least 1, not %d", k)
+	}
+	return r
+}
+
+func (r request) within(radius float64) request {
+	switch {
 	case math.IsNaN(radius):
-		q.err = q.c.Errorf(fault.Invalid, "the radius is NaN")
-	case metric == Dot:
-		q.goal.Radius = -radius
+		r.err = r.c.Errorf(fault.Invalid, "the radius is NaN")
+	case r.isDot:
+		radius = -radius
 	case radius < 0:
-		q.err = q.c.Errorf(fault.Invalid, "the radius must not be negative, but is %.7g", radius)
+		r.err = r.c.Errorf(fault.Invalid, "the radius must not be negative, but is %.7g", radius)
 	}
-	return q
+	r.goal.Radius = min(r.goal.Radius, radius)
+	return r
+}
+
+func (r request) ofOwnRows() request {
+	r.ownRows = true
+	return r
 }

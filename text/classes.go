@@ -13,6 +13,7 @@ import (
 type classes struct {
 	starts  []int // of each class in members, and then their end
 	members []int // counted from the run's start, in order within a class
+	classOf []int // by row of the run, or -1
 	firsts  []int // each class's first row in the corpus
 }
 
@@ -24,7 +25,7 @@ func (all *corpus) classify(from, to int) (*classes, error) {
 	if err != nil {
 		return nil, err
 	}
-	k, byHash := classes{}, map[uint64]int{}
+	k, byHash := classes{classOf: classOf}, map[uint64]int{}
 	for i := range classOf {
 		if columns, _ := all.row(from + i); len(columns) == 0 {
 			classOf[i] = -1

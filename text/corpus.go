@@ -88,8 +88,15 @@ func (all *corpus) row(i int) (columns []int32, values []float32) {
 	return all.columns[from:to], all.values[from:to]
 }
 
-func (all *corpus) searching() []lacuna.Option {
-	return append(all.c.Resources(), distance.Overlapping())
+// searching returns the options of a search for rows with at least some similarity.
+// That, and not the radius, decides in the end.
+func (all *corpus) searching(least float32) []lacuna.Option {
+	opts := append(all.c.Resources(), distance.Overlapping())
+	if least > 0 {
+		const rounding = 1e-6
+		opts = append(opts, distance.Radius(1-float64(least)+rounding))
+	}
+	return opts
 }
 
 func (all *corpus) gather(rows []int) (*sparse.Compressed[float32], error) {

@@ -2,6 +2,8 @@ package text
 
 import (
 	"context"
+	"errors"
+	"math"
 
 	"github.com/lacuna-sparse/lacuna"
 	"github.com/lacuna-sparse/lacuna/distance"
@@ -34,6 +36,7 @@ func Groups(ctx context.Context, texts []string, threshold float64, opts ...lacu
 		meter: call.New(ctx, "text.Groups", opts).Meter(distinct.len()),
 	}
 	groupOf, err := l.link()
+	l.free()
 	if err != nil {
 		return nil, c.Wrap(err)
 	}
@@ -41,8 +44,8 @@ func Groups(ctx context.Context, texts []string, threshold float64, opts ...lacu
 }
 
 const (
-	// A search takes so few queries that they cannot have more pairs than this.
-	pairsPerSearch = 1 << 21
+	// A search takes so many queries, but stops early once they have so many pairs.
+	queriesPerSearch, pairsPerSearch = 1 << 16, 1 << 18
 	// A row with so many new neighbours starts a flood.
 	floodFrom = 64
 	// Indexing so many entries costs about as much as reporting one pair.
@@ -86,17 +89,18 @@ func (l *linker) link() (_ []int, err error) {
 	l.open = len(l.rows)
 	for next := 0; l.open > 0; {
 		var queries []int
-		for size := l.batchSize(); len(queries) < size && next < len(l.rows); next++ {
-			if !l.closed[next] {
-				queries = append(queries, next)
+		for i := next; len(queries) < queriesPerSearch && i < len(l.rows); i++ {
+			if !l.closed[i] {
+				queries = append(queries, i)
 			}
 		}
 		lists, err := l.join(queries)
 		if err != nil {
 			return nil, err
 		}
-		for _, i := range queries {
+		for _, i := range queries[:len(lists)] {
 			l.close(i)
+			next = i + 1
 		}
 		for _, list := range lists {
 			if len(list) >= floodFrom {
@@ -112,28 +116,23 @@ func (l *linker) link() (_ []int, err error) {
 	return l.parents, nil
 }
 
-func (l *linker) batchSize() int {
-	return max(l.c.Threads(), pairsPerSearch/max(l.open, len(l.indexed)))
-}
-
 // flood completes the component of some rows.
-func (l *linker) flood(start []distance.Neighbor[float32]) (err error) {
+func (l *linker) flood(start []int) (err error) {
 	var waiting []int
-	for lists := [][]distance.Neighbor[float32]{start}; err == nil; {
+	for lists := [][]int{start}; err == nil; {
 		for _, list := range lists {
-			for _, n := range list {
-				if !l.closed[n.Row] {
-					l.close(n.Row)
-					waiting = append(waiting, n.Row)
+			for _, row := range list {
+				if !l.closed[row] {
+					l.close(row)
+					waiting = append(waiting, row)
 				}
 			}
 		}
 		if len(waiting) == 0 || l.open == 0 {
 			break
 		}
-		size := min(len(waiting), l.batchSize())
-		lists, err = l.join(waiting[:size])
-		waiting = waiting[size:]
+		lists, err = l.join(waiting[:min(len(waiting), queriesPerSearch)])
+		waiting = waiting[len(lists):]
 	}
 	return err
 }
@@ -144,10 +143,12 @@ func (l *linker) close(i int) {
 	l.meter.Add(1)
 }
 
-// join puts each query in one component with the open rows that are similar to it,
-// and returns those.
-func (l *linker) join(queries []int) ([][]distance.Neighbor[float32], error) {
-	if l.index == nil || 4*l.open < 3*len(l.indexed) || l.wasted*entriesPerPair > l.entries {
+var errEnoughPairs = errors.New("enough pairs")
+
+// join puts one or more of the first queries each in one component with the open
+// rows that are similar to it, and returns those.
+func (l *linker) join(queries []int) (similar [][]int, err error) {
+	if l.index == nil || 2*l.open < len(l.indexed) || l.wasted*entriesPerPair > l.entries {
 		if err := l.reindex(); err != nil {
 			return nil, err
 		}
@@ -156,21 +157,30 @@ func (l *linker) join(queries []int) ([][]distance.Neighbor[float32], error) {
 	if err != nil {
 		return nil, err
 	}
-	const rounding = 1e-6 // The similarity decides, as it does for a match.
-	lists, err := l.index.Within(l.c.Context(), matrix, 1-l.least+rounding, l.searching()...)
-	for q, list := range lists {
-		lists[q] = list[:0]
-		for _, n := range list {
-			if n.Row = l.indexed[n.Row]; l.closed[n.Row] {
-				l.wasted++
-			} else if 1-n.Distance >= l.least {
-				a, b := l.root(queries[q]), l.root(n.Row)
-				l.parents[max(a, b)] = min(a, b)
-				lists[q] = append(lists[q], n)
+	var open []int
+	pairs := 0
+	err = l.index.NearestBlocks(l.c.Context(), matrix, math.MaxInt, func(first int, lists [][]distance.Neighbor[float32]) error {
+		for q, list := range lists {
+			start := len(open)
+			for _, n := range list {
+				if row := l.indexed[n.Row]; l.closed[row] {
+					l.wasted++
+				} else if 1-n.Distance >= l.least {
+					a, b := l.root(queries[first+q]), l.root(row)
+					l.parents[max(a, b)], open = min(a, b), append(open, row)
+				}
 			}
+			similar, pairs = append(similar, open[start:]), pairs+len(list)
 		}
+		if pairs >= pairsPerSearch {
+			return errEnoughPairs
+		}
+		return nil
+	}, l.searching(l.least)...)
+	if errors.Is(err, errEnoughPairs) {
+		return similar, nil
 	}
-	return lists, err
+	return similar, err
 }
 
 func (l *linker) root(i int) int {
@@ -182,6 +192,7 @@ func (l *linker) root(i int) int {
 }
 
 func (l *linker) reindex() (err error) {
+	l.free()
 	l.indexed, l.entries, l.wasted = l.indexed[:0], 0, 0
 	for i, closed := range l.closed {
 		if !closed {
@@ -191,6 +202,12 @@ func (l *linker) reindex() (err error) {
 	}
 	l.index, err = l.corpus.index(l.inCorpus(l.indexed))
 	return err
+}
+
+func (l *linker) free() {
+	if l.index != nil {
+		l.index.Free()
+	}
 }
 
 func (l *linker) inCorpus(places []int) []int {

@@ -1,12 +1,10 @@
 package text
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
 	"github.com/lacuna-sparse/lacuna"
-	"github.com/lacuna-sparse/lacuna/distance"
 	"github.com/lacuna-sparse/lacuna/internal/call"
 	"github.com/lacuna-sparse/lacuna/internal/fault"
 )
@@ -26,19 +24,39 @@ type Hit struct {
 // The options for terms apply, and [BM25] and [Counts] do not. Repeats of a string
 // add nothing to the search.
 func Match(ctx context.Context, left, right []string, k int, opts ...lacuna.Option) ([][]Hit, error) {
-	return match(ctx, "text.Match", slices.Concat(left, right), len(left), false, k, opts)
+	return match(ctx, "text.Match", slices.Concat(left, right), len(left), false, k, nil, opts)
 }
 
 // MatchSelf is [Match] within one list. A string is not matched to its own row,
 // but it is to its repeats.
 func MatchSelf(ctx context.Context, texts []string, k int, opts ...lacuna.Option) ([][]Hit, error) {
-	return match(ctx, "text.MatchSelf", texts, len(texts), true, k, opts)
+	return match(ctx, "text.MatchSelf", texts, len(texts), true, k, nil, opts)
+}
+
+// MatchBlocks is [Match] for results that need not fit in memory. It calls visit, in
+// order and on the calling goroutine, with the lists of some strings of left from the
+// row first on. They are valid until visit returns. An error from visit ends the call
+// and is returned.
+func MatchBlocks(
+	ctx context.Context, left, right []string, k int, visit func(first int, lists [][]Hit) error, opts ...lacuna.Option,
+) error {
+	_, err := match(ctx, "text.MatchBlocks", slices.Concat(left, right), len(left), false, k, visit, opts)
+	return err
+}
+
+// MatchSelfBlocks is [MatchBlocks] within one list; see [MatchSelf].
+func MatchSelfBlocks(
+	ctx context.Context, texts []string, k int, visit func(first int, lists [][]Hit) error, opts ...lacuna.Option,
+) error {
+	_, err := match(ctx, "text.MatchSelfBlocks", texts, len(texts), true, k, visit, opts)
+	return err
 }
 
 // match searches for the first n strings: among themselves, or else among the rest.
+// Without a visitor it holds the lists, and returns them.
 func match(
-	ctx context.Context, op string, texts []string, n int, self bool, k int, opts []lacuna.Option,
-) ([][]Hit, error) {
+	ctx context.Context, op string, texts []string, n int, self bool, k int, visit func(int, [][]Hit) error, opts []lacuna.Option,
+) (held [][]Hit, err error) {
 	c, least := call.New(ctx, op, silent(opts)), minSimilarityKey.Get(opts, 0)
 	if k < 1 {
 		return nil, c.Errorf(fault.Invalid, "k must be at least 1, not %d", k)
@@ -50,7 +68,7 @@ func match(
 	if err != nil {
 		return nil, err
 	}
-	m := matcher{c: c, k: min(k, len(texts)), least: float32(least), self: self}
+	m := matcher{corpus: all, k: min(k, len(texts)), least: float32(least), self: self, visit: visit}
 	if m.left, err = all.classify(0, n); err != nil {
 		return nil, err
 	}
@@ -59,13 +77,19 @@ func match(
 			return nil, err
 		}
 	}
-	if m.hits, err = call.Make[[]Hit](c, n); err != nil || m.right.len() == 0 {
-		return m.hits, err
+	if visit == nil {
+		if held, err = call.Make[[]Hit](c, n); err != nil {
+			return nil, err
+		}
+		m.keep, m.visit = true, func(first int, lists [][]Hit) error {
+			copy(held[first:], lists)
+			return nil
+		}
 	}
-	if err := m.search(all, call.New(ctx, op, opts).Meter(m.left.len())); err != nil {
-		return nil, c.Wrap(err)
+	if err := m.run(call.New(ctx, op, opts).Meter(m.left.len())); err != nil {
+		return nil, err
 	}
-	return m.hits, nil
+	return held, nil
 }
 
 func checkSimilarity(c call.Call, least float64) error {
@@ -73,87 +97,4 @@ func checkSimilarity(c call.Call, least float64) error {
 		return c.Errorf(fault.Invalid, "a similarity is from 0 to 1, not %v", least)
 	}
 	return nil
-}
-
-type matcher struct {
-	c           call.Call
-	left, right *classes
-	k           int
-	least       float32
-	self        bool
-	hits        [][]Hit
-}
-
-// wanted is how many rows a class needs, since one may be the query itself.
-func (m *matcher) wanted() int {
-	if m.self {
-		return m.k + 1
-	}
-	return m.k
-}
-
-func (m *matcher) search(all *corpus, meter *call.Meter) error {
-	const queriesPerBlock, queriesPerTask = 8192, 256
-	index, err := all.index(m.right.firsts)
-	if err != nil {
-		return err
-	}
-	for first := 0; first < m.left.len(); first += queriesPerBlock {
-		queries, err := all.gather(m.left.firsts[first:min(first+queriesPerBlock, m.left.len())])
-		if err != nil {
-			return err
-		}
-		lists, err := index.Nearest(m.c.Context(), queries, m.wanted(), all.searching()...)
-		if err != nil {
-			return err
-		}
-		err = m.c.Try((len(lists)+queriesPerTask-1)/queriesPerTask, func(_, task int) error {
-			from := task * queriesPerTask
-			return m.spread(first+from, lists[from:min(from+queriesPerTask, len(lists))])
-		})
-		if err != nil {
-			return err
-		}
-		meter.Add(len(lists))
-	}
-	return nil
-}
-
-// spread gives each row of the left classes from first on its own list of rows.
-func (m *matcher) spread(first int, lists [][]distance.Neighbor[float32]) error {
-	var best []Hit
-	for i, list := range lists {
-		best = m.bestRows(best[:0], list)
-		rows, size := m.left.rowsOf(first+i), min(m.k, len(best))
-		room, err := call.Make[Hit](m.c, len(rows)*size)
-		if err != nil {
-			return err
-		}
-		for j, row := range rows {
-			own := room[j*size : j*size : (j+1)*size]
-			for _, hit := range best {
-				if len(own) < size && (!m.self || hit.Row != row) {
-					own = append(own, hit)
-				}
-			}
-			m.hits[row] = own
-		}
-	}
-	return nil
-}
-
-// bestRows turns the nearest classes into the nearest rows.
-func (m *matcher) bestRows(best []Hit, list []distance.Neighbor[float32]) []Hit {
-	for _, class := range list {
-		similarity := 1 - class.Distance
-		if similarity < m.least || len(best) >= m.wanted() && similarity < best[len(best)-1].Similarity {
-			break
-		}
-		rows := m.right.rowsOf(class.Row)
-		for _, row := range rows[:min(len(rows), m.wanted())] {
-			best = append(best, Hit{row, similarity})
-		}
-	}
-	slices.SortFunc(best, func(a, b Hit) int { return cmp.Or(cmp.Compare(b.Similarity, a.Similarity), a.Row-b.Row) })
-	return best[:min(len(best), m.wanted())]
 }

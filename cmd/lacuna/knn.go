@@ -2,9 +2,8 @@ package main
 
 import (
 	"context"
-	"io"
 	"math"
-	"slices"
+	"runtime"
 
 	"github.com/spf13/cobra"
 
@@ -12,8 +11,7 @@ import (
 	"github.com/lacuna-sparse/lacuna/distance"
 	"github.com/lacuna-sparse/lacuna/format"
 	"github.com/lacuna-sparse/lacuna/internal/call"
-	"github.com/lacuna-sparse/lacuna/internal/number"
-	"github.com/lacuna-sparse/lacuna/internal/textio"
+	"github.com/lacuna-sparse/lacuna/sparse"
 	"github.com/lacuna-sparse/lacuna/tensor"
 )
 
@@ -98,8 +96,14 @@ func (s search) options() (opts []lacuna.Option) {
 	if s.includeSelf {
 		opts = append(opts, distance.IncludeSelf())
 	}
+	if s.hasRadius {
+		opts = append(opts, distance.Radius(s.radius))
+	}
 	return opts
 }
+
+// A blockSearch runs a search, and hands its lists to visit a block at a time.
+type blockSearch[T tensor.Float] func(visit func(first int, lists [][]distance.Neighbor[T]) error) error
 
 func knn[T tensor.Float](ctx context.Context, a *app, s search, ins []*input, out output) error {
 	data, queries, err := matrices[T](ctx, a, ins)
@@ -111,79 +115,77 @@ func knn[T tensor.Float](ctx context.Context, a *app, s search, ins []*input, ou
 		return ins[0].blame(err)
 	}
 	defer index.Free()
-	ins[0].Tensor = nil // The index has its own copy.
-	dataNames, queryNames := ins[0].RowNames, ins[len(ins)-1].RowNames
-
-	var lists [][]distance.Neighbor[T]
-	switch opts, byRadius := a.stage("searching", s.options()...), s.hasRadius && !s.hasK; {
-	case byRadius && len(ins) == 1:
-		lists, err = index.WithinSelf(ctx, T(s.radius), opts...)
-	case byRadius:
-		lists, err = index.Within(ctx, queries, T(s.radius), opts...)
-	case len(ins) == 1:
-		lists, err = index.NearestSelf(ctx, s.k, opts...)
-	default:
-		lists, err = index.Nearest(ctx, queries, s.k, opts...)
+	last, count := ins[len(ins)-1], queries.Shape()[0]
+	if ins[0].Tensor = nil; len(ins) == 1 { // The index has its own copy.
+		queries = nil
 	}
-	if err != nil {
-		return ins[len(ins)-1].blame(err)
+	runtime.GC() // The search then reuses that memory.
+	if s.hasRadius && !s.hasK {
+		s.k = math.MaxInt
 	}
-	if s.hasRadius && s.hasK {
-		for i, list := range lists {
-			lists[i] = slices.DeleteFunc(list, func(n distance.Neighbor[T]) bool {
-				return n.Distance != T(s.radius) && (n.Distance > T(s.radius)) != (s.metric == distance.Dot)
-			})
+	opts := a.stage("searching", s.options()...)
+	find := func(visit func(int, [][]distance.Neighbor[T]) error) (err error) {
+		var visitErr error
+		noting := func(first int, lists [][]distance.Neighbor[T]) error {
+			visitErr = visit(first, lists)
+			return visitErr
 		}
+		if queries == nil {
+			err = index.NearestSelfBlocks(ctx, s.k, noting, opts...)
+		} else {
+			err = index.NearestBlocks(ctx, queries, s.k, noting, opts...)
+		}
+		if err != nil && visitErr == nil {
+			return last.blame(err)
+		}
+		return err
 	}
+	rows, _ := index.Dims()
 	if out.isTable() {
-		return printNeighbors(ctx, a, out, lists, queryNames, dataNames)
+		table := neighborTable[T]{
+			queries:   labels{names: last.RowNames, count: count, style: out.style()},
+			neighbors: labels{names: ins[0].RowNames, count: rows, style: out.style()},
+		}
+		return table.print(ctx, a, out, find)
 	}
-	graph, err := index.Graph(ctx, lists, a.options()...)
+	sure := 0 // neighbours of each query
+	if !s.hasRadius && !s.overlapping {
+		sure = min(s.k, max(0, rows-1))
+	}
+	graph, err := gatherGraph(call.New(ctx, "knn", a.options()), index, count, sure, find)
 	if err != nil {
 		return err
 	}
-	return a.save(ctx, out, &format.File{Tensor: graph, RowNames: queryNames, ColumnNames: dataNames})
+	return a.save(ctx, out, &format.File{Tensor: graph, RowNames: last.RowNames, ColumnNames: ins[0].RowNames})
 }
 
-func printNeighbors[T tensor.Float](
-	ctx context.Context, a *app, out output, lists [][]distance.Neighbor[T], queryNames, dataNames []string,
-) error {
-	queries, neighbors := labels{names: queryNames, style: out.style()}, labels{names: dataNames, style: out.style()}
-	var starts []int // the first query of each part
-	count := numbersPerPart
-	aligned := a.isShown(out) && out.format == "tsv"
-	if aligned {
-		queries.width, neighbors.width = len("query"), len("neighbor")
+// gatherGraph returns the graph of a search, whose queries are sure to have so many
+// neighbours each. It frees the index, and refuses the graph as soon as that is known
+// not to fit beside the blocks that it is joined from.
+func gatherGraph[T tensor.Float](
+	c call.Call, index *distance.Index[T], queries, sure int, find blockSearch[T],
+) (*sparse.Compressed[T], error) {
+	entryBytes := 4 + tensor.DTypeOf[T]().Size()
+	if err := c.Afford(queries, 2*sure*entryBytes); err != nil {
+		return nil, err
 	}
-	for i, list := range lists {
-		if count >= numbersPerPart {
-			starts, count = append(starts, i), 0
-		}
-		if count += len(list); aligned {
-			for _, n := range list {
-				queries.fit(i)
-				neighbors.fit(n.Row)
-			}
-		}
-	}
-	starts = append(starts, len(lists))
-
-	c := call.New(ctx, "knn", a.writeStage("writing", out))
-	return a.print(ctx, out, func(w io.Writer) error {
-		header := append(neighbors.appendText(queries.appendText(nil, "query"), "neighbor"), "distance\n"...)
-		if _, err := w.Write(header); err != nil {
+	var blocks []*sparse.Compressed[T]
+	entries := 0
+	err := find(func(_ int, lists [][]distance.Neighbor[T]) error {
+		block, err := index.Graph(c.Context(), lists, c.Resources()...)
+		if err != nil {
 			return err
 		}
-		return textio.Write(c, w, len(starts)-1, func(text []byte, part int) []byte {
-			var query []byte
-			for i := starts[part]; i < starts[part+1]; i++ {
-				query = queries.append(query[:0], i)
-				for _, n := range lists[i] {
-					text = neighbors.append(append(text, query...), n.Row)
-					text = append(number.Append(text, n.Distance), '\n')
-				}
-			}
-			return text
-		})
+		blocks, entries = append(blocks, block), entries+block.NNZ()
+		return c.Afford(entries, entryBytes)
 	})
+	if err != nil {
+		return nil, err
+	}
+	if len(blocks) == 0 {
+		return index.Graph(c.Context(), nil)
+	}
+	index.Free()
+	runtime.GC()
+	return sparse.ConcatRows(c.Context(), blocks, c.Resources()...)
 }

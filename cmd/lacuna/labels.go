@@ -1,12 +1,15 @@
 package main
 
 import (
+	"io"
 	"strconv"
 
 	"github.com/rivo/uniseg"
 
+	"github.com/lacuna-sparse/lacuna/internal/call"
 	"github.com/lacuna-sparse/lacuna/internal/number"
 	"github.com/lacuna-sparse/lacuna/internal/table"
+	"github.com/lacuna-sparse/lacuna/internal/textio"
 )
 
 // numbersPerPart is how many distances one task turns into text.
@@ -15,6 +18,7 @@ const numbersPerPart = 1 << 13
 // labels writes rows by name, or else by number, each with what ends its cell.
 type labels struct {
 	names []string
+	count int // of rows
 	style table.Style
 	width int // to which cells are padded for a terminal, or 0
 }
@@ -24,6 +28,15 @@ const widestLabel = 32
 
 func (l *labels) fit(row int) {
 	l.width = max(l.width, min(widestLabel, uniseg.StringWidth(table.Printable(l.text(row)))))
+}
+
+// fitAll is fit for a table whose later rows are not known yet.
+func (l *labels) fitAll() {
+	for row := l.count - 1; row >= 0 && l.width < widestLabel; row-- {
+		if l.fit(row); l.names == nil {
+			return
+		}
+	}
 }
 
 func (l *labels) text(row int) string {
@@ -49,4 +62,30 @@ func (l *labels) appendText(dst []byte, text string) []byte {
 		dst = append(dst, ' ')
 	}
 	return dst
+}
+
+// writeLists writes the lines for a block of lists, on all threads. The function
+// lines appends those of some items of one list.
+func writeLists[E any](c call.Call, w io.Writer, lists [][]E, lines func(text []byte, list int, items []E) []byte) error {
+	type place struct{ list, item int }
+	starts, count := []place{{}}, 0 // of each part, and then the end
+	for i, list := range lists {
+		for count += len(list); count > numbersPerPart; count -= numbersPerPart {
+			starts = append(starts, place{i, len(list) - (count - numbersPerPart)})
+		}
+	}
+	starts = append(starts, place{len(lists), 0})
+	return textio.Write(c, w, len(starts)-1, func(text []byte, part int) []byte {
+		from, to := starts[part], starts[part+1]
+		for i := from.list; i < to.list || i == to.list && to.item > 0; i, from.item = i+1, 0 {
+			items := lists[i]
+			if i == to.list {
+				items = items[:to.item]
+			}
+			if items = items[from.item:]; len(items) > 0 {
+				text = lines(text, i, items)
+			}
+		}
+		return text
+	})
 }

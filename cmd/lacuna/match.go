@@ -127,24 +127,25 @@ func (m *matching) run(ctx context.Context, a *app, paths []string, out output) 
 		}
 	}
 	p := pairs{left: lists[0], right: lists[len(lists)-1], header: matchHeader}
-	switch opts := a.stage("matching", m.options()...); {
-	case m.groups:
-		var centres []int
-		centres, err = text.Groups(ctx, p.left.Texts, m.threshold, opts...)
-		p.setGroups(centres)
-	case len(lists) == 1:
-		p.hits, err = text.MatchSelf(ctx, p.left.Texts, m.k, opts...)
-	default:
-		p.hits, err = text.Match(ctx, p.left.Texts, p.right.Texts, m.k, opts...)
+	opts := a.stage("matching", m.options()...)
+	find := func(visit func(int, [][]text.Hit) error) error {
+		if len(lists) == 1 {
+			return text.MatchSelfBlocks(ctx, p.left.Texts, m.k, visit, opts...)
+		}
+		return text.MatchBlocks(ctx, p.left.Texts, p.right.Texts, m.k, visit, opts...)
 	}
-	if err != nil {
+	if m.groups {
+		centres, err := text.Groups(ctx, p.left.Texts, m.threshold, opts...)
+		if err != nil {
+			return err
+		}
+		p.header, find = groupHeader, func(visit func(int, [][]text.Hit) error) error { return visit(0, p.groupHits(centres)) }
+	}
+	if err := p.print(ctx, a, out, find); err != nil {
 		return err
 	}
-	if err := p.print(ctx, a, out); err != nil {
-		return err
-	}
-	if unmatched, rows := p.unmatched(); unmatched > 0 {
-		a.status.note(fmt.Sprintf("%d of %d rows found no match", unmatched, rows))
+	if p.unmatched > 0 {
+		a.status.note(fmt.Sprintf("%d of %d rows found no match", p.unmatched, p.named))
 	}
 	return nil
 }

@@ -8,7 +8,6 @@ import (
 	"github.com/lacuna-sparse/lacuna/format"
 	"github.com/lacuna-sparse/lacuna/internal/call"
 	"github.com/lacuna-sparse/lacuna/internal/number"
-	"github.com/lacuna-sparse/lacuna/internal/textio"
 	"github.com/lacuna-sparse/lacuna/text"
 )
 
@@ -20,8 +19,10 @@ var (
 // pairs is the table that match prints: rows of one list beside rows of another.
 type pairs struct {
 	left, right *format.Strings
-	hits        [][]text.Hit // for each row of left
 	header      []string
+
+	cells            [4]labels
+	unmatched, named int // rows of left that are not blank
 }
 
 // isBlank reports whether a row of left is only a gap in its file.
@@ -29,78 +30,91 @@ func (p *pairs) isBlank(row int) bool {
 	return strings.TrimSpace(p.left.Texts[row]) == "" && (p.left.IDs == nil || p.left.IDs[row] == "")
 }
 
-func (p *pairs) setGroups(centres []int) {
-	p.header, p.hits = groupHeader, make([][]text.Hit, len(centres))
+// groupHits returns the centres of groups as one hit for each row.
+func (p *pairs) groupHits(centres []int) [][]text.Hit {
+	hits := make([][]text.Hit, len(centres))
 	for row, centre := range centres {
 		if p.left.IDs == nil || !p.isBlank(row) {
-			p.hits[row] = []text.Hit{{Row: centre}}
+			hits[row] = []text.Hit{{Row: centre}}
 		}
 	}
+	return hits
 }
 
-// unmatched counts the rows without a match, and all rows, leaving blank ones aside.
-func (p *pairs) unmatched() (unmatched, rows int) {
-	for row, hits := range p.hits {
-		if !p.isBlank(row) {
-			if rows++; len(hits) == 0 {
-				unmatched++
-			}
-		}
+// print writes the hits that find hands over, as they come.
+func (p *pairs) print(ctx context.Context, a *app, out output, find func(visit func(int, [][]text.Hit) error) error) error {
+	for i, names := range [][]string{p.left.IDs, p.left.Texts, p.right.IDs, p.right.Texts} {
+		p.cells[i] = labels{names: names, count: len([]*format.Strings{p.left, p.right}[i/2].Texts), style: out.style()}
 	}
-	return unmatched, rows
-}
-
-func (p *pairs) print(ctx context.Context, a *app, out output) error {
-	const bytesPerPart, bytesPerNumbers = 256 << 10, 24
-	cells := [4]labels{{names: p.left.IDs}, {names: p.left.Texts}, {names: p.right.IDs}, {names: p.right.Texts}}
-	aligned, scored := a.isShown(out) && out.format == "tsv", len(p.header) > len(cells)
-	for i := range cells {
-		if cells[i].style = out.style(); aligned {
-			cells[i].width = len(p.header[i])
-		}
-	}
-	var starts []int // the first row of each part
-	size := bytesPerPart
-	for row, hits := range p.hits {
-		if size >= bytesPerPart {
-			starts, size = append(starts, row), 0
-		}
-		for _, hit := range hits {
-			if size += len(p.left.Texts[row]) + len(p.right.Texts[hit.Row]) + bytesPerNumbers; aligned {
-				for i, shown := range [4]int{row, row, hit.Row, hit.Row} {
-					cells[i].fit(shown)
-				}
-			}
-		}
-	}
-	starts = append(starts, len(p.hits))
-
-	var header []byte
-	for i := range len(p.header) - 1 {
-		header = cells[i].appendText(header, p.header[i])
-	}
-	header = out.style().AppendRow(header, p.header[len(p.header)-1])
-	if out.format == "csv" && out.path != standard {
-		header = append([]byte("\uFEFF"), header...) // Without it, Excel does not take a file for UTF-8.
-	}
-	c := call.New(ctx, "match", a.writeStage("writing", out))
+	c := call.New(ctx, "match", a.options())
 	return a.print(ctx, out, func(w io.Writer) error {
-		if _, err := w.Write(header); err != nil {
-			return err
+		if len(p.left.Texts) == 0 {
+			return p.writeHeader(w, a, out, nil)
 		}
-		return textio.Write(c, w, len(starts)-1, func(dst []byte, part int) []byte {
-			var left []byte
-			for row := starts[part]; row < starts[part+1]; row++ {
-				left = cells[1].append(cells[0].append(left[:0], row), row)
-				for _, hit := range p.hits[row] {
-					if dst = cells[2].append(append(dst, left...), hit.Row); scored {
-						dst = append(number.Append(cells[3].append(dst, hit.Row), hit.Similarity), '\n')
-					} else {
-						dst = out.style().AppendRow(dst, p.right.Texts[hit.Row])
-					}
+		return find(func(first int, lists [][]text.Hit) error {
+			if first == 0 {
+				if err := p.writeHeader(w, a, out, lists); err != nil {
+					return err
 				}
 			}
-			return dst
+			p.count(first, lists)
+			return writeLists(c, w, lists, func(dst []byte, i int, hits []text.Hit) []byte {
+				return p.appendLines(dst, first+i, hits)
+			})
 		})
 	})
+}
+
+// writeHeader settles the widths of the cells, given the first lists.
+func (p *pairs) writeHeader(w io.Writer, a *app, out output, lists [][]text.Hit) error {
+	if a.isShown(out) && out.format == "tsv" {
+		for i := range p.cells {
+			if p.cells[i].width = len(p.header[i]); len(lists) < len(p.left.Texts) {
+				p.cells[i].fitAll()
+			}
+		}
+		for row, hits := range lists {
+			for _, hit := range hits {
+				for i, shown := range [4]int{row, row, hit.Row, hit.Row} {
+					p.cells[i].fit(shown)
+				}
+			}
+		}
+	}
+	var header []byte
+	if out.format == "csv" && out.path != standard {
+		header = []byte("\uFEFF") // Without it, Excel does not take a file for UTF-8.
+	}
+	for i := range len(p.header) - 1 {
+		header = p.cells[i].appendText(header, p.header[i])
+	}
+	_, err := w.Write(out.style().AppendRow(header, p.header[len(p.header)-1]))
+	return err
+}
+
+func (p *pairs) count(first int, lists [][]text.Hit) {
+	for i, hits := range lists {
+		if !p.isBlank(first + i) {
+			if p.named++; len(hits) == 0 {
+				p.unmatched++
+			}
+		}
+	}
+}
+
+func (p *pairs) appendLines(dst []byte, row int, hits []text.Hit) []byte {
+	start := len(dst)
+	dst = p.cells[1].append(p.cells[0].append(dst, row), row)
+	left := dst[start:]
+	for i, hit := range hits {
+		if i > 0 {
+			dst = append(dst, left...)
+		}
+		if dst = p.cells[2].append(dst, hit.Row); len(p.header) > len(p.cells) {
+			dst = append(number.Append(p.cells[3].append(dst, hit.Row), hit.Similarity), '\n')
+		} else {
+			dst = p.cells[3].style.AppendRow(dst, p.right.Texts[hit.Row])
+		}
+	}
+	return dst
 }

@@ -23,8 +23,9 @@ type WeighedRows interface {
 	// Pairwise fills dst, which has any strides, with the distances to these rows
 	// from the queries that start at first.
 	Pairwise(c call.Call, dst *Array, queries WeighedRows, first int, meter *call.Meter) error
-	// Search finds the neighbours of all queries among these rows.
-	Search(c call.Call, queries WeighedRows, goal SearchGoal, place PlaceLists) error
+	// Search finds the neighbours among these rows, of which there are some, of the
+	// queries from first on.
+	Search(c call.Call, queries WeighedRows, first int, goal SearchGoal, place PlaceLists) error
 }
 
 // A SearchGoal says which rows a search wants.
@@ -36,7 +37,7 @@ type SearchGoal struct {
 	Allowed     []uint32 // if not nil, a bit for each row
 }
 
-// PlaceLists returns the host memory for the neighbours of some queries from
-// first on, laid out as distance.Neighbor is. Those of query first+i are to be
-// the items from starts[i] up to starts[i+1].
-type PlaceLists func(first int, starts []int64) ([]byte, error)
+// PlaceLists returns the host memory for the neighbours of the next few queries,
+// laid out as distance.Neighbor is, and whether the search is to go on after them.
+// Those of the i-th are to be the items from starts[i] up to starts[i+1].
+type PlaceLists func(starts []int64) (room []byte, more bool, err error)

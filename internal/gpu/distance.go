@@ -110,13 +110,13 @@ type search struct {
 	place          backend.PlaceLists
 	// Where k sets no bound on the lists, a first sweep counts them.
 	counts bool
+	paused bool // by place
 }
 
 // Search implements backend.WeighedRows.
-func (w *weighedRows) Search(c call.Call, queries backend.WeighedRows, goal backend.SearchGoal, place backend.PlaceLists) error {
-	if w.rows.count == 0 {
-		return c.Err()
-	}
+func (w *weighedRows) Search(
+	c call.Call, queries backend.WeighedRows, first int, goal backend.SearchGoal, place backend.PlaceLists,
+) error {
 	return w.device.run(c, func(q *queue) {
 		s := search{
 			queue: q, table: w, queries: queries.(*weighedRows), place: place, counts: goal.K >= w.rows.count,
@@ -126,7 +126,7 @@ func (w *weighedRows) Search(c call.Call, queries backend.WeighedRows, goal back
 			s.goal.k = int32(goal.K)
 		}
 		q.upload(s.goal.allowed, memory.Bytes(goal.Allowed))
-		for first, most, end := 0, math.MaxInt, s.queries.rows.count; first < end && q.ok(); {
+		for most, end := math.MaxInt, s.queries.rows.count; first < end && !s.paused && q.ok(); {
 			q.scope(func() {
 				var done int
 				done, most = s.batch(first, min(most, end-first))
@@ -199,7 +199,8 @@ func (s *search) deliver(b *batchArg, lists listsArg) {
 	merged := s.scratch(int(onHost[b.count]), neighborBytes)
 	s.launch(kernelFor("distance", "merge_lists", s.table.valueType()), warpEach(b.tasks()),
 		merged, starts, lists, b.count, b.parts, b.pairing.metric.kind)
-	dst, err := s.place(b.first, onHost)
+	dst, more, err := s.place(onHost)
+	s.paused = !more
 	s.fail(err)
 	s.download(dst, merged)
 }

@@ -41,6 +41,31 @@ func Exact(m Metric, x, y []float64) float64 {
 	return betweenDistributions(m, x, y)
 }
 
+// CanFold reports whether the metric takes [Fold].
+func (m Metric) CanFold() bool { return m.foldingNorm() != 0 }
+
+func (m Metric) foldingNorm() Kind {
+	switch m.Kind {
+	case Euclidean, SquaredEuclidean, Dot, Cosine:
+		return Euclidean
+	case Manhattan, BrayCurtis, Hellinger, JensenShannon, KL:
+		return Manhattan
+	case Chebyshev, Minkowski:
+		return m.Kind
+	}
+	return 0
+}
+
+// Fold returns one value that [Exact] takes for the same as all of x, in columns
+// where the other row has no entry. It overwrites x, and may overflow.
+func Fold(m Metric, x []float64) float64 {
+	for i, v := range x {
+		x[i] = math.Abs(v)
+	}
+	m.Kind = m.foldingNorm()
+	return norm(m, x)
+}
+
 // sum adds by halves, so that its error does not grow with the length.
 func sum(x []float64) float64 {
 	if len(x) > 256 {

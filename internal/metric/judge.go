@@ -23,6 +23,9 @@ type Judge[T Float] struct {
 	score.Rule[T]
 	metric      Metric
 	largestTerm float64
+	longest     int
+	// The relative errors of a sum of positive parts, and of a row's term in float64.
+	noise, termNoise float64
 	// The error of a key is at most fixedError + growingError*key.
 	fixedError, growingError float64
 }
@@ -30,18 +33,19 @@ type Judge[T Float] struct {
 // Init prepares the judge. It fails where scores would say nothing.
 func (j *Judge[T]) Init(m Metric, p Pairing) bool {
 	inf, term := T(math.Inf(1)), T(p.Term)
-	*j = Judge[T]{metric: m, largestTerm: p.LargestTerm}
+	*j = Judge[T]{metric: m, largestTerm: p.LargestTerm, longest: p.Longest}
 	limits := precisionOf[T]()
-	// The relative error of a sum of positive parts: from the weights and terms,
-	// which are found in float64, and from the additions.
-	noise := float64(p.Depth+8)*limits.unit + float64(p.Longest)*double.unit
+	// A score's error comes from the weights and terms, and from the additions.
+	j.termNoise = float64(min(p.Longest, deepestSum)) * double.unit
+	noise := float64(p.Depth+8)*limits.unit + j.termNoise
+	j.noise = noise
 	sum := func(form score.Form, scale T, order float64) {
 		j.Rule = score.Rule[T]{Form: form, Base: term, X: 1, Scale: scale}
 		if m.sumsWholeNumbers() && !p.Traits.Fractional && p.Term+p.LargestTerm <= limits.whole {
 			return
 		}
-		// By the triangle inequality, a row's term is at most 2^(order-1) (term + key).
-		j.growingError = noise * (1 + math.Exp2(max(order, 1)-1))
+		// By the triangle inequality, a row's term is at most triangleFactor·(term + key).
+		j.growingError = noise * (1 + triangleFactor(order))
 		j.fixedError = j.growingError * p.Term
 		j.doubt(min(order*limits.relative, 0.01), 0)
 	}
@@ -94,6 +98,14 @@ func (j *Judge[T]) Init(m Metric, p Pairing) bool {
 	}
 	j.Most = inf
 	return j.growingError < 0.01
+}
+
+// triangleFactor returns 2^(order-1), or 1 if that is less.
+func triangleFactor(order float64) float64 {
+	if order <= 1 || order == 2 {
+		return max(1, order)
+	}
+	return math.Exp2(order - 1)
 }
 
 // doubt sets the key from which on the error is at most absolute + relative*key.

@@ -130,11 +130,13 @@ type precision struct {
 	relative, absolute float64 // the promised error; absolute is for cosine and correlation
 	least, most        float64 // terms in this range leave room to add and multiply weights
 	whole              float64 // sums of halves up to here are exact
+	rootAbsolute       float64 // the promised further error of hellinger and jensenshannon
+	normal             float64 // the least normal number
 }
 
 var (
-	single = precision{0x1p-24, 1e-4, 1e-5, 1e-30, 1e30, 1 << 22}
-	double = precision{0x1p-53, 1e-10, 1e-12, 1e-280, 1e280, 1 << 51}
+	single = precision{0x1p-24, 1e-4, 1e-5, 1e-30, 1e30, 1 << 22, 1e-5, 0x1p-126}
+	double = precision{0x1p-53, 1e-10, 1e-12, 1e-280, 1e280, 1 << 51, 1e-7, 0x1p-1022}
 )
 
 func precisionOf[T Float]() *precision {

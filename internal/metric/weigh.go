@@ -76,9 +76,12 @@ func weigh[T Float](m Metric, values, weights []T) (term float64, ok bool) {
 		term = sumOfSizes(values) / 2
 	case Minkowski:
 		copy(weights, values)
-		for _, v := range values {
-			term += elementary.Pow(math.Abs(float64(v)), m.P) / 2
-		}
+		term = byHalves(values, func(part []T) (sum float64) {
+			for _, v := range part {
+				sum += elementary.Pow(math.Abs(float64(v)), m.P) / 2
+			}
+			return sum
+		})
 	case Canberra, Hamming:
 		count := mark(values, weights)
 		copy(weights, values)
@@ -106,7 +109,24 @@ func weigh[T Float](m Metric, values, weights []T) (term float64, ok bool) {
 	return term, limits.least <= term && term <= limits.most
 }
 
+const (
+	longestSum = 1024            // values that are added one after another
+	deepestSum = longestSum + 64 // additions that a value goes through in byHalves
+)
+
+// byHalves adds up the sums of short parts, so that one long row does not raise
+// the error that every pair must allow for.
+func byHalves[T Float](values []T, sum func(part []T) float64) float64 {
+	if len(values) <= longestSum {
+		return sum(values)
+	}
+	return byHalves(values[:len(values)/2], sum) + byHalves(values[len(values)/2:], sum)
+}
+
 func sumOfSquares[T Float](values []T) float64 {
+	if len(values) > longestSum {
+		return byHalves(values, sumOfSquares[T])
+	}
 	var even, odd float64
 	for ; len(values) >= 2; values = values[2:] {
 		even += float64(values[0]) * float64(values[0])
@@ -119,10 +139,27 @@ func sumOfSquares[T Float](values []T) float64 {
 }
 
 func sumOfSizes[T Float](values []T) (sum float64) {
+	if len(values) > longestSum {
+		return byHalves(values, sumOfSizes[T])
+	}
 	for _, v := range values {
 		sum += math.Abs(float64(v))
 	}
 	return sum
+}
+
+// deviations returns the sums of v - mean - rest and of its square.
+func deviations[T Float](values []T, mean, rest float64) (sum, squares float64) {
+	if half := len(values) / 2; len(values) > longestSum {
+		sum, squares = deviations(values[:half], mean, rest)
+		moreSum, moreSquares := deviations(values[half:], mean, rest)
+		return sum + moreSum, squares + moreSquares
+	}
+	for _, v := range values {
+		deviation := float64(v) - mean - rest
+		sum, squares = sum+deviation, squares+deviation*deviation
+	}
+	return sum, squares
 }
 
 // mark gives each value that is not 0 the weight 1, and counts them.
@@ -184,15 +221,10 @@ const mostOffset = 4
 // be centred outright.
 func standardise[T Float](values, weights []T, width int) (term float64, ok bool) {
 	n := float64(width)
-	var mean, rest, squares float64
-	for _, v := range values {
-		mean += float64(v)
-	}
-	mean /= n
+	sum, _ := deviations(values, 0, 0)
+	mean := sum / n
+	sum, squares := deviations(values, mean, 0)
 	if mark(values, weights) < n {
-		for _, v := range values {
-			squares += (float64(v) - mean) * (float64(v) - mean)
-		}
 		size := math.Sqrt(squares + (n-float64(len(values)))*mean*mean)
 		term = math.Sqrt(n) * mean / size
 		return term, divide(values, weights, size) && math.Abs(term) <= mostOffset
@@ -200,12 +232,8 @@ func standardise[T Float](values, weights []T, width int) (term float64, ok bool
 	if slices.Min(values) == slices.Max(values) {
 		return 0, false
 	}
-	for _, v := range values {
-		rest += (float64(v) - mean) / n // What rounding left of a large mean.
-	}
-	for _, v := range values {
-		squares += (float64(v) - mean - rest) * (float64(v) - mean - rest)
-	}
+	rest := sum / n // What rounding left of a large mean.
+	_, squares = deviations(values, mean, rest)
 	size := math.Sqrt(squares)
 	for i, v := range values {
 		if weights[i] = T((float64(v) - mean - rest) / size); weights[i] == 0 {

@@ -41,22 +41,30 @@ type builder[T Float] struct {
 
 // rowsOf returns the rows of a part.
 func (b *builder[T]) rowsOf(part int) (lo, hi int) {
-	cut := func(i int) int {
-		if i == len(b.places) {
-			return b.Rows()
-		}
-		if b.Pointers.Wide == nil {
-			return parallel.Cut(b.Pointers.Narrow, i, len(b.places)) &^ (score.Tile[T]() - 1)
-		}
-		return parallel.Cut(b.Pointers.Wide, i, len(b.places)) &^ (score.Tile[T]() - 1)
+	return b.cut(part, len(b.places)), b.cut(part+1, len(b.places))
+}
+
+// cut returns where a part begins, when the rows are cut into equal parts of whole tiles.
+func (m *Matrix[T]) cut(part, parts int) int {
+	switch {
+	case part == parts:
+		return m.Rows()
+	case m.Pointers.Wide == nil:
+		return parallel.Cut(m.Pointers.Narrow, part, parts) &^ (score.Tile[T]() - 1)
 	}
-	return cut(part), cut(part + 1)
+	return parallel.Cut(m.Pointers.Wide, part, parts) &^ (score.Tile[T]() - 1)
+}
+
+// partsFor returns into how many parts a counting sort by so many columns cuts the
+// rows. The counts of all parts together take no more room than the entries.
+func (m *Matrix[T]) partsFor(c call.Call, columns int) int {
+	nnz := len(m.Values)
+	return max(1, min(max(c.Threads(), nnz>>22), nnz>>15, nnz/(2*columns+1)))
 }
 
 func (b *builder[T]) count() error {
-	// The counts of all parts together take no more room than the entries.
-	nnz, blank := len(b.Values), b.columns.count
-	parts := max(1, min(max(b.c.Threads(), nnz>>22), nnz>>15, nnz/(2*blank+1)))
+	blank := b.columns.count
+	parts := b.partsFor(b.c, blank)
 	b.places = make([][]int, parts)
 	return b.c.Try(parts, func(_, part int) error {
 		counts, err := call.Make[int](b.c, blank+1)
@@ -88,6 +96,7 @@ func (b *builder[T]) layOut() (err error) {
 			places[number], counts[number] = int(counts[number]), counts[number]+int32(count)
 		}
 	}
+	b.counts = counts
 	if b.homes, err = call.Make[int](b.c, len(counts)); err != nil {
 		return err
 	}
@@ -141,7 +150,7 @@ func (b *builder[T]) layOut() (err error) {
 func (b *builder[T]) fill() error {
 	facts := make([]rowFacts, len(b.places))
 	err := b.c.For(len(b.places), func(_, part int) { facts[part] = b.fillPart(part) })
-	b.leastTerm = math.Inf(1)
+	b.leastTerm, b.leastWeighty = math.Inf(1), math.Inf(1)
 	for _, f := range facts {
 		b.add(f)
 	}
@@ -150,7 +159,7 @@ func (b *builder[T]) fill() error {
 
 func (b *builder[T]) fillPart(part int) rowFacts {
 	var weights, panel []T
-	facts := rowFacts{leastTerm: math.Inf(1)}
+	facts := rowFacts{leastTerm: math.Inf(1), leastWeighty: math.Inf(1)}
 	tile, blank := score.Tile[T](), []int32{int32(b.columns.count)}
 	p := placer[T]{homes: b.places[part], postings: b.postings}
 	for number, home := range b.homes {
@@ -185,9 +194,7 @@ func (b *builder[T]) fillPart(part int) rowFacts {
 			length = math.Sqrt(squares)
 		}
 		b.terms[row], b.lengths[row] = term, T(length)
-		if t := float64(term); t < facts.leastTerm || t > facts.mostTerm || length > facts.mostLength {
-			facts.add(rowFacts{leastTerm: t, mostTerm: t, mostLength: length})
-		}
+		facts.addRow(float64(term), length)
 		facts.longest = max(facts.longest, to-from)
 		panel = panel[min(1, len(panel)):]
 	}

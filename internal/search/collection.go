@@ -3,6 +3,7 @@ package search
 import (
 	"math"
 	"slices"
+	"sync"
 
 	"github.com/lacuna-sparse/lacuna/internal/call"
 	"github.com/lacuna-sparse/lacuna/internal/fault"
@@ -21,6 +22,23 @@ type Collection[T Float] struct {
 	Deleted  Bits
 	Rows     int // deleted ones too
 	Live     int
+
+	// Every moment of one index shares these.
+	workers    *sync.Pool // of *Worker[T]
+	background *background
+}
+
+// NewCollection returns a collection without rows.
+func NewCollection[T Float](m metric.Metric) *Collection[T] {
+	return &Collection[T]{Metric: m, workers: &sync.Pool{New: func() any { return new(Worker[T]) }}, background: newBackground()}
+}
+
+// Close ends what the background is building for any moment of the collection, and
+// returns the collection without its tables.
+func (s Collection[T]) Close() *Collection[T] {
+	s.background.stop()
+	s.Segments = nil
+	return &s
 }
 
 // A Segment is the table of the rows from First on.

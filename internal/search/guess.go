@@ -12,30 +12,29 @@ import (
 // Taken in order, n rows cost about k ln(n/k) offers, nearly all of which are
 // pushed out again. A limit that is guessed beforehand leaves little more than k.
 // The guess decides only the speed: it is checked against the rows that it found.
-func (n *nearest[T]) scanByGuess(q *query[T], b *block[T]) bool {
-	s := &n.selections[q.place]
-	if !q.RanksByKey() || n.goal.Allowed != nil || n.goal.K > len(b.sums)/leastRowsPerNeighbor {
+func (w *Worker[T]) scanByGuess(q *query[T], b *block[T]) bool {
+	if !q.RanksByKey() || w.goal.Allowed != nil || w.goal.from > 0 || w.goal.K > len(b.sums)/leastRowsPerNeighbor {
 		return false
 	}
-	n.complete(q, b)
-	limit, ok := n.guessLimit(q, *b)
+	w.complete(q, b)
+	limit, ok := w.guessLimit(q, *b)
 	if !ok {
 		return false
 	}
-	f := score.Filter[T]{Base: q.Base, X: q.X, Limit: limit, Floor: n.floor}
-	n.offerHits(q, f, b.first, score.Scan(b.sums, n.table.terms, n.table.lengths, f, n.hits))
+	f := score.Filter[T]{Base: q.Base, X: q.X, Limit: limit, Floor: w.floor}
+	w.offerHits(q, f, b.first, score.Scan(b.sums, w.table.terms[b.first:], w.table.lengths[b.first:], f, w.hits))
 
 	// Rows were skipped out of order, so one that ties with the farthest counts too.
-	farthest, _ := s.farthest()
-	distance := n.sign * farthest.Rank
-	if s.closed || q.Filter(distance, q.KeyOf(distance, true), true).Limit <= limit {
+	farthest, _ := q.farthest()
+	distance := w.sign * farthest.rank
+	if q.closed || q.Filter(distance, q.KeyOf(distance, true), true).Limit <= limit {
 		return true
 	}
-	s.found = s.found[:0]
-	rewind(n.cursors[q.cursorsFrom:q.cursorsTo])
-	b.postings, b.complete = n.addPostings(q, *b), false
-	if n.mask {
-		n.maskOverlap(q, *b)
+	q.found = q.found[:0]
+	rewind(w.cursorsOf(q))
+	b.postings, b.complete = w.addPostings(q, *b), false
+	if w.mask {
+		w.maskOverlap(q, *b)
 	}
 	return false
 }
@@ -48,17 +47,17 @@ const (
 // guessLimit returns a key that a few more than k rows of a block are below,
 // unless too many tie. It deals the rows out into lanes: if k lanes each have a
 // key below some limit, so do k rows.
-func (n *nearest[T]) guessLimit(q *query[T], b block[T]) (limit T, ok bool) {
-	tile, wanted := score.Tile[T](), n.goal.K+1 // One may be the query's own row.
+func (w *Worker[T]) guessLimit(q *query[T], b block[T]) (limit T, ok bool) {
+	tile, wanted := score.Tile[T](), w.goal.K+1 // One may be the query's own row.
 	tiles, parts := len(b.sums)/tile, (wanted*lanesPerNeighbor+tile-1)/tile
 	if tiles < 2*parts {
 		return 0, false
 	}
-	n.least = resize(n.least, parts*tile)
+	w.least = resize(w.least, parts*tile)
 	for i := range parts {
 		lo, hi := i*tiles/parts*tile, (i+1)*tiles/parts*tile
-		score.LeastKeys(n.least[i*tile:], b.sums[lo:hi], n.table.terms[lo:], &q.Rule)
+		score.LeastKeys(w.least[i*tile:], b.sums[lo:hi], w.table.terms[b.first+lo:], &q.Rule)
 	}
-	limit = score.LeastAbove(n.least, wanted)
+	limit = score.LeastAbove(w.least, wanted)
 	return limit, !math.IsInf(float64(limit), 1)
 }

@@ -1,15 +1,8 @@
-// Package search is the engine behind package distance.
-//
-// A [Table] holds the weights of a matrix by column. A rare column is a posting
-// list. The frequent columns lie dense in panels, each for one tile of rows. A
-// [Worker] takes a group of queries through the table a block of rows at a time,
-// so that their sums stay in cache, and then writes distances or picks the
-// nearest rows. The sum of a pair depends on the query and the table alone, so
-// results do not depend on how queries are grouped.
 package search
 
 import (
 	"math"
+	"slices"
 	"sort"
 
 	"github.com/lacuna-sparse/lacuna/internal/call"
@@ -45,6 +38,11 @@ func (s Ints) slice(lo, hi int) Ints {
 	return Ints{Wide: s.Wide[lo:hi]}
 }
 
+// search returns the place of the first element that is at least x, in a sorted array.
+func (s Ints) search(x int) int {
+	return sort.Search(s.Len(), func(i int) bool { return s.At(i) >= x })
+}
+
 // equal compares two arrays of one length.
 func (s Ints) equal(t Ints) bool {
 	for i := range s.Len() {
@@ -67,6 +65,21 @@ func (m *Matrix[T]) Rows() int { return m.Pointers.Len() - 1 }
 
 // Span returns where the entries of a row begin and end.
 func (m *Matrix[T]) Span(row int) (lo, hi int) { return m.Pointers.At(row), m.Pointers.At(row + 1) }
+
+// A sparseRow is one row of a matrix.
+type sparseRow[T Float] struct {
+	columns Ints
+	values  []T
+}
+
+func (m *Matrix[T]) row(i int) sparseRow[T] {
+	lo, hi := m.Span(i)
+	return sparseRow[T]{m.Columns.slice(lo, hi), m.Values[lo:hi]}
+}
+
+func (a sparseRow[T]) equal(b sparseRow[T]) bool {
+	return slices.Equal(a.values, b.values) && a.columns.equal(b.columns)
+}
 
 // Check refuses the values that the metric cannot take, and sets Traits. Errors
 // call the matrix by the given name.

@@ -1,35 +1,34 @@
 package search
 
 import (
-	"context"
-
+	"github.com/lacuna-sparse/lacuna/internal/call"
 	"github.com/lacuna-sparse/lacuna/internal/metric"
 )
 
 // Pairwise writes the distance from query g.Lo+i to row r of the table to
-// out[i*stride+r]. If ctx is cancelled it leaves out unfinished.
-func (w *Worker[T]) Pairwise(ctx context.Context, t *Table[T], g Group[T], out []T, stride int) {
-	w.load(ctx, t, g)
+// out[i*stride+r]. If the call is cancelled it leaves out unfinished.
+func (w *Worker[T]) Pairwise(c call.Call, t *Table[T], g Group[T], out []T, stride int) {
+	w.load(c, t, g)
 	defer w.release()
-	w.sweep(func(q *query[T], b block[T]) {
+	w.sweep(func(row int) int { return row }, func(q *query[T], b block[T]) {
 		if !b.complete {
 			w.addPanels(w.op, q, b)
 		}
 		distances := out[q.place*stride+b.first:]
 		for _, doubtful := range q.Finish(distances, b.sums, t.terms[b.first:], w.hits) {
-			distances[doubtful.At], _ = w.exact(q, b.first+int(doubtful.At))
+			distances[doubtful.At], _ = w.exactDistance(q, b.first+int(doubtful.At))
 		}
 	})
 	for i := range w.group {
 		q, distances := &w.group[i], out[i*stride:][:t.Rows()]
 		if q.class == metric.Irregular {
 			for row := range distances {
-				distances[row], _ = w.exact(q, row)
+				distances[row], _ = w.exactDistance(q, row)
 			}
 			continue
 		}
 		for _, row := range t.irregular {
-			distances[row], _ = w.exact(q, int(row))
+			distances[row], _ = w.exactDistance(q, int(row))
 		}
 	}
 }

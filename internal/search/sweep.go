@@ -1,6 +1,8 @@
 package search
 
 import (
+	"sort"
+
 	"github.com/lacuna-sparse/lacuna/internal/kernel/score"
 	"github.com/lacuna-sparse/lacuna/internal/memory"
 )
@@ -38,22 +40,39 @@ func (b block[T]) holding(hits []score.Entry[T]) block[T] {
 }
 
 // sweep takes the loaded group through the table. It gives visit each block of
-// each query that is not done, in order of rows; visit must clear the sums.
-func (w *Worker[T]) sweep(visit func(q *query[T], b block[T])) {
+// each query that is not done, in order of rows; visit must clear the sums. It
+// leaves out whole tiles before next(row), the first row from there on that is wanted.
+func (w *Worker[T]) sweep(next func(row int) int, visit func(q *query[T], b block[T])) {
 	t, tile := w.table, score.Tile[T]()
+	busy := 0
+	for i := range w.group {
+		if !w.group[i].done {
+			busy++
+		}
+	}
 	size, stride := blockTiles*tile, 0
-	crowded := t.isCrowded() && len(w.group) > 1
+	// Going across the panels costs as much for the queries that are done.
+	crowded := t.isCrowded() && busy > max(1, len(w.group)/4)
 	if crowded {
 		if size = crowdedBlockTiles * tile; len(t.Values)-t.inPanels < t.Rows() {
 			size = denseBlockTiles * tile
 		}
 		stride = size + tile/4 // The odd cache line spreads the queries over the cache's sets.
 	}
-	if need := blockTiles*tile + stride*len(w.group); len(w.sums) < need {
-		w.sums, w.spare = memory.Aligned[T](need), memory.Aligned[T](blockTiles*tile)
-		w.hits = resize(w.hits, blockTiles*tile)
-	}
-	for first, busy := 0, true; first < t.Rows() && busy; first += size {
+	w.reserve(blockTiles*tile + stride*len(w.group))
+	for first := 0; busy > 0; first += size {
+		wanted := next(first)
+		if wanted >= t.Rows() {
+			return
+		}
+		if wanted-first >= tile {
+			first = wanted &^ (tile - 1)
+			for i := range w.group {
+				if q := &w.group[i]; !q.done {
+					w.seek(q, first)
+				}
+			}
+		}
 		rows := min(size, t.Rows()-first)
 		if crowded {
 			for i := range w.group {
@@ -63,10 +82,10 @@ func (w *Worker[T]) sweep(visit func(q *query[T], b block[T])) {
 			}
 			w.addPanelsAcross(first, rows, stride)
 		}
-		busy = false
+		busy = 0
 		for i := range w.group {
 			q, b := &w.group[i], block[T]{first: first, sums: w.sums[i*stride:][:rows], complete: crowded}
-			if q.done || w.ctx.Err() != nil {
+			if q.done || w.c.Context().Err() != nil {
 				if crowded {
 					clear(b.sums)
 				}
@@ -76,25 +95,52 @@ func (w *Worker[T]) sweep(visit func(q *query[T], b block[T])) {
 				b.postings = w.addPostings(q, b)
 			}
 			visit(q, b)
-			busy = true
+			busy++
 		}
+	}
+}
+
+// reserve makes room for so many sums, and for all else that a block needs.
+func (w *Worker[T]) reserve(sums int) {
+	rows := blockTiles * score.Tile[T]()
+	if len(w.sums) < sums {
+		w.sums = memory.Aligned[T](sums)
+	}
+	if w.hits == nil {
+		w.hits, w.spares = make([]score.Entry[T], rows), [2][]T{memory.Aligned[T](rows), memory.Aligned[T](rows)}
+	}
+}
+
+// seek moves a query's cursors on to the rows from first on.
+func (w *Worker[T]) seek(q *query[T], first int) {
+	postings := w.table.postings
+	for i := q.cursorsFrom; i < q.cursorsTo; i++ {
+		c := &w.cursors[i]
+		list := postings[c.At:w.ends[i]]
+		c.At += sort.Search(len(list), func(j int) bool { return int(list[j].At) >= first })
 	}
 }
 
 // addPostings adds the query's posting lists to a block, and returns how many
 // postings that took.
 func (w *Worker[T]) addPostings(q *query[T], b block[T]) int {
-	t, cursors := w.table, w.cursors[q.cursorsFrom:q.cursorsTo]
-	run := min(q.run, len(cursors))
-	added := score.Scatter(w.op, t.metric.P, b.sums, b.first, t.postings, cursors[:run])
-	for cursors = cursors[run:]; len(cursors) > 0; cursors = cursors[run:] {
-		run = min(run, len(cursors))
-		spare := w.spare[:len(b.sums)]
-		if n := score.Scatter(w.op, t.metric.P, spare, b.first, t.postings, cursors[:run]); n > 0 {
-			// Each tile of spare is a panel of one column.
+	return w.addRuns(b, w.cursorsOf(q), q.run, q.run*q.run, w.spares[:])
+}
+
+// addRuns sums each span of cursors apart, and those in spans a run times shorter.
+// [Worker.rescore] follows the same order.
+func (w *Worker[T]) addRuns(b block[T], cursors []score.Cursor[T], run, span int, spares [][]T) int {
+	if len(cursors) <= run {
+		return score.Scatter(w.op, w.table.metric.P, b.sums, b.first, w.table.postings, cursors)
+	}
+	added := w.addRuns(b, cursors[:min(span, len(cursors))], run, span/run, spares[1:])
+	spare := block[T]{first: b.first, sums: spares[0][:len(b.sums)]}
+	for lo := span; lo < len(cursors); lo += span {
+		if n := w.addRuns(spare, cursors[lo:min(lo+span, len(cursors))], run, span/run, spares[1:]); n > 0 {
+			// Each tile of the spare is a panel of one column.
 			one, span := [1]score.Entry[T]{{Value: 1}}, [2]int32{0, 1}
-			score.AddPanels(score.Product, b.sums, w.spare, one[:], span[:], along[T](len(spare), score.Tile[T]()))
-			clear(spare)
+			score.AddPanels(score.Product, b.sums, spares[0], one[:], span[:], along[T](len(b.sums), score.Tile[T]()))
+			clear(spare.sums)
 			added += n
 		}
 	}
@@ -137,7 +183,7 @@ func (w *Worker[T]) addLanes(q *query[T], first int, hits []score.Entry[T]) {
 // bands of tiles, so that the sums and a strip's entries stay in the second.
 func (w *Worker[T]) addPanelsAcross(first, rows, stride int) {
 	t, tile := w.table, score.Tile[T]()
-	for lo := 0; lo < rows && w.ctx.Err() == nil; lo += bandTiles * tile {
+	for lo := 0; lo < rows && w.c.Context().Err() == nil; lo += bandTiles * tile {
 		hi := min(rows, lo+bandTiles*tile)
 		for strip := range t.strips() {
 			for row := lo; row < hi; row += tile {

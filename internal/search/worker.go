@@ -1,35 +1,37 @@
 package search
 
 import (
-	"context"
 	"math"
 	"slices"
 
+	"github.com/lacuna-sparse/lacuna/internal/call"
 	"github.com/lacuna-sparse/lacuna/internal/kernel/score"
 	"github.com/lacuna-sparse/lacuna/internal/metric"
 )
 
 // A Worker holds one thread's scratch space. The zero value is ready to use.
 type Worker[T Float] struct {
-	ctx     context.Context
+	c       call.Call
 	table   *Table[T]
 	queries *Matrix[T]
 	op      score.Op
 	group   []query[T]
+	weights []T // of the group's entries
 
 	cursors []score.Cursor[T]
+	ends    []int // of each cursor's list
 	// The group's entries in panel columns, strip after strip and query after
 	// query, and where each such run begins.
-	entries []score.Entry[T]
-	spans   []int32
+	entries  []score.Entry[T]
+	spans    []int32
+	unsorted []score.Entry[T]
 
-	weights     []T
-	unsorted    []score.Entry[T]
-	sums, spare []T // all zero between blocks
-	hits        []score.Entry[T]
-	least       []T
-	rewound     []score.Cursor[T]
-	pair        pairScratch
+	sums   []T    // all zero between blocks
+	spares [2][]T // and so are these
+	hits   []score.Entry[T]
+	exact  exactScratch[T]
+
+	searching[T]
 }
 
 // query is one row of the group, laid out for the table.
@@ -37,14 +39,26 @@ type query[T Float] struct {
 	metric.Judge[T]
 	place, row int // in the group, and in the matrix of queries
 	class      metric.Class
+	weights    []T
 	done       bool // no more sums are needed
 
 	cursorsFrom, cursorsTo int
 	run                    int // cursors that are summed together
+	postings               int // in all its lists
 	inPanels               int // entries
 	// The query's part of a score in the panels is at most
 	// panelFactor * the row's length there + panelBound.
 	panelFactor, panelBound T
+
+	*selection[T]
+	cost               float64 // predicted, of the way that it took without the prefix index
+	amidNearDuplicates bool
+}
+
+func (q *query[T]) lists() int { return q.cursorsTo - q.cursorsFrom }
+
+func (w *Worker[T]) cursorsOf(q *query[T]) []score.Cursor[T] {
+	return w.cursors[q.cursorsFrom:q.cursorsTo]
 }
 
 // A Group is some consecutive queries.
@@ -53,13 +67,15 @@ type Group[T Float] struct {
 	Lo, Hi  int
 }
 
+const mostCrowdedGroup = 256
+
 // GroupSize returns how many queries a worker should take at once, to share out
 // the given number of them.
 func (t *Table[T]) GroupSize(queries *Matrix[T], rows, threads int) int {
 	const mostEntries = 1 << 18 // They stream past every panel, so they should stay in cache.
 	most, rounds := 32, 4
 	if t.isCrowded() {
-		most, rounds = 256, 1
+		most, rounds = mostCrowdedGroup, 1
 	}
 	most = min(most, max(1, mostEntries/(1+len(queries.Values)/max(queries.Rows(), 1))))
 	// Equal groups, as many as keep all threads busy to the end.
@@ -68,49 +84,56 @@ func (t *Table[T]) GroupSize(queries *Matrix[T], rows, threads int) int {
 }
 
 // load lays a group out for a table.
-func (w *Worker[T]) load(ctx context.Context, t *Table[T], g Group[T]) {
-	w.ctx, w.table, w.queries = ctx, t, g.Queries
+func (w *Worker[T]) load(c call.Call, t *Table[T], g Group[T]) {
+	w.c, w.table, w.queries = c, t, g.Queries
 	traits := t.Traits.And(g.Queries.Traits)
 	w.op = t.metric.Op(traits.Signed)
-	w.pair.cancelled = false
-	size := g.Hi - g.Lo
+	w.exact.cancelled, w.exact.longQuery, w.described = false, nil, nil
+	size, first := g.Hi-g.Lo, g.Queries.Pointers.At(g.Lo)
 	w.group, w.spans = resize(w.group, size), resize(w.spans, t.strips()*size+2)
-	w.cursors, w.unsorted = w.cursors[:0], w.unsorted[:0]
+	w.weights = resize(w.weights, g.Queries.Pointers.At(g.Hi)-first)
+	w.cursors, w.ends, w.unsorted = w.cursors[:0], w.ends[:0], w.unsorted[:0]
 	clear(w.spans)
+	clear(w.group)
 	for i := range w.group {
-		w.group[i] = query[T]{place: i, row: g.Lo + i}
-		w.loadQuery(&w.group[i], traits)
+		lo, hi := g.Queries.Span(g.Lo + i)
+		q := &w.group[i]
+		q.place, q.row, q.weights = i, g.Lo+i, w.weights[lo-first:hi-first]
+		w.loadQuery(q, traits)
 	}
 	w.sortEntries()
 }
 
 // release drops the worker's hold on the caller's data.
-func (w *Worker[T]) release() { w.ctx, w.table, w.queries = nil, nil, nil }
+func (w *Worker[T]) release() { w.c, w.table, w.queries = call.Call{}, nil, nil }
 
 func resize[E any](s []E, n int) []E { return slices.Grow(s[:0], n)[:n] }
 
 func (w *Worker[T]) loadQuery(q *query[T], traits metric.Traits) {
 	t := w.table
 	lo, hi := w.queries.Span(q.row)
-	w.weights = resize(w.weights, hi-lo)
-	term, class := metric.Weigh(t.metric, w.queries.Values[lo:hi], w.weights)
+	term, class := metric.Weigh(t.metric, w.queries.Values[lo:hi], q.weights)
 	q.class, q.cursorsFrom = class, len(w.cursors)
 	before := len(w.unsorted)
-	for i, weight := range w.weights {
+	for i, weight := range q.weights {
 		if number, ok := t.columns.number(w.queries.Columns.At(lo + i)); ok && weight != 0 {
-			w.addEntry(t.homes[number], weight)
+			w.addEntry(q, number, weight)
 		}
 	}
 	if class == metric.Blank {
-		w.addEntry(t.homes[t.columns.count], 1)
+		w.addEntry(q, t.columns.count, 1)
 	}
 	q.cursorsTo, q.inPanels = len(w.cursors), len(w.unsorted)-before
 	q.boundPanels(w.op, w.unsorted[before:])
 
-	// Long sums go in runs, since an error grows with the additions in a row.
-	lists := q.cursorsTo - q.cursorsFrom
-	q.run = max(longestRun[T](), int(math.Sqrt(float64(lists))))
-	depth := max(min(lists, q.run)+lists/q.run, min(q.inPanels, t.strip)) + min(q.inPanels, t.strips())
+	// Long sums go in runs of runs, since an error grows with the additions in a row.
+	lists := q.lists()
+	depth := lists
+	if q.run = longestRun[T](); lists >= q.run {
+		q.run = max(q.run, int(math.Cbrt(float64(lists)))+1)
+		depth = q.run + min(lists/q.run, q.run) + lists/(q.run*q.run)
+	}
+	depth = max(depth, min(q.inPanels, t.strip)) + min(q.inPanels, t.strips())
 	// This trait changes last digits, so it must not come from other queries.
 	traits.Fractional = t.Traits.Fractional || traits.Fractional && metric.IsFractional(w.queries.Values[lo:hi])
 	usable := q.Init(t.metric, metric.Pairing{
@@ -130,11 +153,13 @@ func longestRun[T Float]() int {
 	return 4096
 }
 
-func (w *Worker[T]) addEntry(home int, weight T) {
-	if home < 0 {
+func (w *Worker[T]) addEntry(q *query[T], number int, weight T) {
+	if home := w.table.homes[number]; home < 0 {
 		w.unsorted = append(w.unsorted, score.Entry[T]{At: int32(^home), Value: weight})
 	} else if home > 0 {
-		w.cursors = append(w.cursors, score.Cursor[T]{At: home, Weight: weight})
+		count := int(w.table.counts[number])
+		w.cursors, w.ends = append(w.cursors, score.Cursor[T]{At: home, Weight: weight}), append(w.ends, home+count)
+		q.postings += count
 	}
 }
 
@@ -145,7 +170,9 @@ func (q *query[T]) boundPanels(op score.Op, entries []score.Entry[T]) {
 		sizes += math.Abs(float64(e.Value))
 		squares += float64(e.Value) * float64(e.Value)
 	}
-	const margin = 1.001 // for rounding
+	// A part of the score goes through at most 2√widestPanel = 2^12 additions, which
+	// is a relative error of 2^-12. The bound and its use take a few roundings more.
+	const margin = 1 + 0x1p-10
 	switch op {
 	case score.Product:
 		q.panelFactor = T(margin * math.Sqrt(squares))
@@ -158,6 +185,9 @@ func (q *query[T]) boundPanels(op score.Op, entries []score.Entry[T]) {
 
 // sortEntries puts the group's entries in panels in order of strip.
 func (w *Worker[T]) sortEntries() {
+	if w.entries = resize(w.entries, len(w.unsorted)); len(w.entries) == 0 {
+		return
+	}
 	size, stripSize := len(w.group), w.table.strip*w.table.columnStride
 	eachRun := func(visit func(span int, run []score.Entry[T])) {
 		rest := w.unsorted
@@ -178,6 +208,5 @@ func (w *Worker[T]) sortEntries() {
 	for i := 1; i < len(w.spans); i++ {
 		w.spans[i] += w.spans[i-1]
 	}
-	w.entries = resize(w.entries, len(w.unsorted))
 	eachRun(func(span int, run []score.Entry[T]) { copy(w.entries[w.spans[span]:], run) })
 }

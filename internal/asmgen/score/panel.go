@@ -20,8 +20,8 @@ type op func(f simd.Float) func(a VecVirtual) func(b Mem, total VecVirtual)
 
 // In the order of score.Op.
 var (
-	opNames = []string{"product", "min", "signed_min", "canberra", "match"}
-	ops     = []op{product, minimum, signedMin, canberra, match}
+	opNames = []string{"product", "min", "signed_min", "canberra", "match", "squared_gap", "gap"}
+	ops     = []op{product, minimum, signedMin, canberra, match, squaredGap, gap}
 )
 
 func addPanels(f simd.Float) {
@@ -132,14 +132,14 @@ func canberra(f simd.Float) func(VecVirtual) func(Mem, VecVirtual) {
 		size := f.Vector()
 		f.AndNot(a, signs, size)
 		return func(b Mem, total VecVirtual) {
-			gap, t := f.Vector(), f.Vector()
-			f.Sub(b, a, gap)
-			f.AndNot(gap, signs, gap)
+			share, t := f.Vector(), f.Vector()
+			f.Sub(b, a, share)
+			f.AndNot(share, signs, share)
 			f.AndNot(b, signs, t)
 			f.Add(size, t, t)
-			f.Div(t, gap, gap)
+			f.Div(t, share, share)
 			f.Move(f.Constant("one", 1), t)
-			f.MulSub(f.Constant("half", 0.5), gap, t)
+			f.MulSub(f.Constant("half", 0.5), share, t)
 			f.AddWhere(simd.NotEqual, b, zero, t, total)
 		}
 	}
@@ -151,6 +151,28 @@ func match(f simd.Float) func(VecVirtual) func(Mem, VecVirtual) {
 		return func(b Mem, total VecVirtual) {
 			f.AddWhere(simd.NotEqual, b, zero, half, total)
 			f.AddWhere(simd.Equal, b, a, half, total)
+		}
+	}
+}
+
+func squaredGap(f simd.Float) func(VecVirtual) func(Mem, VecVirtual) {
+	return func(a VecVirtual) func(Mem, VecVirtual) {
+		return func(b Mem, total VecVirtual) {
+			t := f.Vector()
+			f.Sub(b, a, t)
+			f.MulSub(t, t, total)
+		}
+	}
+}
+
+func gap(f simd.Float) func(VecVirtual) func(Mem, VecVirtual) {
+	signs := signBit(f)
+	return func(a VecVirtual) func(Mem, VecVirtual) {
+		return func(b Mem, total VecVirtual) {
+			t := f.Vector()
+			f.Sub(b, a, t)
+			f.Or(signs, t, t)
+			f.Add(t, total, total)
 		}
 	}
 }

@@ -15,18 +15,20 @@ import (
 type Float = element.Float
 
 // An Op combines a query's weight a with a row's weight b in one column. Every
-// Op is 0 where either weight is.
+// Op but the gaps is 0 where either weight is.
 type Op uint8
 
 // The operations. Those before Power have vector code.
 const (
-	Product   Op = iota // ab
-	Min                 // min(a, b), where neither is negative
-	SignedMin           // min(|a|, |b|) where the signs agree, else 0
-	Canberra            // 1 - |a-b| / 2(|a|+|b|)
-	Match               // 1 where a = b, else 1/2
-	Power               // (|a|^p + |b|^p - |a-b|^p) / 2
-	Entropy             // (a log2((a+b)/a) + b log2((a+b)/b)) / 2
+	Product    Op = iota // ab
+	Min                  // min(a, b), where neither is negative
+	SignedMin            // min(|a|, |b|) where the signs agree, else 0
+	Canberra             // 1 - |a-b| / 2(|a|+|b|)
+	Match                // 1 where a = b, else 1/2
+	SquaredGap           // -(a-b)², in panels only
+	Gap                  // -|a-b|, in panels only
+	Power                // (|a|^p + |b|^p - |a-b|^p) / 2
+	Entropy              // (a log2((a+b)/a) + b log2((a+b)/b)) / 2
 )
 
 // HasPanels reports whether AddPanels takes the operation.

@@ -1,10 +1,6 @@
 package score
 
-import (
-	"math"
-
-	"github.com/lacuna-sparse/lacuna/internal/kernel"
-)
+import "github.com/lacuna-sparse/lacuna/internal/kernel"
 
 // Tile returns the number of rows in a panel: 256 bytes of them. In each
 // column, the weights of those rows are adjacent.
@@ -86,8 +82,12 @@ func lane[T Float](op Op, panel []T, entries []Entry[T]) (total T) {
 			total += signedMin(a, b)
 		case Canberra:
 			total += canberra(a, b)
-		default:
+		case Match:
 			total += match(a, b)
+		case SquaredGap:
+			total -= T((a - b) * (a - b))
+		default:
+			total -= Abs(a - b)
 		}
 	}
 	return total
@@ -106,7 +106,7 @@ func AddLanes[T Float](op Op, hits []Entry[T], panels []T, stride int, entries [
 		}
 		var total T
 		for _, e := range entries {
-			total = T(math.FMA(float64(e.Value), float64(panel[e.At]), float64(total)))
+			total = fma(e.Value, panel[e.At], total)
 		}
 		hits[i].Value += total
 	}

@@ -59,7 +59,7 @@ func scatterProduct[T Float](sums []T, first int, list []Entry[T], a T) int {
 		if row >= uint(len(sums)) {
 			return i
 		}
-		sums[row] += a * e.Value
+		sums[row] += T(a * e.Value)
 	}
 }
 

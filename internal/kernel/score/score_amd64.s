@@ -16,6 +16,10 @@ TEXT ·addPanels32(SB), NOSPLIT, $0-48
 	JEQ  canberra
 	CMPQ AX, $0x04
 	JEQ  match
+	CMPQ AX, $0x05
+	JEQ  squared_gap
+	CMPQ AX, $0x06
+	JEQ  gap
 	MOVQ sums+8(FP), AX
 	MOVQ panels+16(FP), CX
 	MOVQ entries+24(FP), DX
@@ -569,6 +573,195 @@ match_next:
 	LEAQ (R8)(R9*4), R8
 	DECQ DI
 	JNE  match_step
+	VZEROUPPER
+	RET
+
+squared_gap:
+	MOVQ sums+8(FP), AX
+	MOVQ panels+16(FP), CX
+	MOVQ entries+24(FP), DX
+	MOVQ spans+32(FP), BX
+	MOVQ walk+40(FP), SI
+	MOVQ (SI), DI
+	MOVQ 32(SI), R8
+	LEAQ (CX)(R8*4), R8
+
+squared_gap_step:
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	MOVQ       8(SI), R9
+	LEAQ       (AX)(R9*4), R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 128(R9)
+	PREFETCHT0 192(R9)
+	MOVL       (BX), R9
+	ADDQ       R9, R9
+	LEAQ       (DX)(R9*4), R9
+	MOVL       4(BX), R10
+	ADDQ       R10, R10
+	LEAQ       (DX)(R10*4), R10
+	CMPQ       R9, R10
+	JEQ        squared_gap_next
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
+
+squared_gap_entry:
+	MOVL         (R9), R11
+	LEAQ         (CX)(R11*4), R11
+	VBROADCASTSS 4(R9), Y8
+	VSUBPS       (R11), Y8, Y9
+	VFNMADD231PS Y9, Y9, Y0
+	VSUBPS       32(R11), Y8, Y9
+	VFNMADD231PS Y9, Y9, Y1
+	VSUBPS       64(R11), Y8, Y9
+	VFNMADD231PS Y9, Y9, Y2
+	VSUBPS       96(R11), Y8, Y9
+	VFNMADD231PS Y9, Y9, Y3
+	VSUBPS       128(R11), Y8, Y9
+	VFNMADD231PS Y9, Y9, Y4
+	VSUBPS       160(R11), Y8, Y9
+	VFNMADD231PS Y9, Y9, Y5
+	VSUBPS       192(R11), Y8, Y9
+	VFNMADD231PS Y9, Y9, Y6
+	VSUBPS       224(R11), Y8, Y8
+	VFNMADD231PS Y8, Y8, Y7
+	ADDQ         $0x08, R9
+	CMPQ         R9, R10
+	JNE          squared_gap_entry
+	VADDPS       (AX), Y0, Y0
+	VMOVUPS      Y0, (AX)
+	VADDPS       32(AX), Y1, Y1
+	VMOVUPS      Y1, 32(AX)
+	VADDPS       64(AX), Y2, Y2
+	VMOVUPS      Y2, 64(AX)
+	VADDPS       96(AX), Y3, Y3
+	VMOVUPS      Y3, 96(AX)
+	VADDPS       128(AX), Y4, Y4
+	VMOVUPS      Y4, 128(AX)
+	VADDPS       160(AX), Y5, Y5
+	VMOVUPS      Y5, 160(AX)
+	VADDPS       192(AX), Y6, Y6
+	VMOVUPS      Y6, 192(AX)
+	VADDPS       224(AX), Y7, Y7
+	VMOVUPS      Y7, 224(AX)
+
+squared_gap_next:
+	MOVQ 8(SI), R9
+	LEAQ (AX)(R9*4), AX
+	MOVQ 16(SI), R9
+	LEAQ (CX)(R9*4), CX
+	MOVQ 24(SI), R9
+	LEAQ (BX)(R9*4), BX
+	MOVQ 40(SI), R9
+	LEAQ (R8)(R9*4), R8
+	DECQ DI
+	JNE  squared_gap_step
+	VZEROUPPER
+	RET
+
+gap:
+	MOVQ    sums+8(FP), AX
+	MOVQ    panels+16(FP), CX
+	MOVQ    entries+24(FP), DX
+	MOVQ    spans+32(FP), BX
+	MOVQ    walk+40(FP), SI
+	MOVQ    (SI), DI
+	MOVQ    32(SI), R8
+	LEAQ    (CX)(R8*4), R8
+	VMOVUPS signBit32<>+0(SB), Y0
+
+gap_step:
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	MOVQ       8(SI), R9
+	LEAQ       (AX)(R9*4), R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 128(R9)
+	PREFETCHT0 192(R9)
+	MOVL       (BX), R9
+	ADDQ       R9, R9
+	LEAQ       (DX)(R9*4), R9
+	MOVL       4(BX), R10
+	ADDQ       R10, R10
+	LEAQ       (DX)(R10*4), R10
+	CMPQ       R9, R10
+	JEQ        gap_next
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
+	VXORPS     Y8, Y8, Y8
+
+gap_entry:
+	MOVL         (R9), R11
+	LEAQ         (CX)(R11*4), R11
+	VBROADCASTSS 4(R9), Y9
+	VSUBPS       (R11), Y9, Y10
+	VORPS        Y0, Y10, Y10
+	VADDPS       Y10, Y1, Y1
+	VSUBPS       32(R11), Y9, Y10
+	VORPS        Y0, Y10, Y10
+	VADDPS       Y10, Y2, Y2
+	VSUBPS       64(R11), Y9, Y10
+	VORPS        Y0, Y10, Y10
+	VADDPS       Y10, Y3, Y3
+	VSUBPS       96(R11), Y9, Y10
+	VORPS        Y0, Y10, Y10
+	VADDPS       Y10, Y4, Y4
+	VSUBPS       128(R11), Y9, Y10
+	VORPS        Y0, Y10, Y10
+	VADDPS       Y10, Y5, Y5
+	VSUBPS       160(R11), Y9, Y10
+	VORPS        Y0, Y10, Y10
+	VADDPS       Y10, Y6, Y6
+	VSUBPS       192(R11), Y9, Y10
+	VORPS        Y0, Y10, Y10
+	VADDPS       Y10, Y7, Y7
+	VSUBPS       224(R11), Y9, Y9
+	VORPS        Y0, Y9, Y9
+	VADDPS       Y9, Y8, Y8
+	ADDQ         $0x08, R9
+	CMPQ         R9, R10
+	JNE          gap_entry
+	VADDPS       (AX), Y1, Y1
+	VMOVUPS      Y1, (AX)
+	VADDPS       32(AX), Y2, Y2
+	VMOVUPS      Y2, 32(AX)
+	VADDPS       64(AX), Y3, Y3
+	VMOVUPS      Y3, 64(AX)
+	VADDPS       96(AX), Y4, Y4
+	VMOVUPS      Y4, 96(AX)
+	VADDPS       128(AX), Y5, Y5
+	VMOVUPS      Y5, 128(AX)
+	VADDPS       160(AX), Y6, Y6
+	VMOVUPS      Y6, 160(AX)
+	VADDPS       192(AX), Y7, Y7
+	VMOVUPS      Y7, 192(AX)
+	VADDPS       224(AX), Y8, Y8
+	VMOVUPS      Y8, 224(AX)
+
+gap_next:
+	MOVQ 8(SI), R9
+	LEAQ (AX)(R9*4), AX
+	MOVQ 16(SI), R9
+	LEAQ (CX)(R9*4), CX
+	MOVQ 24(SI), R9
+	LEAQ (BX)(R9*4), BX
+	MOVQ 40(SI), R9
+	LEAQ (R8)(R9*4), R8
+	DECQ DI
+	JNE  gap_step
 	VZEROUPPER
 	RET
 
@@ -1616,6 +1809,10 @@ TEXT ·addPanels64(SB), NOSPLIT, $0-48
 	JEQ  canberra
 	CMPQ AX, $0x04
 	JEQ  match
+	CMPQ AX, $0x05
+	JEQ  squared_gap
+	CMPQ AX, $0x06
+	JEQ  gap
 	MOVQ sums+8(FP), AX
 	MOVQ panels+16(FP), CX
 	MOVQ entries+24(FP), DX
@@ -2169,6 +2366,195 @@ match_next:
 	LEAQ (R8)(R9*8), R8
 	DECQ DI
 	JNE  match_step
+	VZEROUPPER
+	RET
+
+squared_gap:
+	MOVQ sums+8(FP), AX
+	MOVQ panels+16(FP), CX
+	MOVQ entries+24(FP), DX
+	MOVQ spans+32(FP), BX
+	MOVQ walk+40(FP), SI
+	MOVQ (SI), DI
+	MOVQ 32(SI), R8
+	LEAQ (CX)(R8*8), R8
+
+squared_gap_step:
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	MOVQ       8(SI), R9
+	LEAQ       (AX)(R9*8), R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 128(R9)
+	PREFETCHT0 192(R9)
+	MOVL       (BX), R9
+	ADDQ       R9, R9
+	LEAQ       (DX)(R9*8), R9
+	MOVL       4(BX), R10
+	ADDQ       R10, R10
+	LEAQ       (DX)(R10*8), R10
+	CMPQ       R9, R10
+	JEQ        squared_gap_next
+	VXORPD     Y0, Y0, Y0
+	VXORPD     Y1, Y1, Y1
+	VXORPD     Y2, Y2, Y2
+	VXORPD     Y3, Y3, Y3
+	VXORPD     Y4, Y4, Y4
+	VXORPD     Y5, Y5, Y5
+	VXORPD     Y6, Y6, Y6
+	VXORPD     Y7, Y7, Y7
+
+squared_gap_entry:
+	MOVL         (R9), R11
+	LEAQ         (CX)(R11*8), R11
+	VBROADCASTSD 8(R9), Y8
+	VSUBPD       (R11), Y8, Y9
+	VFNMADD231PD Y9, Y9, Y0
+	VSUBPD       32(R11), Y8, Y9
+	VFNMADD231PD Y9, Y9, Y1
+	VSUBPD       64(R11), Y8, Y9
+	VFNMADD231PD Y9, Y9, Y2
+	VSUBPD       96(R11), Y8, Y9
+	VFNMADD231PD Y9, Y9, Y3
+	VSUBPD       128(R11), Y8, Y9
+	VFNMADD231PD Y9, Y9, Y4
+	VSUBPD       160(R11), Y8, Y9
+	VFNMADD231PD Y9, Y9, Y5
+	VSUBPD       192(R11), Y8, Y9
+	VFNMADD231PD Y9, Y9, Y6
+	VSUBPD       224(R11), Y8, Y8
+	VFNMADD231PD Y8, Y8, Y7
+	ADDQ         $0x10, R9
+	CMPQ         R9, R10
+	JNE          squared_gap_entry
+	VADDPD       (AX), Y0, Y0
+	VMOVUPD      Y0, (AX)
+	VADDPD       32(AX), Y1, Y1
+	VMOVUPD      Y1, 32(AX)
+	VADDPD       64(AX), Y2, Y2
+	VMOVUPD      Y2, 64(AX)
+	VADDPD       96(AX), Y3, Y3
+	VMOVUPD      Y3, 96(AX)
+	VADDPD       128(AX), Y4, Y4
+	VMOVUPD      Y4, 128(AX)
+	VADDPD       160(AX), Y5, Y5
+	VMOVUPD      Y5, 160(AX)
+	VADDPD       192(AX), Y6, Y6
+	VMOVUPD      Y6, 192(AX)
+	VADDPD       224(AX), Y7, Y7
+	VMOVUPD      Y7, 224(AX)
+
+squared_gap_next:
+	MOVQ 8(SI), R9
+	LEAQ (AX)(R9*8), AX
+	MOVQ 16(SI), R9
+	LEAQ (CX)(R9*8), CX
+	MOVQ 24(SI), R9
+	LEAQ (BX)(R9*4), BX
+	MOVQ 40(SI), R9
+	LEAQ (R8)(R9*8), R8
+	DECQ DI
+	JNE  squared_gap_step
+	VZEROUPPER
+	RET
+
+gap:
+	MOVQ    sums+8(FP), AX
+	MOVQ    panels+16(FP), CX
+	MOVQ    entries+24(FP), DX
+	MOVQ    spans+32(FP), BX
+	MOVQ    walk+40(FP), SI
+	MOVQ    (SI), DI
+	MOVQ    32(SI), R8
+	LEAQ    (CX)(R8*8), R8
+	VMOVUPD signBit64<>+0(SB), Y0
+
+gap_step:
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	MOVQ       8(SI), R9
+	LEAQ       (AX)(R9*8), R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 128(R9)
+	PREFETCHT0 192(R9)
+	MOVL       (BX), R9
+	ADDQ       R9, R9
+	LEAQ       (DX)(R9*8), R9
+	MOVL       4(BX), R10
+	ADDQ       R10, R10
+	LEAQ       (DX)(R10*8), R10
+	CMPQ       R9, R10
+	JEQ        gap_next
+	VXORPD     Y1, Y1, Y1
+	VXORPD     Y2, Y2, Y2
+	VXORPD     Y3, Y3, Y3
+	VXORPD     Y4, Y4, Y4
+	VXORPD     Y5, Y5, Y5
+	VXORPD     Y6, Y6, Y6
+	VXORPD     Y7, Y7, Y7
+	VXORPD     Y8, Y8, Y8
+
+gap_entry:
+	MOVL         (R9), R11
+	LEAQ         (CX)(R11*8), R11
+	VBROADCASTSD 8(R9), Y9
+	VSUBPD       (R11), Y9, Y10
+	VORPD        Y0, Y10, Y10
+	VADDPD       Y10, Y1, Y1
+	VSUBPD       32(R11), Y9, Y10
+	VORPD        Y0, Y10, Y10
+	VADDPD       Y10, Y2, Y2
+	VSUBPD       64(R11), Y9, Y10
+	VORPD        Y0, Y10, Y10
+	VADDPD       Y10, Y3, Y3
+	VSUBPD       96(R11), Y9, Y10
+	VORPD        Y0, Y10, Y10
+	VADDPD       Y10, Y4, Y4
+	VSUBPD       128(R11), Y9, Y10
+	VORPD        Y0, Y10, Y10
+	VADDPD       Y10, Y5, Y5
+	VSUBPD       160(R11), Y9, Y10
+	VORPD        Y0, Y10, Y10
+	VADDPD       Y10, Y6, Y6
+	VSUBPD       192(R11), Y9, Y10
+	VORPD        Y0, Y10, Y10
+	VADDPD       Y10, Y7, Y7
+	VSUBPD       224(R11), Y9, Y9
+	VORPD        Y0, Y9, Y9
+	VADDPD       Y9, Y8, Y8
+	ADDQ         $0x10, R9
+	CMPQ         R9, R10
+	JNE          gap_entry
+	VADDPD       (AX), Y1, Y1
+	VMOVUPD      Y1, (AX)
+	VADDPD       32(AX), Y2, Y2
+	VMOVUPD      Y2, 32(AX)
+	VADDPD       64(AX), Y3, Y3
+	VMOVUPD      Y3, 64(AX)
+	VADDPD       96(AX), Y4, Y4
+	VMOVUPD      Y4, 96(AX)
+	VADDPD       128(AX), Y5, Y5
+	VMOVUPD      Y5, 128(AX)
+	VADDPD       160(AX), Y6, Y6
+	VMOVUPD      Y6, 160(AX)
+	VADDPD       192(AX), Y7, Y7
+	VMOVUPD      Y7, 192(AX)
+	VADDPD       224(AX), Y8, Y8
+	VMOVUPD      Y8, 224(AX)
+
+gap_next:
+	MOVQ 8(SI), R9
+	LEAQ (AX)(R9*8), AX
+	MOVQ 16(SI), R9
+	LEAQ (CX)(R9*8), CX
+	MOVQ 24(SI), R9
+	LEAQ (BX)(R9*4), BX
+	MOVQ 40(SI), R9
+	LEAQ (R8)(R9*8), R8
+	DECQ DI
+	JNE  gap_step
 	VZEROUPPER
 	RET
 
@@ -3216,6 +3602,10 @@ TEXT ·addPanels32Wide(SB), NOSPLIT, $0-48
 	JEQ  canberra
 	CMPQ AX, $0x04
 	JEQ  match
+	CMPQ AX, $0x05
+	JEQ  squared_gap
+	CMPQ AX, $0x06
+	JEQ  gap
 	MOVQ sums+8(FP), AX
 	MOVQ panels+16(FP), CX
 	MOVQ entries+24(FP), DX
@@ -3609,6 +3999,151 @@ match_next:
 	LEAQ (R8)(R9*4), R8
 	DECQ DI
 	JNE  match_step
+	VZEROUPPER
+	RET
+
+squared_gap:
+	MOVQ sums+8(FP), AX
+	MOVQ panels+16(FP), CX
+	MOVQ entries+24(FP), DX
+	MOVQ spans+32(FP), BX
+	MOVQ walk+40(FP), SI
+	MOVQ (SI), DI
+	MOVQ 32(SI), R8
+	LEAQ (CX)(R8*4), R8
+
+squared_gap_step:
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	MOVQ       8(SI), R9
+	LEAQ       (AX)(R9*4), R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 128(R9)
+	PREFETCHT0 192(R9)
+	MOVL       (BX), R9
+	ADDQ       R9, R9
+	LEAQ       (DX)(R9*4), R9
+	MOVL       4(BX), R10
+	ADDQ       R10, R10
+	LEAQ       (DX)(R10*4), R10
+	CMPQ       R9, R10
+	JEQ        squared_gap_next
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+
+squared_gap_entry:
+	MOVL         (R9), R11
+	LEAQ         (CX)(R11*4), R11
+	VBROADCASTSS 4(R9), Z4
+	VSUBPS       (R11), Z4, Z5
+	VFNMADD231PS Z5, Z5, Z0
+	VSUBPS       64(R11), Z4, Z5
+	VFNMADD231PS Z5, Z5, Z1
+	VSUBPS       128(R11), Z4, Z5
+	VFNMADD231PS Z5, Z5, Z2
+	VSUBPS       192(R11), Z4, Z4
+	VFNMADD231PS Z4, Z4, Z3
+	ADDQ         $0x08, R9
+	CMPQ         R9, R10
+	JNE          squared_gap_entry
+	VADDPS       (AX), Z0, Z0
+	VMOVUPS      Z0, (AX)
+	VADDPS       64(AX), Z1, Z1
+	VMOVUPS      Z1, 64(AX)
+	VADDPS       128(AX), Z2, Z2
+	VMOVUPS      Z2, 128(AX)
+	VADDPS       192(AX), Z3, Z3
+	VMOVUPS      Z3, 192(AX)
+
+squared_gap_next:
+	MOVQ 8(SI), R9
+	LEAQ (AX)(R9*4), AX
+	MOVQ 16(SI), R9
+	LEAQ (CX)(R9*4), CX
+	MOVQ 24(SI), R9
+	LEAQ (BX)(R9*4), BX
+	MOVQ 40(SI), R9
+	LEAQ (R8)(R9*4), R8
+	DECQ DI
+	JNE  squared_gap_step
+	VZEROUPPER
+	RET
+
+gap:
+	MOVQ    sums+8(FP), AX
+	MOVQ    panels+16(FP), CX
+	MOVQ    entries+24(FP), DX
+	MOVQ    spans+32(FP), BX
+	MOVQ    walk+40(FP), SI
+	MOVQ    (SI), DI
+	MOVQ    32(SI), R8
+	LEAQ    (CX)(R8*4), R8
+	VMOVUPS signBit32Wide<>+0(SB), Z0
+
+gap_step:
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	MOVQ       8(SI), R9
+	LEAQ       (AX)(R9*4), R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 128(R9)
+	PREFETCHT0 192(R9)
+	MOVL       (BX), R9
+	ADDQ       R9, R9
+	LEAQ       (DX)(R9*4), R9
+	MOVL       4(BX), R10
+	ADDQ       R10, R10
+	LEAQ       (DX)(R10*4), R10
+	CMPQ       R9, R10
+	JEQ        gap_next
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	VXORPS     Z4, Z4, Z4
+
+gap_entry:
+	MOVL         (R9), R11
+	LEAQ         (CX)(R11*4), R11
+	VBROADCASTSS 4(R9), Z5
+	VSUBPS       (R11), Z5, Z6
+	VORPS        Z0, Z6, Z6
+	VADDPS       Z6, Z1, Z1
+	VSUBPS       64(R11), Z5, Z6
+	VORPS        Z0, Z6, Z6
+	VADDPS       Z6, Z2, Z2
+	VSUBPS       128(R11), Z5, Z6
+	VORPS        Z0, Z6, Z6
+	VADDPS       Z6, Z3, Z3
+	VSUBPS       192(R11), Z5, Z5
+	VORPS        Z0, Z5, Z5
+	VADDPS       Z5, Z4, Z4
+	ADDQ         $0x08, R9
+	CMPQ         R9, R10
+	JNE          gap_entry
+	VADDPS       (AX), Z1, Z1
+	VMOVUPS      Z1, (AX)
+	VADDPS       64(AX), Z2, Z2
+	VMOVUPS      Z2, 64(AX)
+	VADDPS       128(AX), Z3, Z3
+	VMOVUPS      Z3, 128(AX)
+	VADDPS       192(AX), Z4, Z4
+	VMOVUPS      Z4, 192(AX)
+
+gap_next:
+	MOVQ 8(SI), R9
+	LEAQ (AX)(R9*4), AX
+	MOVQ 16(SI), R9
+	LEAQ (CX)(R9*4), CX
+	MOVQ 24(SI), R9
+	LEAQ (BX)(R9*4), BX
+	MOVQ 40(SI), R9
+	LEAQ (R8)(R9*4), R8
+	DECQ DI
+	JNE  gap_step
 	VZEROUPPER
 	RET
 
@@ -4474,6 +5009,10 @@ TEXT ·addPanels64Wide(SB), NOSPLIT, $0-48
 	JEQ  canberra
 	CMPQ AX, $0x04
 	JEQ  match
+	CMPQ AX, $0x05
+	JEQ  squared_gap
+	CMPQ AX, $0x06
+	JEQ  gap
 	MOVQ sums+8(FP), AX
 	MOVQ panels+16(FP), CX
 	MOVQ entries+24(FP), DX
@@ -4867,6 +5406,151 @@ match_next:
 	LEAQ (R8)(R9*8), R8
 	DECQ DI
 	JNE  match_step
+	VZEROUPPER
+	RET
+
+squared_gap:
+	MOVQ sums+8(FP), AX
+	MOVQ panels+16(FP), CX
+	MOVQ entries+24(FP), DX
+	MOVQ spans+32(FP), BX
+	MOVQ walk+40(FP), SI
+	MOVQ (SI), DI
+	MOVQ 32(SI), R8
+	LEAQ (CX)(R8*8), R8
+
+squared_gap_step:
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	MOVQ       8(SI), R9
+	LEAQ       (AX)(R9*8), R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 128(R9)
+	PREFETCHT0 192(R9)
+	MOVL       (BX), R9
+	ADDQ       R9, R9
+	LEAQ       (DX)(R9*8), R9
+	MOVL       4(BX), R10
+	ADDQ       R10, R10
+	LEAQ       (DX)(R10*8), R10
+	CMPQ       R9, R10
+	JEQ        squared_gap_next
+	VXORPD     Z0, Z0, Z0
+	VXORPD     Z1, Z1, Z1
+	VXORPD     Z2, Z2, Z2
+	VXORPD     Z3, Z3, Z3
+
+squared_gap_entry:
+	MOVL         (R9), R11
+	LEAQ         (CX)(R11*8), R11
+	VBROADCASTSD 8(R9), Z4
+	VSUBPD       (R11), Z4, Z5
+	VFNMADD231PD Z5, Z5, Z0
+	VSUBPD       64(R11), Z4, Z5
+	VFNMADD231PD Z5, Z5, Z1
+	VSUBPD       128(R11), Z4, Z5
+	VFNMADD231PD Z5, Z5, Z2
+	VSUBPD       192(R11), Z4, Z4
+	VFNMADD231PD Z4, Z4, Z3
+	ADDQ         $0x10, R9
+	CMPQ         R9, R10
+	JNE          squared_gap_entry
+	VADDPD       (AX), Z0, Z0
+	VMOVUPD      Z0, (AX)
+	VADDPD       64(AX), Z1, Z1
+	VMOVUPD      Z1, 64(AX)
+	VADDPD       128(AX), Z2, Z2
+	VMOVUPD      Z2, 128(AX)
+	VADDPD       192(AX), Z3, Z3
+	VMOVUPD      Z3, 192(AX)
+
+squared_gap_next:
+	MOVQ 8(SI), R9
+	LEAQ (AX)(R9*8), AX
+	MOVQ 16(SI), R9
+	LEAQ (CX)(R9*8), CX
+	MOVQ 24(SI), R9
+	LEAQ (BX)(R9*4), BX
+	MOVQ 40(SI), R9
+	LEAQ (R8)(R9*8), R8
+	DECQ DI
+	JNE  squared_gap_step
+	VZEROUPPER
+	RET
+
+gap:
+	MOVQ    sums+8(FP), AX
+	MOVQ    panels+16(FP), CX
+	MOVQ    entries+24(FP), DX
+	MOVQ    spans+32(FP), BX
+	MOVQ    walk+40(FP), SI
+	MOVQ    (SI), DI
+	MOVQ    32(SI), R8
+	LEAQ    (CX)(R8*8), R8
+	VMOVUPD signBit64Wide<>+0(SB), Z0
+
+gap_step:
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	MOVQ       8(SI), R9
+	LEAQ       (AX)(R9*8), R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 128(R9)
+	PREFETCHT0 192(R9)
+	MOVL       (BX), R9
+	ADDQ       R9, R9
+	LEAQ       (DX)(R9*8), R9
+	MOVL       4(BX), R10
+	ADDQ       R10, R10
+	LEAQ       (DX)(R10*8), R10
+	CMPQ       R9, R10
+	JEQ        gap_next
+	VXORPD     Z1, Z1, Z1
+	VXORPD     Z2, Z2, Z2
+	VXORPD     Z3, Z3, Z3
+	VXORPD     Z4, Z4, Z4
+
+gap_entry:
+	MOVL         (R9), R11
+	LEAQ         (CX)(R11*8), R11
+	VBROADCASTSD 8(R9), Z5
+	VSUBPD       (R11), Z5, Z6
+	VORPD        Z0, Z6, Z6
+	VADDPD       Z6, Z1, Z1
+	VSUBPD       64(R11), Z5, Z6
+	VORPD        Z0, Z6, Z6
+	VADDPD       Z6, Z2, Z2
+	VSUBPD       128(R11), Z5, Z6
+	VORPD        Z0, Z6, Z6
+	VADDPD       Z6, Z3, Z3
+	VSUBPD       192(R11), Z5, Z5
+	VORPD        Z0, Z5, Z5
+	VADDPD       Z5, Z4, Z4
+	ADDQ         $0x10, R9
+	CMPQ         R9, R10
+	JNE          gap_entry
+	VADDPD       (AX), Z1, Z1
+	VMOVUPD      Z1, (AX)
+	VADDPD       64(AX), Z2, Z2
+	VMOVUPD      Z2, 64(AX)
+	VADDPD       128(AX), Z3, Z3
+	VMOVUPD      Z3, 128(AX)
+	VADDPD       192(AX), Z4, Z4
+	VMOVUPD      Z4, 192(AX)
+
+gap_next:
+	MOVQ 8(SI), R9
+	LEAQ (AX)(R9*8), AX
+	MOVQ 16(SI), R9
+	LEAQ (CX)(R9*8), CX
+	MOVQ 24(SI), R9
+	LEAQ (BX)(R9*4), BX
+	MOVQ 40(SI), R9
+	LEAQ (R8)(R9*8), R8
+	DECQ DI
+	JNE  gap_step
 	VZEROUPPER
 	RET
 

@@ -1,0 +1,174 @@
+package distance
+
+import (
+	"cmp"
+	"sync/atomic"
+
+	"github.com/lacuna-sparse/lacuna/internal/backend"
+	"github.com/lacuna-sparse/lacuna/internal/call"
+	"github.com/lacuna-sparse/lacuna/internal/fault"
+	"github.com/lacuna-sparse/lacuna/internal/memory"
+	"github.com/lacuna-sparse/lacuna/internal/metric"
+	"github.com/lacuna-sparse/lacuna/internal/search"
+	"github.com/lacuna-sparse/lacuna/sparse"
+	"github.com/lacuna-sparse/lacuna/tensor"
+)
+
+// deviceIndex is the rows of an index on a back end. The table is freed with the
+// snapshot, so holding that holds both.
+type deviceIndex[T tensor.Float] struct {
+	metric   metric.Metric
+	rows     int
+	snapshot *sparse.Compressed[T]
+	table    backend.WeighedRows
+	freed    atomic.Bool
+}
+
+func newDeviceIndex[T tensor.Float](c call.Call, mt metric.Metric, data *sparse.Compressed[T]) (indexRows[T], error) {
+	snapshot, table, err := weighCopy(c, mt, data, "the data")
+	if err != nil {
+		return nil, err
+	}
+	if err := table.Tabulate(c); err != nil {
+		snapshot.Free()
+		return nil, err
+	}
+	return &deviceIndex[T]{metric: mt, rows: data.Shape()[0], snapshot: snapshot, table: table}, nil
+}
+
+func (x *deviceIndex[T]) Dims() (rows, columns int) { return x.rows, x.metric.Width }
+
+func (x *deviceIndex[T]) Deleted() []int { return []int{} }
+
+func (x *deviceIndex[T]) Add(c call.Call, _ *sparse.Compressed[T], _ string) (first int, err error) {
+	return 0, x.Delete(c, nil)
+}
+
+func (x *deviceIndex[T]) Delete(c call.Call, _ []int) error {
+	return c.Errorf(fault.Unsupported, "an index on %v cannot change: build a new one, or search with Only", x.snapshot.Device())
+}
+
+func (x *deviceIndex[T]) Matrix(c call.Call) (*sparse.Compressed[T], error) {
+	if err := checkNotFreed(c, &x.freed); err != nil {
+		return nil, err
+	}
+	return remoteCSR(c, x.snapshot)
+}
+
+func (x *deviceIndex[T]) Free() {
+	x.freed.Store(true)
+	x.snapshot.Free()
+}
+
+func (x *deviceIndex[T]) Search(r request, queries *sparse.Compressed[T], visit visitor[T]) ([][]Neighbor[T], error) {
+	if err := cmp.Or(r.err, checkNotFreed(r.c, &x.freed)); err != nil {
+		return nil, err
+	}
+	if r.ownRows {
+		return x.search(r, x.table, x.rows, visit)
+	}
+	buffer := bufferOf(queries)
+	if err := checkSameDevice(r.c, bufferOf(x.snapshot).Device(), buffer); err != nil {
+		return nil, err
+	}
+	if err := backend.Hold(r.c, buffer); err != nil {
+		return nil, err
+	}
+	defer backend.Release(buffer)
+	rows, done, err := remoteRowsOf(r.c, x.metric, queries, "the queries")
+	if err != nil {
+		return nil, err
+	}
+	defer done()
+	return x.search(r, rows, queries.Shape()[0], visit)
+}
+
+// SearchOne brings the query to the index's device.
+func (x *deviceIndex[T]) SearchOne(r request, columns []int, values []T) ([]Neighbor[T], error) {
+	var one singleQuery[T]
+	if err := cmp.Or(r.err, checkNotFreed(r.c, &x.freed), one.load(r.c, x.metric, columns, values)); err != nil {
+		return nil, err
+	}
+	host, err := adoptCSR(r.c, x.metric.Width, one.Pointers.Wide, one.Columns.Wide, one.Values)
+	if err != nil {
+		return nil, err
+	}
+	query, err := host.ToDevice(x.snapshot.Device(), optionsOf(r.c)...)
+	if err != nil {
+		return nil, r.c.Wrap(err)
+	}
+	defer query.Free()
+	lists, err := x.Search(r, query, nil)
+	if err != nil {
+		return nil, err
+	}
+	return lists[0], nil
+}
+
+func (x *deviceIndex[T]) search(r request, queries backend.WeighedRows, count int, visit visitor[T]) ([][]Neighbor[T], error) {
+	goal := backend.SearchGoal{
+		K: r.goal.K, Radius: r.goal.Radius, Overlapping: r.goal.Overlapping, SkipsSelf: r.ownRows && !r.goal.IncludeSelf,
+	}
+	var err error
+	if goal.Allowed, err = x.allowedBits(r); err != nil {
+		return nil, err
+	}
+	return gather(r, count, x.rows, x.rows, visit, func(visit visitor[T]) error {
+		meter := r.c.Meter(count)
+		for first := 0; first < count; {
+			lists, err := x.searchBlock(r.c, queries, first, count, goal, meter)
+			if err != nil {
+				return err
+			}
+			if err := visit(first, lists); err != nil {
+				return err
+			}
+			first += len(lists)
+		}
+		return r.c.Err()
+	})
+}
+
+// searchBlock returns the lists of one or more queries from first on. It leaves the
+// device idle, so that a visitor may use it.
+func (x *deviceIndex[T]) searchBlock(
+	c call.Call, queries backend.WeighedRows, first, end int, goal backend.SearchGoal, meter *call.Meter,
+) (lists [][]Neighbor[T], err error) {
+	if err := backend.Hold(c, bufferOf(x.snapshot)); err != nil {
+		return nil, err
+	}
+	defer backend.Release(bufferOf(x.snapshot))
+	if x.rows == 0 {
+		return call.Make[[]Neighbor[T]](c, end-first)
+	}
+	const blockBytes = 32 << 20
+	held := 0
+	err = x.table.Search(c, queries, first, goal, func(starts []int64) (room []byte, more bool, err error) {
+		all, err := call.Make[Neighbor[T]](c, int(starts[len(starts)-1]))
+		if err == nil {
+			lists, err = call.Grow(c, lists, len(starts)-1)
+		}
+		for i := 1; i < len(starts) && err == nil; i++ {
+			lists = append(lists, all[starts[i-1]:starts[i]:starts[i]])
+		}
+		meter.Add(len(starts) - 1)
+		held += len(all) + len(starts)
+		return memory.Bytes(all), held*search.NeighborBytes < blockBytes, err
+	})
+	return lists, err
+}
+
+// allowedBits returns the rows of [Only], or nil without that option.
+func (x *deviceIndex[T]) allowedBits(r request) ([]uint32, error) {
+	if r.goal.Allowed == nil {
+		return nil, nil
+	}
+	bits, err := call.Make[uint32](r.c, x.rows/32+1)
+	if err != nil {
+		return nil, err
+	}
+	for _, row := range r.goal.Allowed.Between(0, x.rows) {
+		bits[row/32] |= 1 << (row % 32)
+	}
+	return bits, nil
+}

@@ -1,0 +1,173 @@
+package distance
+
+import (
+	"cmp"
+	"sync"
+	"sync/atomic"
+
+	"github.com/lacuna-sparse/lacuna"
+	"github.com/lacuna-sparse/lacuna/internal/backend"
+	"github.com/lacuna-sparse/lacuna/internal/call"
+	"github.com/lacuna-sparse/lacuna/internal/metric"
+	"github.com/lacuna-sparse/lacuna/internal/search"
+	"github.com/lacuna-sparse/lacuna/sparse"
+	"github.com/lacuna-sparse/lacuna/tensor"
+)
+
+// hostIndex is the rows of an index on the CPU.
+type hostIndex[T tensor.Float] struct {
+	rows     atomic.Pointer[search.Collection[T]]
+	freed    atomic.Bool
+	changing sync.Mutex
+	queries  sync.Pool // of *singleQuery[T]
+}
+
+func newHostIndex[T tensor.Float](c call.Call, mt metric.Metric, data *sparse.Compressed[T]) (indexRows[T], error) {
+	x := new(hostIndex[T])
+	x.queries.New = func() any { return new(singleQuery[T]) }
+	x.rows.Store(search.NewCollection[T](mt))
+	_, err := x.Add(c, data, "the data")
+	return x, err
+}
+
+// now returns the rows as they are.
+func (x *hostIndex[T]) now(c call.Call) (*search.Collection[T], error) {
+	rows := x.rows.Load()
+	return rows, checkNotFreed(c, &x.freed)
+}
+
+func (x *hostIndex[T]) Free() {
+	x.changing.Lock()
+	defer x.changing.Unlock()
+	x.freed.Store(true)
+	x.rows.Store(x.rows.Load().Close())
+}
+
+func (x *hostIndex[T]) Search(r request, queries *sparse.Compressed[T], visit visitor[T]) ([][]Neighbor[T], error) {
+	rows, err := x.now(r.c)
+	if err = cmp.Or(r.err, err); err != nil {
+		return nil, err
+	}
+	count, checked := rows.Rows, (*search.Matrix[T])(nil)
+	if !r.ownRows {
+		buffer := bufferOf(queries)
+		if err := checkSameDevice(r.c, backend.Device{}, buffer); err != nil {
+			return nil, err
+		}
+		if err := backend.HoldOnHost(r.c, buffer); err != nil {
+			return nil, err
+		}
+		defer backend.Release(buffer)
+		m, done, err := rowsOf(r.c, rows.Metric, queries, "the queries")
+		if err != nil {
+			return nil, err
+		}
+		defer done()
+		count, checked = m.Rows(), &m
+	}
+	keep := visit == nil
+	return gather(r, count, rows.Rows, rows.Live, visit, func(visit visitor[T]) error {
+		return rows.Search(r.c, r.goal, checked, keep, func(first int, lists [][]search.Neighbor[T]) error {
+			return visit(first, publicLists(lists))
+		})
+	})
+}
+
+func (x *hostIndex[T]) SearchOne(r request, columns []int, values []T) ([]Neighbor[T], error) {
+	rows, err := x.now(r.c)
+	if err = cmp.Or(r.err, err); err != nil {
+		return nil, err
+	}
+	query := x.queries.Get().(*singleQuery[T])
+	defer x.queries.Put(query)
+	if err := query.load(r.c, rows.Metric, columns, values); err != nil {
+		return nil, err
+	}
+	list, err := rows.SearchOne(r.c, r.goal, &query.Matrix)
+	return public(list), err
+}
+
+func (x *hostIndex[T]) Dims() (rows, columns int) {
+	now := x.rows.Load()
+	return now.Rows, now.Metric.Width
+}
+
+func (x *hostIndex[T]) Add(c call.Call, m *sparse.Compressed[T], name string) (first int, err error) {
+	buffer := bufferOf(m)
+	if err := backend.HoldOnHost(c, buffer); err != nil {
+		return 0, err
+	}
+	defer backend.Release(buffer)
+	rows, done, err := rowsOf(c, x.rows.Load().Metric, m, name)
+	if err != nil {
+		return 0, err
+	}
+	defer done()
+	snapshot, err := call.Raw[T](c, len(rows.Values))
+	if err != nil {
+		return 0, err
+	}
+	if err := c.Ranges(len(snapshot), 1<<18, func(_, lo, hi int) { copy(snapshot[lo:hi], rows.Values[lo:hi]) }); err != nil {
+		return 0, err
+	}
+	rows.Values = snapshot
+	err = x.change(c, func(now *search.Collection[T]) (*search.Collection[T], error) {
+		first = now.Rows
+		return now.Add(c, rows)
+	})
+	return first, err
+}
+
+func (x *hostIndex[T]) Delete(c call.Call, rows []int) error {
+	if err := c.Err(); err != nil {
+		return err
+	}
+	return x.change(c, func(now *search.Collection[T]) (*search.Collection[T], error) { return now.Delete(c, rows) })
+}
+
+func (x *hostIndex[T]) change(c call.Call, next func(*search.Collection[T]) (*search.Collection[T], error)) error {
+	x.changing.Lock()
+	defer x.changing.Unlock()
+	rows, err := x.now(c)
+	if err != nil {
+		return err
+	}
+	if rows, err = next(rows); err == nil {
+		x.rows.Store(rows)
+	}
+	return err
+}
+
+func (x *hostIndex[T]) Deleted() []int {
+	now := x.rows.Load()
+	rows := make([]int, 0, now.Rows-now.Live)
+	for row := 0; len(rows) < cap(rows); row++ {
+		if now.Deleted.Has(row) {
+			rows = append(rows, row)
+		}
+	}
+	return rows
+}
+
+func (x *hostIndex[T]) Matrix(c call.Call) (*sparse.Compressed[T], error) {
+	now, err := x.now(c)
+	if err != nil {
+		return nil, err
+	}
+	m, err := now.Matrix(c)
+	if err != nil {
+		return nil, err
+	}
+	if m.Pointers.Wide == nil {
+		return adoptCSR(c, now.Metric.Width, m.Pointers.Narrow, m.Columns.Narrow, m.Values)
+	}
+	return adoptCSR(c, now.Metric.Width, m.Pointers.Wide, m.Columns.Wide, m.Values)
+}
+
+func adoptCSR[T tensor.Float, I sparse.Index](
+	c call.Call, width int, pointers, columns []I, values []T,
+) (*sparse.Compressed[T], error) {
+	m, err := sparse.UnsafeCompressed(sparse.CSR, []int{len(pointers) - 1, width}, pointers, columns, values,
+		lacuna.Threads(c.Threads()))
+	return m, c.Wrap(err)
+}

@@ -1,0 +1,75 @@
+package distance
+
+import (
+	"math"
+	"unsafe"
+
+	"github.com/lacuna-sparse/lacuna/internal/call"
+	"github.com/lacuna-sparse/lacuna/internal/fault"
+	"github.com/lacuna-sparse/lacuna/internal/memory"
+	"github.com/lacuna-sparse/lacuna/internal/search"
+	"github.com/lacuna-sparse/lacuna/tensor"
+)
+
+// A visitor takes the lists of a block of queries. Where it is nil, a search holds
+// them all and returns them.
+type visitor[T tensor.Float] = func(first int, lists [][]Neighbor[T]) error
+
+// The engine's neighbours are handed out as they are, so the two types must be alike.
+var _ = Neighbor[float32](search.Neighbor[float32]{})
+
+func public[T tensor.Float](list []search.Neighbor[T]) []Neighbor[T] {
+	return *(*[]Neighbor[T])(unsafe.Pointer(&list))
+}
+
+func publicLists[T tensor.Float](lists [][]search.Neighbor[T]) [][]Neighbor[T] {
+	return *(*[][]Neighbor[T])(unsafe.Pointer(&lists))
+}
+
+// gather runs a search for so many queries, among so many rows of which some are
+// live. Without a visitor it holds the lists, and refuses them as soon as they are
+// known to be too large.
+func gather[T tensor.Float](
+	r request, queries, rows, live int, visit visitor[T], run func(visitor[T]) error,
+) (all [][]Neighbor[T], err error) {
+	if visit != nil {
+		return nil, run(visit)
+	}
+	if r.goal.Radius == math.Inf(1) && !r.goal.Overlapping {
+		if r.goal.Allowed != nil {
+			live = max(0, len(r.goal.Allowed.Between(0, rows))-(rows-live)-1)
+		}
+		if err := r.c.Afford(queries, min(r.goal.K, live)*search.NeighborBytes); err != nil {
+			return nil, err
+		}
+	}
+	if all, err = call.Make[[]Neighbor[T]](r.c, queries); err != nil {
+		return nil, err
+	}
+	held := 0
+	err = run(func(first int, lists [][]Neighbor[T]) error {
+		copy(all[first:], lists)
+		before := held
+		for _, list := range lists {
+			held += len(list)
+		}
+		return checkHeld(r, before, held)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return all, nil
+}
+
+// checkHeld looks at a result that has grown to so many neighbours, in steps too
+// small for the checks of single allocations.
+func checkHeld(r request, before, held int) error {
+	const step = 1 << 18
+	if _, err := r.c.Bytes(held, search.NeighborBytes); err != nil || held/step == before/step {
+		return err
+	}
+	if memory.Check(8*step*search.NeighborBytes) != nil {
+		return r.c.Errorf(fault.TooLarge, "the result is too large: memory is full after %d neighbours", held)
+	}
+	return nil
+}

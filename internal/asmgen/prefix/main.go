@@ -1,0 +1,206 @@
+// Command prefix generates the assembly of package kernel/prefix.
+package main
+
+import (
+	. "github.com/mmcloughlin/avo/build"
+	. "github.com/mmcloughlin/avo/operand"
+	. "github.com/mmcloughlin/avo/reg"
+
+	"github.com/lacuna-sparse/lacuna/internal/asmgen/simd"
+)
+
+//go:generate go run . -out ../../kernel/prefix/prefix_amd64.s -stubs ../../kernel/prefix/stubs_amd64.go -pkg prefix
+
+// The layouts of Block and Probe.
+const (
+	blockSize, chunkSize = 512, 128
+	chunkBytes           = chunkSize / 8 // in a plane
+	squaresAt            = 128 * blockSize / 8
+	sizesAt              = squaresAt + blockSize
+	probeBytes           = 12
+	cacheLine            = 64
+)
+
+func main() {
+	simd.Begin()
+	test("test", "AVX2", narrow)
+	test("testWide", "AVX-512", wide)
+	fetch()
+	countBelow()
+	Generate()
+}
+
+// lanes is the part of test that differs between the instruction sets. A vector has a byte for each posting.
+type lanes struct {
+	count  int
+	vector func() VecVirtual
+	// add adds the weights to the sums in the lanes whose bits are set.
+	add func(bits Mem, weights, sums [2]VecVirtual)
+	// store writes a bit for each lane in which both sums reach what is needed.
+	store func(sums [2]VecVirtual, needed [2]Mem, to Mem)
+}
+
+func narrow() lanes {
+	table := func(name string, word func(i int) uint64) VecVirtual {
+		at, v := GLOBL(name, RODATA|NOPTR), YMM()
+		for i := range 4 {
+			DATA(8*i, U64(word(i)))
+		}
+		VMOVDQU(at, v)
+		return v
+	}
+	byteOfLane := table("byteOfLane", func(i int) uint64 { return uint64(i) * 0x0101010101010101 })
+	bitOfLane := table("bitOfLane", func(int) uint64 { return 0x8040201008040201 })
+	return lanes{
+		count: 32, vector: YMM,
+		add: func(bits Mem, weights, sums [2]VecVirtual) {
+			set := YMM()
+			VPBROADCASTD(bits, set)
+			VPSHUFB(byteOfLane, set, set)
+			VPAND(bitOfLane, set, set)
+			VPCMPEQB(bitOfLane, set, set)
+			for i, sum := range sums {
+				term := YMM()
+				VPAND(weights[i], set, term)
+				VPADDUSB(term, sum, sum)
+			}
+		},
+		store: func(sums [2]VecVirtual, needed [2]Mem, to Mem) {
+			for i, sum := range sums {
+				larger := YMM()
+				VPMAXUB(needed[i], sum, larger)
+				VPCMPEQB(larger, sum, sum)
+			}
+			passed := GP32()
+			VPAND(sums[0], sums[1], sums[1])
+			VPMOVMSKB(sums[1], passed)
+			MOVL(passed, to)
+		},
+	}
+}
+
+func wide() lanes {
+	const notLess = U8(5)
+	return lanes{
+		count: 64, vector: ZMM,
+		add: func(bits Mem, weights, sums [2]VecVirtual) {
+			set := K()
+			KMOVQ(bits, set)
+			for i, sum := range sums {
+				VPADDUSB(weights[i], sum, set, sum)
+			}
+		},
+		store: func(sums [2]VecVirtual, needed [2]Mem, to Mem) {
+			first, both := K(), K()
+			VPCMPUB(notLess, needed[0], sums[0], first)
+			VPCMPUB(notLess, needed[1], sums[1], first, both)
+			KMOVQ(both, to)
+		},
+	}
+}
+
+// probesEnd returns the address after the last probe.
+func probesEnd(probes Register) Register {
+	end := simd.Int("n")
+	IMUL3Q(U8(probeBytes), end, end)
+	ADDQ(probes, end)
+	return end
+}
+
+// test keeps the sums of a chunk in registers. They saturate at 255, which reaches any need.
+func test(name, level string, setUp func() lanes) {
+	TEXT(name, NOSPLIT, "func(passed *uint64, block *byte, lo, hi int, probes *uint32, n int)")
+	Doc(name + " is Block.Test on " + level + ".")
+	Pragma("noescape")
+	l := setUp()
+	passed, block, at, hi, probes := simd.Int("passed"), simd.Int("block"), simd.Int("lo"), simd.Int("hi"), simd.Int("probes")
+	end := probesEnd(probes)
+	weightsOf := func(probe Register) (weights [2]VecVirtual) {
+		for i := range weights {
+			weights[i] = l.vector()
+			VPBROADCASTD(Mem{Base: probe, Disp: 4 + 4*i}, weights[i])
+		}
+		return weights
+	}
+	IMUL3Q(U8(chunkBytes), at, at)
+	IMUL3Q(U8(chunkBytes), hi, hi)
+
+	Label("chunk")
+	sums := make([][2]VecVirtual, chunkSize/l.count)
+	for v := range sums {
+		sums[v] = weightsOf(probes)
+	}
+	probe, planes, offset := GP64(), GP64(), GP64()
+	MOVQ(probes, probe)
+	LEAQ(Mem{Base: block, Index: at, Scale: 1}, planes)
+	JMP(LabelRef("next"))
+	Label("probe")
+	MOVL(Mem{Base: probe}, offset.As32())
+	weights := weightsOf(probe)
+	for v := range sums {
+		l.add(Mem{Base: planes, Index: offset, Scale: 1, Disp: v * l.count / 8}, weights, sums[v])
+	}
+	Label("next")
+	ADDQ(U8(probeBytes), probe)
+	CMPQ(probe, end)
+	JCS(LabelRef("probe"))
+	for v := range sums {
+		needs := Mem{Base: block, Index: at, Scale: 8, Disp: v * l.count}
+		l.store(sums[v], [2]Mem{needs.Offset(squaresAt), needs.Offset(sizesAt)},
+			Mem{Base: passed, Index: at, Scale: 1, Disp: v * l.count / 8})
+	}
+	ADDQ(U8(chunkBytes), at)
+	CMPQ(at, hi)
+	JLT(LabelRef("chunk"))
+	simd.Return()
+}
+
+func fetch() {
+	TEXT("fetch", NOSPLIT, "func(block *byte, lo, hi int, probes *uint32, n int)")
+	Doc("fetch is Block.Fetch.")
+	Pragma("noescape")
+	block, at, hi, probe := simd.Int("block"), simd.Int("lo"), simd.Int("hi"), simd.Int("probes")
+	end, offset := probesEnd(probe), GP64()
+	JMP(LabelRef("next"))
+	Label("probe")
+	MOVL(Mem{Base: probe}, offset.As32())
+	PREFETCHT0(Mem{Base: block, Index: offset, Scale: 1})
+	Label("next")
+	ADDQ(U8(probeBytes), probe)
+	CMPQ(probe, end)
+	JCS(LabelRef("probe"))
+
+	IMUL3Q(U32(chunkSize), at, at)
+	IMUL3Q(U32(chunkSize), hi, hi)
+	Label("needs")
+	PREFETCHT0(Mem{Base: block, Index: at, Scale: 1, Disp: squaresAt})
+	PREFETCHT0(Mem{Base: block, Index: at, Scale: 1, Disp: sizesAt})
+	ADDQ(U8(cacheLine), at)
+	CMPQ(at, hi)
+	JLT(LabelRef("needs"))
+	RET()
+}
+
+func countBelow() {
+	TEXT("countBelow", NOSPLIT, "func(places, keys *int32, n int)")
+	Doc("countBelow replaces each of n > 0 places by the number of keys below it. It goes on to a whole vector.")
+	Pragma("noescape")
+	places, keys, n, i, j := simd.Int("places"), simd.Int("keys"), simd.Int("n"), GP64(), GP64()
+	own, count, other := YMM(), YMM(), YMM()
+	XORQ(i, i)
+	Label("vector")
+	VMOVDQU(Mem{Base: places, Index: i, Scale: 4}, own)
+	VPXOR(count, count, count)
+	MOVQ(n, j)
+	Label("key")
+	VPBROADCASTD(Mem{Base: keys, Index: j, Scale: 4, Disp: -4}, other)
+	VPCMPGTD(other, own, other)
+	VPSUBD(other, count, count)
+	DECQ(j)
+	JNE(LabelRef("key"))
+	VMOVDQU(count, Mem{Base: places, Index: i, Scale: 4})
+	ADDQ(U8(8), i)
+	CMPQ(i, n)
+	JLT(LabelRef("vector"))
+	simd.Return()
+}

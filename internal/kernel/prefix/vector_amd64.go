@@ -1,0 +1,23 @@
+//go:build !purego
+
+package prefix
+
+import (
+	"unsafe"
+
+	"github.com/lacuna-sparse/lacuna/internal/kernel"
+)
+
+func (b *Block) testVector(passed *Mask, lo, hi int, probes []Probe) {
+	if kernel.Current() >= kernel.AVX512 {
+		testWide(&passed[0], (*byte)(unsafe.Pointer(b)), lo, hi, &probes[0].offset, len(probes))
+	} else {
+		test(&passed[0], (*byte)(unsafe.Pointer(b)), lo, hi, &probes[0].offset, len(probes))
+	}
+}
+
+func (b *Block) fetchVector(lo, hi int, probes []Probe) {
+	fetch((*byte)(unsafe.Pointer(b)), lo, hi, &probes[0].offset, len(probes))
+}
+
+func countBelowVector(places, keys []int32) { countBelow(&places[0], &keys[0], len(keys)) }

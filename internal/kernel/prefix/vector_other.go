@@ -1,0 +1,11 @@
+//go:build !amd64 || purego
+
+package prefix
+
+func (*Block) fetchVector(int, int, []Probe) {}
+
+// These are never called: the level of this build is always kernel.Go.
+
+func (*Block) testVector(*Mask, int, int, []Probe) { panic("no vector code") }
+
+func countBelowVector(_, _ []int32) { panic("no vector code") }

@@ -1,0 +1,54 @@
+package score
+
+import (
+	"math"
+
+	"github.com/lacuna-sparse/lacuna/internal/kernel"
+)
+
+// Sum returns the sum of op(a[i], b[i]), rounded as Scatter and AddPanels round it
+// when they meet the same weights in the same order. No a[i] is 0.
+func Sum[T Float](op Op, p float64, a, b []T) (total T) {
+	b = b[:len(a)]
+	switch {
+	case op == Product && kernel.Current() >= kernel.AVX2:
+		for i := range a {
+			total = fma(a[i], b[i], total)
+		}
+	case op.HasPanels():
+		for i := range a {
+			total += lane(op, b[i:], []Entry[T]{{Value: a[i]}})
+		}
+	default:
+		var sums [1]T
+		for i := range a {
+			scatterElementary(op, p, sums[:], 0, []Entry[T]{{Value: b[i]}, {At: End}}, float64(a[i]))
+		}
+		total = sums[0]
+	}
+	return total
+}
+
+// fma returns a*b + c with one rounding, as the vector kernels do.
+func fma[T Float](a, b, c T) T {
+	if sizeOf[T]() == 8 {
+		return T(math.FMA(float64(a), float64(b), float64(c)))
+	}
+	product := float64(a) * float64(b) // It is exact.
+	sum := product + float64(c)
+	if math.Float64bits(sum)&(1<<28-1) == 0 { // It may have been rounded onto a tie between two float32.
+		sum = roundToOdd(sum, product, float64(c))
+	}
+	return T(sum)
+}
+
+// roundToOdd moves the even sum of a and b one step towards their exact sum, if
+// that differs. Rounding the result to fewer digits then equals rounding the exact
+// sum (Boldo and Melquiond, "Emulation of FMA and Correctly Rounded Sums", 2008).
+func roundToOdd(sum, a, b float64) float64 {
+	fromB := sum - a
+	if lost := (a - (sum - fromB)) + (b - fromB); lost != 0 {
+		return math.Nextafter(sum, math.Copysign(math.Inf(1), lost))
+	}
+	return sum
+}

@@ -1,0 +1,242 @@
+package search
+
+import (
+	"math"
+	"sync"
+	"unsafe"
+
+	"github.com/lacuna-sparse/lacuna/internal/call"
+)
+
+// A Visit takes the lists of some queries, from first on.
+type Visit[T Float] func(first int, lists [][]Neighbor[T]) error
+
+// Search finds the neighbours of each row of a checked matrix, or if that is nil of
+// each of the collection's own rows. It calls visit in order, on the calling
+// goroutine. Unless keep is set, it reuses the lists' memory once visit has returned.
+func (s *Collection[T]) Search(c call.Call, goal Goal, queries *Matrix[T], keep bool, visit Visit[T]) error {
+	goal.deleted = s.Deleted
+	b := batch[T]{c: c, rows: s, goal: goal, keep: keep, visit: visit, threads: make([]thread[T], c.Threads())}
+	b.saved, b.longest = make([]savings, len(s.Segments)), min(goal.K, s.Live)
+	b.waveNeighbors = max(1, min(waveBytes, c.Limit()/2)/NeighborBytes)
+	var err error
+	if queries != nil {
+		b.start(queries.Rows())
+		err = b.run(queries, -1)
+	} else {
+		b.start(s.Rows)
+		b.inbox = newInbox(c, s, goal)
+		b.posts = b.inbox != nil
+		for i := 0; i < len(s.Segments) && err == nil; i++ {
+			err = b.run(&s.Segments[i].Matrix, s.Segments[i].First)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	s.investLater(c)
+	return c.Err()
+}
+
+// NeighborBytes is the size of a Neighbor.
+const NeighborBytes = int(unsafe.Sizeof(Neighbor[float64]{}))
+
+const (
+	waveBytes = 16 << 20 // A wave takes no more groups once its lists are this large.
+	// The first wave shows what is worth building. Each is a few times the last.
+	firstWave, waveGrowth, longestWave = 128, 8, 1 << 16
+)
+
+// A batch takes its queries in waves. All threads share out a wave's groups, and
+// between waves the caller gets their lists.
+type batch[T Float] struct {
+	c       call.Call
+	rows    *Collection[T]
+	goal    Goal
+	keep    bool
+	visit   Visit[T]
+	meter   *call.Meter
+	threads []thread[T]
+
+	done, total   int // queries
+	waveQueries   int
+	waveNeighbors int
+	inbox         *inbox
+	posts         bool // whether waves still leave hints
+
+	// The wave.
+	lists     [][]Neighbor[T]
+	mu        sync.Mutex
+	next, end int // in the matrix
+	groupSize int
+	held      int       // neighbours
+	longest   int       // what a list is expected to hold at most
+	saved     []savings // by segment
+}
+
+// A thread is what each has for itself during a batch.
+type thread[T Float] struct {
+	room   []Neighbor[T] // its length is in use
+	outbox [][2]int32
+}
+
+func (b *batch[T]) start(queries int) {
+	b.total, b.meter, b.waveQueries = queries, b.c.Meter(queries), firstWave*b.c.Threads()/2
+	if len(b.rows.Segments) > 0 && b.rows.Segments[0].isCrowded() {
+		b.waveQueries = mostCrowdedGroup * b.c.Threads()
+	}
+}
+
+// run searches for the rows of a matrix; see task.self.
+func (b *batch[T]) run(queries *Matrix[T], self int) error {
+	for first := 0; first < queries.Rows(); first = b.end {
+		if err := b.wave(queries, self, first); err != nil {
+			return err
+		}
+		count := b.end - first
+		if err := b.visit(b.done, b.lists[:count]); err != nil {
+			return err
+		}
+		b.done += count
+		if err := b.prepareNext(count); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// wave fills b.lists for the queries from first up to b.end, which it sets.
+func (b *batch[T]) wave(queries *Matrix[T], self, first int) (err error) {
+	count := min(b.waveQueries, queries.Rows()-first)
+	if b.posts { // Pairs inside a wave are considered twice.
+		count = min(count, max(firstWave, b.total/32))
+	}
+	if b.lists, err = call.Grow(b.c, b.lists[:0], count); err != nil {
+		return err
+	}
+	b.lists, b.next, b.end, b.held, b.groupSize = b.lists[:count], first, first+count, 0, count
+	if len(b.rows.Segments) > 0 {
+		b.groupSize = b.rows.Segments[0].GroupSize(queries, count, b.c.Threads())
+	}
+	goal := b.goal
+	if b.posts {
+		goal.Radius = b.rows.widen(goal.Radius)
+	}
+	err = b.c.Try(min(len(b.threads), count), func(_, i int) (err error) {
+		w, own := b.rows.workers.Get().(*Worker[T]), &b.threads[i]
+		if own.outbox = own.outbox[:0]; !b.keep {
+			own.room = own.room[:0]
+		}
+		for t := (task[T]{Group[T]{Queries: queries}, self, b.inbox}); err == nil && b.claim(&t); {
+			if err = w.search(b.c, b.rows, goal, t); err == nil {
+				err = b.collect(w, own, t, b.lists[t.Lo-first:t.Hi-first])
+			}
+		}
+		b.rows.workers.Put(w) // Not after a panic, which could leave sums uncleared.
+		if err != nil {
+			b.mu.Lock()
+			defer b.mu.Unlock()
+			b.held = math.MaxInt / 2
+		}
+		return err
+	})
+	b.end = b.next
+	return err
+}
+
+// claim sets a task to the wave's next group, and reports whether there is one.
+func (b *batch[T]) claim(t *task[T]) bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.next == b.end || b.held >= b.waveNeighbors {
+		return false
+	}
+	size := min(b.groupSize, max(1, 4*b.waveNeighbors/len(b.threads)/max(1, b.longest)))
+	t.Lo, t.Hi = b.next, min(b.end, b.next+size)
+	b.next = t.Hi
+	return true
+}
+
+// collect takes the results of a task from its worker.
+func (b *batch[T]) collect(w *Worker[T], own *thread[T], t task[T], lists [][]Neighbor[T]) (err error) {
+	total, longest := 0, 0
+	for i := range lists {
+		total, longest = total+len(w.selections[i].found), max(longest, len(w.selections[i].found))
+	}
+	if total > cap(own.room)-len(own.room) {
+		size := total
+		if !b.keep {
+			size = max(total, min(2*cap(own.room), b.waveNeighbors))
+		}
+		if own.room, err = call.Make[Neighbor[T]](b.c, size); err != nil {
+			return err
+		}
+		own.room = own.room[:0]
+	}
+	for i := range lists {
+		lo, hi := len(own.room), len(own.room)+len(w.selections[i].found)
+		own.room = own.room[:hi]
+		lists[i] = own.room[lo:hi:hi]
+		if w.deliver(lists[i], i); b.posts {
+			lists[i] = b.leaveHints(own, t.self+t.Lo+i, lists[i])
+		}
+	}
+	b.meter.Add(len(lists))
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.held, b.longest = b.held+total, max(longest, b.longest/2)
+	for i := range b.saved {
+		b.saved[i].add(1, &w.saved[i])
+	}
+	return nil
+}
+
+// leaveHints notes the later rows of a list that was found within the wider radius,
+// and returns its part within the goal's.
+func (b *batch[T]) leaveHints(own *thread[T], query int, list []Neighbor[T]) []Neighbor[T] {
+	sign, within := T(b.rows.Metric.Sign()), 0
+	for _, n := range list {
+		if n.Row > query {
+			own.outbox = append(own.outbox, [2]int32{int32(query), int32(n.Row)})
+		}
+		if sign*n.Distance <= T(b.goal.Radius) {
+			within++
+		}
+	}
+	return list[:within:within]
+}
+
+// prepareNext posts the hints of a wave of so many queries, and builds what will pay
+// if the rest are like them.
+func (b *batch[T]) prepareNext(count int) (err error) {
+	if b.done == b.total {
+		return nil
+	}
+	if b.posts {
+		outboxes := make([][][2]int32, len(b.threads))
+		for i := range b.threads {
+			outboxes[i], b.threads[i].outbox = b.threads[i].outbox, b.threads[i].outbox[:0]
+		}
+		b.goal.from = b.done
+		if b.posts, err = b.inbox.post(b.c, outboxes, b.done, float64(b.done)*float64(b.total)); err != nil {
+			return err
+		}
+	}
+	b.waveQueries = min(longestWave, waveGrowth*b.waveQueries)
+	ahead := float64(b.total-b.done) / float64(count)
+	if b.posts {
+		ahead /= 2
+	}
+	for i, segment := range b.rows.Segments {
+		if b.saved[i] == (savings{}) || b.goal.forced != cheapest {
+			continue
+		}
+		var expected savings
+		expected.add(ahead, &b.saved[i])
+		if due := segment.due(expected); due != (investment{}) {
+			segment.invest(b.c, due)
+		}
+		b.saved[i] = savings{}
+	}
+	return b.c.Err()
+}

@@ -1,0 +1,77 @@
+package search
+
+import (
+	"hash/maphash"
+	"math/bits"
+
+	"github.com/lacuna-sparse/lacuna/internal/call"
+	"github.com/lacuna-sparse/lacuna/internal/memory"
+)
+
+// duplicates links equal rows. A row's link is the next row that equals it, or 0
+// for none. It is complemented where an earlier row equals it too.
+type duplicates []int32
+
+func (d duplicates) isFirst(row int) bool { return d[row] >= 0 }
+
+// next returns the next equal row, or 0.
+func (d duplicates) next(row int) int { return int(max(d[row], ^d[row])) }
+
+func findDuplicates[T Float](c call.Call, m *Matrix[T]) (duplicates, error) {
+	hashes, err := call.Raw[uint64](c, m.Rows())
+	if err != nil {
+		return nil, err
+	}
+	links, err := call.Make[int32](c, m.Rows())
+	if err != nil {
+		return nil, err
+	}
+	seed := maphash.MakeSeed()
+	err = c.Ranges(m.Rows(), 1<<14, func(_, lo, hi int) {
+		for row := lo; row < hi; row++ {
+			r := m.row(row)
+			columns := memory.Bytes(r.columns.Narrow)
+			if r.columns.Wide != nil {
+				columns = memory.Bytes(r.columns.Wide)
+			}
+			hashes[row] = maphash.Bytes(seed, columns) + 3*maphash.Bytes(seed, memory.Bytes(r.values))
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	// Each part has a hash table for its share of the hashes, whose slots hold the
+	// upper half of one and the last row that had it, counted from 1.
+	parts := uint64(min(c.Threads(), 8, 1+m.Rows()>>14))
+	err = c.Try(int(parts), func(_, part int) error {
+		isOwn := func(hash uint64) bool { return hash>>48*parts>>16 == uint64(part) }
+		count := 0
+		for _, hash := range hashes {
+			if isOwn(hash) {
+				count++
+			}
+		}
+		slots, err := call.Make[uint64](c, 1<<bits.Len(uint(count+count/2)))
+		for row := 0; row < len(hashes) && err == nil; row++ {
+			if hash := hashes[row]; isOwn(hash) {
+				linkRow(m, links, slots, row, hash)
+			}
+		}
+		return err
+	})
+	return links, err
+}
+
+func linkRow[T Float](m *Matrix[T], links []int32, slots []uint64, row int, hash uint64) {
+	for at := hash; ; at++ {
+		slot := &slots[at&uint64(len(slots)-1)]
+		if last := int(uint32(*slot)) - 1; last >= 0 {
+			if *slot>>32 != hash>>32 || !m.row(last).equal(m.row(row)) {
+				continue
+			}
+			links[last], links[row] = links[last]^int32(row), ^0
+		}
+		*slot = hash>>32<<32 | uint64(row+1)
+		return
+	}
+}

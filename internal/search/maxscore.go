@@ -1,0 +1,223 @@
+package search
+
+import (
+	"math"
+	"slices"
+
+	"github.com/lacuna-sparse/lacuna/internal/kernel/score"
+)
+
+// skipping is the scratch space of maxScore.
+type skipping[T Float] struct {
+	longLists  []longList[T] // the longest first
+	essential  []score.Cursor[T]
+	isSkipped  []bool           // by cursor
+	sizes      []score.Entry[T] // of the query's entries in panels, with their places among the maxima of tiles
+	tileBounds [2][blockTiles]T
+	hotTiles   [blockTiles]score.Entry[T]
+	hotHits    []score.Entry[T]
+}
+
+// A longList is one of the query's lists that has block maxima.
+type longList[T Float] struct {
+	cursor, home int
+	size         T // of the query's weight
+	blocks       []score.Entry[T]
+}
+
+// maxScore searches for a short query, a block of rows at a time. Entries whose
+// greatest parts together cannot lift a row into the selection are not essential:
+// only the other lists yield candidates, and a block without one is skipped (Turtle
+// and Flood's MaxScore, 1995, with the maxima of Ding and Suel, "Faster Top-k Document
+// Retrieval Using Block-Max Indexes", 2011).
+func (w *Worker[T]) maxScore(q *query[T], m *blockMaxima[T]) {
+	t, size := w.table, blockTiles*score.Tile[T]()
+	w.reserve(size)
+	w.prime(q)
+	w.loadMaxima(q, m)
+	cursors := w.cursorsOf(q)
+	for first := w.nextWanted(0) / size * size; first < t.Rows() && !w.isSettled(q); {
+		if first > 0 && cursors != nil && w.needsSeek(q, first) {
+			w.seek(q, first)
+		}
+		for _, list := range w.longLists {
+			cursors[list.cursor].At = list.home + int(list.blocks[first/size].At)
+		}
+		w.maxScoreBlock(q, m, block[T]{first: first, sums: w.sums[:min(size, t.Rows()-first)]})
+		if first = min(w.nextWanted(first+size), t.Rows()+size) / size * size; w.c.Context().Err() != nil {
+			return
+		}
+	}
+}
+
+// needsSeek reports whether blocks may have been left out before the one at first.
+func (w *Worker[T]) needsSeek(_ *query[T], first int) bool {
+	return w.nextWanted(first-blockTiles*score.Tile[T]()) >= first
+}
+
+// prime bounds a top k by some rows of the query's shortest list, which hold its
+// rarest column.
+func (w *Worker[T]) prime(q *query[T]) {
+	shortest := w.table.postings[:0]
+	for i := q.cursorsFrom; i < q.cursorsTo; i++ {
+		list := w.table.postings[w.cursors[i].At:w.ends[i]]
+		if len(list) > w.goal.K && (len(shortest) == 0 || len(list) < len(shortest)) {
+			shortest = list
+		}
+	}
+	if len(shortest) == 0 || q.isFull() {
+		return
+	}
+	rows := w.candidates[:0]
+	for _, e := range shortest[:w.goal.K+1] { // One may be the query's own row.
+		rows = append(rows, w.offset+int(e.At))
+	}
+	w.candidates = rows
+	w.offerRows(q, rows, q.admits)
+	w.restart(q)
+}
+
+func (w *Worker[T]) loadMaxima(q *query[T], m *blockMaxima[T]) {
+	w.longLists, w.sizes, w.isSkipped = w.longLists[:0], w.sizes[:0], resize(w.isSkipped, q.lists())
+	for i, c := range w.cursorsOf(q) {
+		if blocks, ok := m.lists[c.At]; ok {
+			w.longLists = append(w.longLists, longList[T]{i, c.At, score.Abs(c.Weight), blocks})
+		}
+	}
+	slices.SortFunc(w.longLists, func(a, b longList[T]) int { return int(b.blocks[m.blocks].At - a.blocks[m.blocks].At) })
+	for span := q.place; span < len(w.spans)-2; span += len(w.group) {
+		for _, e := range w.entries[w.spans[span]:w.spans[span+1]] {
+			column := int(e.At) / w.table.columnStride
+			w.sizes = append(w.sizes, score.Entry[T]{At: int32(column * m.blocks * blockTiles), Value: score.Abs(e.Value)})
+		}
+	}
+}
+
+// boundOf returns the most that a weight of one size can score with one of at most
+// another. The margin is for the roundings of the part and of sums of such bounds, of
+// which a short query has far fewer than 2^10.
+func (w *Worker[T]) boundOf(size, most T) T {
+	if w.op == score.Product {
+		return size * most * boundMargin
+	}
+	return min(size, most) * boundMargin
+}
+
+const boundMargin = 1 + 0x1p-12
+
+// plus returns a filter for sums that lack a part of at most the given size.
+func plus[T Float](f score.Filter[T], part T) score.Filter[T] {
+	f.Limit += part
+	return f
+}
+
+func (w *Worker[T]) maxScoreBlock(q *query[T], m *blockMaxima[T], b block[T]) {
+	t, index := w.table, b.first/(blockTiles*score.Tile[T]())
+	f := w.filter(q)
+	relaxed := q.Relax(f)
+	var inPanels T
+	for _, e := range w.sizes {
+		inPanels += w.boundOf(e.Value, m.ofBlocks[int(e.At)/blockTiles+index])
+	}
+	if t.passesUntouched(plus(relaxed, inPanels)) {
+		w.offerByTiles(q, m, b, f)
+		return
+	}
+	if !w.essentialsPass(q, b, index, plus(relaxed, inPanels)) {
+		return
+	}
+	b.postings = w.addPostings(q, b)
+	w.work.postings += b.postings
+	w.offerHits(q, f, b.first, w.completeHits(q, b, w.touched(q, b, plus(relaxed, inPanels))))
+}
+
+// touched is passing for a filter that no row passes without a posting.
+func (w *Worker[T]) touched(q *query[T], b block[T], f score.Filter[T]) []score.Entry[T] {
+	terms, lengths := w.table.terms[b.first:], w.table.lengths[b.first:]
+	if b.postings*revisitShare >= 4*len(b.sums) {
+		return score.Scan(b.sums, terms, lengths, f, w.hits)
+	}
+	return inOrder(score.Revisit(b.sums, terms, lengths, f, w.hits, b.first, w.table.postings, w.cursorsOf(q)))
+}
+
+// essentialsPass reports whether the essential lists may hold a row that passes a
+// filter. If not, the query's short lists have moved past the block.
+func (w *Worker[T]) essentialsPass(q *query[T], b block[T], index int, f score.Filter[T]) bool {
+	t, cursors, skipped := w.table, w.cursorsOf(q), 0
+	if w.signed { // Then a sum in another order may differ by more than its noise.
+		return true
+	}
+	clear(w.isSkipped)
+	for _, list := range w.longLists {
+		if more := plus(f, w.boundOf(list.size, list.blocks[index].Value)); !t.passesUntouched(more) {
+			f, w.isSkipped[list.cursor] = more, true
+			skipped++
+		}
+	}
+	if skipped == 0 {
+		return true
+	}
+	essential, end := w.essential[:0], int32(b.first+len(b.sums))
+	for i, c := range cursors {
+		if !w.isSkipped[i] && t.postings[c.At].At < end {
+			essential = append(essential, c)
+		}
+	}
+	if w.essential = essential; len(essential) == 0 {
+		return false
+	}
+	w.work.postings += score.Scatter(w.op, 0, b.sums, b.first, t.postings, essential)
+	if len(score.Revisit(b.sums, t.terms[b.first:], t.lengths[b.first:], f, w.hits, b.first, t.postings, essential)) > 0 {
+		return true
+	}
+	for i := range cursors {
+		if len(essential) > 0 && cursors[i].At == essential[0].From {
+			cursors[i], essential = essential[0], essential[1:]
+		}
+	}
+	return false
+}
+
+// offerByTiles offers a block in which the panels alone may lift a row into the
+// selection. They are added only to the hot tiles, where their maxima allow that,
+// and to the rows of the lists.
+func (w *Worker[T]) offerByTiles(q *query[T], m *blockMaxima[T], b block[T], f score.Filter[T]) {
+	t, tile, relaxed := w.table, score.Tile[T](), q.Relax(f)
+	tiles := (len(b.sums) + tile - 1) / tile
+	bounds, spare := &w.tileBounds[0], w.tileBounds[1][:tiles]
+	clear(bounds[:])
+	if len(w.sizes) > 0 {
+		span := [2]int32{0, int32(len(w.sizes))}
+		score.AddPanels(min(w.op, score.Min), bounds[:], m.ofTiles[b.first/tile:], w.sizes, span[:], along[T](tiles, tile))
+	}
+	// A tile is hot if its bound passes with the term that is best for it.
+	best := min(relaxed.X*T(t.leastTerm), relaxed.X*T(t.mostTerm))
+	isHot := score.Filter[T]{Limit: (relaxed.Limit - (relaxed.Base + best)) / boundMargin, Floor: T(math.Inf(-1))}
+	copy(spare, bounds[:])
+	hot := score.Scan(spare, spare, spare, isHot, w.hotTiles[:])
+	b.postings = w.addPostings(q, b)
+	w.work.postings += b.postings
+	if 2*len(hot) > tiles || isHot.Limit > 0 {
+		w.scanBlock(q, b)
+		return
+	}
+	hits := w.hotHits[:0]
+	for _, h := range hot {
+		lo := int(h.At) * tile
+		piece := b.slice(lo, min(lo+tile, len(b.sums)))
+		w.addPanels(w.op, q, piece)
+		for _, hit := range score.Scan(piece.sums, t.terms[piece.first:], t.lengths[piece.first:], f, w.hits) {
+			hits = append(hits, score.Entry[T]{At: int32(lo) + hit.At, Value: hit.Value})
+		}
+		w.work.scanned += len(piece.sums)
+	}
+	inHotTiles := len(hits)
+	for _, hit := range w.touched(q, b, score.Filter[T]{Floor: 0}) {
+		if more := plus(relaxed, bounds[int(hit.At)/tile]*boundMargin); more.Passes(hit.Value, t.terms[b.first+int(hit.At)], 0) {
+			hits = append(hits, hit)
+		}
+	}
+	w.addLanes(q, b.first, hits[inHotTiles:])
+	w.hotHits = hits
+	w.offerHits(q, f, b.first, inOrder(hits))
+}

@@ -1,0 +1,207 @@
+package search
+
+import (
+	"math"
+	"slices"
+	"unsafe"
+
+	"github.com/lacuna-sparse/lacuna/internal/kernel"
+	"github.com/lacuna-sparse/lacuna/internal/kernel/score"
+	"github.com/lacuna-sparse/lacuna/internal/metric"
+)
+
+// A way is one method of searching a table.
+type way uint8
+
+const (
+	cheapest way = iota
+	byScan
+	byRescoring
+	byTermAtATime
+	byMaxScore
+	byAllPairs
+)
+
+// Costs are in nanoseconds on one core with vector kernels. They decide only the
+// speed, so they need be right only within a small factor.
+const (
+	costPerRow        = 0.12 // of a scan in float32
+	costPerPanelEntry = 0.02 // for each row of a scan in float32
+	costPerPosting    = 0.6  // in a scan
+	costPerMeeting    = 6    // of a posting, term at a time
+	costPerList       = 100  // its first cache miss
+	costPerRescore    = 120  // beyond its entries
+	costPerEntry      = 4    // of a row that is rescored
+	costPerProbe      = 0.04 // for each posting whose signature is tested
+	costPerCandidate  = 20   // beyond the entries of its sketch, which cost 1
+
+	// A query with more entries is not short: the maxima of its parts add up to too much.
+	longestShortQuery = 8
+)
+
+// work counts what a worker has done. Budgets and tests go by it.
+type work struct {
+	scanned    int // rows
+	postings   int // of the table, outside a scan
+	tested     int // postings of the prefix index
+	candidates int // rows that passed that test
+	sketched   int // their entries
+	rescored   int // rows
+	exact      int // rows
+}
+
+func (a work) minus(b work) work {
+	return work{
+		a.scanned - b.scanned, a.postings - b.postings, a.tested - b.tested, a.candidates - b.candidates,
+		a.sketched - b.sketched, a.rescored - b.rescored, a.exact - b.exact,
+	}
+}
+
+// skip searches the table for a query in whichever way beats the scan, and
+// reports whether one did. Otherwise the query is ready to be scanned.
+func (w *Worker[T]) skip(q *query[T]) bool {
+	t := w.table
+	best, budget := w.cheapestWithoutThreshold(q)
+	if x := t.prefixes.Load(); x != nil && w.mayProbe(q, budget) {
+		if w.rankQuery(q, x.ranks); w.allPairs(q, x, budget) {
+			return true
+		}
+		w.restart(q)
+	}
+	q.cost = budget
+	switch best {
+	case byRescoring:
+		w.offerRows(q, w.allowedRows(), q.admits)
+		return true
+	case byTermAtATime:
+		if w.termAtATime(q) {
+			return true
+		}
+		w.restart(q)
+		w.rewindAll(q)
+		q.cost = w.scanCost(q)
+	}
+	if m := t.maxima.Load(); m != nil && w.isShort(q) {
+		w.maxScore(q, m)
+		q.cost = min(q.cost, w.maxScoreCost(q))
+		return true
+	}
+	return false
+}
+
+// cheapestWithoutThreshold compares the ways whose cost is known beforehand.
+func (w *Worker[T]) cheapestWithoutThreshold(q *query[T]) (best way, cost float64) {
+	if w.forced != cheapest {
+		if w.forced == byTermAtATime && !w.isAllLists(q) {
+			return byScan, math.Inf(1)
+		}
+		return w.forced, math.Inf(1)
+	}
+	best, cost = byScan, w.scanCost(q)
+	if w.goal.Allowed != nil {
+		if own := float64(len(w.allowedRows())) * w.rescoringCost(q); own < cost {
+			best, cost = byRescoring, own
+		}
+	}
+	if own := costPerMeeting * float64(q.postings); w.isAllLists(q) && own < cost {
+		best, cost = byTermAtATime, own
+	}
+	return best, cost
+}
+
+func (w *Worker[T]) allowedRows() []int {
+	return w.goal.Allowed.Between(w.offset, w.offset+w.table.Rows())
+}
+
+// isAllLists reports whether a query's score is one run of posting lists.
+func (w *Worker[T]) isAllLists(q *query[T]) bool { return q.inPanels == 0 && q.lists() <= q.run }
+
+// isShort reports whether MaxScore suits a query.
+func (w *Worker[T]) isShort(q *query[T]) bool {
+	suits := w.forced == byMaxScore || w.forced == cheapest && q.lists()+q.inPanels <= longestShortQuery
+	return suits && w.op <= score.SignedMin && w.table.metric.HasBound() && !w.mask && q.lists()+q.inPanels <= q.run
+}
+
+// mayProbe reports whether the prefix index could take a query for less than a budget.
+func (w *Worker[T]) mayProbe(q *query[T], budget float64) bool {
+	suits := w.forced == byAllPairs || w.forced == cheapest && budget > leastProbingCost
+	return suits && w.table.metric.HasBound() && q.class == metric.Regular && q.lists()+q.inPanels > 0
+}
+
+const leastProbingCost = 1500
+
+// vectorFactor is how much longer than in the costs the loops take that have vector kernels.
+func vectorFactor() float64 {
+	if kernel.Current() == kernel.Go {
+		return 6
+	}
+	return 1
+}
+
+func (w *Worker[T]) scanCost(q *query[T]) float64 {
+	t := w.table
+	perRow := (costPerRow + costPerPanelEntry*float64(q.inPanels)) * vectorFactor() * float64(unsafe.Sizeof(T(0))/4)
+	share := 1 - float64(max(0, w.goal.from-w.offset))/float64(t.Rows())
+	return share * (perRow*float64(t.Rows()) + costPerPosting*float64(q.postings))
+}
+
+func (w *Worker[T]) rescoringCost(q *query[T]) float64 {
+	return costPerRescore + costPerEntry*(w.table.meanEntries()+float64(len(q.weights)))/2
+}
+
+func (t *Table[T]) meanEntries() float64 { return float64(len(t.Values)) / float64(max(1, t.Rows())) }
+
+func (w *Worker[T]) probingCost(done work) float64 {
+	entries := float64(len(w.prober.ranks))
+	return float64(done.tested)*costPerProbe*vectorFactor()*entries + float64(done.candidates)*costPerCandidate +
+		float64(done.sketched) + float64(done.rescored+done.exact)*(costPerRescore+costPerEntry*entries)
+}
+
+func (w *Worker[T]) maxScoreCost(q *query[T]) float64 {
+	const costPerBlock = 150
+	blocks := float64(w.table.Rows()) / float64(blockTiles*score.Tile[T]())
+	return 2*leastProbingCost + blocks*costPerBlock*float64(1+q.inPanels) + costPerPosting*float64(q.postings)
+}
+
+// noteForgone records what a finished query would have saved with the structures
+// that the table lacks. Its threshold is known by now.
+func (w *Worker[T]) noteForgone(q *query[T]) {
+	t := w.table
+	if q.cost <= leastProbingCost || !t.metric.HasBound() || t.passesUntouched(w.tieFilter(q)) && !t.metric.TermIsLength() {
+		return
+	}
+	if t.maxima.Load() == nil && w.isShort(q) && !t.passesUntouched(w.tieFilter(q)) {
+		w.forgone.maxima += max(0, q.cost-w.maxScoreCost(q))
+	}
+	if !w.mayProbe(q, q.cost) {
+		return
+	}
+	p := &w.prober
+	w.describe(q)
+	p.unsorted, p.promising = resize(p.unsorted, len(q.weights)), p.promising[:0]
+	metric.Amplitudes(t.metric, q.weights, p.unsorted)
+	squares := 0.0
+	for i, number := range w.numbers {
+		if a := p.unsorted[i]; number >= 0 {
+			p.promising, squares = append(p.promising, promisingRow{int(t.counts[number]), a * a}), squares+a*a
+		}
+	}
+	p.length = math.Sqrt(squares)
+	threshold := w.threshold(q, t.extent())
+	if x := t.prefixes.Load(); !(threshold >= floorOf(0)) || x != nil && threshold >= x.floor {
+		return
+	}
+	slices.SortFunc(p.promising, func(a, b promisingRow) int { return a.row - b.row })
+	// More pass the signatures as rows grow longer and the threshold lower.
+	passing := min(1, t.meanEntries()*t.meanEntries()/3200*max(0.1, 1-threshold))
+	perPosting := costPerProbe*vectorFactor()*float64(len(p.promising)) + passing*(costPerCandidate+t.meanEntries())
+	cost, suffix := float64(leastProbingCost)+float64(len(q.found))*3*w.rescoringCost(q), 1.0
+	for _, list := range p.promising {
+		if suffix < threshold*threshold {
+			break
+		}
+		cost += costPerList + perPosting*float64(list.row)*(1-threshold*threshold/suffix/2)
+		suffix -= list.bound / squares
+	}
+	w.forgone.prefixes[floorBelow(threshold)] += max(0, q.cost-cost)
+}
