@@ -6,8 +6,8 @@ import (
 	"math/bits"
 	"slices"
 
-	"github.com/lacuna-sparse/lacuna/internal/kernel/prefetch"
 	"github.com/lacuna-sparse/lacuna/internal/kernel/prefix"
+	"github.com/lacuna-sparse/lacuna/internal/kernel/score"
 	"github.com/lacuna-sparse/lacuna/internal/metric"
 )
 
@@ -16,23 +16,17 @@ type prober struct {
 	rankedRow           // the query, of length 1 at most
 	suffixes  []float64 // its squared length from each entry on
 	length    float64   // before it was scaled
-	slots     *[sketchSlots]float64
+	bySlot    *prefix.Query
 
-	probes     []prefix.Probe
-	pieces     []piece
-	masks      []prefix.Mask
-	positions  []int
-	candidates []int
-	promising  []promisingRow
+	probes    []prefix.Probe
+	pieces    []piece
+	positions []int
+	refs      []prefix.Ref
+	promising []prefix.Hit
 }
 
 // A piece is the postings from lo up to hi, in one block, of the list of one of the query's entries.
 type piece struct{ entry, lo, hi int }
-
-type promisingRow struct {
-	row   int
-	bound float64 // on its score
-}
 
 // slack covers all rounding of float64 in the prefix index and its use. Errors are
 // relative, of sums of fewer than 2^31 positive numbers, so below 2^-21. A row's
@@ -62,66 +56,76 @@ func (w *Worker[T]) allPairs(q *query[T], x *prefixIndex, budget float64) bool {
 	if !canRise && !(threshold >= x.floor) || p.length < leastLength || float64(len(x.weightless))*costPerRescore > budget {
 		return false
 	}
-	if p.slots == nil {
-		p.slots = new([sketchSlots]float64)
+	if p.bySlot == nil {
+		p.bySlot = new(prefix.Query)
 	}
-	for i, rank := range p.ranks {
-		p.slots[rank%sketchSlots] += p.amplitudes[i] * p.length
-	}
-	defer func() {
-		for _, rank := range p.ranks {
-			p.slots[rank%sketchSlots] = 0
-		}
-	}()
+	p.bySlot.Set(p.slots, p.amplitudes)
 	w.met.reset(w.table.Rows())
-	for _, row := range x.weightless {
-		w.offerEqualRows(q, x, row)
+	for _, number := range x.weightless {
+		w.offerEqualRows(q, x, number)
+		threshold = w.threshold(q, x.extent)
 	}
 
 	// A round tests some blocks, and then all their candidates, so that cache misses
 	// overlap. The first rounds of a top k are short, to raise the threshold soon.
-	const firstRound, longestRound = 2 * prefix.ChunkSize, 16 * prefix.BlockSize
+	const longestRound = 16 * prefix.BlockSize
 	round, next, before := longestRound, piece{entry: -1}, w.work
 	if canRise {
-		round = firstRound
+		round = min(Knob[0]+Knob[1]*w.goal.K, longestRound)
 	}
 	for ; !q.closed; round = min(2*round, longestRound) {
-		least := x.floor
-		if threshold > least {
-			least = threshold
-		}
-		if p.pieces = x.pieces(p.pieces[:0], p, &next, least, round); len(p.pieces) == 0 {
+		if p.pieces = x.pieces(p.pieces[:0], p, &next, x.atLeastFloor(threshold), round); len(p.pieces) == 0 {
 			break
 		}
-		w.testPieces(q, x, least)
-		if w.verifyCandidates(q, x) {
+		beforeRound := w.work
+		// While the selection has room, nearly everything would pass. So the best go
+		// first, as if the threshold were high.
+		for assumed := 0.8; canRise && !q.isFull() && assumed > x.atLeastFloor(threshold); assumed *= float64(Knob[2]) / 100 {
+			w.testPieces(q, x, assumed)
+			w.verifyCandidates(q, x, x.atLeastFloor(threshold))
 			threshold = w.threshold(q, x.extent)
 		}
-		if spent := w.work.minus(before); w.probingCost(spent) > budget/8 {
-			rest := x.postingsAfter(p, next, threshold)
-			if w.probingCost(spent)*float64(rest)/float64(spent.tested) > budget || w.c.Context().Err() != nil {
+		w.testPieces(q, x, x.atLeastFloor(threshold))
+		if w.verifyCandidates(q, x, x.atLeastFloor(threshold)) && canRise {
+			threshold = w.threshold(q, x.extent)
+		}
+		// The threshold may still rise, so the more is spent, the more a forecast is trusted.
+		if spent := w.probingCost(w.work.minus(before)); spent > budget/32 {
+			last := w.work.minus(beforeRound)
+			last.rescored, last.exact = last.rescored/2, last.exact/2
+			rest := w.probingCost(last) * float64(x.postingsAfter(p, next, threshold)) / float64(last.tested)
+			if rest*min(1, spent/budget*float64(Knob[4])/10) > budget || spent > 2*budget || w.c.Context().Err() != nil {
 				return false
 			}
 		}
 	}
-	return w.threshold(q, x.extent) >= x.floor
+	return threshold >= x.floor
 }
 
-// rankQuery puts a query into the prober, with its columns in the order of the
-// given ranks.
-func (w *Worker[T]) rankQuery(q *query[T], ranks []int32) {
+var Knob = [8]int{1024, 128, 80, 1, 10, 256}
+
+func (x *prefixIndex) atLeastFloor(threshold float64) float64 {
+	if threshold > x.floor {
+		return threshold
+	}
+	return x.floor
+}
+
+// rankQuery puts a query into the prober, with its columns in the index's order.
+func (w *Worker[T]) rankQuery(q *query[T], x *prefixIndex) {
 	p, n := &w.prober, len(q.weights)
-	w.describe(q)
 	p.unsorted, p.unsortedRanks = resize(p.unsorted, n), resize(p.unsortedRanks, n)
 	metric.Amplitudes(w.table.metric, q.weights, p.unsorted)
 	squares := 0.0
-	for i, number := range w.numbers {
-		if p.unsortedRanks[i] = -1; number >= 0 {
-			p.unsortedRanks[i], squares = ranks[number], squares+p.unsorted[i]*p.unsorted[i]
+	for i, h := range q.homes {
+		if h.at == 0 {
+			p.unsorted[i] = 0
+			continue
 		}
+		p.unsortedRanks[i], squares = x.ranks[h.number], squares+p.unsorted[i]*p.unsorted[i]
 	}
 	p.length = math.Sqrt(squares)
-	p.sort(1 / p.length)
+	p.sort(x, 1/p.length)
 	p.suffixes, squares = resize(p.suffixes, len(p.ranks)), 0
 	for i, amplitude := range slices.Backward(p.amplitudes) {
 		squares += amplitude * amplitude
@@ -173,9 +177,7 @@ func (x *prefixIndex) cutOff(lo, hi int, suffix, threshold float64) int {
 
 // postingsAfter returns how many postings are left to test at a threshold.
 func (x *prefixIndex) postingsAfter(p *prober, next piece, threshold float64) (postings int) {
-	if !(threshold > x.floor) {
-		threshold = x.floor
-	}
+	threshold = x.atLeastFloor(threshold)
 	postings = x.cutOff(next.lo, next.hi, p.suffixes[next.entry], threshold) - next.lo
 	for entry := next.entry + 1; entry < len(p.ranks) && p.suffixes[entry] >= threshold*threshold; entry++ {
 		lo, hi := x.starts[p.ranks[entry]], x.starts[p.ranks[entry]+1]
@@ -184,30 +186,27 @@ func (x *prefixIndex) postingsAfter(p *prober, next piece, threshold float64) (p
 	return postings
 }
 
-// testPieces leaves in w.candidates the new rows whose signatures pass.
+// testPieces leaves in the prober the sketches of the rows whose signatures pass.
 func (w *Worker[T]) testPieces(q *query[T], x *prefixIndex, threshold float64) {
 	p, first := &w.prober, w.pieces[0].entry
 	p.probes = resize(p.probes, len(p.ranks))
 	perSquare, perSize := x.squareUnit/(threshold*threshold), x.sizeUnit/threshold
 	for i := first; i < len(p.ranks); i++ {
 		a := p.amplitudes[i] // The weights are rounded up, and 255 reaches every need.
-		p.probes[i] = prefix.NewProbe(x.planes[p.ranks[i]], needOf(perSquare*a*a+1), needOf(perSize*a+1))
+		p.probes[i] = prefix.NewProbe(p.slots[i], needOf(perSquare*a*a+1), needOf(perSize*a+1))
 	}
 	locate := func(piece piece) (b *prefix.Block, lo, hi int, probes []prefix.Probe) {
 		const size = prefix.BlockSize
 		lo, hi = int(uint(piece.lo)%size/prefix.ChunkSize), int(uint(piece.hi-1)%size/prefix.ChunkSize)+1
 		return &x.blocks[uint(piece.lo)/size], lo, hi, p.probes[piece.entry:]
 	}
-	const ahead = 3
-	for _, piece := range p.pieces[:min(ahead, len(p.pieces))] {
-		b, lo, hi, probes := locate(piece)
-		b.Fetch(lo, hi, probes)
-	}
-	positions := p.positions[:0]
+	positions, ahead := p.positions[:0], Knob[3]
 	for i, piece := range p.pieces {
-		if i+ahead < len(p.pieces) {
-			b, lo, hi, probes := locate(p.pieces[i+ahead])
-			b.Fetch(lo, hi, probes)
+		if i%ahead == 0 {
+			for _, piece := range p.pieces[i+min(i, 1) : min(i+ahead+1, len(p.pieces))] {
+				b, lo, hi, probes := locate(piece)
+				b.Fetch(lo, hi, probes)
+			}
 		}
 		var passed prefix.Mask
 		b, lo, hi, probes := locate(piece)
@@ -217,15 +216,27 @@ func (w *Worker[T]) testPieces(q *query[T], x *prefixIndex, threshold float64) {
 	}
 
 	// These loads miss the cache, and overlap since no branch depends on them.
-	for i, at := range positions {
-		positions[i] = int(x.blocks[uint(at)/prefix.BlockSize].Rows[uint(at)%prefix.BlockSize])
+	from, own := prefix.Ref(0), prefix.Ref(math.MaxUint32)
+	if row := w.goal.from - w.offset; row > 0 {
+		from = x.refs[row]
 	}
-	p.positions, p.candidates = positions, p.candidates[:0]
-	for _, number := range positions {
-		if row := max(number, ^number); (number < 0 || q.admits(w.offset+row)) && w.met.add(int32(row)) {
-			p.candidates = append(p.candidates, row)
+	if row := q.self - w.offset; 0 <= row && row < len(x.refs) && x.duplicates[row] == ^int32(row) {
+		own = x.refs[row]
+	}
+	refs, n := resize(p.refs, len(positions)), 0
+	for _, at := range positions {
+		ref := x.blocks[uint(at)/prefix.BlockSize].Refs[uint(at)%prefix.BlockSize]
+		isLater, isOther := 0, 0
+		if ref >= from {
+			isLater = 1
 		}
+		if ref != own {
+			isOther = 1
+		}
+		refs[n] = ref
+		n += isLater & isOther
 	}
+	p.positions, p.refs = positions, refs[:n]
 }
 
 // appendPassed appends the postings from lo up to hi whose bits are set.
@@ -243,88 +254,61 @@ func appendPassed(positions []int, passed *prefix.Mask, lo, hi int) []int {
 
 // verifyCandidates offers the candidates whose sketches leave them a chance, the
 // most promising first, and reports whether there were any.
-func (w *Worker[T]) verifyCandidates(q *query[T], x *prefixIndex) bool {
-	t, p := w.table, &w.prober
-	if len(p.candidates) == 0 {
+func (w *Worker[T]) verifyCandidates(q *query[T], x *prefixIndex, threshold float64) bool {
+	p := &w.prober
+	p.promising = resize(p.promising, len(p.refs))
+	hits := p.promising[:0]
+	for _, hit := range p.bySlot.Verify(p.promising, x.sketches, p.refs, threshold) {
+		if row := max(hit.Row, ^hit.Row); (hit.Row < 0 || q.admits(w.offset+int(row))) && w.met.add(row) {
+			hits = append(hits, hit)
+		}
+	}
+	if w.work.candidates += len(p.refs); len(hits) == 0 {
 		return false
 	}
-	spans := resize(p.positions, 2*len(p.candidates))
-	for i, row := range p.candidates {
-		lo, hi := t.Span(row)
-		spans[2*i], spans[2*i+1] = lo, hi-1
+	if len(hits) > 1 && w.goal.K < math.MaxInt {
+		slices.SortFunc(hits, func(a, b prefix.Hit) int { return cmp.Compare(b.Product, a.Product) })
 	}
-	const ahead = 2 * 16
-	prefetch.Places(x.sketches, spans[:min(ahead, len(spans))])
-	f := q.Relax(w.tieFilter(q))
-	readsTerms := f.X != 0 || t.metric.TermIsLength()
-	if readsTerms {
-		prefetch.Places(t.terms, p.candidates)
+	rows := w.someRows[:0]
+	for _, hit := range hits {
+		rows = append(rows, int(max(hit.Row, ^hit.Row)))
 	}
-	passes := func(r promisingRow) bool {
-		need := float64(f.Base) - float64(f.Limit)
-		if readsTerms {
-			need += float64(f.X) * float64(t.terms[r.row])
+	w.someRows = rows
+	f, farthest := q.Relax(w.tieFilter(q)), q.reach()
+	w.eachFetched(rows, func(i int) bool {
+		if farthest != q.reach() {
+			f, farthest = q.Relax(w.tieFilter(q)), q.reach()
+			threshold = max(threshold, w.threshold(q, x.extent))
 		}
-		return r.bound > need
-	}
-	p.positions, p.promising = spans, p.promising[:0]
-	for i, row := range p.candidates {
-		if 2*i%ahead == 0 && 2*i+ahead < len(spans) {
-			prefetch.Places(x.sketches, spans[2*i+ahead:min(2*i+2*ahead, len(spans))])
+		if w.mayPass(f, x, rows[i], hits[i].Bound()) {
+			w.offerEqualRows(q, x, hits[i].Row)
 		}
-		length, sketch := x.extent.MostLength, x.sketches[spans[2*i]:spans[2*i+1]+1]
-		if t.metric.TermIsLength() {
-			length = math.Sqrt(2 * float64(t.terms[row]))
-		}
-		if r := (promisingRow{row, length * p.bound(sketch) / slack}); passes(r) {
-			p.promising = append(p.promising, r)
-		}
-		w.work.sketched += len(sketch)
-	}
-	w.work.candidates += len(p.candidates)
-
-	if len(p.promising) > 1 && len(q.found)+len(p.promising) > w.goal.K {
-		slices.SortFunc(p.promising, func(a, b promisingRow) int { return cmp.Compare(b.bound, a.bound) })
-	}
-	for rest := p.promising; len(rest) > 0 && w.c.Context().Err() == nil; f = q.Relax(w.tieFilter(q)) {
-		some := w.batchOfRows[:0]
-		for ; len(rest) > 0 && len(some) < 1+min(fetchedRows-1, w.goal.K); rest = rest[1:] {
-			if passes(rest[0]) {
-				some = append(some, rest[0].row)
-			}
-		}
-		w.fetchRows(some)
-		prefetch.Places(x.duplicates, some)
-		for _, row := range some {
-			w.offerEqualRows(q, x, row)
-		}
-	}
-	return len(p.promising) > 0
+		return hits[i].Bound() > threshold // The threshold rises only where they are sorted.
+	})
+	return true
 }
 
-// bound returns a bound on the product of the query's amplitudes with a row's.
-func (p *prober) bound(sketch []sketchEntry) float64 {
-	slots := p.slots
-	var even, odd float64
-	for ; len(sketch) >= 2; sketch = sketch[2:] {
-		even += slots[sketch[0]/sketchLevels] * levels[sketch[0]%sketchLevels]
-		odd += slots[sketch[1]/sketchLevels] * levels[sketch[1]%sketchLevels]
+// mayPass reports whether a row may pass a relaxed filter, given a bound on its
+// cosine. The threshold is for the most favourable length, and this for the row's own.
+func (w *Worker[T]) mayPass(f score.Filter[T], x *prefixIndex, row int, cosine float64) bool {
+	length, need := x.extent.MostLength, float64(f.Base)-float64(f.Limit)
+	if f.X != 0 || w.table.metric.TermIsLength() {
+		term := float64(w.table.terms[row])
+		if need += float64(f.X) * term; w.table.metric.TermIsLength() {
+			length = math.Sqrt(2 * term)
+		}
 	}
-	last := sketch[:len(sketch):len(sketch)]
-	for _, e := range last {
-		even += slots[e/sketchLevels] * levels[e%sketchLevels]
-	}
-	return even + odd
+	return cosine*length*w.prober.length > slack*need
 }
 
-// offerEqualRows scores a row once, and offers it and the later rows that equal it.
-func (w *Worker[T]) offerEqualRows(q *query[T], x *prefixIndex, row int) {
-	c, ok := w.measure(q, row)
-	for ; ok && !q.closed; ok = row > 0 {
-		if c.row = w.offset + row; q.admits(c.row) && !q.offer(&w.c, c) {
+// offerEqualRows scores the row of a sketch once, and offers it and the rows that equal it.
+func (w *Worker[T]) offerEqualRows(q *query[T], x *prefixIndex, number int32) {
+	row := max(number, ^number)
+	c, ok := w.measure(q, int(row))
+	for ; ok && row >= 0; row = x.duplicates[row] {
+		if c.row = w.offset + int(row); q.admits(c.row) && !q.offer(&w.c, c) || number >= 0 {
 			return
 		}
-		row = x.duplicates.next(row)
-		w.work.sketched++
+		w.work.duplicates++
 	}
 }

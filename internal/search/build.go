@@ -96,8 +96,7 @@ func (b *builder[T]) layOut() (err error) {
 			places[number], counts[number] = int(counts[number]), counts[number]+int32(count)
 		}
 	}
-	b.counts = counts
-	if b.homes, err = call.Make[int](b.c, len(counts)); err != nil {
+	if b.homes, err = call.Make[home](b.c, len(counts)); err != nil {
 		return err
 	}
 	tile := score.Tile[T]()
@@ -116,14 +115,15 @@ func (b *builder[T]) layOut() (err error) {
 		b.columnStride, b.tileStride = padded|tile, tile
 	}
 	for i, number := range frequent {
-		b.homes[number] = ^(i * b.columnStride)
+		b.homes[number].at = ^(i * b.columnStride)
 	}
 	// A sum is most accurate in strips as long as they are many.
 	b.strip = max(stripColumns, int(math.Sqrt(float64(b.dense))))
 	size := 1
 	for number, count := range counts {
-		if b.homes[number] == 0 && count > 0 {
-			b.homes[number] = size
+		h := &b.homes[number]
+		if h.count, h.number = count, int32(number); h.at == 0 && count > 0 {
+			h.at = size
 			size += int(count) + 1
 		}
 	}
@@ -132,9 +132,9 @@ func (b *builder[T]) layOut() (err error) {
 		return err
 	}
 	b.postings = score.Entries(words)
-	for number, home := range b.homes {
-		if home > 0 {
-			b.postings[home+int(counts[number])] = score.Entry[T]{At: score.End}
+	for _, h := range b.homes {
+		if h.at > 0 {
+			b.postings[h.at+int(h.count)] = score.Entry[T]{At: score.End}
 		}
 	}
 	if b.panels, err = call.Raw[T](b.c, max(padded, b.columnStride)*b.dense); err != nil {
@@ -162,11 +162,11 @@ func (b *builder[T]) fillPart(part int) rowFacts {
 	facts := rowFacts{leastTerm: math.Inf(1), leastWeighty: math.Inf(1)}
 	tile, blank := score.Tile[T](), []int32{int32(b.columns.count)}
 	p := placer[T]{homes: b.places[part], postings: b.postings}
-	for number, home := range b.homes {
-		if home < 0 {
+	for number, h := range b.homes {
+		if h.at < 0 {
 			p.homes[number] = 0
 		}
-		p.homes[number] += home
+		p.homes[number] += h.at
 	}
 	hasLengths := b.metric.Op(true) == score.Product // Other ops do not use them, and they might overflow.
 	lo, hi := b.rowsOf(part)

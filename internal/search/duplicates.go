@@ -5,24 +5,22 @@ import (
 	"math/bits"
 
 	"github.com/lacuna-sparse/lacuna/internal/call"
+	"github.com/lacuna-sparse/lacuna/internal/kernel/prefetch"
 	"github.com/lacuna-sparse/lacuna/internal/memory"
 )
 
-// duplicates links equal rows. A row's link is the next row that equals it, or 0
-// for none. It is complemented where an earlier row equals it too.
+// duplicates links equal rows in rings. A row's link is the next row that equals it.
+// That of the last is the complement of the first.
 type duplicates []int32
 
-func (d duplicates) isFirst(row int) bool { return d[row] >= 0 }
-
-// next returns the next equal row, or 0.
-func (d duplicates) next(row int) int { return int(max(d[row], ^d[row])) }
+func (d duplicates) isLast(row int) bool { return d[row] < 0 }
 
 func findDuplicates[T Float](c call.Call, m *Matrix[T]) (duplicates, error) {
 	hashes, err := call.Raw[uint64](c, m.Rows())
 	if err != nil {
 		return nil, err
 	}
-	links, err := call.Make[int32](c, m.Rows())
+	links, err := call.Raw[int32](c, m.Rows())
 	if err != nil {
 		return nil, err
 	}
@@ -30,6 +28,7 @@ func findDuplicates[T Float](c call.Call, m *Matrix[T]) (duplicates, error) {
 	err = c.Ranges(m.Rows(), 1<<14, func(_, lo, hi int) {
 		for row := lo; row < hi; row++ {
 			r := m.row(row)
+			links[row] = ^int32(row)
 			columns := memory.Bytes(r.columns.Narrow)
 			if r.columns.Wide != nil {
 				columns = memory.Bytes(r.columns.Wide)
@@ -52,9 +51,17 @@ func findDuplicates[T Float](c call.Call, m *Matrix[T]) (duplicates, error) {
 			}
 		}
 		slots, err := call.Make[uint64](c, 1<<bits.Len(uint(count+count/2)))
-		for row := 0; row < len(hashes) && err == nil; row++ {
-			if hash := hashes[row]; isOwn(hash) {
-				linkRow(m, links, slots, row, hash)
+		var rows, places [prefetch.Batch]int
+		for row := 0; row < len(hashes) && err == nil; {
+			n := 0
+			for ; row < len(hashes) && n < len(rows); row++ {
+				if rows[n], places[n] = row, int(hashes[row])&(len(slots)-1); isOwn(hashes[row]) {
+					n++
+				}
+			}
+			prefetch.Places(slots, places[:n])
+			for _, row := range rows[:n] {
+				linkRow(m, links, slots, row, hashes[row])
 			}
 		}
 		return err
@@ -69,7 +76,7 @@ func linkRow[T Float](m *Matrix[T], links []int32, slots []uint64, row int, hash
 			if *slot>>32 != hash>>32 || !m.row(last).equal(m.row(row)) {
 				continue
 			}
-			links[last], links[row] = links[last]^int32(row), ^0
+			links[last], links[row] = int32(row), links[last]
 		}
 		*slot = hash>>32<<32 | uint64(row+1)
 		return

@@ -27,10 +27,10 @@ func (w *Worker[T]) exactDistance(q *query[T], row int) (distance T, shared bool
 		return 0, !metric.IsZero(a.values) // Most doubtful pairs are a row and itself, or its duplicate.
 	}
 	var n int
-	if long := w.longQueryFor(q, b); long != nil && long.folds != nil {
+	if long := w.longQueryFor(q, len(b.values)); long != nil && long.folds != nil {
 		p.x, p.y = long.align(p.x[:0], p.y[:0], b)
 		n = len(p.x)
-	} else if long := w.table.longRowFor(row, a); long != nil && long.folds != nil {
+	} else if long := w.table.longRowFor(row, len(a.values)); long != nil && long.folds != nil {
 		p.y, p.x = long.align(p.y[:0], p.x[:0], a)
 		n = len(p.x)
 	} else {

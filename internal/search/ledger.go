@@ -11,7 +11,8 @@ import (
 // A prefix index has one of so many floors.
 const floors = 18
 
-func floorOf(i int) float64 { return 0.1 + 0.05*float64(i) }
+// floorOf stays just below the round thresholds that people ask for.
+func floorOf(i int) float64 { return 0.099 + 0.05*float64(i) }
 
 // floorBelow returns the highest floor that serves a threshold of at least the lowest.
 func floorBelow(threshold float64) (i int) {

@@ -26,9 +26,9 @@ const (
 
 func isLongBeside(entries, others int) bool { return entries >= max(leastLongRow, longRatio*others) }
 
-// longRowFor returns a row of the table if it is long beside another, and else nil.
-func (t *Table[T]) longRowFor(row int, other sparseRow[T]) *longRow[T] {
-	if lo, hi := t.Span(row); !isLongBeside(hi-lo, len(other.values)) {
+// longRowFor returns a row of the table if it is long beside one of so many entries, and else nil.
+func (t *Table[T]) longRowFor(row, otherEntries int) *longRow[T] {
+	if lo, hi := t.Span(row); !isLongBeside(hi-lo, otherEntries) {
 		return nil
 	}
 	long, ok := t.longRows.Load(row)
@@ -42,8 +42,8 @@ func (t *Table[T]) longRowFor(row int, other sparseRow[T]) *longRow[T] {
 }
 
 // longQueryFor is longRowFor for a query.
-func (w *Worker[T]) longQueryFor(q *query[T], other sparseRow[T]) *longRow[T] {
-	if !isLongBeside(len(q.weights), len(other.values)) {
+func (w *Worker[T]) longQueryFor(q *query[T], otherEntries int) *longRow[T] {
+	if !isLongBeside(len(q.weights), otherEntries) {
 		return nil
 	}
 	if long := w.exact.longQuery; long == nil || long.row != q.row {

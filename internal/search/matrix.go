@@ -8,6 +8,7 @@ import (
 	"github.com/lacuna-sparse/lacuna/internal/call"
 	"github.com/lacuna-sparse/lacuna/internal/element"
 	"github.com/lacuna-sparse/lacuna/internal/fault"
+	"github.com/lacuna-sparse/lacuna/internal/kernel/prefetch"
 	"github.com/lacuna-sparse/lacuna/internal/metric"
 )
 
@@ -21,30 +22,38 @@ type Ints struct {
 }
 
 // Len returns the length of the array.
-func (s Ints) Len() int { return len(s.Narrow) + len(s.Wide) }
+func (s *Ints) Len() int { return len(s.Narrow) + len(s.Wide) }
 
 // At returns element i.
-func (s Ints) At(i int) int {
+func (s *Ints) At(i int) int {
 	if s.Wide == nil {
 		return int(s.Narrow[i])
 	}
 	return int(s.Wide[i])
 }
 
-func (s Ints) slice(lo, hi int) Ints {
+func (s *Ints) slice(lo, hi int) Ints {
 	if s.Wide == nil {
 		return Ints{Narrow: s.Narrow[lo:hi]}
 	}
 	return Ints{Wide: s.Wide[lo:hi]}
 }
 
+func (s *Ints) prefetch(places []int) {
+	if s.Wide == nil {
+		prefetch.Places(s.Narrow, places)
+	} else {
+		prefetch.Places(s.Wide, places)
+	}
+}
+
 // search returns the place of the first element that is at least x, in a sorted array.
-func (s Ints) search(x int) int {
+func (s *Ints) search(x int) int {
 	return sort.Search(s.Len(), func(i int) bool { return s.At(i) >= x })
 }
 
 // equal compares two arrays of one length.
-func (s Ints) equal(t Ints) bool {
+func (s *Ints) equal(t Ints) bool {
 	for i := range s.Len() {
 		if s.At(i) != t.At(i) {
 			return false

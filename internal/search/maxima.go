@@ -24,9 +24,9 @@ func newBlockMaxima[T Float](c call.Call, t *Table[T]) (m *blockMaxima[T], err e
 	size := blockTiles * tile
 	m = &blockMaxima[T]{blocks: (t.Rows() + size - 1) / size, lists: map[int][]score.Entry[T]{}}
 	var long []int
-	for number, home := range t.homes {
-		if home > 0 && int(t.counts[number]) >= leastPostingsPerBlock*m.blocks {
-			long = append(long, home)
+	for _, h := range t.homes {
+		if h.at > 0 && int(h.count) >= leastPostingsPerBlock*m.blocks {
+			long = append(long, h.at)
 		}
 	}
 	room, err := call.Make[score.Entry[T]](c, len(long)*(m.blocks+1))

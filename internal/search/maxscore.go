@@ -68,12 +68,12 @@ func (w *Worker[T]) prime(q *query[T]) {
 	if len(shortest) == 0 || q.isFull() {
 		return
 	}
-	rows := w.candidates[:0]
+	rows := w.someRows[:0]
 	for _, e := range shortest[:w.goal.K+1] { // One may be the query's own row.
 		rows = append(rows, w.offset+int(e.At))
 	}
-	w.candidates = rows
-	w.offerRows(q, rows, q.admits)
+	w.someRows = rows
+	w.offerRows(q, rows)
 	w.restart(q)
 }
 

@@ -27,13 +27,13 @@ const (
 const (
 	costPerRow        = 0.12 // of a scan in float32
 	costPerPanelEntry = 0.02 // for each row of a scan in float32
-	costPerPosting    = 0.6  // in a scan
+	costPerPosting    = 1.2  // in a scan
 	costPerMeeting    = 6    // of a posting, term at a time
 	costPerList       = 100  // its first cache miss
-	costPerRescore    = 120  // beyond its entries
-	costPerEntry      = 4    // of a row that is rescored
+	costPerRescore    = 200  // beyond its entries
+	costPerEntry      = 12   // of a row that is rescored
 	costPerProbe      = 0.04 // for each posting whose signature is tested
-	costPerCandidate  = 20   // beyond the entries of its sketch, which cost 1
+	costPerCandidate  = 35   // beyond the entries of its sketch, which cost 1
 
 	// A query with more entries is not short: the maxima of its parts add up to too much.
 	longestShortQuery = 8
@@ -45,7 +45,7 @@ type work struct {
 	postings   int // of the table, outside a scan
 	tested     int // postings of the prefix index
 	candidates int // rows that passed that test
-	sketched   int // their entries
+	duplicates int // rows that were offered as equal to another
 	rescored   int // rows
 	exact      int // rows
 }
@@ -53,7 +53,7 @@ type work struct {
 func (a work) minus(b work) work {
 	return work{
 		a.scanned - b.scanned, a.postings - b.postings, a.tested - b.tested, a.candidates - b.candidates,
-		a.sketched - b.sketched, a.rescored - b.rescored, a.exact - b.exact,
+		a.duplicates - b.duplicates, a.rescored - b.rescored, a.exact - b.exact,
 	}
 }
 
@@ -63,7 +63,7 @@ func (w *Worker[T]) skip(q *query[T]) bool {
 	t := w.table
 	best, budget := w.cheapestWithoutThreshold(q)
 	if x := t.prefixes.Load(); x != nil && w.mayProbe(q, budget) {
-		if w.rankQuery(q, x.ranks); w.allPairs(q, x, budget) {
+		if w.rankQuery(q, x); w.allPairs(q, x, budget) {
 			return true
 		}
 		w.restart(q)
@@ -71,7 +71,7 @@ func (w *Worker[T]) skip(q *query[T]) bool {
 	q.cost = budget
 	switch best {
 	case byRescoring:
-		w.offerRows(q, w.allowedRows(), q.admits)
+		w.offerRows(q, w.allowedRows())
 		return true
 	case byTermAtATime:
 		if w.termAtATime(q) {
@@ -153,8 +153,8 @@ func (t *Table[T]) meanEntries() float64 { return float64(len(t.Values)) / float
 
 func (w *Worker[T]) probingCost(done work) float64 {
 	entries := float64(len(w.prober.ranks))
-	return float64(done.tested)*costPerProbe*vectorFactor()*entries + float64(done.candidates)*costPerCandidate +
-		float64(done.sketched) + float64(done.rescored+done.exact)*(costPerRescore+costPerEntry*entries)
+	return float64(done.tested)*costPerProbe*vectorFactor()*entries + float64(done.candidates)*(costPerCandidate+w.table.meanEntries()) +
+		float64(done.duplicates)*costPerMeeting + float64(done.rescored+done.exact)*(costPerRescore+costPerEntry*entries)
 }
 
 func (w *Worker[T]) maxScoreCost(q *query[T]) float64 {
@@ -177,13 +177,12 @@ func (w *Worker[T]) noteForgone(q *query[T]) {
 		return
 	}
 	p := &w.prober
-	w.describe(q)
-	p.unsorted, p.promising = resize(p.unsorted, len(q.weights)), p.promising[:0]
+	p.unsorted, w.lists = resize(p.unsorted, len(q.weights)), w.lists[:0]
 	metric.Amplitudes(t.metric, q.weights, p.unsorted)
 	squares := 0.0
-	for i, number := range w.numbers {
-		if a := p.unsorted[i]; number >= 0 {
-			p.promising, squares = append(p.promising, promisingRow{int(t.counts[number]), a * a}), squares+a*a
+	for i, h := range q.homes {
+		if a := p.unsorted[i]; h.at != 0 {
+			w.lists, squares = append(w.lists, weighedList{int(h.count), a * a}), squares+a*a
 		}
 	}
 	p.length = math.Sqrt(squares)
@@ -191,17 +190,23 @@ func (w *Worker[T]) noteForgone(q *query[T]) {
 	if x := t.prefixes.Load(); !(threshold >= floorOf(0)) || x != nil && threshold >= x.floor {
 		return
 	}
-	slices.SortFunc(p.promising, func(a, b promisingRow) int { return a.row - b.row })
+	slices.SortFunc(w.lists, func(a, b weighedList) int { return a.postings - b.postings })
 	// More pass the signatures as rows grow longer and the threshold lower.
 	passing := min(1, t.meanEntries()*t.meanEntries()/3200*max(0.1, 1-threshold))
-	perPosting := costPerProbe*vectorFactor()*float64(len(p.promising)) + passing*(costPerCandidate+t.meanEntries())
+	perPosting := costPerProbe*vectorFactor()*float64(len(w.lists)) + passing*(costPerCandidate+t.meanEntries())
 	cost, suffix := float64(leastProbingCost)+float64(len(q.found))*3*w.rescoringCost(q), 1.0
-	for _, list := range p.promising {
+	for _, list := range w.lists {
 		if suffix < threshold*threshold {
 			break
 		}
-		cost += costPerList + perPosting*float64(list.row)*(1-threshold*threshold/suffix/2)
-		suffix -= list.bound / squares
+		cost += costPerList + perPosting*float64(list.postings)*(1-threshold*threshold/suffix/2)
+		suffix -= list.square / squares
 	}
 	w.forgone.prefixes[floorBelow(threshold)] += max(0, q.cost-cost)
+}
+
+// A weighedList is one of a query's columns, and the square of its amplitude there.
+type weighedList struct {
+	postings int
+	square   float64
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/lacuna-sparse/lacuna/internal/call"
+	"github.com/lacuna-sparse/lacuna/internal/fault"
 	"github.com/lacuna-sparse/lacuna/internal/kernel/prefetch"
 	"github.com/lacuna-sparse/lacuna/internal/kernel/prefix"
 	"github.com/lacuna-sparse/lacuna/internal/metric"
@@ -24,48 +25,39 @@ type prefixIndex struct {
 	// thresholds from here up.
 	floor float64
 
-	ranks  []int32 // by column number
-	planes []uint8 // by rank: the column's bit in a signature
-	starts []int   // by rank: of its list, and then the end of the last
-	blocks []prefix.Block
+	ranks []int32 // by column number
+	// From this rank on, columns are so frequent that each has a plane to itself.
+	firstFrequent int32
+	starts        []int // by rank: of its list, and then the end of the last
+	blocks        []prefix.Block
 	// A posting's Squares is squareUnit / length², and its Sizes is sizeUnit / the
 	// largest amplitude, each rounded down and at most 255.
 	squareUnit, sizeUnit float64
 	heads                []uint8 // the Squares of each chunk's first posting
 
-	sketches []sketchEntry // one for each entry of the matrix
-	// Only the first of equal rows has postings, in which its number is complemented.
+	// Only the last of equal rows has postings and a sketch. That holds the number of
+	// the first, which is complemented if there are several.
 	duplicates duplicates
-	weightless []int // the first of each kind of regular row without weights
+	sketches   []prefix.Line
+	refs       []prefix.Ref // by row: where its sketch is or would be
+	weightless []int32      // numbers like those, of the regular rows without weights
 }
 
-// A sketchEntry is the low bits of a column's rank, above a bound on the amplitude
-// there: a float with three bits of exponent and three of fraction.
-type sketchEntry = uint16
-
-const (
-	sketchLevels = 1 << 6
-	sketchSlots  = 1 << 16 / sketchLevels
-	// The bits of the least level as a float64, and the step to the next.
-	leastLevel, levelStep = (1023 - 7) << 52, 1 << (52 - 3)
-)
-
-var levels = func() (all [sketchLevels]float64) {
-	for i := range all {
-		all[i] = math.Float64frombits(leastLevel + uint64(i)*levelStep)
+// slot returns a column's slot in sketches, which gives its plane in signatures.
+func (x *prefixIndex) slot(rank int32) uint16 {
+	shared := uint64(prefix.Planes - (int32(len(x.ranks)) - x.firstFrequent))
+	hash := uint64(uint32(rank)*0x9e3779b9) * shared // Fibonacci hashing spreads neighbours evenly.
+	slot := uint16(hash>>32) + uint16(hash>>29)%(prefix.Slots/prefix.Planes)*prefix.Planes
+	if own := rank - x.firstFrequent; own >= 0 {
+		slot = uint16(shared) + uint16(own)
 	}
-	return all
-}()
-
-// newSketchEntry takes an amplitude of at most the greatest level, which is 1.875.
-func newSketchEntry(rank int32, amplitude float64) sketchEntry {
-	level := (max(math.Float64bits(amplitude), leastLevel) - leastLevel + levelStep - 1) / levelStep
-	return sketchEntry(rank)*sketchLevels + sketchEntry(level)
+	return slot
 }
 
 // A rankedRow is the entries of a row that have weights, from rare to frequent.
 type rankedRow struct {
 	ranks      []int32
+	slots      []uint16
 	amplitudes []float64
 
 	order         prefix.Order
@@ -74,16 +66,17 @@ type rankedRow struct {
 }
 
 // sort takes the entries from unsortedRanks and unsorted, and scales them.
-func (r *rankedRow) sort(scale float64) {
-	n := 0
-	for i, rank := range r.unsortedRanks {
-		if r.unsortedRanks[n], r.unsorted[n] = rank, r.unsorted[i]; rank >= 0 && r.unsorted[i] > 0 {
+func (r *rankedRow) sort(x *prefixIndex, scale float64) {
+	n, keys, unsorted := 0, r.unsortedRanks, r.unsorted[:len(r.unsortedRanks)]
+	for i, amplitude := range unsorted {
+		if keys[n], unsorted[n] = keys[i], amplitude; amplitude > 0 {
 			n++
 		}
 	}
-	r.ranks, r.amplitudes = resize(r.ranks, n), resize(r.amplitudes, n)
-	for i, place := range r.order.Places(r.unsortedRanks[:n]) {
-		r.ranks[place], r.amplitudes[place] = r.unsortedRanks[i], r.unsorted[i]*scale
+	r.ranks, r.slots, r.amplitudes = resize(r.ranks, n), resize(r.slots, n), resize(r.amplitudes, n)
+	ranks, slots, amplitudes := r.ranks, r.slots[:n], r.amplitudes[:n]
+	for i, place := range r.order.Places(keys[:n]) {
+		ranks[place], slots[place], amplitudes[place] = keys[i], x.slot(keys[i]), unsorted[i]*scale
 	}
 }
 
@@ -101,7 +94,7 @@ type prefixPart[T Float] struct {
 	places []int // by rank: the part's postings, and then where its next one goes
 	rankedRow
 	weights    []T
-	weightless []int
+	weightless []int32
 	// Sums over its rows.
 	rows, squares, peaks float64
 }
@@ -111,7 +104,7 @@ func newPrefixIndex[T Float](c call.Call, t *Table[T], floor float64) (_ *prefix
 	if b.duplicates, err = findDuplicates(c, &t.Matrix); err != nil {
 		return nil, err
 	}
-	for _, step := range []func() error{b.rankColumns, b.count, b.layOut, b.fill, b.sortLists, b.slice} {
+	for _, step := range []func() error{b.rankColumns, b.placeSketches, b.count, b.layOut, b.fill, b.sortLists, b.slice} {
 		if err := step(); err != nil {
 			return nil, err
 		}
@@ -120,61 +113,79 @@ func newPrefixIndex[T Float](c call.Call, t *Table[T], floor float64) (_ *prefix
 }
 
 func (b *prefixBuilder[T]) rankColumns() error {
-	counts := b.t.counts[:b.t.columns.count]
-	words, err := call.Raw[uint64](b.c, 2*len(counts))
+	homes := b.t.homes[:b.t.columns.count]
+	words, err := call.Raw[uint64](b.c, 2*len(homes))
 	if err != nil {
 		return err
 	}
-	if b.ranks, err = call.Raw[int32](b.c, len(counts)); err != nil {
+	if b.ranks, err = call.Raw[int32](b.c, len(homes)); err != nil {
 		return err
 	}
-	if b.planes, err = call.Raw[uint8](b.c, len(counts)); err != nil {
-		return err
+	for number, h := range homes {
+		words[number] = uint64(h.count)<<32 | uint64(number)
 	}
-	for number, count := range counts {
-		words[number] = uint64(count)<<32 | uint64(number)
-	}
-	// Planes get equal shares of the entries, so a frequent column has one to itself.
-	var loads [prefix.Planes]int
-	plane, share := 0, len(b.t.Values)/prefix.Planes
-	for rank, word := range slices.Backward(radix.Serial(words[:len(counts)], words[len(counts):], 32, 63)) {
-		for loads[plane] > share {
-			plane = (plane + 1) % prefix.Planes
+	b.firstFrequent = int32(len(homes))
+	for rank, word := range radix.Serial(words[:len(homes)], words[len(homes):], 32, 63) {
+		b.ranks[uint32(word)] = int32(rank)
+		if int(word>>32) > len(b.t.Values)/prefix.Planes && len(homes)-rank <= prefix.Planes/2 {
+			b.firstFrequent--
 		}
-		b.ranks[uint32(word)], b.planes[rank] = int32(rank), uint8(plane)
-		loads[plane] += int(word >> 32)
-		plane = (plane + 1) % prefix.Planes
 	}
 	return nil
 }
 
+func (b *prefixBuilder[T]) placeSketches() (err error) {
+	if b.refs, err = call.Raw[prefix.Ref](b.c, b.t.Rows()); err != nil {
+		return err
+	}
+	free := 0
+	for row := range b.refs {
+		lo, hi := b.t.Span(row)
+		lines := prefix.Lines(hi - lo)
+		if !b.duplicates.isLast(row) {
+			lines = 0
+		}
+		b.refs[row], free = prefix.RefTo(free, lines), free+lines
+	}
+	if free > prefix.MostLines {
+		return b.c.Errorf(fault.TooLarge, "the table is too large for a prefix index")
+	}
+	words, err := call.Raw[uint64](b.c, free*prefix.LineWords)
+	b.sketches = prefix.AsLines(words)
+	return err
+}
+
 // load puts a row into p.rankedRow. Rows that get no postings come out empty.
 func (b *prefixBuilder[T]) load(p *prefixPart[T], row int) {
-	t, r := b.t, b.t.row(row)
-	if !b.duplicates.isFirst(row) {
-		r.values = nil
+	t := b.t
+	lo, hi := t.Span(row)
+	if !b.duplicates.isLast(row) {
+		hi = lo
 	}
-	n := len(r.values)
+	n := hi - lo
 	p.weights, p.unsorted, p.unsortedRanks = resize(p.weights, n), resize(p.unsorted, n), resize(p.unsortedRanks, n)
-	term, _ := metric.Weigh(t.metric, r.values, p.weights)
+	term, _ := metric.Weigh(t.metric, t.Values[lo:hi], p.weights)
 	metric.Amplitudes(t.metric, p.weights, p.unsorted)
-	for i := range p.unsortedRanks {
-		number, _ := t.columns.number(r.columns.At(i))
-		p.unsortedRanks[i] = b.ranks[number]
+	if ranks := p.unsortedRanks; t.columns.occupied == nil && t.Columns.Wide == nil {
+		for i, column := range t.Columns.Narrow[lo:][:len(ranks)] {
+			ranks[i] = b.ranks[column]
+		}
+	} else {
+		for i := range ranks {
+			number, _ := t.columns.number(t.Columns.At(lo + i))
+			ranks[i] = b.ranks[number]
+		}
 	}
 	length := b.extent.MostLength
 	if t.metric.TermIsLength() {
 		length = math.Sqrt(2 * float64(term))
 	}
-	p.sort(1 / length)
+	p.sort(b.prefixIndex, 1/length)
 }
 
 // count also draws the sketches.
 func (b *prefixBuilder[T]) count() (err error) {
 	t := b.t
-	if b.sketches, err = call.Raw[sketchEntry](b.c, len(t.Values)); err != nil {
-		return err
-	}
 	b.parts = make([]prefixPart[T], t.partsFor(b.c, len(b.ranks)))
 	return b.c.Try(len(b.parts), func(_, part int) (err error) {
 		p := &b.parts[part]
@@ -184,22 +195,23 @@ func (b *prefixBuilder[T]) count() (err error) {
 		}
 		for row := p.lo; row < p.hi && (row%1024 != 0 || b.c.Err() == nil); row++ {
 			b.load(p, row)
-			lo, hi := t.Span(row)
-			sketch, squares, peak := b.sketches[lo:hi], 0.0, 0.0
-			clear(sketch[len(p.ranks):])
+			squares, peak, least := 0.0, uint64(0), b.floor*b.floor
 			for i, amplitude := range slices.Backward(p.amplitudes) {
-				sketch[i] = newSketchEntry(p.ranks[i], amplitude)
-				if squares += amplitude * amplitude; squares >= b.floor*b.floor {
+				if squares += amplitude * amplitude; squares >= least {
 					p.places[p.ranks[i]]++
 				}
-				if amplitude > peak {
-					peak = amplitude
-				}
+				peak = max(peak, math.Float64bits(amplitude))
 			}
-			if len(p.ranks) > 0 {
-				p.rows, p.squares, p.peaks = p.rows+1, p.squares+squares, p.peaks+peak
-			} else if t.metric.TermIsLength() && !t.metric.HasBlanks() && b.duplicates.isFirst(row) && !t.isIrregular(row) {
-				p.weightless = append(p.weightless, row)
+			number := ^b.duplicates[row]
+			if int(number) != row {
+				number = ^number
+			}
+			if lo, hi := t.Span(row); len(p.ranks) > 0 {
+				sketch := b.sketches[b.refs[row]/2:][:prefix.Lines(hi-lo)]
+				prefix.Draw(sketch, number, p.slots, p.amplitudes, math.Float64frombits(peak))
+				p.rows, p.squares, p.peaks = p.rows+1, p.squares+squares, p.peaks+math.Float64frombits(peak)
+			} else if t.metric.TermIsLength() && !t.metric.HasBlanks() && b.duplicates.isLast(row) && !t.isIrregular(row) {
+				p.weightless = append(p.weightless, number)
 			}
 		}
 		return nil
@@ -255,36 +267,29 @@ func (b *prefixBuilder[T]) fill() error {
 		}
 		for row := p.lo; row < p.hi && (row%1024 != 0 || b.c.Err() == nil); row++ {
 			b.load(p, row)
-			number := int32(row)
-			if b.duplicates.next(row) > 0 {
-				number = ^number
-			}
 			var signature prefix.Signature
-			squares, peak := 0.0, 0.0
+			squares, peak, least := 0.0, uint64(0), b.floor*b.floor
 			for i, amplitude := range slices.Backward(p.amplitudes) {
-				rank := p.ranks[i]
-				peak = max(peak, amplitude)
-				if squares += amplitude * amplitude; squares >= b.floor*b.floor {
-					waiting[n].Set(signature, number, needOf(b.squareUnit/squares), needOf(b.sizeUnit/peak))
+				peak = max(peak, math.Float64bits(amplitude))
+				if squares += amplitude * amplitude; squares >= least {
+					rank := p.ranks[i]
+					waiting[n].Set(signature, b.refs[row], needOf(b.squareUnit/squares), needOf(b.sizeUnit/math.Float64frombits(peak)))
 					places[n] = p.places[rank]
 					p.places[rank]++
 					if n++; n == len(places) {
 						flush()
 					}
 				}
-				plane := b.planes[rank]
-				signature[plane/64%2] |= 1 << (plane % 64)
+				signature = signature.With(p.slots[i])
 			}
 		}
 		flush()
 	})
 }
 
+// needOf rounds down, to at most 255. NaN gives that too.
 func needOf(x float64) uint8 {
-	if x < 255 {
-		return uint8(x)
-	}
-	return 255
+	return uint8(math.Float64frombits(min(math.Float64bits(x), 0x406fe<<44)))
 }
 
 // sortLists sorts by Squares the lists that cross from one chunk into another. The

@@ -44,13 +44,13 @@ func (w *Worker[T]) scanBlock(q *query[T], b block[T]) {
 	if w.mask {
 		w.maskOverlap(q, b)
 	}
-	isBounded := q.isFull() || !math.IsInf(float64(q.radius), 1)
-	if isBounded || len(q.found) > 0 || !w.scanByGuess(q, &b) {
+	isFirst := !q.hasBegun && !q.isFull()
+	if q.hasBegun = true; !isFirst || len(q.found) > 0 || !w.scanByGuess(q, &b) {
 		tile := score.Tile[T]()
 		for lo := 0; lo < len(b.sums); {
-			hi := min(len(b.sums), lo+max(tile, lo))
-			if isBounded && !q.amidNearDuplicates {
-				hi = len(b.sums)
+			hi := len(b.sums)
+			if isFirst {
+				hi = min(hi, lo+max(tile, lo))
 			}
 			w.scanPiece(q, b.slice(lo, hi), hi-lo == len(b.sums))
 			if lo = hi; w.isSettled(q) {

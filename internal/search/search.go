@@ -38,11 +38,11 @@ type searching[T Float] struct {
 	mask       bool // whether overlap needs a pass of its own
 	signed     bool // whether a weight may be negative
 
-	met         marks // the rows that a way has dealt with
-	batchOfRows [fetchedRows]int
-	least       []T
-	rewound     []score.Cursor[T]
-	hints       []int
+	met      marks // the rows that a way has dealt with
+	least    []T
+	rewound  []score.Cursor[T]
+	someRows []int
+	lists    []weighedList
 	rescoring[T]
 	skipping[T]
 	prober
@@ -136,8 +136,8 @@ func (w *Worker[T]) searchTable(offset int, task task[T]) {
 	for i := range w.group {
 		q := &w.group[i]
 		q.selection = &w.selections[i]
-		if task.inbox != nil {
-			w.offerHints(q, task.inbox.appendHints(w.hints[:0], task.self+q.row, offset, offset+t.Rows()))
+		if task.inbox != nil && !q.closed {
+			w.offerHints(q, task.inbox.appendHints(w.someRows[:0], task.self+q.row, offset, offset+t.Rows()))
 		}
 		q.done = q.done || !isWanted || w.isSettled(q) || w.goal.Overlapping && q.class == metric.Blank
 		q.done = q.done || w.c.Context().Err() != nil || w.skip(q)
@@ -169,15 +169,15 @@ func (w *Worker[T]) offerIrregular(q *query[T]) {
 
 // offerHints offers some rows of the table that come before goal.from.
 func (w *Worker[T]) offerHints(q *query[T], rows []int) {
-	w.hints = rows
-	for _, row := range rows {
-		if q.class == metric.Irregular || w.table.isIrregular(row-w.offset) {
-			w.offerExact(q, row-w.offset)
+	w.someRows = rows
+	w.eachFetched(rows, func(i int) bool {
+		if q.class == metric.Irregular || w.table.isIrregular(rows[i]) {
+			w.offerExact(q, rows[i])
+		} else {
+			w.offerRow(q, rows[i])
 		}
-	}
-	if q.class != metric.Irregular {
-		w.offerRows(q, rows, func(int) bool { return true })
-	}
+		return true
+	})
 }
 
 // restart undoes a way's work on the table, but keeps the bound that it found.
@@ -187,13 +187,11 @@ func (w *Worker[T]) restart(q *query[T]) { q.restart(max(w.offset, w.goal.from))
 func (w *Worker[T]) rewindAll(q *query[T]) {
 	cursors := w.cursorsOf(q)
 	if q.class == metric.Blank && len(cursors) > 0 {
-		cursors[0].At = w.table.homes[w.table.columns.count]
-		return
+		cursors[0].At = w.table.homes[w.table.columns.count].at
 	}
-	w.describe(q)
-	for i, number := range w.numbers {
-		if number >= 0 && w.parts[i] >= 0 {
-			cursors[0].At, cursors = w.table.homes[number], cursors[1:]
+	for _, h := range q.homes {
+		if h.at > 0 {
+			cursors[0].At, cursors = h.at, cursors[1:]
 		}
 	}
 }
@@ -201,8 +199,7 @@ func (w *Worker[T]) rewindAll(q *query[T]) {
 // tieFilter is the filter for rows that come in no order: it passes ties with the
 // farthest row too. It leaves overlap to the caller.
 func (w *Worker[T]) tieFilter(q *query[T]) score.Filter[T] {
-	farthest, _ := q.farthest()
-	distance := w.sign * farthest.rank
+	distance := w.sign * q.reach()
 	return q.Filter(distance, q.KeyOf(distance, true), true)
 }
 

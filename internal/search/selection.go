@@ -55,6 +55,14 @@ func (s *selection[T]) farthest() (c candidate[T], inclusive bool) {
 	return candidate[T]{rank: s.radius, key: T(math.NaN())}, true
 }
 
+// reach returns the largest rank that may enter.
+func (s *selection[T]) reach() T {
+	if s.isFull() {
+		return s.found[0].rank
+	}
+	return s.radius
+}
+
 // offer reports whether the selection took the row.
 func (s *selection[T]) offer(c *call.Call, next candidate[T]) bool {
 	if s.isFull() {
@@ -80,9 +88,7 @@ func (s *selection[T]) offer(c *call.Call, next candidate[T]) bool {
 // restart forgets the rows from first on, so that another way may find them again.
 // It keeps what they showed about the radius.
 func (s *selection[T]) restart(first int) {
-	if s.isFull() {
-		s.radius = s.found[0].rank
-	}
+	s.radius = s.reach()
 	s.found = slices.DeleteFunc(s.found, func(c candidate[T]) bool { return c.row >= first })
 }
 

@@ -65,11 +65,11 @@ func (in *inbox) post(c call.Call, outboxes [][][2]int32, next int, pairs float6
 	return len(in.hints) < fit && float64(len(in.hints))*leastPairsPerHint < pairs, nil
 }
 
-// appendHints appends a row's hints from lo up to hi.
+// appendHints appends a row's hints from lo up to hi, counted from lo.
 func (in *inbox) appendHints(rows []int, row, lo, hi int) []int {
 	for at := in.latest[row]; at > 0; at = in.hints[at-1].previous {
 		if hinted := int(in.hints[at-1].row); lo <= hinted && hinted < hi {
-			rows = append(rows, hinted)
+			rows = append(rows, hinted-lo)
 		}
 	}
 	return rows

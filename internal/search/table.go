@@ -15,11 +15,8 @@ type Table[T Float] struct {
 	Matrix[T]
 	metric metric.Metric
 
-	columns numbering
-	// For each column number: where its posting list begins, which is 0 if that
-	// is empty, or the complement of its offset in a panel.
-	homes    []int
-	counts   []int32 // of each column number's entries
+	columns  numbering
+	homes    []home // by column number
 	postings []score.Entry[T]
 	panels   []T
 	dense    int // columns in a panel
@@ -37,6 +34,14 @@ type Table[T Float] struct {
 	prefixes atomic.Pointer[prefixIndex]
 	maxima   atomic.Pointer[blockMaxima[T]]
 	byTerm   atomic.Pointer[[]int32]
+}
+
+// A home says where a column's weights are.
+type home struct {
+	// Where its posting list begins, which is 0 if that is empty, or the complement of
+	// its offset in a panel.
+	at            int
+	count, number int32 // of its entries, and of the column
 }
 
 // rowFacts sums up some rows.

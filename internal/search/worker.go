@@ -16,7 +16,9 @@ type Worker[T Float] struct {
 	queries *Matrix[T]
 	op      score.Op
 	group   []query[T]
-	weights []T // of the group's entries
+	// Of the group's entries.
+	weights []T
+	homes   []home
 
 	cursors []score.Cursor[T]
 	ends    []int // of each cursor's list
@@ -40,7 +42,8 @@ type query[T Float] struct {
 	place, row int // in the group, and in the matrix of queries
 	class      metric.Class
 	weights    []T
-	done       bool // no more sums are needed
+	homes      []home // at 0 for the entries that can meet no row
+	done       bool   // no more sums are needed
 
 	cursorsFrom, cursorsTo int
 	run                    int // cursors that are summed together
@@ -52,6 +55,7 @@ type query[T Float] struct {
 
 	*selection[T]
 	cost               float64 // predicted, of the way that it took without the prefix index
+	hasBegun           bool    // its scan
 	amidNearDuplicates bool
 }
 
@@ -76,6 +80,8 @@ func (t *Table[T]) GroupSize(queries *Matrix[T], rows, threads int) int {
 	most, rounds := 32, 4
 	if t.isCrowded() {
 		most, rounds = mostCrowdedGroup, 1
+	} else if t.prefixes.Load() != nil { // The few queries that still scan should do so together.
+		most = Knob[5]
 	}
 	most = min(most, max(1, mostEntries/(1+len(queries.Values)/max(queries.Rows(), 1))))
 	// Equal groups, as many as keep all threads busy to the end.
@@ -91,17 +97,36 @@ func (w *Worker[T]) load(c call.Call, t *Table[T], g Group[T]) {
 	w.exact.cancelled, w.exact.longQuery, w.described = false, nil, nil
 	size, first := g.Hi-g.Lo, g.Queries.Pointers.At(g.Lo)
 	w.group, w.spans = resize(w.group, size), resize(w.spans, t.strips()*size+2)
-	w.weights = resize(w.weights, g.Queries.Pointers.At(g.Hi)-first)
+	w.findHomes(g.Queries.Columns.slice(first, g.Queries.Pointers.At(g.Hi)))
+	w.weights = resize(w.weights, len(w.homes))
 	w.cursors, w.ends, w.unsorted = w.cursors[:0], w.ends[:0], w.unsorted[:0]
 	clear(w.spans)
 	clear(w.group)
 	for i := range w.group {
 		lo, hi := g.Queries.Span(g.Lo + i)
 		q := &w.group[i]
-		q.place, q.row, q.weights = i, g.Lo+i, w.weights[lo-first:hi-first]
+		q.place, q.row, q.weights, q.homes = i, g.Lo+i, w.weights[lo-first:hi-first], w.homes[lo-first:hi-first]
 		w.loadQuery(q, traits)
 	}
 	w.sortEntries()
+}
+
+// findHomes looks up the whole group's columns at once, so that the cache misses overlap.
+func (w *Worker[T]) findHomes(columns Ints) {
+	t := w.table
+	w.homes = resize(w.homes, columns.Len())
+	if t.columns.occupied == nil && columns.Wide == nil {
+		for i, column := range columns.Narrow {
+			w.homes[i] = t.homes[column]
+		}
+		return
+	}
+	for i := range w.homes {
+		w.homes[i] = home{}
+		if number, ok := t.columns.number(columns.At(i)); ok {
+			w.homes[i] = t.homes[number]
+		}
+	}
 }
 
 // release drops the worker's hold on the caller's data.
@@ -115,14 +140,10 @@ func (w *Worker[T]) loadQuery(q *query[T], traits metric.Traits) {
 	term, class := metric.Weigh(t.metric, w.queries.Values[lo:hi], q.weights)
 	q.class, q.cursorsFrom = class, len(w.cursors)
 	before := len(w.unsorted)
-	for i, weight := range q.weights {
-		if number, ok := t.columns.number(w.queries.Columns.At(lo + i)); ok && weight != 0 {
-			w.addEntry(q, number, weight)
-		}
-	}
 	if class == metric.Blank {
-		w.addEntry(q, t.columns.count, 1)
+		w.addEntries(q, []home{t.homes[t.columns.count]}, []T{1})
 	}
+	w.addEntries(q, q.homes, q.weights)
 	q.cursorsTo, q.inPanels = len(w.cursors), len(w.unsorted)-before
 	q.boundPanels(w.op, w.unsorted[before:])
 
@@ -153,14 +174,23 @@ func longestRun[T Float]() int {
 	return 4096
 }
 
-func (w *Worker[T]) addEntry(q *query[T], number int, weight T) {
-	if home := w.table.homes[number]; home < 0 {
-		w.unsorted = append(w.unsorted, score.Entry[T]{At: int32(^home), Value: weight})
-	} else if home > 0 {
-		count := int(w.table.counts[number])
-		w.cursors, w.ends = append(w.cursors, score.Cursor[T]{At: home, Weight: weight}), append(w.ends, home+count)
-		q.postings += count
+// addEntries writes each entry both as a cursor and for the panels, and counts it as
+// what it is, since a branch on that could not be predicted.
+func (w *Worker[T]) addEntries(q *query[T], homes []home, weights []T) {
+	lists, inPanels, postings, n := len(w.cursors), len(w.unsorted), 0, len(homes)
+	cursors, ends := slices.Grow(w.cursors, n)[:lists+n], slices.Grow(w.ends, n)[:lists+n]
+	entries := slices.Grow(w.unsorted, n)[:inPanels+n]
+	for i, weight := range weights[:n] {
+		h := &homes[i]
+		if weight == 0 {
+			h.at = 0
+		}
+		cursors[lists], ends[lists] = score.Cursor[T]{At: h.at, Weight: weight}, h.at+int(h.count)
+		entries[inPanels] = score.Entry[T]{At: int32(^h.at), Value: weight}
+		isList := -h.at >> 63
+		lists, inPanels, postings = lists-isList, inPanels-h.at>>63, postings+int(h.count)&isList
 	}
+	w.cursors, w.ends, w.unsorted, q.postings = cursors[:lists], ends[:lists], entries[:inPanels], q.postings+postings
 }
 
 // boundPanels bounds what the query's entries in panels can add to a score.

@@ -2,6 +2,8 @@
 package main
 
 import (
+	"fmt"
+
 	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
 	. "github.com/mmcloughlin/avo/reg"
@@ -26,6 +28,8 @@ func main() {
 	test("test", "AVX2", narrow)
 	test("testWide", "AVX-512", wide)
 	fetch()
+	verify()
+	transposeBits()
 	countBelow()
 	Generate()
 }
@@ -41,16 +45,9 @@ type lanes struct {
 }
 
 func narrow() lanes {
-	table := func(name string, word func(i int) uint64) VecVirtual {
-		at, v := GLOBL(name, RODATA|NOPTR), YMM()
-		for i := range 4 {
-			DATA(8*i, U64(word(i)))
-		}
-		VMOVDQU(at, v)
-		return v
-	}
-	byteOfLane := table("byteOfLane", func(i int) uint64 { return uint64(i) * 0x0101010101010101 })
-	bitOfLane := table("bitOfLane", func(int) uint64 { return 0x8040201008040201 })
+	byteOfLane, bitOfLane := YMM(), YMM()
+	VMOVDQU(constant("byteOfLane", 0, everyByte, 2*everyByte, 3*everyByte), byteOfLane)
+	VMOVDQU(constant("bitOfLane", eachBit), bitOfLane)
 	return lanes{
 		count: 32, vector: YMM,
 		add: func(bits Mem, weights, sums [2]VecVirtual) {
@@ -179,6 +176,49 @@ func fetch() {
 	CMPQ(at, hi)
 	JLT(LabelRef("needs"))
 	RET()
+}
+
+// transposeBits holds four words in a vector. The two smallest swaps are among its lanes.
+func transposeBits() {
+	TEXT("transposeBits", NOSPLIT, "func(m *uint64)")
+	Doc("transposeBits is transpose.")
+	Pragma("noescape")
+	m := simd.Int("m")
+	at := func(i int) Mem { return Mem{Base: m, Disp: 8 * i} }
+	for half, bits := 32, uint64(1<<32-1); half > 0; half, bits = half/2, bits^bits<<(half/2) {
+		masks, mask := GLOBL(fmt.Sprint("corners", half), RODATA|NOPTR), YMM()
+		for lane := range 4 {
+			DATA(8*lane, U64(bits*uint64(1-min(1, lane&half))))
+		}
+		VMOVDQU(masks, mask)
+		for i := 0; i < 64; i += 4 {
+			if i&half != 0 {
+				continue
+			}
+			upper, lower, differ := YMM(), YMM(), YMM()
+			partners := U8([]int{1: 0xb1, 2: 0x4e}[half%4])
+			VMOVDQU(at(i), upper)
+			if half >= 4 {
+				VMOVDQU(at(i+half), lower)
+			} else {
+				VPERMQ(partners, upper, lower)
+			}
+			VPSRLQ(U8(half), upper, differ)
+			VPXOR(lower, differ, differ)
+			VPAND(mask, differ, differ)
+			if half >= 4 {
+				VPXOR(differ, lower, lower)
+				VMOVDQU(lower, at(i+half))
+			} else {
+				VPERMQ(partners, differ, lower)
+				VPXOR(lower, upper, upper)
+			}
+			VPSLLQ(U8(half), differ, differ)
+			VPXOR(differ, upper, upper)
+			VMOVDQU(upper, at(i))
+		}
+	}
+	simd.Return()
 }
 
 func countBelow() {

@@ -1,5 +1,6 @@
 // Package prefix holds the leaf loops of prefix filtering: the test of many
-// postings against their signatures, and the order of a row's columns.
+// postings against their signatures, that of rows against their sketches, and the
+// order of a row's columns.
 //
 // Signatures are bit-sliced, as in Goodwin and others, "BitFunnel: Revisiting
 // Signatures for Search" (SIGIR 2017): one cache line holds the same bit of a whole
@@ -22,24 +23,30 @@ const (
 )
 
 // A Signature has a bit for each plane.
-type Signature [Planes / 64]uint64
+type Signature struct{ low, high uint64 }
 
-// A Block is BlockSize postings. Each has a signature, a row, and the two sums
+// With returns the signature with the plane of a slot.
+func (s Signature) With(slot uint16) Signature {
+	bit, isHigh := uint64(1)<<(slot%64), -uint64(slot/64%2)
+	return Signature{s.low | bit&^isHigh, s.high | bit&isHigh}
+}
+
+// A Block is BlockSize postings. Each has a signature, its row's sketch, and the two sums
 // that a query must reach to pass it. Assembly relies on this layout.
 type Block struct {
 	Planes         [Planes][BlockSize / 64]uint64
 	Squares, Sizes [BlockSize]uint8
-	Rows           [BlockSize]int32
+	Refs           [BlockSize]Ref
 }
 
 // A Posting is one posting in one piece, as it is while lists are filled and sorted.
 type Posting [unsafe.Sizeof(Block{}) / BlockSize]byte
 
 // Set fills a posting.
-func (p *Posting) Set(s Signature, row int32, squares, sizes uint8) {
-	binary.LittleEndian.PutUint64(p[0:], s[0])
-	binary.LittleEndian.PutUint64(p[8:], s[1])
-	binary.LittleEndian.PutUint32(p[16:], uint32(row))
+func (p *Posting) Set(s Signature, ref Ref, squares, sizes uint8) {
+	binary.LittleEndian.PutUint64(p[0:], s.low)
+	binary.LittleEndian.PutUint64(p[8:], s.high)
+	binary.LittleEndian.PutUint32(p[16:], ref)
 	p[20], p[21] = squares, sizes
 }
 
@@ -68,7 +75,7 @@ func (b *Block) Slice() {
 			at := 64*word + i
 			p := &postings[at]
 			low[i], high[i] = binary.LittleEndian.Uint64(p[0:]), binary.LittleEndian.Uint64(p[8:])
-			b.Rows[at], b.Squares[at], b.Sizes[at] = int32(binary.LittleEndian.Uint32(p[16:])), p[20], p[21]
+			b.Refs[at], b.Squares[at], b.Sizes[at] = binary.LittleEndian.Uint32(p[16:]), p[20], p[21]
 		}
 		transpose(&low)
 		transpose(&high)
@@ -80,19 +87,15 @@ func (b *Block) Slice() {
 
 // transpose mirrors a square of bits by swapping the corners of ever smaller squares.
 func transpose(m *[64]uint64) {
-	swapCorners(m, 32, 0x00000000ffffffff)
-	swapCorners(m, 16, 0x0000ffff0000ffff)
-	swapCorners(m, 8, 0x00ff00ff00ff00ff)
-	swapCorners(m, 4, 0x0f0f0f0f0f0f0f0f)
-	swapCorners(m, 2, 0x3333333333333333)
-	swapCorners(m, 1, 0x5555555555555555)
-}
-
-func swapCorners(m *[64]uint64, half uint, mask uint64) {
-	for i := uint(0); i < 64; i = (i + half + 1) &^ half {
-		upper, lower := &m[i], &m[(i+half)&63]
-		differ := (*upper>>half ^ *lower) & mask
-		*upper, *lower = *upper^differ<<half, *lower^differ
+	if kernel.Current() >= kernel.AVX2 {
+		transposeVector(m)
+		return
+	}
+	for half, mask := uint(32), uint64(1<<32-1); half > 0; half, mask = half/2, mask^mask<<(half/2) {
+		for i := uint(0); i < 64; i = (i + half + 1) &^ half {
+			differ := (m[i]>>half ^ m[i+half]) & mask
+			m[i], m[i+half] = m[i]^differ<<half, m[i+half]^differ
+		}
 	}
 }
 
@@ -101,9 +104,9 @@ func swapCorners(m *[64]uint64, half uint, mask uint64) {
 type Probe struct{ offset, square, size uint32 }
 
 // NewProbe returns a probe. Its weights stand in every byte, ready to be broadcast.
-func NewProbe(plane, square, size uint8) Probe {
+func NewProbe(slot uint16, square, size uint8) Probe {
 	const everyByte = 0x01010101
-	return Probe{uint32(plane%Planes) * BlockSize / 8, uint32(square) * everyByte, uint32(size) * everyByte}
+	return Probe{uint32(slot%Planes) * BlockSize / 8, uint32(square) * everyByte, uint32(size) * everyByte}
 }
 
 // A Mask has a bit for each posting of a block.

@@ -19,6 +19,16 @@ func testWide(passed *uint64, block *byte, lo int, hi int, probes *uint32, n int
 //go:noescape
 func fetch(block *byte, lo int, hi int, probes *uint32, n int)
 
+// verify is Query.Verify for n > 0 sketches. It returns the number of hits.
+//
+//go:noescape
+func verify(hits *uint64, query *uint64, sketches *int32, refs *uint32, n int, least uint64) int
+
+// transposeBits is transpose.
+//
+//go:noescape
+func transposeBits(m *uint64)
+
 // countBelow replaces each of n > 0 places by the number of keys below it. It goes on to a whole vector.
 //
 //go:noescape

@@ -9,3 +9,7 @@ func (*Block) fetchVector(int, int, []Probe) {}
 func (*Block) testVector(*Mask, int, int, []Probe) { panic("no vector code") }
 
 func countBelowVector(_, _ []int32) { panic("no vector code") }
+
+func transposeVector(*[64]uint64) { panic("no vector code") }
+
+func (*Query) verifyVector([]Hit, []Line, []Ref, uint64) int { panic("no vector code") }
