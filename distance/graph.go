@@ -56,8 +56,7 @@ func graph[I sparse.Index, T tensor.Float](c call.Call, lists [][]Neighbor[T], w
 	err = c.Ranges(len(lists), 1+len(lists)<<14/(nnz+1), func(_, lo, hi int) {
 		var sorted []Neighbor[T]
 		for i := lo; i < hi; i++ {
-			sorted = append(sorted[:0], lists[i]...)
-			slices.SortFunc(sorted, func(a, b Neighbor[T]) int { return cmp.Compare(a.Row, b.Row) })
+			sorted = sortByRow(sorted[:0], lists[i])
 			for j, n := range sorted {
 				columns[int(pointers[i])+j], values[int(pointers[i])+j] = I(n.Row), n.Distance
 			}
@@ -67,4 +66,20 @@ func graph[I sparse.Index, T tensor.Float](c call.Call, lists [][]Neighbor[T], w
 		return nil, err
 	}
 	return adoptCSR(c, width, pointers, columns, values)
+}
+
+// sortByRow appends a list in order of rows.
+func sortByRow[T tensor.Float](sorted, list []Neighbor[T]) []Neighbor[T] {
+	const short = 24
+	if sorted = append(sorted, list...); len(list) > short {
+		slices.SortFunc(sorted, func(a, b Neighbor[T]) int { return cmp.Compare(a.Row, b.Row) })
+		return sorted
+	}
+	for i, n := range list { // Insertion, with no call for each comparison.
+		for ; i > 0 && sorted[i-1].Row > n.Row; i-- {
+			sorted[i] = sorted[i-1]
+		}
+		sorted[i] = n
+	}
+	return sorted
 }

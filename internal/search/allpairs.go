@@ -71,7 +71,7 @@ func (w *Worker[T]) allPairs(q *query[T], x *prefixIndex, budget float64) bool {
 	const longestRound = 16 * prefix.BlockSize
 	round, next, before := longestRound, piece{entry: -1}, w.work
 	if canRise {
-		round = min(Knob[0]+Knob[1]*w.goal.K, longestRound)
+		round = min(2*prefix.BlockSize+prefix.ChunkSize*w.goal.K, longestRound)
 	}
 	for ; !q.closed; round = min(2*round, longestRound) {
 		if p.pieces = x.pieces(p.pieces[:0], p, &next, x.atLeastFloor(threshold), round); len(p.pieces) == 0 {
@@ -80,7 +80,8 @@ func (w *Worker[T]) allPairs(q *query[T], x *prefixIndex, budget float64) bool {
 		beforeRound := w.work
 		// While the selection has room, nearly everything would pass. So the best go
 		// first, as if the threshold were high.
-		for assumed := 0.8; canRise && !q.isFull() && assumed > x.atLeastFloor(threshold); assumed *= float64(Knob[2]) / 100 {
+		const step = 0.8
+		for assumed := step; canRise && !q.isFull() && assumed > x.atLeastFloor(threshold); assumed *= step {
 			w.testPieces(q, x, assumed)
 			w.verifyCandidates(q, x, x.atLeastFloor(threshold))
 			threshold = w.threshold(q, x.extent)
@@ -94,15 +95,13 @@ func (w *Worker[T]) allPairs(q *query[T], x *prefixIndex, budget float64) bool {
 			last := w.work.minus(beforeRound)
 			last.rescored, last.exact = last.rescored/2, last.exact/2
 			rest := w.probingCost(last) * float64(x.postingsAfter(p, next, threshold)) / float64(last.tested)
-			if rest*min(1, spent/budget*float64(Knob[4])/10) > budget || spent > 2*budget || w.c.Context().Err() != nil {
+			if rest*min(1, spent/budget) > budget || spent > 2*budget || w.c.Context().Err() != nil {
 				return false
 			}
 		}
 	}
 	return threshold >= x.floor
 }
-
-var Knob = [8]int{1024, 128, 80, 1, 10, 256}
 
 func (x *prefixIndex) atLeastFloor(threshold float64) float64 {
 	if threshold > x.floor {
@@ -200,17 +199,12 @@ func (w *Worker[T]) testPieces(q *query[T], x *prefixIndex, threshold float64) {
 		lo, hi = int(uint(piece.lo)%size/prefix.ChunkSize), int(uint(piece.hi-1)%size/prefix.ChunkSize)+1
 		return &x.blocks[uint(piece.lo)/size], lo, hi, p.probes[piece.entry:]
 	}
-	positions, ahead := p.positions[:0], Knob[3]
+	positions := p.positions[:0]
 	for i, piece := range p.pieces {
-		if i%ahead == 0 {
-			for _, piece := range p.pieces[i+min(i, 1) : min(i+ahead+1, len(p.pieces))] {
-				b, lo, hi, probes := locate(piece)
-				b.Fetch(lo, hi, probes)
-			}
-		}
 		var passed prefix.Mask
 		b, lo, hi, probes := locate(piece)
-		b.Test(&passed, lo, hi, probes)
+		next, nextLo, _, _ := locate(p.pieces[min(i+1, len(p.pieces)-1)])
+		b.Test(&passed, lo, hi, probes, next, nextLo)
 		positions = appendPassed(positions, &passed, piece.lo, piece.hi)
 		w.work.tested += piece.hi - piece.lo
 	}

@@ -81,7 +81,7 @@ func (t *Table[T]) GroupSize(queries *Matrix[T], rows, threads int) int {
 	if t.isCrowded() {
 		most, rounds = mostCrowdedGroup, 1
 	} else if t.prefixes.Load() != nil { // The few queries that still scan should do so together.
-		most = Knob[5]
+		most = mostCrowdedGroup
 	}
 	most = min(most, max(1, mostEntries/(1+len(queries.Values)/max(queries.Rows(), 1))))
 	// Equal groups, as many as keep all threads busy to the end.

@@ -27,7 +27,6 @@ func main() {
 	simd.Begin()
 	test("test", "AVX2", narrow)
 	test("testWide", "AVX-512", wide)
-	fetch()
 	verify()
 	transposeBits()
 	countBelow()
@@ -96,22 +95,16 @@ func wide() lanes {
 	}
 }
 
-// probesEnd returns the address after the last probe.
-func probesEnd(probes Register) Register {
-	end := simd.Int("n")
-	IMUL3Q(U8(probeBytes), end, end)
-	ADDQ(probes, end)
-	return end
-}
-
 // test keeps the sums of a chunk in registers. They saturate at 255, which reaches any need.
 func test(name, level string, setUp func() lanes) {
-	TEXT(name, NOSPLIT, "func(passed *uint64, block *byte, lo, hi int, probes *uint32, n int)")
+	TEXT(name, NOSPLIT, "func(passed *uint64, block, next *byte, lo, hi, nextLo int, probes *uint32, n int)")
 	Doc(name + " is Block.Test on " + level + ".")
 	Pragma("noescape")
 	l := setUp()
 	passed, block, at, hi, probes := simd.Int("passed"), simd.Int("block"), simd.Int("lo"), simd.Int("hi"), simd.Int("probes")
-	end := probesEnd(probes)
+	end := simd.Int("n")
+	IMUL3Q(U8(probeBytes), end, end)
+	ADDQ(probes, end)
 	weightsOf := func(probe Register) (weights [2]VecVirtual) {
 		for i := range weights {
 			weights[i] = l.vector()
@@ -121,8 +114,17 @@ func test(name, level string, setUp func() lanes) {
 	}
 	IMUL3Q(U8(chunkBytes), at, at)
 	IMUL3Q(U8(chunkBytes), hi, hi)
+	next, nextNeeds := simd.Int("next"), simd.Int("nextLo")
+	IMUL3Q(U32(chunkSize), nextNeeds, nextNeeds)
+	ADDQ(next, nextNeeds)
 
+	// Fetching goes on throughout, since a processor drops what it has no room for.
 	Label("chunk")
+	for offset := 0; offset < chunkSize; offset += cacheLine {
+		PREFETCHT0(Mem{Base: nextNeeds, Disp: squaresAt + offset})
+		PREFETCHT0(Mem{Base: nextNeeds, Disp: sizesAt + offset})
+	}
+	SUBQ(I8(-chunkSize), nextNeeds)
 	sums := make([][2]VecVirtual, chunkSize/l.count)
 	for v := range sums {
 		sums[v] = weightsOf(probes)
@@ -133,6 +135,7 @@ func test(name, level string, setUp func() lanes) {
 	JMP(LabelRef("next"))
 	Label("probe")
 	MOVL(Mem{Base: probe}, offset.As32())
+	PREFETCHT0(Mem{Base: next, Index: offset, Scale: 1})
 	weights := weightsOf(probe)
 	for v := range sums {
 		l.add(Mem{Base: planes, Index: offset, Scale: 1, Disp: v * l.count / 8}, weights, sums[v])
@@ -150,32 +153,6 @@ func test(name, level string, setUp func() lanes) {
 	CMPQ(at, hi)
 	JLT(LabelRef("chunk"))
 	simd.Return()
-}
-
-func fetch() {
-	TEXT("fetch", NOSPLIT, "func(block *byte, lo, hi int, probes *uint32, n int)")
-	Doc("fetch is Block.Fetch.")
-	Pragma("noescape")
-	block, at, hi, probe := simd.Int("block"), simd.Int("lo"), simd.Int("hi"), simd.Int("probes")
-	end, offset := probesEnd(probe), GP64()
-	JMP(LabelRef("next"))
-	Label("probe")
-	MOVL(Mem{Base: probe}, offset.As32())
-	PREFETCHT0(Mem{Base: block, Index: offset, Scale: 1})
-	Label("next")
-	ADDQ(U8(probeBytes), probe)
-	CMPQ(probe, end)
-	JCS(LabelRef("probe"))
-
-	IMUL3Q(U32(chunkSize), at, at)
-	IMUL3Q(U32(chunkSize), hi, hi)
-	Label("needs")
-	PREFETCHT0(Mem{Base: block, Index: at, Scale: 1, Disp: squaresAt})
-	PREFETCHT0(Mem{Base: block, Index: at, Scale: 1, Disp: sizesAt})
-	ADDQ(U8(cacheLine), at)
-	CMPQ(at, hi)
-	JLT(LabelRef("needs"))
-	RET()
 }
 
 // transposeBits holds four words in a vector. The two smallest swaps are among its lanes.

@@ -116,9 +116,10 @@ type Mask [BlockSize / 64]uint64
 // Squares and Sizes are both reached. The first probe counts for every posting,
 // and each other one where the posting has its bit. Other chunks of passed stay as
 // they are. There must be a probe, and 0 ≤ lo < hi ≤ BlockSize/ChunkSize.
-func (b *Block) Test(passed *Mask, lo, hi int, probes []Probe) {
+// Meanwhile it fetches the same planes of the next block, and its needs from a chunk on.
+func (b *Block) Test(passed *Mask, lo, hi int, probes []Probe, next *Block, nextLo int) {
 	if kernel.Current() >= kernel.AVX2 {
-		b.testVector(passed, lo, hi, probes)
+		b.testVector(passed, lo, hi, probes, next, nextLo)
 		return
 	}
 	both := func(p Probe) uint64 { return uint64(uint8(p.square))<<32 | uint64(uint8(p.size)) }
@@ -138,6 +139,3 @@ func (b *Block) Test(passed *Mask, lo, hi int, probes []Probe) {
 		}
 	}
 }
-
-// Fetch starts to bring into the cache what Test reads for the same arguments.
-func (b *Block) Fetch(lo, hi int, probes []Probe) { b.fetchVector(lo, hi, probes) }

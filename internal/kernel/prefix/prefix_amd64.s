@@ -4,23 +4,32 @@
 
 #include "textflag.h"
 
-// func test(passed *uint64, block *byte, lo int, hi int, probes *uint32, n int)
-// Requires: AVX, AVX2
-TEXT ·test(SB), NOSPLIT, $0-48
+// func test(passed *uint64, block *byte, next *byte, lo int, hi int, nextLo int, probes *uint32, n int)
+// Requires: AVX, AVX2, MMX+
+TEXT ·test(SB), NOSPLIT, $0-64
 	VMOVDQU byteOfLane<>+0(SB), Y0
 	VMOVDQU bitOfLane<>+0(SB), Y1
 	MOVQ    passed+0(FP), AX
 	MOVQ    block+8(FP), CX
-	MOVQ    lo+16(FP), DX
-	MOVQ    hi+24(FP), BX
-	MOVQ    probes+32(FP), SI
-	MOVQ    n+40(FP), DI
+	MOVQ    lo+24(FP), DX
+	MOVQ    hi+32(FP), BX
+	MOVQ    probes+48(FP), SI
+	MOVQ    n+56(FP), DI
 	IMUL3Q  $0x0c, DI, DI
 	ADDQ    SI, DI
 	IMUL3Q  $0x10, DX, DX
 	IMUL3Q  $0x10, BX, BX
+	MOVQ    next+16(FP), R8
+	MOVQ    nextLo+40(FP), R9
+	IMUL3Q  $0x00000080, R9, R9
+	ADDQ    R8, R9
 
 chunk:
+	PREFETCHT0   8192(R9)
+	PREFETCHT0   8704(R9)
+	PREFETCHT0   8256(R9)
+	PREFETCHT0   8768(R9)
+	SUBQ         $-128, R9
 	VPBROADCASTD 4(SI), Y2
 	VPBROADCASTD 8(SI), Y3
 	VPBROADCASTD 4(SI), Y4
@@ -29,15 +38,16 @@ chunk:
 	VPBROADCASTD 8(SI), Y7
 	VPBROADCASTD 4(SI), Y8
 	VPBROADCASTD 8(SI), Y9
-	MOVQ         SI, R8
-	LEAQ         (CX)(DX*1), R9
+	MOVQ         SI, R10
+	LEAQ         (CX)(DX*1), R11
 	JMP          next
 
 probe:
-	MOVL         (R8), R10
-	VPBROADCASTD 4(R8), Y10
-	VPBROADCASTD 8(R8), Y11
-	VPBROADCASTD (R9)(R10*1), Y12
+	MOVL         (R10), R12
+	PREFETCHT0   (R8)(R12*1)
+	VPBROADCASTD 4(R10), Y10
+	VPBROADCASTD 8(R10), Y11
+	VPBROADCASTD (R11)(R12*1), Y12
 	VPSHUFB      Y0, Y12, Y12
 	VPAND        Y1, Y12, Y12
 	VPCMPEQB     Y1, Y12, Y12
@@ -45,7 +55,7 @@ probe:
 	VPADDUSB     Y13, Y2, Y2
 	VPAND        Y11, Y12, Y12
 	VPADDUSB     Y12, Y3, Y3
-	VPBROADCASTD 4(R9)(R10*1), Y12
+	VPBROADCASTD 4(R11)(R12*1), Y12
 	VPSHUFB      Y0, Y12, Y12
 	VPAND        Y1, Y12, Y12
 	VPCMPEQB     Y1, Y12, Y12
@@ -53,7 +63,7 @@ probe:
 	VPADDUSB     Y13, Y4, Y4
 	VPAND        Y11, Y12, Y12
 	VPADDUSB     Y12, Y5, Y5
-	VPBROADCASTD 8(R9)(R10*1), Y12
+	VPBROADCASTD 8(R11)(R12*1), Y12
 	VPSHUFB      Y0, Y12, Y12
 	VPAND        Y1, Y12, Y12
 	VPCMPEQB     Y1, Y12, Y12
@@ -61,7 +71,7 @@ probe:
 	VPADDUSB     Y13, Y6, Y6
 	VPAND        Y11, Y12, Y12
 	VPADDUSB     Y12, Y7, Y7
-	VPBROADCASTD 12(R9)(R10*1), Y12
+	VPBROADCASTD 12(R11)(R12*1), Y12
 	VPSHUFB      Y0, Y12, Y12
 	VPAND        Y1, Y12, Y12
 	VPCMPEQB     Y1, Y12, Y12
@@ -71,37 +81,37 @@ probe:
 	VPADDUSB     Y10, Y9, Y9
 
 next:
-	ADDQ      $0x0c, R8
-	CMPQ      R8, DI
+	ADDQ      $0x0c, R10
+	CMPQ      R10, DI
 	JCS       probe
 	VPMAXUB   8192(CX)(DX*8), Y2, Y10
 	VPCMPEQB  Y10, Y2, Y2
 	VPMAXUB   8704(CX)(DX*8), Y3, Y10
 	VPCMPEQB  Y10, Y3, Y3
 	VPAND     Y2, Y3, Y3
-	VPMOVMSKB Y3, R8
-	MOVL      R8, (AX)(DX*1)
+	VPMOVMSKB Y3, R10
+	MOVL      R10, (AX)(DX*1)
 	VPMAXUB   8224(CX)(DX*8), Y4, Y2
 	VPCMPEQB  Y2, Y4, Y4
 	VPMAXUB   8736(CX)(DX*8), Y5, Y2
 	VPCMPEQB  Y2, Y5, Y5
 	VPAND     Y4, Y5, Y5
-	VPMOVMSKB Y5, R8
-	MOVL      R8, 4(AX)(DX*1)
+	VPMOVMSKB Y5, R10
+	MOVL      R10, 4(AX)(DX*1)
 	VPMAXUB   8256(CX)(DX*8), Y6, Y2
 	VPCMPEQB  Y2, Y6, Y6
 	VPMAXUB   8768(CX)(DX*8), Y7, Y2
 	VPCMPEQB  Y2, Y7, Y7
 	VPAND     Y6, Y7, Y7
-	VPMOVMSKB Y7, R8
-	MOVL      R8, 8(AX)(DX*1)
+	VPMOVMSKB Y7, R10
+	MOVL      R10, 8(AX)(DX*1)
 	VPMAXUB   8288(CX)(DX*8), Y8, Y2
 	VPCMPEQB  Y2, Y8, Y8
 	VPMAXUB   8800(CX)(DX*8), Y9, Y2
 	VPCMPEQB  Y2, Y9, Y9
 	VPAND     Y8, Y9, Y9
-	VPMOVMSKB Y9, R8
-	MOVL      R8, 12(AX)(DX*1)
+	VPMOVMSKB Y9, R10
+	MOVL      R10, 12(AX)(DX*1)
 	ADDQ      $0x10, DX
 	CMPQ      DX, BX
 	JLT       chunk
@@ -120,43 +130,53 @@ DATA bitOfLane<>+16(SB)/8, $0x8040201008040201
 DATA bitOfLane<>+24(SB)/8, $0x8040201008040201
 GLOBL bitOfLane<>(SB), RODATA|NOPTR, $32
 
-// func testWide(passed *uint64, block *byte, lo int, hi int, probes *uint32, n int)
-// Requires: AVX, AVX512BW, AVX512F
-TEXT ·testWide(SB), NOSPLIT, $0-48
+// func testWide(passed *uint64, block *byte, next *byte, lo int, hi int, nextLo int, probes *uint32, n int)
+// Requires: AVX, AVX512BW, AVX512F, MMX+
+TEXT ·testWide(SB), NOSPLIT, $0-64
 	MOVQ   passed+0(FP), AX
 	MOVQ   block+8(FP), CX
-	MOVQ   lo+16(FP), DX
-	MOVQ   hi+24(FP), BX
-	MOVQ   probes+32(FP), SI
-	MOVQ   n+40(FP), DI
+	MOVQ   lo+24(FP), DX
+	MOVQ   hi+32(FP), BX
+	MOVQ   probes+48(FP), SI
+	MOVQ   n+56(FP), DI
 	IMUL3Q $0x0c, DI, DI
 	ADDQ   SI, DI
 	IMUL3Q $0x10, DX, DX
 	IMUL3Q $0x10, BX, BX
+	MOVQ   next+16(FP), R8
+	MOVQ   nextLo+40(FP), R9
+	IMUL3Q $0x00000080, R9, R9
+	ADDQ   R8, R9
 
 chunk:
+	PREFETCHT0   8192(R9)
+	PREFETCHT0   8704(R9)
+	PREFETCHT0   8256(R9)
+	PREFETCHT0   8768(R9)
+	SUBQ         $-128, R9
 	VPBROADCASTD 4(SI), Z0
 	VPBROADCASTD 8(SI), Z1
 	VPBROADCASTD 4(SI), Z2
 	VPBROADCASTD 8(SI), Z3
-	MOVQ         SI, R8
-	LEAQ         (CX)(DX*1), R9
+	MOVQ         SI, R10
+	LEAQ         (CX)(DX*1), R11
 	JMP          next
 
 probe:
-	MOVL         (R8), R10
-	VPBROADCASTD 4(R8), Z4
-	VPBROADCASTD 8(R8), Z5
-	KMOVQ        (R9)(R10*1), K1
+	MOVL         (R10), R12
+	PREFETCHT0   (R8)(R12*1)
+	VPBROADCASTD 4(R10), Z4
+	VPBROADCASTD 8(R10), Z5
+	KMOVQ        (R11)(R12*1), K1
 	VPADDUSB     Z4, Z0, K1, Z0
 	VPADDUSB     Z5, Z1, K1, Z1
-	KMOVQ        8(R9)(R10*1), K1
+	KMOVQ        8(R11)(R12*1), K1
 	VPADDUSB     Z4, Z2, K1, Z2
 	VPADDUSB     Z5, Z3, K1, Z3
 
 next:
-	ADDQ    $0x0c, R8
-	CMPQ    R8, DI
+	ADDQ    $0x0c, R10
+	CMPQ    R10, DI
 	JCS     probe
 	VPCMPUB $0x05, 8192(CX)(DX*8), Z0, K1
 	VPCMPUB $0x05, 8704(CX)(DX*8), Z1, K1, K1
@@ -168,37 +188,6 @@ next:
 	CMPQ    DX, BX
 	JLT     chunk
 	VZEROUPPER
-	RET
-
-// func fetch(block *byte, lo int, hi int, probes *uint32, n int)
-// Requires: MMX+
-TEXT ·fetch(SB), NOSPLIT, $0-40
-	MOVQ   block+0(FP), AX
-	MOVQ   lo+8(FP), CX
-	MOVQ   hi+16(FP), DX
-	MOVQ   probes+24(FP), BX
-	MOVQ   n+32(FP), SI
-	IMUL3Q $0x0c, SI, SI
-	ADDQ   BX, SI
-	JMP    next
-
-probe:
-	MOVL       (BX), DI
-	PREFETCHT0 (AX)(DI*1)
-
-next:
-	ADDQ   $0x0c, BX
-	CMPQ   BX, SI
-	JCS    probe
-	IMUL3Q $0x00000080, CX, CX
-	IMUL3Q $0x00000080, DX, DX
-
-needs:
-	PREFETCHT0 8192(AX)(CX*1)
-	PREFETCHT0 8704(AX)(CX*1)
-	ADDQ       $0x40, CX
-	CMPQ       CX, DX
-	JLT        needs
 	RET
 
 // func verify(hits *uint64, query *uint64, sketches *int32, refs *uint32, n int, least uint64) int

@@ -7,17 +7,12 @@ package prefix
 // test is Block.Test on AVX2.
 //
 //go:noescape
-func test(passed *uint64, block *byte, lo int, hi int, probes *uint32, n int)
+func test(passed *uint64, block *byte, next *byte, lo int, hi int, nextLo int, probes *uint32, n int)
 
 // testWide is Block.Test on AVX-512.
 //
 //go:noescape
-func testWide(passed *uint64, block *byte, lo int, hi int, probes *uint32, n int)
-
-// fetch is Block.Fetch.
-//
-//go:noescape
-func fetch(block *byte, lo int, hi int, probes *uint32, n int)
+func testWide(passed *uint64, block *byte, next *byte, lo int, hi int, nextLo int, probes *uint32, n int)
 
 // verify is Query.Verify for n > 0 sketches. It returns the number of hits.
 //

@@ -8,16 +8,12 @@ import (
 	"github.com/lacuna-sparse/lacuna/internal/kernel"
 )
 
-func (b *Block) testVector(passed *Mask, lo, hi int, probes []Probe) {
+func (b *Block) testVector(passed *Mask, lo, hi int, probes []Probe, next *Block, nextLo int) {
 	if kernel.Current() >= kernel.AVX512 {
-		testWide(&passed[0], (*byte)(unsafe.Pointer(b)), lo, hi, &probes[0].offset, len(probes))
+		testWide(&passed[0], (*byte)(unsafe.Pointer(b)), (*byte)(unsafe.Pointer(next)), lo, hi, nextLo, &probes[0].offset, len(probes))
 	} else {
-		test(&passed[0], (*byte)(unsafe.Pointer(b)), lo, hi, &probes[0].offset, len(probes))
+		test(&passed[0], (*byte)(unsafe.Pointer(b)), (*byte)(unsafe.Pointer(next)), lo, hi, nextLo, &probes[0].offset, len(probes))
 	}
-}
-
-func (b *Block) fetchVector(lo, hi int, probes []Probe) {
-	fetch((*byte)(unsafe.Pointer(b)), lo, hi, &probes[0].offset, len(probes))
 }
 
 func countBelowVector(places, keys []int32) { countBelow(&places[0], &keys[0], len(keys)) }

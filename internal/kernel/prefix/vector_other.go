@@ -2,11 +2,9 @@
 
 package prefix
 
-func (*Block) fetchVector(int, int, []Probe) {}
-
 // These are never called: the level of this build is always kernel.Go.
 
-func (*Block) testVector(*Mask, int, int, []Probe) { panic("no vector code") }
+func (*Block) testVector(*Mask, int, int, []Probe, *Block, int) { panic("no vector code") }
 
 func countBelowVector(_, _ []int32) { panic("no vector code") }
 
