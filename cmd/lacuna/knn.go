@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 	"runtime"
+	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
@@ -119,7 +120,9 @@ func knn[T tensor.Float](ctx context.Context, a *app, s search, ins []*input, ou
 	if ins[0].Tensor = nil; len(ins) == 1 { // The index has its own copy.
 		queries = nil
 	}
-	runtime.GC() // The search then reuses that memory.
+	// The heap is a few large arrays, so collecting is cheap, and waiting for it to double is not.
+	debug.FreeOSMemory()
+	defer debug.SetGCPercent(debug.SetGCPercent(10))
 	if s.hasRadius && !s.hasK {
 		s.k = math.MaxInt
 	}

@@ -24,6 +24,7 @@ type Judge[T Float] struct {
 	metric      Metric
 	largestTerm float64
 	longest     int
+	term        T
 	// The relative errors of a sum of positive parts, and of a row's term in float64.
 	noise, termNoise float64
 	// The error of a key is at most fixedError + growingError*key.
@@ -33,7 +34,7 @@ type Judge[T Float] struct {
 // Init prepares the judge. It fails where scores would say nothing.
 func (j *Judge[T]) Init(m Metric, p Pairing) bool {
 	inf, term := T(math.Inf(1)), T(p.Term)
-	*j = Judge[T]{metric: m, largestTerm: p.LargestTerm, longest: p.Longest}
+	*j = Judge[T]{metric: m, largestTerm: p.LargestTerm, longest: p.Longest, term: term}
 	limits := precisionOf[T]()
 	// A score's error comes from the weights and terms, and from the additions.
 	j.termNoise = float64(min(p.Longest, deepestSum)) * double.unit
@@ -107,6 +108,9 @@ func triangleFactor(order float64) float64 {
 	}
 	return math.Exp2(order - 1)
 }
+
+// Term returns the query's term.
+func (j *Judge[T]) Term() T { return j.term }
 
 // doubt sets the key from which on the error is at most absolute + relative*key.
 func (j *Judge[T]) doubt(relative, absolute float64) {

@@ -3,30 +3,12 @@ package search
 import (
 	"cmp"
 	"math"
-	"math/bits"
 	"slices"
 
 	"github.com/lacuna-sparse/lacuna/internal/kernel/prefix"
 	"github.com/lacuna-sparse/lacuna/internal/kernel/score"
 	"github.com/lacuna-sparse/lacuna/internal/metric"
 )
-
-// A prober is the scratch space of allPairs.
-type prober struct {
-	rankedRow           // the query, of length 1 at most
-	suffixes  []float64 // its squared length from each entry on
-	length    float64   // before it was scaled
-	bySlot    *prefix.Query
-
-	probes    []prefix.Probe
-	pieces    []piece
-	positions []int
-	refs      []prefix.Ref
-	promising []prefix.Hit
-}
-
-// A piece is the postings from lo up to hi, in one block, of the list of one of the query's entries.
-type piece struct{ entry, lo, hi int }
 
 // slack covers all rounding of float64 in the prefix index and its use. Errors are
 // relative, of sums of fewer than 2^31 positive numbers, so below 2^-21. A row's
@@ -56,10 +38,8 @@ func (w *Worker[T]) allPairs(q *query[T], x *prefixIndex, budget float64) bool {
 	if !canRise && !(threshold >= x.floor) || p.length < leastLength || float64(len(x.weightless))*costPerRescore > budget {
 		return false
 	}
-	if p.bySlot == nil {
-		p.bySlot = new(prefix.Query)
-	}
-	p.bySlot.Set(p.slots, p.amplitudes)
+	p.setSlots()
+	w.thresholds.least = min(w.thresholds.least, w.onIndexScale(q, x, threshold))
 	w.met.reset(w.table.Rows())
 	for _, number := range x.weightless {
 		w.offerEqualRows(q, x, number)
@@ -74,7 +54,7 @@ func (w *Worker[T]) allPairs(q *query[T], x *prefixIndex, budget float64) bool {
 		round = min(2*prefix.BlockSize+prefix.ChunkSize*w.goal.K, longestRound)
 	}
 	for ; !q.closed; round = min(2*round, longestRound) {
-		if p.pieces = x.pieces(p.pieces[:0], p, &next, x.atLeastFloor(threshold), round); len(p.pieces) == 0 {
+		if p.pieces = x.appendPieces(p.pieces[:0], p, &next, x.atLeastFloor(threshold), round); len(p.pieces) == 0 {
 			break
 		}
 		beforeRound := w.work
@@ -91,8 +71,8 @@ func (w *Worker[T]) allPairs(q *query[T], x *prefixIndex, budget float64) bool {
 			threshold = w.threshold(q, x.extent)
 		}
 		// The threshold may still rise, so the more is spent, the more a forecast is trusted.
-		if spent := w.probingCost(w.work.minus(before)); spent > budget/32 {
-			last := w.work.minus(beforeRound)
+		if spent := w.probingCost(w.work.plus(-1, before)); spent > budget/32 {
+			last := w.work.plus(-1, beforeRound)
 			last.rescored, last.exact = last.rescored/2, last.exact/2
 			rest := w.probingCost(last) * float64(x.postingsAfter(p, next, threshold)) / float64(last.tested)
 			if rest*min(1, spent/budget) > budget || spent > 2*budget || w.c.Context().Err() != nil {
@@ -100,7 +80,21 @@ func (w *Worker[T]) allPairs(q *query[T], x *prefixIndex, budget float64) bool {
 			}
 		}
 	}
+	if threshold >= x.floor {
+		w.thresholds.sum, w.thresholds.count = w.thresholds.sum+w.onIndexScale(q, x, threshold), w.thresholds.count+1
+	}
 	return threshold >= x.floor
+}
+
+// thresholds sums up the queries that allPairs took, on the scale of the index's rows.
+type thresholds struct {
+	least float64 // at their start
+	sum   float64 // at the end of those that it finished
+	count int
+}
+
+func (w *Worker[T]) onIndexScale(q *query[T], x *prefixIndex, threshold float64) float64 {
+	return threshold * w.length / w.table.lengthOf(q.Term(), x.extent)
 }
 
 func (x *prefixIndex) atLeastFloor(threshold float64) float64 {
@@ -137,79 +131,10 @@ func (w *Worker[T]) threshold(q *query[T], rows metric.Extent) float64 {
 	return slack * metric.LeastCosine(w.table.metric, q.Relax(w.tieFilter(q)), w.prober.length, rows)
 }
 
-// pieces appends about so many postings that may hold rows above a threshold, from
-// next.lo on, and moves that past them.
-func (x *prefixIndex) pieces(pieces []piece, p *prober, next *piece, threshold float64, postings int) []piece {
-	for postings > 0 {
-		if next.lo >= next.hi {
-			entry := next.entry + 1
-			if entry >= len(p.ranks) || p.suffixes[entry] < threshold*threshold {
-				break
-			}
-			*next = piece{entry, x.starts[p.ranks[entry]], x.starts[p.ranks[entry]+1]}
-			continue
-		}
-		lo := next.lo
-		hi := min(next.hi, (lo/prefix.BlockSize+1)*prefix.BlockSize, (lo+postings+prefix.ChunkSize-1)&^(prefix.ChunkSize-1))
-		if end := x.cutOff(lo, hi, p.suffixes[next.entry], threshold); end < hi {
-			hi, next.hi = end, end
-		}
-		if next.lo = hi; lo < hi {
-			pieces, postings = append(pieces, piece{next.entry, lo, hi}), postings-(hi-lo)
-		}
-	}
-	return pieces
-}
-
-// cutOff returns where the postings from lo up to hi of a list become too short to
-// reach a threshold with a suffix of the given squared length. Only a sorted list
-// goes on past the start of a chunk.
-func (x *prefixIndex) cutOff(lo, hi int, suffix, threshold float64) int {
-	most := needOf(x.squareUnit * suffix / (threshold * threshold))
-	for at := (lo + prefix.ChunkSize - 1) &^ (prefix.ChunkSize - 1); at < hi; at += prefix.ChunkSize {
-		if x.heads[at/prefix.ChunkSize] > most && (at > lo || hi > lo+prefix.ChunkSize) {
-			return at
-		}
-	}
-	return hi
-}
-
-// postingsAfter returns how many postings are left to test at a threshold.
-func (x *prefixIndex) postingsAfter(p *prober, next piece, threshold float64) (postings int) {
-	threshold = x.atLeastFloor(threshold)
-	postings = x.cutOff(next.lo, next.hi, p.suffixes[next.entry], threshold) - next.lo
-	for entry := next.entry + 1; entry < len(p.ranks) && p.suffixes[entry] >= threshold*threshold; entry++ {
-		lo, hi := x.starts[p.ranks[entry]], x.starts[p.ranks[entry]+1]
-		postings += x.cutOff(lo, hi, p.suffixes[entry], threshold) - lo
-	}
-	return postings
-}
-
 // testPieces leaves in the prober the sketches of the rows whose signatures pass.
 func (w *Worker[T]) testPieces(q *query[T], x *prefixIndex, threshold float64) {
-	p, first := &w.prober, w.pieces[0].entry
-	p.probes = resize(p.probes, len(p.ranks))
-	perSquare, perSize := x.squareUnit/(threshold*threshold), x.sizeUnit/threshold
-	for i := first; i < len(p.ranks); i++ {
-		a := p.amplitudes[i] // The weights are rounded up, and 255 reaches every need.
-		p.probes[i] = prefix.NewProbe(p.slots[i], needOf(perSquare*a*a+1), needOf(perSize*a+1))
-	}
-	locate := func(piece piece) (b *prefix.Block, lo, hi int, probes []prefix.Probe) {
-		const size = prefix.BlockSize
-		lo, hi = int(uint(piece.lo)%size/prefix.ChunkSize), int(uint(piece.hi-1)%size/prefix.ChunkSize)+1
-		return &x.blocks[uint(piece.lo)/size], lo, hi, p.probes[piece.entry:]
-	}
-	positions := p.positions[:0]
-	for i, piece := range p.pieces {
-		var passed prefix.Mask
-		b, lo, hi, probes := locate(piece)
-		next, nextLo, _, _ := locate(p.pieces[min(i+1, len(p.pieces)-1)])
-		b.Test(&passed, lo, hi, probes, next, nextLo)
-		positions = appendPassed(positions, &passed, piece.lo, piece.hi)
-		w.work.tested += piece.hi - piece.lo
-	}
-
-	// These loads miss the cache, and overlap since no branch depends on them.
+	p := &w.prober
+	x.setProbes(p, p.pieces[0].entry, threshold)
 	from, own := prefix.Ref(0), prefix.Ref(math.MaxUint32)
 	if row := w.goal.from - w.offset; row > 0 {
 		from = x.refs[row]
@@ -217,47 +142,21 @@ func (w *Worker[T]) testPieces(q *query[T], x *prefixIndex, threshold float64) {
 	if row := q.self - w.offset; 0 <= row && row < len(x.refs) && x.duplicates[row] == ^int32(row) {
 		own = x.refs[row]
 	}
-	refs, n := resize(p.refs, len(positions)), 0
-	for _, at := range positions {
-		ref := x.blocks[uint(at)/prefix.BlockSize].Refs[uint(at)%prefix.BlockSize]
-		isLater, isOther := 0, 0
-		if ref >= from {
-			isLater = 1
-		}
-		if ref != own {
-			isOther = 1
-		}
-		refs[n] = ref
-		n += isLater & isOther
-	}
-	p.positions, p.refs = positions, refs[:n]
-}
-
-// appendPassed appends the postings from lo up to hi whose bits are set.
-func appendPassed(positions []int, passed *prefix.Mask, lo, hi int) []int {
-	first, last := uint(lo)/64, uint(hi-1)/64
-	passed[first%uint(len(passed))] &= math.MaxUint64 << (uint(lo) % 64)
-	passed[last%uint(len(passed))] &= math.MaxUint64 >> (63 - uint(hi-1)%64)
-	for word := first; word <= last; word++ {
-		for set := passed[word%uint(len(passed))]; set != 0; set &= set - 1 {
-			positions = append(positions, int(word)*64+bits.TrailingZeros64(set))
-		}
-	}
-	return positions
+	w.work.tested += x.test(p, from, own)
 }
 
 // verifyCandidates offers the candidates whose sketches leave them a chance, the
 // most promising first, and reports whether there were any.
 func (w *Worker[T]) verifyCandidates(q *query[T], x *prefixIndex, threshold float64) bool {
 	p := &w.prober
-	p.promising = resize(p.promising, len(p.refs))
-	hits := p.promising[:0]
-	for _, hit := range p.bySlot.Verify(p.promising, x.sketches, p.refs, threshold) {
-		if row := max(hit.Row, ^hit.Row); (hit.Row < 0 || q.admits(w.offset+int(row))) && w.met.add(row) {
+	verified := x.verify(p, threshold)
+	hits := verified[:0]
+	for _, hit := range verified {
+		if row := rowOf(hit.Row); (hit.Row < 0 || q.admits(w.offset+row)) && w.met.add(int32(row)) {
 			hits = append(hits, hit)
 		}
 	}
-	if w.work.candidates += len(p.refs); len(hits) == 0 {
+	if w.work.candidates += len(p.candidates); len(hits) == 0 {
 		return false
 	}
 	if len(hits) > 1 && w.goal.K < math.MaxInt {
@@ -265,7 +164,7 @@ func (w *Worker[T]) verifyCandidates(q *query[T], x *prefixIndex, threshold floa
 	}
 	rows := w.someRows[:0]
 	for _, hit := range hits {
-		rows = append(rows, int(max(hit.Row, ^hit.Row)))
+		rows = append(rows, rowOf(hit.Row))
 	}
 	w.someRows = rows
 	f, farthest := q.Relax(w.tieFilter(q)), q.reach()
@@ -297,7 +196,7 @@ func (w *Worker[T]) mayPass(f score.Filter[T], x *prefixIndex, row int, cosine f
 
 // offerEqualRows scores the row of a sketch once, and offers it and the rows that equal it.
 func (w *Worker[T]) offerEqualRows(q *query[T], x *prefixIndex, number int32) {
-	row := max(number, ^number)
+	row := int32(rowOf(number))
 	c, ok := w.measure(q, int(row))
 	for ; ok && row >= 0; row = x.duplicates[row] {
 		if c.row = w.offset + int(row); q.admits(c.row) && !q.offer(&w.c, c) || number >= 0 {

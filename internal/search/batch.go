@@ -27,6 +27,7 @@ func (s *Collection[T]) Search(c call.Call, goal Goal, queries *Matrix[T], keep 
 		b.start(s.Rows)
 		b.inbox = newInbox(c, s, goal)
 		b.posts = b.inbox != nil
+		b.mayJoin = len(s.Segments) == 1 && s.Metric.IsSymmetric() && goal.Allowed == nil
 		for i := 0; i < len(s.Segments) && err == nil; i++ {
 			err = b.run(&s.Segments[i].Matrix, s.Segments[i].First)
 		}
@@ -61,17 +62,19 @@ type batch[T Float] struct {
 	done, total   int // queries
 	waveQueries   int
 	waveNeighbors int
+	mayJoin       bool // whether a self-join is still to be considered
 	inbox         *inbox
 	posts         bool // whether waves still leave hints
 
 	// The wave.
-	lists     [][]Neighbor[T]
-	mu        sync.Mutex
-	next, end int // in the matrix
-	groupSize int
-	held      int       // neighbours
-	longest   int       // what a list is expected to hold at most
-	saved     []savings // by segment
+	lists      [][]Neighbor[T]
+	mu         sync.Mutex
+	next, end  int // in the matrix
+	groupSize  int
+	held       int       // neighbours
+	longest    int       // what a list is expected to hold at most
+	saved      []savings // by segment
+	thresholds thresholds
 }
 
 // A thread is what each has for itself during a batch.
@@ -119,6 +122,7 @@ func (b *batch[T]) wave(queries *Matrix[T], self, first int) (err error) {
 		b.groupSize = b.rows.Segments[0].GroupSize(queries, count, b.c.Threads())
 	}
 	goal := b.goal
+	b.thresholds = thresholds{least: math.Inf(1)}
 	if b.posts {
 		goal.Radius = b.rows.widen(goal.Radius)
 	}
@@ -185,6 +189,7 @@ func (b *batch[T]) collect(w *Worker[T], own *thread[T], t task[T], lists [][]Ne
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.held, b.longest = b.held+total, max(longest, b.longest/2)
+	b.thresholds = thresholds{min(b.thresholds.least, w.thresholds.least), b.thresholds.sum + w.thresholds.sum, b.thresholds.count + w.thresholds.count}
 	for i := range b.saved {
 		b.saved[i].add(1, &w.saved[i])
 	}
@@ -211,6 +216,9 @@ func (b *batch[T]) leaveHints(own *thread[T], query int, list []Neighbor[T]) []N
 func (b *batch[T]) prepareNext(count int) (err error) {
 	if b.done == b.total {
 		return nil
+	}
+	if b.mayJoin {
+		b.considerJoin(count)
 	}
 	if b.posts {
 		outboxes := make([][][2]int32, len(b.threads))

@@ -15,6 +15,21 @@ type duplicates []int32
 
 func (d duplicates) isLast(row int) bool { return d[row] < 0 }
 
+// numberOf returns the number by which a row and its equals go: the first of them,
+// complemented if there are several.
+func (d duplicates) numberOf(row int) int32 {
+	if d[row] == ^int32(row) {
+		return int32(row)
+	}
+	for !d.isLast(row) {
+		row = int(d[row])
+	}
+	return d[row]
+}
+
+// rowOf returns the first row of such a number.
+func rowOf(number int32) int { return int(max(number, ^number)) }
+
 func findDuplicates[T Float](c call.Call, m *Matrix[T]) (duplicates, error) {
 	hashes, err := call.Raw[uint64](c, m.Rows())
 	if err != nil {

@@ -12,7 +12,7 @@ import (
 const floors = 18
 
 // floorOf stays just below the round thresholds that people ask for.
-func floorOf(i int) float64 { return 0.099 + 0.05*float64(i) }
+func floorOf(i int) float64 { return 0.097 + 0.05*float64(i) }
 
 // floorBelow returns the highest floor that serves a threshold of at least the lowest.
 func floorBelow(threshold float64) (i int) {

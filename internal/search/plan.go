@@ -50,10 +50,11 @@ type work struct {
 	exact      int // rows
 }
 
-func (a work) minus(b work) work {
+// plus returns a + n·b.
+func (a work) plus(n int, b work) work {
 	return work{
-		a.scanned - b.scanned, a.postings - b.postings, a.tested - b.tested, a.candidates - b.candidates,
-		a.duplicates - b.duplicates, a.rescored - b.rescored, a.exact - b.exact,
+		a.scanned + n*b.scanned, a.postings + n*b.postings, a.tested + n*b.tested, a.candidates + n*b.candidates,
+		a.duplicates + n*b.duplicates, a.rescored + n*b.rescored, a.exact + n*b.exact,
 	}
 }
 
@@ -61,6 +62,9 @@ func (a work) minus(b work) work {
 // reports whether one did. Otherwise the query is ready to be scanned.
 func (w *Worker[T]) skip(q *query[T]) bool {
 	t := w.table
+	if w.goal.join != nil && w.mayProbe(q, math.Inf(1)) && w.offerPartners(q, w.goal.join) {
+		return true
+	}
 	best, budget := w.cheapestWithoutThreshold(q)
 	if x := t.prefixes.Load(); x != nil && w.mayProbe(q, budget) {
 		if w.rankQuery(q, x); w.allPairs(q, x, budget) {

@@ -35,12 +35,11 @@ type prefixIndex struct {
 	squareUnit, sizeUnit float64
 	heads                []uint8 // the Squares of each chunk's first posting
 
-	// Only the last of equal rows has postings and a sketch. That holds the number of
-	// the first, which is complemented if there are several.
+	// Only the last of equal rows has postings and a sketch. That holds their number.
 	duplicates duplicates
 	sketches   []prefix.Line
 	refs       []prefix.Ref // by row: where its sketch is or would be
-	weightless []int32      // numbers like those, of the regular rows without weights
+	weightless []int32      // the numbers of the regular rows without weights
 }
 
 // slot returns a column's slot in sketches, which gives its plane in signatures.
@@ -176,11 +175,15 @@ func (b *prefixBuilder[T]) load(p *prefixPart[T], row int) {
 			ranks[i] = b.ranks[number]
 		}
 	}
-	length := b.extent.MostLength
+	p.sort(b.prefixIndex, 1/t.lengthOf(term, b.extent))
+}
+
+// lengthOf returns what a prefix index divides the amplitudes of a row by.
+func (t *Table[T]) lengthOf(term T, rows metric.Extent) float64 {
 	if t.metric.TermIsLength() {
-		length = math.Sqrt(2 * float64(term))
+		return math.Sqrt(2 * float64(term))
 	}
-	p.sort(b.prefixIndex, 1/length)
+	return rows.MostLength
 }
 
 // count also draws the sketches.
@@ -202,16 +205,12 @@ func (b *prefixBuilder[T]) count() (err error) {
 				}
 				peak = max(peak, math.Float64bits(amplitude))
 			}
-			number := ^b.duplicates[row]
-			if int(number) != row {
-				number = ^number
-			}
 			if lo, hi := t.Span(row); len(p.ranks) > 0 {
 				sketch := b.sketches[b.refs[row]/2:][:prefix.Lines(hi-lo)]
-				prefix.Draw(sketch, number, p.slots, p.amplitudes, math.Float64frombits(peak))
+				prefix.Draw(sketch, b.duplicates.numberOf(row), p.slots, p.amplitudes, math.Float64frombits(peak))
 				p.rows, p.squares, p.peaks = p.rows+1, p.squares+squares, p.peaks+math.Float64frombits(peak)
 			} else if t.metric.TermIsLength() && !t.metric.HasBlanks() && b.duplicates.isLast(row) && !t.isIrregular(row) {
-				p.weightless = append(p.weightless, number)
+				p.weightless = append(p.weightless, b.duplicates.numberOf(row))
 			}
 		}
 		return nil
@@ -289,11 +288,16 @@ func (b *prefixBuilder[T]) fill() error {
 
 // needOf rounds down, to at most 255. NaN gives that too.
 func needOf(x float64) uint8 {
-	return uint8(math.Float64frombits(min(math.Float64bits(x), 0x406fe<<44)))
+
+	const bitsOf255 = 0x406fe << 44 // Bits order as positive numbers do, and need no branch.
+	return uint8(math.Float64frombits(min(math.Float64bits(x), bitsOf255)))
+
 }
 
-// sortLists sorts by Squares the lists that cross from one chunk into another. The
-// others are only ever tested whole.
+// isSorted reports whether the list of the postings from lo up to hi is sorted by
+// Squares. One within a single chunk is only ever tested whole.
+func isSorted(lo, hi int) bool { return lo < hi && lo/prefix.ChunkSize < (hi-1)/prefix.ChunkSize }
+
 func (b *prefixBuilder[T]) sortLists() error {
 	const postingsPerTask = 1 << 15
 	size := b.starts[len(b.ranks)]
@@ -302,7 +306,7 @@ func (b *prefixBuilder[T]) sortLists() error {
 		rank, _ := slices.BinarySearch(b.starts, task*postingsPerTask)
 		for ; rank < len(b.ranks) && b.starts[rank] < (task+1)*postingsPerTask; rank++ {
 			lo, hi := b.starts[rank], b.starts[rank+1]
-			if lo == hi || lo/prefix.ChunkSize == (hi-1)/prefix.ChunkSize {
+			if !isSorted(lo, hi) {
 				continue
 			}
 			if spares[worker], err = call.Grow(b.c, spares[worker][:0], hi-lo); err != nil {

@@ -17,8 +17,9 @@ type Goal struct {
 	IncludeSelf bool    // where the queries are the collection's own rows
 
 	deleted Bits
-	from    int // earlier rows are not searched, but may be hints
-	forced  way // for tests
+	from    int       // earlier rows are not searched, but may be hints
+	join    *selfJoin // of the one table, whose rows are the queries
+	forced  way       // for tests
 }
 
 // A Neighbor is a row that was found, and its distance.
@@ -38,18 +39,20 @@ type searching[T Float] struct {
 	mask       bool // whether overlap needs a pass of its own
 	signed     bool // whether a weight may be negative
 
-	met      marks // the rows that a way has dealt with
-	least    []T
-	rewound  []score.Cursor[T]
-	someRows []int
-	lists    []weighedList
+	met         marks // the rows that a way has dealt with
+	least       []T
+	rewound     []score.Cursor[T]
+	someRows    []int
+	someNumbers []int32
+	lists       []weighedList
 	rescoring[T]
 	skipping[T]
 	prober
 
-	work    work
-	forgone savings
-	saved   []savings // by segment, since the batch last asked
+	work       work
+	thresholds thresholds // of the last task
+	forgone    savings
+	saved      []savings // by segment, since the batch last asked
 }
 
 // A task is some queries. If they are the collection's own rows, those of the
@@ -96,6 +99,7 @@ func investor[T Float](t *Table[T], due investment) func(call.Call) {
 // search fills one selection for each query of a task.
 func (w *Worker[T]) search(c call.Call, s *Collection[T], goal Goal, t task[T]) error {
 	w.goal, w.forced, w.sign = goal, goal.forced, T(s.Metric.Sign())
+	w.thresholds = thresholds{least: math.Inf(1)}
 	w.selections, w.saved = resize(w.selections, t.Hi-t.Lo), resize(w.saved, len(s.Segments))
 	for i := range w.selections {
 		self, isOwn := t.self+t.Lo+i, t.self >= 0

@@ -42,6 +42,34 @@ func (s *Collection[T]) widen(radius float64) float64 {
 	return metric.Widen[T](s.Metric, float64(T(radius)), lengths)
 }
 
+// pairsThatFit returns how many pairs of rows a search may hold to spare itself work.
+func pairsThatFit(c call.Call) int {
+	const bytesPerPair = 16
+	return min(c.Limit()/2, memory.Limit()/16, math.MaxInt32) / bytesPerPair
+}
+
+// considerJoin gives the rest of the batch a self-join, if the prefix index has served
+// the last wave of so many queries at much the same threshold.
+func (b *batch[T]) considerJoin(count int) {
+	const spread, allowance = 0.1, 0.999
+	t, seen := b.rows.Segments[0].Table, b.thresholds
+	x, threshold := t.prefixes.Load(), allowance*seen.least
+	if x == nil || seen.count == 0 {
+		return
+	}
+	b.mayJoin = false
+	if 2*b.done > b.total || 4*seen.count < 3*count || !(threshold >= x.floor) || seen.sum/float64(seen.count) > threshold+spread {
+		return
+	}
+	most := pairsThatFit(b.c)
+	if b.goal.K < t.Rows() { // Far more pairs than a top k needs would cost more than they spare.
+		most = min(most, 4*(1+b.goal.K)*t.Rows())
+	}
+	if join, _, err := newSelfJoin(b.c, x, threshold, most); err == nil {
+		b.goal.join, b.goal.from, b.inbox, b.posts = join, 0, nil, false
+	}
+}
+
 // A hint costs a rescoring, so hints must stay rare beside the pairs that they spare.
 const leastPairsPerHint = 1 << 11
 
@@ -50,9 +78,12 @@ const leastPairsPerHint = 1 << 11
 // further waves, which have considered so many pairs by then, should post too.
 func (in *inbox) post(c call.Call, outboxes [][][2]int32, next int, pairs float64) (bool, error) {
 	for _, outbox := range outboxes {
-		var err error
-		if in.hints, err = call.Grow(c, in.hints, len(outbox)); err != nil {
-			return false, err
+		if len(outbox) > cap(in.hints)-len(in.hints) {
+			grown, err := call.Grow(c, in.hints, len(in.hints)+len(outbox))
+			if err != nil {
+				return false, err
+			}
+			in.hints = grown
 		}
 		for _, pair := range outbox {
 			if int(pair[1]) >= next {
@@ -61,8 +92,7 @@ func (in *inbox) post(c call.Call, outboxes [][][2]int32, next int, pairs float6
 			}
 		}
 	}
-	fit := min(c.Limit()/4, memory.Limit()/32, math.MaxInt32) / 8
-	return len(in.hints) < fit && float64(len(in.hints))*leastPairsPerHint < pairs, nil
+	return len(in.hints) < pairsThatFit(c) && float64(len(in.hints))*leastPairsPerHint < pairs, nil
 }
 
 // appendHints appends a row's hints from lo up to hi, counted from lo.

@@ -3,6 +3,7 @@ package prefix
 import (
 	"math"
 	"math/bits"
+	"slices"
 	"unsafe"
 
 	"github.com/lacuna-sparse/lacuna/internal/kernel"
@@ -139,3 +140,27 @@ func AsLines(words []uint64) []Line {
 
 // LineWords is the size of a Line.
 const LineWords = 8
+
+// Read returns the entries of the sketch at the start of some lines, from the first
+// that has a given slot on. It reuses the memory of slots and amplitudes.
+func Read(slots []uint16, amplitudes []float64, sketch []Line, from uint16) ([]uint16, []float64) {
+	scale, most := float64(sketch[0].scale)/scaleUnit, int(sketch[0].lines)*lineEntries
+	slots, amplitudes = slices.Grow(slots[:0], most)[:most], slices.Grow(amplitudes[:0], most)[:most]
+	n, step := 0, 0
+	for line := range sketch[0].lines {
+		for _, entry := range &sketch[line].entries {
+			if entry == 0 {
+				break
+			}
+			if entry%Slots == from {
+				step = 1
+			}
+			slots[n], amplitudes[n] = entry%Slots, float64(int(entry/Slots))*scale
+			n += step
+		}
+	}
+	return slots[:n], amplitudes[:n]
+}
+
+// Row returns the number that the sketch which begins with this line was drawn with.
+func (l *Line) Row() int32 { return l.row }
