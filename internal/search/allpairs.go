@@ -35,7 +35,7 @@ func (w *Worker[T]) allPairs(q *query[T], x *prefixIndex, budget float64) bool {
 	threshold := w.threshold(q, x.extent)
 	canRise := w.goal.K < w.table.Rows()
 	const leastLength = 1e-140 // A shorter query's squares may have underflowed.
-	if !canRise && !(threshold >= x.floor) || p.length < leastLength || float64(len(x.weightless))*costPerRescore > budget {
+	if !canRise && !(threshold >= p.floor) || p.length < leastLength || float64(len(x.weightless))*costPerRescore > budget {
 		return false
 	}
 	p.setSlots()
@@ -54,20 +54,20 @@ func (w *Worker[T]) allPairs(q *query[T], x *prefixIndex, budget float64) bool {
 		round = min(2*prefix.BlockSize+prefix.ChunkSize*w.goal.K, longestRound)
 	}
 	for ; !q.closed; round = min(2*round, longestRound) {
-		if p.pieces = x.appendPieces(p.pieces[:0], p, &next, x.atLeastFloor(threshold), round); len(p.pieces) == 0 {
+		if p.pieces = x.appendPieces(p.pieces[:0], p, &next, p.atLeastFloor(threshold), round); len(p.pieces) == 0 {
 			break
 		}
 		beforeRound := w.work
 		// While the selection has room, nearly everything would pass. So the best go
 		// first, as if the threshold were high.
 		const step = 0.8
-		for assumed := step; canRise && !q.isFull() && assumed > x.atLeastFloor(threshold); assumed *= step {
+		for assumed := step; canRise && !q.isFull() && assumed > p.atLeastFloor(threshold); assumed *= step {
 			w.testPieces(q, x, assumed)
-			w.verifyCandidates(q, x, x.atLeastFloor(threshold))
+			w.verifyCandidates(q, x, p.atLeastFloor(threshold))
 			threshold = w.threshold(q, x.extent)
 		}
-		w.testPieces(q, x, x.atLeastFloor(threshold))
-		if w.verifyCandidates(q, x, x.atLeastFloor(threshold)) && canRise {
+		w.testPieces(q, x, p.atLeastFloor(threshold))
+		if w.verifyCandidates(q, x, p.atLeastFloor(threshold)) && canRise {
 			threshold = w.threshold(q, x.extent)
 		}
 		// The threshold may still rise, so the more is spent, the more a forecast is trusted.
@@ -75,15 +75,15 @@ func (w *Worker[T]) allPairs(q *query[T], x *prefixIndex, budget float64) bool {
 			last := w.work.plus(-1, beforeRound)
 			last.rescored, last.exact = last.rescored/2, last.exact/2
 			rest := w.probingCost(last) * float64(x.postingsAfter(p, next, threshold)) / float64(last.tested)
-			if rest*min(1, spent/budget) > budget || spent > 2*budget || w.c.Context().Err() != nil {
+			if rest*min(1, spent/budget/2) > budget || spent > 2*budget || w.c.Context().Err() != nil {
 				return false
 			}
 		}
 	}
-	if threshold >= x.floor {
+	if threshold >= p.floor {
 		w.thresholds.sum, w.thresholds.count = w.thresholds.sum+w.onIndexScale(q, x, threshold), w.thresholds.count+1
 	}
-	return threshold >= x.floor
+	return threshold >= p.floor
 }
 
 // thresholds sums up the queries that allPairs took, on the scale of the index's rows.
@@ -95,13 +95,6 @@ type thresholds struct {
 
 func (w *Worker[T]) onIndexScale(q *query[T], x *prefixIndex, threshold float64) float64 {
 	return threshold * w.length / w.table.lengthOf(q.Term(), x.extent)
-}
-
-func (x *prefixIndex) atLeastFloor(threshold float64) float64 {
-	if threshold > x.floor {
-		return threshold
-	}
-	return x.floor
 }
 
 // rankQuery puts a query into the prober, with its columns in the index's order.
@@ -119,10 +112,13 @@ func (w *Worker[T]) rankQuery(q *query[T], x *prefixIndex) {
 	}
 	p.length = math.Sqrt(squares)
 	p.sort(x, 1/p.length)
-	p.suffixes, squares = resize(p.suffixes, len(p.ranks)), 0
+	p.suffixes, p.floor, squares = resize(p.suffixes, len(p.ranks)), x.floor, 0
 	for i, amplitude := range slices.Backward(p.amplitudes) {
 		squares += amplitude * amplitude
 		p.suffixes[i] = squares
+	}
+	if i, _ := slices.BinarySearch(p.ranks, x.firstCommon); i < len(p.ranks) {
+		p.floor = max(p.floor, x.commonFloor*min(1, math.Sqrt(p.suffixes[i])))
 	}
 }
 

@@ -21,9 +21,11 @@ import (
 // longest first, and lie end to end in blocks.
 type prefixIndex struct {
 	extent metric.Extent
-	// Postings with a shorter suffix than this are left out, so it serves
-	// thresholds from here up.
-	floor float64
+	// Postings with a shorter suffix than the floor are left out, so it serves
+	// thresholds from there up. Few queries have much of their length in the columns
+	// from the rank firstCommon on, so those have a floor that may be higher.
+	floor, commonFloor float64
+	firstCommon        int32
 
 	ranks []int32 // by column number
 	// From this rank on, columns are so frequent that each has a plane to itself.
@@ -40,6 +42,14 @@ type prefixIndex struct {
 	sketches   []prefix.Line
 	refs       []prefix.Ref // by row: where its sketch is or would be
 	weightless []int32      // the numbers of the regular rows without weights
+}
+
+// A column is common if it has one of so many rows, and at least so many.
+const commonShare, leastCommonCount, leastCommonFloor = 64, 2048, 0.45
+
+// holds reports whether a suffix of some squared length gets a posting.
+func (x *prefixIndex) holds(rank int32, squares float64) bool {
+	return squares >= x.commonFloor*x.commonFloor || squares >= x.floor*x.floor && rank < x.firstCommon
 }
 
 // slot returns a column's slot in sketches, which gives its plane in signatures.
@@ -99,7 +109,7 @@ type prefixPart[T Float] struct {
 }
 
 func newPrefixIndex[T Float](c call.Call, t *Table[T], floor float64) (_ *prefixIndex, err error) {
-	b := prefixBuilder[T]{prefixIndex: &prefixIndex{extent: t.extent(), floor: floor}, c: c, t: t}
+	b := prefixBuilder[T]{prefixIndex: &prefixIndex{extent: t.extent(), floor: floor, commonFloor: max(floor, leastCommonFloor)}, c: c, t: t}
 	if b.duplicates, err = findDuplicates(c, &t.Matrix); err != nil {
 		return nil, err
 	}
@@ -123,9 +133,12 @@ func (b *prefixBuilder[T]) rankColumns() error {
 	for number, h := range homes {
 		words[number] = uint64(h.count)<<32 | uint64(number)
 	}
-	b.firstFrequent = int32(len(homes))
+	b.firstFrequent, b.firstCommon = int32(len(homes)), int32(len(homes))
 	for rank, word := range radix.Serial(words[:len(homes)], words[len(homes):], 32, 63) {
 		b.ranks[uint32(word)] = int32(rank)
+		if int(word>>32) > max(leastCommonCount, b.t.Rows()/commonShare) {
+			b.firstCommon--
+		}
 		if int(word>>32) > len(b.t.Values)/prefix.Planes && len(homes)-rank <= prefix.Planes/2 {
 			b.firstFrequent--
 		}
@@ -198,9 +211,9 @@ func (b *prefixBuilder[T]) count() (err error) {
 		}
 		for row := p.lo; row < p.hi && (row%1024 != 0 || b.c.Err() == nil); row++ {
 			b.load(p, row)
-			squares, peak, least := 0.0, uint64(0), b.floor*b.floor
+			squares, peak := 0.0, uint64(0)
 			for i, amplitude := range slices.Backward(p.amplitudes) {
-				if squares += amplitude * amplitude; squares >= least {
+				if squares += amplitude * amplitude; b.holds(p.ranks[i], squares) {
 					p.places[p.ranks[i]]++
 				}
 				peak = max(peak, math.Float64bits(amplitude))
@@ -267,10 +280,10 @@ func (b *prefixBuilder[T]) fill() error {
 		for row := p.lo; row < p.hi && (row%1024 != 0 || b.c.Err() == nil); row++ {
 			b.load(p, row)
 			var signature prefix.Signature
-			squares, peak, least := 0.0, uint64(0), b.floor*b.floor
+			squares, peak := 0.0, uint64(0)
 			for i, amplitude := range slices.Backward(p.amplitudes) {
 				peak = max(peak, math.Float64bits(amplitude))
-				if squares += amplitude * amplitude; squares >= least {
+				if squares += amplitude * amplitude; b.holds(p.ranks[i], squares) {
 					rank := p.ranks[i]
 					waiting[n].Set(signature, b.refs[row], needOf(b.squareUnit/squares), needOf(b.sizeUnit/math.Float64frombits(peak)))
 					places[n] = p.places[rank]

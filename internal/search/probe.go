@@ -12,6 +12,7 @@ type prober struct {
 	rankedRow           // the query, of length 1 at most
 	suffixes  []float64 // its squared length from each entry on
 	length    float64   // before it was scaled
+	floor     float64   // the least threshold for which the index has all postings
 	bySlot    *prefix.Query
 
 	probes     []prefix.Probe
@@ -19,6 +20,14 @@ type prober struct {
 	positions  []int
 	candidates []prefix.Ref
 	promising  []prefix.Hit
+}
+
+// atLeastFloor takes NaN too.
+func (p *prober) atLeastFloor(threshold float64) float64 {
+	if threshold > p.floor {
+		return threshold
+	}
+	return p.floor
 }
 
 // A piece is the postings from lo up to hi, in one block, of the list of one of the query's entries.
@@ -63,7 +72,7 @@ func (x *prefixIndex) cutOff(lo, hi int, suffix, threshold float64) int {
 
 // postingsAfter returns how many postings are left to test at a threshold.
 func (x *prefixIndex) postingsAfter(p *prober, next piece, threshold float64) (postings int) {
-	threshold = x.atLeastFloor(threshold)
+	threshold = p.atLeastFloor(threshold)
 	postings = x.cutOff(next.lo, next.hi, p.suffixes[next.entry], threshold) - next.lo
 	for entry := next.entry + 1; entry < len(p.ranks) && p.suffixes[entry] >= threshold*threshold; entry++ {
 		lo, hi := x.starts[p.ranks[entry]], x.starts[p.ranks[entry]+1]

@@ -34,7 +34,7 @@ type joiner struct {
 
 const pairsPerPiece = 1 << 14
 
-// newSelfJoin takes a threshold of at least the index's floor. It fails where there
+// newSelfJoin takes a threshold of at least the index's floors. It fails where there
 // are more than so many pairs.
 func newSelfJoin(c call.Call, x *prefixIndex, threshold float64, mostPairs int) (*selfJoin, work, error) {
 	const postingsPerTask = 1 << 10

@@ -58,7 +58,7 @@ func (b *batch[T]) considerJoin(count int) {
 		return
 	}
 	b.mayJoin = false
-	if 2*b.done > b.total || 4*seen.count < 3*count || !(threshold >= x.floor) || seen.sum/float64(seen.count) > threshold+spread {
+	if 2*b.done > b.total || 4*seen.count < 3*count || !(threshold >= x.commonFloor) || seen.sum/float64(seen.count) > threshold+spread {
 		return
 	}
 	most := pairsThatFit(b.c)
