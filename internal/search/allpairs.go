@@ -51,9 +51,9 @@ func (w *Worker[T]) allPairs(q *query[T], x *prefixIndex, budget float64) bool {
 	const longestRound = 16 * prefix.BlockSize
 	round, next, before := longestRound, piece{entry: -1}, w.work
 	if canRise {
-		round = min(2*prefix.BlockSize+prefix.ChunkSize*w.goal.K, longestRound)
+		round = min(prefix.ChunkSize*(2+w.goal.K/2), longestRound)
 	}
-	for ; !q.closed; round = min(2*round, longestRound) {
+	for ; !q.closed; round = min(round+round/2, longestRound) {
 		if p.pieces = x.appendPieces(p.pieces[:0], p, &next, p.atLeastFloor(threshold), round); len(p.pieces) == 0 {
 			break
 		}

@@ -249,7 +249,7 @@ func (b *prefixBuilder[T]) layOut() (err error) {
 		rows, squares, peaks, b.weightless = rows+p.rows, squares+p.squares, peaks+p.peaks, append(b.weightless, p.weightless...)
 	}
 	// Typical needs should be large, to be precise, and few should be cut off at 255.
-	b.squareUnit, b.sizeUnit = max(40*squares/max(rows, 1), 255*b.floor*b.floor), 80*peaks/max(rows, 1)
+	b.squareUnit, b.sizeUnit = max(56*squares/max(rows, 1), 255*b.floor*b.floor), 110*peaks/max(rows, 1)
 
 	blocks := (size + prefix.BlockSize - 1) / prefix.BlockSize
 	// The index only saves time, so it must leave room for what the search needs.

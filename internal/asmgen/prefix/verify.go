@@ -39,8 +39,9 @@ func verify() {
 	hit, query, sketches, ref, least := simd.Int("hits"), simd.Int("query"), simd.Int("sketches"), simd.Int("refs"), simd.Int("least")
 	last, first, line, end, sum, a, b := simd.Int("n"), GP64(), GP64(), GP64(), GP64(), GP64(), GP64()
 	LEAQ(Mem{Base: ref, Index: last, Scale: 4, Disp: -4}, last)
-	// A processor drops prefetches beyond those that it can have under way.
-	const ahead = 12
+	// A processor drops prefetches beyond those that it can have under way. But each
+	// waits for its page's translation, and those overlap only if they come together.
+	const ahead, together = 8, 4
 	fetchSketch := func(later int) {
 		LEAQ(Mem{Base: ref, Disp: 4 * later}, a)
 		CMPQ(a, last)
@@ -50,7 +51,7 @@ func verify() {
 		PREFETCHT0(Mem{Base: sketches, Index: a, Scale: 1})
 		PREFETCHT0(Mem{Base: sketches, Index: a, Scale: 1, Disp: cacheLine / 2})
 	}
-	for i := range ahead {
+	for i := range ahead + together - 1 {
 		fetchSketch(i)
 	}
 	// judge goes on with the next sketch unless the sum passes.
@@ -62,7 +63,12 @@ func verify() {
 	}
 
 	Label("sketch")
-	fetchSketch(ahead)
+	TESTQ(U32(4*(together-1)), ref)
+	JNE(LabelRef("fetched"))
+	for i := range together {
+		fetchSketch(ahead + i)
+	}
+	Label("fetched")
 	MOVL(Mem{Base: ref}, first.As32())
 	SHRQ(U8(1), first)
 	SHLQ(U8(6), first)

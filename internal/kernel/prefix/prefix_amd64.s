@@ -277,6 +277,31 @@ TEXT ·verify(SB), NOSPLIT, $0-56
 	SHLQ       $0x05, R11
 	PREFETCHT0 (DX)(R11*1)
 	PREFETCHT0 32(DX)(R11*1)
+
+sketch:
+	TESTQ      $0x0000000c, BX
+	JNE        fetched
+	LEAQ       32(BX), R11
+	CMPQ       R11, DI
+	CMOVQHI    DI, R11
+	MOVL       (R11), R11
+	SHLQ       $0x05, R11
+	PREFETCHT0 (DX)(R11*1)
+	PREFETCHT0 32(DX)(R11*1)
+	LEAQ       36(BX), R11
+	CMPQ       R11, DI
+	CMOVQHI    DI, R11
+	MOVL       (R11), R11
+	SHLQ       $0x05, R11
+	PREFETCHT0 (DX)(R11*1)
+	PREFETCHT0 32(DX)(R11*1)
+	LEAQ       40(BX), R11
+	CMPQ       R11, DI
+	CMOVQHI    DI, R11
+	MOVL       (R11), R11
+	SHLQ       $0x05, R11
+	PREFETCHT0 (DX)(R11*1)
+	PREFETCHT0 32(DX)(R11*1)
 	LEAQ       44(BX), R11
 	CMPQ       R11, DI
 	CMOVQHI    DI, R11
@@ -285,25 +310,18 @@ TEXT ·verify(SB), NOSPLIT, $0-56
 	PREFETCHT0 (DX)(R11*1)
 	PREFETCHT0 32(DX)(R11*1)
 
-sketch:
-	LEAQ       48(BX), R11
-	CMPQ       R11, DI
-	CMOVQHI    DI, R11
-	MOVL       (R11), R11
-	SHLQ       $0x05, R11
-	PREFETCHT0 (DX)(R11*1)
-	PREFETCHT0 32(DX)(R11*1)
-	MOVL       (BX), R8
-	SHRQ       $0x01, R8
-	SHLQ       $0x06, R8
-	ADDQ       DX, R8
-	MOVWQZX    6(R8), R10
-	MOVQ       $-1, R9
-	SHLQ       $0x06, R10
-	JEQ        hit
-	ADDQ       R8, R10
-	MOVQ       R8, R9
-	VPXOR      Y0, Y0, Y0
+fetched:
+	MOVL    (BX), R8
+	SHRQ    $0x01, R8
+	SHLQ    $0x06, R8
+	ADDQ    DX, R8
+	MOVWQZX 6(R8), R10
+	MOVQ    $-1, R9
+	SHLQ    $0x06, R10
+	JEQ     hit
+	ADDQ    R8, R10
+	MOVQ    R8, R9
+	VPXOR   Y0, Y0, Y0
 
 summary:
 	VMOVDQU        entriesOnly<>+0(SB), Y1
