@@ -14,7 +14,7 @@ import (
 	"github.com/lacuna-sparse/lacuna/sparse"
 )
 
-var arguments = map[string]string{withMetric: "/cosine", withWidth: "/5"}
+var arguments = map[string]string{withMetric: "/cosine", withBound: "/cosine/r=0.7", withWidth: "/5"}
 
 func must[V any](value V, err error) V {
 	if err != nil {
@@ -43,6 +43,9 @@ func TestEveryCasePassesItsCheck(t *testing.T) {
 	for _, metric := range append(distance.MetricNames(), "minkowski(3)", "minkowski(inf)") {
 		cases = append(cases, "cdist/zipf-40/"+metric, "self/zipf-40/"+metric)
 	}
+	for _, kind := range []string{"names", "mesh", "equal", "empty", "near", "long"} {
+		cases = append(cases, "all/"+kind+"-300/euclidean/k=3", "all/"+kind+"-300/jaccard/r=0.5")
+	}
 	for _, name := range cases {
 		if _, err := prepare(t.Context(), device.CPU(), name, data, data); err != nil {
 			t.Errorf("%s: %v", name, err)
@@ -70,7 +73,10 @@ func TestEveryCaseForAGPUPassesItsCheck(t *testing.T) {
 func TestEveryCheckRefusesTheResultForAnotherMatrix(t *testing.T) {
 	a, other := must(sparse.Random[float32](20, 20, 99, seed)), must(sparse.Random[float32](20, 20, 99, seed+1))
 	for name, op := range generalOperations() {
-		in := &input[float32]{t.Context(), a, must(plainOf(a)), distance.Euclidean, 3, t.TempDir(), device.CPU(), a}
+		in := &input[float32]{
+			ctx: t.Context(), a: a, plain: must(plainOf(a)), metric: distance.Euclidean, bound: nearestTen, width: 9,
+			scratch: t.TempDir(), device: device.CPU(), resident: a,
+		}
 		if name == "transpose" { // It notes what it expects while it is prepared.
 			in.plain = must(plainOf(other))
 		}
@@ -100,6 +106,7 @@ func TestBadCasesAreExplained(t *testing.T) {
 		"sort/zipf-9":      `unknown operation "sort"; there are bandwidth, peak, vectorize, match, add,`,
 		"knn/zipf-9":       "knn/MATRIX/METRIC",
 		"knn/zipf-9/taxi":  "manhattan",
+		"all/zipf-9/dot/7": "k=K or r=R",
 		"spmm/zipf-9/0":    `not "0"`,
 		"spmv/not-on-disk": "not-on-disk.npz",
 	} {

@@ -23,6 +23,7 @@ type input[T tensor.Float] struct {
 	a       *sparse.Compressed[T]
 	plain   *plainMatrix // a again
 	metric  distance.Metric
+	bound   bound  // of a search
 	width   int    // of the dense operands; 0 for a vector
 	scratch string // a folder of the case's own
 
@@ -34,6 +35,7 @@ type input[T tensor.Float] struct {
 const (
 	matrixOnly = "MATRIX"
 	withMetric = "MATRIX/METRIC"
+	withBound  = "MATRIX/METRIC/BOUND"
 	withWidth  = "MATRIX/WIDTH"
 )
 
@@ -45,7 +47,11 @@ type operation[T tensor.Float] struct {
 func operations[T tensor.Float]() map[string]operation[T] {
 	return map[string]operation[T]{
 		"knn":         {withMetric, (*input[T]).knn},
-		"self":        {withMetric, (*input[T]).self},
+		"self":        {withMetric, (*input[T]).all},
+		"all":         {withBound, (*input[T]).all},
+		"one":         {withBound, (*input[T]).one},
+		"short":       {withMetric, (*input[T]).short},
+		"only":        {withWidth, (*input[T]).only},
 		"index":       {withMetric, (*input[T]).index},
 		"query":       {withMetric, (*input[T]).query},
 		"knn1":        {withMetric, (*input[T]).knnSingly},
@@ -125,11 +131,15 @@ func matrixCase(ctx context.Context, d device.Device, name, data, scratch string
 func typedCase[T tensor.Float](
 	ctx context.Context, d device.Device, parts []string, file *format.File, scratch string,
 ) (*trial, error) {
-	op, in := operations[T]()[parts[0]], &input[T]{ctx: ctx, device: d}
+	op, in := operations[T]()[parts[0]], &input[T]{ctx: ctx, device: d, bound: nearestTen}
 	var err error
 	switch op.operands {
 	case withMetric:
 		in.metric, err = distance.ParseMetric(parts[2])
+	case withBound:
+		if in.metric, err = distance.ParseMetric(parts[2]); err == nil {
+			in.bound, err = parseBound(parts[3])
+		}
 	case withWidth:
 		if in.width, err = strconv.Atoi(parts[2]); err != nil || in.width < 1 {
 			err = fmt.Errorf("the width must be a whole number from 1 up, not %q", parts[2])

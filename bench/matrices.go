@@ -14,6 +14,7 @@ import (
 
 	"github.com/lacuna-sparse/lacuna/format"
 	"github.com/lacuna-sparse/lacuna/sparse"
+	"github.com/lacuna-sparse/lacuna/text"
 )
 
 const seed = 1
@@ -25,7 +26,7 @@ const (
 	minWords, maxWords = 5, 22 // in a row, repeats included
 )
 
-var generatedName = regexp.MustCompile(`^(?:zipf|dense(\d\d?))-([1-9]\d{0,7})$`)
+var generatedName = regexp.MustCompile(`^(zipf|names|mesh|equal|empty|near|long|dense(\d\d?))-([1-9]\d{0,7})$`)
 
 // load reads the named matrix, or generates it where no file has its name.
 func load(ctx context.Context, data, name string) (*format.File, error) {
@@ -33,13 +34,22 @@ func load(ctx context.Context, data, name string) (*format.File, error) {
 	if _, err := os.Stat(path); match == nil || !errors.Is(err, fs.ErrNotExist) {
 		return format.Read(ctx, path)
 	}
-	percent, _ := strconv.Atoi(match[1])
-	rows, _ := strconv.Atoi(match[2])
-	if match[1] == "" {
-		m, err := zipfText(rows)
-		return &format.File{Tensor: m}, err
+	percent, _ := strconv.Atoi(match[2])
+	rows, _ := strconv.Atoi(match[3])
+	var m *sparse.Compressed[float32]
+	var err error
+	switch kind := match[1]; kind {
+	case "zipf":
+		m, err = zipfText(rows)
+	case "names":
+		_, m, err = text.Fit[float32](ctx, names(rows))
+	case "mesh":
+		m, err = mesh(rows)
+	case "equal", "empty", "near", "long":
+		m, err = lopsided(kind, rows)
+	default:
+		m, err = sparse.Random[float32](rows, rows, rows*rows*percent/100, seed)
 	}
-	m, err := sparse.Random[float32](rows, rows, rows*rows*percent/100, seed)
 	return &format.File{Tensor: m}, err
 }
 

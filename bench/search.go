@@ -94,60 +94,78 @@ func (in *input[T]) grownIndex() (*distance.Index[T], error) {
 	return index, err
 }
 
-func (in *input[T]) knnSingly() (*trial, error) {
-	count := min(searchQueries, in.plain.rows)
-	columns, values := make([][]int, count), make([][]T, count)
-	for i := range count {
-		for j, v := range in.plain.row(i) {
-			columns[i], values[i] = append(columns[i], j), append(values[i], T(v))
-		}
-	}
-	index, err := in.newIndex()
-	return newTrial(func() (found lists[T], err error) {
-		found = make(lists[T], count)
-		for i := 0; i < count && err == nil; i++ {
-			found[i], err = index.NearestOne(in.ctx, columns[i], values[i], neighbors)
-		}
-		return found, err
-	}, in.checkQueries), err
+// A sparseQuery is a query as NearestOne takes it.
+type sparseQuery[T tensor.Float] struct {
+	columns []int
+	values  []T
 }
 
-func (in *input[T]) self() (*trial, error) {
-	newIndex := recycled(in.device, in.newIndex)
-	return newTrial(func() (lists[T], error) {
-		index, err := newIndex()
-		if err != nil {
-			return nil, err
+// firstRows returns the rows of A that are the usual queries.
+func (in *input[T]) firstRows() []sparseQuery[T] {
+	queries := make([]sparseQuery[T], min(searchQueries, in.plain.rows))
+	for i := range queries {
+		for j, v := range in.plain.row(i) {
+			queries[i] = sparseQuery[T]{append(queries[i].columns, j), append(queries[i].values, T(v))}
 		}
-		return index.NearestSelf(in.ctx, neighbors)
-	}, func(found lists[T]) error { return in.checkLists(found, in.plain.rows, true) }), nil
+	}
+	return queries
+}
+
+// askEach returns the work of asking an index one query after another.
+func (in *input[T]) askEach(index *distance.Index[T], queries []sparseQuery[T], opts ...lacuna.Option) func() (lists[T], error) {
+	opts = append(opts, in.bound.options()...)
+	return func() (found lists[T], err error) {
+		found = make(lists[T], len(queries))
+		for i := 0; i < len(queries) && err == nil; i++ {
+			found[i], err = index.NearestOne(in.ctx, queries[i].columns, queries[i].values, in.bound.k, opts...)
+		}
+		return found, err
+	}
+}
+
+func (in *input[T]) knnSingly() (*trial, error) {
+	index, err := in.newIndex()
+	return newTrial(in.askEach(index, in.firstRows()), in.checkQueries), err
 }
 
 func (in *input[T]) checkQueries(found lists[T]) error {
 	return in.checkLists(found, min(searchQueries, in.plain.rows), false)
 }
 
-// checkLists holds some lists against brute force. Rows may differ among ties,
-// so each distance must be right for its rank and for its row.
 func (in *input[T]) checkLists(found lists[T], count int, skipSelf bool) error {
+	return in.checkAmong(found, count, func(i int) []expected { return in.plain.distancesFrom(i, in.metric.String()) },
+		func(query, row int) bool { return !skipSelf || row != query })
+}
+
+// checkAmong holds some lists against brute force. Rows may differ among ties,
+// so each distance must be right for its rank and for its row.
+func (in *input[T]) checkAmong(
+	found lists[T], count int, distancesFrom func(query int) []expected, eligible func(query, row int) bool,
+) error {
 	if len(found) != count {
 		return fmt.Errorf("there are %d lists, want %d", len(found), count)
 	}
+	sign := 1.0
+	if in.metric == distance.Dot {
+		sign = -1
+	}
 	for _, i := range sample(count, checkedQueries) {
-		distances := in.plain.distancesFrom(i, in.metric.String())
-		ranked, taken := slices.Clone(distances), map[int]bool{i: skipSelf}
-		if skipSelf {
-			ranked = slices.Delete(ranked, i, i+1)
+		var ranked []expected
+		distances, taken := distancesFrom(i), map[int]bool{}
+		for row, d := range distances {
+			if eligible(i, row) {
+				ranked = append(ranked, d)
+			}
 		}
-		slices.SortFunc(ranked, func(a, b expected) int { return cmp.Compare(a.value, b.value) })
-		if in.metric == distance.Dot {
-			slices.Reverse(ranked)
-		}
-		if want := min(neighbors, len(ranked)); len(found[i]) != want {
-			return fmt.Errorf("query %d has %d neighbours, want %d", i, len(found[i]), want)
+		slices.SortFunc(ranked, func(a, b expected) int { return cmp.Compare(sign*a.value, sign*b.value) })
+		if n, radius := len(found[i]), in.bound.radius; n > min(in.bound.k, len(ranked)) {
+			return fmt.Errorf("query %d has %d neighbours, which is too many", i, n)
+		} else if n < min(in.bound.k, len(ranked)) && (radius == nil || sign*ranked[n].value < sign**radius && !matches(T(*radius), ranked[n])) {
+			return fmt.Errorf("query %d lacks a neighbour at %v", i, ranked[n].value)
 		}
 		for rank, n := range found[i] {
-			if n.Row < 0 || n.Row >= len(distances) || taken[n.Row] {
+			beyond := in.bound.radius != nil && T(sign)*n.Distance > T(sign**in.bound.radius)
+			if n.Row < 0 || n.Row >= len(distances) || taken[n.Row] || !eligible(i, n.Row) || beyond {
 				return fmt.Errorf("query %d must not have row %d at rank %d", i, n.Row, rank)
 			}
 			if !matches(n.Distance, distances[n.Row]) || !matches(n.Distance, ranked[rank]) {

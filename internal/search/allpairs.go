@@ -75,7 +75,10 @@ func (w *Worker[T]) allPairs(q *query[T], x *prefixIndex, budget float64) bool {
 			last := w.work.plus(-1, beforeRound)
 			last.rescored, last.exact = last.rescored/2, last.exact/2
 			rest := w.probingCost(last) * float64(x.postingsAfter(p, next, threshold)) / float64(last.tested)
-			if rest*min(1, spent/budget/2) > budget || spent > 2*budget || w.c.Context().Err() != nil {
+			if canRise {
+				rest *= min(1, spent/budget/2)
+			}
+			if rest > budget || spent > 2*budget || w.c.Context().Err() != nil {
 				return false
 			}
 		}
@@ -100,15 +103,15 @@ func (w *Worker[T]) onIndexScale(q *query[T], x *prefixIndex, threshold float64)
 // rankQuery puts a query into the prober, with its columns in the index's order.
 func (w *Worker[T]) rankQuery(q *query[T], x *prefixIndex) {
 	p, n := &w.prober, len(q.weights)
-	p.unsorted, p.unsortedRanks = resize(p.unsorted, n), resize(p.unsortedRanks, n)
-	metric.Amplitudes(w.table.metric, q.weights, p.unsorted)
+	p.unsortedAmplitudes, p.unsortedRanks = resize(p.unsortedAmplitudes, n), resize(p.unsortedRanks, n)
+	metric.Amplitudes(w.table.metric, q.weights, p.unsortedAmplitudes)
 	squares := 0.0
 	for i, h := range q.homes {
 		if h.at == 0 {
-			p.unsorted[i] = 0
+			p.unsortedAmplitudes[i] = 0
 			continue
 		}
-		p.unsortedRanks[i], squares = x.ranks[h.number], squares+p.unsorted[i]*p.unsorted[i]
+		p.unsortedRanks[i], squares = x.ranks[h.number], squares+p.unsortedAmplitudes[i]*p.unsortedAmplitudes[i]
 	}
 	p.length = math.Sqrt(squares)
 	p.sort(x, 1/p.length)
@@ -147,6 +150,7 @@ func (w *Worker[T]) verifyCandidates(q *query[T], x *prefixIndex, threshold floa
 	p := &w.prober
 	verified := x.verify(p, threshold)
 	hits := verified[:0]
+	w.work.hits += len(verified)
 	for _, hit := range verified {
 		if row := rowOf(hit.Row); (hit.Row < 0 || q.admits(w.offset+row)) && w.met.add(int32(row)) {
 			hits = append(hits, hit)

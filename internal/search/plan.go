@@ -2,7 +2,6 @@ package search
 
 import (
 	"math"
-	"slices"
 	"unsafe"
 
 	"github.com/lacuna-sparse/lacuna/internal/kernel"
@@ -28,12 +27,15 @@ const (
 	costPerRow        = 0.12 // of a scan in float32
 	costPerPanelEntry = 0.02 // for each row of a scan in float32
 	costPerPosting    = 1.2  // in a scan
-	costPerMeeting    = 6    // of a posting, term at a time
+	costPerMeeting    = 10   // of a posting, term at a time
+	costPerBlock      = 80   // of a scan, beyond its rows and postings
+	costPerCursor     = 10   // in each block
+	costPerHit        = 60   // a row whose sketch passes
 	costPerList       = 100  // its first cache miss
 	costPerRescore    = 200  // beyond its entries
 	costPerEntry      = 12   // of a row that is rescored
 	costPerProbe      = 0.04 // for each posting whose signature is tested
-	costPerCandidate  = 35   // beyond the entries of its sketch, which cost 1
+	costPerCandidate  = 20   // beyond the entries of its sketch, which cost half each
 
 	// A query with more entries is not short: the maxima of its parts add up to too much.
 	longestShortQuery = 8
@@ -45,6 +47,7 @@ type work struct {
 	postings   int // of the table, outside a scan
 	tested     int // postings of the prefix index
 	candidates int // rows that passed that test
+	hits       int // those whose sketches passed too
 	duplicates int // rows that were offered as equal to another
 	rescored   int // rows
 	exact      int // rows
@@ -54,7 +57,7 @@ type work struct {
 func (a work) plus(n int, b work) work {
 	return work{
 		a.scanned + n*b.scanned, a.postings + n*b.postings, a.tested + n*b.tested, a.candidates + n*b.candidates,
-		a.duplicates + n*b.duplicates, a.rescored + n*b.rescored, a.exact + n*b.exact,
+		a.hits + n*b.hits, a.duplicates + n*b.duplicates, a.rescored + n*b.rescored, a.exact + n*b.exact,
 	}
 }
 
@@ -66,11 +69,8 @@ func (w *Worker[T]) skip(q *query[T]) bool {
 		return true
 	}
 	best, budget := w.cheapestWithoutThreshold(q)
-	if x := t.prefixes.Load(); x != nil && w.mayProbe(q, budget) {
-		if w.rankQuery(q, x); w.allPairs(q, x, budget) {
-			return true
-		}
-		w.restart(q)
+	if x := t.prefixes.Load(); x != nil && w.mayProbe(q, budget) && w.probe(q, x, budget) {
+		return true
 	}
 	q.cost = budget
 	switch best {
@@ -91,6 +91,29 @@ func (w *Worker[T]) skip(q *query[T]) bool {
 		return true
 	}
 	return false
+}
+
+// probe tries the prefix index. What a top k costs there shows only on the way, so
+// while such attempts lose time, it makes only one now and then.
+func (w *Worker[T]) probe(q *query[T], x *prefixIndex, budget float64) bool {
+	const memory, pause = 32, 16 // queries
+	isTopK := w.goal.K < w.table.Rows() && w.forced == cheapest
+	if w.attempts++; isTopK && w.probingGain < 0 && w.attempts%pause != 0 {
+		return false
+	}
+	before := w.work
+	w.rankQuery(q, x)
+	finished := w.allPairs(q, x, budget)
+	gain := -w.probingCost(w.work.plus(-1, before))
+	if finished {
+		gain += budget
+	} else {
+		w.restart(q)
+	}
+	if isTopK {
+		w.probingGain += (gain - w.probingGain) / memory
+	}
+	return finished
 }
 
 // cheapestWithoutThreshold compares the ways whose cost is known beforehand.
@@ -145,8 +168,13 @@ func vectorFactor() float64 {
 func (w *Worker[T]) scanCost(q *query[T]) float64 {
 	t := w.table
 	perRow := (costPerRow + costPerPanelEntry*float64(q.inPanels)) * vectorFactor() * float64(unsafe.Sizeof(T(0))/4)
-	share := 1 - float64(max(0, w.goal.from-w.offset))/float64(t.Rows())
-	return share * (perRow*float64(t.Rows()) + costPerPosting*float64(q.postings))
+	rows := float64(t.Rows() - max(0, w.goal.from-w.offset))
+	postings := float64(q.postings) * rows / float64(t.Rows())
+	if q.inPanels == 0 && q.postings*revisitShare < t.Rows() && t.strangersTie(q) { // It revisits postings in place of rows.
+		blocks := rows / float64(blockTiles*score.Tile[T]())
+		return leastProbingCost + blocks*(costPerBlock+costPerCursor*float64(q.lists())) + 2*costPerPosting*postings
+	}
+	return leastProbingCost + perRow*rows + costPerPosting*postings
 }
 
 func (w *Worker[T]) rescoringCost(q *query[T]) float64 {
@@ -157,60 +185,11 @@ func (t *Table[T]) meanEntries() float64 { return float64(len(t.Values)) / float
 
 func (w *Worker[T]) probingCost(done work) float64 {
 	entries := float64(len(w.prober.ranks))
-	return float64(done.tested)*costPerProbe*vectorFactor()*entries + float64(done.candidates)*(costPerCandidate+w.table.meanEntries()) +
-		float64(done.duplicates)*costPerMeeting + float64(done.rescored+done.exact)*(costPerRescore+costPerEntry*entries)
+	return float64(done.tested)*costPerProbe*vectorFactor()*entries + float64(done.candidates)*(costPerCandidate+w.table.meanEntries()/2) +
+		float64(done.hits)*costPerHit + float64(done.duplicates)*costPerMeeting + float64(done.rescored+done.exact)*(costPerRescore+costPerEntry*entries)
 }
 
 func (w *Worker[T]) maxScoreCost(q *query[T]) float64 {
-	const costPerBlock = 150
 	blocks := float64(w.table.Rows()) / float64(blockTiles*score.Tile[T]())
 	return 2*leastProbingCost + blocks*costPerBlock*float64(1+q.inPanels) + costPerPosting*float64(q.postings)
-}
-
-// noteForgone records what a finished query would have saved with the structures
-// that the table lacks. Its threshold is known by now.
-func (w *Worker[T]) noteForgone(q *query[T]) {
-	t := w.table
-	if q.cost <= leastProbingCost || !t.metric.HasBound() || t.passesUntouched(w.tieFilter(q)) && !t.metric.TermIsLength() {
-		return
-	}
-	if t.maxima.Load() == nil && w.isShort(q) && !t.passesUntouched(w.tieFilter(q)) {
-		w.forgone.maxima += max(0, q.cost-w.maxScoreCost(q))
-	}
-	if !w.mayProbe(q, q.cost) {
-		return
-	}
-	p := &w.prober
-	p.unsorted, w.lists = resize(p.unsorted, len(q.weights)), w.lists[:0]
-	metric.Amplitudes(t.metric, q.weights, p.unsorted)
-	squares := 0.0
-	for i, h := range q.homes {
-		if a := p.unsorted[i]; h.at != 0 {
-			w.lists, squares = append(w.lists, weighedList{int(h.count), a * a}), squares+a*a
-		}
-	}
-	p.length = math.Sqrt(squares)
-	threshold := w.threshold(q, t.extent())
-	if x := t.prefixes.Load(); !(threshold >= floorOf(0)) || x != nil && threshold >= x.floor {
-		return
-	}
-	slices.SortFunc(w.lists, func(a, b weighedList) int { return a.postings - b.postings })
-	// More pass the signatures as rows grow longer and the threshold lower.
-	passing := min(1, t.meanEntries()*t.meanEntries()/3200*max(0.1, 1-threshold))
-	perPosting := costPerProbe*vectorFactor()*float64(len(w.lists)) + passing*(costPerCandidate+t.meanEntries())
-	cost, suffix := float64(leastProbingCost)+float64(len(q.found))*3*w.rescoringCost(q), 1.0
-	for _, list := range w.lists {
-		if suffix < threshold*threshold {
-			break
-		}
-		cost += costPerList + perPosting*float64(list.postings)*(1-threshold*threshold/suffix/2)
-		suffix -= list.square / squares
-	}
-	w.forgone.prefixes[floorBelow(threshold)] += max(0, q.cost-cost)
-}
-
-// A weighedList is one of a query's columns, and the square of its amplitude there.
-type weighedList struct {
-	postings int
-	square   float64
 }

@@ -69,14 +69,14 @@ type rankedRow struct {
 	slots      []uint16
 	amplitudes []float64
 
-	order         prefix.Order
-	unsortedRanks []int32
-	unsorted      []float64
+	order              prefix.Order
+	unsortedRanks      []int32
+	unsortedAmplitudes []float64
 }
 
-// sort takes the entries from unsortedRanks and unsorted, and scales them.
+// sort takes the entries from the unsorted arrays, and scales them.
 func (r *rankedRow) sort(x *prefixIndex, scale float64) {
-	n, keys, unsorted := 0, r.unsortedRanks, r.unsorted[:len(r.unsortedRanks)]
+	n, keys, unsorted := 0, r.unsortedRanks, r.unsortedAmplitudes[:len(r.unsortedRanks)]
 	for i, amplitude := range unsorted {
 		if keys[n], unsorted[n] = keys[i], amplitude; amplitude > 0 {
 			n++
@@ -175,9 +175,9 @@ func (b *prefixBuilder[T]) load(p *prefixPart[T], row int) {
 		hi = lo
 	}
 	n := hi - lo
-	p.weights, p.unsorted, p.unsortedRanks = resize(p.weights, n), resize(p.unsorted, n), resize(p.unsortedRanks, n)
+	p.weights, p.unsortedAmplitudes, p.unsortedRanks = resize(p.weights, n), resize(p.unsortedAmplitudes, n), resize(p.unsortedRanks, n)
 	term, _ := metric.Weigh(t.metric, t.Values[lo:hi], p.weights)
-	metric.Amplitudes(t.metric, p.weights, p.unsorted)
+	metric.Amplitudes(t.metric, p.weights, p.unsortedAmplitudes)
 	if ranks := p.unsortedRanks; t.columns.occupied == nil && t.Columns.Wide == nil {
 		for i, column := range t.Columns.Narrow[lo:][:len(ranks)] {
 			ranks[i] = b.ranks[column]

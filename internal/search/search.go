@@ -44,15 +44,16 @@ type searching[T Float] struct {
 	rewound     []score.Cursor[T]
 	someRows    []int
 	someNumbers []int32
-	lists       []weighedList
 	rescoring[T]
 	skipping[T]
 	prober
 
-	work       work
-	thresholds thresholds // of the last task
-	forgone    savings
-	saved      []savings // by segment, since the batch last asked
+	work              work
+	thresholds        thresholds // of the last task
+	attempts, unnoted int        // counts of queries, to pick one in so many
+	probingGain       float64    // of late, for each top k
+	forgone           savings
+	saved             []savings // by segment, since the batch last asked
 }
 
 // A task is some queries. If they are the collection's own rows, those of the

@@ -45,8 +45,8 @@ func (w *Worker[T]) termAtATime(q *query[T]) bool {
 				term = t.terms[row]
 			}
 			if f.Passes(sum, term, 0) && q.admits(w.offset+int(row)) {
-				if c, ok := w.judge(q, int(row), sum, term); ok {
-					q.offer(&w.c, c)
+				if c, ok := w.judge(q, int(row), sum, term); ok && q.offer(&w.c, c) && q.isFull() && len(w.met.rows) > 4*w.goal.K {
+					f = w.tieFilter(q)
 				}
 			}
 		}
