@@ -16,7 +16,7 @@ type Visit[T Float] func(first int, lists [][]Neighbor[T]) error
 // goroutine. Unless keep is set, it reuses the lists' memory once visit has returned.
 func (s *Collection[T]) Search(c call.Call, goal Goal, queries *Matrix[T], keep bool, visit Visit[T]) error {
 	goal.deleted = s.Deleted
-	b := batch[T]{c: c, rows: s, goal: goal, keep: keep, visit: visit, threads: make([]thread[T], c.Threads())}
+	b := batch[T]{c: c, rows: s, goal: goal, keep: keep, visit: visit, rooms: make([][]Neighbor[T], c.Threads())}
 	b.saved, b.longest = make([]savings, len(s.Segments)), min(goal.K, s.Live)
 	b.waveNeighbors = max(1, min(waveBytes, c.Limit()/2)/NeighborBytes)
 	var err error
@@ -45,26 +45,27 @@ const NeighborBytes = int(unsafe.Sizeof(Neighbor[float64]{}))
 const (
 	waveBytes = 16 << 20 // A wave takes no more groups once its lists are this large.
 	// The first wave shows what is worth building. Each is a few times the last.
-	firstWave, waveGrowth, longestWave = 128, 8, 1 << 16
+	firstQueriesPerThread, waveGrowth, longestWave = 64, 8, 1 << 16
 )
 
 // A batch takes its queries in waves. All threads share out a wave's groups, and
 // between waves the caller gets their lists.
 type batch[T Float] struct {
-	c       call.Call
-	rows    *Collection[T]
-	goal    Goal
-	keep    bool
-	visit   Visit[T]
-	meter   *call.Meter
-	threads []thread[T]
+	c     call.Call
+	rows  *Collection[T]
+	goal  Goal
+	keep  bool
+	visit Visit[T]
+	meter *call.Meter
+	rooms [][]Neighbor[T] // by thread, for its lists; the length is in use
 
 	done, total   int // queries
 	waveQueries   int
 	waveNeighbors int
 	mayJoin       bool // whether a self-join is still to be considered
-	inbox         *inbox
+	inbox         *inbox[T]
 	posts         bool // whether waves still leave hints
+	neighbors     int  // that they have found so far
 
 	// The wave.
 	lists      [][]Neighbor[T]
@@ -77,18 +78,18 @@ type batch[T Float] struct {
 	thresholds thresholds
 }
 
-// A thread is what each has for itself during a batch.
-type thread[T Float] struct {
-	room   []Neighbor[T] // its length is in use
-	outbox [][2]int32
+func (b *batch[T]) start(queries int) {
+	b.total, b.meter, b.waveQueries = queries, b.c.Meter(queries), b.firstWave()
 }
 
-func (b *batch[T]) start(queries int) {
-	b.total, b.meter, b.waveQueries = queries, b.c.Meter(queries), firstWave*b.c.Threads()/2
+func (b *batch[T]) firstWave() int {
 	if len(b.rows.Segments) > 0 && b.rows.Segments[0].isCrowded() {
-		b.waveQueries = mostCrowdedGroup * b.c.Threads()
+		return mostCrowdedGroup * b.c.Threads()
 	}
+	return firstQueriesPerThread * b.c.Threads()
 }
+
+func (b *batch[T]) postsNeighbors() bool { return b.posts && !b.inbox.isForTopK() }
 
 // run searches for the rows of a matrix; see task.self.
 func (b *batch[T]) run(queries *Matrix[T], self int) error {
@@ -112,7 +113,7 @@ func (b *batch[T]) run(queries *Matrix[T], self int) error {
 func (b *batch[T]) wave(queries *Matrix[T], self, first int) (err error) {
 	count := min(b.waveQueries, queries.Rows()-first)
 	if b.posts { // Pairs inside a wave are considered twice.
-		count = min(count, max(firstWave, b.total/32))
+		count = min(count, max(b.firstWave(), b.total/32))
 	}
 	if b.lists, err = call.Grow(b.c, b.lists[:0], count); err != nil {
 		return err
@@ -123,17 +124,18 @@ func (b *batch[T]) wave(queries *Matrix[T], self, first int) (err error) {
 	}
 	goal := b.goal
 	b.thresholds = thresholds{least: math.Inf(1)}
-	if b.posts {
-		goal.Radius = b.rows.widen(goal.Radius)
+	if b.postsNeighbors() {
+		goal.Radius = b.inbox.widen(goal.Radius)
 	}
-	err = b.c.Try(min(len(b.threads), count), func(_, i int) (err error) {
-		w, own := b.rows.workers.Get().(*Worker[T]), &b.threads[i]
-		if own.outbox = own.outbox[:0]; !b.keep {
-			own.room = own.room[:0]
+	err = b.c.Try(min(len(b.rooms), count), func(_, i int) (err error) {
+		w, room := b.rows.workers.Get().(*Worker[T]), &b.rooms[i]
+		if !b.keep {
+			*room = (*room)[:0]
 		}
-		for t := (task[T]{Group[T]{Queries: queries}, self, b.inbox}); err == nil && b.claim(&t); {
+		t := task[T]{Group: Group[T]{Queries: queries}, self: self, inbox: b.inbox, postsInScan: b.posts && b.inbox.isForTopK()}
+		for err == nil && b.claim(&t) {
 			if err = w.search(b.c, b.rows, goal, t); err == nil {
-				err = b.collect(w, own, t, b.lists[t.Lo-first:t.Hi-first])
+				err = b.collect(w, room, t, b.lists[t.Lo-first:t.Hi-first])
 			}
 		}
 		b.rows.workers.Put(w) // Not after a panic, which could leave sums uncleared.
@@ -155,34 +157,38 @@ func (b *batch[T]) claim(t *task[T]) bool {
 	if b.next == b.end || b.held >= b.waveNeighbors {
 		return false
 	}
-	size := min(b.groupSize, max(1, 4*b.waveNeighbors/len(b.threads)/max(1, b.longest)))
+	size := min(b.groupSize, max(1, 4*b.waveNeighbors/len(b.rooms)/max(1, b.longest)))
 	t.Lo, t.Hi = b.next, min(b.end, b.next+size)
 	b.next = t.Hi
 	return true
 }
 
 // collect takes the results of a task from its worker.
-func (b *batch[T]) collect(w *Worker[T], own *thread[T], t task[T], lists [][]Neighbor[T]) (err error) {
+func (b *batch[T]) collect(w *Worker[T], room *[]Neighbor[T], t task[T], lists [][]Neighbor[T]) (err error) {
 	total, longest := 0, 0
 	for i := range lists {
 		total, longest = total+len(w.selections[i].found), max(longest, len(w.selections[i].found))
 	}
-	if total > cap(own.room)-len(own.room) {
-		size := total
-		if !b.keep {
-			size = max(total, min(2*cap(own.room), b.waveNeighbors))
-		}
-		if own.room, err = call.Make[Neighbor[T]](b.c, size); err != nil {
-			return err
-		}
-		own.room = own.room[:0]
-	}
+	rest := total
 	for i := range lists {
-		lo, hi := len(own.room), len(own.room)+len(w.selections[i].found)
-		own.room = own.room[:hi]
-		lists[i] = own.room[lo:hi:hi]
-		if w.deliver(lists[i], i); b.posts {
-			lists[i] = b.leaveHints(own, t.self+t.Lo+i, lists[i])
+		count := len(w.selections[i].found)
+		if count > cap(*room)-len(*room) {
+			size := rest
+			if !b.keep {
+				size = max(rest, 2*cap(*room))
+			}
+			if *room, err = call.Make[Neighbor[T]](b.c, max(count, min(size, b.waveNeighbors))); err != nil {
+				return err
+			}
+			*room = (*room)[:0]
+		}
+		rest -= count
+		lo, hi := len(*room), len(*room)+count
+		*room = (*room)[:hi]
+		lists[i] = (*room)[lo:hi:hi]
+		if w.deliver(lists[i], i); b.postsNeighbors() {
+			b.inbox.leaveWithNeighbors(t.self+t.Lo+i, lists[i])
+			lists[i] = b.withinRadius(lists[i])
 		}
 	}
 	b.meter.Add(len(lists))
@@ -196,53 +202,43 @@ func (b *batch[T]) collect(w *Worker[T], own *thread[T], t task[T], lists [][]Ne
 	return nil
 }
 
-// leaveHints notes the later rows of a list that was found within the wider radius,
-// and returns its part within the goal's.
-func (b *batch[T]) leaveHints(own *thread[T], query int, list []Neighbor[T]) []Neighbor[T] {
-	sign, within := T(b.rows.Metric.Sign()), 0
-	for _, n := range list {
-		if n.Row > query {
-			own.outbox = append(own.outbox, [2]int32{int32(query), int32(n.Row)})
-		}
-		if sign*n.Distance <= T(b.goal.Radius) {
-			within++
-		}
+// withinRadius cuts a list that was found within a wider radius than the goal's.
+func (b *batch[T]) withinRadius(list []Neighbor[T]) []Neighbor[T] {
+	sign, within := T(b.rows.Metric.Sign()), len(list)
+	for within > 0 && sign*list[within-1].Distance > T(b.goal.Radius) {
+		within--
 	}
 	return list[:within:within]
 }
 
-// prepareNext posts the hints of a wave of so many queries, and builds what will pay
-// if the rest are like them.
-func (b *batch[T]) prepareNext(count int) (err error) {
+// prepareNext follows a wave of so many queries. It builds what will pay if the rest are like them.
+func (b *batch[T]) prepareNext(count int) error {
 	if b.done == b.total {
 		return nil
 	}
 	if b.mayJoin {
 		b.considerJoin(count)
 	}
-	if b.posts {
-		outboxes := make([][][2]int32, len(b.threads))
-		for i := range b.threads {
-			outboxes[i], b.threads[i].outbox = b.threads[i].outbox, b.threads[i].outbox[:0]
-		}
-		b.goal.from = b.done
-		if b.posts, err = b.inbox.post(b.c, outboxes, b.done, float64(b.done)*float64(b.total)); err != nil {
-			return err
-		}
+	if b.posts = b.posts && !b.inbox.hasOverflowed(); b.posts {
+		// A hint costs a rescoring, so they must stay rare beside the pairs that they spare.
+		const leastPairsPerNeighbor = 1 << 11
+		b.goal.from, b.neighbors = b.done, b.neighbors+b.held
+		b.posts = b.inbox.isForTopK() || float64(b.neighbors)*leastPairsPerNeighbor < float64(b.done)*float64(b.total)
 	}
 	b.waveQueries = min(longestWave, waveGrowth*b.waveQueries)
 	ahead := float64(b.total-b.done) / float64(count)
-	if b.posts {
+	if b.posts { // The rest of the rows are half as many on average.
 		ahead /= 2
 	}
 	for i, segment := range b.rows.Segments {
-		if b.saved[i] == (savings{}) || b.goal.forced != cheapest {
+		if b.saved[i] == (savings{}) {
 			continue
 		}
 		var expected savings
 		expected.add(ahead, &b.saved[i])
 		if due := segment.due(expected); due != (investment{}) {
 			segment.invest(b.c, due)
+			b.posts = b.postsNeighbors() // A top k need no longer scan.
 		}
 		b.saved[i] = savings{}
 	}

@@ -14,7 +14,7 @@ func (w *Worker[T]) noteForgone(q *query[T]) {
 	// Forecasts count double: a structure that does not pay is worse than none.
 	const sampled, caution = 4, 2
 	t := w.table
-	if q.cost <= caution*leastProbingCost || !t.metric.HasBound() {
+	if q.cost <= caution*leastProbingCost || !t.metric.HasBound() || w.forced != cheapest {
 		return
 	}
 	if w.unnoted++; w.unnoted%sampled != 0 {

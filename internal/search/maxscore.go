@@ -11,7 +11,7 @@ import (
 type skipping[T Float] struct {
 	longLists  []longList[T] // the longest first
 	essential  []score.Cursor[T]
-	isSkipped  []bool           // by cursor
+	skipTo     []int            // by cursor: the end of its postings in the block, or 0 if it is essential
 	sizes      []score.Entry[T] // of the query's entries in panels, with their places among the maxima of tiles
 	tileBounds [2][blockTiles]T
 	hotTiles   [blockTiles]score.Entry[T]
@@ -36,23 +36,17 @@ func (w *Worker[T]) maxScore(q *query[T], m *blockMaxima[T]) {
 	w.prime(q)
 	w.loadMaxima(q, m)
 	cursors := w.cursorsOf(q)
-	for first := w.nextWanted(0) / size * size; first < t.Rows() && !w.isSettled(q); {
-		if first > 0 && cursors != nil && w.needsSeek(q, first) {
+	for end := 0; w.nextWanted(end) < t.Rows() && !w.isSettled(q) && w.c.Context().Err() == nil; {
+		first := w.nextWanted(end) / size * size
+		if first > end {
 			w.seek(q, first)
 		}
 		for _, list := range w.longLists {
 			cursors[list.cursor].At = list.home + int(list.blocks[first/size].At)
 		}
-		w.maxScoreBlock(q, m, block[T]{first: first, sums: w.sums[:min(size, t.Rows()-first)]})
-		if first = min(w.nextWanted(first+size), t.Rows()+size) / size * size; w.c.Context().Err() != nil {
-			return
-		}
+		end = min(first+size, t.Rows())
+		w.maxScoreBlock(q, m, block[T]{first: first, sums: w.sums[:end-first]})
 	}
-}
-
-// needsSeek reports whether blocks may have been left out before the one at first.
-func (w *Worker[T]) needsSeek(_ *query[T], first int) bool {
-	return w.nextWanted(first-blockTiles*score.Tile[T]()) >= first
 }
 
 // prime bounds a top k by some rows of the query's shortest list, which hold its
@@ -78,7 +72,7 @@ func (w *Worker[T]) prime(q *query[T]) {
 }
 
 func (w *Worker[T]) loadMaxima(q *query[T], m *blockMaxima[T]) {
-	w.longLists, w.sizes, w.isSkipped = w.longLists[:0], w.sizes[:0], resize(w.isSkipped, q.lists())
+	w.longLists, w.sizes, w.skipTo = w.longLists[:0], w.sizes[:0], resize(w.skipTo, q.lists())
 	for i, c := range w.cursorsOf(q) {
 		if blocks, ok := m.lists[c.At]; ok {
 			w.longLists = append(w.longLists, longList[T]{i, c.At, score.Abs(c.Weight), blocks})
@@ -123,7 +117,8 @@ func (w *Worker[T]) maxScoreBlock(q *query[T], m *blockMaxima[T], b block[T]) {
 		w.offerByTiles(q, m, b, f)
 		return
 	}
-	if !w.essentialsPass(q, b, index, plus(relaxed, inPanels)) {
+	if hits, ok := w.byEssentials(q, b, index, plus(relaxed, inPanels)); ok {
+		w.offerHits(q, f, b.first, w.completeHits(q, b, hits))
 		return
 	}
 	b.postings = w.addPostings(q, b)
@@ -140,42 +135,67 @@ func (w *Worker[T]) touched(q *query[T], b block[T], f score.Filter[T]) []score.
 	return inOrder(score.Revisit(b.sums, terms, lengths, f, w.hits, b.first, w.table.postings, w.cursorsOf(q)))
 }
 
-// essentialsPass reports whether the essential lists may hold a row that passes a
-// filter. If not, the query's short lists have moved past the block.
-func (w *Worker[T]) essentialsPass(q *query[T], b block[T], index int, f score.Filter[T]) bool {
-	t, cursors, skipped := w.table, w.cursorsOf(q), 0
+// byEssentials returns the rows of a block that may pass a filter, with their sums over
+// the lists, and moves the cursors past it. It reads only the essential lists, and looks
+// their rows up in the others. It fails where reading all would be quicker.
+func (w *Worker[T]) byEssentials(q *query[T], b block[T], index int, f score.Filter[T]) ([]score.Entry[T], bool) {
+	t, cursors, spared := w.table, w.cursorsOf(q), 0
 	if w.signed { // Then a sum in another order may differ by more than its noise.
-		return true
+		return nil, false
 	}
-	clear(w.isSkipped)
+	clear(w.skipTo)
 	for _, list := range w.longLists {
 		if more := plus(f, w.boundOf(list.size, list.blocks[index].Value)); !t.passesUntouched(more) {
-			f, w.isSkipped[list.cursor] = more, true
-			skipped++
+			f, w.skipTo[list.cursor] = more, list.home+int(list.blocks[index+1].At)
+			spared += w.skipTo[list.cursor] - cursors[list.cursor].At
 		}
 	}
-	if skipped == 0 {
-		return true
+	if spared == 0 {
+		return nil, false
 	}
-	essential, end := w.essential[:0], int32(b.first+len(b.sums))
+	essential := w.essential[:0]
 	for i, c := range cursors {
-		if !w.isSkipped[i] && t.postings[c.At].At < end {
+		if w.skipTo[i] == 0 {
 			essential = append(essential, c)
 		}
 	}
-	if w.essential = essential; len(essential) == 0 {
-		return false
-	}
+	w.essential = essential
 	w.work.postings += score.Scatter(w.op, 0, b.sums, b.first, t.postings, essential)
-	if len(score.Revisit(b.sums, t.terms[b.first:], t.lengths[b.first:], f, w.hits, b.first, t.postings, essential)) > 0 {
-		return true
+	hits := score.Revisit(b.sums, t.terms[b.first:], t.lengths[b.first:], f, w.hits, b.first, t.postings, essential)
+	if costPerLookUp*float64(len(hits)*len(cursors)) > 2*costPerPosting*float64(spared) {
+		return nil, false
 	}
 	for i := range cursors {
-		if len(essential) > 0 && cursors[i].At == essential[0].From {
-			cursors[i], essential = essential[0], essential[1:]
+		if c := &cursors[i]; w.skipTo[i] > 0 {
+			c.From, c.At = c.At, w.skipTo[i]
+		} else {
+			*c, essential = essential[0], essential[1:]
 		}
 	}
-	return false
+	for i, hit := range inOrder(hits) {
+		hits[i].Value = w.sumAt(cursors, int32(b.first)+hit.At)
+	}
+	return hits, true
+}
+
+// sumAt returns the sum of a row over the postings that the cursors last covered.
+func (w *Worker[T]) sumAt(cursors []score.Cursor[T], row int32) T {
+	own, theirs := w.a[:0], w.b[:0]
+	for _, c := range cursors {
+		list := w.table.postings[c.From:c.At]
+		if len(list) == 0 {
+			continue
+		}
+		for len(list) > 1 { // A binary search without branches.
+			half := len(list) / 2
+			list = list[half&int((list[half].At-row-1)>>31):][:len(list)-half]
+		}
+		if list[0].At == row {
+			own, theirs = append(own, c.Weight), append(theirs, list[0].Value)
+		}
+	}
+	w.a, w.b = own, theirs
+	return score.Sum(w.op, 0, own, theirs)
 }
 
 // offerByTiles offers a block in which the panels alone may lift a row into the

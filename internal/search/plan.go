@@ -29,6 +29,7 @@ const (
 	costPerPosting    = 1.2  // in a scan
 	costPerMeeting    = 10   // of a posting, term at a time
 	costPerBlock      = 80   // of a scan, beyond its rows and postings
+	costPerLookUp     = 30   // of a row in one block of a list
 	costPerCursor     = 10   // in each block
 	costPerHit        = 60   // a row whose sketch passes
 	costPerList       = 100  // its first cache miss
@@ -39,6 +40,8 @@ const (
 
 	// A query with more entries is not short: the maxima of its parts add up to too much.
 	longestShortQuery = 8
+	// Each list of a query is tested against all its later entries, which is quadratic.
+	longestProbe = 512
 )
 
 // work counts what a worker has done. Budgets and tests go by it.
@@ -152,7 +155,8 @@ func (w *Worker[T]) isShort(q *query[T]) bool {
 // mayProbe reports whether the prefix index could take a query for less than a budget.
 func (w *Worker[T]) mayProbe(q *query[T], budget float64) bool {
 	suits := w.forced == byAllPairs || w.forced == cheapest && budget > leastProbingCost
-	return suits && w.table.metric.HasBound() && q.class == metric.Regular && q.lists()+q.inPanels > 0
+	entries := q.lists() + q.inPanels
+	return suits && w.table.metric.HasBound() && q.class == metric.Regular && 0 < entries && entries <= longestProbe
 }
 
 const leastProbingCost = 1500
@@ -192,4 +196,22 @@ func (w *Worker[T]) probingCost(done work) float64 {
 func (w *Worker[T]) maxScoreCost(q *query[T]) float64 {
 	blocks := float64(w.table.Rows()) / float64(blockTiles*score.Tile[T]())
 	return 2*leastProbingCost + blocks*costPerBlock*float64(1+q.inPanels) + costPerPosting*float64(q.postings)
+}
+
+// gainsByScanningOnce reports whether a top k of the collection's own rows can leave
+// hints, and would save more by half the scan than those cost.
+func (s *Collection[T]) gainsByScanningOnce(goal Goal) bool {
+	for _, segment := range s.Segments {
+		if len(segment.irregular) > 0 || goal.Overlapping {
+			return false
+		}
+	}
+	if goal.forced != cheapest {
+		return goal.forced == byScan
+	}
+	t := s.Segments[0]
+	rows, k := float64(t.Rows()), float64(goal.K)
+	// A row meets about k·ln(n/k) hints that are the best so far.
+	hints := costPerRow*rows + k*(costPerRescore+costPerEntry*t.meanEntries()+costPerHit*math.Log(rows/k))
+	return t.isCrowded() && t.prefixes.Load() == nil && costPerPanelEntry*float64(t.inPanels)*vectorFactor()/2 > hints
 }

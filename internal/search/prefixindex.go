@@ -301,10 +301,8 @@ func (b *prefixBuilder[T]) fill() error {
 
 // needOf rounds down, to at most 255. NaN gives that too.
 func needOf(x float64) uint8 {
-
 	const bitsOf255 = 0x406fe << 44 // Bits order as positive numbers do, and need no branch.
 	return uint8(math.Float64frombits(min(math.Float64bits(x), bitsOf255)))
-
 }
 
 // isSorted reports whether the list of the postings from lo up to hi is sorted by

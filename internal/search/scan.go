@@ -21,7 +21,18 @@ const (
 
 // scan offers every row of the table to each query of the group that is not done.
 // Rows come in order, so a tie with the farthest so far is dropped unseen.
-func (w *Worker[T]) scan() { w.sweep(w.nextWanted, w.scanBlock) }
+func (w *Worker[T]) scan(task task[T]) {
+	if !task.postsInScan {
+		w.sweep(w.nextWanted, w.scanBlock)
+		return
+	}
+	w.sweep(w.nextWanted, func(q *query[T], b block[T]) {
+		w.complete(q, &b)
+		w.leaveInBlock(task.inbox, q, task.self+q.row, b)
+		w.scanBlock(q, b)
+		q.done = false // Later rows may want the query, though it wants no more.
+	})
+}
 
 // nextWanted returns the first of the table's rows, from a given one on, that the
 // goal's filter allows.

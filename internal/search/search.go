@@ -60,8 +60,9 @@ type searching[T Float] struct {
 // matrix are numbered from self, which is otherwise negative.
 type task[T Float] struct {
 	Group[T]
-	self  int
-	inbox *inbox // if not nil, earlier rows that are to be scored
+	self        int
+	inbox       *inbox[T] // if not nil, it has the hints for the rows before goal.from
+	postsInScan bool      // whether every query must scan, to leave hints for a top k
 }
 
 // SearchOne returns the neighbours of the one row of a checked matrix. It allocates only those.
@@ -142,12 +143,19 @@ func (w *Worker[T]) searchTable(offset int, task task[T]) {
 		q := &w.group[i]
 		q.selection = &w.selections[i]
 		if task.inbox != nil && !q.closed {
-			w.offerHints(q, task.inbox.appendHints(w.someRows[:0], task.self+q.row, offset, offset+t.Rows()))
+			w.offerHints(q, task.inbox.appendHints(w.someRows[:0], task.self+q.row, offset, min(offset+t.Rows(), w.goal.from)))
+		}
+		if task.postsInScan {
+			if q.class == metric.Irregular { // It has no scores.
+				task.inbox.room.Store(-1)
+			}
+			q.done, q.cost = q.done || !isWanted || q.closed, w.scanCost(q)
+			continue
 		}
 		q.done = q.done || !isWanted || w.isSettled(q) || w.goal.Overlapping && q.class == metric.Blank
 		q.done = q.done || w.c.Context().Err() != nil || w.skip(q)
 	}
-	w.scan()
+	w.scan(task)
 	for i := range w.group {
 		q := &w.group[i]
 		w.offerIrregular(q)

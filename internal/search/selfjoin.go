@@ -29,14 +29,13 @@ type joiner struct {
 	prober
 	threshold float64
 	pairs     [][]pair // in pieces, so that they grow without copying
-	work      work
 }
 
 const pairsPerPiece = 1 << 14
 
 // newSelfJoin takes a threshold of at least the index's floors. It fails where there
 // are more than so many pairs.
-func newSelfJoin(c call.Call, x *prefixIndex, threshold float64, mostPairs int) (*selfJoin, work, error) {
+func newSelfJoin(c call.Call, x *prefixIndex, threshold float64, mostPairs int) (*selfJoin, error) {
 	const postingsPerTask = 1 << 10
 	joiners, size := make([]joiner, c.Threads()), x.starts[len(x.ranks)]
 	var held atomic.Int64
@@ -60,15 +59,14 @@ func newSelfJoin(c call.Call, x *prefixIndex, threshold float64, mostPairs int) 
 		return nil
 	})
 	if err != nil {
-		return nil, work{}, err
+		return nil, err
 	}
 	var pairs [][]pair
-	var done work
 	for i := range joiners {
-		pairs, done = append(pairs, joiners[i].pairs...), done.plus(1, joiners[i].work)
+		pairs = append(pairs, joiners[i].pairs...)
 	}
 	join := &selfJoin{index: x, threshold: threshold}
-	return join, done, join.file(c, pairs)
+	return join, join.file(c, pairs)
 }
 
 // probe tests a posting against the rest of its list. It reports false if no later
@@ -101,8 +99,7 @@ func (j *joiner) probe(at int, rank int32) bool {
 	for lo := at + 1; lo < end; lo = j.pieces[len(j.pieces)-1].hi {
 		j.pieces = append(j.pieces, piece{0, lo, min(end, (lo/prefix.BlockSize+1)*prefix.BlockSize)})
 	}
-	j.work.tested += j.test(&j.prober, 0, math.MaxUint32)
-	if j.work.candidates += len(j.candidates); len(j.candidates) == 0 {
+	if j.test(&j.prober, 0, math.MaxUint32); len(j.candidates) == 0 {
 		return true
 	}
 	if !isBounded {
@@ -198,4 +195,26 @@ func (w *Worker[T]) offerPartners(q *query[T], s *selfJoin) bool {
 		w.offerEqualRows(q, x, number)
 	}
 	return true
+}
+
+// considerJoin gives the rest of the batch a self-join, if the prefix index has served
+// the last wave of so many queries at much the same threshold.
+func (b *batch[T]) considerJoin(count int) {
+	const spread, allowance = 0.1, 0.999
+	t, seen := b.rows.Segments[0].Table, b.thresholds
+	x, threshold := t.prefixes.Load(), allowance*seen.least
+	if x == nil || seen.count == 0 {
+		return
+	}
+	b.mayJoin = false
+	if 2*b.done > b.total || 4*seen.count < 3*count || !(threshold >= x.commonFloor) || seen.sum/float64(seen.count) > threshold+spread {
+		return
+	}
+	most := pairsThatFit(b.c)
+	if b.goal.K < t.Rows() { // Far more pairs than a top k needs would cost more than they spare.
+		most = min(most, 4*(1+b.goal.K)*t.Rows())
+	}
+	if join, err := newSelfJoin(b.c, x, threshold, most); err == nil {
+		b.goal.join, b.goal.from, b.inbox, b.posts = join, 0, nil, false
+	}
 }
