@@ -49,17 +49,15 @@ func (m Metric) TermIsLength() bool {
 // IsSymmetric reports whether the distance from a to b is that from b to a.
 func (m Metric) IsSymmetric() bool { return m.Kind != KL }
 
-// Noise returns the largest error of a score, relative to the sum of its parts' sizes.
-func (j *Judge[T]) Noise() float64 { return j.noise }
-
 // Relax turns a filter for computed scores into one for upper bounds on them: if f
-// passes a score s ≤ z + 2·Noise·|z|, the result passes z, both as computed and in
-// exact arithmetic.
+// passes a score s ≤ z + 2·noise·|z|, the result passes z, both as computed and in
+// exact arithmetic. The noise is the largest error of a score, relative to the sum
+// of its parts' sizes.
 //
 // Rounding is monotonic, so f passes only where s > n = fl(Base + fl(X·x)) - Limit.
 // With M = |Base| + |X·x| + |Limit|, n is within 2uM of its exact value, and the
-// premise gives z > n - 4·Noise·M. Rounding the new fields and computing with them
-// moves n by less than 6uM more, and Noise is at least 8u.
+// premise gives z > n - 4·noise·M. Rounding the new fields and computing with them
+// moves n by less than 6uM more, and the noise is at least 8u.
 func (j *Judge[T]) Relax(f score.Filter[T]) score.Filter[T] {
 	margin := 5 * j.noise
 	size, slope := math.Abs(float64(f.Base))+math.Abs(float64(f.Limit)), math.Abs(float64(f.X))

@@ -38,21 +38,20 @@ func (j *Judge[T]) Init(m Metric, p Pairing) bool {
 	limits := precisionOf[T]()
 	// A score's error comes from the weights and terms, and from the additions.
 	j.termNoise = float64(min(p.Longest, deepestSum)) * double.unit
-	noise := float64(p.Depth+8)*limits.unit + j.termNoise
-	j.noise = noise
+	j.noise = float64(p.Depth+8)*limits.unit + j.termNoise
 	sum := func(form score.Form, scale T, order float64) {
 		j.Rule = score.Rule[T]{Form: form, Base: term, X: 1, Scale: scale}
 		if m.sumsWholeNumbers() && !p.Traits.Fractional && p.Term+p.LargestTerm <= limits.whole {
 			return
 		}
 		// By the triangle inequality, a row's term is at most triangleFactor·(term + key).
-		j.growingError = noise * (1 + triangleFactor(order))
+		j.growingError = j.noise * (1 + triangleFactor(order))
 		j.fixedError = j.growingError * p.Term
 		j.doubt(min(order*limits.relative, 0.01), 0)
 	}
 	unit := func(form score.Form, scale T, order, absolute float64) {
 		j.Rule = score.Rule[T]{Form: form, Base: 1, X: term, Scale: scale}
-		j.fixedError = noise * math.Sqrt((1+p.Term*p.Term)*(1+p.LargestTerm*p.LargestTerm))
+		j.fixedError = j.noise * math.Sqrt((1+p.Term*p.Term)*(1+p.LargestTerm*p.LargestTerm))
 		j.doubt(order*limits.relative, absolute)
 		// Equal rows must be found, and nearly equal ones deserve their order.
 		j.Doubt = max(j.Doubt, T(16*j.fixedError))
@@ -66,7 +65,7 @@ func (j *Judge[T]) Init(m Metric, p Pairing) bool {
 	case Manhattan, Canberra:
 		sum(score.Scaled, 2, 1)
 	case Minkowski:
-		noise += (m.P+8)*double.unit + 2*elementary.PowersError
+		j.noise += (m.P+8)*double.unit + 2*elementary.PowersError
 		sum(score.Scaled, 2, m.P)
 	case BrayCurtis:
 		sum(score.Ratio, 0, 1)
@@ -80,7 +79,7 @@ func (j *Judge[T]) Init(m Metric, p Pairing) bool {
 		j.Rule = score.Rule[T]{Form: score.Quotient, Base: T(m.Width), Scale: T(m.Width)}
 	case Dot:
 		j.Rule = score.Rule[T]{Form: score.Scaled, Scale: -1, Most: inf, Doubt: -inf}
-		return noise <= limits.relative
+		return j.noise <= limits.relative
 	case Cosine, Correlation:
 		unit(score.Scaled, 1, 1, limits.absolute)
 		j.Most = 2
@@ -187,7 +186,7 @@ func (j *Judge[T]) KeyOf(distance T, inclusive bool) T {
 		key *= d
 	case j.Form == score.Quotient:
 		key = d * scale
-	case !inclusive: // The scale is a power of two.
+	case !inclusive && T(key)*j.Scale == distance: // The scale is a power of two, but the key may underflow.
 		return T(key)
 	case distance >= j.Most && scale > 0:
 		return T(math.Inf(1))
@@ -209,12 +208,18 @@ func (j *Judge[T]) Filter(distance, key T, inclusive bool) score.Filter[T] {
 		// A row is at least as far as both peaks, unless one of them is met.
 		f.Limit = -peak / 2
 		if distance > j.Scale || inclusive && distance == j.Scale {
-			f.X = T(min(peak/4/j.largestTerm, 1e30))
+			// X·x is at most peak/4, so a row passes if a peak is met. If x ≤ distance, its
+			// key is at most the rounded X·distance, which the limit must exceed: 2^-20 is
+			// at least 16 roundings and outlasts the two here, and the 1 serves near 0.
+			f.X = T(min(peak/4/j.largestTerm, precisionOf[T]().most))
 			f.Limit = f.X*distance*(1+0x1p-20) + 1
 		}
 	case j.Form == score.Ratio:
 		return j.ratioFilter(float64(distance), inclusive)
 	case key < j.Doubt:
+		// The computed key k of a row that is near enough has k ≤ key + fixedError +
+		// growingError·k. 2^-20 is at least 16 roundings: it covers that of the row's
+		// distance, those here and the error of Exact, and keeps the limit above k.
 		f.Limit = min(j.Doubt, T((float64(key)+j.fixedError)*(1+0x1p-20)/(1-j.growingError)))
 	}
 	return f
@@ -224,7 +229,7 @@ func (j *Judge[T]) Filter(distance, key T, inclusive bool) score.Filter[T] {
 func (j *Judge[T]) ratioFilter(distance float64, inclusive bool) score.Filter[T] {
 	f := score.Filter[T]{Floor: T(math.Inf(-1))}
 	if distance >= 1 {
-		if inclusive {
+		if inclusive || distance > 1 {
 			f.Limit = 1
 		}
 		return f

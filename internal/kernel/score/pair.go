@@ -11,9 +11,10 @@ import (
 func Sum[T Float](op Op, p float64, a, b []T) (total T) {
 	b = b[:len(a)]
 	switch {
-	case op == Product && kernel.Current() >= kernel.AVX2:
+	case op.isFused():
 		for i := range a {
-			total = fma(a[i], b[i], total)
+			x, y := factors(op, a[i], b[i])
+			total = fma(x, y, total)
 		}
 	case op.HasPanels():
 		for i := range a {
@@ -27,6 +28,19 @@ func Sum[T Float](op Op, p float64, a, b []T) (total T) {
 		total = sums[0]
 	}
 	return total
+}
+
+// isFused reports whether the kernels in use add the op's product without rounding it.
+func (op Op) isFused() bool {
+	return (op == Product || op == SquaredGap) && kernel.Current() >= kernel.AVX2
+}
+
+// factors returns the two numbers whose product a fused op is.
+func factors[T Float](op Op, a, b T) (x, y T) {
+	if op == SquaredGap {
+		return a - b, b - a
+	}
+	return a, b
 }
 
 // fma returns a*b + c with one rounding, as the vector kernels do.

@@ -96,7 +96,7 @@ func lane[T Float](op Op, panel []T, entries []Entry[T]) (total T) {
 // AddLanes is AddPanels for single rows, rounded in the same way. It adds to the
 // Value of each hit, whose At is a row of panels whose tiles lie stride apart.
 func AddLanes[T Float](op Op, hits []Entry[T], panels []T, stride int, entries []Entry[T]) {
-	fused := op == Product && kernel.Current() >= kernel.AVX2
+	fused := op.isFused()
 	for i, hit := range hits {
 		row, tile := uint(hit.At), uint(Tile[T]())
 		panel := panels[row/tile*uint(stride)+row%tile:]
@@ -106,7 +106,8 @@ func AddLanes[T Float](op Op, hits []Entry[T], panels []T, stride int, entries [
 		}
 		var total T
 		for _, e := range entries {
-			total = fma(e.Value, panel[e.At], total)
+			x, y := factors(op, e.Value, panel[e.At])
+			total = fma(x, y, total)
 		}
 		hits[i].Value += total
 	}
