@@ -38,6 +38,8 @@ func text(random *rand.Rand, count, longest int) []row {
 	return rows
 }
 
+var manyRows = text(newRandom(1), 60_000, 12)
+
 // mapped returns rows with each value replaced.
 func mapped(rows []row, f func(row int, value float64) float64) []row {
 	out := make([]row, len(rows))

@@ -8,8 +8,6 @@ import (
 	"github.com/lacuna-sparse/lacuna/internal/metric"
 )
 
-var manyRows = text(newRandom(1), 60_000, 12)
-
 func (t *Table[T]) hasBuilt() bool {
 	return t.prefixes.Load() != nil || t.maxima.Load() != nil || t.byTerm.Load() != nil
 }

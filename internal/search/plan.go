@@ -47,6 +47,7 @@ const (
 // work counts what a worker has done. Budgets and tests go by it.
 type work struct {
 	scanned    int // rows
+	completed  int // those whose panels were added too
 	postings   int // of the table, outside a scan
 	tested     int // postings of the prefix index
 	candidates int // rows that passed that test
@@ -59,8 +60,9 @@ type work struct {
 // plus returns a + n·b.
 func (a work) plus(n int, b work) work {
 	return work{
-		a.scanned + n*b.scanned, a.postings + n*b.postings, a.tested + n*b.tested, a.candidates + n*b.candidates,
-		a.hits + n*b.hits, a.duplicates + n*b.duplicates, a.rescored + n*b.rescored, a.exact + n*b.exact,
+		a.scanned + n*b.scanned, a.completed + n*b.completed, a.postings + n*b.postings, a.tested + n*b.tested,
+		a.candidates + n*b.candidates, a.hits + n*b.hits, a.duplicates + n*b.duplicates,
+		a.rescored + n*b.rescored, a.exact + n*b.exact,
 	}
 }
 

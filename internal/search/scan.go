@@ -130,13 +130,13 @@ func inOrder[T Float](hits []score.Entry[T]) []score.Entry[T] {
 func (w *Worker[T]) complete(q *query[T], b *block[T]) {
 	if !b.complete {
 		w.addPanels(w.op, q, *b)
-		b.complete = true
+		b.complete, w.work.completed = true, w.work.completed+len(b.sums)
 	}
 }
 
 // completeHits adds the panels to some rows of a block that was cleared.
 func (w *Worker[T]) completeHits(q *query[T], b block[T], hits []score.Entry[T]) []score.Entry[T] {
-	if len(hits)*skipShare > len(b.sums) {
+	if w.work.completed += len(hits); len(hits)*skipShare > len(b.sums) {
 		w.addPanels(w.op, q, b.holding(hits))
 		for i, hit := range hits {
 			hits[i].Value = b.sums[hit.At]

@@ -55,13 +55,21 @@ func TestATopKSkipsAsItsThresholdRises(t *testing.T) {
 	atMost(t, "scanned", two.scanned+ten.scanned, 0)
 	atMost(t, "tested for 2", two.tested, ten.tested/2)
 	atMost(t, "tested for 10", ten.tested, pairs/4)
-	atMost(t, "candidates", ten.candidates, pairs/150)
+	atMost(t, "candidates", ten.candidates, pairs/175)
 	atMost(t, "rescored", ten.rescored, 100*16)
 }
 
+func TestAScanSkipsThePanels(t *testing.T) {
+	for _, kind := range []metric.Kind{metric.Cosine, metric.Manhattan} {
+		f := newFixture[float32](t, metricOf(kind), manyRows)
+		queries := matrixOf[float32](f.Metric, manyRows[:50])
+		_, done := f.search(everyCore, topK(2).by(byScan), &queries)
+		atMost(t, "completed", done.completed, done.scanned/4)
+	}
+}
+
 func TestMaxScoreSkipsTheFrequentColumnsOfAShortQuery(t *testing.T) {
-	rows := text(newRandom(1), 60_000, 9)
-	f := newFixture[float32](t, metricOf(metric.Dot), rows)
+	f := newFixture[float32](t, metricOf(metric.Dot), manyRows)
 	f.Segments[0].invest(everyCore, investment{maxima: true})
 	var short []row
 	for i := range 50 {
@@ -74,8 +82,12 @@ func TestMaxScoreSkipsTheFrequentColumnsOfAShortQuery(t *testing.T) {
 		}
 	}
 	_, done := f.search(everyCore, topK(1).by(byMaxScore), &queries)
-	atMost(t, "scanned", done.scanned, len(short)*len(rows)/20)
+	atMost(t, "scanned", done.scanned, len(short)*len(manyRows)/20)
 	atMost(t, "postings", done.postings, inLists/4)
+
+	frequent := matrixOf[float32](f.Metric, []row{{20: 1, 21: 1}})
+	_, done = f.search(everyCore, topK(1).by(byMaxScore), &frequent)
+	atMost(t, "scanned for columns in panels", done.scanned, len(manyRows)/3)
 }
 
 // In a path each row meets four others. The rest rank by their own terms.
@@ -97,9 +109,8 @@ func TestARowThatMeetsFewTouchesFew(t *testing.T) {
 }
 
 func TestANarrowFilterCostsItsRows(t *testing.T) {
-	rows := text(newRandom(1), 40_000, 9)
-	f := newFixture[float32](t, metricOf(metric.Cosine), rows)
-	query, goal := matrixOf[float32](f.Metric, rows[:1]), topK(3)
+	f := newFixture[float32](t, metricOf(metric.Cosine), manyRows)
+	query, goal := matrixOf[float32](f.Metric, manyRows[:1]), topK(3)
 	goal.Allowed = NewSubset([]int{7, 9000, 20_000, 39_999, 1 << 40})
 	_, done := f.search(everyCore, goal, &query)
 	if done != (work{rescored: 4}) {
@@ -166,6 +177,14 @@ func TestSelfSearchConsidersEachPairOnce(t *testing.T) {
 		own, pairs := must(f.Matrix(everyCore)), len(test.rows)*len(test.rows)
 		test.goal.IncludeSelf = true
 		want, _ := f.search(everyCore, test.goal.by(byScan), &own)
+		// The radius lies exactly on the farthest pair that needs a hint.
+		test.goal.Radius = 0
+		for _, n := range slices.Concat(want[len(want)/2:]...) {
+			if n.Row < len(want)/4 {
+				test.goal.Radius = max(test.goal.Radius, float64(n.Distance))
+			}
+		}
+		want, _ = f.search(everyCore, test.goal.by(byScan), &own)
 		twoThreads := call.New(context.Background(), "test", []call.Option{call.ThreadsKey.Set(2)})
 		got, done := f.search(twoThreads, test.goal.by(byScan), nil)
 		for query := range want {
@@ -188,7 +207,7 @@ func TestASelfJoinTakesTheRestOfABatch(t *testing.T) {
 		same(t, got[query], want[query], query)
 	}
 	atMost(t, "tested outside the join", joined.tested, apart.tested/20)
-	atMost(t, "rescored", joined.rescored, len(slices.Concat(want...))*3/2)
+	atMost(t, "rescored", joined.rescored, len(slices.Concat(want...))*21/20)
 }
 
 func TestSelfSearchGoesOnWhereItsPairsDoNotFit(t *testing.T) {
