@@ -113,10 +113,20 @@ func (x *deviceIndex[T]) search(r request, queries backend.WeighedRows, count in
 	if goal.Allowed, err = x.allowedBits(r); err != nil {
 		return nil, err
 	}
+	// Free waits for a search that holds its lists. A visitor may call Free, so
+	// then the rows are held only while a block is searched.
+	perBlock := []*backend.Buffer{bufferOf(x.snapshot)}
+	if visit == nil {
+		if err := backend.Hold(r.c, perBlock...); err != nil {
+			return nil, err
+		}
+		defer backend.Release(perBlock...)
+		perBlock = nil
+	}
 	return gather(r, count, x.rows, x.rows, visit, func(visit visitor[T]) error {
 		meter := r.c.Meter(count)
 		for first := 0; first < count; {
-			lists, err := x.searchBlock(r.c, queries, first, count, goal, meter)
+			lists, err := x.searchBlock(r.c, perBlock, queries, first, count, goal, meter)
 			if err != nil {
 				return err
 			}
@@ -129,20 +139,19 @@ func (x *deviceIndex[T]) search(r request, queries backend.WeighedRows, count in
 	})
 }
 
-// searchBlock returns the lists of one or more queries from first on. It leaves the
-// device idle, so that a visitor may use it.
+// searchBlock holds some buffers, and returns the lists of one or more queries from
+// first on. It leaves the device idle, so that a visitor may use it.
 func (x *deviceIndex[T]) searchBlock(
-	c call.Call, queries backend.WeighedRows, first, end int, goal backend.SearchGoal, meter *call.Meter,
+	c call.Call, buffers []*backend.Buffer, queries backend.WeighedRows, first, end int, goal backend.SearchGoal, meter *call.Meter,
 ) (lists [][]Neighbor[T], err error) {
-	if err := backend.Hold(c, bufferOf(x.snapshot)); err != nil {
+	if err := backend.Hold(c, buffers...); err != nil {
 		return nil, err
 	}
-	defer backend.Release(bufferOf(x.snapshot))
+	defer backend.Release(buffers...)
 	if x.rows == 0 {
 		return call.Make[[]Neighbor[T]](c, end-first)
 	}
-	const blockBytes = 32 << 20
-	held := 0
+	held, blockBytes := 0, min(32<<20, c.Limit()/2)
 	err = x.table.Search(c, queries, first, goal, func(starts []int64) (room []byte, more bool, err error) {
 		all, err := call.Make[Neighbor[T]](c, int(starts[len(starts)-1]))
 		if err == nil {

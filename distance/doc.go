@@ -7,6 +7,21 @@
 // layout, with no batch or dense axes; layouts other than CSR are converted
 // first. Time and memory follow the stored entries, never the width.
 //
+// # Skipping
+//
+// A search skips the rows that a bound rules out, rounding included, so it is
+// quickest where the neighbours are near: give [Radius] rather than filter a
+// result, and [Only] to search a few rows. Every metric but [Chebyshev] and
+// [Minkowski] has such a bound. The structures for it take about 25 more bytes an
+// entry, and are left out where the memory limit does not allow them. The way that
+// a search takes never shows in its result.
+//
+// # Large results
+//
+// A result that cannot fit in memory is refused as soon as that is known.
+// [Index.NearestBlocks], [Index.NearestSelfBlocks] and [PairwiseBlocks] hand
+// theirs over a block at a time.
+//
 // # Accuracy
 //
 // Where a result is in its type's normal range, its relative error is at most

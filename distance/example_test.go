@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log"
+	"math"
 
 	"github.com/lacuna-sparse/lacuna/distance"
 	"github.com/lacuna-sparse/lacuna/sparse"
@@ -116,4 +117,53 @@ func ExampleIndex_NearestOne() {
 	// Output:
 	// [{2 10} {0 6}] <nil>
 	// [{0 6} {1 4}] <nil>
+}
+
+func ExampleRadius() {
+	ctx := context.Background()
+	index, err := distance.NewIndex(ctx, points(), distance.Euclidean)
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(index.NearestSelf(ctx, 1, distance.Radius(3.5)))
+	// Output: [[] [{2 3}] [{1 3}]] <nil>
+}
+
+func ExampleIndex_NearestBlocks() {
+	ctx := context.Background()
+	index, err := distance.NewIndex(ctx, points(), distance.Euclidean)
+	if err != nil {
+		log.Fatal(err)
+	}
+	err = index.NearestBlocks(ctx, points(), 2, func(first int, lists [][]distance.Neighbor[float32]) error {
+		for i, list := range lists {
+			fmt.Println(first+i, list)
+		}
+		return nil
+	})
+	if err != nil {
+		log.Fatal(err)
+	}
+	// Output:
+	// 0 [{0 0} {2 4}]
+	// 1 [{1 0} {2 3}]
+	// 2 [{2 0} {1 3}]
+}
+
+// This counts the pairs within a distance, without holding them.
+func ExampleIndex_NearestSelfBlocks() {
+	ctx := context.Background()
+	index, err := distance.NewIndex(ctx, points(), distance.Euclidean)
+	if err != nil {
+		log.Fatal(err)
+	}
+	found := 0
+	err = index.NearestSelfBlocks(ctx, math.MaxInt, func(_ int, lists [][]distance.Neighbor[float32]) error {
+		for _, list := range lists {
+			found += len(list)
+		}
+		return nil
+	}, distance.Radius(4))
+	fmt.Println(found/2, err)
+	// Output: 2 <nil>
 }

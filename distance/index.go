@@ -14,6 +14,10 @@ import (
 //
 // All its methods may be called from many goroutines at once. Searches never
 // wait, and each sees the rows as they were when it began.
+//
+// On the CPU an index builds the structures by which searches skip rows, once
+// searches have paid for them. A batch builds them on its way. For single queries a
+// goroutine does so in the background, and [Index.Free] stops it.
 type Index[T tensor.Float] struct {
 	_      [0]func() // Indexes cannot be compared, so any field may be added.
 	metric Metric

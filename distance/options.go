@@ -27,5 +27,7 @@ func Only(rows []int) lacuna.Option { return onlyKey.Set(search.NewSubset(rows))
 
 // Radius makes a search return only rows at a distance of at most radius, or under
 // [Dot] with a product of at least radius. The search then skips the others, so it
-// is quicker than filtering its result.
+// is quicker than filtering its result. The radius is rounded to the index's type.
+// NaN is an error, and so is a negative radius except under [Dot]. With
+// [Index.Within] and its like, both radii apply.
 func Radius(radius float64) lacuna.Option { return radiusKey.Set(&radius) }

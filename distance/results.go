@@ -36,10 +36,16 @@ func gather[T tensor.Float](
 		return nil, run(visit)
 	}
 	if r.goal.Radius == math.Inf(1) && !r.goal.Overlapping {
+		asking, choices := queries, live // at least
 		if r.goal.Allowed != nil {
-			live = max(0, len(r.goal.Allowed.Between(0, rows))-(rows-live)-1)
+			choices = len(r.goal.Allowed.Between(0, rows)) - (rows - live)
 		}
-		if err := r.c.Afford(queries, min(r.goal.K, live)*search.NeighborBytes); err != nil {
+		if r.ownRows {
+			if asking = live; !r.goal.IncludeSelf {
+				choices--
+			}
+		}
+		if err := r.c.Afford(asking, max(0, min(r.goal.K, choices))*search.NeighborBytes); err != nil {
 			return nil, err
 		}
 	}

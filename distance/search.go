@@ -54,25 +54,35 @@ func (x *Index[T]) WithinSelf(ctx context.Context, radius T, opts ...lacuna.Opti
 // the query first on. They take some tens of MiB, unless one list alone takes more,
 // and are valid until visit returns. An error from visit ends the call and is
 // returned. For all rows within a distance, give [Radius] and math.MaxInt for k.
+//
+// Visit may search, change or free the index. The call goes on with the rows that it
+// began with, except that on a GPU it ends with [lacuna.ErrFreed] after [Index.Free].
+// Visit must not change or free queries.
 func (x *Index[T]) NearestBlocks(
 	ctx context.Context, queries *sparse.Compressed[T], k int,
 	visit func(first int, lists [][]Neighbor[T]) error, opts ...lacuna.Option,
 ) error {
-	_, err := x.rows.Search(newRequest(ctx, x.metric, "distance.Index.NearestBlocks", opts).nearest(k), queries, visit)
-	return err
+	return x.stream(newRequest(ctx, x.metric, "distance.Index.NearestBlocks", opts).nearest(k), queries, visit)
 }
 
 // NearestSelfBlocks is [Index.NearestBlocks] for the index's own rows; see [Index.NearestSelf].
 func (x *Index[T]) NearestSelfBlocks(
 	ctx context.Context, k int, visit func(first int, lists [][]Neighbor[T]) error, opts ...lacuna.Option,
 ) error {
-	_, err := x.rows.Search(newRequest(ctx, x.metric, "distance.Index.NearestSelfBlocks", opts).nearest(k).ofOwnRows(), nil, visit)
+	return x.stream(newRequest(ctx, x.metric, "distance.Index.NearestSelfBlocks", opts).nearest(k).ofOwnRows(), nil, visit)
+}
+
+func (x *Index[T]) stream(r request, queries *sparse.Compressed[T], visit visitor[T]) error {
+	if visit == nil { // The search would hold its lists, for nobody.
+		return r.c.Errorf(fault.Invalid, "visit is nil")
+	}
+	_, err := x.rows.Search(r, queries, visit)
 	return err
 }
 
 // NearestOne is [Index.Nearest] for one query, which has the given values in the
 // given columns, in any order. On the CPU it runs on the calling goroutine and
-// allocates only its result.
+// allocates only its result, but may start the background work that [Index] describes.
 func (x *Index[T]) NearestOne(
 	ctx context.Context, columns []int, values []T, k int, opts ...lacuna.Option,
 ) ([]Neighbor[T], error) {
