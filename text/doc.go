@@ -1,6 +1,7 @@
 // Package text turns strings into weighted sparse rows, and finds similar strings.
 //
-// [Match], [MatchSelf] and [Groups] do the whole job for lists of strings. A
+// [Match], [MatchSelf] and [Groups] do the whole job for lists of strings, and
+// [MatchBlocks] and [MatchSelfBlocks] for results that need not fit in memory. A
 // [Vectorizer] makes the rows for an index that a program keeps.
 //
 // # Terms

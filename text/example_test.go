@@ -92,3 +92,38 @@ func ExampleNewHashing() {
 	fmt.Println(rows.Shape(), rows.NNZ())
 	// Output: [2 1048576] 4
 }
+
+func ExampleMatchBlocks() {
+	left, right := []string{"Zürich", "Bern", "GENEVE"}, []string{"Genève", "Zurich"}
+	err := text.MatchBlocks(context.Background(), left, right, 1, func(first int, lists [][]text.Hit) error {
+		for i, hits := range lists {
+			for _, hit := range hits {
+				fmt.Println(left[first+i], "→", right[hit.Row])
+			}
+		}
+		return nil
+	}, text.MinSimilarity(0.8))
+	if err != nil {
+		log.Fatal(err)
+	}
+	// Output:
+	// Zürich → Zurich
+	// GENEVE → Genève
+}
+
+func ExampleMatchSelfBlocks() {
+	names := []string{"Acme Ltd", "Globex", "ACME LTD"}
+	err := text.MatchSelfBlocks(context.Background(), names, 5, func(first int, lists [][]text.Hit) error {
+		for i, hits := range lists {
+			fmt.Println(first+i, hits)
+		}
+		return nil
+	})
+	if err != nil {
+		log.Fatal(err)
+	}
+	// Output:
+	// 0 [{2 1}]
+	// 1 []
+	// 2 [{0 1}]
+}

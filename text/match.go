@@ -40,15 +40,23 @@ func MatchSelf(ctx context.Context, texts []string, k int, opts ...lacuna.Option
 func MatchBlocks(
 	ctx context.Context, left, right []string, k int, visit func(first int, lists [][]Hit) error, opts ...lacuna.Option,
 ) error {
-	_, err := match(ctx, "text.MatchBlocks", slices.Concat(left, right), len(left), false, k, visit, opts)
-	return err
+	return stream(ctx, "text.MatchBlocks", slices.Concat(left, right), len(left), false, k, visit, opts)
 }
 
 // MatchSelfBlocks is [MatchBlocks] within one list; see [MatchSelf].
 func MatchSelfBlocks(
 	ctx context.Context, texts []string, k int, visit func(first int, lists [][]Hit) error, opts ...lacuna.Option,
 ) error {
-	_, err := match(ctx, "text.MatchSelfBlocks", texts, len(texts), true, k, visit, opts)
+	return stream(ctx, "text.MatchSelfBlocks", texts, len(texts), true, k, visit, opts)
+}
+
+func stream(
+	ctx context.Context, op string, texts []string, n int, self bool, k int, visit func(int, [][]Hit) error, opts []lacuna.Option,
+) error {
+	if visit == nil {
+		return call.New(ctx, op, opts).Errorf(fault.Invalid, "visit is nil")
+	}
+	_, err := match(ctx, op, texts, n, self, k, visit, opts)
 	return err
 }
 
@@ -78,12 +86,8 @@ func match(
 		}
 	}
 	if visit == nil {
-		if held, err = call.Make[[]Hit](c, n); err != nil {
+		if held, err = m.hold(); err != nil {
 			return nil, err
-		}
-		m.keep, m.visit = true, func(first int, lists [][]Hit) error {
-			copy(held[first:], lists)
-			return nil
 		}
 	}
 	if err := m.run(call.New(ctx, op, opts).Meter(m.left.len())); err != nil {

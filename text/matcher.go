@@ -3,9 +3,12 @@ package text
 import (
 	"cmp"
 	"slices"
+	"unsafe"
 
 	"github.com/lacuna-sparse/lacuna/distance"
 	"github.com/lacuna-sparse/lacuna/internal/call"
+	"github.com/lacuna-sparse/lacuna/internal/fault"
+	"github.com/lacuna-sparse/lacuna/internal/memory"
 )
 
 // A matcher searches once for each class of equal rows on the left, and gives each
@@ -38,6 +41,37 @@ func (m *matcher) wanted() int {
 		return m.k + 1
 	}
 	return m.k
+}
+
+// hold returns the lists that run is to fill. Their hits come in pieces too small for
+// the checks of single allocations, so it checks their sum.
+func (m *matcher) hold() ([][]Hit, error) {
+	const hitBytes = int(unsafe.Sizeof(Hit{}))
+	sure := 0
+	for class := 0; m.self && class < m.left.len(); class++ { // Repeats match each other.
+		repeats := len(m.left.rowsOf(class))
+		sure += repeats * min(m.k, repeats-1)
+	}
+	if err := m.c.Afford(sure, hitBytes); err != nil {
+		return nil, err
+	}
+	held, err := call.Make[[]Hit](m.c, len(m.left.classOf))
+	hits := 0
+	m.keep, m.visit = true, func(first int, lists [][]Hit) error {
+		copy(held[first:], lists)
+		before := hits
+		for _, list := range lists {
+			hits += len(list)
+		}
+		if _, err := m.c.Bytes(hits, hitBytes); err != nil || hits/hitsPerBlock == before/hitsPerBlock {
+			return err
+		}
+		if memory.Check(8*hitsPerBlock*hitBytes) != nil {
+			return m.c.Errorf(fault.TooLarge, "the result is too large: memory is full after %d matches", hits)
+		}
+		return nil
+	}
+	return held, err
 }
 
 func (m *matcher) run(meter *call.Meter) (err error) {
@@ -104,7 +138,7 @@ func (m *matcher) bestFor(row, first int, lists [][]distance.Neighbor[float32]) 
 			return best, nil
 		}
 	}
-	if class < first {
+	if class < first { // There was no room to remember it.
 		query, err := m.gather(m.left.firsts[class : class+1])
 		if err == nil {
 			lists, err = m.index.Nearest(m.c.Context(), query, m.wanted(), m.searching(m.least)...)
@@ -145,8 +179,9 @@ func (m *matcher) add(row int, best []Hit) (err error) {
 	return nil
 }
 
-func (m *matcher) flush() (err error) {
-	if len(m.lists) > 0 {
+func (m *matcher) flush() error {
+	err := m.c.Err() // Repeats can make many blocks with no search between them.
+	if err == nil && len(m.lists) > 0 {
 		err = m.visit(m.first, m.lists)
 	}
 	if m.first, m.lists = m.first+len(m.lists), m.lists[:0]; !m.keep {
