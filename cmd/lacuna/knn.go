@@ -152,7 +152,7 @@ func knn[T tensor.Float](ctx context.Context, a *app, s search, ins []*input, ou
 		return table.print(ctx, a, out, find)
 	}
 	sure := 0 // neighbours of each query
-	if !s.hasRadius && !s.overlapping {
+	if isBounded := s.hasRadius && (s.metric == distance.Dot || !math.IsInf(s.radius, 1)); !isBounded && !s.overlapping {
 		sure = min(s.k, max(0, rows-1))
 	}
 	graph, err := gatherGraph(call.New(ctx, "knn", a.options()), index, count, sure, find)

@@ -22,7 +22,7 @@ type pairs struct {
 	header      []string
 
 	cells            [4]labels
-	unmatched, named int // rows of left that are not blank
+	unmatched, named int // rows of left without a match, and all of them, blank ones aside
 }
 
 // isBlank reports whether a row of left is only a gap in its file.
@@ -43,8 +43,9 @@ func (p *pairs) groupHits(centres []int) [][]text.Hit {
 
 // print writes the hits that find hands over, as they come.
 func (p *pairs) print(ctx context.Context, a *app, out output, find func(visit func(int, [][]text.Hit) error) error) error {
-	for i, names := range [][]string{p.left.IDs, p.left.Texts, p.right.IDs, p.right.Texts} {
-		p.cells[i] = labels{names: names, count: len([]*format.Strings{p.left, p.right}[i/2].Texts), style: out.style()}
+	for i, side := range []*format.Strings{p.left, p.right} {
+		p.cells[2*i] = labels{names: side.IDs, count: len(side.Texts), style: out.style()}
+		p.cells[2*i+1] = labels{names: side.Texts, count: len(side.Texts), style: out.style()}
 	}
 	c := call.New(ctx, "match", a.options())
 	return a.print(ctx, out, func(w io.Writer) error {

@@ -40,17 +40,20 @@ func process(t *testing.T, line string) (cmd *exec.Cmd, stderr *strings.Builder)
 	return cmd, stderr
 }
 
-// endless has far more distances than any test waits for.
-var endless = matrixMarket("300000 1 1", "1 1 1")
+// These have far more pairs than any test waits for.
+var endless, repeats = matrixMarket("300000 1 1", "1 1 1"), strings.Repeat("a\n", 100_000)
 
 func TestSignalLeavesTheOldFile(t *testing.T) {
-	for _, stop := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM} {
-		t.Run(stop.String(), func(t *testing.T) {
+	for line, stop := range map[string]syscall.Signal{
+		"cdist a.mtx": syscall.SIGINT, "cdist a.mtx -m cosine": syscall.SIGTERM,
+		"knn a.mtx -r 1": syscall.SIGINT, "match a.txt -k 99999": syscall.SIGTERM,
+	} {
+		t.Run(line, func(t *testing.T) {
 			if signal.Ignored(stop) {
 				t.Skip("the signal is ignored here, and so in the command")
 			}
-			sh := newShell(t, files{"a.mtx": endless, "old.tsv.gz": "old"})
-			cmd, stderr := process(t, "cdist a.mtx -o old.tsv.gz")
+			sh := newShell(t, files{"a.mtx": endless, "a.txt": repeats, "old.tsv.gz": "old"})
+			cmd, stderr := process(t, line+" -o old.tsv.gz")
 			if err := cmd.Start(); err != nil {
 				t.Fatal(err)
 			}
@@ -70,7 +73,7 @@ func TestSignalLeavesTheOldFile(t *testing.T) {
 			if status, _ := cmd.ProcessState.Sys().(syscall.WaitStatus); status.Signal() != stop || stderr.Len() > 0 {
 				t.Errorf("ended with %v and %q, want the signal and no words", err, stderr)
 			}
-			if sh.holds("a.mtx", "old.tsv.gz"); sh.read("old.tsv.gz") != "old" {
+			if sh.holds("a.mtx", "a.txt", "old.tsv.gz"); sh.read("old.tsv.gz") != "old" {
 				t.Error("the old file has changed")
 			}
 		})
@@ -88,7 +91,7 @@ func isBeingWritten() bool {
 }
 
 func TestClosedPipeIsNoError(t *testing.T) {
-	sh := newShell(t, files{"a.mtx": endless, "p.mtx": points})
+	sh := newShell(t, files{"a.mtx": endless, "a.txt": repeats, "p.mtx": points})
 	reader, writer, err := os.Pipe()
 	if err != nil {
 		t.Fatal(err)
@@ -99,6 +102,7 @@ func TestClosedPipeIsNoError(t *testing.T) {
 	}
 	for _, line := range []string{
 		"cdist a.mtx", "cdist a.mtx --to npy", "knn p.mtx", "convert p.mtx - --to npz", "info p.mtx",
+		"knn a.mtx -r 1", "match a.txt -k 99999",
 		"pca p.mtx -k 1 -q -o - --loadings loadings.tsv", "pca p.mtx -k 1 -o scores.tsv",
 	} {
 		cmd, stderr := process(t, line)
@@ -107,7 +111,7 @@ func TestClosedPipeIsNoError(t *testing.T) {
 			t.Errorf("%s: %v\n%s", line, err, stderr)
 		}
 	}
-	sh.holds("a.mtx", "p.mtx", "loadings.tsv", "scores.tsv")
+	sh.holds("a.mtx", "a.txt", "p.mtx", "loadings.tsv", "scores.tsv")
 }
 
 func TestFullDiskIsAnError(t *testing.T) {
@@ -118,7 +122,7 @@ func TestFullDiskIsAnError(t *testing.T) {
 	for _, line := range []string{
 		"knn p.mtx -o", "knn p.mtx --compression zstd -o", "cdist p.mtx --to npy -o", "convert p.mtx --to npz",
 		"convert p.mtx --to mtx --compression gzip", "info p.mtx -o", "spy p.mtx -o",
-		"pca p.mtx -k 1 -o scores.tsv --loadings",
+		"pca p.mtx -k 1 -o scores.tsv --loadings", "match p.mtx --format txt -o",
 	} {
 		sh.run(line, "/dev/full").fails(badData, "/dev/full", "no space left")
 	}
