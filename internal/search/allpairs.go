@@ -127,7 +127,7 @@ func (w *Worker[T]) rankQuery(q *query[T], x *prefixIndex) {
 
 // threshold returns the cosine with the prober's query that a row must exceed. It may be NaN.
 func (w *Worker[T]) threshold(q *query[T], rows metric.Extent) float64 {
-	return slack * metric.LeastCosine(w.table.metric, q.Relax(w.tieFilter(q)), w.prober.length, rows)
+	return slack * metric.LeastCosine(w.table.metric, q.Relax(w.tieFilter(q)), w.length, rows)
 }
 
 // testPieces leaves in the prober the sketches of the rows whose signatures pass.
@@ -191,7 +191,7 @@ func (w *Worker[T]) mayPass(f score.Filter[T], x *prefixIndex, row int, cosine f
 			length = math.Sqrt(2 * term)
 		}
 	}
-	return cosine*length*w.prober.length > slack*need
+	return cosine*length*w.length > slack*need
 }
 
 // offerEqualRows scores the row of a sketch once, and offers it and the rows that equal it.

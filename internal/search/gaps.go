@@ -13,7 +13,7 @@ const manyDoubts = 32
 func (w *Worker[T]) scanByGaps(q *query[T], b block[T]) bool {
 	farthest, inclusive := q.farthest()
 	// The gaps bound exact distances, so every row in reach must be one in doubt.
-	if q.inPanels == 0 || !(2*q.KeyOf(farthest.rank, inclusive) < q.Doubt) {
+	if allInDoubt := 2*q.KeyOf(farthest.rank, inclusive) < q.Doubt; q.inPanels == 0 || !allInDoubt {
 		return false
 	}
 	op, near, ok := q.GapFilter(farthest.rank)

@@ -190,7 +190,7 @@ func (w *Worker[T]) rescoringCost(q *query[T]) float64 {
 func (t *Table[T]) meanEntries() float64 { return float64(len(t.Values)) / float64(max(1, t.Rows())) }
 
 func (w *Worker[T]) probingCost(done work) float64 {
-	entries := float64(len(w.prober.ranks))
+	entries := float64(len(w.ranks))
 	return float64(done.tested)*costPerProbe*vectorFactor()*entries + float64(done.candidates)*(costPerCandidate+w.table.meanEntries()/2) +
 		float64(done.hits)*costPerHit + float64(done.duplicates)*costPerMeeting + float64(done.rescored+done.exact)*(costPerRescore+costPerEntry*entries)
 }

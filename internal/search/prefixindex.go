@@ -323,7 +323,8 @@ func (b *prefixBuilder[T]) sortLists() error {
 			if spares[worker], err = call.Grow(b.c, spares[worker][:0], hi-lo); err != nil {
 				return err
 			}
-			list := append(spares[worker], b.postings[lo:hi]...)
+			list := spares[worker][:hi-lo]
+			copy(list, b.postings[lo:hi])
 			var places [256]int
 			for i := range list {
 				places[list[i].Squares()]++
