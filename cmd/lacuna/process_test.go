@@ -46,7 +46,7 @@ var endless, repeats = matrixMarket("300000 1 1", "1 1 1"), strings.Repeat("a\n"
 func TestSignalLeavesTheOldFile(t *testing.T) {
 	for line, stop := range map[string]syscall.Signal{
 		"cdist a.mtx": syscall.SIGINT, "cdist a.mtx -m cosine": syscall.SIGTERM,
-		"knn a.mtx -r 1": syscall.SIGINT, "match a.txt -k 99999": syscall.SIGTERM,
+		"knn a.mtx -k 999": syscall.SIGINT, "match a.txt -k 99999": syscall.SIGTERM,
 	} {
 		t.Run(line, func(t *testing.T) {
 			if signal.Ignored(stop) {
