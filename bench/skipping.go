@@ -70,13 +70,14 @@ func (in *input[T]) one() (*trial, error) {
 	return served(in.askEach(index, in.firstRows()), in.checkQueries)
 }
 
-// short asks for two to six columns of each of the first rows, with weights of 1.
+// short asks for two to six columns of each of the first rows, with that row's values.
 func (in *input[T]) short() (*trial, error) {
 	random, queries := rand.New(rand.NewPCG(seed, seed)), in.firstRows()
 	for i, q := range queries {
-		random.Shuffle(len(q.columns), func(a, b int) { q.columns[a], q.columns[b] = q.columns[b], q.columns[a] })
-		columns := slices.Sorted(slices.Values(q.columns[:min(len(q.columns), 2+i%5)]))
-		queries[i] = sparseQuery[T]{columns, slices.Repeat([]T{1}, len(columns))}
+		queries[i] = sparseQuery[T]{}
+		for _, at := range slices.Sorted(slices.Values(random.Perm(len(q.columns))[:min(len(q.columns), 2+i%5)])) {
+			queries[i] = sparseQuery[T]{append(queries[i].columns, q.columns[at]), append(queries[i].values, q.values[at])}
+		}
 	}
 	index, err := in.newIndex()
 	if err != nil {
@@ -84,7 +85,7 @@ func (in *input[T]) short() (*trial, error) {
 	}
 	return served(in.askEach(index, queries), func(found lists[T]) error {
 		return in.checkAmong(found, len(queries), func(i int) []expected {
-			return in.plain.withOnes(queries[i].columns).distancesFrom(in.plain.rows, in.metric.String())[:in.plain.rows]
+			return in.withRow(queries[i]).distancesFrom(in.plain.rows, in.metric.String())[:in.plain.rows]
 		}, func(_, _ int) bool { return true })
 	})
 }
@@ -105,16 +106,17 @@ func (in *input[T]) only() (*trial, error) {
 	}), err
 }
 
-// withOnes returns the matrix with a further row, which is 1 in some columns.
-func (m *plainMatrix) withOnes(columns []int) *plainMatrix {
+// withRow returns A with a further row.
+func (in *input[T]) withRow(q sparseQuery[T]) *plainMatrix {
+	m := in.plain
 	more := &plainMatrix{rows: m.rows + 1, columns: m.columns, indices: slices.Clip(m.indices)}
-	for _, column := range columns {
+	for _, column := range q.columns {
 		more.indices = append(more.indices, int64(column))
 	}
 	more.pointers = append(slices.Clip(m.pointers), int64(len(more.indices)))
 	more.value = func(entry int64) float64 {
-		if entry >= int64(len(m.indices)) {
-			return 1
+		if own := int(entry) - len(m.indices); own >= 0 {
+			return float64(q.values[own])
 		}
 		return m.value(entry)
 	}

@@ -21,7 +21,7 @@ func (w *Worker[T]) noteForgone(q *query[T]) {
 		return
 	}
 	if t.maxima.Load() == nil && w.isShort(q) && !t.passesUntouched(w.tieFilter(q)) {
-		w.forgone.maxima += sampled * max(0, q.cost-caution*w.maxScoreCost(q))
+		w.forgone.maxima += sampled * max(0, q.cost-w.maxScoreCost(q)) / caution
 	}
 	if w.mayProbe(q, q.cost) {
 		if threshold, cost, ok := w.forecastProbing(q); ok {

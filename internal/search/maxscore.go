@@ -49,9 +49,10 @@ func (w *Worker[T]) maxScore(q *query[T], m *blockMaxima[T]) {
 	}
 }
 
-// prime bounds a top k by some rows of the query's shortest list, which hold its
-// rarest column.
+// prime bounds a top k by the rows with the greatest weights in the query's shortest list,
+// which holds its rarest column.
 func (w *Worker[T]) prime(q *query[T]) {
+	const postingsPerRow = 256 // to read, for each row that is scored
 	shortest := w.table.postings[:0]
 	for i := q.cursorsFrom; i < q.cursorsTo; i++ {
 		list := w.table.postings[w.cursors[i].At:w.ends[i]]
@@ -62,9 +63,17 @@ func (w *Worker[T]) prime(q *query[T]) {
 	if len(shortest) == 0 || q.isFull() {
 		return
 	}
-	rows := w.someRows[:0]
-	for _, e := range shortest[:w.goal.K+1] { // One may be the query's own row.
-		rows = append(rows, w.offset+int(e.At))
+	rows, count := w.someRows[:0], w.goal.K+1 // One may be the query's own row.
+	for part := range slices.Chunk(shortest, min(postingsPerRow, len(shortest)/count)) {
+		best := part[0]
+		for _, e := range part {
+			if e.Value > best.Value {
+				best = e
+			}
+		}
+		if rows = append(rows, w.offset+int(best.At)); len(rows) == count {
+			break
+		}
 	}
 	w.someRows = rows
 	w.offerRows(q, rows)
@@ -118,22 +127,47 @@ func (w *Worker[T]) maxScoreBlock(q *query[T], m *blockMaxima[T], b block[T]) {
 		return
 	}
 	if hits, ok := w.byEssentials(q, b, index, plus(relaxed, inPanels)); ok {
-		w.offerHits(q, f, b.first, w.completeHits(q, b, hits))
+		w.offerHits(q, f, b.first, w.completeHits(q, b, w.byLengths(q, f, b, hits)))
 		return
 	}
 	b.postings = w.addPostings(q, b)
 	w.work.postings += b.postings
-	w.offerHits(q, f, b.first, w.completeHits(q, b, w.touched(q, b, plus(relaxed, inPanels))))
+	if b.postings*revisitShare >= len(b.sums) && t.passesFew(q.withoutPanels(f), b) {
+		w.scanBlock(q, b) // It reads the lengths in one stream.
+		return
+	}
+	hits := w.byLengths(q, f, b, w.touched(q, b, plus(relaxed, inPanels)))
+	w.offerHits(q, f, b.first, w.completeHits(q, b, inOrder(hits)))
 }
 
-// touched is passing for a filter that no row passes without a posting.
+// byLengths keeps the hits that the scan's bound on the panels leaves a chance to pass f.
+func (w *Worker[T]) byLengths(q *query[T], f score.Filter[T], b block[T], hits []score.Entry[T]) []score.Entry[T] {
+	loose, terms, lengths := q.withoutPanels(f), w.table.terms[b.first:], w.table.lengths[b.first:]
+	if loose.X == 0 {
+		terms = lengths // They do not count, and each would miss the cache.
+	}
+	n := 0
+	for _, hit := range hits { // These misses overlap, since no branch depends on them.
+		passes := 0
+		if loose.Key(hit.Value, terms[hit.At], lengths[hit.At]) < loose.Limit {
+			passes = 1
+		}
+		hits[n], n = hit, n+passes
+	}
+	return hits[:n]
+}
+
+// touched is passing for a filter that no row passes without a posting, but in no order.
 func (w *Worker[T]) touched(q *query[T], b block[T], f score.Filter[T]) []score.Entry[T] {
 	terms, lengths := w.table.terms[b.first:], w.table.lengths[b.first:]
-	if b.postings*revisitShare >= 4*len(b.sums) {
+	if b.postings*revisitShare >= len(b.sums) {
 		return score.Scan(b.sums, terms, lengths, f, w.hits)
 	}
-	return inOrder(score.Revisit(b.sums, terms, lengths, f, w.hits, b.first, w.table.postings, w.cursorsOf(q)))
+	return score.Revisit(b.sums, terms, lengths, f, w.hits, b.first, w.table.postings, w.cursorsOf(q))
 }
+
+// Skipping a list pays where it is so many times longer than the essential ones.
+const lopsidedLists = 8
 
 // byEssentials returns the rows of a block that may pass a filter, with their sums over
 // the lists, and moves the cursors past it. It reads only the essential lists, and looks
@@ -150,19 +184,19 @@ func (w *Worker[T]) byEssentials(q *query[T], b block[T], index int, f score.Fil
 			spared += w.skipTo[list.cursor] - cursors[list.cursor].At
 		}
 	}
-	if spared == 0 {
-		return nil, false
-	}
-	essential := w.essential[:0]
+	essential, left := w.essential[:0], 0
 	for i, c := range cursors {
 		if w.skipTo[i] == 0 {
-			essential = append(essential, c)
+			essential, left = append(essential, c), left+w.ends[q.cursorsFrom+i]-c.At
 		}
 	}
-	w.essential = essential
+	// The essential lists may have to be read twice.
+	if w.essential = essential; spared*(t.Rows()-b.first) <= lopsidedLists*left*len(b.sums) {
+		return nil, false
+	}
 	w.work.postings += score.Scatter(w.op, 0, b.sums, b.first, t.postings, essential)
 	hits := score.Revisit(b.sums, t.terms[b.first:], t.lengths[b.first:], f, w.hits, b.first, t.postings, essential)
-	if costPerLookUp*float64(len(hits)*len(cursors)) > 2*costPerPosting*float64(spared) {
+	if costPerLookUp*float64(len(hits)*len(cursors)) > 4*costPerPosting*float64(spared) { // Those are revisited too.
 		return nil, false
 	}
 	for i := range cursors {
@@ -211,8 +245,11 @@ func (w *Worker[T]) offerByTiles(q *query[T], m *blockMaxima[T], b block[T], f s
 		score.AddPanels(min(w.op, score.Min), bounds[:], m.ofTiles[b.first/tile:], w.sizes, span[:], along[T](tiles, tile))
 	}
 	// A tile is hot if its bound passes with the term that is best for it.
-	best := min(relaxed.X*T(t.leastTerm), relaxed.X*T(t.mostTerm))
-	isHot := score.Filter[T]{Limit: (relaxed.Limit - (relaxed.Base + best)) / boundMargin, Floor: T(math.Inf(-1))}
+	bestTerm := T(t.leastTerm)
+	if relaxed.X < 0 {
+		bestTerm = T(t.mostTerm)
+	}
+	isHot := score.Filter[T]{Limit: (relaxed.Limit - (relaxed.Base + relaxed.X*bestTerm)) / boundMargin, Floor: T(math.Inf(-1))}
 	copy(spare, bounds[:])
 	hot := score.Scan(spare, spare, spare, isHot, w.hotTiles[:])
 	b.postings = w.addPostings(q, b)
@@ -233,10 +270,11 @@ func (w *Worker[T]) offerByTiles(q *query[T], m *blockMaxima[T], b block[T], f s
 	}
 	inHotTiles := len(hits)
 	for _, hit := range w.touched(q, b, score.Filter[T]{Floor: 0}) {
-		if more := plus(relaxed, bounds[int(hit.At)/tile]*boundMargin); more.Passes(hit.Value, t.terms[b.first+int(hit.At)], 0) {
+		if more := plus(relaxed, bounds[int(hit.At)/tile]*boundMargin); more.Passes(hit.Value, bestTerm, 0) {
 			hits = append(hits, hit)
 		}
 	}
+	hits = hits[:inHotTiles+len(w.byLengths(q, f, b, hits[inHotTiles:]))]
 	w.addLanes(q, b.first, hits[inHotTiles:])
 	w.hotHits = hits
 	w.offerHits(q, f, b.first, inOrder(hits))

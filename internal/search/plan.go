@@ -29,7 +29,7 @@ const (
 	costPerPosting    = 1.2  // in a scan
 	costPerMeeting    = 10   // of a posting, term at a time
 	costPerBlock      = 80   // of a scan, beyond its rows and postings
-	costPerLookUp     = 30   // of a row in one block of a list
+	costPerLookUp     = 60   // of a row in one block of a list
 	costPerCursor     = 10   // in each block
 	costPerHit        = 60   // a row whose sketch passes
 	costPerList       = 100  // its first cache miss
@@ -91,9 +91,11 @@ func (w *Worker[T]) skip(q *query[T]) bool {
 		q.cost = w.scanCost(q)
 	}
 	if m := t.maxima.Load(); m != nil && w.isShort(q) {
-		w.maxScore(q, m)
-		q.cost = min(q.cost, w.maxScoreCost(q))
-		return true
+		if cost := w.maxScoreCost(q); cost < q.cost {
+			w.maxScore(q, m)
+			q.cost = cost
+			return true
+		}
 	}
 	return false
 }
@@ -195,9 +197,25 @@ func (w *Worker[T]) probingCost(done work) float64 {
 		float64(done.hits)*costPerHit + float64(done.duplicates)*costPerMeeting + float64(done.rescored+done.exact)*(costPerRescore+costPerEntry*entries)
 }
 
+// maxScoreCost expects the lists that are far longer than the shortest to be skipped half of the time.
 func (w *Worker[T]) maxScoreCost(q *query[T]) float64 {
-	blocks := float64(w.table.Rows()) / float64(blockTiles*score.Tile[T]())
-	return 2*leastProbingCost + blocks*costPerBlock*float64(1+q.inPanels) + costPerPosting*float64(q.postings)
+	shortest, skipped, rows := q.postings, 0, w.table.Rows()
+	for _, h := range q.homes {
+		if h.at > 0 {
+			shortest = min(shortest, int(h.count))
+		}
+	}
+	for _, h := range q.homes {
+		if h.at > 0 && int(h.count) > 2*lopsidedLists*shortest {
+			skipped += int(h.count) / 2
+		}
+	}
+	read, blocks := float64(q.postings-skipped), float64(rows)/float64(blockTiles*score.Tile[T]())
+	if read*revisitShare >= float64(rows) { // Then it scans most blocks.
+		return w.scanCost(q) + leastProbingCost
+	}
+	inPanels := costPerRow/4*float64(q.inPanels*rows) + costPerMeeting*read*float64(min(q.inPanels, 1))
+	return 4*leastProbingCost + 4*costPerBlock*blocks + 2*costPerPosting*read + inPanels
 }
 
 // gainsByScanningOnce reports whether a top k of the collection's own rows can leave

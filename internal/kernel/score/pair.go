@@ -50,7 +50,10 @@ func fma[T Float](a, b, c T) T {
 	}
 	product := float64(a) * float64(b) // It is exact.
 	sum := product + float64(c)
-	if math.Float64bits(sum)&(1<<28-1) == 0 { // It may have been rounded onto a tie between two float32.
+	// It may have been rounded onto a tie between two float32. Those have 29 bits fewer, and
+	// more still below the least normal one.
+	const leastNormal = (1023 - 126) << 52
+	if size := math.Float64bits(sum) &^ (1 << 63); size&(1<<29-1) == 1<<28 || size-1 < leastNormal && size%2 == 0 {
 		sum = roundToOdd(sum, product, float64(c))
 	}
 	return T(sum)

@@ -43,6 +43,18 @@ func Revisit[T Float](
 	sums, x, y []T, f Filter[T], hits []Entry[T], first int, postings []Entry[T], cursors []Cursor[T],
 ) []Entry[T] {
 	x, y, hits = x[:len(sums)], y[:len(sums)], hits[:0]
+	if f.X == 0 && f.Y == 0 { // Each x and y would miss the cache.
+		for _, c := range cursors {
+			for _, e := range postings[c.From:c.At] {
+				i := int(e.At) - first
+				if sum := sums[i]; f.Base-sum < f.Limit && sum > f.Floor {
+					hits = append(hits, Entry[T]{int32(i), sum})
+				}
+				sums[i] = 0
+			}
+		}
+		return hits
+	}
 	for _, c := range cursors {
 		for _, e := range postings[c.From:c.At] {
 			i := int(e.At) - first
