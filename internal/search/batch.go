@@ -45,7 +45,8 @@ const NeighborBytes = int(unsafe.Sizeof(Neighbor[float64]{}))
 const (
 	waveBytes = 16 << 20 // A wave takes no more groups once its lists are this large.
 	// The first wave shows what is worth building. Each is a few times the last.
-	firstQueriesPerThread, waveGrowth, longestWave = 64, 8, 1 << 16
+	firstQueriesPerThread, waveGrowth, longestWave = 64, 8, 1 << 17
+	leastOrderedWave                               = 1 << 12
 )
 
 // A batch takes its queries in waves. All threads share out a wave's groups, and
@@ -68,14 +69,15 @@ type batch[T Float] struct {
 	neighbors     int  // that they have found so far
 
 	// The wave.
-	lists      [][]Neighbor[T]
-	mu         sync.Mutex
-	next, end  int // in the matrix
-	groupSize  int
-	held       int       // neighbours
-	longest    int       // what a list is expected to hold at most
-	saved      []savings // by segment
-	thresholds thresholds
+	lists            [][]Neighbor[T]
+	mu               sync.Mutex
+	first, next, end int      // in the matrix
+	order            []uint64 // in which its queries are taken, if not empty
+	groupSize        int
+	held             int       // neighbours
+	longest          int       // what a list is expected to hold at most
+	saved            []savings // by segment
+	thresholds       thresholds
 }
 
 func (b *batch[T]) start(queries int) {
@@ -118,9 +120,15 @@ func (b *batch[T]) wave(queries *Matrix[T], self, first int) (err error) {
 	if b.lists, err = call.Grow(b.c, b.lists[:0], count); err != nil {
 		return err
 	}
-	b.lists, b.next, b.end, b.held, b.groupSize = b.lists[:count], first, first+count, 0, count
+	b.lists, b.first, b.next, b.end, b.held, b.groupSize = b.lists[:count], first, first, first+count, 0, count
 	if len(b.rows.Segments) > 0 {
 		b.groupSize = b.rows.Segments[0].GroupSize(queries, count, b.c.Threads())
+	}
+	if b.order = b.order[:0]; b.gainsByLocality(count) {
+		t := b.rows.Segments[0]
+		if b.order, err = t.byLocality(b.c, t.prefixes.Load(), queries, first, b.end, b.order); err != nil {
+			return err
+		}
 	}
 	goal := b.goal
 	b.thresholds = thresholds{least: math.Inf(1)}
@@ -135,7 +143,7 @@ func (b *batch[T]) wave(queries *Matrix[T], self, first int) (err error) {
 		t := task[T]{Group: Group[T]{Queries: queries}, self: self, inbox: b.inbox, postsInScan: b.posts && b.inbox.isForTopK()}
 		for err == nil && b.claim(&t) {
 			if err = w.search(b.c, b.rows, goal, t); err == nil {
-				err = b.collect(w, room, t, b.lists[t.Lo-first:t.Hi-first])
+				err = b.collect(w, room, t)
 			}
 		}
 		b.rows.workers.Put(w) // Not after a panic, which could leave sums uncleared.
@@ -150,27 +158,36 @@ func (b *batch[T]) wave(queries *Matrix[T], self, first int) (err error) {
 	return err
 }
 
+// gainsByLocality reports whether a wave of so many queries should be reordered. It must
+// be sure to take them all.
+func (b *batch[T]) gainsByLocality(count int) bool {
+	probes := len(b.rows.Segments) > 0 && b.rows.Segments[0].prefixes.Load() != nil && b.goal.join == nil
+	return probes && count >= leastOrderedWave && b.goal.K <= b.waveNeighbors/count
+}
+
 // claim sets a task to the wave's next group, and reports whether there is one.
 func (b *batch[T]) claim(t *task[T]) bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.next == b.end || b.held >= b.waveNeighbors {
+	if b.next == b.end || b.held > b.waveNeighbors {
 		return false
 	}
 	size := min(b.groupSize, max(1, 4*b.waveNeighbors/len(b.rooms)/max(1, b.longest)))
 	t.Lo, t.Hi = b.next, min(b.end, b.next+size)
-	b.next = t.Hi
+	if b.next = t.Hi; len(b.order) > 0 {
+		t.order = b.order[t.Lo-b.first : t.Hi-b.first]
+	}
 	return true
 }
 
 // collect takes the results of a task from its worker.
-func (b *batch[T]) collect(w *Worker[T], room *[]Neighbor[T], t task[T], lists [][]Neighbor[T]) (err error) {
+func (b *batch[T]) collect(w *Worker[T], room *[]Neighbor[T], t task[T]) (err error) {
 	total, longest := 0, 0
-	for i := range lists {
+	for i := range w.selections {
 		total, longest = total+len(w.selections[i].found), max(longest, len(w.selections[i].found))
 	}
 	rest := total
-	for i := range lists {
+	for i := range w.selections {
 		count := len(w.selections[i].found)
 		if count > cap(*room)-len(*room) {
 			size := rest
@@ -182,16 +199,15 @@ func (b *batch[T]) collect(w *Worker[T], room *[]Neighbor[T], t task[T], lists [
 			}
 			*room = (*room)[:0]
 		}
-		rest -= count
-		lo, hi := len(*room), len(*room)+count
-		*room = (*room)[:hi]
-		lists[i] = (*room)[lo:hi:hi]
-		if w.deliver(lists[i], i); b.postsNeighbors() {
-			b.inbox.leaveWithNeighbors(t.self+t.Lo+i, lists[i])
-			lists[i] = b.withinRadius(lists[i])
+		list := (*room)[len(*room):][:count:count]
+		*room, rest = (*room)[:len(*room)+count], rest-count
+		if w.deliver(list, i); b.postsNeighbors() {
+			b.inbox.leaveWithNeighbors(t.self+t.row(i), list)
+			list = b.withinRadius(list)
 		}
+		b.lists[t.row(i)-b.first] = list
 	}
-	b.meter.Add(len(lists))
+	b.meter.Add(len(w.selections))
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.held, b.longest = b.held+total, max(longest, b.longest/2)
@@ -226,6 +242,9 @@ func (b *batch[T]) prepareNext(count int) error {
 		b.posts = b.inbox.isForTopK() || float64(b.neighbors)*leastPairsPerNeighbor < float64(b.done)*float64(b.total)
 	}
 	b.waveQueries = min(longestWave, waveGrowth*b.waveQueries)
+	if fit := b.waveNeighbors / max(1, b.goal.K); fit >= leastOrderedWave {
+		b.waveQueries = min(b.waveQueries, fit)
+	}
 	ahead := float64(b.total-b.done) / float64(count)
 	if b.posts { // The rest of the rows are half as many on average.
 		ahead /= 2

@@ -101,7 +101,7 @@ func (f *fixture[T]) exhaust(queries *Matrix[T], query int) (e exhaustive[T]) {
 	}
 	for _, segment := range f.Segments {
 		distances := make([]T, segment.Rows())
-		w.Pairwise(everyCore, segment.Table, Group[T]{queries, query, query + 1}, distances, 0)
+		w.Pairwise(everyCore, segment.Table, Group[T]{Queries: queries, Lo: query, Hi: query + 1}, distances, 0)
 		for row, d := range distances {
 			overlaps := false
 			for at, end := segment.Span(row); at < end && !overlaps; at++ {

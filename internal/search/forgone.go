@@ -26,6 +26,9 @@ func (w *Worker[T]) noteForgone(q *query[T]) {
 	if w.mayProbe(q, q.cost) {
 		if threshold, cost, ok := w.forecastProbing(q); ok {
 			w.forgone.prefixes[floorBelow(threshold)] += sampled * max(0, q.cost-caution*cost)
+			if q.isFull() {
+				w.forgone.topK[floorBelow(threshold)] += sampled * q.cost
+			}
 		}
 	}
 }

@@ -26,12 +26,14 @@ func floorBelow(threshold float64) (i int) {
 type savings struct {
 	prefixes          [floors]float64 // by the highest floor that would serve
 	maxima, termOrder float64
+	topK              [floors]float64 // the whole cost of such queries, by that floor
 }
 
 // add adds a multiple of other savings.
 func (s *savings) add(factor float64, other *savings) {
 	for i, saved := range other.prefixes {
 		s.prefixes[i] += factor * saved
+		s.topK[i] += factor * other.topK[i]
 	}
 	s.maxima, s.termOrder = s.maxima+factor*other.maxima, s.termOrder+factor*other.termOrder
 }
@@ -80,7 +82,16 @@ func (t *Table[T]) due(ahead savings) (due investment) {
 		return due
 	}
 	ahead.add(1, &l.forgone)
-	entries, old := float64(len(t.Values)), t.prefixes.Load()
+	entries := float64(len(t.Values))
+	due.floor = ahead.bestFloor(entries, t.prefixes.Load())
+	due.maxima = t.maxima.Load() == nil && ahead.maxima > costOfMaxima*entries && due.floor == 0
+	due.termOrder = t.byTerm.Load() == nil && ahead.termOrder > costOfSortingTerm*float64(t.Rows())
+	l.building = due != investment{}
+	return due
+}
+
+// bestFloor returns the floor of the prefix index that gains most, or 0 if none gains.
+func (s *savings) bestFloor(entries float64, old *prefixIndex) (best float64) {
 	saved, mostGain := 0.0, 0.0
 	for i := floors - 1; i >= 0; i-- {
 		floor := floorOf(i)
@@ -90,14 +101,16 @@ func (t *Table[T]) due(ahead savings) (due investment) {
 				continue
 			}
 		}
-		if saved += ahead.prefixes[i]; saved-cost > mostGain {
-			due.floor, mostGain = floor, saved-cost
+		// The thresholds of a top k trail off below those of a sample. Each that falls
+		// short of the floor costs a scan, and a lower floor costs little.
+		for above, share := i, 1.0/4; best > 0 && above < min(i+3, floors); above, share = above+1, share/8 {
+			saved += share * s.topK[above]
+		}
+		if saved += s.prefixes[i]; saved-cost > mostGain {
+			best, mostGain = floor, saved-cost
 		}
 	}
-	due.maxima = t.maxima.Load() == nil && ahead.maxima > costOfMaxima*entries && due.floor == 0
-	due.termOrder = t.byTerm.Load() == nil && ahead.termOrder > costOfSortingTerm*float64(t.Rows())
-	l.building = due != investment{}
-	return due
+	return best
 }
 
 // For a while two indexes take memory, so a second must pay well.

@@ -104,7 +104,7 @@ func (w *Worker[T]) search(c call.Call, s *Collection[T], goal Goal, t task[T]) 
 	w.thresholds = thresholds{least: math.Inf(1)}
 	w.selections, w.saved = resize(w.selections, t.Hi-t.Lo), resize(w.saved, len(s.Segments))
 	for i := range w.selections {
-		self, isOwn := t.self+t.Lo+i, t.self >= 0
+		self, isOwn := t.self+t.row(i), t.self >= 0
 		if w.selections[i].reset(&w.goal, -1); isOwn && !goal.IncludeSelf {
 			w.selections[i].self = self
 		}

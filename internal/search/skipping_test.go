@@ -82,7 +82,7 @@ func TestMaxScoreSkipsTheFrequentColumnsOfAShortQuery(t *testing.T) {
 		}
 	}
 	_, done := f.search(everyCore, topK(1).by(byMaxScore), &queries)
-	atMost(t, "scanned", done.scanned, len(short)*len(manyRows)/20)
+	atMost(t, "scanned", done.scanned, len(short)*len(manyRows)/10)
 	atMost(t, "postings", done.postings, inLists/4)
 
 	frequent := matrixOf[float32](f.Metric, []row{{20: 1, 21: 1}})

@@ -65,10 +65,19 @@ func (w *Worker[T]) cursorsOf(q *query[T]) []score.Cursor[T] {
 	return w.cursors[q.cursorsFrom:q.cursorsTo]
 }
 
-// A Group is some consecutive queries.
+// A Group is the queries from Lo up to Hi.
 type Group[T Float] struct {
 	Queries *Matrix[T]
 	Lo, Hi  int
+	order   []uint64 // if not nil, the rows that stand in their place
+}
+
+// row returns the row of the group's i-th query.
+func (g *Group[T]) row(i int) int {
+	if g.order != nil {
+		return int(g.order[i])
+	}
+	return g.Lo + i
 }
 
 const mostCrowdedGroup = 256
@@ -95,38 +104,40 @@ func (w *Worker[T]) load(c call.Call, t *Table[T], g Group[T]) {
 	traits := t.Traits.And(g.Queries.Traits)
 	w.op = t.metric.Op(traits.Signed)
 	w.exact.cancelled, w.exact.longQuery, w.described = false, nil, nil
-	size, first := g.Hi-g.Lo, g.Queries.Pointers.At(g.Lo)
-	w.group, w.spans = resize(w.group, size), resize(w.spans, t.strips()*size+2)
-	w.findHomes(g.Queries.Columns.slice(first, g.Queries.Pointers.At(g.Hi)))
+	size := g.Hi - g.Lo
+	w.group, w.spans, w.homes = resize(w.group, size), resize(w.spans, t.strips()*size+2), w.homes[:0]
+	for i := range size { // All columns are looked up at once, so that the cache misses overlap.
+		w.homes = t.appendHomes(w.homes, g.Queries.row(g.row(i)).columns)
+	}
 	w.weights = resize(w.weights, len(w.homes))
 	w.cursors, w.ends, w.unsorted = w.cursors[:0], w.ends[:0], w.unsorted[:0]
 	clear(w.spans)
 	clear(w.group)
+	first := 0
 	for i := range w.group {
-		lo, hi := g.Queries.Span(g.Lo + i)
-		q := &w.group[i]
-		q.place, q.row, q.weights, q.homes = i, g.Lo+i, w.weights[lo-first:hi-first], w.homes[lo-first:hi-first]
+		lo, hi := g.Queries.Span(g.row(i))
+		q, end := &w.group[i], first+hi-lo
+		q.place, q.row, q.weights, q.homes, first = i, g.row(i), w.weights[first:end], w.homes[first:end], end
 		w.loadQuery(q, traits)
 	}
 	w.sortEntries()
 }
 
-// findHomes looks up the whole group's columns at once, so that the cache misses overlap.
-func (w *Worker[T]) findHomes(columns Ints) {
-	t := w.table
-	w.homes = resize(w.homes, columns.Len())
+func (t *Table[T]) appendHomes(homes []home, columns Ints) []home {
 	if t.columns.occupied == nil && columns.Wide == nil {
-		for i, column := range columns.Narrow {
-			w.homes[i] = t.homes[column]
+		for _, column := range columns.Narrow {
+			homes = append(homes, t.homes[column])
 		}
-		return
+		return homes
 	}
-	for i := range w.homes {
-		w.homes[i] = home{}
+	for i := range columns.Len() {
+		var h home
 		if number, ok := t.columns.number(columns.At(i)); ok {
-			w.homes[i] = t.homes[number]
+			h = t.homes[number]
 		}
+		homes = append(homes, h)
 	}
+	return homes
 }
 
 // release drops the worker's hold on the caller's data.
