@@ -7,7 +7,7 @@ import (
 
 // onGPU lists the operations that take --device.
 var onGPU = []string{
-	"cdist", "knn", "query", "sddmm", "self", "softmax", "spmm", "spmm-noplan", "spmv", "spmv-noplan", "transpose",
+	"all", "cdist", "knn", "query", "sddmm", "self", "softmax", "spmm", "spmm-noplan", "spmv", "spmv-noplan", "transpose",
 }
 
 // recycled returns build, which on a GPU first frees what it built last time.

@@ -172,7 +172,7 @@ func (b *batch[T]) claim(t *task[T]) bool {
 	if b.next == b.end || b.held > b.waveNeighbors {
 		return false
 	}
-	size := min(b.groupSize, max(1, 4*b.waveNeighbors/len(b.rooms)/max(1, b.longest)))
+	size := min(b.groupSize, max(1, b.waveNeighbors/len(b.rooms)/max(1, b.longest)))
 	t.Lo, t.Hi = b.next, min(b.end, b.next+size)
 	if b.next = t.Hi; len(b.order) > 0 {
 		t.order = b.order[t.Lo-b.first : t.Hi-b.first]

@@ -140,23 +140,6 @@ func (w *Worker[T]) maxScoreBlock(q *query[T], m *blockMaxima[T], b block[T]) {
 	w.offerHits(q, f, b.first, w.completeHits(q, b, inOrder(hits)))
 }
 
-// byLengths keeps the hits that the scan's bound on the panels leaves a chance to pass f.
-func (w *Worker[T]) byLengths(q *query[T], f score.Filter[T], b block[T], hits []score.Entry[T]) []score.Entry[T] {
-	loose, terms, lengths := q.withoutPanels(f), w.table.terms[b.first:], w.table.lengths[b.first:]
-	if loose.X == 0 {
-		terms = lengths // They do not count, and each would miss the cache.
-	}
-	n := 0
-	for _, hit := range hits { // These misses overlap, since no branch depends on them.
-		passes := 0
-		if loose.Key(hit.Value, terms[hit.At], lengths[hit.At]) < loose.Limit {
-			passes = 1
-		}
-		hits[n], n = hit, n+passes
-	}
-	return hits[:n]
-}
-
 // touched is passing for a filter that no row passes without a posting, but in no order.
 func (w *Worker[T]) touched(q *query[T], b block[T], f score.Filter[T]) []score.Entry[T] {
 	terms, lengths := w.table.terms[b.first:], w.table.lengths[b.first:]

@@ -178,6 +178,11 @@ func (w *Worker[T]) scanCost(q *query[T]) float64 {
 	perRow := (costPerRow + costPerPanelEntry*float64(q.inPanels)) * vectorFactor() * float64(unsafe.Sizeof(T(0))/4)
 	rows := float64(t.Rows() - max(0, w.goal.from-w.offset))
 	postings := float64(q.postings) * rows / float64(t.Rows())
+	if w.goal.Allowed != nil && !t.isCrowded() {
+		if picked := float64(len(w.allowedRows())); picked*pickShare <= rows {
+			perRow = costPerRow/2 + costPerMeeting*float64(1+q.inPanels)*picked/rows
+		}
+	}
 	if q.inPanels == 0 && q.postings*revisitShare < t.Rows() && t.strangersTie(q) { // It revisits postings in place of rows.
 		blocks := rows / float64(blockTiles*score.Tile[T]())
 		return leastProbingCost + blocks*(costPerBlock+costPerCursor*float64(q.lists())) + 2*costPerPosting*postings

@@ -17,6 +17,8 @@ const (
 	// Postings are revisited in place of a scan where they are fewer than one for
 	// this many rows.
 	revisitShare = 64
+	// The rows of a filter are picked from a block where they are at most one in this many.
+	pickShare = 16
 )
 
 // scan offers every row of the table to each query of the group that is not done.
@@ -97,6 +99,18 @@ func (w *Worker[T]) scanPiece(q *query[T], b block[T], whole bool) {
 		return
 	}
 	f := w.filter(q)
+	if w.goal.Allowed != nil && !b.complete {
+		first := w.offset + b.first
+		if rows := w.goal.Allowed.Between(first, first+len(b.sums)); len(rows)*pickShare <= len(b.sums) {
+			hits := w.hits[:len(rows)]
+			for i, row := range rows {
+				hits[i] = score.Entry[T]{At: int32(row - first), Value: b.sums[row-first]}
+			}
+			clear(b.sums)
+			w.offerHits(q, f, b.first, w.completeHits(q, b, w.byLengths(q, f, b, hits)))
+			return
+		}
+	}
 	if !b.complete && q.inPanels > 0 {
 		if loose := q.withoutPanels(f); w.table.passesFew(loose, b) {
 			w.offerHits(q, f, b.first, w.completeHits(q, b, w.passing(q, b, loose, whole)))
@@ -182,6 +196,23 @@ func (q *query[T]) withoutPanels(f score.Filter[T]) score.Filter[T] {
 	f = q.Relax(f)
 	f.Y, f.Limit = -q.panelFactor, f.Limit+q.panelBound
 	return f
+}
+
+// byLengths keeps the hits that the bound on the panels leaves a chance to pass f.
+func (w *Worker[T]) byLengths(q *query[T], f score.Filter[T], b block[T], hits []score.Entry[T]) []score.Entry[T] {
+	loose, terms, lengths := q.withoutPanels(f), w.table.terms[b.first:], w.table.lengths[b.first:]
+	if loose.X == 0 {
+		terms = lengths // They do not count, and each would miss the cache.
+	}
+	n := 0
+	for _, hit := range hits { // These misses overlap, since no branch depends on them.
+		passes := 0
+		if loose.Key(hit.Value, terms[hit.At], lengths[hit.At]) < loose.Limit {
+			passes = 1
+		}
+		hits[n], n = hit, n+passes
+	}
+	return hits[:n]
 }
 
 // passesFew reports whether the filter stops the first rows of a block.

@@ -123,6 +123,9 @@ func TestANarrowFilterCostsItsRows(t *testing.T) {
 	goal.Allowed = NewSubset(run)
 	_, done = f.search(everyCore, goal, &query)
 	atMost(t, "scanned for a run of rows", done.scanned+done.rescored, 3*len(run))
+	goal.Allowed = NewSubset(newRandom(1).Perm(len(manyRows))[:2000])
+	_, done = f.search(everyCore, goal.by(byScan), &query)
+	atMost(t, "completed for scattered rows", done.completed, 2000)
 }
 
 func TestLopsidedRowsAreNotAllComputedFromTheDefinition(t *testing.T) {

@@ -18,6 +18,8 @@ const (
 	bandTiles         = 4 // see addPanelsAcross
 )
 
+const leastSeek = 1024 // rows; fewer are quicker to sum than to seek past
+
 // block is one query's sums for some rows. Its capacity ends on a whole tile.
 type block[T Float] struct {
 	first    int
@@ -41,7 +43,7 @@ func (b block[T]) holding(hits []score.Entry[T]) block[T] {
 
 // sweep takes the loaded group through the table. It gives visit each block of
 // each query that is not done, in order of rows; visit must clear the sums. It
-// leaves out whole tiles before next(row), the first row from there on that is wanted.
+// leaves out most rows before next(row), the first row from there on that is wanted.
 func (w *Worker[T]) sweep(next func(row int) int, visit func(q *query[T], b block[T])) {
 	t, tile := w.table, score.Tile[T]()
 	busy := 0
@@ -65,7 +67,7 @@ func (w *Worker[T]) sweep(next func(row int) int, visit func(q *query[T], b bloc
 		if wanted >= t.Rows() {
 			return
 		}
-		if wanted-first >= tile {
+		if wanted-first >= min(size, leastSeek) {
 			first = wanted &^ (tile - 1)
 			for i := range w.group {
 				if q := &w.group[i]; !q.done {

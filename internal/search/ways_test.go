@@ -53,9 +53,9 @@ func goalsFor[T Float](f *fixture[T], random *rand.Rand, e exhaustive[T]) []Goal
 	}
 	for i := range goals {
 		goals[i].Overlapping, goals[i].IncludeSelf = random.IntN(5) == 0, random.IntN(3) == 0
-		if random.IntN(6) == 0 {
-			from := random.IntN(f.Rows)
-			goals[i].Allowed = NewSubset(slices.DeleteFunc(random.Perm(f.Rows), func(row int) bool { return row < from || row%3 == 0 }))
+		if random.IntN(4) == 0 {
+			from, step := random.IntN(f.Rows), 2+38*random.IntN(2)
+			goals[i].Allowed = NewSubset(slices.DeleteFunc(random.Perm(f.Rows), func(row int) bool { return row < from || row%step != 0 }))
 		}
 	}
 	return goals
