@@ -6,6 +6,7 @@ import (
 	"unsafe"
 
 	"github.com/lacuna-sparse/lacuna/internal/call"
+	"github.com/lacuna-sparse/lacuna/internal/memory"
 )
 
 // A Visit takes the lists of some queries, from first on.
@@ -19,6 +20,7 @@ func (s *Collection[T]) Search(c call.Call, goal Goal, queries *Matrix[T], keep 
 	b := batch[T]{c: c, rows: s, goal: goal, keep: keep, visit: visit, rooms: make([][]Neighbor[T], c.Threads())}
 	b.saved, b.longest = make([]savings, len(s.Segments)), min(goal.K, s.Live)
 	b.waveNeighbors = max(1, min(waveBytes, c.Limit()/2)/NeighborBytes)
+	b.mostNeighbors = min(c.Limit(), memory.Limit()/4) / (2 * NeighborBytes)
 	var err error
 	if queries != nil {
 		b.start(queries.Rows())
@@ -63,6 +65,7 @@ type batch[T Float] struct {
 	done, total   int // queries
 	waveQueries   int
 	waveNeighbors int
+	mostNeighbors int  // that the running groups may find; each is held twice
 	mayJoin       bool // whether a self-join is still to be considered
 	inbox         *inbox[T]
 	posts         bool // whether waves still leave hints
@@ -172,7 +175,9 @@ func (b *batch[T]) claim(t *task[T]) bool {
 	if b.next == b.end || b.held > b.waveNeighbors {
 		return false
 	}
-	size := min(b.groupSize, max(1, b.waveNeighbors/len(b.rooms)/max(1, b.longest)))
+	// Lists should be as long as of late, but must fit even if they are suddenly as long as can be.
+	expected, sure := b.waveNeighbors/max(1, b.longest), b.mostNeighbors/max(1, min(b.goal.K, b.rows.Live))
+	size := min(b.groupSize, max(1, min(expected, sure)/len(b.rooms)))
 	t.Lo, t.Hi = b.next, min(b.end, b.next+size)
 	if b.next = t.Hi; len(b.order) > 0 {
 		t.order = b.order[t.Lo-b.first : t.Hi-b.first]

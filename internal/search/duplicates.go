@@ -15,16 +15,22 @@ type duplicates []int32
 
 func (d duplicates) isLast(row int) bool { return d[row] < 0 }
 
-// numberOf returns the number by which a row and its equals go: the first of them,
-// complemented if there are several.
-func (d duplicates) numberOf(row int) int32 {
-	if d[row] == ^int32(row) {
-		return int32(row)
+// numberOf returns the number by which the last of some equal rows goes: the first of
+// them, complemented if there are several.
+func (d duplicates) numberOf(last int) int32 {
+	if d[last] == ^int32(last) {
+		return int32(last)
 	}
-	for !d.isLast(row) {
+	return d[last]
+}
+
+// lastOf returns the last row that equals one, unless that takes many steps.
+func (d duplicates) lastOf(row int) (last int, ok bool) {
+	const mostSteps = 16
+	for steps := 0; !d.isLast(row) && steps < mostSteps; steps++ {
 		row = int(d[row])
 	}
-	return d[row]
+	return row, d.isLast(row)
 }
 
 // rowOf returns the first row of such a number.

@@ -53,7 +53,7 @@ func newInbox[T Float](c call.Call, s *Collection[T], goal Goal) *inbox[T] {
 	switch isTopK := goal.K < s.Live; {
 	case isTopK && in.judge.RanksByKey() && s.gainsByScanningOnce(goal) && 2*(goal.K+spareHints) < pairsThatFit(c)/s.Rows:
 		err = in.makeRoomForTopK(c, s.Rows, goal)
-	case !isTopK && !math.IsInf(goal.Radius, 1):
+	case !isTopK && !math.IsInf(goal.Radius, 1) && !in.isBlurred(goal.Radius):
 		in.hints, err = call.Make[[]hint[T]](c, s.Rows)
 		in.room.Store(int64(pairsThatFit(c)))
 	default:
@@ -99,6 +99,11 @@ func (in *inbox[T]) makeRoomForTopK(c call.Call, rows int, goal Goal) (err error
 // widen returns the most that a pair of some rank can have from its other side.
 func (in *inbox[T]) widen(rank float64) float64 {
 	return metric.Widen[T](in.metric, float64(T(rank)), in.lengths)
+}
+
+// isBlurred reports whether a few very long rows widen a radius so far that most hints would be in vain.
+func (in *inbox[T]) isBlurred(radius float64) bool {
+	return in.metric.Kind == metric.Dot && in.widen(radius)-radius > math.Abs(radius)/16
 }
 
 func (in *inbox[T]) keyOf(rank float64) T {

@@ -2,6 +2,7 @@ package search
 
 import (
 	"context"
+	"math"
 	"sync"
 	"sync/atomic"
 
@@ -47,7 +48,7 @@ type ledger struct {
 	mu       sync.Mutex
 	forgone  savings
 	building bool
-	failed   bool // for want of memory
+	failures int // for want of memory; after each, a try must pay four times as well
 }
 
 // What building costs, for each entry or row.
@@ -78,10 +79,11 @@ func (t *Table[T]) due(ahead savings) (due investment) {
 	l := &t.ledger
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.building || l.failed {
+	if l.building {
 		return due
 	}
 	ahead.add(1, &l.forgone)
+	ahead.add(math.Pow(4, -float64(l.failures))-1, &ahead)
 	entries := float64(len(t.Values))
 	due.floor = ahead.bestFloor(entries, t.prefixes.Load())
 	due.maxima = t.maxima.Load() == nil && ahead.maxima > costOfMaxima*entries && due.floor == 0
@@ -140,7 +142,9 @@ func (t *Table[T]) invest(c call.Call, due investment) {
 	l := &t.ledger
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.building, l.failed = false, err != nil && c.Err() == nil
+	if l.building = false; err != nil && c.Err() == nil {
+		l.failures, l.forgone = l.failures+1, savings{}
+	}
 	if due.floor > 0 && err == nil { // The queries that it serves have no more use for the others.
 		l.forgone = savings{}
 	}

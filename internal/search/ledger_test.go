@@ -44,8 +44,12 @@ func TestASearchGoesOnWithoutAnIndexThatDoesNotFit(t *testing.T) {
 	small := call.New(context.Background(), "test", []call.Option{call.LimitKey.Set(1 << 20)})
 	f.Segments[0].note(&savings{prefixes: [floors]float64{10: 1e12}})
 	got, _ := f.search(small.Serial(), within(0.1), &queries)
-	if f.background.running.Wait(); !f.Segments[0].ledger.failed || f.Segments[0].hasBuilt() {
+	if f.background.running.Wait(); f.Segments[0].ledger.failures == 0 || f.Segments[0].hasBuilt() {
 		t.Error("the index was not refused")
 	}
 	same(t, got[199], f.want(f.exhaust(&queries, 199), within(0.1), -1))
+
+	if f.search(everyCore, within(0.1), nil); !f.Segments[0].hasBuilt() {
+		t.Error("a later call without the limit has built nothing")
+	}
 }

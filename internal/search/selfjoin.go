@@ -169,13 +169,17 @@ func (s *selfJoin) file(c call.Call, pairs [][]pair) (err error) {
 }
 
 // offerPartners searches for one of the table's own rows in a self-join, and reports
-// whether the join's threshold was low enough for that.
+// whether it could: the join's threshold must be low enough, and the row's equals few.
 func (w *Worker[T]) offerPartners(q *query[T], s *selfJoin) bool {
 	x := s.index
 	if w.length = w.table.lengthOf(q.Term(), x.extent); !(w.threshold(q, x.extent) >= s.threshold) {
 		return false
 	}
-	own := x.duplicates.numberOf(q.row)
+	last, ok := x.duplicates.lastOf(q.row)
+	if !ok {
+		return false
+	}
+	own := x.duplicates.numberOf(last)
 	rows, numbers := w.someRows[:0], w.someNumbers[:0]
 	w.met.reset(w.table.Rows())
 	for _, number := range s.partners[s.starts[rowOf(own)]:s.starts[rowOf(own)+1]] {

@@ -227,3 +227,21 @@ func TestSelfSearchGoesOnWhereItsPairsDoNotFit(t *testing.T) {
 		}
 	}
 }
+
+func TestOneLongRowDoesNotWidenEveryRadius(t *testing.T) {
+	rows := append(text(newRandom(1), 2000, 16), row{0: 1e4})
+	lists, done := newFixture[float32](t, metricOf(metric.Dot), rows).search(everyCore, within(-200).by(byScan), nil)
+	atMost(t, "rescored", done.rescored, len(slices.Concat(lists...)))
+}
+
+func TestAWaveStaysSmallWhereListsAreSuddenlyLong(t *testing.T) {
+	const limit = 1 << 20
+	rows := text(newRandom(1), 2000, 16)
+	f := newFixture[float32](t, metricOf(metric.Cosine), append(rows, slices.Repeat(rows[:1], 2000)...))
+	f.buildAll(floorOf(10))
+	small := call.New(context.Background(), "test", []call.Option{call.LimitKey.Set(limit)})
+	must(0, f.Search(small, within(0.01), nil, false, func(_ int, lists [][]Neighbor[float32]) error {
+		atMost(t, "bytes", NeighborBytes*len(slices.Concat(lists...)), limit+small.Threads()*NeighborBytes*len(rows))
+		return nil
+	}))
+}
