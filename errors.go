@@ -1,6 +1,6 @@
 package lacuna
 
-import "github.com/lacuna-sparse/lacuna/internal/fault"
+import "github.com/lacuna-sparse/lacuna/internal/run/fault"
 
 // The kinds of error, for use with [errors.Is].
 var (

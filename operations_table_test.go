@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/lacuna-sparse/lacuna"
-	st "github.com/lacuna-sparse/lacuna/internal/sparsetest"
+	st "github.com/lacuna-sparse/lacuna/internal/testkit/sparsetest"
 	"github.com/lacuna-sparse/lacuna/solve"
 	"github.com/lacuna-sparse/lacuna/sparse"
 	"github.com/lacuna-sparse/lacuna/tensor"

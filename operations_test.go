@@ -10,8 +10,8 @@ import (
 	"testing"
 
 	"github.com/lacuna-sparse/lacuna/device"
-	"github.com/lacuna-sparse/lacuna/internal/memory"
-	st "github.com/lacuna-sparse/lacuna/internal/sparsetest"
+	"github.com/lacuna-sparse/lacuna/internal/run/memory"
+	st "github.com/lacuna-sparse/lacuna/internal/testkit/sparsetest"
 	"github.com/lacuna-sparse/lacuna/solve"
 	"github.com/lacuna-sparse/lacuna/sparse"
 	"github.com/lacuna-sparse/lacuna/tensor"

@@ -1,6 +1,6 @@
 package lacuna
 
-import "github.com/lacuna-sparse/lacuna/internal/call"
+import "github.com/lacuna-sparse/lacuna/internal/run/call"
 
 // An Option adjusts one call. The options of all Lacuna packages have this
 // type, so one list can serve a whole job: an operation ignores those that do

@@ -12,7 +12,7 @@ import (
 	"github.com/lacuna-sparse/lacuna/device"
 	"github.com/lacuna-sparse/lacuna/distance"
 	"github.com/lacuna-sparse/lacuna/format"
-	"github.com/lacuna-sparse/lacuna/internal/place"
+	"github.com/lacuna-sparse/lacuna/internal/gpu/deviceflag"
 	"github.com/lacuna-sparse/lacuna/sparse"
 	"github.com/lacuna-sparse/lacuna/tensor"
 )
@@ -151,7 +151,7 @@ func typedCase[T tensor.Float](
 	if in.a, err = format.ToMatrix[T](ctx, file); err != nil {
 		return nil, err
 	}
-	if in.resident, err = place.On(d, in.a); err != nil {
+	if in.resident, err = deviceflag.On(d, in.a); err != nil {
 		return nil, err
 	}
 	if in.plain, err = plainOf(in.a); err != nil {

@@ -2,7 +2,7 @@ package main
 
 import (
 	"github.com/lacuna-sparse/lacuna/device"
-	"github.com/lacuna-sparse/lacuna/internal/place"
+	"github.com/lacuna-sparse/lacuna/internal/gpu/deviceflag"
 )
 
 // onGPU lists the operations that take --device.
@@ -27,9 +27,9 @@ func recycled[R interface{ Free() }](d device.Device, build func() (R, error)) f
 }
 
 // checkOnCPU returns check for a result that is on any device.
-func checkOnCPU[R place.Tensor[R]](check func(R) error) func(R) error {
+func checkOnCPU[R deviceflag.Tensor[R]](check func(R) error) func(R) error {
 	return func(result R) error {
-		result, err := place.On(device.CPU(), result)
+		result, err := deviceflag.On(device.CPU(), result)
 		if err != nil {
 			return err
 		}
@@ -38,6 +38,6 @@ func checkOnCPU[R place.Tensor[R]](check func(R) error) func(R) error {
 }
 
 // tensorTrial times work that makes a new tensor on d, where it stays.
-func tensorTrial[R place.Tensor[R]](d device.Device, work func() (R, error), check func(R) error) *trial {
+func tensorTrial[R deviceflag.Tensor[R]](d device.Device, work func() (R, error), check func(R) error) *trial {
 	return newTrial(recycled(d, work), checkOnCPU(check))
 }

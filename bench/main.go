@@ -17,7 +17,7 @@ import (
 
 	"github.com/lacuna-sparse/lacuna/cuda"
 	"github.com/lacuna-sparse/lacuna/device"
-	"github.com/lacuna-sparse/lacuna/internal/place"
+	"github.com/lacuna-sparse/lacuna/internal/gpu/deviceflag"
 )
 
 func main() {
@@ -29,7 +29,7 @@ func main() {
 	data := flag.String("data", "data", "the `folder` that holds MATRIX.npz")
 	profile := flag.String("cpuprofile", "", "write a profile of the timed runs to `file`")
 	threads := flag.Int("threads", 0, "use `n` threads (default: every core)")
-	var where place.Flag
+	var where deviceflag.Flag
 	flag.Var(&where, "device", "compute on `device`: cpu, cuda or cuda:N")
 	flag.Parse()
 	if len(cases) == 0 || flag.NArg() > 0 || *threads < 0 {

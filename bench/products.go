@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/lacuna-sparse/lacuna/internal/place"
+	"github.com/lacuna-sparse/lacuna/internal/gpu/deviceflag"
 	"github.com/lacuna-sparse/lacuna/sparse"
 	"github.com/lacuna-sparse/lacuna/tensor"
 )
@@ -17,7 +17,7 @@ func (in *input[T]) dense(rows int, seed uint64) (host, resident *tensor.Dense[T
 		shape = shape[:1]
 	}
 	if host, err = tensor.Random[T](shape, seed); err == nil {
-		resident, err = place.On(in.device, host)
+		resident, err = deviceflag.On(in.device, host)
 	}
 	return host, resident, err
 }

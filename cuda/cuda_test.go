@@ -8,8 +8,8 @@ import (
 	"github.com/lacuna-sparse/lacuna"
 	"github.com/lacuna-sparse/lacuna/device"
 	"github.com/lacuna-sparse/lacuna/internal/gpu/driver"
-	"github.com/lacuna-sparse/lacuna/internal/gpu/gputest"
-	"github.com/lacuna-sparse/lacuna/internal/sparsetest"
+	"github.com/lacuna-sparse/lacuna/internal/testkit/gputest"
+	"github.com/lacuna-sparse/lacuna/internal/testkit/sparsetest"
 )
 
 // install makes the stand-in, as alter leaves it, the driver for one test.

@@ -2,8 +2,8 @@ package cuda
 
 import (
 	"github.com/lacuna-sparse/lacuna/device"
-	"github.com/lacuna-sparse/lacuna/internal/call"
 	"github.com/lacuna-sparse/lacuna/internal/gpu"
+	"github.com/lacuna-sparse/lacuna/internal/run/call"
 )
 
 // An OutOfMemoryError reports that a GPU had no room for an array. The call has

@@ -2,8 +2,8 @@ package distance
 
 import (
 	"github.com/lacuna-sparse/lacuna"
-	"github.com/lacuna-sparse/lacuna/internal/call"
-	"github.com/lacuna-sparse/lacuna/internal/search"
+	"github.com/lacuna-sparse/lacuna/internal/engine/search"
+	"github.com/lacuna-sparse/lacuna/internal/run/call"
 )
 
 var (

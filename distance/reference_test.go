@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/lacuna-sparse/lacuna/distance"
-	"github.com/lacuna-sparse/lacuna/internal/kernel/kerneltest"
+	"github.com/lacuna-sparse/lacuna/internal/testkit/kerneltest"
 	"github.com/lacuna-sparse/lacuna/sparse"
 	"github.com/lacuna-sparse/lacuna/tensor"
 )

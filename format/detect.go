@@ -9,8 +9,8 @@ import (
 
 	"github.com/lacuna-sparse/lacuna"
 	"github.com/lacuna-sparse/lacuna/format/internal/codec"
-	"github.com/lacuna-sparse/lacuna/internal/compress"
-	"github.com/lacuna-sparse/lacuna/internal/fault"
+	"github.com/lacuna-sparse/lacuna/internal/io/compress"
+	"github.com/lacuna-sparse/lacuna/internal/run/fault"
 )
 
 // Formats returns the names of the formats, as [As] takes them.

@@ -12,7 +12,7 @@ import (
 
 	"github.com/lacuna-sparse/lacuna"
 	"github.com/lacuna-sparse/lacuna/format"
-	"github.com/lacuna-sparse/lacuna/internal/sparsetest"
+	"github.com/lacuna-sparse/lacuna/internal/testkit/sparsetest"
 )
 
 func FuzzMatrixMarket(f *testing.F) { fuzzText(f, ".mtx") }

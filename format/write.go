@@ -7,9 +7,9 @@ import (
 
 	"github.com/lacuna-sparse/lacuna"
 	"github.com/lacuna-sparse/lacuna/format/internal/codec"
-	"github.com/lacuna-sparse/lacuna/internal/atomicfile"
-	"github.com/lacuna-sparse/lacuna/internal/call"
-	"github.com/lacuna-sparse/lacuna/internal/compress"
+	"github.com/lacuna-sparse/lacuna/internal/io/atomicfile"
+	"github.com/lacuna-sparse/lacuna/internal/io/compress"
+	"github.com/lacuna-sparse/lacuna/internal/run/call"
 )
 
 // WriteTensor is [Write] for a tensor without names or labels.

@@ -5,8 +5,8 @@ import (
 	"math"
 	"math/bits"
 
-	"github.com/lacuna-sparse/lacuna/internal/call"
 	"github.com/lacuna-sparse/lacuna/internal/humane"
+	"github.com/lacuna-sparse/lacuna/internal/run/call"
 )
 
 // A grid cuts a matrix into cells, and has the share of each that is stored.

@@ -9,8 +9,8 @@ import (
 
 	"github.com/lacuna-sparse/lacuna"
 	"github.com/lacuna-sparse/lacuna/format"
-	"github.com/lacuna-sparse/lacuna/internal/call"
-	"github.com/lacuna-sparse/lacuna/internal/radix"
+	"github.com/lacuna-sparse/lacuna/internal/engine/radix"
+	"github.com/lacuna-sparse/lacuna/internal/run/call"
 )
 
 // A Summary describes a tensor. Its JSON is what "lacuna info --json" prints.

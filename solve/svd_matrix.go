@@ -1,9 +1,9 @@
 package solve
 
 import (
-	"github.com/lacuna-sparse/lacuna/internal/call"
-	"github.com/lacuna-sparse/lacuna/internal/parallel"
-	"github.com/lacuna-sparse/lacuna/internal/svd"
+	"github.com/lacuna-sparse/lacuna/internal/engine/svd"
+	"github.com/lacuna-sparse/lacuna/internal/run/call"
+	"github.com/lacuna-sparse/lacuna/internal/run/parallel"
 	"github.com/lacuna-sparse/lacuna/sparse"
 	"github.com/lacuna-sparse/lacuna/tensor"
 )

@@ -3,10 +3,10 @@ package solve
 import (
 	"math"
 
-	"github.com/lacuna-sparse/lacuna/internal/call"
 	"github.com/lacuna-sparse/lacuna/internal/kernel/krylov"
-	"github.com/lacuna-sparse/lacuna/internal/memory"
-	"github.com/lacuna-sparse/lacuna/internal/parallel"
+	"github.com/lacuna-sparse/lacuna/internal/run/call"
+	"github.com/lacuna-sparse/lacuna/internal/run/memory"
+	"github.com/lacuna-sparse/lacuna/internal/run/parallel"
 	"github.com/lacuna-sparse/lacuna/tensor"
 )
 

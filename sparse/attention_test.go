@@ -9,8 +9,8 @@ import (
 	"testing"
 
 	"github.com/lacuna-sparse/lacuna"
-	"github.com/lacuna-sparse/lacuna/internal/kernel/kerneltest"
-	"github.com/lacuna-sparse/lacuna/internal/sparsetest"
+	"github.com/lacuna-sparse/lacuna/internal/testkit/kerneltest"
+	"github.com/lacuna-sparse/lacuna/internal/testkit/sparsetest"
 	"github.com/lacuna-sparse/lacuna/sparse"
 	"github.com/lacuna-sparse/lacuna/tensor"
 )

@@ -8,8 +8,8 @@ import (
 
 	"github.com/lacuna-sparse/lacuna"
 	"github.com/lacuna-sparse/lacuna/device"
-	"github.com/lacuna-sparse/lacuna/internal/backend/backendtest"
-	"github.com/lacuna-sparse/lacuna/internal/sparsetest"
+	"github.com/lacuna-sparse/lacuna/internal/testkit/backendtest"
+	"github.com/lacuna-sparse/lacuna/internal/testkit/sparsetest"
 	"github.com/lacuna-sparse/lacuna/sparse"
 	"github.com/lacuna-sparse/lacuna/tensor"
 )

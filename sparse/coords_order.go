@@ -7,9 +7,9 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/lacuna-sparse/lacuna/internal/call"
-	"github.com/lacuna-sparse/lacuna/internal/memory"
-	"github.com/lacuna-sparse/lacuna/internal/radix"
+	"github.com/lacuna-sparse/lacuna/internal/engine/radix"
+	"github.com/lacuna-sparse/lacuna/internal/run/call"
+	"github.com/lacuna-sparse/lacuna/internal/run/memory"
 )
 
 // firstDescent returns the first entry from lo up to hi that comes before its

@@ -3,8 +3,8 @@ package sparse
 import (
 	"iter"
 
-	"github.com/lacuna-sparse/lacuna/internal/fault"
-	"github.com/lacuna-sparse/lacuna/internal/strided"
+	"github.com/lacuna-sparse/lacuna/internal/engine/strided"
+	"github.com/lacuna-sparse/lacuna/internal/run/fault"
 )
 
 // All iterates over the stored values in the order of storage, each with its

@@ -5,12 +5,12 @@ import (
 	"slices"
 
 	"github.com/lacuna-sparse/lacuna"
-	"github.com/lacuna-sparse/lacuna/internal/call"
-	"github.com/lacuna-sparse/lacuna/internal/element"
-	"github.com/lacuna-sparse/lacuna/internal/fault"
-	"github.com/lacuna-sparse/lacuna/internal/memory"
-	"github.com/lacuna-sparse/lacuna/internal/parallel"
-	"github.com/lacuna-sparse/lacuna/internal/strided"
+	"github.com/lacuna-sparse/lacuna/internal/engine/strided"
+	"github.com/lacuna-sparse/lacuna/internal/run/call"
+	"github.com/lacuna-sparse/lacuna/internal/run/element"
+	"github.com/lacuna-sparse/lacuna/internal/run/fault"
+	"github.com/lacuna-sparse/lacuna/internal/run/memory"
+	"github.com/lacuna-sparse/lacuna/internal/run/parallel"
 	"github.com/lacuna-sparse/lacuna/tensor"
 )
 

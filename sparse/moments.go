@@ -6,7 +6,7 @@ import (
 	"math"
 
 	"github.com/lacuna-sparse/lacuna/internal/compensated"
-	"github.com/lacuna-sparse/lacuna/internal/memory"
+	"github.com/lacuna-sparse/lacuna/internal/run/memory"
 )
 
 // A reduction looks for a cancellation after this many values. The number is

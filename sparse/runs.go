@@ -3,8 +3,8 @@ package sparse
 import (
 	"sort"
 
-	"github.com/lacuna-sparse/lacuna/internal/call"
-	"github.com/lacuna-sparse/lacuna/internal/element"
+	"github.com/lacuna-sparse/lacuna/internal/run/call"
+	"github.com/lacuna-sparse/lacuna/internal/run/element"
 )
 
 // lineReader reads a pattern of either index width, for work that is done once

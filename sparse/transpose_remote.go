@@ -1,8 +1,8 @@
 package sparse
 
 import (
-	"github.com/lacuna-sparse/lacuna/internal/backend"
-	"github.com/lacuna-sparse/lacuna/internal/call"
+	"github.com/lacuna-sparse/lacuna/internal/run/backend"
+	"github.com/lacuna-sparse/lacuna/internal/run/call"
 )
 
 // transposeKernels returns what it takes to transpose a tensor held on a back end.

@@ -3,8 +3,8 @@ package tensor
 import (
 	"slices"
 
-	"github.com/lacuna-sparse/lacuna/internal/backend"
-	"github.com/lacuna-sparse/lacuna/internal/strided"
+	"github.com/lacuna-sparse/lacuna/internal/engine/strided"
+	"github.com/lacuna-sparse/lacuna/internal/run/backend"
 )
 
 // commonShape returns the shape to which both a and b broadcast, if there is one.

@@ -12,7 +12,7 @@ import (
 
 	"github.com/lacuna-sparse/lacuna"
 	"github.com/lacuna-sparse/lacuna/device"
-	"github.com/lacuna-sparse/lacuna/internal/backend/backendtest"
+	"github.com/lacuna-sparse/lacuna/internal/testkit/backendtest"
 	"github.com/lacuna-sparse/lacuna/tensor"
 )
 

@@ -1,6 +1,6 @@
 package tensor
 
-import "github.com/lacuna-sparse/lacuna/internal/element"
+import "github.com/lacuna-sparse/lacuna/internal/run/element"
 
 // Element is the set of types that a tensor can hold.
 type Element interface {

@@ -4,7 +4,7 @@ import (
 	"math"
 
 	"github.com/lacuna-sparse/lacuna/internal/compensated"
-	"github.com/lacuna-sparse/lacuna/internal/element"
+	"github.com/lacuna-sparse/lacuna/internal/run/element"
 )
 
 // This many terms are added plainly, in four chains, before they join a compensated sum.

@@ -10,10 +10,10 @@ import (
 	"gonum.org/v1/gonum/blas/gonum"
 
 	"github.com/lacuna-sparse/lacuna"
-	"github.com/lacuna-sparse/lacuna/internal/backend"
-	"github.com/lacuna-sparse/lacuna/internal/call"
-	"github.com/lacuna-sparse/lacuna/internal/fault"
-	"github.com/lacuna-sparse/lacuna/internal/strided"
+	"github.com/lacuna-sparse/lacuna/internal/engine/strided"
+	"github.com/lacuna-sparse/lacuna/internal/run/backend"
+	"github.com/lacuna-sparse/lacuna/internal/run/call"
+	"github.com/lacuna-sparse/lacuna/internal/run/fault"
 )
 
 // MatMul returns the matrix product of a and b, by NumPy's rules. The last two

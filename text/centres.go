@@ -1,6 +1,6 @@
 package text
 
-import "github.com/lacuna-sparse/lacuna/internal/call"
+import "github.com/lacuna-sparse/lacuna/internal/run/call"
 
 // centres returns the centre of each row's group, given the group of each class.
 func (all *corpus) centres(distinct *classes, groupOf []int) ([]int, error) {

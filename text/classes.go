@@ -4,7 +4,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/lacuna-sparse/lacuna/internal/call"
+	"github.com/lacuna-sparse/lacuna/internal/run/call"
 )
 
 // classes sorts a run of rows into classes of equal ones, in the order of their

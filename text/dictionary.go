@@ -8,8 +8,8 @@ import (
 	"math/bits"
 	"math/rand/v2"
 
-	"github.com/lacuna-sparse/lacuna/internal/call"
-	"github.com/lacuna-sparse/lacuna/internal/fault"
+	"github.com/lacuna-sparse/lacuna/internal/run/call"
+	"github.com/lacuna-sparse/lacuna/internal/run/fault"
 )
 
 // A dictionary numbers terms in the order of their first use. Unlike a map, it

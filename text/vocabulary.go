@@ -6,7 +6,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/lacuna-sparse/lacuna/internal/call"
+	"github.com/lacuna-sparse/lacuna/internal/run/call"
 )
 
 // A vocabulary gives terms their columns and their weights. It never changes

@@ -20,8 +20,8 @@ import (
 	"golang.org/x/term"
 
 	"github.com/lacuna-sparse/lacuna"
-	"github.com/lacuna-sparse/lacuna/internal/atomicfile"
-	"github.com/lacuna-sparse/lacuna/internal/fault"
+	"github.com/lacuna-sparse/lacuna/internal/io/atomicfile"
+	"github.com/lacuna-sparse/lacuna/internal/run/fault"
 )
 
 // The exit statuses.

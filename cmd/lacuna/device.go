@@ -12,9 +12,9 @@ import (
 	"github.com/lacuna-sparse/lacuna/cuda"
 	"github.com/lacuna-sparse/lacuna/device"
 	"github.com/lacuna-sparse/lacuna/format"
-	"github.com/lacuna-sparse/lacuna/internal/backend"
-	"github.com/lacuna-sparse/lacuna/internal/fault"
-	"github.com/lacuna-sparse/lacuna/internal/place"
+	"github.com/lacuna-sparse/lacuna/internal/gpu/deviceflag"
+	"github.com/lacuna-sparse/lacuna/internal/run/backend"
+	"github.com/lacuna-sparse/lacuna/internal/run/fault"
 	"github.com/lacuna-sparse/lacuna/sparse"
 	"github.com/lacuna-sparse/lacuna/tensor"
 )
@@ -30,7 +30,7 @@ type workplace struct {
 // addFlag gives --device to a command that has its RunE. The device is opened
 // first, so that a missing one is reported before any file is read.
 func (w *workplace) addFlag(cmd *cobra.Command) {
-	var flag place.Flag
+	var flag deviceflag.Flag
 	cmd.Flags().Var(&flag, "device", "compute on `DEVICE`: cpu, cuda or cuda:N")
 	offer(cmd, "device", "cpu", "cuda")
 	run := cmd.RunE
@@ -55,7 +55,7 @@ func (w *workplace) free() {
 // bring returns a tensor from a file on the command's device. Nil stays nil.
 func bring[V any, M interface {
 	*V
-	place.Tensor[M]
+	deviceflag.Tensor[M]
 }](w *workplace, m M) (M, error) {
 	if m == nil || w.device.IsCPU() {
 		return m, nil
@@ -107,12 +107,12 @@ func reorderAs[T tensor.Element](ctx context.Context, w *workplace, f *format.Fi
 		return nil, err
 	}
 	if m != nil {
-		if m, err = place.OnCPU(sparse.Transpose(ctx, m, opts...)); err != nil {
+		if m, err = deviceflag.OnCPU(sparse.Transpose(ctx, m, opts...)); err != nil {
 			return nil, err
 		}
 		return m.T(), nil
 	}
-	if d, err = place.OnCPU(d.T().Clone(opts...)); err != nil {
+	if d, err = deviceflag.OnCPU(d.T().Clone(opts...)); err != nil {
 		return nil, err
 	}
 	return d.T(), nil

@@ -6,7 +6,7 @@ import (
 
 	"github.com/lacuna-sparse/lacuna/cuda"
 	"github.com/lacuna-sparse/lacuna/device"
-	"github.com/lacuna-sparse/lacuna/internal/gpu/gputest"
+	"github.com/lacuna-sparse/lacuna/internal/testkit/gputest"
 )
 
 // pretend makes the command see these GPUs, and open each as d or fail with err.

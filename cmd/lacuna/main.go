@@ -12,7 +12,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/lacuna-sparse/lacuna/internal/memory"
+	"github.com/lacuna-sparse/lacuna/internal/run/memory"
 )
 
 func main() {

@@ -13,7 +13,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lacuna-sparse/lacuna/internal/manual"
+	"github.com/lacuna-sparse/lacuna/internal/testkit/manual"
 )
 
 // A sampleLine runs the command, perhaps on a file's content or into head.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/lacuna-sparse/lacuna"
 	"github.com/lacuna-sparse/lacuna/format"
-	"github.com/lacuna-sparse/lacuna/internal/place"
+	"github.com/lacuna-sparse/lacuna/internal/gpu/deviceflag"
 	"github.com/lacuna-sparse/lacuna/sparse"
 	"github.com/lacuna-sparse/lacuna/tensor"
 )
@@ -140,13 +140,13 @@ func multiply[T tensor.Element](
 	}
 	switch {
 	case a != nil && b != nil:
-		return place.OnCPU(sparse.SpGEMM(ctx, a, b, opts...))
+		return deviceflag.OnCPU(sparse.SpGEMM(ctx, a, b, opts...))
 	case a != nil:
-		return place.OnCPU(sparse.MatMul(ctx, a, y, opts...))
+		return deviceflag.OnCPU(sparse.MatMul(ctx, a, y, opts...))
 	case b != nil:
-		return place.OnCPU(sparse.DenseMatMul(ctx, x, b, opts...))
+		return deviceflag.OnCPU(sparse.DenseMatMul(ctx, x, b, opts...))
 	}
-	return place.OnCPU(tensor.MatMul(ctx, x, y, opts...))
+	return deviceflag.OnCPU(tensor.MatMul(ctx, x, y, opts...))
 }
 
 // factor returns a file's tensor in one of the two forms that products take.

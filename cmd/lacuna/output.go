@@ -16,10 +16,10 @@ import (
 
 	"github.com/lacuna-sparse/lacuna"
 	"github.com/lacuna-sparse/lacuna/format"
-	"github.com/lacuna-sparse/lacuna/internal/atomicfile"
-	"github.com/lacuna-sparse/lacuna/internal/compress"
+	"github.com/lacuna-sparse/lacuna/internal/io/atomicfile"
+	"github.com/lacuna-sparse/lacuna/internal/io/compress"
+	"github.com/lacuna-sparse/lacuna/internal/io/table"
 	"github.com/lacuna-sparse/lacuna/internal/spelling"
-	"github.com/lacuna-sparse/lacuna/internal/table"
 )
 
 // An output is where a result goes. It is settled before the work begins.

@@ -1,9 +1,9 @@
 package gpu
 
 import (
-	"github.com/lacuna-sparse/lacuna/internal/fault"
 	"github.com/lacuna-sparse/lacuna/internal/gpu/driver"
 	"github.com/lacuna-sparse/lacuna/internal/gpu/kernels"
+	"github.com/lacuna-sparse/lacuna/internal/run/fault"
 )
 
 // A kernel names an entry point and its file in kernels/, without the extension.

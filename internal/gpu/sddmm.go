@@ -1,9 +1,9 @@
 package gpu
 
 import (
-	"github.com/lacuna-sparse/lacuna/internal/backend"
-	"github.com/lacuna-sparse/lacuna/internal/call"
-	"github.com/lacuna-sparse/lacuna/internal/memory"
+	"github.com/lacuna-sparse/lacuna/internal/run/backend"
+	"github.com/lacuna-sparse/lacuna/internal/run/call"
+	"github.com/lacuna-sparse/lacuna/internal/run/memory"
 )
 
 const (

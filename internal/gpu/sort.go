@@ -3,8 +3,8 @@ package gpu
 import (
 	"math/bits"
 
-	"github.com/lacuna-sparse/lacuna/internal/backend"
-	"github.com/lacuna-sparse/lacuna/internal/element"
+	"github.com/lacuna-sparse/lacuna/internal/run/backend"
+	"github.com/lacuna-sparse/lacuna/internal/run/element"
 )
 
 const (

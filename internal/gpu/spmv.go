@@ -1,8 +1,8 @@
 package gpu
 
 import (
-	"github.com/lacuna-sparse/lacuna/internal/backend"
-	"github.com/lacuna-sparse/lacuna/internal/element"
+	"github.com/lacuna-sparse/lacuna/internal/run/backend"
+	"github.com/lacuna-sparse/lacuna/internal/run/element"
 )
 
 const tileItems = blockThreads*8 - 128 // kTileItems

@@ -3,8 +3,8 @@ package gpu
 import (
 	"math"
 
-	"github.com/lacuna-sparse/lacuna/internal/backend"
-	"github.com/lacuna-sparse/lacuna/internal/element"
+	"github.com/lacuna-sparse/lacuna/internal/run/backend"
+	"github.com/lacuna-sparse/lacuna/internal/run/element"
 )
 
 // A view reads the values of a matrix of any layout by rows and without blocks,

@@ -2,7 +2,7 @@
 // format that suggest an option.
 package spelling
 
-import "github.com/lacuna-sparse/lacuna/internal/call"
+import "github.com/lacuna-sparse/lacuna/internal/run/call"
 
 // A Func gets an option's name, such as "IndexBase", and the suggested value or
 // nil. It returns the text to print, such as "--index-base 0", or "" for Go's.

@@ -6,8 +6,8 @@ import (
 	"io"
 	"os"
 
-	"github.com/lacuna-sparse/lacuna/internal/call"
-	"github.com/lacuna-sparse/lacuna/internal/compress"
+	"github.com/lacuna-sparse/lacuna/internal/io/compress"
+	"github.com/lacuna-sparse/lacuna/internal/run/call"
 )
 
 // A Source is the decompressed content of a file or a stream. Reading from it

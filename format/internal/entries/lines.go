@@ -1,8 +1,8 @@
 package entries
 
 import (
-	"github.com/lacuna-sparse/lacuna/internal/number"
-	"github.com/lacuna-sparse/lacuna/internal/textio"
+	"github.com/lacuna-sparse/lacuna/internal/io/number"
+	"github.com/lacuna-sparse/lacuna/internal/io/textio"
 )
 
 // Lines reads a text that has an entry on each line: its coordinates and then

@@ -3,8 +3,8 @@ package entries
 import (
 	"math"
 
-	"github.com/lacuna-sparse/lacuna/internal/call"
-	"github.com/lacuna-sparse/lacuna/internal/element"
+	"github.com/lacuna-sparse/lacuna/internal/run/call"
+	"github.com/lacuna-sparse/lacuna/internal/run/element"
 )
 
 // A store is an array of words that takes four bytes for each while it can.

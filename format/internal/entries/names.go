@@ -2,7 +2,7 @@ package entries
 
 import (
 	"github.com/lacuna-sparse/lacuna/format/internal/codec"
-	"github.com/lacuna-sparse/lacuna/internal/call"
+	"github.com/lacuna-sparse/lacuna/internal/run/call"
 )
 
 // Names numbers the names of rows or columns in the order of their first use.

@@ -9,12 +9,12 @@ import (
 	"unicode/utf8"
 
 	"github.com/lacuna-sparse/lacuna/format/internal/codec"
-	"github.com/lacuna-sparse/lacuna/internal/call"
-	"github.com/lacuna-sparse/lacuna/internal/element"
-	"github.com/lacuna-sparse/lacuna/internal/fault"
-	"github.com/lacuna-sparse/lacuna/internal/memory"
-	"github.com/lacuna-sparse/lacuna/internal/number"
-	"github.com/lacuna-sparse/lacuna/internal/textio"
+	"github.com/lacuna-sparse/lacuna/internal/io/number"
+	"github.com/lacuna-sparse/lacuna/internal/io/textio"
+	"github.com/lacuna-sparse/lacuna/internal/run/call"
+	"github.com/lacuna-sparse/lacuna/internal/run/element"
+	"github.com/lacuna-sparse/lacuna/internal/run/fault"
+	"github.com/lacuna-sparse/lacuna/internal/run/memory"
 )
 
 // partSize is the number of entries whose text one thread makes at a time. The

@@ -7,10 +7,10 @@ import (
 	"strings"
 
 	"github.com/lacuna-sparse/lacuna/format/internal/entries"
-	"github.com/lacuna-sparse/lacuna/internal/element"
-	"github.com/lacuna-sparse/lacuna/internal/fault"
-	"github.com/lacuna-sparse/lacuna/internal/memory"
-	"github.com/lacuna-sparse/lacuna/internal/textio"
+	"github.com/lacuna-sparse/lacuna/internal/io/textio"
+	"github.com/lacuna-sparse/lacuna/internal/run/element"
+	"github.com/lacuna-sparse/lacuna/internal/run/fault"
+	"github.com/lacuna-sparse/lacuna/internal/run/memory"
 )
 
 const (

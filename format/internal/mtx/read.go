@@ -4,8 +4,8 @@ package mtx
 import (
 	"github.com/lacuna-sparse/lacuna/format/internal/codec"
 	"github.com/lacuna-sparse/lacuna/format/internal/entries"
-	"github.com/lacuna-sparse/lacuna/internal/call"
-	"github.com/lacuna-sparse/lacuna/internal/textio"
+	"github.com/lacuna-sparse/lacuna/internal/io/textio"
+	"github.com/lacuna-sparse/lacuna/internal/run/call"
 	"github.com/lacuna-sparse/lacuna/tensor"
 )
 

@@ -6,7 +6,7 @@ import (
 
 	"github.com/klauspost/compress/flate"
 
-	"github.com/lacuna-sparse/lacuna/internal/call"
+	"github.com/lacuna-sparse/lacuna/internal/run/call"
 )
 
 const (

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"io"
 
-	"github.com/lacuna-sparse/lacuna/internal/call"
+	"github.com/lacuna-sparse/lacuna/internal/run/call"
 )
 
 const heldPiece = 256 << 10

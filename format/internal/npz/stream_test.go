@@ -9,7 +9,7 @@ import (
 	"testing/iotest"
 
 	"github.com/lacuna-sparse/lacuna"
-	"github.com/lacuna-sparse/lacuna/internal/call"
+	"github.com/lacuna-sparse/lacuna/internal/run/call"
 )
 
 func TestHeldStreamReadsBackAcrossItsPieces(t *testing.T) {

@@ -8,10 +8,10 @@ import (
 
 	"github.com/lacuna-sparse/lacuna/format/internal/codec"
 	"github.com/lacuna-sparse/lacuna/format/internal/entries"
-	"github.com/lacuna-sparse/lacuna/internal/call"
-	"github.com/lacuna-sparse/lacuna/internal/element"
-	"github.com/lacuna-sparse/lacuna/internal/memory"
-	"github.com/lacuna-sparse/lacuna/internal/textio"
+	"github.com/lacuna-sparse/lacuna/internal/io/textio"
+	"github.com/lacuna-sparse/lacuna/internal/run/call"
+	"github.com/lacuna-sparse/lacuna/internal/run/element"
+	"github.com/lacuna-sparse/lacuna/internal/run/memory"
 	"github.com/lacuna-sparse/lacuna/tensor"
 )
 

@@ -12,10 +12,10 @@ import (
 	"github.com/lacuna-sparse/lacuna/format/internal/codec"
 	"github.com/lacuna-sparse/lacuna/format/internal/entries"
 	"github.com/lacuna-sparse/lacuna/format/internal/mtx"
-	"github.com/lacuna-sparse/lacuna/internal/call"
-	"github.com/lacuna-sparse/lacuna/internal/compress"
-	"github.com/lacuna-sparse/lacuna/internal/table"
-	"github.com/lacuna-sparse/lacuna/internal/textio"
+	"github.com/lacuna-sparse/lacuna/internal/io/compress"
+	"github.com/lacuna-sparse/lacuna/internal/io/table"
+	"github.com/lacuna-sparse/lacuna/internal/io/textio"
+	"github.com/lacuna-sparse/lacuna/internal/run/call"
 )
 
 // Format is the 10x folder. Its path may also be that of one sample's matrix.

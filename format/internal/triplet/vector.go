@@ -8,8 +8,8 @@ import (
 
 	"github.com/lacuna-sparse/lacuna/format/internal/codec"
 	"github.com/lacuna-sparse/lacuna/format/internal/entries"
-	"github.com/lacuna-sparse/lacuna/internal/table"
-	"github.com/lacuna-sparse/lacuna/internal/textio"
+	"github.com/lacuna-sparse/lacuna/internal/io/table"
+	"github.com/lacuna-sparse/lacuna/internal/io/textio"
 )
 
 // isVector reports whether a table has one column, with a number near its top.

@@ -6,11 +6,11 @@ import (
 
 	"github.com/lacuna-sparse/lacuna/format/internal/codec"
 	"github.com/lacuna-sparse/lacuna/format/internal/entries"
-	"github.com/lacuna-sparse/lacuna/internal/call"
-	"github.com/lacuna-sparse/lacuna/internal/fault"
-	"github.com/lacuna-sparse/lacuna/internal/memory"
-	"github.com/lacuna-sparse/lacuna/internal/number"
-	"github.com/lacuna-sparse/lacuna/internal/table"
+	"github.com/lacuna-sparse/lacuna/internal/io/number"
+	"github.com/lacuna-sparse/lacuna/internal/io/table"
+	"github.com/lacuna-sparse/lacuna/internal/run/call"
+	"github.com/lacuna-sparse/lacuna/internal/run/fault"
+	"github.com/lacuna-sparse/lacuna/internal/run/memory"
 )
 
 const title = "a table of triplets"

@@ -6,7 +6,7 @@ import (
 
 	"github.com/lacuna-sparse/lacuna/device"
 	"github.com/lacuna-sparse/lacuna/distance"
-	"github.com/lacuna-sparse/lacuna/internal/gpu/gputest"
+	"github.com/lacuna-sparse/lacuna/internal/testkit/gputest"
 	"github.com/lacuna-sparse/lacuna/sparse"
 )
 

@@ -9,8 +9,8 @@ import (
 	"unsafe"
 
 	"github.com/lacuna-sparse/lacuna/internal/gpu/driver"
-	"github.com/lacuna-sparse/lacuna/internal/gpu/gputest"
 	"github.com/lacuna-sparse/lacuna/internal/gpu/standin"
+	"github.com/lacuna-sparse/lacuna/internal/testkit/gputest"
 )
 
 // Each kernel gets an array with an int for each of its threads.

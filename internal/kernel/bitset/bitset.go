@@ -4,7 +4,7 @@ package bitset
 import (
 	"math/bits"
 
-	"github.com/lacuna-sparse/lacuna/internal/element"
+	"github.com/lacuna-sparse/lacuna/internal/run/element"
 )
 
 // Slack is how many places [Spell] may overwrite beyond those that it returns.

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/lacuna-sparse/lacuna/internal/element"
-	"github.com/lacuna-sparse/lacuna/internal/kernel/kerneltest"
+	"github.com/lacuna-sparse/lacuna/internal/run/element"
+	"github.com/lacuna-sparse/lacuna/internal/testkit/kerneltest"
 )
 
 func checkSpell[I element.Index](t *testing.T, size int, density float64) {

@@ -3,8 +3,8 @@
 package bitset
 
 import (
-	"github.com/lacuna-sparse/lacuna/internal/element"
 	"github.com/lacuna-sparse/lacuna/internal/kernel"
+	"github.com/lacuna-sparse/lacuna/internal/run/element"
 )
 
 // spellings has the places of each byte's bits.

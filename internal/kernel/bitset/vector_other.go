@@ -2,6 +2,6 @@
 
 package bitset
 
-import "github.com/lacuna-sparse/lacuna/internal/element"
+import "github.com/lacuna-sparse/lacuna/internal/run/element"
 
 func spellVector[I element.Index]([]I, []uint64) (n, done int) { return 0, 0 }

@@ -6,7 +6,7 @@ package elementary
 import (
 	"math"
 
-	"github.com/lacuna-sparse/lacuna/internal/element"
+	"github.com/lacuna-sparse/lacuna/internal/run/element"
 )
 
 // Slack is the spare capacity that every slice written here must have. It is

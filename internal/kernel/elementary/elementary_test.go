@@ -5,7 +5,7 @@ import (
 	"math/rand/v2"
 	"testing"
 
-	"github.com/lacuna-sparse/lacuna/internal/kernel/kerneltest"
+	"github.com/lacuna-sparse/lacuna/internal/testkit/kerneltest"
 )
 
 func guarded(t *testing.T, x []float64) []float64 {

@@ -2,7 +2,7 @@
 
 package elementary
 
-import "github.com/lacuna-sparse/lacuna/internal/element"
+import "github.com/lacuna-sparse/lacuna/internal/run/element"
 
 func expVector[T element.Float]([]T, T) bool { return false }
 

@@ -6,7 +6,7 @@
 // a multiple of its stride, and the loops here do the rest.
 package krylov
 
-import "github.com/lacuna-sparse/lacuna/internal/element"
+import "github.com/lacuna-sparse/lacuna/internal/run/element"
 
 // Dots returns x·y and y·y.
 func Dots[T element.Float](x, y []T) (xy, yy float64) {

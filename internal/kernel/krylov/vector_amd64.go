@@ -5,8 +5,8 @@ package krylov
 import (
 	"unsafe"
 
-	"github.com/lacuna-sparse/lacuna/internal/element"
 	"github.com/lacuna-sparse/lacuna/internal/kernel"
+	"github.com/lacuna-sparse/lacuna/internal/run/element"
 )
 
 // Each function here returns how many leading elements it has done.

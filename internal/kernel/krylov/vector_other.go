@@ -2,7 +2,7 @@
 
 package krylov
 
-import "github.com/lacuna-sparse/lacuna/internal/element"
+import "github.com/lacuna-sparse/lacuna/internal/run/element"
 
 func dotsVector[T element.Float](_, _ []T) (n int, xy, yy float64) { return 0, 0, 0 }
 

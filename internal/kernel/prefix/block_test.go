@@ -4,7 +4,7 @@ import (
 	"math/rand/v2"
 	"testing"
 
-	"github.com/lacuna-sparse/lacuna/internal/kernel/kerneltest"
+	"github.com/lacuna-sparse/lacuna/internal/testkit/kerneltest"
 )
 
 // A plainPosting is a Posting with nothing packed.

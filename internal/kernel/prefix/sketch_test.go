@@ -7,8 +7,8 @@ import (
 	"testing"
 	"unsafe"
 
-	"github.com/lacuna-sparse/lacuna/internal/kernel/kerneltest"
-	"github.com/lacuna-sparse/lacuna/internal/memory"
+	"github.com/lacuna-sparse/lacuna/internal/run/memory"
+	"github.com/lacuna-sparse/lacuna/internal/testkit/kerneltest"
 )
 
 var sketchSizes = []int{1, 2, lineEntries - 1, lineEntries, lineEntries + 1, 3 * lineEntries, 200, longestSketch}

@@ -2,7 +2,7 @@
 // memory, against which the other kernels are measured.
 package probe
 
-import "github.com/lacuna-sparse/lacuna/internal/element"
+import "github.com/lacuna-sparse/lacuna/internal/run/element"
 
 // Sums is how many sums MultiplyAdd keeps: twelve of the widest vectors of float32.
 const Sums = 192

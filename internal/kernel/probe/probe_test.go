@@ -3,8 +3,8 @@ package probe
 import (
 	"testing"
 
-	"github.com/lacuna-sparse/lacuna/internal/element"
-	"github.com/lacuna-sparse/lacuna/internal/kernel/kerneltest"
+	"github.com/lacuna-sparse/lacuna/internal/run/element"
+	"github.com/lacuna-sparse/lacuna/internal/testkit/kerneltest"
 )
 
 func TestEverySumGetsEveryRound(t *testing.T) {

@@ -5,8 +5,8 @@ package probe
 import (
 	"slices"
 
-	"github.com/lacuna-sparse/lacuna/internal/element"
 	"github.com/lacuna-sparse/lacuna/internal/kernel"
+	"github.com/lacuna-sparse/lacuna/internal/run/element"
 )
 
 const stepWords = 16 // what sumSteps reads at a time

@@ -2,7 +2,7 @@
 
 package probe
 
-import "github.com/lacuna-sparse/lacuna/internal/element"
+import "github.com/lacuna-sparse/lacuna/internal/run/element"
 
 func multiplyAddVector[T element.Float](_ []T, _ T, _ int) bool { return false }
 

@@ -8,7 +8,7 @@ import (
 	"math"
 	"unsafe"
 
-	"github.com/lacuna-sparse/lacuna/internal/element"
+	"github.com/lacuna-sparse/lacuna/internal/run/element"
 )
 
 // Float is the set of types that scores have.

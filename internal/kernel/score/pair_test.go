@@ -7,8 +7,8 @@ import (
 	"testing"
 	"unsafe"
 
-	"github.com/lacuna-sparse/lacuna/internal/kernel/kerneltest"
-	"github.com/lacuna-sparse/lacuna/internal/memory"
+	"github.com/lacuna-sparse/lacuna/internal/run/memory"
+	"github.com/lacuna-sparse/lacuna/internal/testkit/kerneltest"
 )
 
 // eachType runs a check for both types at every level.

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/lacuna-sparse/lacuna/internal/kernel/kerneltest"
+	"github.com/lacuna-sparse/lacuna/internal/testkit/kerneltest"
 )
 
 func checkLeastAbove[T Float](t *testing.T) {

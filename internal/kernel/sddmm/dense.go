@@ -1,8 +1,8 @@
 package sddmm
 
 import (
-	"github.com/lacuna-sparse/lacuna/internal/element"
 	"github.com/lacuna-sparse/lacuna/internal/kernel"
+	"github.com/lacuna-sparse/lacuna/internal/run/element"
 )
 
 // RowGroup is how many right rows [AllDots] takes at a time.

@@ -3,8 +3,8 @@ package sddmm
 import (
 	"testing"
 
-	"github.com/lacuna-sparse/lacuna/internal/element"
-	"github.com/lacuna-sparse/lacuna/internal/kernel/kerneltest"
+	"github.com/lacuna-sparse/lacuna/internal/run/element"
+	"github.com/lacuna-sparse/lacuna/internal/testkit/kerneltest"
 )
 
 // checkAllDots uses factors that are linear in each index, so that every sum has a closed form.

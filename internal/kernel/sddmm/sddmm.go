@@ -5,8 +5,8 @@ package sddmm
 import (
 	"unsafe"
 
-	"github.com/lacuna-sparse/lacuna/internal/element"
 	"github.com/lacuna-sparse/lacuna/internal/kernel"
+	"github.com/lacuna-sparse/lacuna/internal/run/element"
 )
 
 // pieceVectors is how much of a left row stays in registers.

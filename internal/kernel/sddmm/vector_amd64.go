@@ -5,8 +5,8 @@ package sddmm
 import (
 	"unsafe"
 
-	"github.com/lacuna-sparse/lacuna/internal/element"
 	"github.com/lacuna-sparse/lacuna/internal/kernel"
+	"github.com/lacuna-sparse/lacuna/internal/run/element"
 )
 
 // The assembly reads this many indices beyond an entry in order to prefetch.

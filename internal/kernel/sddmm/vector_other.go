@@ -2,7 +2,7 @@
 
 package sddmm
 
-import "github.com/lacuna-sparse/lacuna/internal/element"
+import "github.com/lacuna-sparse/lacuna/internal/run/element"
 
 func dotsVector[T element.Float, I element.Index](*Pass[T, I]) bool { return false }
 

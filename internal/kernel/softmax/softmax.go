@@ -6,8 +6,8 @@ package softmax
 import (
 	"math"
 
-	"github.com/lacuna-sparse/lacuna/internal/element"
 	"github.com/lacuna-sparse/lacuna/internal/kernel/elementary"
+	"github.com/lacuna-sparse/lacuna/internal/run/element"
 )
 
 // Slack is how many more elements than its rows the work space of Rows needs.

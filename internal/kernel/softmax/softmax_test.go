@@ -6,8 +6,8 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/lacuna-sparse/lacuna/internal/element"
-	"github.com/lacuna-sparse/lacuna/internal/kernel/kerneltest"
+	"github.com/lacuna-sparse/lacuna/internal/run/element"
+	"github.com/lacuna-sparse/lacuna/internal/testkit/kerneltest"
 )
 
 // run returns the softmax of some rows, each array against a guard page.

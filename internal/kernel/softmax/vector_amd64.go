@@ -3,10 +3,10 @@
 package softmax
 
 import (
-	"github.com/lacuna-sparse/lacuna/internal/element"
 	"github.com/lacuna-sparse/lacuna/internal/kernel"
 	"github.com/lacuna-sparse/lacuna/internal/kernel/elementary"
-	"github.com/lacuna-sparse/lacuna/internal/memory"
+	"github.com/lacuna-sparse/lacuna/internal/run/element"
+	"github.com/lacuna-sparse/lacuna/internal/run/memory"
 )
 
 // rowsVector is Rows in assembly, and reports whether it ran. The exponentials

@@ -2,6 +2,6 @@
 
 package softmax
 
-import "github.com/lacuna-sparse/lacuna/internal/element"
+import "github.com/lacuna-sparse/lacuna/internal/run/element"
 
 func rowsVector[T element.Float](_, _, _ []T, _ []int, _ T) bool { return false }

@@ -5,8 +5,8 @@ package spmm
 import (
 	"unsafe"
 
-	"github.com/lacuna-sparse/lacuna/internal/element"
 	"github.com/lacuna-sparse/lacuna/internal/kernel"
+	"github.com/lacuna-sparse/lacuna/internal/run/element"
 )
 
 const vectorBytes, lineBytes = 32, 64

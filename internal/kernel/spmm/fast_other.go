@@ -2,7 +2,7 @@
 
 package spmm
 
-import "github.com/lacuna-sparse/lacuna/internal/element"
+import "github.com/lacuna-sparse/lacuna/internal/run/element"
 
 func rowsFast[T element.Any, I element.Index](Lines[T, I], *Product[T]) bool { return false }
 

@@ -5,8 +5,8 @@
 package spmm
 
 import (
-	"github.com/lacuna-sparse/lacuna/internal/element"
-	"github.com/lacuna-sparse/lacuna/internal/memory"
+	"github.com/lacuna-sparse/lacuna/internal/run/element"
+	"github.com/lacuna-sparse/lacuna/internal/run/memory"
 )
 
 // TileBytes is the width of the widest piece of a row that stays in registers.

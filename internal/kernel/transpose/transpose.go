@@ -5,8 +5,8 @@ package transpose
 import (
 	"unsafe"
 
-	"github.com/lacuna-sparse/lacuna/internal/element"
 	"github.com/lacuna-sparse/lacuna/internal/kernel/prefetch"
+	"github.com/lacuna-sparse/lacuna/internal/run/element"
 )
 
 // Word is a value of 4, 8 or 16 bytes that is moved and never computed with.

@@ -1,0 +1,257 @@
+// Package sampled computes the product L·Rᵀ of two dense matrices at the
+// entries of a sparse pattern (SDDMM), on plain slices.
+package sampled
+
+import (
+	"unsafe"
+
+	"github.com/lacuna-sparse/lacuna/internal/kernel/sddmm"
+	"github.com/lacuna-sparse/lacuna/internal/run/call"
+	"github.com/lacuna-sparse/lacuna/internal/run/element"
+	"github.com/lacuna-sparse/lacuna/internal/run/memory"
+)
+
+const (
+	bandLines   = 256      // lines in a task, which share each packed panel
+	taskWork    = 1 << 24  // multiplications in a task
+	entryWork   = 16       // the cost of an entry or a line beside its multiplications
+	panelBytes  = 24 << 10 // pieces of right rows that stay in the first-level cache
+	panelLines  = 32       // the fewest lines that repay packing a panel
+	panelRun    = 8        // the fewest entries that a line has in a panel, on average
+	cachedBytes = 256 << 10
+)
+
+// Matrix is a dense matrix whose rows are contiguous.
+type Matrix[T element.Float] struct {
+	Data   []T
+	Stride int
+}
+
+// A Product is one member of a batch: Out[e] is the dot product of Left's row
+// for the line of entry e and Right's row for its index. With blocks, lines and
+// indices count blocks of rows, and an entry is a row-major block.
+type Product[T element.Float, I element.Index] struct {
+	Pointers, Indices []I
+	Width             int
+	Out               []T
+	Left, Right       Matrix[T]
+}
+
+// A tile is a task: the entries of some lines whose indices are in [first, end).
+type tile struct {
+	member, lo, hi int
+	first, end     int
+	whole          bool // no entry of the lines is left out
+	packed, dense  bool
+}
+
+// scratch is one worker's space.
+type scratch[T element.Float, I element.Index] struct {
+	starts, ends, limits [bandLines]I
+	panel, strip, sums   []T
+}
+
+type job[T element.Float, I element.Index] struct {
+	depth, pieceStride, panelRows int
+	block                         [2]int
+	blockPointers, blockIndices   []int32 // a dense block as a pattern
+}
+
+// Run computes a batch of products whose rows are depth long.
+func Run[T element.Float, I element.Index](c call.Call, products []Product[T, I], depth int, block [2]int) error {
+	if depth == 0 {
+		return c.For(len(products), func(_, i int) { clear(products[i].Out) })
+	}
+	size, lanes := int(unsafe.Sizeof(T(0))), sddmm.Lanes[T]()
+	j := job[T, I]{depth: depth, block: block}
+	j.pieceStride = min(sddmm.Piece[T](), (depth+lanes-1)/lanes*lanes)
+	j.panelRows = panelBytes / size / j.pieceStride
+	tiles, work, err := j.cut(c, products)
+	if err != nil {
+		return err
+	}
+	if len(tiles) == 0 {
+		return c.Err()
+	}
+	if err := j.describeBlock(c); err != nil {
+		return err
+	}
+	spaces := make([]*scratch[T, I], c.Threads())
+	meter := c.Meter(len(tiles))
+	grain := max(1, len(tiles)/(1+work/(taskWork/64)))
+	return c.Ranges(len(tiles), grain, func(worker, lo, hi int) {
+		if spaces[worker] == nil {
+			spaces[worker] = new(scratch[T, I])
+		}
+		for _, t := range tiles[lo:hi] {
+			j.do(&products[t.member], t, spaces[worker])
+		}
+		meter.Add(hi - lo)
+	})
+}
+
+func (j *job[T, I]) blocked() bool { return j.block != [2]int{1, 1} }
+
+func (j *job[T, I]) describeBlock(c call.Call) (err error) {
+	if !j.blocked() {
+		return nil
+	}
+	j.blockPointers = []int32{0}
+	rows := max(1, min(j.block[0], taskWork/j.block[1])) // so that the pointers fit
+	if j.blockIndices, err = call.Grow(c, j.blockIndices, rows*j.block[1]); err != nil {
+		return err
+	}
+	for range rows {
+		for column := range j.block[1] {
+			j.blockIndices = append(j.blockIndices, int32(column))
+		}
+		j.blockPointers = append(j.blockPointers, int32(len(j.blockIndices)))
+	}
+	return nil
+}
+
+// cut splits the products into bands of lines, and heavy bands by their indices.
+func (j *job[T, I]) cut(c call.Call, products []Product[T, I]) (tiles []tile, total int, err error) {
+	for member := range products {
+		p := &products[member]
+		for lo, lines := 0, len(p.Pointers)-1; lo < lines; lo += bandLines {
+			t := tile{member: member, lo: lo, hi: min(lines, lo+bandLines)}
+			entries := int(p.Pointers[t.hi] - p.Pointers[lo])
+			if entries == 0 {
+				continue
+			}
+			work := entries*j.block[0]*j.block[1]*(j.depth+entryWork) + (t.hi-lo)*entryWork
+			total += work
+			parts := 1 + work/taskWork
+			if tiles, err = call.Grow(c, tiles, parts); err != nil {
+				return nil, 0, err
+			}
+			tiles = j.split(tiles, p, t, entries, parts)
+		}
+	}
+	return tiles, total, nil
+}
+
+func (j *job[T, I]) split(tiles []tile, p *Product[T, I], t tile, entries, parts int) []tile {
+	lines := t.hi - t.lo
+	mayPack := !j.blocked() && lines >= panelLines && entries >= panelRun*lines
+	if t.whole = parts == 1; t.whole && !mayPack {
+		return append(tiles, t)
+	}
+	first, end := p.Width, 0
+	for line := t.lo; line < t.hi; line++ {
+		if row := p.Indices[p.Pointers[line]:p.Pointers[line+1]]; len(row) > 0 {
+			first, end = min(first, int(row[0])), max(end, int(row[len(row)-1])+1)
+		}
+	}
+	span := end - first
+	if mayPack && isDense[T](lines, span, entries) {
+		t.first, t.end = first, end
+		return j.splitDense(tiles, t)
+	}
+	step := (span-1)/parts + 1
+	if t.packed = mayPack && span > j.panelRows && span <= entries*j.panelRows/(panelRun*lines); t.packed {
+		step = (step + j.panelRows - 1) / j.panelRows * j.panelRows
+	}
+	for t.first = first; t.first < end; t.first = t.end {
+		t.end = t.first + min(step, end-t.first)
+		tiles = append(tiles, t)
+	}
+	return tiles
+}
+
+func (j *job[T, I]) do(p *Product[T, I], t tile, s *scratch[T, I]) {
+	if t.dense {
+		j.byStrips(p, t, s)
+		return
+	}
+	starts, ends := p.Pointers[t.lo:t.hi], p.Pointers[t.lo+1:t.hi+1]
+	if !t.whole {
+		for i, start := range starts {
+			row := p.Indices[start:ends[i]]
+			from := countBelow(row, I(t.first))
+			count := len(row) - from
+			if !t.packed { // Each panel finds its own ends.
+				count = countBelow(row[from:], I(t.end))
+			}
+			s.starts[i], s.limits[i] = start+I(from), start+I(from+count)
+		}
+		starts, ends = s.starts[:len(starts)], s.limits[:len(starts)]
+	}
+	pass := sddmm.Pass[T, I]{
+		Out: p.Out, Indices: p.Indices, Starts: starts, Ends: ends,
+		LeftStride: p.Left.Stride, RightStride: p.Right.Stride,
+	}
+	left := p.Left.Data[t.lo*j.block[0]*p.Left.Stride:]
+	switch {
+	case j.blocked():
+		j.byBlocks(&pass, left, p.Right.Data)
+	case t.packed:
+		j.byPanels(&pass, left, p.Right, t, s)
+	default:
+		pass.Prefetch = len(p.Right.Data) > cachedBytes/int(unsafe.Sizeof(T(0)))
+		byPieces(&pass, left, p.Right.Data, j.depth)
+	}
+}
+
+func byPieces[T element.Float, I element.Index](pass *sddmm.Pass[T, I], left, right []T, depth int) {
+	for at := 0; at < depth; at += pass.Depth {
+		pass.Left, pass.Right, pass.Depth, pass.Add = left[at:], right[at:], min(sddmm.Piece[T](), depth-at), at > 0
+		pass.Dots()
+	}
+}
+
+// byPanels serves crowded tiles. It packs one piece of a few right rows, which
+// at a power-of-two stride would crowd into a fraction of the cache's sets, and
+// sweeps all the lines over them.
+func (j *job[T, I]) byPanels(pass *sddmm.Pass[T, I], left []T, right Matrix[T], t tile, s *scratch[T, I]) {
+	if s.panel == nil {
+		s.panel = memory.Aligned[T](j.panelRows * j.pieceStride)
+	}
+	limits := pass.Ends
+	lines := copy(s.starts[:], pass.Starts)
+	pass.Starts, pass.Ends, pass.Right, pass.RightStride = s.starts[:lines], s.ends[:lines], s.panel, j.pieceStride
+	for pass.First = t.first; pass.First < t.end; pass.First += j.panelRows {
+		rows := min(j.panelRows, t.end-pass.First)
+		for i, start := range pass.Starts {
+			// Indices rise strictly, so the panel holds at most rows of them.
+			ahead := pass.Indices[start:min(int(limits[i]), int(start)+rows)]
+			pass.Ends[i] = start + I(countBelow(ahead, I(pass.First+rows)))
+		}
+		for at := 0; at < j.depth; at += pass.Depth {
+			pass.Left, pass.Depth, pass.Add = left[at:], min(sddmm.Piece[T](), j.depth-at), at > 0
+			for row := range rows {
+				copy(s.panel[row*j.pieceStride:][:pass.Depth], right.Data[(pass.First+row)*right.Stride+at:])
+			}
+			pass.Dots()
+		}
+		copy(pass.Starts, pass.Ends)
+	}
+}
+
+// countBelow is a binary search with no branch on the data, so that the searches
+// of consecutive lines overlap.
+func countBelow[I element.Index](rising []I, bound I) (n int) {
+	for left := len(rising); left > 0; left /= 2 {
+		below := (int(rising[n+(left-1)/2]) - int(bound)) >> 63
+		n += (left + 1) / 2 & below
+	}
+	return n
+}
+
+// byBlocks treats each block as a small matrix with a full pattern.
+func (j *job[T, I]) byBlocks(entries *sddmm.Pass[T, I], left, right []T) {
+	height, width, most := j.block[0], j.block[1], len(j.blockPointers)-1
+	pass := sddmm.Pass[T, int32]{Indices: j.blockIndices, LeftStride: entries.LeftStride, RightStride: entries.RightStride}
+	for line, start := range entries.Starts {
+		for e := int(start); e < int(entries.Ends[line]); e++ {
+			columns := right[int(entries.Indices[e])*width*pass.RightStride:]
+			for row := 0; row < height; row += most {
+				rows := min(most, height-row)
+				pass.Starts, pass.Ends = j.blockPointers[:rows], j.blockPointers[1:rows+1]
+				pass.Out = entries.Out[(e*height+row)*width:]
+				byPieces(&pass, left[(line*height+row)*pass.LeftStride:], columns, j.depth)
+			}
+		}
+	}
+}

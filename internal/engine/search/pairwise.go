@@ -1,0 +1,34 @@
+package search
+
+import (
+	"github.com/lacuna-sparse/lacuna/internal/engine/metric"
+	"github.com/lacuna-sparse/lacuna/internal/run/call"
+)
+
+// Pairwise writes the distance from query g.Lo+i to row r of the table to
+// out[i*stride+r]. If the call is cancelled it leaves out unfinished.
+func (w *Worker[T]) Pairwise(c call.Call, t *Table[T], g Group[T], out []T, stride int) {
+	w.load(c, t, g)
+	defer w.release()
+	w.sweep(func(row int) int { return row }, func(q *query[T], b block[T]) {
+		if !b.complete {
+			w.addPanels(w.op, q, b)
+		}
+		distances := out[q.place*stride+b.first:]
+		for _, doubtful := range q.Finish(distances, b.sums, t.terms[b.first:], w.hits) {
+			distances[doubtful.At], _ = w.exactDistance(q, b.first+int(doubtful.At))
+		}
+	})
+	for i := range w.group {
+		q, distances := &w.group[i], out[i*stride:][:t.Rows()]
+		if q.class == metric.Irregular {
+			for row := range distances {
+				distances[row], _ = w.exactDistance(q, row)
+			}
+			continue
+		}
+		for _, row := range t.irregular {
+			distances[row], _ = w.exactDistance(q, int(row))
+		}
+	}
+}

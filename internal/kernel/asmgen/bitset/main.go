@@ -1,0 +1,79 @@
+// Command bitset generates the one routine of package kernel/bitset.
+package main
+
+import (
+	. "github.com/mmcloughlin/avo/build"
+	. "github.com/mmcloughlin/avo/operand"
+	. "github.com/mmcloughlin/avo/reg"
+
+	"github.com/lacuna-sparse/lacuna/internal/kernel/asmgen/simd"
+)
+
+//go:generate go run . -out ../../bitset/bitset_amd64.s -stubs ../../bitset/stubs_amd64.go -pkg bitset
+
+const vectorBytes = 32
+
+func main() {
+	simd.Begin()
+	TEXT("spellBytes", NOSPLIT,
+		"func(places *int32, bitmap *uint64, from, to int, used *int32, spellings *[256][8]int32) int")
+	Doc("spellBytes writes the places of the bits in some whole vectors of bytes, and returns their number.",
+		"It first lists in used the bytes that are not zero. Neither loop branches on the bits.")
+	Pragma("noescape")
+	bitmap, used, spellings := simd.Int("bitmap"), simd.Int("used"), simd.Int("spellings")
+	// appendBits stores eight places for a byte, and counts those of its bits.
+	appendBits := func(list, n Register, set GPVirtual, first VecVirtual) {
+		found := YMM()
+		SHLQ(U8(5), set)
+		VPADDD(Mem{Base: spellings, Index: set, Scale: 1}, first, found)
+		VMOVDQU(found, Mem{Base: list, Index: n, Scale: 4})
+		POPCNTQ(set, set)
+		ADDQ(set, n)
+	}
+
+	at, to, count := simd.Int("from"), simd.Int("to"), GP64()
+	MOVQ(U32(8), count)
+	first, eight, zero := broadcast(at), broadcast(count), YMM()
+	VPXOR(zero, zero, zero)
+	XORQ(count, count)
+	Label("vector")
+	isZero, sets := YMM(), GP64()
+	VPCMPEQB(Mem{Base: bitmap, Index: at, Scale: 1}, zero, isZero)
+	VPMOVMSKB(isZero, sets.As32())
+	NOTL(sets.As32())
+	for range vectorBytes / 8 {
+		set := GP64()
+		MOVBQZX(sets.As8(), set)
+		SHRQ(U8(8), sets)
+		appendBits(used, count, set, first)
+		VPADDD(eight, first, first)
+	}
+	ADDQ(U8(vectorBytes), at)
+	CMPQ(at, to)
+	JL(LabelRef("vector"))
+
+	places, n, set := simd.Int("places"), GP64(), GP64()
+	XORQ(n, n)
+	TESTQ(count, count)
+	JE(LabelRef("done"))
+	Label("byte")
+	MOVLQSX(Mem{Base: used}, set)
+	MOVBQZX(Mem{Base: bitmap, Index: set, Scale: 1}, set)
+	VPBROADCASTD(Mem{Base: used}, first)
+	VPSLLD(U8(3), first, first)
+	appendBits(places, n, set, first)
+	ADDQ(U8(4), used)
+	DECQ(count)
+	JNE(LabelRef("byte"))
+	Label("done")
+	Store(n, ReturnIndex(0))
+	simd.Return()
+	Generate()
+}
+
+func broadcast(x Register) VecVirtual {
+	v := YMM()
+	VMOVQ(x, v.AsX())
+	VPBROADCASTD(v.AsX(), v)
+	return v
+}
