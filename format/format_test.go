@@ -13,7 +13,7 @@ import (
 
 	"github.com/lacuna-sparse/lacuna"
 	"github.com/lacuna-sparse/lacuna/format"
-	"github.com/lacuna-sparse/lacuna/internal/spelling"
+	"github.com/lacuna-sparse/lacuna/internal/run/call"
 	"github.com/lacuna-sparse/lacuna/internal/testkit/sparsetest"
 	"github.com/lacuna-sparse/lacuna/sparse"
 	"github.com/lacuna-sparse/lacuna/tensor"
@@ -54,7 +54,7 @@ func TestFormatIsChosenOrRefused(t *testing.T) {
 
 	_, err := format.Read(ctx, path)
 	wantFailure(t, err, lacuna.ErrUnsupported, "format.Read: ", "vector", "format.As", "npz")
-	_, err = format.Read(ctx, path, spelling.Key.Set(func(option string, _ any) string { return "--" + option }))
+	_, err = format.Read(ctx, path, call.NamerKey.Set(func(option string, _ any) string { return "--" + option }))
 	wantFailure(t, err, lacuna.ErrUnsupported, "give --As one")
 	_, err = format.Read(ctx, path, format.As("xls"))
 	wantFailure(t, err, lacuna.ErrInvalid, "xls", "npz")

@@ -5,7 +5,7 @@ import (
 	"math"
 	"math/bits"
 
-	"github.com/lacuna-sparse/lacuna/internal/humane"
+	"github.com/lacuna-sparse/lacuna/internal/io/number"
 	"github.com/lacuna-sparse/lacuna/internal/run/call"
 )
 
@@ -87,5 +87,5 @@ func (g *grid) shade(y, height, x, width int) (float64, bool) {
 
 func (p *places) title() string {
 	return fmt.Sprintf("%s, %s (%s)",
-		humane.Shape(p.shape), humane.Counted(p.count, "entry", "entries"), humane.Percent(p.density()))
+		number.Shape(p.shape), number.Counted(p.count, "entry", "entries"), number.Percent(p.density()))
 }

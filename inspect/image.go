@@ -13,7 +13,7 @@ import (
 
 	"github.com/lacuna-sparse/lacuna"
 	"github.com/lacuna-sparse/lacuna/format"
-	"github.com/lacuna-sparse/lacuna/internal/humane"
+	"github.com/lacuna-sparse/lacuna/internal/io/number"
 	"github.com/lacuna-sparse/lacuna/internal/run/call"
 )
 
@@ -77,7 +77,7 @@ func SpyImage(ctx context.Context, t format.Tensor, size int, opts ...lacuna.Opt
 	if err != nil {
 		return nil, c.Wrap(err)
 	}
-	title, left := l.title(), 2*p.em+p.measure(humane.Count(l.rows))
+	title, left := l.title(), 2*p.em+p.measure(number.Grouped(l.rows))
 	plot := image.Rect(0, 0, width, height).Add(image.Pt(left, 5*p.em))
 	bounds := image.Rect(0, 0, left+max(width, p.measure(title), legendEms*p.em)+2*p.em, plot.Max.Y+3*p.em)
 	if g.isEven() {
@@ -151,7 +151,7 @@ func (p *painter) axes(plot image.Rectangle, rows, columns int) {
 		p.fill(image.Rect(frame.Min.X-tick, y, frame.Min.X, y+1), rule)
 		p.write(mark.label, frame.Min.X-2*tick-p.measure(mark.label), y+p.em*2/5)
 	}
-	for _, mark := range ticks(columns, plot.Dx(), p.measure(humane.Count(columns))+3*p.em) {
+	for _, mark := range ticks(columns, plot.Dx(), p.measure(number.Grouped(columns))+3*p.em) {
 		x, half := plot.Min.X+mark.pixel, p.measure(mark.label)/2
 		p.fill(image.Rect(x, frame.Min.Y-tick, x+1, frame.Min.Y), rule)
 		if x+half < p.canvas.Rect.Max.X {
@@ -178,7 +178,7 @@ func ticks(length, pixels, gap int) (marks []tickMark) {
 		step = length
 	}
 	for i := range (length-1)/step + 1 {
-		marks = append(marks, tickMark{humane.Count(i * step), int((float64(i*step) + 0.5) * perIndex)})
+		marks = append(marks, tickMark{number.Grouped(i * step), int((float64(i*step) + 0.5) * perIndex)})
 	}
 	return marks
 }
@@ -188,9 +188,9 @@ const legendEms = 26
 
 func (p *painter) legend(g *grid, x, top int) {
 	baseline, width := top+p.em*9/10, 12*p.em
-	x = p.write("density  "+humane.Percent(g.least), x, baseline) + p.em/2
+	x = p.write("density  "+number.Percent(g.least), x, baseline) + p.em/2
 	for i := range width {
 		p.fill(image.Rect(x+i, top, x+i+1, top+p.em), p.canvas.Palette[colorOf(float64(i)/float64(width-1))])
 	}
-	p.write(humane.Percent(g.most), x+width+p.em/2, baseline)
+	p.write(number.Percent(g.most), x+width+p.em/2, baseline)
 }

@@ -7,7 +7,7 @@ import (
 
 	"github.com/lacuna-sparse/lacuna"
 	"github.com/lacuna-sparse/lacuna/format"
-	"github.com/lacuna-sparse/lacuna/internal/humane"
+	"github.com/lacuna-sparse/lacuna/internal/io/number"
 	"github.com/lacuna-sparse/lacuna/internal/run/call"
 	"github.com/lacuna-sparse/lacuna/internal/run/fault"
 )
@@ -54,7 +54,7 @@ func SpyText(ctx context.Context, t format.Tensor, lines, characters int, opts .
 	}
 	fmt.Fprintf(&text, "└%s┘\n", strings.Repeat("─", width))
 	if !g.isEven() {
-		fmt.Fprintf(&text, "density %s %s %s\n", humane.Percent(g.least), string(shades), humane.Percent(g.most))
+		fmt.Fprintf(&text, "density %s %s %s\n", number.Percent(g.least), string(shades), number.Percent(g.most))
 	}
 	return text.String(), nil
 }

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/lacuna-sparse/lacuna"
-	"github.com/lacuna-sparse/lacuna/internal/compensated"
 	"github.com/lacuna-sparse/lacuna/internal/engine/strided"
 	"github.com/lacuna-sparse/lacuna/internal/run/backend"
 	"github.com/lacuna-sparse/lacuna/internal/run/call"
@@ -70,7 +69,7 @@ func sumGroupsClosely(c call.Call, dst, src *backend.Array, g *grouping, size in
 
 func sumFloatGroups[F tensor.Float](c call.Call, dst, src []F, g *grouping, size int) error {
 	return c.Ranges(g.coords.count, g.grain(size), func(_, first, end int) {
-		var room [valueBatch]compensated.Sum
+		var room [valueBatch]element.CompensatedSum
 		for group := first; group < end; group++ {
 			for from := 0; from < size; from += len(room) {
 				sums := room[:min(len(room), size-from)]

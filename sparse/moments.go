@@ -5,7 +5,7 @@ import (
 	"iter"
 	"math"
 
-	"github.com/lacuna-sparse/lacuna/internal/compensated"
+	"github.com/lacuna-sparse/lacuna/internal/run/element"
 	"github.com/lacuna-sparse/lacuna/internal/run/memory"
 )
 
@@ -33,7 +33,7 @@ func partsOf(z []complex128) (re, im []float64) {
 
 // sumOver sums every step-th value times scale.
 func sumOver(ctx context.Context, x []float64, step int, scale float64) float64 {
-	var sum compensated.Sum
+	var sum element.CompensatedSum
 	for piece := range pieces(ctx, x) {
 		for i := 0; i < len(piece); i += step {
 			sum = sum.Plus(float64(piece[i] * scale))

@@ -3,16 +3,15 @@ package tensor
 import (
 	"math"
 
-	"github.com/lacuna-sparse/lacuna/internal/compensated"
 	"github.com/lacuna-sparse/lacuna/internal/run/element"
 )
 
 // This many terms are added plainly, in four chains, before they join a compensated sum.
 const plainTerms = 32
 
-func floatSum[T Float](divisor int) fold[T, compensated.Sum] {
-	return fold[T, compensated.Sum]{
-		along: func(s compensated.Sum, src []T, step, n int) compensated.Sum {
+func floatSum[T Float](divisor int) fold[T, element.CompensatedSum] {
+	return fold[T, element.CompensatedSum]{
+		along: func(s element.CompensatedSum, src []T, step, n int) element.CompensatedSum {
 			at := 0
 			for ; n >= plainTerms; n -= plainTerms {
 				var a, b, c, d float64
@@ -30,13 +29,13 @@ func floatSum[T Float](divisor int) fold[T, compensated.Sum] {
 			}
 			return s
 		},
-		across: func(sums []compensated.Sum, src []T, step int) {
+		across: func(sums []element.CompensatedSum, src []T, step int) {
 			for i, s := range sums {
 				sums[i] = s.Plus(float64(src[i*step]))
 			}
 		},
-		merge:  compensated.Sum.Merge,
-		finish: func(s compensated.Sum) T { return T(s.Value() / float64(divisor)) },
+		merge:  element.CompensatedSum.Merge,
+		finish: func(s element.CompensatedSum) T { return T(s.Value() / float64(divisor)) },
 	}
 }
 

@@ -11,7 +11,7 @@ import (
 	"github.com/lacuna-sparse/lacuna"
 	"github.com/lacuna-sparse/lacuna/distance"
 	"github.com/lacuna-sparse/lacuna/format"
-	"github.com/lacuna-sparse/lacuna/internal/spelling"
+	"github.com/lacuna-sparse/lacuna/internal/run/call"
 	"github.com/lacuna-sparse/lacuna/tensor"
 )
 
@@ -35,7 +35,7 @@ var flagOf = map[string]string{
 }
 
 // suggestFlags has the library's messages suggest flags.
-var suggestFlags = spelling.Key.Set(func(option string, value any) string {
+var suggestFlags = call.NamerKey.Set(func(option string, value any) string {
 	flag, ok := flagOf[option]
 	switch {
 	case !ok:

@@ -13,7 +13,7 @@ import (
 
 	"github.com/lacuna-sparse/lacuna/format"
 	"github.com/lacuna-sparse/lacuna/inspect"
-	"github.com/lacuna-sparse/lacuna/internal/humane"
+	"github.com/lacuna-sparse/lacuna/internal/io/number"
 	"github.com/lacuna-sparse/lacuna/internal/run/memory"
 	"github.com/lacuna-sparse/lacuna/sparse"
 )
@@ -96,12 +96,12 @@ func (r report) text() []byte {
 	line := func(label, layout string, args ...any) {
 		fmt.Fprintf(&text, "%-15s%s\n", label, fmt.Sprintf(layout, args...))
 	}
-	count := humane.Count
+	count := number.Grouped
 	line("format", "%s (%s)", r.Format, r.Layout)
-	line("shape", "%s", humane.Shape(r.Shape))
+	line("shape", "%s", number.Shape(r.Shape))
 	line("type", "%s", r.DType)
 	line("entries", "%s", count(r.Entries))
-	line("density", "%s", humane.Percent(r.Density))
+	line("density", "%s", number.Percent(r.Density))
 	line("memory", "%v", memory.Size(r.Bytes))
 	if len(r.Extras) > 0 {
 		line("also has", "%s", strings.Join(r.Extras, ", "))
@@ -128,18 +128,18 @@ func printHistogram(text *bytes.Buffer, bins []inspect.Bin) {
 	const longestBar = 40
 	labelOf := func(bin inspect.Bin) string {
 		if bin.Min == bin.Max {
-			return humane.Count(bin.Min)
+			return number.Grouped(bin.Min)
 		}
-		return humane.Count(bin.Min) + "-" + humane.Count(bin.Max)
+		return number.Grouped(bin.Min) + "-" + number.Grouped(bin.Max)
 	}
 	most := 0
 	for _, bin := range bins {
 		most = max(most, bin.Rows)
 	}
-	labelWidth, countWidth := max(13, len(labelOf(bins[len(bins)-1]))), max(4, len(humane.Count(most)))
+	labelWidth, countWidth := max(13, len(labelOf(bins[len(bins)-1]))), max(4, len(number.Grouped(most)))
 	fmt.Fprintf(text, "\n%*s  %*s\n", labelWidth, "length", countWidth, "rows")
 	for _, bin := range bins {
-		fmt.Fprintf(text, "%*s  %*s", labelWidth, labelOf(bin), countWidth, humane.Count(bin.Rows))
+		fmt.Fprintf(text, "%*s  %*s", labelWidth, labelOf(bin), countWidth, number.Grouped(bin.Rows))
 		if bin.Rows > 0 {
 			eighths := max(1, int(8*longestBar*float64(bin.Rows)/float64(most))) - 1
 			fmt.Fprintf(text, "  %s%c", strings.Repeat("█", eighths/8), []rune("▏▎▍▌▋▊▉█")[eighths%8])

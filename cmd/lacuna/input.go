@@ -8,7 +8,7 @@ import (
 
 	"github.com/lacuna-sparse/lacuna"
 	"github.com/lacuna-sparse/lacuna/format"
-	"github.com/lacuna-sparse/lacuna/internal/humane"
+	"github.com/lacuna-sparse/lacuna/internal/io/number"
 	"github.com/lacuna-sparse/lacuna/internal/run/fault"
 	"github.com/lacuna-sparse/lacuna/sparse"
 	"github.com/lacuna-sparse/lacuna/tensor"
@@ -169,7 +169,7 @@ func (a *app) name(ctx context.Context, in, list *input) error {
 	}
 	if len(names) != shape[0] {
 		return fmt.Errorf("%v has %s, but %v has %s",
-			list, humane.Counted(len(names), "name", "names"), in, humane.Counted(shape[0], "row", "rows"))
+			list, number.Counted(len(names), "name", "names"), in, number.Counted(shape[0], "row", "rows"))
 	}
 	in.RowNames = names
 	return nil

@@ -19,7 +19,7 @@ import (
 	"github.com/lacuna-sparse/lacuna/internal/io/atomicfile"
 	"github.com/lacuna-sparse/lacuna/internal/io/compress"
 	"github.com/lacuna-sparse/lacuna/internal/io/table"
-	"github.com/lacuna-sparse/lacuna/internal/spelling"
+	"github.com/lacuna-sparse/lacuna/internal/run/call"
 )
 
 // An output is where a result goes. It is settled before the work begins.
@@ -94,7 +94,7 @@ func (a *app) settle(out output, as string) (_ output, err error) {
 	_, ofName := compress.Split(out.path)
 	out.compression = cmp.Or(a.files.compression, ofFormat, ofName)
 	out.format, err = format.ForWriting(out.path, format.As(as), format.Compression(out.compression),
-		spelling.Key.Set(func(string, any) string { return "--to" }))
+		call.NamerKey.Set(func(string, any) string { return "--to" }))
 	if err == nil && a.isShown(out) &&
 		(slices.Contains(binaryFormats, out.format) || !compress.IsPlain(out.compression)) {
 		return out, usagef("binary output is not written to a terminal: name a file, or use a pipe")

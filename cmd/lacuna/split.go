@@ -13,8 +13,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lacuna-sparse/lacuna/format"
-	"github.com/lacuna-sparse/lacuna/internal/humane"
 	"github.com/lacuna-sparse/lacuna/internal/io/atomicfile"
+	"github.com/lacuna-sparse/lacuna/internal/io/number"
 	"github.com/lacuna-sparse/lacuna/tensor"
 )
 
@@ -102,8 +102,8 @@ func split[T tensor.Element](ctx context.Context, a *app, ins []*input, folder s
 		}, a.options(format.Warnings(warn), format.Compression("none"))...)
 	})
 	if err == nil {
-		a.status.note(fmt.Sprintf("wrote %s in %s as %s", humane.Counted(total, "row", "rows"),
-			humane.Counted(count, "shard", "shards"), filepath.Join(folder, shardNames)))
+		a.status.note(fmt.Sprintf("wrote %s in %s as %s", number.Counted(total, "row", "rows"),
+			number.Counted(count, "shard", "shards"), filepath.Join(folder, shardNames)))
 	}
 	return err
 }

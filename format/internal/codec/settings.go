@@ -6,7 +6,6 @@ import (
 
 	"github.com/lacuna-sparse/lacuna/internal/run/call"
 	"github.com/lacuna-sparse/lacuna/internal/run/fault"
-	"github.com/lacuna-sparse/lacuna/internal/spelling"
 	"github.com/lacuna-sparse/lacuna/tensor"
 )
 
@@ -34,7 +33,7 @@ type Settings struct {
 	Options []call.Option
 
 	warn  func(string)
-	spell spelling.Func
+	spell call.OptionNamer
 }
 
 // The keys of the settings.
@@ -69,7 +68,7 @@ func NewSettings(opts []call.Option) *Settings {
 		Compression: CompressionKey.Get(opts, ""),
 		Options:     append(slices.Clip(opts), call.ProgressKey.Set(nil)),
 		warn:        WarnKey.Get(opts, nil),
-		spell:       spelling.Key.Get(opts, nil),
+		spell:       call.NamerKey.Get(opts, nil),
 	}
 }
 

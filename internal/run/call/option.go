@@ -28,3 +28,11 @@ var (
 	LimitKey    Key[int]
 	ProgressKey Key[func(done, total int64)]
 )
+
+// An OptionNamer lets the command put its flags in the messages that suggest an option.
+// It gets a name, such as "IndexBase", and the suggested value or nil. It returns the
+// text to print, such as "--index-base 0", or "" for Go's.
+type OptionNamer func(option string, value any) string
+
+// NamerKey is the option that carries an OptionNamer.
+var NamerKey Key[OptionNamer]

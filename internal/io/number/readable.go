@@ -1,13 +1,14 @@
-// Package humane writes numbers for people to read, not for programs.
-package humane
+package number
 
 import (
 	"strconv"
 	"strings"
 )
 
-// Count writes a number that is not negative, with commas between its thousands.
-func Count(n int) string {
+// The functions of this file write for people, not for programs.
+
+// Grouped writes a number that is not negative, with commas between its thousands.
+func Grouped(n int) string {
 	text := strconv.Itoa(n)
 	for end := len(text) - 3; end > 0; end -= 3 {
 		text = text[:end] + "," + text[end:]
@@ -15,12 +16,12 @@ func Count(n int) string {
 	return text
 }
 
-// Counted is Count followed by the form of a noun that fits the number.
+// Counted is Grouped followed by the form of a noun that fits the number.
 func Counted(n int, one, many string) string {
 	if n == 1 {
 		return "1 " + one
 	}
-	return Count(n) + " " + many
+	return Grouped(n) + " " + many
 }
 
 // Shape writes the lengths of a tensor's axes, as in "2,700 × 13,714".
@@ -30,7 +31,7 @@ func Shape(shape []int) string {
 	}
 	lengths := make([]string, len(shape))
 	for i, length := range shape {
-		lengths[i] = Count(length)
+		lengths[i] = Grouped(length)
 	}
 	return strings.Join(lengths, " × ")
 }
