@@ -5,17 +5,28 @@ package kernel
 
 import "os"
 
-// A Level is an instruction set. Each includes those before it.
+// A Level is an instruction set of this architecture. Each includes those before it.
+// Only the files of one architecture name its levels; all others ask [Vectorized] and [VectorBytes].
 type Level int
 
-// The levels. Where wider vectors gain nothing, AVX512 runs the kernel of AVX2.
-const (
-	Go     Level = iota
-	AVX2         // with FMA and BMI2
-	AVX512       // F, BW, DQ and VL
-)
+// Go is the level without assembly, which every architecture has.
+const Go Level = 0
 
-func (l Level) String() string { return [...]string{"go", "avx2", "avx512"}[l] }
+// Levels is how many this architecture has.
+const Levels = Level(len(levels))
+
+type levelFacts struct {
+	name        string // in LACUNA_ISA
+	vectorBytes int
+}
+
+func (l Level) String() string { return levels[l].name }
+
+// Vectorized reports whether the level in use has assembly.
+func Vectorized() bool { return current > Go }
+
+// VectorBytes returns the size of a vector at the level in use, or 0 for none.
+func VectorBytes() int { return levels[current].vectorBytes }
 
 var current = capped(Supported(), os.Getenv("LACUNA_ISA"))
 

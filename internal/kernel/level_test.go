@@ -3,13 +3,18 @@ package kernel
 import "testing"
 
 func TestLevelIsOnlyEverLowered(t *testing.T) {
-	for name, want := range map[string]Level{"": AVX2, "go": Go, "avx2": AVX2, "avx512": AVX2} {
-		if got := capped(AVX2, name); got != want {
-			t.Errorf("%q gives %v, want %v", name, got, want)
+	for level := range Levels {
+		for named := range Levels {
+			if got := capped(level, named.String()); got != min(level, named) {
+				t.Errorf("%v capped at %v is %v", level, named, got)
+			}
+		}
+		if got := capped(level, "of another architecture"); got != level {
+			t.Errorf("an unknown name lowers %v to %v", level, got)
 		}
 	}
 	defer Use(Current())
-	if Use(AVX512); Current() != Supported() {
+	if Use(Levels - 1); Current() != Supported() {
 		t.Errorf("%v is in use, but %v is supported", Current(), Supported())
 	}
 }

@@ -18,15 +18,15 @@ const (
 	sumsBytes  = 24 << 10 // the products from which entries are picked at a time
 )
 
-// denseShare is, for each level, the percentage of stored places from which that holds.
+// denseShare is, by the bytes in a vector, the percentage of stored places from which that holds.
 // That of AVX2 is measured. That of AVX-512 is an estimate between Intel's processors and AMD's.
-var denseShare = [...]int{kernel.Go: 101, kernel.AVX2: 65, kernel.AVX512: 40}
+var denseShare = [...]int{0: 101, 32: 65, 64: 40}
 
 // isDense reports whether a band's entries, whose indices have the given span, are enough.
 func isDense[T element.Float](lines, span, entries int) bool {
 	strip := sddmm.StripLines[T]()
 	places := float64((lines+strip-1)/strip*strip) * float64(span)
-	return span >= strip && 100*float64(entries) >= float64(denseShare[kernel.Current()])*places
+	return span >= strip && 100*float64(entries) >= float64(denseShare[kernel.VectorBytes()])*places
 }
 
 func (j *job[T, I]) denseStep() int { return max(denseLines*8, taskWork/denseLines/j.depth) }

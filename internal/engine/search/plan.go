@@ -167,7 +167,7 @@ const leastProbingCost = 1500
 
 // vectorFactor is how much longer than in the costs the loops take that have vector kernels.
 func vectorFactor() float64 {
-	if kernel.Current() == kernel.Go {
+	if !kernel.Vectorized() {
 		return 6
 	}
 	return 1

@@ -20,7 +20,7 @@ var spellings = func() (all [256][8]int32) {
 func spellVector[I element.Index](room []I, words []uint64) (n, done int) {
 	const vectorWords, chunkWords = 4, 64
 	narrow, ok := any(room).([]int32)
-	if !ok || kernel.Current() < kernel.AVX2 {
+	if !ok || !kernel.Vectorized() {
 		return 0, 0
 	}
 	var used [8*chunkWords + Slack]int32

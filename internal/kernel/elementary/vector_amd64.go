@@ -11,7 +11,7 @@ import (
 // expVector is Exp in assembly, and reports whether it ran.
 func expVector[T element.Float](work []T, scale T) bool {
 	switch single, wide := element.Of[T]() == element.Float32, kernel.Current() >= kernel.AVX512; {
-	case kernel.Current() < kernel.AVX2:
+	case !kernel.Vectorized():
 		return false
 	case single && wide:
 		exp32Wide(memory.As[float32](work), new(float32(scale)))

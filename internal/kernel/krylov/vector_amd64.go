@@ -15,7 +15,7 @@ const stride = 8
 
 // vectored returns how many of n elements the assembly can do.
 func vectored(n int) int {
-	if kernel.Current() < kernel.AVX2 {
+	if !kernel.Vectorized() {
 		return 0
 	}
 	return n - n%stride

@@ -87,7 +87,7 @@ func (b *Block) Slice() {
 
 // transpose mirrors a square of bits by swapping the corners of ever smaller squares.
 func transpose(m *[64]uint64) {
-	if kernel.Current() >= kernel.AVX2 {
+	if kernel.Vectorized() {
 		transposeVector(m)
 		return
 	}
@@ -118,7 +118,7 @@ type Mask [BlockSize / 64]uint64
 // they are. There must be a probe, and 0 ≤ lo < hi ≤ BlockSize/ChunkSize.
 // Meanwhile it fetches the same planes of the next block, and its needs from a chunk on.
 func (b *Block) Test(passed *Mask, lo, hi int, probes []Probe, next *Block, nextLo int) {
-	if kernel.Current() >= kernel.AVX2 {
+	if kernel.Vectorized() {
 		b.testVector(passed, lo, hi, probes, next, nextLo)
 		return
 	}

@@ -22,7 +22,7 @@ func (o *Order) Places(keys []int32) []int32 {
 	const lanes = 8
 	n := len(keys)
 	o.places = slices.Grow(o.places[:0], n+lanes)[:n]
-	if 0 < n && n <= mostCompared && kernel.Current() >= kernel.AVX2 {
+	if 0 < n && n <= mostCompared && kernel.Vectorized() {
 		copy(o.places, keys) // Here whole vectors may be read.
 		countBelowVector(o.places, keys)
 		return o.places

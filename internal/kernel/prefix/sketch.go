@@ -112,7 +112,7 @@ func (h Hit) Bound() float64 { return float64(h.Product) / (scaleUnit * weightUn
 // threshold, in order. The array hits is at least as long as refs.
 func (q *Query) Verify(hits []Hit, sketches []Line, refs []Ref, threshold float64) []Hit {
 	least := uint64(min(threshold, 1<<20) * (scaleUnit * weightUnit))
-	if len(refs) > 0 && kernel.Current() >= kernel.AVX2 {
+	if len(refs) > 0 && kernel.Vectorized() {
 		return hits[:q.verifyVector(hits[:len(refs)], sketches, refs, least)]
 	}
 	hits = hits[:0]

@@ -13,7 +13,7 @@ const stepWords = 16 // what sumSteps reads at a time
 
 // multiplyAddVector is MultiplyAdd in assembly, and reports whether it ran.
 func multiplyAddVector[T element.Float](sums []T, x T, rounds int) bool {
-	if kernel.Current() < kernel.AVX2 {
+	if !kernel.Vectorized() {
 		return false
 	}
 	single, double, held := multiplyAdd32, multiplyAdd64, Sums/2
@@ -36,7 +36,7 @@ func multiplyAddVector[T element.Float](sums []T, x T, rounds int) bool {
 // sumVector sums the first words in assembly, and says how many they were.
 func sumVector(words []int64) (total int64, done int) {
 	done = len(words) / stepWords * stepWords
-	if done == 0 || kernel.Current() < kernel.AVX2 {
+	if done == 0 || !kernel.Vectorized() {
 		return 0, 0
 	}
 	var parts [4]int64

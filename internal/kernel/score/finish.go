@@ -51,7 +51,7 @@ func (r *Rule[T]) Distance(s, x T) T {
 func Finish[T Float](out, sums, x []T, r *Rule[T], hits []Entry[T]) []Entry[T] {
 	out, x, hits = out[:len(sums)], x[:len(sums)], hits[:len(sums)]
 	found, done := 0, 0
-	if kernel.Current() >= kernel.AVX2 {
+	if kernel.Vectorized() {
 		done = len(sums) &^ (Tile[T]()/4 - 1)
 		found = finishVector(out, sums[:done], x, r, hits)
 	}

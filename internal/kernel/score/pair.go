@@ -32,7 +32,7 @@ func Sum[T Float](op Op, p float64, a, b []T) (total T) {
 
 // isFused reports whether the kernels in use add the op's product without rounding it.
 func (op Op) isFused() bool {
-	return (op == Product || op == SquaredGap) && kernel.Current() >= kernel.AVX2
+	return (op == Product || op == SquaredGap) && kernel.Vectorized()
 }
 
 // factors returns the two numbers whose product a fused op is.

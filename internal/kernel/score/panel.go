@@ -26,7 +26,7 @@ func AddPanels[T Float](op Op, sums, panels []T, entries []Entry[T], spans []int
 	if w.Steps == 0 || len(entries) == 0 {
 		return
 	}
-	if kernel.Current() >= kernel.AVX2 {
+	if kernel.Vectorized() {
 		addPanelsVector(op, sums, panels, entries, spans, w)
 		return
 	}
@@ -42,7 +42,7 @@ func AddPanels[T Float](op Op, sums, panels []T, entries []Entry[T], spans []int
 // queries that each have an entry in all of some adjacent columns of one panel.
 // Their sums lie stride apart. It does the first few, and returns how many.
 func AddFull[T Float](sums []T, stride int, panel []T, entries []Entry[T], queries int) int {
-	if queries < 4 || kernel.Current() < kernel.AVX2 {
+	if queries < 4 || !kernel.Vectorized() {
 		return 0
 	}
 	addFullVector(sums, panel[entries[0].At:], entries, len(entries)/queries, stride, queries/4)

@@ -9,7 +9,7 @@ import (
 // LeastAbove returns the least of the keys that are above k or more others, or
 // else +Inf. It may reorder them.
 func LeastAbove[T Float](keys []T, k int) T {
-	if len(keys) == Tile[T]() && kernel.Current() >= kernel.AVX2 {
+	if len(keys) == Tile[T]() && kernel.Vectorized() {
 		return leastAboveVector(keys, min(k, len(keys)))
 	}
 	found := T(math.Inf(1))

@@ -22,7 +22,7 @@ func (f *Filter[T]) Passes(s, x, y T) bool { return f.Key(s, x, y) < f.Limit && 
 func Scan[T Float](sums, x, y []T, f Filter[T], hits []Entry[T]) []Entry[T] {
 	x, y, hits = x[:len(sums)], y[:len(sums)], hits[:len(sums)]
 	found, done := 0, 0
-	if kernel.Current() >= kernel.AVX2 {
+	if kernel.Vectorized() {
 		done = len(sums) &^ (Tile[T]() - 1)
 		found = scanVector(sums[:done], x, y, f, hits)
 	}
@@ -71,7 +71,7 @@ func Revisit[T Float](
 // in that lane. The sums are one or more whole tiles, and x is at least as long.
 func LeastKeys[T Float](out, sums, x []T, r *Rule[T]) {
 	out, x = out[:Tile[T]()], x[:len(sums)]
-	if kernel.Current() >= kernel.AVX2 {
+	if kernel.Vectorized() {
 		leastKeysVector(out, sums, x, r)
 		return
 	}

@@ -23,7 +23,7 @@ type Cursor[T Float] struct {
 // them. No cursor may stand before the block. It returns how many it added.
 // The order p concerns Power alone.
 func Scatter[T Float](op Op, p float64, sums []T, first int, postings []Entry[T], cursors []Cursor[T]) (added int) {
-	if op <= Min && len(cursors) > 0 && kernel.Current() >= kernel.AVX2 {
+	if op <= Min && len(cursors) > 0 && kernel.Vectorized() {
 		return scatterVector(op, sums, first, postings, cursors)
 	}
 	for i := range cursors {

@@ -9,12 +9,7 @@ import (
 const RowGroup = 6
 
 // StripLines returns the number of left rows in a strip.
-func StripLines[T element.Float]() int {
-	if kernel.Current() >= kernel.AVX512 {
-		return 4 * Lanes[T]()
-	}
-	return 2 * Lanes[T]()
-}
+func StripLines[T element.Float]() int { return max(2, kernel.VectorBytes()/16) * Lanes[T]() }
 
 // AllDots is a dense product. The strip is the transpose of n = StripLines left
 // rows, and sums has n elements for each right row, of which there are whole groups:

@@ -13,12 +13,7 @@ import (
 const pieceVectors = 8
 
 // Lanes returns the number of elements in a vector.
-func Lanes[T element.Float]() int {
-	if kernel.Current() >= kernel.AVX512 {
-		return 64 / int(unsafe.Sizeof(T(0)))
-	}
-	return 32 / int(unsafe.Sizeof(T(0)))
-}
+func Lanes[T element.Float]() int { return max(32, kernel.VectorBytes()) / int(unsafe.Sizeof(T(0))) }
 
 // Piece returns the number of elements in a whole piece.
 func Piece[T element.Float]() int { return pieceVectors * Lanes[T]() }

@@ -41,7 +41,7 @@ var masks = [32]int32{-1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1
 
 // dotsVector runs the pass in assembly, and reports whether it could.
 func dotsVector[T element.Float, I element.Index](p *Pass[T, I]) bool {
-	if kernel.Current() < kernel.AVX2 {
+	if !kernel.Vectorized() {
 		return false
 	}
 	switch p := any(p).(type) {
@@ -77,7 +77,7 @@ var denseRoutines = [2][2]func(sums, strip, right *byte, rightBytes, depth, grou
 }
 
 func allDotsVector[T element.Float](sums, strip, right []T, rightStride, depth, groups int) bool {
-	if kernel.Current() < kernel.AVX2 {
+	if !kernel.Vectorized() {
 		return false
 	}
 	size, start := int(unsafe.Sizeof(T(0))), func(s []T) *byte { return (*byte)(unsafe.Pointer(&s[0])) }

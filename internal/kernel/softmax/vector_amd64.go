@@ -12,7 +12,7 @@ import (
 // rowsVector is Rows in assembly, and reports whether it ran. The exponentials
 // are one sweep over all rows, so that short rows waste no lanes on them.
 func rowsVector[T element.Float](dst, src, work []T, ends []int, scale T) bool {
-	if kernel.Current() < kernel.AVX2 {
+	if !kernel.Vectorized() {
 		return false
 	}
 	if element.Of[T]() == element.Float32 {

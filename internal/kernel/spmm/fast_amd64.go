@@ -56,7 +56,7 @@ func fill[F any](table []F, functions ...F) { copy(table, functions) }
 
 // assembly returns the routines for T and I, or nil if there are none to use.
 func assembly[T element.Any, I element.Index]() *routines {
-	if kernel.Current() < kernel.AVX2 || unsafe.Sizeof(I(0)) != 4 {
+	if !kernel.Vectorized() || unsafe.Sizeof(I(0)) != 4 {
 		return nil
 	}
 	switch element.Of[T]() {

@@ -12,7 +12,7 @@ import (
 func EachLevel(t *testing.T, test func(t *testing.T)) {
 	t.Helper()
 	defer kernel.Use(kernel.Current())
-	for level := kernel.Go; level <= kernel.AVX512; level++ {
+	for level := range kernel.Levels {
 		t.Run(level.String(), func(t *testing.T) {
 			if level > kernel.Supported() {
 				t.Skipf("this build or processor lacks %v", level)

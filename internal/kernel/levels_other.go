@@ -2,5 +2,7 @@
 
 package kernel
 
+var levels = [...]levelFacts{Go: {"go", 0}}
+
 // Supported returns the highest level that this build and processor can run.
 func Supported() Level { return Go }
