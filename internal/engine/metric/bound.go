@@ -36,9 +36,9 @@ func Amplitudes[T Float](m Metric, weights []T, out []float64) {
 	}
 }
 
-// TermIsLength reports whether distances depend on a row's term, and that is half
+// NormIsLength reports whether distances depend on a row's norm, and that is half
 // the squared length of its amplitudes.
-func (m Metric) TermIsLength() bool {
+func (m Metric) NormIsLength() bool {
 	switch m.Kind {
 	case Euclidean, SquaredEuclidean, Manhattan, BrayCurtis, Canberra, Hamming, Jaccard, Dice:
 		return true
@@ -58,11 +58,11 @@ func (m Metric) IsSymmetric() bool { return m.Kind != KL }
 // With M = |Base| + |X·x| + |Limit|, n is within 2uM of its exact value, and the
 // premise gives z > n - 4·noise·M. Rounding the new fields and computing with them
 // moves n by less than 6uM more, and the noise is at least 8u.
-func (j *Judge[T]) Relax(f score.Filter[T]) score.Filter[T] {
-	margin := 5 * j.noise
+func (s *Scorer[T]) Relax(f score.Filter[T]) score.Filter[T] {
+	margin := 5 * s.noise
 	size, slope := math.Abs(float64(f.Base))+math.Abs(float64(f.Limit)), math.Abs(float64(f.X))
-	if j.metric.Kind == Correlation { // Only its terms may be negative.
-		size += slope * j.largestTerm
+	if s.metric.Kind == Correlation { // Only its norms may be negative.
+		size += slope * s.largestNorm
 	} else {
 		f.X -= T(margin * slope)
 	}
@@ -72,49 +72,49 @@ func (j *Judge[T]) Relax(f score.Filter[T]) score.Filter[T] {
 	return f
 }
 
-// FilterByRow returns a filter whose y is a key for each row, from [Judge.KeyOf]. It passes
-// all that [Judge.Filter] would pass given that key. The judge must rank by key.
-func (j *Judge[T]) FilterByRow() score.Filter[T] {
-	if j.metric.Kind == Dot { // Its keys may be negative, and nothing here is rounded.
+// FilterByRow returns a filter whose y is a key for each row, from [Scorer.KeyOf]. It passes
+// all that [Scorer.Filter] would pass given that key. The scorer must rank by key.
+func (s *Scorer[T]) FilterByRow() score.Filter[T] {
+	if s.metric.Kind == Dot { // Its keys may be negative, and nothing here is rounded.
 		return score.Filter[T]{Y: -1, Floor: T(math.Inf(-1))}
 	}
 	// This is Filter's limit, with as much again for rounding the key's part of the sum.
 	// Relax allows for the other parts.
-	stretch := (1 + 0x1p-19) / (1 - j.growingError)
-	return j.Relax(score.Filter[T]{Base: j.Base, X: j.X, Y: T(-stretch), Limit: T(stretch * j.fixedError)})
+	stretch := (1 + 0x1p-19) / (1 - s.growingError)
+	return s.Relax(score.Filter[T]{Base: s.Base, X: s.X, Y: T(-stretch), Limit: T(stretch * s.fixedError)})
 }
 
-// An Extent is the range of some rows' terms, and the greatest length of their amplitudes.
-type Extent struct{ LeastTerm, MostTerm, MostLength float64 }
+// An Extent is the range of some rows' norms, and the greatest length of their amplitudes.
+type Extent struct{ LeastNorm, MostNorm, MostLength float64 }
 
 // LeastCosine returns a threshold that a row must exceed to pass a relaxed filter.
 // It applies to the dot product of the amplitudes, with the query's divided by
-// their length, and the row's by √(2·term) where [Metric.TermIsLength], and else
+// their length, and the row's by √(2·norm) where [Metric.NormIsLength], and else
 // by rows.MostLength.
 func LeastCosine[T Float](m Metric, f score.Filter[T], length float64, rows Extent) float64 {
 	base, x := float64(f.Base)-float64(f.Limit), float64(f.X)
-	if !m.TermIsLength() {
-		return (base + min(x*rows.LeastTerm, x*rows.MostTerm)) / (length * rows.MostLength)
+	if !m.NormIsLength() {
+		return (base + min(x*rows.LeastNorm, x*rows.MostNorm)) / (length * rows.MostLength)
 	}
-	// A row needs (base + x·term) / √(2·term), which is least at term = base/x.
+	// A row needs (base + x·norm) / √(2·norm), which is least at norm = base/x.
 	if x <= 0 {
 		return 0
 	}
-	term := min(max(base/x, rows.LeastTerm), rows.MostTerm)
-	return (base + x*term) / (length * math.Sqrt(2*term))
+	norm := min(max(base/x, rows.LeastNorm), rows.MostNorm)
+	return (base + x*norm) / (length * math.Sqrt(2*norm))
 }
 
 // GapFilter returns an op that involves no cancellation, and a filter for its
 // sums over any of the query's columns. That passes each row whose exact distance
 // is at most the given one, which serves among rows so nearly equal that their
 // scores say nothing. It fails for metrics that have no such op.
-func (j *Judge[T]) GapFilter(distance T) (op score.Op, f score.Filter[T], ok bool) {
+func (s *Scorer[T]) GapFilter(distance T) (op score.Op, f score.Filter[T], ok bool) {
 	limits, d := precisionOf[T](), float64(distance)
-	// Two roundings to T and an error of j.termNoise lie between a normalised value and
+	// Two roundings to T and an error of s.normNoise lie between a normalised value and
 	// its weight, which moves each of the two rows by that share of its length.
-	moved := 2 * (2*limits.unit + j.termNoise)
+	moved := 2 * (2*limits.unit + s.normNoise)
 	var most float64
-	switch op = score.SquaredGap; j.metric.Kind {
+	switch op = score.SquaredGap; s.metric.Kind {
 	case Euclidean:
 		most = d * d
 	case SquaredEuclidean:
@@ -126,20 +126,20 @@ func (j *Judge[T]) GapFilter(distance T) (op score.Op, f score.Filter[T], ok boo
 	case Correlation:
 		// Centring a vector that fills a share of the columns leaves at least the
 		// rest of its squared length.
-		filled := 2 * float64(j.longest) / float64(j.metric.Width)
+		filled := 2 * float64(s.longest) / float64(s.metric.Width)
 		if filled >= 1 {
 			return op, f, false
 		}
-		most = square(math.Sqrt(2*d/(1-filled)) + moved*math.Sqrt(1+j.largestTerm*j.largestTerm+square(float64(j.X))))
+		most = square(math.Sqrt(2*d/(1-filled)) + moved*math.Sqrt(1+s.largestNorm*s.largestNorm+square(float64(s.X))))
 	case Manhattan:
 		op, most = score.Gap, d
 	case BrayCurtis: // The gap is d·(|a| + |b|), where |b| ≤ |a| + gap and |a| is 2·Base.
-		op, most = score.Gap, 4*d*float64(j.Base)/max(0, 1-d)
+		op, most = score.Gap, 4*d*float64(s.Base)/max(0, 1-d)
 	default:
 		return op, f, false
 	}
 	// The noise covers both the sum's roundings and those of the distance.
-	return op, score.Filter[T]{Limit: T(most*(1+2*j.noise) + limits.normal), Floor: T(math.Inf(-1))}, true
+	return op, score.Filter[T]{Limit: T(most*(1+2*s.noise) + limits.normal), Floor: T(math.Inf(-1))}, true
 }
 
 func square(x float64) float64 { return x * x }

@@ -33,8 +33,8 @@ func checkAmplitudes[T Float](t *testing.T, m Metric) {
 				t.Fatalf("%v and itself give %v, short of %v²", a[i], part, x[i])
 			}
 		}
-		if half := squares(x) / 2; m.TermIsLength() && p.a.class == Regular && math.Abs(half-float64(p.a.term)) > p.wobble*half {
-			t.Fatalf("the term is %v, and half the squared length %v", p.a.term, half)
+		if half := squares(x) / 2; m.NormIsLength() && p.a.class == Regular && math.Abs(half-float64(p.a.norm)) > p.wobble*half {
+			t.Fatalf("the norm is %v, and half the squared length %v", p.a.norm, half)
 		}
 	})
 }
@@ -60,8 +60,8 @@ func checkRelax[T Float](t *testing.T, m Metric) {
 		if m.Kind != Correlation {
 			x = score.Abs(x)
 		}
-		var j Judge[T]
-		j.Init(m, Pairing{LargestTerm: math.Abs(float64(x)), Depth: depth})
+		var j Scorer[T]
+		j.Init(m, Pairing{LargestNorm: math.Abs(float64(x)), Depth: depth})
 		noise, size := float64(depth+8)*rounding[T](), score.Abs(f.Base)+score.Abs(f.X*x)+score.Abs(f.Limit)
 		fails, passes := -2*size, 2*size+tiny
 		for range 100 { // Bisection finds the least score that passes.
@@ -95,21 +95,21 @@ func checkLeastCosine[T Float](t *testing.T, m Metric) {
 	r := rand.New(rand.NewPCG(4, uint64(m.Kind)))
 	for range 100 {
 		f := score.Filter[T]{Base: T(4 * r.Float64()), X: T(2*r.Float64() - 0.5), Limit: T(2 * r.Float64())}
-		length, rows := 0.5+r.Float64(), Extent{LeastTerm: 0.5 + r.Float64(), MostLength: 1 + r.Float64()}
-		if rows.MostTerm = rows.LeastTerm + 4*r.Float64(); m.Kind == Correlation {
-			rows.LeastTerm *= -1
+		length, rows := 0.5+r.Float64(), Extent{LeastNorm: 0.5 + r.Float64(), MostLength: 1 + r.Float64()}
+		if rows.MostNorm = rows.LeastNorm + 4*r.Float64(); m.Kind == Correlation {
+			rows.LeastNorm *= -1
 		}
 		const steps = 1000
 		least := math.Inf(1) // of the cosines at which a row begins to pass
 		for i := range steps + 1 {
-			term, own := rows.LeastTerm+(rows.MostTerm-rows.LeastTerm)*float64(i)/steps, rows.MostLength
-			if m.TermIsLength() {
-				own = math.Sqrt(2 * term)
+			norm, own := rows.LeastNorm+(rows.MostNorm-rows.LeastNorm)*float64(i)/steps, rows.MostLength
+			if m.NormIsLength() {
+				own = math.Sqrt(2 * norm)
 			}
-			least = min(least, (float64(f.Base)+float64(f.X)*term-float64(f.Limit))/(length*own))
+			least = min(least, (float64(f.Base)+float64(f.X)*norm-float64(f.Limit))/(length*own))
 		}
 		// A threshold that is not positive rules nothing out, which is right where long rows need less.
-		got, mayGiveUp := max(0, LeastCosine(m, f, length, rows)), m.TermIsLength() && f.X <= 0
+		got, mayGiveUp := max(0, LeastCosine(m, f, length, rows)), m.NormIsLength() && f.X <= 0
 		if got > max(0, least)+1e-14 || got < least-1e-5 && !mayGiveUp {
 			t.Fatalf("%+v, %+v, length %v: got %v, want %v", f, rows, length, got, least)
 		}
@@ -156,7 +156,7 @@ func checkGapFilter[T Float](t *testing.T, m Metric) {
 		case Correlation:
 			nearer = square(max(0, math.Sqrt(nearer*(1-2*float64(p.longest)/float64(len(p.a.values))))-blur))
 		case BrayCurtis: // The filter must take the row for as long as it can be.
-			nearer *= float64(p.a.term+p.b.term) / float64(2*p.a.term)
+			nearer *= float64(p.a.norm+p.b.norm) / float64(2*p.a.norm)
 			nearer /= 1 + nearer
 			nearer *= 1 - p.wobble
 		}

@@ -17,7 +17,7 @@ func Exact(m Metric, x, y []float64) float64 {
 		for i := range x {
 			x[i] = math.Abs(x[i] - y[i])
 		}
-		return norm(m, x)
+		return normOfSizes(m, x)
 	case Canberra:
 		return canberra(x, y)
 	case BrayCurtis:
@@ -63,7 +63,7 @@ func Fold(m Metric, x []float64) float64 {
 		x[i] = math.Abs(v)
 	}
 	m.Kind = m.foldingNorm()
-	return norm(m, x)
+	return normOfSizes(m, x)
 }
 
 // sum adds by halves, so that its error does not grow with the length.
@@ -108,8 +108,8 @@ func rescaleBy(x []float64, size float64) int {
 	return exponent
 }
 
-// norm measures a row of sizes.
-func norm(m Metric, x []float64) float64 {
+// normOfSizes measures a row of sizes.
+func normOfSizes(m Metric, x []float64) float64 {
 	switch m.Kind {
 	case Manhattan:
 		return sum(x)

@@ -1,8 +1,8 @@
 // Package metric holds the mathematics of the distances.
 //
 // Every metric is computed in the same three steps. [Weigh] turns each row into
-// weights and one term. The engine sums an operation on weights over the columns
-// that two rows share. A [Judge] turns that score and the two terms into a
+// weights and one norm. The engine sums an operation on weights over the columns
+// that two rows share. A [Scorer] turns that score and the two norms into a
 // distance, and knows when rounding may have spoilt it; such a pair is left to
 // [Exact], which follows the definition.
 package metric
@@ -128,7 +128,7 @@ func (m Metric) ScoreShowsOverlap(t Traits) bool {
 type precision struct {
 	unit               float64 // the largest relative error of one rounding
 	relative, absolute float64 // the promised error; absolute is for cosine and correlation
-	least, most        float64 // terms in this range leave room to add and multiply weights
+	least, most        float64 // norms in this range leave room to add and multiply weights
 	whole              float64 // sums of halves up to here are exact
 	rootAbsolute       float64 // the promised further error of hellinger and jensenshannon
 	normal             float64 // the least normal number

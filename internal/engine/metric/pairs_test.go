@@ -106,7 +106,7 @@ type row[T Float] struct {
 	values  []float64
 	weights []T
 	entries int
-	term    T
+	norm    T
 	class   Class
 	traits  Traits
 }
@@ -121,20 +121,20 @@ func newRow[T Float](m Metric, values []float64) row[T] {
 	}
 	x, weights := row[T]{values: values, weights: make([]T, len(values)), entries: len(stored)}, make([]T, len(stored))
 	x.traits, _ = Survey(m, stored)
-	x.term, x.class = Weigh(m, stored, weights)
+	x.norm, x.class = Weigh(m, stored, weights)
 	for i, column := range columns {
 		x.weights[column] = weights[i]
 	}
 	return x
 }
 
-// A pair is a query a with its judge, and a row b.
+// A pair is a query a with its scorer, and a row b.
 type pair[T Float] struct {
-	Judge[T]
+	Scorer[T]
 	a, b     row[T]
 	sum, key T
 	exact    float64
-	doubted  bool
+	refined  bool
 	distance T       // what a search returns
 	wobble   float64 // a generous relative error of the sums
 }
@@ -147,10 +147,10 @@ func (p *pair[T]) lengths() float64 { return math.Sqrt(squares(p.a.values) * squ
 
 // size is the scale of the numbers that make up the pair's key.
 func (p *pair[T]) size() float64 {
-	return math.Abs(float64(p.Base)) + math.Abs(float64(p.X*p.b.term)) + math.Abs(float64(p.sum))
+	return math.Abs(float64(p.Base)) + math.Abs(float64(p.X*p.b.norm)) + math.Abs(float64(p.sum))
 }
 
-// eachPair takes seeded pairs through the engine's steps, and visits those that it would judge.
+// eachPair takes seeded pairs through the engine's steps, and visits those that it would scorer.
 func eachPair[T Float](t *testing.T, m Metric, visit func(p *pair[T])) {
 	const rounds = 800
 	r, visited := rand.New(rand.NewPCG(1, uint64(m.Kind))), 0
@@ -163,7 +163,7 @@ func eachPair[T Float](t *testing.T, m Metric, visit func(p *pair[T])) {
 		p := &pair[T]{a: newRow[T](m, a), b: newRow[T](m, b), exact: Exact(m, slices.Clone(a), slices.Clone(b))}
 		traits, longest := p.a.traits.And(p.b.traits), max(p.a.entries, p.b.entries)
 		if p.a.class == Irregular || p.b.class == Irregular || !p.Init(m, Pairing{
-			Term: float64(p.a.term), LargestTerm: math.Abs(float64(p.b.term)), Depth: p.a.entries, Longest: longest, Traits: traits,
+			Norm: float64(p.a.norm), LargestNorm: math.Abs(float64(p.b.norm)), Depth: p.a.entries, Longest: longest, Traits: traits,
 		}) {
 			continue
 		}
@@ -177,8 +177,8 @@ func eachPair[T Float](t *testing.T, m Metric, visit func(p *pair[T])) {
 			x, y = []T{1}, []T{1}
 		}
 		p.sum = score.Sum(m.Op(traits.Signed), m.P, x, y)
-		p.key, p.distance = p.Key(p.sum, p.b.term), p.Distance(p.sum, p.b.term)
-		if p.doubted = p.key < p.Doubt; p.doubted {
+		p.key, p.distance = p.Key(p.sum, p.b.norm), p.Distance(p.sum, p.b.norm)
+		if p.refined = p.key < p.RefineBelow; p.refined {
 			p.distance = T(p.exact)
 		}
 		if p.wobble = 4 * float64(longest+8) * rounding[T](); m.Kind == Minkowski {
@@ -188,6 +188,6 @@ func eachPair[T Float](t *testing.T, m Metric, visit func(p *pair[T])) {
 		visited++
 	}
 	if visited < rounds/2 {
-		t.Errorf("only %d of %d pairs were judged", visited, rounds)
+		t.Errorf("only %d of %d pairs were scored", visited, rounds)
 	}
 }

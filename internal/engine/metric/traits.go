@@ -12,7 +12,7 @@ func (t Traits) And(u Traits) Traits {
 	return Traits{t.Signed || u.Signed, t.Fractional || u.Fractional, t.Faint || u.Faint}
 }
 
-// Survey returns the traits of values, and the place of the first that the
+// Survey returns the traits of values, and the position of the first that the
 // metric refuses, or -1.
 func Survey[T Float](m Metric, values []T) (t Traits, refused int) {
 	for i, v := range values {

@@ -27,12 +27,12 @@ const (
 // weigh 1. A score below it shows that neither row's largest value is met.
 const peak = 0x1p40
 
-// Weigh writes the weights of a row's values, and returns its term and class.
+// Weigh writes the weights of a row's values, and returns its norm and class.
 func Weigh[T Float](m Metric, values, weights []T) (T, Class) {
 	weights = weights[:len(values)]
-	term, ok := weigh(m, values, weights)
+	norm, ok := weigh(m, values, weights)
 	if ok {
-		return T(term), Regular
+		return T(norm), Regular
 	}
 	clear(weights)
 	switch {
@@ -64,19 +64,19 @@ func IsZero[T Float](values []T) bool {
 }
 
 // weigh fails for rows that are irregular or all zero. Where a distance is a sum
-// over columns, the term is half the row's distance from zero.
-func weigh[T Float](m Metric, values, weights []T) (term float64, ok bool) {
+// over columns, the norm is half the row's distance from zero.
+func weigh[T Float](m Metric, values, weights []T) (norm float64, ok bool) {
 	limits := precisionOf[T]()
 	switch m.Kind {
 	case Euclidean, SquaredEuclidean, Dot:
 		copy(weights, values)
-		term = sumOfSquares(values) / 2
+		norm = sumOfSquares(values) / 2
 	case Manhattan, BrayCurtis:
 		copy(weights, values)
-		term = sumOfSizes(values) / 2
+		norm = sumOfSizes(values) / 2
 	case Minkowski:
 		copy(weights, values)
-		term = byHalves(values, func(part []T) (sum float64) {
+		norm = byHalves(values, func(part []T) (sum float64) {
 			for _, v := range part {
 				sum += elementary.Pow(math.Abs(float64(v)), m.P) / 2
 			}
@@ -106,7 +106,7 @@ func weigh[T Float](m Metric, values, weights []T) (term float64, ok bool) {
 		}
 		return 0, divide(weights, weights, math.Sqrt(sumOfSizes(values)))
 	}
-	return term, limits.least <= term && term <= limits.most
+	return norm, limits.least <= norm && norm <= limits.most
 }
 
 const (
@@ -211,23 +211,23 @@ func divide[T Float](values, weights []T, size float64) bool {
 	return true
 }
 
-// mostOffset bounds a row's term under Correlation, since the error of a score
+// mostOffset bounds a row's norm under Correlation, since the error of a score
 // grows with it. Only rows that are nearly full and nearly constant pass it.
 const mostOffset = 4
 
 // standardise scales a row so that its centred form has length 1, and returns
 // the length of the mean part that the weights still hold. The correlation of
-// two rows is then their score less the product of their terms. A full row can
+// two rows is then their score less the product of their norms. A full row can
 // be centred outright.
-func standardise[T Float](values, weights []T, width int) (term float64, ok bool) {
+func standardise[T Float](values, weights []T, width int) (norm float64, ok bool) {
 	n := float64(width)
 	sum, _ := deviations(values, 0, 0)
 	mean := sum / n
 	sum, squares := deviations(values, mean, 0)
 	if mark(values, weights) < n {
 		size := math.Sqrt(squares + (n-float64(len(values)))*mean*mean)
-		term = math.Sqrt(n) * mean / size
-		return term, divide(values, weights, size) && math.Abs(term) <= mostOffset
+		norm = math.Sqrt(n) * mean / size
+		return norm, divide(values, weights, size) && math.Abs(norm) <= mostOffset
 	}
 	if slices.Min(values) == slices.Max(values) {
 		return 0, false

@@ -12,7 +12,7 @@ import (
 
 // slack covers all rounding of float64 in the prefix index and its use. Errors are
 // relative, of sums of fewer than 2^31 positive numbers, so below 2^-21. A row's
-// term in float32 makes its length 1 within 2^-24.
+// norm in float32 makes its length 1 within 2^-24.
 const slack = 1 - 0x1p-16
 
 // allPairs searches the prefix index, and reports whether it has finished. It gives
@@ -97,7 +97,7 @@ type thresholds struct {
 }
 
 func (w *Worker[T]) onIndexScale(q *query[T], x *prefixIndex, threshold float64) float64 {
-	return threshold * w.length / w.table.lengthOf(q.Term(), x.extent)
+	return threshold * w.length / w.table.lengthOf(q.Norm(), x.extent)
 }
 
 // rankQuery puts a query into the prober, with its columns in the index's order.
@@ -106,12 +106,12 @@ func (w *Worker[T]) rankQuery(q *query[T], x *prefixIndex) {
 	p.unsortedAmplitudes, p.unsortedRanks = resize(p.unsortedAmplitudes, n), resize(p.unsortedRanks, n)
 	metric.Amplitudes(w.table.metric, q.weights, p.unsortedAmplitudes)
 	squares := 0.0
-	for i, h := range q.homes {
-		if h.at == 0 {
+	for i, info := range q.infos {
+		if info.at == 0 {
 			p.unsortedAmplitudes[i] = 0
 			continue
 		}
-		p.unsortedRanks[i], squares = x.ranks[h.number], squares+p.unsortedAmplitudes[i]*p.unsortedAmplitudes[i]
+		p.unsortedRanks[i], squares = x.ranks[info.number], squares+p.unsortedAmplitudes[i]*p.unsortedAmplitudes[i]
 	}
 	p.length = math.Sqrt(squares)
 	p.sort(x, 1/p.length)
@@ -185,10 +185,10 @@ func (w *Worker[T]) verifyCandidates(q *query[T], x *prefixIndex, threshold floa
 // cosine. The threshold is for the most favourable length, and this for the row's own.
 func (w *Worker[T]) mayPass(f score.Filter[T], x *prefixIndex, row int, cosine float64) bool {
 	length, need := x.extent.MostLength, float64(f.Base)-float64(f.Limit)
-	if f.X != 0 || w.table.metric.TermIsLength() {
-		term := float64(w.table.terms[row])
-		if need += float64(f.X) * term; w.table.metric.TermIsLength() {
-			length = math.Sqrt(2 * term)
+	if f.X != 0 || w.table.metric.NormIsLength() {
+		norm := float64(w.table.norms[row])
+		if need += float64(f.X) * norm; w.table.metric.NormIsLength() {
+			length = math.Sqrt(2 * norm)
 		}
 	}
 	return cosine*length*w.length > slack*need

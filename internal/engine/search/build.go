@@ -34,14 +34,14 @@ func NewTable[T Float](c call.Call, mt metric.Metric, m Matrix[T]) (*Table[T], e
 // builder makes a table by counting sort, over parts of whole tiles.
 type builder[T Float] struct {
 	*Table[T]
-	c       call.Call
-	numbers []int32 // of each entry's column
-	places  [][]int // for each part and column: its entries, then those before it
+	c         call.Call
+	numbers   []int32 // of each entry's column
+	positions [][]int // for each part and column: its entries, then those before it
 }
 
 // rowsOf returns the rows of a part.
 func (b *builder[T]) rowsOf(part int) (lo, hi int) {
-	return b.cut(part, len(b.places)), b.cut(part+1, len(b.places))
+	return b.cut(part, len(b.positions)), b.cut(part+1, len(b.positions))
 }
 
 // cut returns where a part begins, when the rows are cut into equal parts of whole tiles.
@@ -65,7 +65,7 @@ func (m *Matrix[T]) partsFor(c call.Call, columns int) int {
 func (b *builder[T]) count() error {
 	blank := b.columns.count
 	parts := b.partsFor(b.c, blank)
-	b.places = make([][]int, parts)
+	b.positions = make([][]int, parts)
 	return b.c.Try(parts, func(_, part int) error {
 		counts, err := call.Make[int](b.c, blank+1)
 		if err != nil {
@@ -80,23 +80,23 @@ func (b *builder[T]) count() error {
 				counts[blank]++
 			}
 		}
-		b.places[part] = counts
+		b.positions[part] = counts
 		return nil
 	})
 }
 
-// layOut gives each column its home, and allocates the table.
+// layOut decides where each column lies, and allocates the table.
 func (b *builder[T]) layOut() (err error) {
 	counts, err := call.Make[int32](b.c, b.columns.count+1)
 	if err != nil {
 		return err
 	}
-	for _, places := range b.places {
-		for number, count := range places {
-			places[number], counts[number] = int(counts[number]), counts[number]+int32(count)
+	for _, positions := range b.positions {
+		for number, count := range positions {
+			positions[number], counts[number] = int(counts[number]), counts[number]+int32(count)
 		}
 	}
-	if b.homes, err = call.Make[home](b.c, len(counts)); err != nil {
+	if b.infos, err = call.Make[columnInfo](b.c, len(counts)); err != nil {
 		return err
 	}
 	tile := score.Tile[T]()
@@ -115,15 +115,15 @@ func (b *builder[T]) layOut() (err error) {
 		b.columnStride, b.tileStride = padded|tile, tile
 	}
 	for i, number := range frequent {
-		b.homes[number].at = ^(i * b.columnStride)
+		b.infos[number].at = ^(i * b.columnStride)
 	}
 	// A sum is most accurate in strips as long as they are many.
 	b.strip = max(stripColumns, int(math.Sqrt(float64(b.dense))))
 	size := 1
 	for number, count := range counts {
-		h := &b.homes[number]
-		if h.count, h.number = count, int32(number); h.at == 0 && count > 0 {
-			h.at = size
+		info := &b.infos[number]
+		if info.count, info.number = count, int32(number); info.at == 0 && count > 0 {
+			info.at = size
 			size += int(count) + 1
 		}
 	}
@@ -132,9 +132,9 @@ func (b *builder[T]) layOut() (err error) {
 		return err
 	}
 	b.postings = score.Entries(words)
-	for _, h := range b.homes {
-		if h.at > 0 {
-			b.postings[h.at+int(h.count)] = score.Entry[T]{At: score.End}
+	for _, info := range b.infos {
+		if info.at > 0 {
+			b.postings[info.at+int(info.count)] = score.Entry[T]{At: score.End}
 		}
 	}
 	if b.panels, err = call.Raw[T](b.c, max(padded, b.columnStride)*b.dense); err != nil {
@@ -143,14 +143,14 @@ func (b *builder[T]) layOut() (err error) {
 	if err := b.c.Afford(2*b.Rows(), len(memory.Bytes(words[:1]))); err != nil {
 		return err
 	}
-	b.terms, b.lengths = memory.Raw[T](b.Rows()), memory.Raw[T](b.Rows())
+	b.norms, b.lengths = memory.Raw[T](b.Rows()), memory.Raw[T](b.Rows())
 	return nil
 }
 
 func (b *builder[T]) fill() error {
-	facts := make([]rowFacts, len(b.places))
-	err := b.c.For(len(b.places), func(_, part int) { facts[part] = b.fillPart(part) })
-	b.leastTerm, b.leastWeighty = math.Inf(1), math.Inf(1)
+	facts := make([]rowFacts, len(b.positions))
+	err := b.c.For(len(b.positions), func(_, part int) { facts[part] = b.fillPart(part) })
+	b.leastNorm, b.leastWeighty = math.Inf(1), math.Inf(1)
 	for _, f := range facts {
 		b.add(f)
 	}
@@ -159,14 +159,14 @@ func (b *builder[T]) fill() error {
 
 func (b *builder[T]) fillPart(part int) rowFacts {
 	var weights, panel []T
-	facts := rowFacts{leastTerm: math.Inf(1), leastWeighty: math.Inf(1)}
+	facts := rowFacts{leastNorm: math.Inf(1), leastWeighty: math.Inf(1)}
 	tile, blank := score.Tile[T](), []int32{int32(b.columns.count)}
-	p := placer[T]{homes: b.places[part], postings: b.postings}
-	for number, h := range b.homes {
-		if h.at < 0 {
-			p.homes[number] = 0
+	p := scatterer[T]{starts: b.positions[part], postings: b.postings}
+	for number, info := range b.infos {
+		if info.at < 0 {
+			p.starts[number] = 0
 		}
-		p.homes[number] += h.at
+		p.starts[number] += info.at
 	}
 	hasLengths := b.metric.Op(true) == score.Product // Other ops do not use them, and they might overflow.
 	lo, hi := b.rowsOf(part)
@@ -181,11 +181,11 @@ func (b *builder[T]) fillPart(part int) rowFacts {
 		from, to := b.Span(row)
 		numbers := b.numbers[from:to]
 		weights = slices.Grow(weights[:0], to-from+1)
-		term, class := metric.Weigh(b.metric, b.Values[from:to], weights)
-		squares := p.place(row, numbers, weights, panel)
+		norm, class := metric.Weigh(b.metric, b.Values[from:to], weights)
+		squares := p.scatter(row, numbers, weights, panel)
 		switch class {
 		case metric.Blank:
-			squares = p.place(row, blank, append(weights, 1), panel)
+			squares = p.scatter(row, blank, append(weights, 1), panel)
 		case metric.Irregular:
 			facts.irregular = append(facts.irregular, int32(row))
 		}
@@ -193,8 +193,8 @@ func (b *builder[T]) fillPart(part int) rowFacts {
 		if hasLengths {
 			length = math.Sqrt(squares)
 		}
-		b.terms[row], b.lengths[row] = term, T(length)
-		facts.addRow(float64(term), length)
+		b.norms[row], b.lengths[row] = norm, T(length)
+		facts.addRow(float64(norm), length)
 		facts.longest = max(facts.longest, to-from)
 		panel = panel[min(1, len(panel)):]
 	}
@@ -212,30 +212,30 @@ func (t *Table[T]) clearTile(panel []T) {
 	}
 }
 
-// A placer stores the weights of one part.
-type placer[T Float] struct {
-	homes    []int // as in the table, but where the part's next posting goes
+// A scatterer stores the weights of one part.
+type scatterer[T Float] struct {
+	starts   []int // as in the table, but where the part's next posting goes
 	postings []score.Entry[T]
 
-	// Postings that wait for their places to be fetched.
-	waiting int
-	places  [prefetch.Batch]int
-	entries [prefetch.Batch]score.Entry[T]
+	// Postings that wait for their positions to be fetched.
+	waiting   int
+	positions [prefetch.Batch]int
+	entries   [prefetch.Batch]score.Entry[T]
 }
 
-// place stores a row's weights, and returns the sum of the squares of those in
+// scatter stores a row's weights, and returns the sum of the squares of those in
 // the panel, which begins at the row's own lane.
-func (p *placer[T]) place(row int, numbers []int32, weights, panel []T) (squares float64) {
-	homes, n := p.homes, p.waiting
+func (p *scatterer[T]) scatter(row int, numbers []int32, weights, panel []T) (squares float64) {
+	starts, n := p.starts, p.waiting
 	for i, weight := range weights[:len(numbers)] {
-		home := homes[numbers[i]]
-		if home < 0 {
-			panel[^home] = weight
+		start := starts[numbers[i]]
+		if start < 0 {
+			panel[^start] = weight
 			squares += float64(weight) * float64(weight)
 			continue
 		}
-		homes[numbers[i]] = home + 1
-		p.places[n%prefetch.Batch], p.entries[n%prefetch.Batch] = home, score.Entry[T]{At: int32(row), Value: weight}
+		starts[numbers[i]] = start + 1
+		p.positions[n%prefetch.Batch], p.entries[n%prefetch.Batch] = start, score.Entry[T]{At: int32(row), Value: weight}
 		if n++; n == prefetch.Batch {
 			p.flush(n)
 			n = 0
@@ -245,9 +245,9 @@ func (p *placer[T]) place(row int, numbers []int32, weights, panel []T) (squares
 	return squares
 }
 
-func (p *placer[T]) flush(n int) {
-	prefetch.Places(p.postings, p.places[:n])
-	for i, place := range p.places[:n] {
-		p.postings[place] = p.entries[i]
+func (p *scatterer[T]) flush(n int) {
+	prefetch.At(p.postings, p.positions[:n])
+	for i, position := range p.positions[:n] {
+		p.postings[position] = p.entries[i]
 	}
 }

@@ -72,15 +72,15 @@ func findDuplicates[T Float](c call.Call, m *Matrix[T]) (duplicates, error) {
 			}
 		}
 		slots, err := call.Make[uint64](c, 1<<bits.Len(uint(count+count/2)))
-		var rows, places [prefetch.Batch]int
+		var rows, positions [prefetch.Batch]int
 		for row := 0; row < len(hashes) && err == nil; {
 			n := 0
 			for ; row < len(hashes) && n < len(rows); row++ {
-				if rows[n], places[n] = row, int(hashes[row])&(len(slots)-1); isOwn(hashes[row]) {
+				if rows[n], positions[n] = row, int(hashes[row])&(len(slots)-1); isOwn(hashes[row]) {
 					n++
 				}
 			}
-			prefetch.Places(slots, places[:n])
+			prefetch.At(slots, positions[:n])
 			for _, row := range rows[:n] {
 				linkRow(m, links, slots, row, hashes[row])
 			}

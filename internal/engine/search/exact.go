@@ -24,7 +24,7 @@ func (w *Worker[T]) exactDistance(q *query[T], row int) (distance T, shared bool
 	}
 	w.work.exact++
 	if w.table.metric.EqualRowsAreAtZero() && a.equal(b) {
-		return 0, !metric.IsZero(a.values) // Most doubtful pairs are a row and itself, or its duplicate.
+		return 0, !metric.IsZero(a.values) // Most inexact pairs are a row and itself, or its duplicate.
 	}
 	var n int
 	if long := w.longQueryFor(q, len(b.values)); long != nil && long.folds != nil {

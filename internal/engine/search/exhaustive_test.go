@@ -67,7 +67,7 @@ func (f *fixture[T]) buildAll(floor float64) {
 		if !f.Metric.HasBound() {
 			floor = 0
 		}
-		segment.invest(everyCore, investment{floor: floor, maxima: true, termOrder: true})
+		segment.invest(everyCore, investment{floor: floor, maxima: true, normOrder: true})
 	}
 }
 

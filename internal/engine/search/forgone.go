@@ -42,9 +42,9 @@ func (w *Worker[T]) forecastProbing(q *query[T]) (threshold, cost float64, ok bo
 	w.unsortedAmplitudes = resize(w.unsortedAmplitudes, len(q.weights))
 	metric.Amplitudes(t.metric, q.weights, w.unsortedAmplitudes)
 	squares := 0.0
-	for i, h := range q.homes {
-		if a, like := w.unsortedAmplitudes[i], &byLength[bits.Len32(uint32(h.count))%32]; h.at != 0 {
-			like.lists, like.postings, like.squares, squares = like.lists+1, like.postings+float64(h.count), like.squares+a*a, squares+a*a
+	for i, info := range q.infos {
+		if a, like := w.unsortedAmplitudes[i], &byLength[bits.Len32(uint32(info.count))%32]; info.at != 0 {
+			like.lists, like.postings, like.squares, squares = like.lists+1, like.postings+float64(info.count), like.squares+a*a, squares+a*a
 		}
 	}
 	w.length = math.Sqrt(squares)

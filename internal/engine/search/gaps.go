@@ -2,8 +2,8 @@ package search
 
 import "github.com/lacuna-sparse/lacuna/internal/kernel/score"
 
-// A query that has so many rows in doubt in one piece is amid near duplicates.
-const manyDoubts = 32
+// A query that has so many rows to be refined in one piece is amid near duplicates.
+const manyRefined = 32
 
 // scanByGaps offers a piece of a block to a query amid near duplicates, and reports
 // whether it could. Their scores all lie within rounding of each other, so each
@@ -12,8 +12,8 @@ const manyDoubts = 32
 // that their columns are not in panels are too few to matter.
 func (w *Worker[T]) scanByGaps(q *query[T], b block[T]) bool {
 	farthest, inclusive := q.farthest()
-	// The gaps bound exact distances, so every row in reach must be one in doubt.
-	if allInDoubt := 2*q.KeyOf(farthest.rank, inclusive) < q.Doubt; q.inPanels == 0 || !allInDoubt {
+	// The gaps bound exact distances, so every row in reach must be one to be refined.
+	if allRefined := 2*q.KeyOf(farthest.rank, inclusive) < q.RefineBelow; q.inPanels == 0 || !allRefined {
 		return false
 	}
 	op, near, ok := q.GapFilter(farthest.rank)

@@ -27,9 +27,9 @@ type inbox[T Float] struct {
 	room    atomic.Int64 // for more hints; once it is negative, some were not left
 
 	// Only for a top k.
-	k     int
-	keys  []T // by row: that of any hint which it wants is below this
-	judge metric.Judge[T]
+	k      int
+	keys   []T // by row: that of any hint which it wants is below this
+	scorer metric.Scorer[T]
 }
 
 type hint[T Float] struct {
@@ -46,12 +46,12 @@ func newInbox[T Float](c call.Call, s *Collection[T], goal Goal) *inbox[T] {
 	}
 	in := &inbox[T]{metric: s.Metric}
 	for _, segment := range s.Segments {
-		in.lengths = max(in.lengths, 2*segment.mostTerm) // Irregular rows are exact from both sides.
+		in.lengths = max(in.lengths, 2*segment.mostNorm) // Irregular rows are exact from both sides.
 	}
-	in.judge.Init(s.Metric, metric.Pairing{})
+	in.scorer.Init(s.Metric, metric.Pairing{})
 	var err error
 	switch isTopK := goal.K < s.Live; {
-	case isTopK && in.judge.RanksByKey() && s.gainsByScanningOnce(goal) && 2*(goal.K+spareHints) < pairsThatFit(c)/s.Rows:
+	case isTopK && in.scorer.RanksByKey() && s.gainsByScanningOnce(goal) && 2*(goal.K+spareHints) < pairsThatFit(c)/s.Rows:
 		err = in.makeRoomForTopK(c, s.Rows, goal)
 	case !isTopK && !math.IsInf(goal.Radius, 1) && !in.isBlurred(goal.Radius):
 		in.hints, err = call.Make[[]hint[T]](c, s.Rows)
@@ -110,7 +110,7 @@ func (in *inbox[T]) keyOf(rank float64) T {
 	if math.IsInf(rank, 1) {
 		return T(rank)
 	}
-	return in.judge.KeyOf(T(in.metric.Sign()*rank), true)
+	return in.scorer.KeyOf(T(in.metric.Sign()*rank), true)
 }
 
 func (in *inbox[T]) hasOverflowed() bool { return in.room.Load() < 0 }
@@ -131,16 +131,16 @@ func (in *inbox[T]) leaveWithNeighbors(query int, list []Neighbor[T]) {
 
 // leaveInBlock leaves a query's hints for a top k with the later rows of a complete block.
 func (w *Worker[T]) leaveInBlock(in *inbox[T], q *query[T], own int, b block[T]) {
-	first, terms, f := w.offset+b.first, w.table.terms[b.first:], q.FilterByRow()
+	first, norms, f := w.offset+b.first, w.table.norms[b.first:], q.FilterByRow()
 	for lo := max(0, own+1-first); lo < len(b.sums) && !in.hasOverflowed(); {
 		stripe := (first + lo) / rowsPerLock
 		sums := w.spares[0][:min(len(b.sums), (stripe+1)*rowsPerLock-first)-lo]
 		copy(sums, b.sums[lo:])
 		in.locks[stripe].Lock()
-		for _, hit := range score.Scan(sums, terms[lo:], in.keys[first+lo:], f, w.hits) {
+		for _, hit := range score.Scan(sums, norms[lo:], in.keys[first+lo:], f, w.hits) {
 			at := lo + int(hit.At)
-			distance := q.Distance(hit.Value, terms[at])
-			if q.Key(hit.Value, terms[at]) < q.Doubt {
+			distance := q.Distance(hit.Value, norms[at])
+			if q.Key(hit.Value, norms[at]) < q.RefineBelow {
 				distance, _ = w.exactDistance(q, b.first+at)
 			}
 			in.keepIfNear(first+at, hint[T]{int32(own), w.sign * distance})

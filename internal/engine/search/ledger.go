@@ -26,7 +26,7 @@ func floorBelow(threshold float64) (i int) {
 // savings is time, in the unit of the costs, that each structure would save.
 type savings struct {
 	prefixes          [floors]float64 // by the highest floor that would serve
-	maxima, termOrder float64
+	maxima, normOrder float64
 	topK              [floors]float64 // the whole cost of such queries, by that floor
 }
 
@@ -36,7 +36,7 @@ func (s *savings) add(factor float64, other *savings) {
 		s.prefixes[i] += factor * saved
 		s.topK[i] += factor * other.topK[i]
 	}
-	s.maxima, s.termOrder = s.maxima+factor*other.maxima, s.termOrder+factor*other.termOrder
+	s.maxima, s.normOrder = s.maxima+factor*other.maxima, s.normOrder+factor*other.normOrder
 }
 
 // A ledger decides when a table gets the structures that only skipping needs: once
@@ -56,13 +56,13 @@ const (
 	costOfRanking     = 20
 	costOfPosting     = 30
 	costOfMaxima      = 4
-	costOfSortingTerm = 40
+	costOfSortingNorm = 40
 )
 
 // An investment is the structures that are due.
 type investment struct {
 	floor             float64 // of a prefix index, or 0 for none
-	maxima, termOrder bool
+	maxima, normOrder bool
 }
 
 // note adds to the time that the table has forgone.
@@ -87,7 +87,7 @@ func (t *Table[T]) due(ahead savings) (due investment) {
 	entries := float64(len(t.Values))
 	due.floor = ahead.bestFloor(entries, t.prefixes.Load())
 	due.maxima = t.maxima.Load() == nil && ahead.maxima > costOfMaxima*entries && due.floor == 0
-	due.termOrder = t.byTerm.Load() == nil && ahead.termOrder > costOfSortingTerm*float64(t.Rows())
+	due.normOrder = t.byNorm.Load() == nil && ahead.normOrder > costOfSortingNorm*float64(t.Rows())
 	l.building = due != investment{}
 	return due
 }
@@ -133,10 +133,10 @@ func (t *Table[T]) invest(c call.Call, due investment) {
 			t.maxima.Store(m)
 		}
 	}
-	if due.termOrder && err == nil {
+	if due.normOrder && err == nil {
 		var rows *[]int32
-		if rows, err = t.sortByTerm(c); err == nil {
-			t.byTerm.Store(rows)
+		if rows, err = t.sortByNorm(c); err == nil {
+			t.byNorm.Store(rows)
 		}
 	}
 	l := &t.ledger

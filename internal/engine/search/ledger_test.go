@@ -9,7 +9,7 @@ import (
 )
 
 func (t *Table[T]) hasBuilt() bool {
-	return t.prefixes.Load() != nil || t.maxima.Load() != nil || t.byTerm.Load() != nil
+	return t.prefixes.Load() != nil || t.maxima.Load() != nil || t.byNorm.Load() != nil
 }
 
 func TestOnlyAJobThatPaysForItBuilds(t *testing.T) {

@@ -39,15 +39,15 @@ func (s *Ints) slice(lo, hi int) Ints {
 	return Ints{Wide: s.Wide[lo:hi]}
 }
 
-func (s *Ints) prefetch(places []int) {
+func (s *Ints) prefetch(positions []int) {
 	if s.Wide == nil {
-		prefetch.Places(s.Narrow, places)
+		prefetch.At(s.Narrow, positions)
 	} else {
-		prefetch.Places(s.Wide, places)
+		prefetch.At(s.Wide, positions)
 	}
 }
 
-// search returns the place of the first element that is at least x, in a sorted array.
+// search returns the position of the first element that is at least x, in a sorted array.
 func (s *Ints) search(x int) int {
 	return sort.Search(s.Len(), func(i int) bool { return s.At(i) >= x })
 }

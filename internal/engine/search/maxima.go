@@ -24,17 +24,17 @@ func newBlockMaxima[T Float](c call.Call, t *Table[T]) (m *blockMaxima[T], err e
 	size := blockTiles * tile
 	m = &blockMaxima[T]{blocks: (t.Rows() + size - 1) / size, lists: map[int][]score.Entry[T]{}}
 	var long []int
-	for _, h := range t.homes {
-		if h.at > 0 && int(h.count) >= leastPostingsPerBlock*m.blocks {
-			long = append(long, h.at)
+	for _, info := range t.infos {
+		if info.at > 0 && int(info.count) >= leastPostingsPerBlock*m.blocks {
+			long = append(long, info.at)
 		}
 	}
 	room, err := call.Make[score.Entry[T]](c, len(long)*(m.blocks+1))
 	if err != nil {
 		return nil, err
 	}
-	for i, home := range long {
-		m.lists[home] = room[i*(m.blocks+1):][:m.blocks+1]
+	for i, start := range long {
+		m.lists[start] = room[i*(m.blocks+1):][:m.blocks+1]
 	}
 	if m.ofBlocks, err = call.Make[T](c, t.dense*m.blocks); err != nil {
 		return nil, err

@@ -12,7 +12,7 @@ type skipping[T Float] struct {
 	longLists  []longList[T] // the longest first
 	essential  []score.Cursor[T]
 	skipTo     []int            // by cursor: the end of its postings in the block, or 0 if it is essential
-	sizes      []score.Entry[T] // of the query's entries in panels, with their places among the maxima of tiles
+	sizes      []score.Entry[T] // of the query's entries in panels, with their positions among the maxima of tiles
 	tileBounds [2][blockTiles]T
 	hotTiles   [blockTiles]score.Entry[T]
 	hotHits    []score.Entry[T]
@@ -20,9 +20,9 @@ type skipping[T Float] struct {
 
 // A longList is one of the query's lists that has block maxima.
 type longList[T Float] struct {
-	cursor, home int
-	size         T // of the query's weight
-	blocks       []score.Entry[T]
+	cursor, start int
+	size          T // of the query's weight
+	blocks        []score.Entry[T]
 }
 
 // maxScore searches for a short query, a block of rows at a time. Entries whose
@@ -42,7 +42,7 @@ func (w *Worker[T]) maxScore(q *query[T], m *blockMaxima[T]) {
 			w.seek(q, first)
 		}
 		for _, list := range w.longLists {
-			cursors[list.cursor].At = list.home + int(list.blocks[first/size].At)
+			cursors[list.cursor].At = list.start + int(list.blocks[first/size].At)
 		}
 		end = min(first+size, t.Rows())
 		w.maxScoreBlock(q, m, block[T]{first: first, sums: w.sums[:end-first]})
@@ -88,7 +88,7 @@ func (w *Worker[T]) loadMaxima(q *query[T], m *blockMaxima[T]) {
 		}
 	}
 	slices.SortFunc(w.longLists, func(a, b longList[T]) int { return int(b.blocks[m.blocks].At - a.blocks[m.blocks].At) })
-	for span := q.place; span < len(w.spans)-2; span += len(w.group) {
+	for span := q.position; span < len(w.spans)-2; span += len(w.group) {
 		for _, e := range w.entries[w.spans[span]:w.spans[span+1]] {
 			column := int(e.At) / w.table.columnStride
 			w.sizes = append(w.sizes, score.Entry[T]{At: int32(column * m.blocks * blockTiles), Value: score.Abs(e.Value)})
@@ -142,11 +142,11 @@ func (w *Worker[T]) maxScoreBlock(q *query[T], m *blockMaxima[T], b block[T]) {
 
 // touched is passing for a filter that no row passes without a posting, but in no order.
 func (w *Worker[T]) touched(q *query[T], b block[T], f score.Filter[T]) []score.Entry[T] {
-	terms, lengths := w.table.terms[b.first:], w.table.lengths[b.first:]
+	norms, lengths := w.table.norms[b.first:], w.table.lengths[b.first:]
 	if b.postings*revisitShare >= len(b.sums) {
-		return score.Scan(b.sums, terms, lengths, f, w.hits)
+		return score.Scan(b.sums, norms, lengths, f, w.hits)
 	}
-	return score.Revisit(b.sums, terms, lengths, f, w.hits, b.first, w.table.postings, w.cursorsOf(q))
+	return score.Revisit(b.sums, norms, lengths, f, w.hits, b.first, w.table.postings, w.cursorsOf(q))
 }
 
 // Skipping a list pays where it is so many times longer than the essential ones.
@@ -163,7 +163,7 @@ func (w *Worker[T]) byEssentials(q *query[T], b block[T], index int, f score.Fil
 	clear(w.skipTo)
 	for _, list := range w.longLists {
 		if more := plus(f, w.boundOf(list.size, list.blocks[index].Value)); !t.passesUntouched(more) {
-			f, w.skipTo[list.cursor] = more, list.home+int(list.blocks[index+1].At)
+			f, w.skipTo[list.cursor] = more, list.start+int(list.blocks[index+1].At)
 			spared += w.skipTo[list.cursor] - cursors[list.cursor].At
 		}
 	}
@@ -178,7 +178,7 @@ func (w *Worker[T]) byEssentials(q *query[T], b block[T], index int, f score.Fil
 		return nil, false
 	}
 	w.work.postings += score.Scatter(w.op, 0, b.sums, b.first, t.postings, essential)
-	hits := score.Revisit(b.sums, t.terms[b.first:], t.lengths[b.first:], f, w.hits, b.first, t.postings, essential)
+	hits := score.Revisit(b.sums, t.norms[b.first:], t.lengths[b.first:], f, w.hits, b.first, t.postings, essential)
 	if costPerLookUp*float64(len(hits)*len(cursors)) > 4*costPerPosting*float64(spared) { // Those are revisited too.
 		return nil, false
 	}
@@ -227,12 +227,12 @@ func (w *Worker[T]) offerByTiles(q *query[T], m *blockMaxima[T], b block[T], f s
 		span := [2]int32{0, int32(len(w.sizes))}
 		score.AddPanels(min(w.op, score.Min), bounds[:], m.ofTiles[b.first/tile:], w.sizes, span[:], along[T](tiles, tile))
 	}
-	// A tile is hot if its bound passes with the term that is best for it.
-	bestTerm := T(t.leastTerm)
+	// A tile is hot if its bound passes with the norm that is best for it.
+	bestNorm := T(t.leastNorm)
 	if relaxed.X < 0 {
-		bestTerm = T(t.mostTerm)
+		bestNorm = T(t.mostNorm)
 	}
-	isHot := score.Filter[T]{Limit: (relaxed.Limit - (relaxed.Base + relaxed.X*bestTerm)) / boundMargin, Floor: T(math.Inf(-1))}
+	isHot := score.Filter[T]{Limit: (relaxed.Limit - (relaxed.Base + relaxed.X*bestNorm)) / boundMargin, Floor: T(math.Inf(-1))}
 	copy(spare, bounds[:])
 	hot := score.Scan(spare, spare, spare, isHot, w.hotTiles[:])
 	b.postings = w.addPostings(q, b)
@@ -246,14 +246,14 @@ func (w *Worker[T]) offerByTiles(q *query[T], m *blockMaxima[T], b block[T], f s
 		lo := int(h.At) * tile
 		piece := b.slice(lo, min(lo+tile, len(b.sums)))
 		w.addPanels(w.op, q, piece)
-		for _, hit := range score.Scan(piece.sums, t.terms[piece.first:], t.lengths[piece.first:], f, w.hits) {
+		for _, hit := range score.Scan(piece.sums, t.norms[piece.first:], t.lengths[piece.first:], f, w.hits) {
 			hits = append(hits, score.Entry[T]{At: int32(lo) + hit.At, Value: hit.Value})
 		}
 		w.work.scanned += len(piece.sums)
 	}
 	inHotTiles := len(hits)
 	for _, hit := range w.touched(q, b, score.Filter[T]{Floor: 0}) {
-		if more := plus(relaxed, bounds[int(hit.At)/tile]*boundMargin); more.Passes(hit.Value, bestTerm, 0) {
+		if more := plus(relaxed, bounds[int(hit.At)/tile]*boundMargin); more.Passes(hit.Value, bestNorm, 0) {
 			hits = append(hits, hit)
 		}
 	}

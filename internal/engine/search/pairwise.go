@@ -14,9 +14,9 @@ func (w *Worker[T]) Pairwise(c call.Call, t *Table[T], g Group[T], out []T, stri
 		if !b.complete {
 			w.addPanels(w.op, q, b)
 		}
-		distances := out[q.place*stride+b.first:]
-		for _, doubtful := range q.Finish(distances, b.sums, t.terms[b.first:], w.hits) {
-			distances[doubtful.At], _ = w.exactDistance(q, b.first+int(doubtful.At))
+		distances := out[q.position*stride+b.first:]
+		for _, inexact := range q.Finish(distances, b.sums, t.norms[b.first:], w.hits) {
+			distances[inexact.At], _ = w.exactDistance(q, b.first+int(inexact.At))
 		}
 	})
 	for i := range w.group {

@@ -205,14 +205,14 @@ func (w *Worker[T]) probingCost(done work) float64 {
 // maxScoreCost expects the lists that are far longer than the shortest to be skipped half of the time.
 func (w *Worker[T]) maxScoreCost(q *query[T]) float64 {
 	shortest, skipped, rows := q.postings, 0, w.table.Rows()
-	for _, h := range q.homes {
-		if h.at > 0 {
-			shortest = min(shortest, int(h.count))
+	for _, info := range q.infos {
+		if info.at > 0 {
+			shortest = min(shortest, int(info.count))
 		}
 	}
-	for _, h := range q.homes {
-		if h.at > 0 && int(h.count) > 2*lopsidedLists*shortest {
-			skipped += int(h.count) / 2
+	for _, info := range q.infos {
+		if info.at > 0 && int(info.count) > 2*lopsidedLists*shortest {
+			skipped += int(info.count) / 2
 		}
 	}
 	read, blocks := float64(q.postings-skipped), float64(rows)/float64(blockTiles*score.Tile[T]())

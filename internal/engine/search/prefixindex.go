@@ -84,8 +84,8 @@ func (r *rankedRow) sort(x *prefixIndex, scale float64) {
 	}
 	r.ranks, r.slots, r.amplitudes = resize(r.ranks, n), resize(r.slots, n), resize(r.amplitudes, n)
 	ranks, slots, amplitudes := r.ranks, r.slots[:n], r.amplitudes[:n]
-	for i, place := range r.order.Places(keys[:n]) {
-		ranks[place], slots[place], amplitudes[place] = keys[i], x.slot(keys[i]), unsorted[i]*scale
+	for i, position := range r.order.Positions(keys[:n]) {
+		ranks[position], slots[position], amplitudes[position] = keys[i], x.slot(keys[i]), unsorted[i]*scale
 	}
 }
 
@@ -99,8 +99,8 @@ type prefixBuilder[T Float] struct {
 }
 
 type prefixPart[T Float] struct {
-	lo, hi int
-	places []int // by rank: the part's postings, and then where its next one goes
+	lo, hi    int
+	positions []int // by rank: the part's postings, and then where its next one goes
 	rankedRow
 	weights    []T
 	weightless []int32
@@ -113,7 +113,7 @@ func newPrefixIndex[T Float](c call.Call, t *Table[T], floor float64) (_ *prefix
 	if b.duplicates, err = findDuplicates(c, &t.Matrix); err != nil {
 		return nil, err
 	}
-	for _, step := range []func() error{b.rankColumns, b.placeSketches, b.count, b.layOut, b.fill, b.sortLists, b.slice} {
+	for _, step := range []func() error{b.rankColumns, b.layOutSketches, b.count, b.layOut, b.fill, b.sortLists, b.slice} {
 		if err := step(); err != nil {
 			return nil, err
 		}
@@ -122,31 +122,31 @@ func newPrefixIndex[T Float](c call.Call, t *Table[T], floor float64) (_ *prefix
 }
 
 func (b *prefixBuilder[T]) rankColumns() error {
-	homes := b.t.homes[:b.t.columns.count]
-	words, err := call.Raw[uint64](b.c, 2*len(homes))
+	infos := b.t.infos[:b.t.columns.count]
+	words, err := call.Raw[uint64](b.c, 2*len(infos))
 	if err != nil {
 		return err
 	}
-	if b.ranks, err = call.Raw[int32](b.c, len(homes)); err != nil {
+	if b.ranks, err = call.Raw[int32](b.c, len(infos)); err != nil {
 		return err
 	}
-	for number, h := range homes {
-		words[number] = uint64(h.count)<<32 | uint64(number)
+	for number, info := range infos {
+		words[number] = uint64(info.count)<<32 | uint64(number)
 	}
-	b.firstFrequent, b.firstCommon = int32(len(homes)), int32(len(homes))
-	for rank, word := range radix.Serial(words[:len(homes)], words[len(homes):], 32, 63) {
+	b.firstFrequent, b.firstCommon = int32(len(infos)), int32(len(infos))
+	for rank, word := range radix.Serial(words[:len(infos)], words[len(infos):], 32, 63) {
 		b.ranks[uint32(word)] = int32(rank)
 		if int(word>>32) > max(leastCommonCount, b.t.Rows()/commonShare) {
 			b.firstCommon--
 		}
-		if int(word>>32) > len(b.t.Values)/prefix.Planes && len(homes)-rank <= prefix.Planes/2 {
+		if int(word>>32) > len(b.t.Values)/prefix.Planes && len(infos)-rank <= prefix.Planes/2 {
 			b.firstFrequent--
 		}
 	}
 	return nil
 }
 
-func (b *prefixBuilder[T]) placeSketches() (err error) {
+func (b *prefixBuilder[T]) layOutSketches() (err error) {
 	if b.refs, err = call.Raw[prefix.Ref](b.c, b.t.Rows()); err != nil {
 		return err
 	}
@@ -176,7 +176,7 @@ func (b *prefixBuilder[T]) load(p *prefixPart[T], row int) {
 	}
 	n := hi - lo
 	p.weights, p.unsortedAmplitudes, p.unsortedRanks = resize(p.weights, n), resize(p.unsortedAmplitudes, n), resize(p.unsortedRanks, n)
-	term, _ := metric.Weigh(t.metric, t.Values[lo:hi], p.weights)
+	norm, _ := metric.Weigh(t.metric, t.Values[lo:hi], p.weights)
 	metric.Amplitudes(t.metric, p.weights, p.unsortedAmplitudes)
 	if ranks := p.unsortedRanks; t.columns.occupied == nil && t.Columns.Wide == nil {
 		for i, column := range t.Columns.Narrow[lo:][:len(ranks)] {
@@ -188,13 +188,13 @@ func (b *prefixBuilder[T]) load(p *prefixPart[T], row int) {
 			ranks[i] = b.ranks[number]
 		}
 	}
-	p.sort(b.prefixIndex, 1/t.lengthOf(term, b.extent))
+	p.sort(b.prefixIndex, 1/t.lengthOf(norm, b.extent))
 }
 
 // lengthOf returns what a prefix index divides the amplitudes of a row by.
-func (t *Table[T]) lengthOf(term T, rows metric.Extent) float64 {
-	if t.metric.TermIsLength() {
-		return math.Sqrt(2 * float64(term))
+func (t *Table[T]) lengthOf(norm T, rows metric.Extent) float64 {
+	if t.metric.NormIsLength() {
+		return math.Sqrt(2 * float64(norm))
 	}
 	return rows.MostLength
 }
@@ -206,7 +206,7 @@ func (b *prefixBuilder[T]) count() (err error) {
 	return b.c.Try(len(b.parts), func(_, part int) (err error) {
 		p := &b.parts[part]
 		p.lo, p.hi = t.cut(part, len(b.parts)), t.cut(part+1, len(b.parts))
-		if p.places, err = call.Make[int](b.c, len(b.ranks)); err != nil {
+		if p.positions, err = call.Make[int](b.c, len(b.ranks)); err != nil {
 			return err
 		}
 		for row := p.lo; row < p.hi && (row%1024 != 0 || b.c.Err() == nil); row++ {
@@ -214,7 +214,7 @@ func (b *prefixBuilder[T]) count() (err error) {
 			squares, peak := 0.0, uint64(0)
 			for i, amplitude := range slices.Backward(p.amplitudes) {
 				if squares += amplitude * amplitude; b.holds(p.ranks[i], squares) {
-					p.places[p.ranks[i]]++
+					p.positions[p.ranks[i]]++
 				}
 				peak = max(peak, math.Float64bits(amplitude))
 			}
@@ -222,7 +222,7 @@ func (b *prefixBuilder[T]) count() (err error) {
 				sketch := b.sketches[b.refs[row]/2:][:prefix.Lines(hi-lo)]
 				prefix.Draw(sketch, b.duplicates.numberOf(row), p.slots, p.amplitudes, math.Float64frombits(peak))
 				p.rows, p.squares, p.peaks = p.rows+1, p.squares+squares, p.peaks+math.Float64frombits(peak)
-			} else if t.metric.TermIsLength() && !t.metric.HasBlanks() && b.duplicates.isLast(row) && !t.isIrregular(row) {
+			} else if t.metric.NormIsLength() && !t.metric.HasBlanks() && b.duplicates.isLast(row) && !t.isIrregular(row) {
 				p.weightless = append(p.weightless, b.duplicates.numberOf(row))
 			}
 		}
@@ -238,8 +238,8 @@ func (b *prefixBuilder[T]) layOut() (err error) {
 	for rank := range b.ranks {
 		b.starts[rank] = size
 		for i := range b.parts {
-			places := b.parts[i].places
-			places[rank], size = size, size+places[rank]
+			positions := b.parts[i].positions
+			positions[rank], size = size, size+positions[rank]
 		}
 	}
 	b.starts[len(b.ranks)] = size
@@ -267,13 +267,13 @@ func (b *prefixBuilder[T]) layOut() (err error) {
 func (b *prefixBuilder[T]) fill() error {
 	return b.c.For(len(b.parts), func(_, part int) {
 		p := &b.parts[part]
-		var places [prefetch.Batch]int
+		var positions [prefetch.Batch]int
 		var waiting [prefetch.Batch]prefix.Posting
 		n := 0
 		flush := func() {
-			prefetch.Places(b.postings, places[:n])
-			for i, place := range places[:n] {
-				b.postings[place] = waiting[i]
+			prefetch.At(b.postings, positions[:n])
+			for i, position := range positions[:n] {
+				b.postings[position] = waiting[i]
 			}
 			n = 0
 		}
@@ -286,9 +286,9 @@ func (b *prefixBuilder[T]) fill() error {
 				if squares += amplitude * amplitude; b.holds(p.ranks[i], squares) {
 					rank := p.ranks[i]
 					waiting[n].Set(signature, b.refs[row], needOf(b.squareUnit/squares), needOf(b.sizeUnit/math.Float64frombits(peak)))
-					places[n] = p.places[rank]
-					p.places[rank]++
-					if n++; n == len(places) {
+					positions[n] = p.positions[rank]
+					p.positions[rank]++
+					if n++; n == len(positions) {
 						flush()
 					}
 				}
@@ -325,17 +325,17 @@ func (b *prefixBuilder[T]) sortLists() error {
 			}
 			list := spares[worker][:hi-lo]
 			copy(list, b.postings[lo:hi])
-			var places [256]int
+			var positions [256]int
 			for i := range list {
-				places[list[i].Squares()]++
+				positions[list[i].Squares()]++
 			}
-			for need, count := range &places {
-				places[need], lo = lo, lo+count
+			for need, count := range &positions {
+				positions[need], lo = lo, lo+count
 			}
 			for i := range list {
-				place := &places[list[i].Squares()]
-				b.postings[*place] = list[i]
-				*place++
+				position := &positions[list[i].Squares()]
+				b.postings[*position] = list[i]
+				*position++
 			}
 		}
 		return nil

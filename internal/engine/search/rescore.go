@@ -23,19 +23,19 @@ type rescoring[T Float] struct {
 	admitted   []int
 }
 
-// A sharedColumn is the places of one column in a query and in a row.
+// A sharedColumn is the positions of one column in a query and in a row.
 type sharedColumn struct{ query, row int32 }
 
 func (w *Worker[T]) describe(q *query[T]) {
 	if w.described == q {
 		return
 	}
-	w.described, w.parts = q, resize(w.parts, len(q.homes))
+	w.described, w.parts = q, resize(w.parts, len(q.infos))
 	run, inRun, stripSize := int32(0), 0, w.table.strip*w.table.columnStride
-	for i, h := range q.homes {
-		if w.parts[i] = run; h.at < 0 {
-			w.parts[i] = ^int32(^h.at / stripSize)
-		} else if inRun += min(h.at, 1); inRun == q.run {
+	for i, info := range q.infos {
+		if w.parts[i] = run; info.at < 0 {
+			w.parts[i] = ^int32(^info.at / stripSize)
+		} else if inRun += min(info.at, 1); inRun == q.run {
 			run, inRun = run+1, 0
 		}
 	}
@@ -72,9 +72,9 @@ func (w *Worker[T]) eachFetched(rows []int, visit func(i int) bool) {
 		}
 		if i+ahead < len(rows) {
 			lo, hi := t.Span(rows[i+ahead])
-			places := [3]int{lo, (lo + hi) / 2, hi - 1}
-			prefetch.Places(t.Values, places[:])
-			t.Columns.prefetch(places[:])
+			positions := [3]int{lo, (lo + hi) / 2, hi - 1}
+			prefetch.At(t.Values, positions[:])
+			t.Columns.prefetch(positions[:])
 		}
 		if i >= 0 && (!visit(i) || i%64 == 63 && w.c.Context().Err() != nil) {
 			return
@@ -91,16 +91,16 @@ func (w *Worker[T]) offerRow(q *query[T], row int) {
 
 // measure returns a regular row as a candidate, unless it is sure not to be wanted.
 func (w *Worker[T]) measure(q *query[T], row int) (candidate[T], bool) {
-	sum, term, shared := w.rescore(q, row)
+	sum, norm, shared := w.rescore(q, row)
 	if !shared && w.goal.Overlapping {
 		return candidate[T]{}, false
 	}
-	return w.judge(q, row, sum, term)
+	return w.candidateOf(q, row, sum, norm)
 }
 
-// rescore returns a row's score with the bits that a sweep gives it, its term, and
+// rescore returns a row's score with the bits that a sweep gives it, its norm, and
 // whether it shares a column with the query.
-func (w *Worker[T]) rescore(q *query[T], row int) (sum, term T, shared bool) {
+func (w *Worker[T]) rescore(q *query[T], row int) (sum, norm T, shared bool) {
 	t := w.table
 	lo, hi := t.Span(row)
 	values := t.Values[lo:hi]
@@ -109,15 +109,15 @@ func (w *Worker[T]) rescore(q *query[T], row int) (sum, term T, shared bool) {
 		if one := []T{1}; metric.IsZero(values) {
 			sum = score.Sum(w.op, t.metric.P, one, one)
 		}
-		return sum, t.terms[row], false
+		return sum, t.norms[row], false
 	}
 	var weights []T
 	if long := t.longRowFor(row, len(q.weights)); long != nil {
-		weights, term = long.weights, t.terms[row]
+		weights, norm = long.weights, t.norms[row]
 	} else {
 		w.rowWeights = resize(w.rowWeights, len(values))
 		weights = w.rowWeights
-		term, _ = metric.Weigh(t.metric, values, weights)
+		norm, _ = metric.Weigh(t.metric, values, weights)
 	}
 	columns := w.intersect(q, lo, hi)
 
@@ -126,18 +126,18 @@ func (w *Worker[T]) rescore(q *query[T], row int) (sum, term T, shared bool) {
 	w.a, w.b, w.entryOf = resize(w.a, 2*n), resize(w.b, 2*n), resize(w.entryOf, 2*n)
 	x, y, entryOf, inLists, inPanels := w.a, w.b, w.entryOf, 0, n
 	for _, c := range columns {
-		home := q.homes[c.query].at
-		if home == 0 || weights[c.row] == 0 {
+		start := q.infos[c.query].at
+		if start == 0 || weights[c.row] == 0 {
 			continue
 		}
-		isPanel := home >> 63
+		isPanel := start >> 63
 		at := inLists&^isPanel | inPanels&isPanel
 		x[at], y[at], entryOf[at] = q.weights[c.query], weights[c.row], c.query
 		inLists, inPanels = inLists+1+isPanel, inPanels-isPanel
 	}
 	if shared = inLists > 0 || inPanels > n; q.lists() <= q.run && t.dense <= t.strip {
 		sum = score.Sum(w.op, t.metric.P, x[:inLists], y)
-		return sum + score.Sum(w.op, t.metric.P, x[n:inPanels], y[n:]), term, shared
+		return sum + score.Sum(w.op, t.metric.P, x[n:inPanels], y[n:]), norm, shared
 	}
 	w.describe(q)
 	eachPart := func(lo, hi int, add func(part int32, sum T)) {
@@ -158,7 +158,7 @@ func (w *Worker[T]) rescore(q *query[T], row int) (sum, term T, shared bool) {
 	})
 	sum += span
 	eachPart(n, inPanels, func(_ int32, part T) { sum += part })
-	return sum, term, shared
+	return sum, norm, shared
 }
 
 // intersect returns the columns that a query shares with the table's entries from lo

@@ -50,7 +50,7 @@ func (w *Worker[T]) nextWanted(row int) int {
 }
 
 // scanBlock offers a block. The filter tightens as rows are found, so a first
-// block that takes no guess goes in pieces of growing size. Each begins on a tile,
+// block that takes no estimate goes in pieces of growing size. Each begins on a tile,
 // as the panels need.
 func (w *Worker[T]) scanBlock(q *query[T], b block[T]) {
 	w.work.scanned += len(b.sums)
@@ -58,7 +58,7 @@ func (w *Worker[T]) scanBlock(q *query[T], b block[T]) {
 		w.maskOverlap(q, b)
 	}
 	isFirst := !q.hasBegun && !q.isFull()
-	if q.hasBegun = true; !isFirst || len(q.found) > 0 || !w.scanByGuess(q, &b) {
+	if q.hasBegun = true; !isFirst || len(q.found) > 0 || !w.scanByEstimate(q, &b) {
 		tile := score.Tile[T]()
 		for lo := 0; lo < len(b.sums); {
 			hi := len(b.sums)
@@ -124,12 +124,12 @@ func (w *Worker[T]) scanPiece(q *query[T], b block[T], whole bool) {
 // passing returns the rows of a block that pass a filter, in order, and clears it.
 func (w *Worker[T]) passing(q *query[T], b block[T], f score.Filter[T], whole bool) []score.Entry[T] {
 	t := w.table
-	terms, lengths := t.terms[b.first:], t.lengths[b.first:]
+	norms, lengths := t.norms[b.first:], t.lengths[b.first:]
 	onlyPostings := whole && !w.mask && !b.complete
 	if !onlyPostings || b.postings*revisitShare >= len(b.sums) || t.passesUntouched(f) {
-		return score.Scan(b.sums, terms, lengths, f, w.hits)
+		return score.Scan(b.sums, norms, lengths, f, w.hits)
 	}
-	hits := score.Revisit(b.sums, terms, lengths, f, w.hits, b.first, t.postings, w.cursorsOf(q))
+	hits := score.Revisit(b.sums, norms, lengths, f, w.hits, b.first, t.postings, w.cursorsOf(q))
 	return inOrder(hits)
 }
 
@@ -164,30 +164,30 @@ func (w *Worker[T]) completeHits(q *query[T], b block[T], hits []score.Entry[T])
 
 // offerHits offers the rows of a block that pass the filter, which are in order.
 func (w *Worker[T]) offerHits(q *query[T], f score.Filter[T], first int, hits []score.Entry[T]) {
-	t, doubtful := w.table, 0
-	readsTerms := q.X != 0 || f.X != 0 || q.Form == score.Larger // Each would miss the cache.
+	t, inexact := w.table, 0
+	readsNorms := q.X != 0 || f.X != 0 || q.Form == score.Larger // Each would miss the cache.
 	for _, hit := range hits {
-		row, sum, term := first+int(hit.At), hit.Value, T(0)
-		if readsTerms {
-			term = t.terms[row]
+		row, sum, norm := first+int(hit.At), hit.Value, T(0)
+		if readsNorms {
+			norm = t.norms[row]
 		}
-		if !f.Passes(sum, term, 0) || !q.admits(w.offset+row) || t.isIrregular(row) {
+		if !f.Passes(sum, norm, 0) || !q.admits(w.offset+row) || t.isIrregular(row) {
 			continue
 		}
-		if key := q.Key(sum, term); key >= q.Doubt {
+		if key := q.Key(sum, norm); key >= q.RefineBelow {
 			if q.Form <= score.Quotient && q.isFull() && key >= q.found[0].key {
 				continue // The filter is older than the farthest row.
 			}
-			q.offer(&w.c, candidate[T]{w.sign * q.Distance(sum, term), key, w.offset + row})
-		} else if f = w.filter(q); f.Passes(sum, term, 0) {
+			q.offer(&w.c, candidate[T]{w.sign * q.Distance(sum, norm), key, w.offset + row})
+		} else if f = w.filter(q); f.Passes(sum, norm, 0) {
 			w.offerExact(q, row)
-			doubtful++
+			inexact++
 		}
 		if w.isSettled(q) {
 			return
 		}
 	}
-	q.amidNearDuplicates = q.amidNearDuplicates || doubtful >= manyDoubts
+	q.amidNearDuplicates = q.amidNearDuplicates || inexact >= manyRefined
 }
 
 // withoutPanels returns a filter for sums that lack the panels. It passes every row
@@ -200,14 +200,14 @@ func (q *query[T]) withoutPanels(f score.Filter[T]) score.Filter[T] {
 
 // byLengths keeps the hits that the bound on the panels leaves a chance to pass f.
 func (w *Worker[T]) byLengths(q *query[T], f score.Filter[T], b block[T], hits []score.Entry[T]) []score.Entry[T] {
-	loose, terms, lengths := q.withoutPanels(f), w.table.terms[b.first:], w.table.lengths[b.first:]
+	loose, norms, lengths := q.withoutPanels(f), w.table.norms[b.first:], w.table.lengths[b.first:]
 	if loose.X == 0 {
-		terms = lengths // They do not count, and each would miss the cache.
+		norms = lengths // They do not count, and each would miss the cache.
 	}
 	n := 0
 	for _, hit := range hits { // These misses overlap, since no branch depends on them.
 		passes := 0
-		if loose.Key(hit.Value, terms[hit.At], lengths[hit.At]) < loose.Limit {
+		if loose.Key(hit.Value, norms[hit.At], lengths[hit.At]) < loose.Limit {
 			passes = 1
 		}
 		hits[n], n = hit, n+passes
@@ -218,7 +218,7 @@ func (w *Worker[T]) byLengths(q *query[T], f score.Filter[T], b block[T], hits [
 // passesFew reports whether the filter stops the first rows of a block.
 func (t *Table[T]) passesFew(f score.Filter[T], b block[T]) bool {
 	for i, sum := range b.sums[:min(sampledRows, len(b.sums))] {
-		if f.Passes(sum, t.terms[b.first+i], t.lengths[b.first+i]) {
+		if f.Passes(sum, t.norms[b.first+i], t.lengths[b.first+i]) {
 			return false
 		}
 	}
@@ -228,7 +228,7 @@ func (t *Table[T]) passesFew(f score.Filter[T], b block[T]) bool {
 // passesUntouched reports whether a row with a sum of 0 might pass the filter.
 func (t *Table[T]) passesUntouched(f score.Filter[T]) bool {
 	length := T(t.mostLength)
-	return f.Passes(0, T(t.leastTerm), length) || f.Passes(0, T(t.mostTerm), length)
+	return f.Passes(0, T(t.leastNorm), length) || f.Passes(0, T(t.mostNorm), length)
 }
 
 // maskOverlap sets the sums of the rows that share no column with the query to

@@ -200,11 +200,11 @@ func (w *Worker[T]) restart(q *query[T]) { q.restart(max(w.offset, w.goal.from))
 func (w *Worker[T]) rewindAll(q *query[T]) {
 	cursors := w.cursorsOf(q)
 	if q.class == metric.Blank && len(cursors) > 0 {
-		cursors[0].At = w.table.homes[w.table.columns.count].at
+		cursors[0].At = w.table.infos[w.table.columns.count].at
 	}
-	for _, h := range q.homes {
-		if h.at > 0 {
-			cursors[0].At, cursors = h.at, cursors[1:]
+	for _, info := range q.infos {
+		if info.at > 0 {
+			cursors[0].At, cursors = info.at, cursors[1:]
 		}
 	}
 }
@@ -216,12 +216,12 @@ func (w *Worker[T]) tieFilter(q *query[T]) score.Filter[T] {
 	return q.Filter(distance, q.KeyOf(distance, true), true)
 }
 
-// judge returns a regular row with a score as a candidate, unless it is sure not to be wanted.
-func (w *Worker[T]) judge(q *query[T], row int, sum, term T) (candidate[T], bool) {
-	if key := q.Key(sum, term); key >= q.Doubt {
-		return candidate[T]{w.sign * q.Distance(sum, term), key, w.offset + row}, true
+// candidateOf returns a regular row with a score as a candidate, unless it is sure not to be wanted.
+func (w *Worker[T]) candidateOf(q *query[T], row int, sum, norm T) (candidate[T], bool) {
+	if key := q.Key(sum, norm); key >= q.RefineBelow {
+		return candidate[T]{w.sign * q.Distance(sum, norm), key, w.offset + row}, true
 	}
-	if f := w.tieFilter(q); !f.Passes(sum, term, 0) {
+	if f := w.tieFilter(q); !f.Passes(sum, norm, 0) {
 		return candidate[T]{}, false
 	}
 	distance, _ := w.exactDistance(q, row)

@@ -79,7 +79,7 @@ func (j *joiner) probe(at int, rank int32) bool {
 		return false
 	}
 	if ahead := at + 4; ahead < j.starts[len(j.starts)-1] {
-		prefetch.Places(j.sketches, []int{int(j.ref(ahead) / 2)})
+		prefetch.At(j.sketches, []int{int(j.ref(ahead) / 2)})
 	}
 	own, sketch := j.slot(rank), j.sketches[j.ref(at)/2:]
 	j.slots, j.amplitudes = prefix.Read(j.slots, j.amplitudes, sketch, own)
@@ -172,7 +172,7 @@ func (s *selfJoin) file(c call.Call, pairs [][]pair) (err error) {
 // whether it could: the join's threshold must be low enough, and the row's equals few.
 func (w *Worker[T]) offerPartners(q *query[T], s *selfJoin) bool {
 	x := s.index
-	if w.length = w.table.lengthOf(q.Term(), x.extent); !(w.threshold(q, x.extent) >= s.threshold) {
+	if w.length = w.table.lengthOf(q.Norm(), x.extent); !(w.threshold(q, x.extent) >= s.threshold) {
 		return false
 	}
 	last, ok := x.duplicates.lastOf(q.row)

@@ -77,8 +77,8 @@ func TestMaxScoreSkipsTheFrequentColumnsOfAShortQuery(t *testing.T) {
 	}
 	queries, inLists := matrixOf[float32](f.Metric, short), 0
 	for _, column := range queries.Columns.Narrow {
-		if h := f.Segments[0].homes[column]; h.at > 0 {
-			inLists += int(h.count)
+		if info := f.Segments[0].infos[column]; info.at > 0 {
+			inLists += int(info.count)
 		}
 	}
 	_, done := f.search(everyCore, topK(1).by(byMaxScore), &queries)
@@ -90,7 +90,7 @@ func TestMaxScoreSkipsTheFrequentColumnsOfAShortQuery(t *testing.T) {
 	atMost(t, "scanned for columns in panels", done.scanned, len(manyRows)/3)
 }
 
-// In a path each row meets four others. The rest rank by their own terms.
+// In a path each row meets four others. The rest rank by their own norms.
 func TestARowThatMeetsFewTouchesFew(t *testing.T) {
 	random, rows := newRandom(1), make([]row, width-2)
 	for i := range rows {
@@ -99,7 +99,7 @@ func TestARowThatMeetsFewTouchesFew(t *testing.T) {
 	for _, kind := range []metric.Kind{metric.Cosine, metric.Euclidean, metric.Jaccard} {
 		for _, overlapping := range []bool{false, true} {
 			f, goal := newFixture[float32](t, metricOf(kind), rows), topK(10)
-			f.Segments[0].invest(everyCore, investment{termOrder: true})
+			f.Segments[0].invest(everyCore, investment{normOrder: true})
 			goal.Overlapping = overlapping
 			_, done := f.search(everyCore, goal, nil)
 			atMost(t, "scanned", done.scanned, 0)

@@ -165,7 +165,7 @@ func along[T Float](rows, tileStride int) score.Walk {
 // addPanels adds one query's entries in panels to a block.
 func (w *Worker[T]) addPanels(op score.Op, q *query[T], b block[T]) {
 	t := w.table
-	for span := q.place; span < len(w.spans)-2; span += len(w.group) {
+	for span := q.position; span < len(w.spans)-2; span += len(w.group) {
 		if w.spans[span] < w.spans[span+1] {
 			score.AddPanels(op, b.sums, t.panelsFrom(b.first), w.entries, w.spans[span:], along[T](len(b.sums), t.tileStride))
 		}
@@ -175,7 +175,7 @@ func (w *Worker[T]) addPanels(op score.Op, q *query[T], b block[T]) {
 // addLanes is addPanels for some rows of a block.
 func (w *Worker[T]) addLanes(q *query[T], first int, hits []score.Entry[T]) {
 	t := w.table
-	for span := q.place; span < len(w.spans)-2; span += len(w.group) {
+	for span := q.position; span < len(w.spans)-2; span += len(w.group) {
 		score.AddLanes(w.op, hits, t.panelsFrom(first), t.tileStride, w.entries[w.spans[span]:w.spans[span+1]])
 	}
 }

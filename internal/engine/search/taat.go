@@ -19,7 +19,7 @@ func (w *Worker[T]) termAtATime(q *query[T]) bool {
 	t, cursors := w.table, w.cursorsOf(q)
 	w.reserve(min(t.Rows(), taatBlockRows) + score.Tile[T]())
 	w.met.reset(t.Rows())
-	readsTerms := q.X != 0 || q.Form == score.Larger
+	readsNorms := q.X != 0 || q.Form == score.Larger
 	for {
 		first := int32(score.End)
 		for _, c := range cursors {
@@ -40,12 +40,12 @@ func (w *Worker[T]) termAtATime(q *query[T]) bool {
 		}
 		f := w.tieFilter(q)
 		for _, row := range w.met.rows[known:] {
-			sum, term := sums[row-first], T(0)
-			if sums[row-first] = 0; readsTerms {
-				term = t.terms[row]
+			sum, norm := sums[row-first], T(0)
+			if sums[row-first] = 0; readsNorms {
+				norm = t.norms[row]
 			}
-			if f.Passes(sum, term, 0) && q.admits(w.offset+int(row)) {
-				if c, ok := w.judge(q, int(row), sum, term); ok && q.offer(&w.c, c) && q.isFull() && len(w.met.rows) > 4*w.goal.K {
+			if f.Passes(sum, norm, 0) && q.admits(w.offset+int(row)) {
+				if c, ok := w.candidateOf(q, int(row), sum, norm); ok && q.offer(&w.c, c) && q.isFull() && len(w.met.rows) > 4*w.goal.K {
 					f = w.tieFilter(q)
 				}
 			}
@@ -55,18 +55,18 @@ func (w *Worker[T]) termAtATime(q *query[T]) bool {
 
 // strangersTie reports whether all rows that share no column with a query are equally far.
 func (t *Table[T]) strangersTie(q *query[T]) bool {
-	return q.Form == score.Ratio || q.X == 0 && q.Form != score.Larger || t.leastTerm == t.mostTerm
+	return q.Form == score.Ratio || q.X == 0 && q.Form != score.Larger || t.leastNorm == t.mostNorm
 }
 
 // offerStrangers offers the rows that share no column with the query, and reports
-// whether it could. Their distance follows from their term, so they are taken
+// whether it could. Their distance follows from their norm, so they are taken
 // nearest first, until no more can enter.
 func (w *Worker[T]) offerStrangers(q *query[T]) bool {
 	t, f := w.table, w.tieFilter(q)
 	if !t.passesUntouched(f) {
 		return true
 	}
-	if min(q.Key(0, T(t.leastTerm)), q.Key(0, T(t.mostTerm))) < q.Doubt {
+	if min(q.Key(0, T(t.leastNorm)), q.Key(0, T(t.mostNorm))) < q.RefineBelow {
 		return false // Each has an exact distance of its own.
 	}
 	if t.strangersTie(q) {
@@ -75,18 +75,18 @@ func (w *Worker[T]) offerStrangers(q *query[T]) bool {
 		}
 		return true
 	}
-	byTerm := t.byTerm.Load()
-	if byTerm == nil {
-		w.forgone.termOrder += w.scanCost(q)
+	byNorm := t.byNorm.Load()
+	if byNorm == nil {
+		w.forgone.normOrder += w.scanCost(q)
 		return false
 	}
-	// Distinct terms may tie in distance, and a filter may pass rows that are too far.
+	// Distinct norms may tie in distance, and a filter may pass rows that are too far.
 	// Where that goes on, a scan is quicker.
 	patience := 64 + t.Rows()/256
-	for rest := *byTerm; len(rest) > 0; {
+	for rest := *byNorm; len(rest) > 0; {
 		var equal []int32
-		equal, rest = t.nextTerm(rest, q.X >= 0)
-		if f = w.tieFilter(q); !f.Passes(0, t.terms[equal[0]], 0) {
+		equal, rest = t.nextNorm(rest, q.X >= 0)
+		if f = w.tieFilter(q); !f.Passes(0, t.norms[equal[0]], 0) {
 			return true
 		}
 		found := len(q.found)
@@ -108,15 +108,15 @@ func (w *Worker[T]) offerStranger(q *query[T], row int) bool {
 	if w.met.bits.Has(row) || !q.admits(w.offset+row) || w.table.isIrregular(row) {
 		return !q.closed
 	}
-	term := w.table.terms[row]
-	return q.offer(&w.c, candidate[T]{w.sign * q.Distance(0, term), q.Key(0, term), w.offset + row})
+	norm := w.table.norms[row]
+	return q.offer(&w.c, candidate[T]{w.sign * q.Distance(0, norm), q.Key(0, norm), w.offset + row})
 }
 
-// nextTerm cuts the rows with the least term, or else the greatest, off rows that are sorted by it.
-func (t *Table[T]) nextTerm(rows []int32, least bool) (equal, rest []int32) {
-	at := func(i int) T { return t.terms[rows[len(rows)-1-i]] }
+// nextNorm cuts the rows with the least norm, or else the greatest, off rows that are sorted by it.
+func (t *Table[T]) nextNorm(rows []int32, least bool) (equal, rest []int32) {
+	at := func(i int) T { return t.norms[rows[len(rows)-1-i]] }
 	if least {
-		at = func(i int) T { return t.terms[rows[i]] }
+		at = func(i int) T { return t.norms[rows[i]] }
 	}
 	most := 1
 	for most < len(rows) && at(most) == at(0) {
@@ -129,8 +129,8 @@ func (t *Table[T]) nextTerm(rows []int32, least bool) (equal, rest []int32) {
 	return rows[len(rows)-n:], rows[:len(rows)-n]
 }
 
-// sortByTerm returns the table's rows in order of their terms, and then of their numbers.
-func (t *Table[T]) sortByTerm(c call.Call) (*[]int32, error) {
+// sortByNorm returns the table's rows in order of their norms, and then of their numbers.
+func (t *Table[T]) sortByNorm(c call.Call) (*[]int32, error) {
 	words, err := call.Raw[uint64](c, 2*t.Rows())
 	if err != nil {
 		return nil, err
@@ -143,10 +143,10 @@ func (t *Table[T]) sortByTerm(c call.Call) (*[]int32, error) {
 	for row := range words {
 		words[row] = uint64(row)
 	}
-	// Each half of a term's bits is sorted above the row, the lower first.
+	// Each half of a norm's bits is sorted above the row, the lower first.
 	for _, shift := range []int{32, 0} {
 		for i, word := range words {
-			bits := math.Float64bits(float64(t.terms[uint32(word)]) + 0) // Adding 0 turns -0 into 0.
+			bits := math.Float64bits(float64(t.norms[uint32(word)]) + 0) // Adding 0 turns -0 into 0.
 			bits ^= uint64(int64(bits)>>63) | 1<<63
 			words[i] = bits<<shift>>32<<32 | uint64(uint32(word))
 		}

@@ -16,7 +16,7 @@ type Table[T Float] struct {
 	metric metric.Metric
 
 	columns  numbering
-	homes    []home // by column number
+	infos    []columnInfo // by column number
 	postings []score.Entry[T]
 	panels   []T
 	dense    int // columns in a panel
@@ -24,7 +24,7 @@ type Table[T Float] struct {
 	columnStride, tileStride int
 	strip                    int // columns of a panel that are summed, and kept in cache, together
 
-	terms   []T
+	norms   []T
 	lengths []T // of each row's weights in the panels
 	rowFacts
 
@@ -33,11 +33,11 @@ type Table[T Float] struct {
 	// These are nil until the ledger has paid for them.
 	prefixes atomic.Pointer[prefixIndex]
 	maxima   atomic.Pointer[blockMaxima[T]]
-	byTerm   atomic.Pointer[[]int32]
+	byNorm   atomic.Pointer[[]int32]
 }
 
-// A home says where a column's weights are.
-type home struct {
+// A columnInfo says where a column's weights are.
+type columnInfo struct {
 	// Where its posting list begins, which is 0 if that is empty, or the complement of
 	// its offset in a panel.
 	at            int
@@ -46,26 +46,26 @@ type home struct {
 
 // rowFacts sums up some rows.
 type rowFacts struct {
-	leastTerm, mostTerm, mostLength float64
-	leastWeighty                    float64 // the least term above 0
+	leastNorm, mostNorm, mostLength float64
+	leastWeighty                    float64 // the least norm above 0
 	longest                         int
 	inPanels                        int     // entries
 	irregular                       []int32 // in order
 }
 
 func (f *rowFacts) add(g rowFacts) {
-	f.leastTerm, f.mostTerm = min(f.leastTerm, g.leastTerm), max(f.mostTerm, g.mostTerm)
+	f.leastNorm, f.mostNorm = min(f.leastNorm, g.leastNorm), max(f.mostNorm, g.mostNorm)
 	f.mostLength, f.longest = max(f.mostLength, g.mostLength), max(f.longest, g.longest)
 	f.leastWeighty = min(f.leastWeighty, g.leastWeighty)
 	f.inPanels += g.inPanels
 	f.irregular = append(f.irregular, g.irregular...)
 }
 
-func (f *rowFacts) addRow(term, length float64) {
-	if term < f.leastTerm || term > f.mostTerm || length > f.mostLength || 0 < term && term < f.leastWeighty {
-		g := rowFacts{leastTerm: term, mostTerm: term, mostLength: length, leastWeighty: math.Inf(1)}
-		if term > 0 {
-			g.leastWeighty = term
+func (f *rowFacts) addRow(norm, length float64) {
+	if norm < f.leastNorm || norm > f.mostNorm || length > f.mostLength || 0 < norm && norm < f.leastWeighty {
+		g := rowFacts{leastNorm: norm, mostNorm: norm, mostLength: length, leastWeighty: math.Inf(1)}
+		if norm > 0 {
+			g.leastWeighty = norm
 		}
 		f.add(g)
 	}
@@ -73,16 +73,16 @@ func (f *rowFacts) addRow(term, length float64) {
 
 // extent returns the range of the rows that have weights.
 func (t *Table[T]) extent() metric.Extent {
-	e := metric.Extent{LeastTerm: t.leastTerm, MostTerm: t.mostTerm, MostLength: 1}
+	e := metric.Extent{LeastNorm: t.leastNorm, MostNorm: t.mostNorm, MostLength: 1}
 	switch kind := t.metric.Kind; {
-	case t.metric.TermIsLength():
-		e.LeastTerm = t.leastWeighty
+	case t.metric.NormIsLength():
+		e.LeastNorm = t.leastWeighty
 	case kind == metric.Dot || kind == metric.RussellRao:
-		e.MostLength = math.Sqrt(2 * t.mostTerm)
+		e.MostLength = math.Sqrt(2 * t.mostNorm)
 	case kind == metric.KL:
-		e.MostLength = math.Sqrt(t.mostTerm)
+		e.MostLength = math.Sqrt(t.mostNorm)
 	case kind == metric.Correlation:
-		e.MostLength = math.Hypot(1, max(t.mostTerm, -t.leastTerm))
+		e.MostLength = math.Hypot(1, max(t.mostNorm, -t.leastNorm))
 	}
 	return e
 }

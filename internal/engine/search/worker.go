@@ -18,7 +18,7 @@ type Worker[T Float] struct {
 	group   []query[T]
 	// Of the group's entries.
 	weights []T
-	homes   []home
+	infos   []columnInfo
 
 	cursors []score.Cursor[T]
 	ends    []int // of each cursor's list
@@ -38,12 +38,12 @@ type Worker[T Float] struct {
 
 // query is one row of the group, laid out for the table.
 type query[T Float] struct {
-	metric.Judge[T]
-	place, row int // in the group, and in the matrix of queries
-	class      metric.Class
-	weights    []T
-	homes      []home // at 0 for the entries that can meet no row
-	done       bool   // no more sums are needed
+	metric.Scorer[T]
+	position, row int // in the group, and in the matrix of queries
+	class         metric.Class
+	weights       []T
+	infos         []columnInfo // at 0 for the entries that can meet no row
+	done          bool         // no more sums are needed
 
 	cursorsFrom, cursorsTo int
 	run                    int // cursors that are summed together
@@ -105,11 +105,11 @@ func (w *Worker[T]) load(c call.Call, t *Table[T], g Group[T]) {
 	w.op = t.metric.Op(traits.Signed)
 	w.exact.cancelled, w.exact.longQuery, w.described = false, nil, nil
 	size := g.Hi - g.Lo
-	w.group, w.spans, w.homes = resize(w.group, size), resize(w.spans, t.strips()*size+2), w.homes[:0]
+	w.group, w.spans, w.infos = resize(w.group, size), resize(w.spans, t.strips()*size+2), w.infos[:0]
 	for i := range size { // All columns are looked up at once, so that the cache misses overlap.
-		w.homes = t.appendHomes(w.homes, g.Queries.row(g.row(i)).columns)
+		w.infos = t.appendInfos(w.infos, g.Queries.row(g.row(i)).columns)
 	}
-	w.weights = resize(w.weights, len(w.homes))
+	w.weights = resize(w.weights, len(w.infos))
 	w.cursors, w.ends, w.unsorted = w.cursors[:0], w.ends[:0], w.unsorted[:0]
 	clear(w.spans)
 	clear(w.group)
@@ -117,27 +117,27 @@ func (w *Worker[T]) load(c call.Call, t *Table[T], g Group[T]) {
 	for i := range w.group {
 		lo, hi := g.Queries.Span(g.row(i))
 		q, end := &w.group[i], first+hi-lo
-		q.place, q.row, q.weights, q.homes, first = i, g.row(i), w.weights[first:end], w.homes[first:end], end
+		q.position, q.row, q.weights, q.infos, first = i, g.row(i), w.weights[first:end], w.infos[first:end], end
 		w.loadQuery(q, traits)
 	}
 	w.sortEntries()
 }
 
-func (t *Table[T]) appendHomes(homes []home, columns Ints) []home {
+func (t *Table[T]) appendInfos(infos []columnInfo, columns Ints) []columnInfo {
 	if t.columns.occupied == nil && columns.Wide == nil {
 		for _, column := range columns.Narrow {
-			homes = append(homes, t.homes[column])
+			infos = append(infos, t.infos[column])
 		}
-		return homes
+		return infos
 	}
 	for i := range columns.Len() {
-		var h home
+		var info columnInfo
 		if number, ok := t.columns.number(columns.At(i)); ok {
-			h = t.homes[number]
+			info = t.infos[number]
 		}
-		homes = append(homes, h)
+		infos = append(infos, info)
 	}
-	return homes
+	return infos
 }
 
 // release drops the worker's hold on the caller's data.
@@ -148,13 +148,13 @@ func resize[E any](s []E, n int) []E { return slices.Grow(s[:0], n)[:n] }
 func (w *Worker[T]) loadQuery(q *query[T], traits metric.Traits) {
 	t := w.table
 	lo, hi := w.queries.Span(q.row)
-	term, class := metric.Weigh(t.metric, w.queries.Values[lo:hi], q.weights)
+	norm, class := metric.Weigh(t.metric, w.queries.Values[lo:hi], q.weights)
 	q.class, q.cursorsFrom = class, len(w.cursors)
 	before := len(w.unsorted)
 	if class == metric.Blank {
-		w.addEntries(q, []home{t.homes[t.columns.count]}, []T{1})
+		w.addEntries(q, []columnInfo{t.infos[t.columns.count]}, []T{1})
 	}
-	w.addEntries(q, q.homes, q.weights)
+	w.addEntries(q, q.infos, q.weights)
 	q.cursorsTo, q.inPanels = len(w.cursors), len(w.unsorted)-before
 	q.boundPanels(w.op, w.unsorted[before:])
 
@@ -169,7 +169,7 @@ func (w *Worker[T]) loadQuery(q *query[T], traits metric.Traits) {
 	// This trait changes last digits, so it must not come from other queries.
 	traits.Fractional = t.Traits.Fractional || traits.Fractional && metric.IsFractional(w.queries.Values[lo:hi])
 	usable := q.Init(t.metric, metric.Pairing{
-		Term: float64(term), LargestTerm: max(t.mostTerm, -t.leastTerm),
+		Norm: float64(norm), LargestNorm: max(t.mostNorm, -t.leastNorm),
 		Depth: depth, Longest: max(t.longest, hi-lo), Traits: traits,
 	})
 	if !usable {
@@ -187,19 +187,19 @@ func longestRun[T Float]() int {
 
 // addEntries writes each entry both as a cursor and for the panels, and counts it as
 // what it is, since a branch on that could not be predicted.
-func (w *Worker[T]) addEntries(q *query[T], homes []home, weights []T) {
-	lists, inPanels, postings, n := len(w.cursors), len(w.unsorted), 0, len(homes)
+func (w *Worker[T]) addEntries(q *query[T], infos []columnInfo, weights []T) {
+	lists, inPanels, postings, n := len(w.cursors), len(w.unsorted), 0, len(infos)
 	cursors, ends := slices.Grow(w.cursors, n)[:lists+n], slices.Grow(w.ends, n)[:lists+n]
 	entries := slices.Grow(w.unsorted, n)[:inPanels+n]
 	for i, weight := range weights[:n] {
-		h := &homes[i]
+		info := &infos[i]
 		if weight == 0 {
-			h.at = 0
+			info.at = 0
 		}
-		cursors[lists], ends[lists] = score.Cursor[T]{At: h.at, Weight: weight}, h.at+int(h.count)
-		entries[inPanels] = score.Entry[T]{At: int32(^h.at), Value: weight}
-		isList := -h.at >> 63
-		lists, inPanels, postings = lists-isList, inPanels-h.at>>63, postings+int(h.count)&isList
+		cursors[lists], ends[lists] = score.Cursor[T]{At: info.at, Weight: weight}, info.at+int(info.count)
+		entries[inPanels] = score.Entry[T]{At: int32(^info.at), Value: weight}
+		isList := -info.at >> 63
+		lists, inPanels, postings = lists-isList, inPanels-info.at>>63, postings+int(info.count)&isList
 	}
 	w.cursors, w.ends, w.unsorted, q.postings = cursors[:lists], ends[:lists], entries[:inPanels], q.postings+postings
 }

@@ -4,13 +4,13 @@ package prefetch
 
 import "unsafe"
 
-// Batch is how many places are worth fetching at once.
+// Batch is how many positions are worth fetching at once.
 const Batch = 128
 
-// Places starts to bring s[i] into the cache for each i in places. It is only a
-// hint, so no place can be wrong.
-func Places[T any](s []T, places []int) {
-	if len(places) > 0 {
-		fetch((*byte)(unsafe.Pointer(unsafe.SliceData(s))), int(unsafe.Sizeof(s[0])), places)
+// At starts to bring s[i] into the cache for each i in positions. It is only a
+// hint, so no position can be wrong.
+func At[T any](s []T, positions []int) {
+	if len(positions) > 0 {
+		fetch((*byte)(unsafe.Pointer(unsafe.SliceData(s))), int(unsafe.Sizeof(s[0])), positions)
 	}
 }

@@ -4,19 +4,19 @@
 
 #include "textflag.h"
 
-// func fetch(base *byte, size int, places []int)
+// func fetch(base *byte, size int, positions []int)
 // Requires: MMX+
 TEXT ·fetch(SB), NOSPLIT, $0-40
 	MOVQ base+0(FP), AX
 	MOVQ size+8(FP), CX
-	MOVQ places_base+16(FP), DX
-	MOVQ places_len+24(FP), BX
+	MOVQ positions_base+16(FP), DX
+	MOVQ positions_len+24(FP), BX
 
-place:
+position:
 	MOVQ       (DX), SI
 	IMULQ      CX, SI
 	PREFETCHT0 (AX)(SI*1)
 	ADDQ       $0x08, DX
 	DECQ       BX
-	JNE        place
+	JNE        position
 	RET

@@ -4,7 +4,7 @@
 
 package prefetch
 
-// fetch is Places for elements of the given size, and at least one place.
+// fetch is At for elements of the given size, and at least one position.
 //
 //go:noescape
-func fetch(base *byte, size int, places []int)
+func fetch(base *byte, size int, positions []int)

@@ -8,32 +8,32 @@ import (
 
 // An Order sorts the columns of one row after another. The zero value is ready to use.
 type Order struct {
-	places []int32
-	words  []int64
+	positions []int32
+	words     []int64
 }
 
 // Up to this many keys, comparing all pairs in vectors is quicker than a sort,
 // whose branches cannot be predicted.
 const mostCompared = 256
 
-// Places returns where each of some distinct keys stands once they are sorted.
+// Positions returns where each of some distinct keys stands once they are sorted.
 // The result is valid until the next call.
-func (o *Order) Places(keys []int32) []int32 {
+func (o *Order) Positions(keys []int32) []int32 {
 	const lanes = 8
 	n := len(keys)
-	o.places = slices.Grow(o.places[:0], n+lanes)[:n]
+	o.positions = slices.Grow(o.positions[:0], n+lanes)[:n]
 	if 0 < n && n <= mostCompared && kernel.Vectorized() {
-		copy(o.places, keys) // Here whole vectors may be read.
-		countBelowVector(o.places, keys)
-		return o.places
+		copy(o.positions, keys) // Here whole vectors may be read.
+		countBelowVector(o.positions, keys)
+		return o.positions
 	}
 	o.words = o.words[:0]
 	for i, key := range keys {
 		o.words = append(o.words, int64(key)<<32|int64(i))
 	}
 	slices.Sort(o.words)
-	for place, word := range o.words {
-		o.places[uint32(word)] = int32(place)
+	for position, word := range o.words {
+		o.positions[uint32(word)] = int32(position)
 	}
-	return o.places
+	return o.positions
 }

@@ -1346,10 +1346,10 @@ DATA corners1<>+16(SB)/8, $0x5555555555555555
 DATA corners1<>+24(SB)/8, $0x0000000000000000
 GLOBL corners1<>(SB), RODATA|NOPTR, $32
 
-// func countBelow(places *int32, keys *int32, n int)
+// func countBelow(positions *int32, keys *int32, n int)
 // Requires: AVX, AVX2
 TEXT ·countBelow(SB), NOSPLIT, $0-24
-	MOVQ places+0(FP), AX
+	MOVQ positions+0(FP), AX
 	MOVQ keys+8(FP), CX
 	MOVQ n+16(FP), DX
 	XORQ BX, BX

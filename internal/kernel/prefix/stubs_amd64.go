@@ -24,7 +24,7 @@ func verify(hits *uint64, query *uint64, sketches *int32, refs *uint32, n int, l
 //go:noescape
 func transposeBits(m *uint64)
 
-// countBelow replaces each of n > 0 places by the number of keys below it. It goes on to a whole vector.
+// countBelow replaces each of n > 0 positions by the number of keys below it. It goes on to a whole vector.
 //
 //go:noescape
-func countBelow(places *int32, keys *int32, n int)
+func countBelow(positions *int32, keys *int32, n int)

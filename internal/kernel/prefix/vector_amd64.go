@@ -16,7 +16,7 @@ func (b *Block) testVector(passed *Mask, lo, hi int, probes []Probe, next *Block
 	}
 }
 
-func countBelowVector(places, keys []int32) { countBelow(&places[0], &keys[0], len(keys)) }
+func countBelowVector(positions, keys []int32) { countBelow(&positions[0], &keys[0], len(keys)) }
 
 func transposeVector(m *[64]uint64) { transposeBits(&m[0]) }
 

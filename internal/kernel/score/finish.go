@@ -7,7 +7,7 @@ import (
 )
 
 // A Form is a way from a pair's key to its distance. With the pair's sum s and
-// the row's term x, both = Base + X*x and key = both - s.
+// the row's norm x, both = Base + X*x and key = both - s.
 type Form uint8
 
 // The forms. Up to Quotient, the key alone orders the pairs of a query.
@@ -19,11 +19,11 @@ const (
 	Larger               // max(Scale, x)
 )
 
-// A Rule turns one query's sums into distances. A key below Doubt cannot be
+// A Rule turns one query's sums into distances. A key below RefineBelow cannot be
 // trusted. Assembly relies on this layout.
 type Rule[T Float] struct {
-	Base, X, Scale, Most, Doubt T
-	Form                        Form
+	Base, X, Scale, Most, RefineBelow T
+	Form                              Form
 }
 
 // Key returns the key of a pair, rounded as [Filter.Key] rounds it.
@@ -46,7 +46,7 @@ func (r *Rule[T]) Distance(s, x T) T {
 }
 
 // Finish writes the distance for each of sums to out and clears sums. It returns
-// the places of the doubtful pairs, whose distances the caller must replace.
+// the positions of the inexact pairs, whose distances the caller must replace.
 // The arrays out, x and hits are at least as long as sums.
 func Finish[T Float](out, sums, x []T, r *Rule[T], hits []Entry[T]) []Entry[T] {
 	out, x, hits = out[:len(sums)], x[:len(sums)], hits[:len(sums)]
@@ -57,7 +57,7 @@ func Finish[T Float](out, sums, x []T, r *Rule[T], hits []Entry[T]) []Entry[T] {
 	}
 	for i := done; i < len(sums); i++ {
 		out[i] = r.Distance(sums[i], x[i])
-		if r.Key(sums[i], x[i]) < r.Doubt {
+		if r.Key(sums[i], x[i]) < r.RefineBelow {
 			hits[found] = Entry[T]{int32(i), sums[i]}
 			found++
 		}

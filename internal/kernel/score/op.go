@@ -34,7 +34,7 @@ const (
 // HasPanels reports whether AddPanels takes the operation.
 func (op Op) HasPanels() bool { return op < Power }
 
-// An Entry is a value and its place: a row in a posting list or among hits, or
+// An Entry is a value and its position: a row in a posting list or among hits, or
 // the offset of a column in a panel. Assembly relies on this layout.
 type Entry[T Float] struct {
 	At    int32

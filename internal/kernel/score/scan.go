@@ -17,7 +17,7 @@ func (f *Filter[T]) Key(s, x, y T) T { return f.Base + T(f.X*x) + T(f.Y*y) - s }
 // Passes reports whether a row passes.
 func (f *Filter[T]) Passes(s, x, y T) bool { return f.Key(s, x, y) < f.Limit && s > f.Floor }
 
-// Scan returns the places and sums of the rows that pass f, in order, and clears
+// Scan returns the positions and sums of the rows that pass f, in order, and clears
 // sums. The arrays x, y and hits are at least as long as sums.
 func Scan[T Float](sums, x, y []T, f Filter[T], hits []Entry[T]) []Entry[T] {
 	x, y, hits = x[:len(sums)], y[:len(sums)], hits[:len(sums)]

@@ -1539,7 +1539,7 @@ TEXT ·finish32(SB), NOSPLIT, $0-64
 	XORQ         R8, R8
 	JMP          scaled_test
 
-scaled_doubt:
+scaled_refine:
 scaled_hit:
 	TZCNTQ R9, R10
 	ADDQ   R8, R10
@@ -1563,7 +1563,7 @@ scaled_vector:
 	VCMPPS     $0x11, Y4, Y6, Y6
 	VMOVMSKPS  Y6, R9
 	TESTQ      R9, R9
-	JNE        scaled_doubt
+	JNE        scaled_refine
 
 scaled_clear:
 	VMOVUPS Y5, (DX)(R8*4)
@@ -1595,7 +1595,7 @@ root:
 	XORQ         R8, R8
 	JMP          root_test
 
-root_doubt:
+root_refine:
 root_hit:
 	TZCNTQ R9, R10
 	ADDQ   R8, R10
@@ -1618,7 +1618,7 @@ root_vector:
 	VCMPPS     $0x11, Y3, Y5, Y5
 	VMOVMSKPS  Y5, R9
 	TESTQ      R9, R9
-	JNE        root_doubt
+	JNE        root_refine
 
 root_clear:
 	VMOVUPS Y4, (DX)(R8*4)
@@ -1650,7 +1650,7 @@ quotient:
 	XORQ         R8, R8
 	JMP          quotient_test
 
-quotient_doubt:
+quotient_refine:
 quotient_hit:
 	TZCNTQ R9, R10
 	ADDQ   R8, R10
@@ -1672,7 +1672,7 @@ quotient_vector:
 	VCMPPS     $0x11, Y3, Y5, Y5
 	VMOVMSKPS  Y5, R9
 	TESTQ      R9, R9
-	JNE        quotient_doubt
+	JNE        quotient_refine
 
 quotient_clear:
 	VMOVUPS Y4, (DX)(R8*4)
@@ -1704,7 +1704,7 @@ ratio:
 	XORQ         R8, R8
 	JMP          ratio_test
 
-ratio_doubt:
+ratio_refine:
 ratio_hit:
 	TZCNTQ R9, R10
 	ADDQ   R8, R10
@@ -1728,7 +1728,7 @@ ratio_vector:
 	VCMPPS     $0x11, Y3, Y6, Y5
 	VMOVMSKPS  Y5, R9
 	TESTQ      R9, R9
-	JNE        ratio_doubt
+	JNE        ratio_refine
 
 ratio_clear:
 	VMOVUPS Y4, (DX)(R8*4)
@@ -1760,7 +1760,7 @@ larger:
 	XORQ         R8, R8
 	JMP          larger_test
 
-larger_doubt:
+larger_refine:
 larger_hit:
 	TZCNTQ R9, R10
 	ADDQ   R8, R10
@@ -1782,7 +1782,7 @@ larger_vector:
 	VCMPPS     $0x11, Y3, Y5, Y5
 	VMOVMSKPS  Y5, R9
 	TESTQ      R9, R9
-	JNE        larger_doubt
+	JNE        larger_refine
 
 larger_clear:
 	VMOVUPS Y4, (DX)(R8*4)
@@ -3332,7 +3332,7 @@ TEXT ·finish64(SB), NOSPLIT, $0-64
 	XORQ         R8, R8
 	JMP          scaled_test
 
-scaled_doubt:
+scaled_refine:
 scaled_hit:
 	TZCNTQ R9, R10
 	ADDQ   R8, R10
@@ -3356,7 +3356,7 @@ scaled_vector:
 	VCMPPD     $0x11, Y4, Y6, Y6
 	VMOVMSKPD  Y6, R9
 	TESTQ      R9, R9
-	JNE        scaled_doubt
+	JNE        scaled_refine
 
 scaled_clear:
 	VMOVUPD Y5, (DX)(R8*8)
@@ -3388,7 +3388,7 @@ root:
 	XORQ         R8, R8
 	JMP          root_test
 
-root_doubt:
+root_refine:
 root_hit:
 	TZCNTQ R9, R10
 	ADDQ   R8, R10
@@ -3411,7 +3411,7 @@ root_vector:
 	VCMPPD     $0x11, Y3, Y5, Y5
 	VMOVMSKPD  Y5, R9
 	TESTQ      R9, R9
-	JNE        root_doubt
+	JNE        root_refine
 
 root_clear:
 	VMOVUPD Y4, (DX)(R8*8)
@@ -3443,7 +3443,7 @@ quotient:
 	XORQ         R8, R8
 	JMP          quotient_test
 
-quotient_doubt:
+quotient_refine:
 quotient_hit:
 	TZCNTQ R9, R10
 	ADDQ   R8, R10
@@ -3465,7 +3465,7 @@ quotient_vector:
 	VCMPPD     $0x11, Y3, Y5, Y5
 	VMOVMSKPD  Y5, R9
 	TESTQ      R9, R9
-	JNE        quotient_doubt
+	JNE        quotient_refine
 
 quotient_clear:
 	VMOVUPD Y4, (DX)(R8*8)
@@ -3497,7 +3497,7 @@ ratio:
 	XORQ         R8, R8
 	JMP          ratio_test
 
-ratio_doubt:
+ratio_refine:
 ratio_hit:
 	TZCNTQ R9, R10
 	ADDQ   R8, R10
@@ -3521,7 +3521,7 @@ ratio_vector:
 	VCMPPD     $0x11, Y3, Y6, Y5
 	VMOVMSKPD  Y5, R9
 	TESTQ      R9, R9
-	JNE        ratio_doubt
+	JNE        ratio_refine
 
 ratio_clear:
 	VMOVUPD Y4, (DX)(R8*8)
@@ -3553,7 +3553,7 @@ larger:
 	XORQ         R8, R8
 	JMP          larger_test
 
-larger_doubt:
+larger_refine:
 larger_hit:
 	TZCNTQ R9, R10
 	ADDQ   R8, R10
@@ -3575,7 +3575,7 @@ larger_vector:
 	VCMPPD     $0x11, Y3, Y5, Y5
 	VMOVMSKPD  Y5, R9
 	TESTQ      R9, R9
-	JNE        larger_doubt
+	JNE        larger_refine
 
 larger_clear:
 	VMOVUPD Y4, (DX)(R8*8)
@@ -4739,7 +4739,7 @@ TEXT ·finish32Wide(SB), NOSPLIT, $0-64
 	XORQ         R8, R8
 	JMP          scaled_test
 
-scaled_doubt:
+scaled_refine:
 scaled_hit:
 	TZCNTQ R9, R10
 	ADDQ   R8, R10
@@ -4763,7 +4763,7 @@ scaled_vector:
 	VCMPPS     $0x11, Z4, Z6, K1
 	KMOVW      K1, R9
 	TESTQ      R9, R9
-	JNE        scaled_doubt
+	JNE        scaled_refine
 
 scaled_clear:
 	VMOVUPS Z5, (DX)(R8*4)
@@ -4795,7 +4795,7 @@ root:
 	XORQ         R8, R8
 	JMP          root_test
 
-root_doubt:
+root_refine:
 root_hit:
 	TZCNTQ R9, R10
 	ADDQ   R8, R10
@@ -4818,7 +4818,7 @@ root_vector:
 	VCMPPS     $0x11, Z3, Z5, K1
 	KMOVW      K1, R9
 	TESTQ      R9, R9
-	JNE        root_doubt
+	JNE        root_refine
 
 root_clear:
 	VMOVUPS Z4, (DX)(R8*4)
@@ -4850,7 +4850,7 @@ quotient:
 	XORQ         R8, R8
 	JMP          quotient_test
 
-quotient_doubt:
+quotient_refine:
 quotient_hit:
 	TZCNTQ R9, R10
 	ADDQ   R8, R10
@@ -4872,7 +4872,7 @@ quotient_vector:
 	VCMPPS     $0x11, Z3, Z5, K1
 	KMOVW      K1, R9
 	TESTQ      R9, R9
-	JNE        quotient_doubt
+	JNE        quotient_refine
 
 quotient_clear:
 	VMOVUPS Z4, (DX)(R8*4)
@@ -4904,7 +4904,7 @@ ratio:
 	XORQ         R8, R8
 	JMP          ratio_test
 
-ratio_doubt:
+ratio_refine:
 ratio_hit:
 	TZCNTQ R9, R10
 	ADDQ   R8, R10
@@ -4928,7 +4928,7 @@ ratio_vector:
 	VCMPPS     $0x11, Z3, Z6, K1
 	KMOVW      K1, R9
 	TESTQ      R9, R9
-	JNE        ratio_doubt
+	JNE        ratio_refine
 
 ratio_clear:
 	VMOVUPS Z4, (DX)(R8*4)
@@ -4960,7 +4960,7 @@ larger:
 	XORQ         R8, R8
 	JMP          larger_test
 
-larger_doubt:
+larger_refine:
 larger_hit:
 	TZCNTQ R9, R10
 	ADDQ   R8, R10
@@ -4982,7 +4982,7 @@ larger_vector:
 	VCMPPS     $0x11, Z3, Z5, K1
 	KMOVW      K1, R9
 	TESTQ      R9, R9
-	JNE        larger_doubt
+	JNE        larger_refine
 
 larger_clear:
 	VMOVUPS Z4, (DX)(R8*4)
@@ -6146,7 +6146,7 @@ TEXT ·finish64Wide(SB), NOSPLIT, $0-64
 	XORQ         R8, R8
 	JMP          scaled_test
 
-scaled_doubt:
+scaled_refine:
 scaled_hit:
 	TZCNTQ R9, R10
 	ADDQ   R8, R10
@@ -6170,7 +6170,7 @@ scaled_vector:
 	VCMPPD     $0x11, Z4, Z6, K1
 	KMOVW      K1, R9
 	TESTQ      R9, R9
-	JNE        scaled_doubt
+	JNE        scaled_refine
 
 scaled_clear:
 	VMOVUPD Z5, (DX)(R8*8)
@@ -6202,7 +6202,7 @@ root:
 	XORQ         R8, R8
 	JMP          root_test
 
-root_doubt:
+root_refine:
 root_hit:
 	TZCNTQ R9, R10
 	ADDQ   R8, R10
@@ -6225,7 +6225,7 @@ root_vector:
 	VCMPPD     $0x11, Z3, Z5, K1
 	KMOVW      K1, R9
 	TESTQ      R9, R9
-	JNE        root_doubt
+	JNE        root_refine
 
 root_clear:
 	VMOVUPD Z4, (DX)(R8*8)
@@ -6257,7 +6257,7 @@ quotient:
 	XORQ         R8, R8
 	JMP          quotient_test
 
-quotient_doubt:
+quotient_refine:
 quotient_hit:
 	TZCNTQ R9, R10
 	ADDQ   R8, R10
@@ -6279,7 +6279,7 @@ quotient_vector:
 	VCMPPD     $0x11, Z3, Z5, K1
 	KMOVW      K1, R9
 	TESTQ      R9, R9
-	JNE        quotient_doubt
+	JNE        quotient_refine
 
 quotient_clear:
 	VMOVUPD Z4, (DX)(R8*8)
@@ -6311,7 +6311,7 @@ ratio:
 	XORQ         R8, R8
 	JMP          ratio_test
 
-ratio_doubt:
+ratio_refine:
 ratio_hit:
 	TZCNTQ R9, R10
 	ADDQ   R8, R10
@@ -6335,7 +6335,7 @@ ratio_vector:
 	VCMPPD     $0x11, Z3, Z6, K1
 	KMOVW      K1, R9
 	TESTQ      R9, R9
-	JNE        ratio_doubt
+	JNE        ratio_refine
 
 ratio_clear:
 	VMOVUPD Z4, (DX)(R8*8)
@@ -6367,7 +6367,7 @@ larger:
 	XORQ         R8, R8
 	JMP          larger_test
 
-larger_doubt:
+larger_refine:
 larger_hit:
 	TZCNTQ R9, R10
 	ADDQ   R8, R10
@@ -6389,7 +6389,7 @@ larger_vector:
 	VCMPPD     $0x11, Z3, Z5, K1
 	KMOVW      K1, R9
 	TESTQ      R9, R9
-	JNE        larger_doubt
+	JNE        larger_refine
 
 larger_clear:
 	VMOVUPD Z4, (DX)(R8*8)

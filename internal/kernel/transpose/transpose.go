@@ -67,8 +67,8 @@ func (p *Placer[I, V]) Lines(lo, hi int) {
 			batch[i] = int(*cursor)
 			*cursor++
 		}
-		prefetch.Places(p.NewIndices, batch)
-		prefetch.Places(p.NewValues, batch)
+		prefetch.At(p.NewIndices, batch)
+		prefetch.At(p.NewValues, batch)
 		clear(steps[:])
 		for ; int(p.Pointers[begun]) < k+len(batch); begun++ {
 			steps[int(p.Pointers[begun])-k]++

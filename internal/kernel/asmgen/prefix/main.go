@@ -56,9 +56,9 @@ func narrow() lanes {
 			VPAND(bitOfLane, set, set)
 			VPCMPEQB(bitOfLane, set, set)
 			for i, sum := range sums {
-				term := YMM()
-				VPAND(weights[i], set, term)
-				VPADDUSB(term, sum, sum)
+				norm := YMM()
+				VPAND(weights[i], set, norm)
+				VPADDUSB(norm, sum, sum)
 			}
 		},
 		store: func(sums [2]VecVirtual, needed [2]Mem, to Mem) {
@@ -199,14 +199,14 @@ func transposeBits() {
 }
 
 func countBelow() {
-	TEXT("countBelow", NOSPLIT, "func(places, keys *int32, n int)")
-	Doc("countBelow replaces each of n > 0 places by the number of keys below it. It goes on to a whole vector.")
+	TEXT("countBelow", NOSPLIT, "func(positions, keys *int32, n int)")
+	Doc("countBelow replaces each of n > 0 positions by the number of keys below it. It goes on to a whole vector.")
 	Pragma("noescape")
-	places, keys, n, i, j := simd.Int("places"), simd.Int("keys"), simd.Int("n"), GP64(), GP64()
+	positions, keys, n, i, j := simd.Int("positions"), simd.Int("keys"), simd.Int("n"), GP64(), GP64()
 	own, count, other := YMM(), YMM(), YMM()
 	XORQ(i, i)
 	Label("vector")
-	VMOVDQU(Mem{Base: places, Index: i, Scale: 4}, own)
+	VMOVDQU(Mem{Base: positions, Index: i, Scale: 4}, own)
 	VPXOR(count, count, count)
 	MOVQ(n, j)
 	Label("key")
@@ -215,7 +215,7 @@ func countBelow() {
 	VPSUBD(other, count, count)
 	DECQ(j)
 	JNE(LabelRef("key"))
-	VMOVDQU(count, Mem{Base: places, Index: i, Scale: 4})
+	VMOVDQU(count, Mem{Base: positions, Index: i, Scale: 4})
 	ADDQ(U8(8), i)
 	CMPQ(i, n)
 	JLT(LabelRef("vector"))

@@ -54,8 +54,8 @@ func verify() {
 	for i := range ahead + together - 1 {
 		fetchSketch(i)
 	}
-	// judge goes on with the next sketch unless the sum passes.
-	judge := func() {
+	// compare goes on with the next sketch unless the sum passes.
+	compare := func() {
 		MOVWQZX(Mem{Base: first, Disp: scaleAt}, a)
 		IMULQ(a, sum)
 		CMPQ(sum, least)
@@ -95,7 +95,7 @@ func verify() {
 	VMOVD(sums.AsX(), sum.As32())
 	MOVQ(Mem{Base: query, Disp: shiftAt}, a)
 	SHLXQ(a, sum, sum)
-	judge()
+	compare()
 
 	XORQ(sum, sum)
 	Label("entries")
@@ -110,7 +110,7 @@ func verify() {
 	}
 	CMPQ(end, first)
 	JHI(LabelRef("entries"))
-	judge()
+	compare()
 	Label("hit")
 	MOVL(Mem{Base: first}, a.As32())
 	MOVQ(sum, Mem{Base: hit})

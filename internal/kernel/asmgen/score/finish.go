@@ -19,12 +19,12 @@ func finish(f simd.Float) {
 	routine("finish"+f.Bits, signature, doc, forms, func(form int, label func(string) string) {
 		n, out, sums, x, hits := simd.Int("n"), simd.Int("out"), simd.Int("sums"), simd.Int("x"), newHitList(f)
 		rule := fields(f, "rule", 5)
-		base, factor, scale, most, doubt := rule[0], rule[1], rule[2], rule[3], rule[4]
+		base, factor, scale, most, refine := rule[0], rule[1], rule[2], rule[3], rule[4]
 		zero, row, mask := f.Zero(), GP64(), GP64()
 		XORQ(row, row)
 		JMP(LabelRef(label("test")))
 
-		Label(label("doubt"))
+		Label(label("refine"))
 		hits.add(mask, sums, row, label("hit"))
 		JMP(LabelRef(label("clear")))
 
@@ -52,9 +52,9 @@ func finish(f simd.Float) {
 		}
 		PREFETCHT0(f.At(out, row).Offset(resultsAhead))
 		f.Move(d, f.At(out, row))
-		MOVQ(f.Test(simd.Less, doubt, key), mask)
+		MOVQ(f.Test(simd.Less, refine, key), mask)
 		TESTQ(mask, mask)
-		JNE(LabelRef(label("doubt")))
+		JNE(LabelRef(label("refine")))
 		Label(label("clear"))
 		f.Move(zero, f.At(sums, row))
 		ADDQ(Imm(uint64(f.Lanes)), row)

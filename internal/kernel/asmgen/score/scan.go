@@ -15,12 +15,12 @@ func scan(f simd.Float) {
 	doc := "is Scan for n rows, a multiple of the tile. It reads the first loop arrays of x and y."
 	routine("scan"+f.Bits, signature, doc, []string{"none", "x", "xy"}, func(arrays int, label func(string) string) {
 		n, sums, hits := simd.Int("n"), simd.Int("sums"), newHitList(f)
-		terms := []Register{simd.Int("x"), simd.Int("y")}[:arrays]
+		norms := []Register{simd.Int("x"), simd.Int("y")}[:arrays]
 		filter := fields(f, "filter", 5)
 		base, factors, limit, floor := filter[0], filter[1:3], filter[3], filter[4]
 		zero, row, mask := f.Zero(), GP64(), GP64()
 		at := func(array Register, v int) Mem { return f.At(array, row).Offset(v * f.Bytes()) }
-		key := func(v int) VecVirtual { return keyOf(f, base, factors, terms, sums, row, v) }
+		key := func(v int) VecVirtual { return keyOf(f, base, factors, norms, sums, row, v) }
 		XORQ(row, row)
 		JMP(LabelRef(label("test")))
 
@@ -63,15 +63,15 @@ func leastKeys(f simd.Float) {
 	doc := "is LeastKeys for n rows, a positive multiple of the tile. It reads x if loop is 1."
 	routine("leastKeys"+f.Bits, signature, doc, []string{"none", "x"}, func(arrays int, label func(string) string) {
 		n, out, sums, row := simd.Int("n"), simd.Int("out"), simd.Int("sums"), GP64()
-		terms, rule := []Register{simd.Int("x")}[:arrays], fields(f, "rule", 2)
+		norms, rule := []Register{simd.Int("x")}[:arrays], fields(f, "rule", 2)
 		XORQ(row, row)
 		least := make([]VecVirtual, tileVectors(f))
 		for v := range least {
-			least[v] = keyOf(f, rule[0], rule[1:], terms, sums, row, v)
+			least[v] = keyOf(f, rule[0], rule[1:], norms, sums, row, v)
 		}
 		Label(label("tile"))
 		for v := range least {
-			f.Min(keyOf(f, rule[0], rule[1:], terms, sums, row, v), least[v], least[v])
+			f.Min(keyOf(f, rule[0], rule[1:], norms, sums, row, v), least[v], least[v])
 		}
 		ADDQ(Imm(uint64(tileBytes/f.Size)), row)
 		CMPQ(row, n)
@@ -83,10 +83,10 @@ func leastKeys(f simd.Float) {
 	})
 }
 
-// keyOf returns base + Σ factors[j]*terms[j] - sums for vector v of the tile at row.
-func keyOf(f simd.Float, base VecVirtual, factors []VecVirtual, terms []Register, sums, row Register, v int) VecVirtual {
+// keyOf returns base + Σ factors[j]*norms[j] - sums for vector v of the tile at row.
+func keyOf(f simd.Float, base VecVirtual, factors []VecVirtual, norms []Register, sums, row Register, v int) VecVirtual {
 	at := func(array Register) Mem { return f.At(array, row).Offset(v * f.Bytes()) }
-	for j, array := range terms {
+	for j, array := range norms {
 		t := f.Vector()
 		f.Mul(at(array), factors[j], t)
 		f.Add(base, t, t)

@@ -55,18 +55,18 @@ func scatter(f simd.Float) {
 		Label(label("posting"))
 		PREFETCHT0(Mem{Base: entry, Disp: bytesAhead})
 		for i := range unrolled {
-			row, term, value := GP64(), XMM(), Mem{Base: entry, Disp: i*entryBytes + f.Size}
+			row, norm, value := GP64(), XMM(), Mem{Base: entry, Disp: i*entryBytes + f.Size}
 			MOVL(Mem{Base: entry, Disp: i * entryBytes}, row.As32())
 			CMPQ(row, end)
 			JGE(LabelRef(stop(i)))
 			if opNames[op] == "product" {
-				f.MoveOne(f.At(sums, row), term)
-				f.MulAddOne(value, weight, term)
+				f.MoveOne(f.At(sums, row), norm)
+				f.MulAddOne(value, weight, norm)
 			} else {
-				f.MinOne(value, weight, term)
-				f.AddOne(f.At(sums, row), term, term)
+				f.MinOne(value, weight, norm)
+				f.AddOne(f.At(sums, row), norm, norm)
 			}
-			f.MoveOne(term, f.At(sums, row))
+			f.MoveOne(norm, f.At(sums, row))
 		}
 		ADDQ(U8(unrolled*entryBytes), entry)
 		JMP(LabelRef(label("posting")))

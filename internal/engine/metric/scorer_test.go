@@ -6,12 +6,12 @@ import (
 	"testing"
 )
 
-func checkDoubt[T Float](t *testing.T, m Metric) {
+func checkRefinement[T Float](t *testing.T, m Metric) {
 	trusted := 0
 	eachPair(t, m, func(p *pair[T]) {
-		if p.doubted {
+		if p.refined {
 			if m.Kind != KL && m.Kind != Chebyshev && float64(p.key)*relative[T]() > 4*p.wobble*(p.size()+p.offsets()) {
-				t.Fatalf("a clear key is in doubt: %v", p)
+				t.Fatalf("a clear key is to be refined: %v", p)
 			}
 			return
 		}
@@ -28,7 +28,7 @@ func checkDoubt[T Float](t *testing.T, m Metric) {
 		}
 	})
 	if trusted < 50 {
-		t.Errorf("only %d pairs were not in doubt", trusted)
+		t.Errorf("only %d pairs were not to be refined", trusted)
 	}
 }
 
@@ -37,16 +37,16 @@ func (p *pair[T]) offsets() float64 {
 	if p.metric.Kind != Correlation {
 		return 0
 	}
-	return math.Abs(float64(p.a.term)) + math.Abs(float64(p.b.term))
+	return math.Abs(float64(p.a.norm)) + math.Abs(float64(p.b.norm))
 }
 
-func TestKeysAreAccurateOrInDoubt(t *testing.T) {
-	eachMetric(t, checkDoubt[float32], checkDoubt[float64])
+func TestKeysAreAccurateOrRefined(t *testing.T) {
+	eachMetric(t, checkRefinement[float32], checkRefinement[float64])
 }
 
 func checkKeyOf[T Float](t *testing.T, m Metric) {
 	eachPair(t, m, func(p *pair[T]) {
-		if p.doubted || !p.RanksByKey() || p.distance >= p.Most {
+		if p.refined || !p.RanksByKey() || p.distance >= p.Most {
 			return
 		}
 		tie, beyond := p.KeyOf(p.distance, true), p.KeyOf(next(p.distance, m.Sign()), false)
@@ -72,7 +72,7 @@ func TestKeyOfIsJustAboveThePairsKey(t *testing.T) {
 
 func (p *pair[T]) passes(distance T, inclusive bool) bool {
 	f := p.Filter(distance, p.KeyOf(distance, inclusive), inclusive)
-	return f.Passes(p.sum, p.b.term, 0)
+	return f.Passes(p.sum, p.b.norm, 0)
 }
 
 // clearlyNearer returns a distance that rounding cannot confuse with the pair's, if there is one.
@@ -80,18 +80,18 @@ func (p *pair[T]) clearlyNearer() (T, bool) {
 	d, key, blur := float64(p.distance), float64(p.key), 2*p.wobble*(p.size()+p.offsets())
 	switch m := p.metric; {
 	case m.Kind == KL:
-		return 1e30, !p.doubted
+		return 1e30, !p.refined
 	case m.Kind == Chebyshev:
-		return T(d * (1 - 1e-5)), !p.doubted && d > 0
+		return T(d * (1 - 1e-5)), !p.refined && d > 0
 	case m.Kind == Dot:
 		return T(d + 2*p.wobble*p.lengths()), p.lengths() > 0
 	case !p.RanksByKey():
 		return T(d - 2*p.wobble), d > 2*p.wobble
-	case !p.doubted:
-		return T(d * (1 - 2*p.wobble)), key > 2*p.fixedError+float64(p.Doubt) && d > 0
+	case !p.refined:
+		return T(d * (1 - 2*p.wobble)), key > 2*p.fixedError+float64(p.RefineBelow) && d > 0
 	}
-	// Even among keys in doubt, a filter tells apart those that rounding cannot join.
-	return p.Distance(p.sum+T(blur+1e-5*key), p.b.term), key > 2*blur
+	// Even among keys to be refined, a filter tells apart those that rounding cannot join.
+	return p.Distance(p.sum+T(blur+1e-5*key), p.b.norm), key > 2*blur
 }
 
 func checkFilter[T Float](t *testing.T, m Metric) {
@@ -119,12 +119,12 @@ func TestFilterPassesTiesAndLittleMore(t *testing.T) {
 	eachMetric(t, checkFilter[float32], checkFilter[float64])
 }
 
-// No real sum errs by all that the judge allows for, so this makes up a key that does.
+// No real sum errs by all that the scorer allows for, so this makes up a key that does.
 func checkWorstKey[T Float](t *testing.T, m Metric) {
 	eachPair(t, m, func(p *pair[T]) {
 		key := p.KeyOf(p.distance, true)
 		worst := (float64(key) + p.fixedError) / (1 - p.growingError)
-		if !p.RanksByKey() || !(T(worst*1.001) < p.Doubt) {
+		if !p.RanksByKey() || !(T(worst*1.001) < p.RefineBelow) {
 			return
 		}
 		if limit := p.Filter(p.distance, key, true).Limit; limit <= T(worst*(1+4*rounding[T]())) || limit > T(worst*(1+1e-5)) {
