@@ -7,7 +7,7 @@ PATH=${CUDA_HOME:+$CUDA_HOME/bin:}$PATH
 
 version=V12.4.131 # Another version writes other PTX.
 if [[ $(nvcc --version) != *"$version"* ]]; then
-  echo "generate.sh needs nvcc $version: docs/gpu.md shows how to install it" >&2
+  echo "generate.sh needs nvcc $version: CONTRIBUTING.md shows how to install it" >&2
   exit 1
 fi
 (($#)) || set -- *.cu

@@ -5,22 +5,34 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
 )
 
-// Root is the repository, as seen from a package two folders below it.
-const Root = "../../.."
+// Root is the repository: the nearest folder with the manual, from where the test starts.
+var Root = findRoot()
+
+func findRoot() string {
+	folder, _ := os.Getwd() // Pages reports a folder without the manual.
+	for folder != filepath.Dir(folder) {
+		if _, err := os.Stat(filepath.Join(folder, "docs", "README.md")); err == nil {
+			break
+		}
+		folder = filepath.Dir(folder)
+	}
+	return folder
+}
 
 // A Page is a Markdown file.
 type Page struct{ Path, Text string }
 
-// Pages returns the README files and the pages under docs.
+// Pages returns the README files, CONTRIBUTING.md and the pages under docs.
 func Pages(t testing.TB) (pages []Page) {
 	t.Helper()
 	root := os.DirFS(Root)
-	for _, pattern := range []string{"README.md", "*/README.md", "docs/*.md"} {
+	for _, pattern := range []string{"README.md", "CONTRIBUTING.md", "bench/*.md", "data/*.md", "docs/*.md", "docs/*/*.md"} {
 		paths, err := fs.Glob(root, pattern)
 		if len(paths) == 0 {
 			t.Fatalf("no page matches %s (error %v)", pattern, err)

@@ -44,11 +44,16 @@ func TestLinksLeadSomewhere(t *testing.T) {
 	}
 }
 
-func TestTheReadmeListsEveryPage(t *testing.T) {
-	pages := manual.Pages(t)
-	for _, page := range pages {
-		if path.Dir(page.Path) == "docs" && !strings.Contains(pages[0].Text, "("+page.Path+")") {
-			t.Errorf("%s does not link to %s", pages[0].Path, page.Path)
+func TestTheIndexListsEveryPage(t *testing.T) {
+	const indexPath = "docs/README.md"
+	index, err := os.ReadFile(filepath.Join(manual.Root, indexPath))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, page := range manual.Pages(t) {
+		name, inDocs := strings.CutPrefix(page.Path, "docs/")
+		if inDocs && page.Path != indexPath && !strings.Contains(string(index), "("+name+")") {
+			t.Errorf("%s does not link to %s", indexPath, page.Path)
 		}
 	}
 }

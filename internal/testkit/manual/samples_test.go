@@ -112,7 +112,7 @@ func TestIndex(t *testing.T) {
 
 func TestMatching(t *testing.T) {
 	pages := manual.Pages(t)
-	inFolderWith(t, pages[slices.IndexFunc(pages, func(p manual.Page) bool { return p.Path == "docs/matching.md" })].Tables())
+	inFolderWith(t, pages[slices.IndexFunc(pages, func(p manual.Page) bool { return p.Path == "docs/guides/matching.md" })].Tables())
 	ctx := t.Context()
 
 	crm, err := format.ReadStrings(ctx, "crm.csv", format.TextColumn("name"), format.IDColumn("id"))
