@@ -104,3 +104,11 @@ func sumHeads[T tensor.Float](c call.Call, sum, batch *backend.Array) error {
 		}
 	})
 }
+
+func sumHeadsOnBackend(c call.Call, sum, batch *backend.Array) error {
+	kernels, err := backend.Kernels[backend.ProductKernels](c, sum.Buffer.Device())
+	if err != nil {
+		return err
+	}
+	return kernels.SumMembers(c, sum, batch)
+}

@@ -107,6 +107,21 @@ func (b *backward[T]) compute() (err error) {
 	return b.onHost()
 }
 
+func (b *backward[T]) onBackend() error {
+	kernels, p, err := b.describe()
+	if err != nil {
+		return err
+	}
+	g := &backend.Gradients{DY: b.remoteSide(b.dz), DX: b.remoteSide(&b.dx), DA: b.da.raw.values}
+	if b.bias != nil {
+		if _, g.BiasPerRow, err = b.biasAxis(); err != nil {
+			return err
+		}
+		g.DBias = b.dbias.Address()
+	}
+	return reportDone(b.call, b.batchSize(), kernels.MultiplyGradients(b.call, p, g))
+}
+
 func (b *backward[T]) onHost() error {
 	if b.relu || b.reduce != spmm.Sum || !b.dz.IsContiguous() {
 		own, err := backend.Clone(b.call, backend.Device{}, element.Of[T](), b.dz)

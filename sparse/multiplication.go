@@ -7,6 +7,7 @@ import (
 	"github.com/lacuna-sparse/lacuna/internal/kernel/spmm"
 	"github.com/lacuna-sparse/lacuna/internal/run/backend"
 	"github.com/lacuna-sparse/lacuna/internal/run/call"
+	"github.com/lacuna-sparse/lacuna/internal/run/element"
 	"github.com/lacuna-sparse/lacuna/internal/run/fault"
 	"github.com/lacuna-sparse/lacuna/internal/run/memory"
 	"github.com/lacuna-sparse/lacuna/tensor"
@@ -148,4 +149,57 @@ func (m *multiplication) batchShape() []int { return m.y.Shape[:len(m.y.Shape)-m
 func (m *multiplication) batchSize() int {
 	n, _ := memory.Product(m.batchShape()...)
 	return n
+}
+
+func (m *multiplication) onBackend() error {
+	kernels, p, err := m.describe()
+	if err != nil {
+		return err
+	}
+	if m.bias != nil {
+		axis, perRow, err := m.biasAxis()
+		if err != nil {
+			return err
+		}
+		if p.Bias, p.BiasStrides[1] = m.bias.Address(), m.bias.Strides[axis]; perRow {
+			slices.Reverse(p.BiasStrides[:])
+		}
+	}
+	if m.y.Len() == 0 {
+		return m.call.Err()
+	}
+	return reportDone(m.call, m.batchSize(), kernels.Multiply(m.call, p))
+}
+
+// describe returns the product of held operands, without its bias.
+func (m *multiplication) describe() (backend.ProductKernels, *backend.Product, error) {
+	kernels, a, err := m.a.productKernels(m.call)
+	if err != nil {
+		return nil, nil, err
+	}
+	a.ByColumns = a.ByColumns != m.denseFirst
+	p := &backend.Product{
+		A: a, X: m.remoteSide(m.x), Y: m.remoteSide(m.y), Reduce: m.reduce, Alpha: 1, ReLU: m.relu,
+	}
+	if m.plan != nil {
+		a.Values, p.Arranged = *m.plan.arranged, true
+	}
+	if m.scaled && m.x.Type == element.Float32 {
+		p.Alpha, p.Beta = float64(factorsOf[float32](m)[0]), float64(factorsOf[float32](m)[1])
+	} else if m.scaled {
+		p.Alpha, p.Beta = factorsOf[float64](m)[0], factorsOf[float64](m)[1]
+	}
+	return kernels, p, nil
+}
+
+// remoteSide returns x, or an array of the result's shape, as a back end takes
+// it: as matrices, for a product with the sparse operand first.
+func (m *multiplication) remoteSide(a *backend.Array) backend.Array {
+	side := *m.asMatrices(a)
+	if rowAxis := len(side.Shape) - 2; m.denseFirst && m.matrixAxes() == 2 {
+		side.Shape, side.Strides = slices.Clone(side.Shape), slices.Clone(side.Strides)
+		slices.Reverse(side.Shape[rowAxis:])
+		slices.Reverse(side.Strides[rowAxis:])
+	}
+	return side
 }

@@ -167,3 +167,50 @@ func planMember[T tensor.Element, I Index](c call.Call, a *erased, member int) (
 	}
 	return product.NewPlan(c, matrix)
 }
+
+// planOnBackend returns the plan of a held tensor. Its outline keeps the
+// patterns on the device, and with them what the kernels derive.
+func planOnBackend(c call.Call, a *erased) (*erasedPlan, error) {
+	nothing, err := backend.NewArray(c, a.values.Buffer.Device(), a.values.Type, []int{0})
+	if err != nil {
+		return nil, err
+	}
+	outline, err := settle(c, a.structure, nothing)
+	if err != nil {
+		return nil, err
+	}
+	p := &erasedPlan{outline: outline}
+	if err := p.arrange(c, a); err != nil {
+		p.free()
+		return nil, err
+	}
+	return p, nil
+}
+
+// arrange is snapshot on a back end. It fills new memory, since a GPU may fail half way.
+func (p *erasedPlan) arrange(c call.Call, a *erased) error {
+	kernels, planned, err := p.outline.productKernels(c)
+	if err != nil {
+		return err
+	}
+	values, err := backend.NewArray(c, a.values.Buffer.Device(), a.values.Type, a.values.Shape)
+	if err != nil {
+		return err
+	}
+	planned.Values = a.values
+	if err := kernels.Arrange(c, values.Address(), planned); err != nil {
+		values.Buffer.Free()
+		return err
+	}
+	p.replaceArranged(&values)
+	return nil
+}
+
+func (p *erasedPlan) replaceArranged(values *backend.Array) {
+	p.values.Lock()
+	defer p.values.Unlock()
+	if p.arranged != nil {
+		p.arranged.Buffer.Free()
+	}
+	p.arranged = values
+}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/lacuna-sparse/lacuna/internal/run/backend"
 	"github.com/lacuna-sparse/lacuna/internal/run/call"
+	"github.com/lacuna-sparse/lacuna/internal/run/element"
 	"github.com/lacuna-sparse/lacuna/internal/run/fault"
 )
 
@@ -192,3 +193,75 @@ func (opener) Assemble(m any, byColumns bool, host any, remote *backend.Pattern,
 }
 
 func (opener) Plans(plan any) any { return plan.(interface{ erase() *erasedPlan }).erase().members }
+
+func (e *erased) isRemote() bool { return !e.values.Buffer.Device().IsHost() }
+
+// productKernels returns what it takes to multiply by a tensor held on a back end.
+func (e *erased) productKernels(c call.Call) (backend.ProductKernels, *backend.Compressed, error) {
+	d := e.values.Buffer.Device()
+	kernels, err := backend.Kernels[backend.ProductKernels](c, d)
+	if err != nil {
+		return nil, nil, err
+	}
+	if t := e.values.Type; t != element.Float32 && t != element.Float64 {
+		return nil, nil, c.Errorf(fault.Unsupported,
+			"not available for %v on %v, which multiplies floats: move the operands to the CPU with ToDevice", t, d)
+	}
+	described, err := e.describe(c)
+	return kernels, described, err
+}
+
+// reportDone gives the one report of progress of a back end's call, unless that failed.
+func reportDone(c call.Call, members int, err error) error {
+	if err == nil {
+		c.Meter(members).Add(members)
+	}
+	return err
+}
+
+// transposeKernels returns what it takes to transpose a tensor held on a back end.
+func (e *erased) transposeKernels(c call.Call) (backend.TransposeKernels, *backend.Compressed, error) {
+	kernels, err := backend.Kernels[backend.TransposeKernels](c, e.values.Buffer.Device())
+	if err != nil {
+		return nil, nil, err
+	}
+	src, err := e.describe(c)
+	return kernels, src, err
+}
+
+// switchAxisRemote is switchAxis on a back end. The new patterns stay there.
+func (e *erased) switchAxisRemote(c call.Call) (*erased, error) {
+	kernels, src, err := e.transposeKernels(c)
+	if err != nil {
+		return nil, err
+	}
+	patterns, orders := make([]*Pattern, len(src.Patterns)), make([]*backend.Buffer, len(src.Patterns))
+	for i, p := range src.Patterns {
+		t, err := kernels.Transpose(c, p)
+		if err != nil {
+			return nil, err
+		}
+		defer t.Free() // By then the result owns the pattern too.
+		patterns[i], orders[i] = adoptRemote(t.Pattern), t.Order
+	}
+	return e.derive(c, e.switchedOutline().withPatterns(patterns...), func(out *erased) error {
+		return kernels.GatherTransposed(c, out.values.Address(), src, orders)
+	})
+}
+
+// gatherRemote writes the values of e's transpose to dst, on a back end.
+func (e *erased) gatherRemote(c call.Call, dst *erased) error {
+	kernels, src, err := e.transposeKernels(c)
+	if err != nil {
+		return err
+	}
+	orders := make([]*backend.Buffer, len(src.Patterns))
+	for i, p := range src.Patterns {
+		t, err := p.Transposition(c, kernels)
+		if err != nil {
+			return err
+		}
+		orders[i] = t.Order
+	}
+	return kernels.GatherTransposed(c, dst.values.Address(), src, orders)
+}

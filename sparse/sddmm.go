@@ -205,3 +205,11 @@ func sampledSide[T tensor.Float](a *backend.Array, member int) sampled.Matrix[T]
 	head := headArray(a, member)
 	return sampled.Matrix[T]{Data: backend.Host[T](&head), Stride: head.Strides[0]}
 }
+
+func sampleOnBackend(c call.Call, dst *erased, left, right *backend.Array) error {
+	kernels, described, err := dst.productKernels(c)
+	if err != nil {
+		return err
+	}
+	return reportDone(c, dst.members(), kernels.Sample(c, described, left, right))
+}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/lacuna-sparse/lacuna"
 	"github.com/lacuna-sparse/lacuna/internal/engine/rowwise"
+	"github.com/lacuna-sparse/lacuna/internal/run/backend"
 	"github.com/lacuna-sparse/lacuna/internal/run/call"
 	"github.com/lacuna-sparse/lacuna/internal/run/fault"
 	"github.com/lacuna-sparse/lacuna/tensor"
@@ -117,4 +118,17 @@ func softmaxOnHost[T tensor.Float, I Index](c call.Call, scale T, dst *Compresse
 		}
 	}
 	return rowwise.Softmax(c, batch, entry, scale)
+}
+
+func softmaxOnBackend[T tensor.Float](c call.Call, scale T, dst *Compressed[T], inputs []*Compressed[T]) error {
+	kernels, described, err := dst.erase().productKernels(c)
+	if err != nil {
+		return err
+	}
+	var dy backend.Address
+	if len(inputs) > 1 {
+		dy = inputs[1].raw.values.Address()
+	}
+	err = kernels.Softmax(c, described, inputs[0].raw.values.Address(), dy, float64(scale))
+	return reportDone(c, dst.raw.members(), err)
 }
