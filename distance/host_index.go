@@ -1,7 +1,6 @@
 package distance
 
 import (
-	"cmp"
 	"sync"
 	"sync/atomic"
 
@@ -41,50 +40,6 @@ func (x *hostIndex[T]) Free() {
 	defer x.changing.Unlock()
 	x.freed.Store(true)
 	x.rows.Store(x.rows.Load().Close())
-}
-
-func (x *hostIndex[T]) Search(r request, queries *sparse.Compressed[T], visit visitor[T]) ([][]Neighbor[T], error) {
-	rows, err := x.now(r.c)
-	if err = cmp.Or(r.err, err); err != nil {
-		return nil, err
-	}
-	count, checked := rows.Rows, (*search.Matrix[T])(nil)
-	if !r.ownRows {
-		buffer := bufferOf(queries)
-		if err := checkSameDevice(r.c, backend.Device{}, buffer); err != nil {
-			return nil, err
-		}
-		if err := backend.HoldOnHost(r.c, buffer); err != nil {
-			return nil, err
-		}
-		defer backend.Release(buffer)
-		m, done, err := rowsOf(r.c, rows.Metric, queries, "the queries")
-		if err != nil {
-			return nil, err
-		}
-		defer done()
-		count, checked = m.Rows(), &m
-	}
-	keep := visit == nil
-	return gather(r, count, rows.Rows, rows.Live, visit, func(visit visitor[T]) error {
-		return rows.Search(r.c, r.goal, checked, keep, func(first int, lists [][]search.Neighbor[T]) error {
-			return visit(first, publicLists(lists))
-		})
-	})
-}
-
-func (x *hostIndex[T]) SearchOne(r request, columns []int, values []T) ([]Neighbor[T], error) {
-	rows, err := x.now(r.c)
-	if err = cmp.Or(r.err, err); err != nil {
-		return nil, err
-	}
-	query := x.queries.Get().(*singleQuery[T])
-	defer x.queries.Put(query)
-	if err := query.load(r.c, rows.Metric, columns, values); err != nil {
-		return nil, err
-	}
-	list, err := rows.SearchOne(r.c, r.goal, &query.Matrix)
-	return public(list), err
 }
 
 func (x *hostIndex[T]) Dims() (rows, columns int) {

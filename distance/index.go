@@ -25,6 +25,18 @@ type Index[T tensor.Float] struct {
 	rows   indexRows[T]
 }
 
+// indexRows is the rows of an index on one device: a *hostIndex or a *deviceIndex.
+type indexRows[T tensor.Float] interface {
+	Dims() (rows, columns int)
+	Deleted() []int
+	Add(c call.Call, m *sparse.Compressed[T], name string) (first int, err error)
+	Delete(c call.Call, rows []int) error
+	Matrix(c call.Call) (*sparse.Compressed[T], error)
+	Search(r request, queries *sparse.Compressed[T], visit visitor[T]) ([][]Neighbor[T], error)
+	SearchOne(r request, columns []int, values []T) ([]Neighbor[T], error)
+	Free()
+}
+
 // NewIndex returns an index of the rows of data, numbered as they are there. It
 // takes time and memory linear in the entries, and later changes to data do not
 // reach it. The index is on the device of data; on a GPU, call [Index.Free].
@@ -40,6 +52,22 @@ func NewIndex[T tensor.Float](
 		x.device = data.Device()
 	}
 	return x, nil
+}
+
+// NewIndex is the one place where an index's device is chosen.
+func (compiled[T]) NewIndex(c call.Call, data *sparse.Compressed[T], metric Metric) (indexRows[T], error) {
+	width, err := widthOf(c, data, "the data")
+	if err != nil {
+		return nil, err
+	}
+	mt, err := metric.on(c, width)
+	if err != nil {
+		return nil, err
+	}
+	if data.Device().IsCPU() {
+		return newHostIndex(c, mt, data)
+	}
+	return newDeviceIndex(c, mt, data)
 }
 
 // Metric returns the index's metric.

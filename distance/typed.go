@@ -18,36 +18,8 @@ type engine[T tensor.Float] interface {
 	PairwiseBlocks(c call.Call, a, b *sparse.Compressed[T], metric Metric, visit func(int, *tensor.Dense[T]) error) error
 }
 
-// indexRows is the rows of an index on one device: a *hostIndex or a *deviceIndex.
-type indexRows[T tensor.Float] interface {
-	Dims() (rows, columns int)
-	Deleted() []int
-	Add(c call.Call, m *sparse.Compressed[T], name string) (first int, err error)
-	Delete(c call.Call, rows []int) error
-	Matrix(c call.Call) (*sparse.Compressed[T], error)
-	Search(r request, queries *sparse.Compressed[T], visit visitor[T]) ([][]Neighbor[T], error)
-	SearchOne(r request, columns []int, values []T) ([]Neighbor[T], error)
-	Free()
-}
-
 type compiled[T tensor.Float] struct{}
 
 var engines = [...]any{element.Float32: compiled[float32]{}, element.Float64: compiled[float64]{}}
 
 func engineOf[T tensor.Float]() engine[T] { return engines[element.Of[T]()].(engine[T]) }
-
-// NewIndex is the one place where an index's device is chosen.
-func (compiled[T]) NewIndex(c call.Call, data *sparse.Compressed[T], metric Metric) (indexRows[T], error) {
-	width, err := widthOf(c, data, "the data")
-	if err != nil {
-		return nil, err
-	}
-	mt, err := metric.on(c, width)
-	if err != nil {
-		return nil, err
-	}
-	if data.Device().IsCPU() {
-		return newHostIndex(c, mt, data)
-	}
-	return newDeviceIndex(c, mt, data)
-}
