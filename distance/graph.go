@@ -18,10 +18,10 @@ import (
 // distance of 0 is stored like any other.
 func (x *Index[T]) Graph(ctx context.Context, lists [][]Neighbor[T], opts ...lacuna.Option) (*sparse.Compressed[T], error) {
 	width, _ := x.Dims()
-	return engineOf[T]().Graph(call.New(ctx, "distance.Index.Graph", opts), lists, width)
+	return typedFor[T]().Graph(call.New(ctx, "distance.Index.Graph", opts), lists, width)
 }
 
-func (compiled[T]) Graph(c call.Call, lists [][]Neighbor[T], width int) (*sparse.Compressed[T], error) {
+func (typed[T]) Graph(c call.Call, lists [][]Neighbor[T], width int) (*sparse.Compressed[T], error) {
 	nnz := 0
 	for _, list := range lists {
 		nnz += len(list)

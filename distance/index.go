@@ -43,7 +43,7 @@ type indexRows[T tensor.Float] interface {
 func NewIndex[T tensor.Float](
 	ctx context.Context, data *sparse.Compressed[T], metric Metric, opts ...lacuna.Option,
 ) (*Index[T], error) {
-	rows, err := engineOf[T]().NewIndex(call.New(ctx, "distance.NewIndex", opts), data, metric)
+	rows, err := typedFor[T]().NewIndex(call.New(ctx, "distance.NewIndex", opts), data, metric)
 	if err != nil {
 		return nil, err
 	}
@@ -55,7 +55,7 @@ func NewIndex[T tensor.Float](
 }
 
 // NewIndex is the one place where an index's device is chosen.
-func (compiled[T]) NewIndex(c call.Call, data *sparse.Compressed[T], metric Metric) (indexRows[T], error) {
+func (typed[T]) NewIndex(c call.Call, data *sparse.Compressed[T], metric Metric) (indexRows[T], error) {
 	width, err := widthOf(c, data, "the data")
 	if err != nil {
 		return nil, err

@@ -20,10 +20,10 @@ import (
 func Pairwise[T tensor.Float](
 	ctx context.Context, a, b *sparse.Compressed[T], metric Metric, opts ...lacuna.Option,
 ) (*tensor.Dense[T], error) {
-	return engineOf[T]().Pairwise(call.New(ctx, "distance.Pairwise", opts), a, b, metric)
+	return typedFor[T]().Pairwise(call.New(ctx, "distance.Pairwise", opts), a, b, metric)
 }
 
-func (compiled[T]) Pairwise(c call.Call, a, b *sparse.Compressed[T], metric Metric) (*tensor.Dense[T], error) {
+func (typed[T]) Pairwise(c call.Call, a, b *sparse.Compressed[T], metric Metric) (*tensor.Dense[T], error) {
 	p, err := newPairs(c, a, b, metric)
 	if err != nil {
 		return nil, err
@@ -45,10 +45,10 @@ func (compiled[T]) Pairwise(c call.Call, a, b *sparse.Compressed[T], metric Metr
 func PairwiseTo[T tensor.Float](
 	ctx context.Context, dst *tensor.Dense[T], a, b *sparse.Compressed[T], metric Metric, opts ...lacuna.Option,
 ) error {
-	return engineOf[T]().PairwiseTo(call.New(ctx, "distance.PairwiseTo", opts), dst, a, b, metric)
+	return typedFor[T]().PairwiseTo(call.New(ctx, "distance.PairwiseTo", opts), dst, a, b, metric)
 }
 
-func (compiled[T]) PairwiseTo(c call.Call, dst *tensor.Dense[T], a, b *sparse.Compressed[T], metric Metric) error {
+func (typed[T]) PairwiseTo(c call.Call, dst *tensor.Dense[T], a, b *sparse.Compressed[T], metric Metric) error {
 	out := arrayOf(dst)
 	p, err := newPairs(c, a, b, metric, out.Buffer)
 	if err != nil {
@@ -81,10 +81,10 @@ func PairwiseBlocks[T tensor.Float](
 	ctx context.Context, a, b *sparse.Compressed[T], metric Metric,
 	visit func(first int, block *tensor.Dense[T]) error, opts ...lacuna.Option,
 ) error {
-	return engineOf[T]().PairwiseBlocks(call.New(ctx, "distance.PairwiseBlocks", opts), a, b, metric, visit)
+	return typedFor[T]().PairwiseBlocks(call.New(ctx, "distance.PairwiseBlocks", opts), a, b, metric, visit)
 }
 
-func (compiled[T]) PairwiseBlocks(
+func (typed[T]) PairwiseBlocks(
 	c call.Call, a, b *sparse.Compressed[T], metric Metric, visit func(int, *tensor.Dense[T]) error,
 ) error {
 	p, err := newPairs(c, a, b, metric)

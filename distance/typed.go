@@ -7,10 +7,9 @@ import (
 	"github.com/lacuna-sparse/lacuna/tensor"
 )
 
-// An engine does this package's work for one element type. Generic code is compiled
-// again by each package that reaches it, so the public functions reach it only
-// through this interface. The linter takes unexported methods of one for unused.
-type engine[T tensor.Float] interface {
+// typedOps is this package's work for one element type; see [element.Table].
+// The linter would take unexported methods for unused.
+type typedOps[T tensor.Float] interface {
 	NewIndex(c call.Call, data *sparse.Compressed[T], metric Metric) (indexRows[T], error)
 	Graph(c call.Call, lists [][]Neighbor[T], width int) (*sparse.Compressed[T], error)
 	Pairwise(c call.Call, a, b *sparse.Compressed[T], metric Metric) (*tensor.Dense[T], error)
@@ -18,8 +17,8 @@ type engine[T tensor.Float] interface {
 	PairwiseBlocks(c call.Call, a, b *sparse.Compressed[T], metric Metric, visit func(int, *tensor.Dense[T]) error) error
 }
 
-type compiled[T tensor.Float] struct{}
+type typed[T tensor.Float] struct{}
 
-var engines = [...]any{element.Float32: compiled[float32]{}, element.Float64: compiled[float64]{}}
+var typedTable = element.Table[any]{element.Float32: typed[float32]{}, element.Float64: typed[float64]{}}
 
-func engineOf[T tensor.Float]() engine[T] { return engines[element.Of[T]()].(engine[T]) }
+func typedFor[T tensor.Float]() typedOps[T] { return element.Lookup[typedOps[T], T](&typedTable) }

@@ -19,7 +19,7 @@ import (
 func BiCGStab[T tensor.Float, A Operator[T]](
 	ctx context.Context, a A, b *tensor.Dense[T], opts ...lacuna.Option,
 ) (Result[T], error) {
-	return engineOf[T]().Iterate(call.New(ctx, "solve.BiCGStab", opts), bicgstabName, a, b, opts)
+	return typedFor[T]().Iterate(call.New(ctx, "solve.BiCGStab", opts), bicgstabName, a, b, opts)
 }
 
 var errZeroDivisor = fault.Errorf(ErrBreakdown, "the method broke down on a zero divisor")

@@ -19,7 +19,7 @@ import (
 func CG[T tensor.Float, A Operator[T]](
 	ctx context.Context, a A, b *tensor.Dense[T], opts ...lacuna.Option,
 ) (Result[T], error) {
-	return engineOf[T]().Iterate(call.New(ctx, "solve.CG", opts), cgName, a, b, opts)
+	return typedFor[T]().Iterate(call.New(ctx, "solve.CG", opts), cgName, a, b, opts)
 }
 
 var (

@@ -21,7 +21,7 @@ const defaultRestart = 30
 func GMRES[T tensor.Float, A Operator[T]](
 	ctx context.Context, a A, b *tensor.Dense[T], opts ...lacuna.Option,
 ) (Result[T], error) {
-	return engineOf[T]().Iterate(call.New(ctx, "solve.GMRES", opts), gmresName, a, b, opts)
+	return typedFor[T]().Iterate(call.New(ctx, "solve.GMRES", opts), gmresName, a, b, opts)
 }
 
 // arnoldi is GMRES. It orthogonalises by classical Gram-Schmidt, which takes the

@@ -23,10 +23,10 @@ const factorRows = 1024
 func ILU0[T tensor.Float](
 	ctx context.Context, a *sparse.Compressed[T], opts ...lacuna.Option,
 ) (*Preconditioner[T], error) {
-	return engineOf[T]().ILU0(call.New(ctx, "solve.ILU0", opts), a)
+	return typedFor[T]().ILU0(call.New(ctx, "solve.ILU0", opts), a)
 }
 
-func (compiled[T]) ILU0(c call.Call, a *sparse.Compressed[T]) (*Preconditioner[T], error) {
+func (typed[T]) ILU0(c call.Call, a *sparse.Compressed[T]) (*Preconditioner[T], error) {
 	if err := checkSquare(c, a.Shape()); err != nil {
 		return nil, err
 	}

@@ -78,7 +78,7 @@ type solver[T tensor.Float] struct {
 }
 
 // Iterate is the body of every public method.
-func (compiled[T]) Iterate(
+func (typed[T]) Iterate(
 	c call.Call, method string, a any, b *tensor.Dense[T], opts []lacuna.Option,
 ) (Result[T], error) {
 	how := methodNamed[T](method)

@@ -52,10 +52,10 @@ func methodNamed[T tensor.Float](name string) method[T] {
 func Linear[T tensor.Float](
 	ctx context.Context, a *sparse.Compressed[T], b *tensor.Dense[T], opts ...lacuna.Option,
 ) (Result[T], error) {
-	return engineOf[T]().Linear(call.New(ctx, "solve.Linear", opts), a, b, opts)
+	return typedFor[T]().Linear(call.New(ctx, "solve.Linear", opts), a, b, opts)
 }
 
-func (compiled[T]) Linear(
+func (typed[T]) Linear(
 	c call.Call, a *sparse.Compressed[T], b *tensor.Dense[T], opts []lacuna.Option,
 ) (Result[T], error) {
 	name := methodNameKey.Get(opts, "")
@@ -125,7 +125,7 @@ func solveBy[T tensor.Float](
 		}
 		opts = append(slices.Clip(opts), Precondition(m))
 	}
-	return compiled[T]{}.Iterate(c, method, a, b, opts)
+	return typed[T]{}.Iterate(c, method, a, b, opts)
 }
 
 // isSymmetric reports whether a square matrix differs from its transpose by no

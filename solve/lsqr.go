@@ -25,7 +25,7 @@ import (
 func LSQR[T tensor.Float, A Operator[T]](
 	ctx context.Context, a A, b *tensor.Dense[T], opts ...lacuna.Option,
 ) (Result[T], error) {
-	return engineOf[T]().Iterate(call.New(ctx, "solve.LSQR", opts), lsqrName, a, b, opts)
+	return typedFor[T]().Iterate(call.New(ctx, "solve.LSQR", opts), lsqrName, a, b, opts)
 }
 
 func errNotDiagonal(c call.Call, preconditioner string) error {

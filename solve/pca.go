@@ -38,10 +38,10 @@ type PCA[T tensor.Float] struct {
 //
 // The centring is implicit: a stays sparse, and the cost is that of [TruncatedSVD].
 func FitPCA[T tensor.Float](ctx context.Context, a *sparse.Compressed[T], k int, opts ...lacuna.Option) (*PCA[T], error) {
-	return engineOf[T]().FitPCA(call.New(ctx, "solve.FitPCA", opts), a, k, opts)
+	return typedFor[T]().FitPCA(call.New(ctx, "solve.FitPCA", opts), a, k, opts)
 }
 
-func (compiled[T]) FitPCA(c call.Call, a *sparse.Compressed[T], k int, opts []lacuna.Option) (*PCA[T], error) {
+func (typed[T]) FitPCA(c call.Call, a *sparse.Compressed[T], k int, opts []lacuna.Option) (*PCA[T], error) {
 	goal, err := goalOf(c, a, k, true, opts)
 	if err != nil {
 		return nil, err
@@ -82,10 +82,10 @@ func (compiled[T]) FitPCA(c call.Call, a *sparse.Compressed[T], k int, opts []la
 func (p *PCA[T]) Transform(
 	ctx context.Context, rows *sparse.Compressed[T], opts ...lacuna.Option,
 ) (*tensor.Dense[T], error) {
-	return engineOf[T]().Transform(call.New(ctx, "solve.PCA.Transform", opts), p, rows)
+	return typedFor[T]().Transform(call.New(ctx, "solve.PCA.Transform", opts), p, rows)
 }
 
-func (compiled[T]) Transform(c call.Call, p *PCA[T], rows *sparse.Compressed[T]) (*tensor.Dense[T], error) {
+func (typed[T]) Transform(c call.Call, p *PCA[T], rows *sparse.Compressed[T]) (*tensor.Dense[T], error) {
 	if err := p.check(c, rows); err != nil {
 		return nil, err
 	}

@@ -34,10 +34,10 @@ func NewPreconditioner[T tensor.Float](n int, apply func(ctx context.Context, ds
 func Jacobi[T tensor.Float](
 	ctx context.Context, a *sparse.Compressed[T], opts ...lacuna.Option,
 ) (*Preconditioner[T], error) {
-	return engineOf[T]().Jacobi(call.New(ctx, "solve.Jacobi", opts), a)
+	return typedFor[T]().Jacobi(call.New(ctx, "solve.Jacobi", opts), a)
 }
 
-func (compiled[T]) Jacobi(c call.Call, a *sparse.Compressed[T]) (*Preconditioner[T], error) {
+func (typed[T]) Jacobi(c call.Call, a *sparse.Compressed[T]) (*Preconditioner[T], error) {
 	if err := checkSquare(c, a.Shape()); err != nil {
 		return nil, err
 	}
@@ -73,10 +73,10 @@ func diagonalOf[T tensor.Float](c call.Call, a *sparse.Compressed[T]) ([]T, erro
 func ColumnScaling[T tensor.Float](
 	ctx context.Context, a *sparse.Compressed[T], opts ...lacuna.Option,
 ) (*Preconditioner[T], error) {
-	return engineOf[T]().ColumnScaling(call.New(ctx, "solve.ColumnScaling", opts), a)
+	return typedFor[T]().ColumnScaling(call.New(ctx, "solve.ColumnScaling", opts), a)
 }
 
-func (compiled[T]) ColumnScaling(c call.Call, a *sparse.Compressed[T]) (*Preconditioner[T], error) {
+func (typed[T]) ColumnScaling(c call.Call, a *sparse.Compressed[T]) (*Preconditioner[T], error) {
 	if err := checkMatrix(c, a.Shape()); err != nil {
 		return nil, err
 	}

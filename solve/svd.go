@@ -33,10 +33,10 @@ type SVD[T tensor.Float] struct {
 func TruncatedSVD[T tensor.Float](
 	ctx context.Context, a *sparse.Compressed[T], k int, opts ...lacuna.Option,
 ) (*SVD[T], error) {
-	return engineOf[T]().TruncatedSVD(call.New(ctx, "solve.TruncatedSVD", opts), a, k, opts)
+	return typedFor[T]().TruncatedSVD(call.New(ctx, "solve.TruncatedSVD", opts), a, k, opts)
 }
 
-func (compiled[T]) TruncatedSVD(c call.Call, a *sparse.Compressed[T], k int, opts []lacuna.Option) (*SVD[T], error) {
+func (typed[T]) TruncatedSVD(c call.Call, a *sparse.Compressed[T], k int, opts []lacuna.Option) (*SVD[T], error) {
 	goal, err := goalOf(c, a, k, false, opts)
 	if err != nil {
 		return nil, err

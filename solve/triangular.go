@@ -22,10 +22,10 @@ import (
 func Triangular[T tensor.Float](
 	ctx context.Context, a *sparse.Compressed[T], b *tensor.Dense[T], opts ...lacuna.Option,
 ) (*tensor.Dense[T], error) {
-	return engineOf[T]().Triangular(call.New(ctx, "solve.Triangular", opts), a, b, opts)
+	return typedFor[T]().Triangular(call.New(ctx, "solve.Triangular", opts), a, b, opts)
 }
 
-func (compiled[T]) Triangular(
+func (typed[T]) Triangular(
 	c call.Call, a *sparse.Compressed[T], b *tensor.Dense[T], opts []lacuna.Option,
 ) (*tensor.Dense[T], error) {
 	if err := checkSquare(c, a.Shape()); err != nil {

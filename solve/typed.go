@@ -8,10 +8,9 @@ import (
 	"github.com/lacuna-sparse/lacuna/tensor"
 )
 
-// An engine does this package's work for one element type. Generic code is compiled
-// again by each package that reaches it, so the public functions reach it only
-// through this interface. The linter takes unexported methods of one for unused.
-type engine[T tensor.Float] interface {
+// typedOps is this package's work for one element type; see [element.Table].
+// The linter would take unexported methods for unused.
+type typedOps[T tensor.Float] interface {
 	Iterate(c call.Call, method string, operator any, b *tensor.Dense[T], opts []lacuna.Option) (Result[T], error)
 	Linear(c call.Call, a *sparse.Compressed[T], b *tensor.Dense[T], opts []lacuna.Option) (Result[T], error)
 	Triangular(c call.Call, a *sparse.Compressed[T], b *tensor.Dense[T], opts []lacuna.Option) (*tensor.Dense[T], error)
@@ -23,8 +22,8 @@ type engine[T tensor.Float] interface {
 	Transform(c call.Call, p *PCA[T], rows *sparse.Compressed[T]) (*tensor.Dense[T], error)
 }
 
-type compiled[T tensor.Float] struct{}
+type typed[T tensor.Float] struct{}
 
-var engines = [...]any{element.Float32: compiled[float32]{}, element.Float64: compiled[float64]{}}
+var typedTable = element.Table[any]{element.Float32: typed[float32]{}, element.Float64: typed[float64]{}}
 
-func engineOf[T tensor.Float]() engine[T] { return engines[element.Of[T]()].(engine[T]) }
+func typedFor[T tensor.Float]() typedOps[T] { return element.Lookup[typedOps[T], T](&typedTable) }

@@ -17,7 +17,7 @@ import (
 type multiplication struct {
 	call       call.Call
 	a          *erased        // With a plan, only its structure and its device count.
-	plan       *erasedPlan    // may be nil
+	plan       *rawPlan       // may be nil
 	x, y, bias *backend.Array // bias may be nil
 	denseFirst bool           // x·a, not a·x
 	conjugate  bool

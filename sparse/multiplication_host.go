@@ -7,19 +7,11 @@ import (
 	"github.com/lacuna-sparse/lacuna/internal/kernel/spmm"
 	"github.com/lacuna-sparse/lacuna/internal/run/backend"
 	"github.com/lacuna-sparse/lacuna/internal/run/call"
-	"github.com/lacuna-sparse/lacuna/internal/run/element"
 	"github.com/lacuna-sparse/lacuna/tensor"
 )
 
-// The kernels are compiled here, once for each type, and not by every caller.
-var hostProducts = [...]func(multiplication) error{
-	element.Float32: multiplyOnHost[float32], element.Float64: multiplyOnHost[float64],
-	element.Int32: multiplyOnHost[int32], element.Int64: multiplyOnHost[int64],
-	element.Complex64: multiplyOnHost[complex64], element.Complex128: multiplyOnHost[complex128],
-}
-
 // onHost runs a product whose operands are checked and held.
-func (m *multiplication) onHost() error { return hostProducts[m.x.Type](*m) }
+func (m *multiplication) onHost() error { return typedTable[m.x.Type].multiply(*m) }
 
 // hostProduct is a multiplication on the CPU.
 type hostProduct[T tensor.Element] struct {
@@ -28,7 +20,7 @@ type hostProduct[T tensor.Element] struct {
 	meter  *call.Meter // counts the members of a batch
 }
 
-func multiplyOnHost[T tensor.Element](m multiplication) error {
+func (typed[T]) multiply(m multiplication) error {
 	// Members are shared out among threads where there are many, and much to do.
 	const membersPerThread, leastSharedWork, membersPerTask = 4, 1 << 17, 64
 	factors := factorsOf[T](&m)

@@ -10,7 +10,6 @@ import (
 	"github.com/lacuna-sparse/lacuna/internal/engine/product"
 	"github.com/lacuna-sparse/lacuna/internal/run/backend"
 	"github.com/lacuna-sparse/lacuna/internal/run/call"
-	"github.com/lacuna-sparse/lacuna/internal/run/element"
 	"github.com/lacuna-sparse/lacuna/internal/run/fault"
 	"github.com/lacuna-sparse/lacuna/tensor"
 )
@@ -26,11 +25,11 @@ import (
 // A plan is on the device of its matrix. One on a GPU needs [Plan.Free].
 type Plan[T tensor.Element] struct {
 	_   [0]func() // Not comparable, so that it can gain any field.
-	raw *erasedPlan
+	raw *rawPlan
 }
 
-// erasedPlan is to Plan what erased is to Compressed.
-type erasedPlan struct {
+// rawPlan is the state of a Plan.
+type rawPlan struct {
 	outline   *erased // The structure, and an empty buffer to stand for the values.
 	conjugate bool
 
@@ -39,7 +38,7 @@ type erasedPlan struct {
 	arranged *backend.Array // On a back end, the values.
 }
 
-func (p *Plan[T]) erase() *erasedPlan { return p.raw }
+func (p *Plan[T]) erase() *rawPlan { return p.raw }
 
 // NewPlan prepares a for products a·x. For products with the transpose, plan
 // a.T(). The option [Conjugated] then holds for every product.
@@ -55,7 +54,7 @@ func NewPlan[T tensor.Element](ctx context.Context, a *Compressed[T], opts ...la
 	return &Plan[T]{raw: raw}, nil
 }
 
-func newPlan(c call.Call, a *erased) (*erasedPlan, error) {
+func newPlan(c call.Call, a *erased) (*rawPlan, error) {
 	if len(a.denseShape()) > 0 {
 		return nil, c.Errorf(fault.Shape, "%s cannot be multiplied: it has dense axes", a.outline())
 	}
@@ -71,8 +70,8 @@ func newPlan(c call.Call, a *erased) (*erasedPlan, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &erasedPlan{outline: &erased{a.structure, nothing}}
-	return p, hostSnapshots[a.values.Type](c, p, a)
+	p := &rawPlan{outline: &erased{a.structure, nothing}}
+	return p, typedTable[a.values.Type].snapshot(c, p, a)
 }
 
 // Shape returns the shape of the planned tensor.
@@ -88,7 +87,7 @@ func (p *Plan[T]) SetValues(ctx context.Context, a *Compressed[T], opts ...lacun
 	return p.raw.setValues(call.New(ctx, "sparse.Plan.SetValues", opts), &a.raw)
 }
 
-func (p *erasedPlan) setValues(c call.Call, a *erased) error {
+func (p *rawPlan) setValues(c call.Call, a *erased) error {
 	if !p.outline.sameOutline(&a.structure) {
 		return c.Errorf(fault.Shape, "the plan is for %s, not %s", p.outline.outline(), a.outline())
 	}
@@ -107,26 +106,20 @@ func (p *erasedPlan) setValues(c call.Call, a *erased) error {
 	if a.isRemote() {
 		return p.arrange(c, a)
 	}
-	return hostSnapshots[a.values.Type](c, p, a)
+	return typedTable[a.values.Type].snapshot(c, p, a)
 }
 
 // Free waits for running calls and releases what the plan has on a GPU. Later
 // calls are errors, on any device. It may be called more than once.
 func (p *Plan[T]) Free() { p.raw.free() }
 
-func (p *erasedPlan) free() {
+func (p *rawPlan) free() {
 	p.outline.values.Buffer.Free()
 	p.replaceArranged(nil)
 }
 
-var hostSnapshots = [...]func(call.Call, *erasedPlan, *erased) error{
-	element.Float32: snapshot[float32], element.Float64: snapshot[float64],
-	element.Int32: snapshot[int32], element.Int64: snapshot[int64],
-	element.Complex64: snapshot[complex64], element.Complex128: snapshot[complex128],
-}
-
 // snapshot gives a plan on the CPU the values of a, after an analysis if it is new.
-func snapshot[T tensor.Element](c call.Call, p *erasedPlan, a *erased) (err error) {
+func (typed[T]) snapshot(c call.Call, p *rawPlan, a *erased) (err error) {
 	if p.members == nil {
 		if p.members, err = planMembers[T](c, a); err != nil {
 			return err
@@ -143,7 +136,7 @@ func snapshot[T tensor.Element](c call.Call, p *erasedPlan, a *erased) (err erro
 	return nil
 }
 
-func plansOf[T tensor.Element](p *erasedPlan) []product.Plan[T] { return p.members.([]product.Plan[T]) }
+func plansOf[T tensor.Element](p *rawPlan) []product.Plan[T] { return p.members.([]product.Plan[T]) }
 
 func planMembers[T tensor.Element](c call.Call, a *erased) ([]product.Plan[T], error) {
 	plans, err := call.Make[product.Plan[T]](c, a.members())
@@ -170,7 +163,7 @@ func planMember[T tensor.Element, I Index](c call.Call, a *erased, member int) (
 
 // planOnBackend returns the plan of a held tensor. Its outline keeps the
 // patterns on the device, and with them what the kernels derive.
-func planOnBackend(c call.Call, a *erased) (*erasedPlan, error) {
+func planOnBackend(c call.Call, a *erased) (*rawPlan, error) {
 	nothing, err := backend.NewArray(c, a.values.Buffer.Device(), a.values.Type, []int{0})
 	if err != nil {
 		return nil, err
@@ -179,7 +172,7 @@ func planOnBackend(c call.Call, a *erased) (*erasedPlan, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &erasedPlan{outline: outline}
+	p := &rawPlan{outline: outline}
 	if err := p.arrange(c, a); err != nil {
 		p.free()
 		return nil, err
@@ -188,7 +181,7 @@ func planOnBackend(c call.Call, a *erased) (*erasedPlan, error) {
 }
 
 // arrange is snapshot on a back end. It fills new memory, since a GPU may fail half way.
-func (p *erasedPlan) arrange(c call.Call, a *erased) error {
+func (p *rawPlan) arrange(c call.Call, a *erased) error {
 	kernels, planned, err := p.outline.productKernels(c)
 	if err != nil {
 		return err
@@ -206,7 +199,7 @@ func (p *erasedPlan) arrange(c call.Call, a *erased) error {
 	return nil
 }
 
-func (p *erasedPlan) replaceArranged(values *backend.Array) {
+func (p *rawPlan) replaceArranged(values *backend.Array) {
 	p.values.Lock()
 	defer p.values.Unlock()
 	if p.arranged != nil {

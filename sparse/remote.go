@@ -192,7 +192,7 @@ func (opener) Assemble(m any, byColumns bool, host any, remote *backend.Pattern,
 	m.(anyCompressed).adopt(&erased{matrixStructure(layout, p), values})
 }
 
-func (opener) Plans(plan any) any { return plan.(interface{ erase() *erasedPlan }).erase().members }
+func (opener) Plans(plan any) any { return plan.(interface{ erase() *rawPlan }).erase().members }
 
 func (e *erased) isRemote() bool { return !e.values.Buffer.Device().IsHost() }
 

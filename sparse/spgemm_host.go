@@ -16,7 +16,7 @@ type numericPhase[I Index] func(
 
 // numericPhaseOf returns the one part of a product that depends on the element type.
 func numericPhaseOf[I Index](t element.Type) numericPhase[I] {
-	return [...]numericPhase[I]{
+	return element.Table[numericPhase[I]]{
 		element.Float32: numericMember[float32, I], element.Float64: numericMember[float64, I],
 		element.Int32: numericMember[int32, I], element.Int64: numericMember[int64, I],
 		element.Complex64: numericMember[complex64, I], element.Complex128: numericMember[complex128, I],

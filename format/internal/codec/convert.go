@@ -19,7 +19,7 @@ const (
 )
 
 func lookUp(t Tensor) (Info, bool) {
-	for _, o := range allOps {
+	for _, o := range typedTable[element.Float32:] {
 		if info, ok := o.info(t); ok {
 			return info, true
 		}
@@ -49,12 +49,12 @@ func DenseInfo(shape []int, t tensor.DType) (Info, error) {
 }
 
 // NewDense returns the row-major tensor whose storage is v.
-func NewDense(shape []int, v Values) (Tensor, error) { return opsOf(v.Type).dense(shape, v) }
+func NewDense(shape []int, v Values) (Tensor, error) { return typedFor(v.Type).dense(shape, v) }
 
 // WithValues lends use the stored values of t, in row-major order. They cannot be
 // freed meanwhile, and must not be changed.
 func WithValues(c call.Call, t Tensor, use func(Values) error) error {
-	a := opsOf(t.DType()).values(t)
+	a := typedFor(t.DType()).values(t)
 	if err := backend.HoldOnHost(c, a.Buffer); err != nil {
 		return err
 	}
@@ -102,7 +102,7 @@ func Cast(c call.Call, t Tensor, to tensor.DType, s *Settings) (result Tensor, e
 	layout := InfoOf(t).Layout
 	if layout == COOLayout && to.Size() <= t.DType().Size() {
 		// Repeats are summed in the wider type.
-		if t, err = opsOf(t.DType()).toCOO(c, t, s.Options); err != nil {
+		if t, err = typedFor(t.DType()).toCOO(c, t, s.Options); err != nil {
 			return nil, err
 		}
 	}
@@ -117,7 +117,7 @@ func Cast(c call.Call, t Tensor, to tensor.DType, s *Settings) (result Tensor, e
 	case layout == DenseLayout:
 		return NewDense(t.Shape(), values)
 	case layout != COOLayout:
-		return opsOf(to).withValues(t, values, s.Options)
+		return typedFor(to).withValues(t, values, s.Options)
 	}
 	e, err := EntriesOf(t)
 	if err != nil {
@@ -129,12 +129,12 @@ func Cast(c call.Call, t Tensor, to tensor.DType, s *Settings) (result Tensor, e
 
 // ToDense returns t as a contiguous *tensor.Dense.
 func ToDense(c call.Call, t Tensor, s *Settings) (Tensor, error) {
-	return opsOf(t.DType()).toDense(c, t, s.Options)
+	return typedFor(t.DType()).toDense(c, t, s.Options)
 }
 
 // ToCOO returns t as a coalesced *sparse.COO without dense axes.
 func ToCOO(c call.Call, t Tensor, s *Settings) (Tensor, error) {
-	t, err := opsOf(t.DType()).toCOO(c, t, s.Options)
+	t, err := typedFor(t.DType()).toCOO(c, t, s.Options)
 	if err != nil {
 		return nil, err
 	}
@@ -155,7 +155,7 @@ func ToCSR(c call.Call, t Tensor, s *Settings) (_ Tensor, err error) {
 	if t, err = asMatrix(c, t, s); err != nil {
 		return nil, err
 	}
-	return opsOf(t.DType()).toLayout(c, t, sparse.CSR, s.Options)
+	return typedFor(t.DType()).toLayout(c, t, sparse.CSR, s.Options)
 }
 
 // asMatrix returns t with two axes, neither of which is a sparse tensor's dense one.
@@ -198,7 +198,7 @@ func rewrite(c call.Call, t Tensor, s *Settings, change func(*Entries) error) (T
 // keepValues returns the values of t in memory that outlasts a Free of t.
 func keepValues(c call.Call, t Tensor) (kept Values, err error) {
 	err = WithValues(c, t, func(v Values) (err error) {
-		if kept = v; opsOf(v.Type).values(t).Buffer.Device() != (backend.Device{}) {
+		if kept = v; typedFor(v.Type).values(t).Buffer.Device() != (backend.Device{}) {
 			kept, err = NewValues(c, v.Type, v.Len())
 			copy(kept.Bytes, v.Bytes)
 		}
@@ -240,7 +240,7 @@ func Transpose(c call.Call, t Tensor, s *Settings) (_ Tensor, err error) {
 	if t, err = asMatrix(c, t, s); err != nil {
 		return nil, err
 	}
-	return opsOf(t.DType()).transpose(c, t, s.Options)
+	return typedFor(t.DType()).transpose(c, t, s.Options)
 }
 
 // MoveColumns returns a sparse matrix of the given width, with each entry of t in

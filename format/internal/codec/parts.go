@@ -24,7 +24,7 @@ type Entries struct {
 
 // EntriesOf returns all of a COO tensor but its values, with no copy.
 func EntriesOf(t Tensor) (Entries, error) {
-	coords, axes, err := opsOf(t.DType()).coords(t)
+	coords, axes, err := typedFor(t.DType()).coords(t)
 	return Entries{Shape: t.Shape(), Axes: axes, Count: InfoOf(t).Entries, Coords: coords}, err
 }
 
@@ -35,7 +35,7 @@ func (e Entries) Tensor(c call.Call, s *Settings) (_ Tensor, err error) {
 			return nil, err
 		}
 	}
-	t, err := opsOf(e.Values.Type).coo(e, append(slices.Clip(s.Options), sparse.DenseAxes(len(e.Shape)-e.Axes)))
+	t, err := typedFor(e.Values.Type).coo(e, append(slices.Clip(s.Options), sparse.DenseAxes(len(e.Shape)-e.Axes)))
 	return t, Blame(err)
 }
 
@@ -48,7 +48,7 @@ type Structure struct {
 }
 
 // StructureOf returns the structure of a *sparse.Compressed.
-func StructureOf(t Tensor) Structure { return opsOf(t.DType()).structure(t) }
+func StructureOf(t Tensor) Structure { return typedFor(t.DType()).structure(t) }
 
 // HasBlocks reports whether a layout's entries are blocks.
 func HasBlocks(layout sparse.Layout) bool { return layout == sparse.BSR || layout == sparse.BSC }
@@ -114,7 +114,7 @@ func (m Lines) Tensor(c call.Call, s *Settings) (_ Tensor, err error) {
 	if stored.Values, err = m.storedValues(c); err != nil {
 		return nil, err
 	}
-	t, err := opsOf(m.Values.Type).compressed(stored, opts)
+	t, err := typedFor(m.Values.Type).compressed(stored, opts)
 	if !errors.Is(err, fault.Invalid) || !m.isSoundButForOrder() {
 		return t, Blame(err)
 	}
@@ -125,7 +125,7 @@ func (m Lines) Tensor(c call.Call, s *Settings) (_ Tensor, err error) {
 	if t, err = entries.Tensor(c, s); err != nil {
 		return nil, err
 	}
-	return opsOf(t.DType()).toLayout(c, t, m.Layout, opts)
+	return typedFor(t.DType()).toLayout(c, t, m.Layout, opts)
 }
 
 // storedValues returns the values with the blocks of a BSC tensor column-major.

@@ -8,9 +8,8 @@ import (
 	"github.com/lacuna-sparse/lacuna/tensor"
 )
 
-// ops is the door from an element type that is known only at run time to the
-// generic functions of packages tensor and sparse.
-type ops interface {
+// typedOps is what packages tensor and sparse do for one element type; see [element.Table].
+type typedOps interface {
 	convert(dst, src Values)
 	// info reports false for anything but a tensor of this type that is not nil.
 	info(t Tensor) (Info, bool)
@@ -29,13 +28,13 @@ type ops interface {
 	transpose(c call.Call, t Tensor, opts []call.Option) (Tensor, error)
 }
 
-var allOps = map[tensor.DType]ops{
-	tensor.Float32: typed[float32]{}, tensor.Float64: typed[float64]{},
-	tensor.Int32: typed[int32]{}, tensor.Int64: typed[int64]{},
-	tensor.Complex64: typed[complex64]{}, tensor.Complex128: typed[complex128]{},
+var typedTable = element.Table[typedOps]{
+	element.Float32: typed[float32]{}, element.Float64: typed[float64]{},
+	element.Int32: typed[int32]{}, element.Int64: typed[int64]{},
+	element.Complex64: typed[complex64]{}, element.Complex128: typed[complex128]{},
 }
 
-func opsOf(t tensor.DType) ops { return allOps[t] }
+func typedFor(t tensor.DType) typedOps { return typedTable[t] }
 
 type typed[T tensor.Element] struct{}
 

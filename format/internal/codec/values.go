@@ -117,7 +117,7 @@ func (v Values) As(c call.Call, t tensor.DType) (Values, error) {
 	}
 	result, err := NewValues(c, t, v.Len())
 	if err == nil {
-		opsOf(t).convert(result, v)
+		typedFor(t).convert(result, v)
 	}
 	return result, err
 }

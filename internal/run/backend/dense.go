@@ -141,7 +141,7 @@ func copyThrough(c call.Call, d Device, t element.Type, dst, src *Array) error {
 }
 
 // hostCopies is indexed by the type of dst.
-var hostCopies = [...]func(c call.Call, dst, src *Array) error{
+var hostCopies = element.Table[func(c call.Call, dst, src *Array) error]{
 	element.Float32: copyTo[float32], element.Float64: copyTo[float64],
 	element.Int32: copyTo[int32], element.Int64: copyTo[int64],
 	element.Complex64: copyTo[complex64], element.Complex128: copyTo[complex128],
