@@ -75,16 +75,16 @@ func UnsafeArrays[T tensor.Element](m *sparse.Compressed[T]) (Arrays, error) {
 	if m.Rank() != 2 || !isPlain(m.Layout()) {
 		return Arrays{}, c.Errorf(fault.Shape, "the operand must be a CSR or CSC matrix, but is %v", m)
 	}
-	described, release, err := backend.Sparse.Describe(c, m)
-	if err != nil {
+	values := (*backend.Typed[T])(m.Values()).Array()
+	if err := backend.Hold(c, values.Buffer); err != nil {
 		return Arrays{}, err
 	}
-	defer release()
-	p, values := described.Member(0)
+	defer backend.Release(values.Buffer)
+	p := values.Buffer.Pattern(m.Pattern())
 	rows, columns := m.Dims()
 	return Arrays{
 		Layout: m.Layout(), Rows: rows, Columns: columns, NNZ: p.NNZ, IndexBits: m.IndexBits(),
-		Pointers: Address(p.Pointers.Address()), Indices: Address(p.Indices.Address()), Values: Address(values),
+		Pointers: Address(p.Pointers.Address()), Indices: Address(p.Indices.Address()), Values: Address(values.Address()),
 	}, nil
 }
 
@@ -100,9 +100,8 @@ const patternAlignment = 16
 // to check the rules of a [sparse.Pattern], and must not change after that.
 func UnsafeCompressed[T tensor.Element](d device.Device, a Arrays) (*sparse.Compressed[T], error) {
 	c := call.Plain("cuda.UnsafeCompressed", nil)
-	wrapPatternAs, ok := patternWrappers[a.IndexBits]
 	switch {
-	case !ok:
+	case a.IndexBits != 32 && a.IndexBits != 64:
 		return nil, c.Errorf(fault.Invalid, "indices have 32 or 64 bits, not %d", a.IndexBits)
 	case !isPlain(a.Layout):
 		return nil, c.Errorf(fault.Invalid, "the layout must be CSR or CSC, not %v", a.Layout)
@@ -112,25 +111,18 @@ func UnsafeCompressed[T tensor.Element](d device.Device, a Arrays) (*sparse.Comp
 		return nil, c.Errorf(fault.Invalid, "the pointers at %#x and the indices at %#x must be aligned to %d bytes",
 			a.Pointers, a.Indices, patternAlignment)
 	}
+	if a.IndexBits == 32 {
+		return borrow[T, int32](c, d, a)
+	}
+	return borrow[T, int64](c, d, a)
+}
+
+// borrow wraps a's three arrays, and copies the pattern to the host to be checked.
+func borrow[T tensor.Element, I sparse.Index](c call.Call, d device.Device, a Arrays) (*sparse.Compressed[T], error) {
 	values, err := wrap(c, d, element.Of[T](), []int{a.NNZ}, a.Values)
 	if err != nil {
 		return nil, err
 	}
-	checked, remote, err := wrapPatternAs(c, d, a)
-	if err != nil {
-		return nil, err
-	}
-	m := new(sparse.Compressed[T])
-	backend.Sparse.Assemble(m, a.Layout == sparse.CSC, checked, remote, values)
-	return m, nil
-}
-
-var patternWrappers = map[int]func(call.Call, device.Device, Arrays) (*sparse.Pattern, *backend.Pattern, error){
-	32: wrapPattern[int32], 64: wrapPattern[int64],
-}
-
-// wrapPattern returns a checked copy of a's pattern on the host, and the pattern where it lies.
-func wrapPattern[I element.Index](c call.Call, d device.Device, a Arrays) (*sparse.Pattern, *backend.Pattern, error) {
 	lines, width, t := a.Rows, a.Columns, element.Of[I]()
 	if a.Layout == sparse.CSC {
 		lines, width = width, lines
@@ -140,14 +132,15 @@ func wrapPattern[I element.Index](c call.Call, d device.Device, a Arrays) (*spar
 		at    Address
 		count int
 	}{{a.Pointers, lines + 1}, {a.Indices, a.NNZ}} {
-		var err error
 		if remote[i], err = wrap(c, d, t, []int{part.count}, part.at); err != nil {
-			return nil, nil, err
+			return nil, err
 		}
 		if host[i], err = backend.Clone(c, backend.Device{}, t, &remote[i]); err != nil {
-			return nil, nil, err
+			return nil, err
 		}
 	}
-	checked, err := sparse.UnsafePattern(width, backend.Host[I](&host[0]), backend.Host[I](&host[1]))
-	return checked, backend.AdoptPattern(t, width, remote[0].Buffer, remote[1].Buffer), c.Wrap(err)
+	borrowed := &backend.Borrowed{Pattern: backend.AdoptPattern(t, width, remote[0].Buffer, remote[1].Buffer), Values: values}
+	m, err := sparse.UnsafeCompressed[T](a.Layout, []int{a.Rows, a.Columns},
+		backend.Host[I](&host[0]), backend.Host[I](&host[1]), nil, backend.BorrowedKey.Set(borrowed))
+	return m, c.Wrap(err)
 }

@@ -54,18 +54,17 @@ func weighCopy[T tensor.Float](
 	return m, rows, err
 }
 
-// weigh returns the checked rows of a CSR matrix on a back end.
+// weigh returns the checked rows of a CSR matrix on a back end, which is held or a private copy.
 func weigh[T tensor.Float](c call.Call, mt metric.Metric, m *sparse.Compressed[T], name string) (backend.WeighedRows, error) {
-	kernels, err := backend.Kernels[backend.DistanceKernels](c, bufferOf(m).Device())
+	values := arrayOf(m.Values())
+	kernels, err := backend.Kernels[backend.DistanceKernels](c, values.Buffer.Device())
 	if err != nil {
 		return nil, err
 	}
-	described, release, err := backend.Sparse.Describe(c, m)
-	if err != nil {
-		return nil, err
-	}
-	defer release()
-	rows, err := kernels.WeighRows(c, mt, described)
+	rows, err := kernels.WeighRows(c, mt, &backend.Compressed{
+		Patterns: []*backend.Pattern{values.Buffer.Pattern(m.Pattern())},
+		Members:  1, Block: [2]int{1, 1}, Cell: 1, Values: *values,
+	})
 	if err != nil || !rows.Refused() {
 		return rows, err
 	}

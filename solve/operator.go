@@ -110,6 +110,6 @@ func checkPlan[T tensor.Float](c call.Call, p *sparse.Plan[T]) error {
 }
 
 func plannedMap[T tensor.Float](p *sparse.Plan[T]) linearMap[T] {
-	plan := backend.Sparse.Plans(p).([]product.Plan[T])[0]
+	plan := (*backend.TypedPlan[T])(p).Raw().HostPlans().([]product.Plan[T])[0]
 	return linearMap[T]{plan: plan, threaded: plan.Parts() >= leastThreadedParts}
 }

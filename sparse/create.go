@@ -93,6 +93,9 @@ func newFromArrays[T tensor.Element, I Integer](
 func UnsafeCompressed[T tensor.Element, I Index](
 	layout Layout, shape []int, pointers, indices []I, values []T, opts ...lacuna.Option,
 ) (*Compressed[T], error) {
+	if borrowed := backend.BorrowedKey.Get(opts, nil); borrowed != nil {
+		return restoreType[T](borrow(layout, pointers, indices, borrowed))
+	}
 	c := call.Plain("sparse.UnsafeCompressed", opts)
 	s, err := outlineFromOptions(c, layout, shape, opts)
 	if err != nil {

@@ -240,8 +240,8 @@ func TestPlanKeepsItsOwnValues(t *testing.T) {
 
 func TestPlanOpensForSolvers(t *testing.T) {
 	s := sparsetest.Random[complex64](t, sparsetest.Case{Layout: sparse.CSC, Rows: 9, Columns: 7, Density: 0.5}, 1)
-	engine := backend.Sparse.Plans(sparsetest.Must(sparse.NewPlan(t.Context(),
-		s.Tensor))(t)).([]product.Plan[complex64])[0]
+	plan := sparsetest.Must(sparse.NewPlan(t.Context(), s.Tensor))(t)
+	engine := (*backend.TypedPlan[complex64])(plan).Raw().HostPlans().([]product.Plan[complex64])[0]
 	x, y := denseOperand[complex64](t, false, 7).Data(), denseOperand[complex64](t, false, 9)
 	for part := range engine.Parts() {
 		lo, hi := engine.PartRows(part)

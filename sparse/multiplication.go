@@ -36,7 +36,8 @@ func newMultiplication[T tensor.Element, A Operator[T]](
 	case *Compressed[T]:
 		m.a = &a.raw
 	case *Plan[T]:
-		m.a, m.plan, m.conjugate = a.raw.outline, a.raw, a.raw.conjugate
+		m.plan = a.raw()
+		m.a, m.conjugate = m.plan.outline, m.plan.conjugate
 	}
 	m.conjugate = conjugatedKey.Get(opts, m.conjugate)
 	return m

@@ -23,10 +23,7 @@ import (
 // where a thread needs some, is made once and then kept.
 //
 // A plan is on the device of its matrix. One on a GPU needs [Plan.Free].
-type Plan[T tensor.Element] struct {
-	_   [0]func() // Not comparable, so that it can gain any field.
-	raw *rawPlan
-}
+type Plan[T tensor.Element] backend.TypedPlan[T]
 
 // rawPlan is the state of a Plan.
 type rawPlan struct {
@@ -38,7 +35,9 @@ type rawPlan struct {
 	arranged *backend.Array // On a back end, the values.
 }
 
-func (p *Plan[T]) erase() *rawPlan { return p.raw }
+func (p *Plan[T]) raw() *rawPlan { return (*backend.TypedPlan[T])(p).Raw().(*rawPlan) }
+
+func (p *rawPlan) HostPlans() any { return p.members }
 
 // NewPlan prepares a for products a·x. For products with the transpose, plan
 // a.T(). The option [Conjugated] then holds for every product.
@@ -51,7 +50,7 @@ func NewPlan[T tensor.Element](ctx context.Context, a *Compressed[T], opts ...la
 		return nil, err
 	}
 	raw.conjugate = conjugatedKey.Get(opts, false)
-	return &Plan[T]{raw: raw}, nil
+	return (*Plan[T])(backend.PlanAs[T](raw)), nil
 }
 
 func newPlan(c call.Call, a *erased) (*rawPlan, error) {
@@ -75,16 +74,18 @@ func newPlan(c call.Call, a *erased) (*rawPlan, error) {
 }
 
 // Shape returns the shape of the planned tensor.
-func (p *Plan[T]) Shape() []int { return slices.Clone(p.raw.outline.shape) }
+func (p *Plan[T]) Shape() []int { return slices.Clone(p.raw().outline.shape) }
 
 // Device returns the device that holds the plan.
-func (p *Plan[T]) Device() device.Device { return device.Device(p.raw.outline.values.Buffer.Device()) }
+func (p *Plan[T]) Device() device.Device {
+	return device.Device(p.raw().outline.values.Buffer.Device())
+}
 
 // SetValues gives the plan the values of a, which must have the layout and the
 // pattern that were planned. It costs a copy of the values and no new analysis.
 // After an error the plan has its old values.
 func (p *Plan[T]) SetValues(ctx context.Context, a *Compressed[T], opts ...lacuna.Option) error {
-	return p.raw.setValues(call.New(ctx, "sparse.Plan.SetValues", opts), &a.raw)
+	return p.raw().setValues(call.New(ctx, "sparse.Plan.SetValues", opts), &a.raw)
 }
 
 func (p *rawPlan) setValues(c call.Call, a *erased) error {
@@ -111,7 +112,7 @@ func (p *rawPlan) setValues(c call.Call, a *erased) error {
 
 // Free waits for running calls and releases what the plan has on a GPU. Later
 // calls are errors, on any device. It may be called more than once.
-func (p *Plan[T]) Free() { p.raw.free() }
+func (p *Plan[T]) Free() { p.raw().free() }
 
 func (p *rawPlan) free() {
 	p.outline.values.Buffer.Free()

@@ -155,44 +155,16 @@ func (e *erased) holdAnywhere(c call.Call, others ...*backend.Buffer) (release f
 	return func() { backend.Release(buffers...) }, nil
 }
 
-// anyCompressed is a *Compressed of any element type.
-type anyCompressed interface {
-	erase() *erased
-	adopt(e *erased)
-}
-
-func (m *Compressed[T]) adopt(e *erased) { *m = *adoptArray[T](e.structure, e.values) }
-
-// opener implements backend.Sparse.
-type opener struct{}
-
-func init() { backend.Sparse = opener{} }
-
-func (opener) Describe(c call.Call, m any, others ...*backend.Buffer) (*backend.Compressed, func(), error) {
-	e := m.(anyCompressed).erase()
-	release, err := e.holdAnywhere(c, others...)
+// borrow returns the matrix in a caller's memory, after checking the host's copy of its pattern.
+func borrow[I Index](layout Layout, pointers, indices []I, b *backend.Borrowed) (*erased, error) {
+	p, err := UnsafePattern(b.Pattern.Width, pointers, indices)
 	if err != nil {
-		return nil, nil, err
-	}
-	described, err := e.describe(c)
-	if err != nil {
-		release()
-		return nil, nil, err
-	}
-	return described, release, nil
-}
-
-func (opener) Assemble(m any, byColumns bool, host any, remote *backend.Pattern, values backend.Array) {
-	p, layout := host.(*Pattern), CSR
-	if byColumns {
-		layout = CSC
+		return nil, err
 	}
 	// The copy is not recorded on p: other tensors must not come to rely on the caller's memory.
-	_, _ = backend.Keep(&values.Buffer.Kept, p, func() (*backend.Pattern, error) { return remote, nil })
-	m.(anyCompressed).adopt(&erased{matrixStructure(layout, p), values})
+	_, err = backend.Keep(&b.Values.Buffer.Kept, p, func() (*backend.Pattern, error) { return b.Pattern, nil })
+	return &erased{matrixStructure(layout, p), b.Values}, err
 }
-
-func (opener) Plans(plan any) any { return plan.(interface{ erase() *rawPlan }).erase().members }
 
 func (e *erased) isRemote() bool { return !e.values.Buffer.Device().IsHost() }
 

@@ -1,8 +1,8 @@
 // Package backend describes storage without its element type, and the
 // interfaces that a device other than the CPU implements.
 //
-// The public types device.Device and tensor.Dense are defined on types of this
-// package. Lacuna's packages reach inside them by a conversion, which users
+// The public types device.Device, tensor.Dense and sparse.Plan are defined on types
+// of this package. Lacuna's packages reach inside them by a conversion, which users
 // cannot write.
 package backend
 

@@ -3,6 +3,7 @@ package backend
 import (
 	"github.com/lacuna-sparse/lacuna/internal/kernel/spmm"
 	"github.com/lacuna-sparse/lacuna/internal/run/call"
+	"github.com/lacuna-sparse/lacuna/internal/run/element"
 )
 
 // A Product is Y = ReLU(Alpha·Reduce(A·X) + Beta·Y + Bias). Where Beta is 0, Y is not read.
@@ -50,3 +51,22 @@ type ProductKernels interface {
 	// SumMembers sets sum to the sum of the arrays in batch. Both are contiguous.
 	SumMembers(c call.Call, sum, batch *Array) error
 }
+
+// A RawPlan is the state of a sparse.Plan.
+type RawPlan interface {
+	// HostPlans returns the []product.Plan of a plan on the CPU, one for each
+	// member. They have neither its lock against SetValues nor its conjugation.
+	HostPlans() any
+}
+
+// TypedPlan is a RawPlan of T, and the definition of sparse.Plan.
+type TypedPlan[T element.Any] struct {
+	_   [0]func() // Not comparable, so that it can gain any field.
+	raw RawPlan
+}
+
+// PlanAs gives p its type.
+func PlanAs[T element.Any](p RawPlan) *TypedPlan[T] { return &TypedPlan[T]{raw: p} }
+
+// Raw returns the untyped plan.
+func (p *TypedPlan[T]) Raw() RawPlan { return p.raw }

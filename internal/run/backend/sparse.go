@@ -88,19 +88,23 @@ func (m *Compressed) Member(i int) (*Pattern, Address) {
 	return p, m.Values.Address() + Address(start*m.Block[0]*m.Block[1]*m.Cell*m.Values.Type.Size())
 }
 
-// Sparse lets other packages inside a *sparse.Compressed of any element type,
-// which they pass as m. Package sparse sets it.
-var Sparse interface {
-	// Describe holds m, which must not be on the CPU, and other buffers on its
-	// device until release is called.
-	Describe(c call.Call, m any, others ...*Buffer) (described *Compressed, release func(), err error)
-	// Assemble makes the zero m a CSR or CSC matrix. It takes over values and
-	// one owner of p, whose arrays are equal to those of the *sparse.Pattern host.
-	Assemble(m any, byColumns bool, host any, p *Pattern, values Array)
-	// Plans returns the []product.Plan of a *sparse.Plan on the CPU, one for each
-	// member. They have neither its lock against SetValues nor its conjugation.
-	Plans(plan any) any
+// Pattern returns the copy of a *sparse.Pattern on the device of a held buffer of
+// values. Every tensor on a back end keeps its patterns so from the time it is made.
+func (b *Buffer) Pattern(host any) *Pattern {
+	b.Kept.mu.Lock()
+	defer b.Kept.mu.Unlock()
+	return b.Kept.kept[host].(*Pattern)
 }
+
+// Borrowed is a CSR or CSC matrix in memory that a caller has on a back end.
+type Borrowed struct {
+	Pattern *Pattern
+	Values  Array
+}
+
+// BorrowedKey is the option that makes sparse.UnsafeCompressed use such a matrix
+// as its storage. The pointers and indices passed with it are a copy on the host.
+var BorrowedKey call.Key[*Borrowed]
 
 // A Transposition is the pattern of a transpose, and where its entries come from.
 type Transposition struct {
