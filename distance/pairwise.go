@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/lacuna-sparse/lacuna"
+	"github.com/lacuna-sparse/lacuna/internal/engine/metric"
 	"github.com/lacuna-sparse/lacuna/internal/engine/search"
 	"github.com/lacuna-sparse/lacuna/internal/run/backend"
 	"github.com/lacuna-sparse/lacuna/internal/run/call"
@@ -61,7 +62,7 @@ func (typed[T]) PairwiseTo(c call.Call, dst *tensor.Dense[T], a, b *sparse.Compr
 	if out.Overlaps(arrayOf(a.Values())) || out.Overlaps(arrayOf(b.Values())) {
 		return c.Errorf(fault.Invalid, "dst overlaps the values of an operand")
 	}
-	if p.remote != nil || p.columns <= 1 || out.Strides[1] == 1 {
+	if p.anyStrides || p.columns <= 1 || out.Strides[1] == 1 {
 		return p.write(0, out)
 	}
 	return p.eachBlock(func(first int, block *tensor.Dense[T]) error {
@@ -103,10 +104,8 @@ type pairs[T tensor.Float] struct {
 	held          []*backend.Buffer
 	done          []func()
 
-	queries search.Matrix[T]
-	table   *search.Table[T]
-	workers []search.Worker[T]
-	remote  *remotePairs
+	fill       func(first int, out *backend.Array) error // the device's part of write
+	anyStrides bool                                      // Otherwise fill needs contiguous rows.
 }
 
 // newPairs holds its operands, and the others, until close.
@@ -134,24 +133,48 @@ func (p *pairs[T]) prepare(a, b *sparse.Compressed[T], metric Metric) error {
 		return err
 	}
 	if !a.Device().IsCPU() {
-		return p.prepareRemote(mt, a, b)
+		return p.prepareOnBackend(mt, a, b)
 	}
-	queries, done, err := rowsOf(p.c, mt, a, "the first matrix")
+	return p.prepareOnHost(mt, a, b)
+}
+
+func (p *pairs[T]) prepareOnHost(mt metric.Metric, a, b *sparse.Compressed[T]) error {
+	queries, data, err := openBoth(p, rowsOf, mt, a, b)
 	if err != nil {
 		return err
 	}
-	p.queries, p.done = queries, append(p.done, done)
-	data := queries
+	table, err := search.NewTable(p.c, mt, data)
+	workers := make([]search.Worker[T], p.c.Threads())
+	p.fill = func(first int, out *backend.Array) error {
+		values, stride := backend.Host[T](out), out.Strides[0]
+		return p.c.Ranges(out.Shape[0], table.GroupSize(&queries, out.Shape[0], p.c.Threads()), func(worker, lo, hi int) {
+			group := search.Group[T]{Queries: &queries, Lo: first + lo, Hi: first + hi}
+			workers[worker].Pairwise(p.c, table, group, values[lo*stride:], stride)
+			p.meter.Add(hi - lo)
+		})
+	}
+	return err
+}
+
+// openBoth returns the rows of a and of b in a device's form, which last until close.
+func openBoth[T tensor.Float, Rows any](
+	p *pairs[T], open func(call.Call, metric.Metric, *sparse.Compressed[T], string) (Rows, func(), error),
+	mt metric.Metric, a, b *sparse.Compressed[T],
+) (queries, data Rows, err error) {
+	queries, done, err := open(p.c, mt, a, "the first matrix")
+	if err != nil {
+		return queries, data, err
+	}
+	data, p.done = queries, append(p.done, done)
 	if b != a {
-		if data, done, err = rowsOf(p.c, mt, b, "the second matrix"); err != nil {
-			return err
+		if data, done, err = open(p.c, mt, b, "the second matrix"); err != nil {
+			return queries, data, err
 		}
 		p.done = append(p.done, done)
 	}
-	p.rows, p.columns = queries.Rows(), data.Rows()
-	p.meter, p.workers = p.c.Meter(p.rows), make([]search.Worker[T], p.c.Threads())
-	p.table, err = search.NewTable(p.c, mt, data)
-	return err
+	p.rows, p.columns = a.Shape()[0], b.Shape()[0]
+	p.meter = p.c.Meter(p.rows)
+	return queries, data, nil
 }
 
 func (p *pairs[T]) close() {
@@ -170,21 +193,12 @@ func (p *pairs[T]) allocate(rows int) (backend.Array, error) {
 	return out, err
 }
 
-// write fills out with the result from row first on. On the CPU its rows must be contiguous.
+// write fills out with the result from row first on.
 func (p *pairs[T]) write(first int, out *backend.Array) error {
 	if out.Len() == 0 {
 		return p.c.Err()
 	}
-	if p.remote != nil {
-		return p.remote.table.Pairwise(p.c, out, p.remote.queries, first, p.meter)
-	}
-	values, stride := backend.Host[T](out), out.Strides[0]
-	size := p.table.GroupSize(&p.queries, out.Shape[0], p.c.Threads())
-	return p.c.Ranges(out.Shape[0], size, func(worker, lo, hi int) {
-		group := search.Group[T]{Queries: &p.queries, Lo: first + lo, Hi: first + hi}
-		p.workers[worker].Pairwise(p.c, p.table, group, values[lo*stride:], stride)
-		p.meter.Add(hi - lo)
-	})
+	return p.fill(first, out)
 }
 
 func (p *pairs[T]) eachBlock(visit func(first int, block *tensor.Dense[T]) error) error {

@@ -86,22 +86,12 @@ func refusal[T tensor.Float](c call.Call, mt metric.Metric, m *sparse.Compressed
 	return c.Errorf(fault.Invalid, "some value of %s is NaN, infinite or otherwise refused by %s", name, metric.Names[mt.Kind])
 }
 
-// remotePairs is what pairs has in place of a table where the matrices are on a back end.
-type remotePairs struct{ queries, table backend.WeighedRows }
-
-func (p *pairs[T]) prepareRemote(mt metric.Metric, a, b *sparse.Compressed[T]) error {
-	queries, done, err := remoteRowsOf(p.c, mt, a, "the first matrix")
+func (p *pairs[T]) prepareOnBackend(mt metric.Metric, a, b *sparse.Compressed[T]) error {
+	queries, table, err := openBoth(p, remoteRowsOf, mt, a, b)
 	if err != nil {
 		return err
 	}
-	p.remote, p.done = &remotePairs{queries, queries}, append(p.done, done)
-	if b != a {
-		if p.remote.table, done, err = remoteRowsOf(p.c, mt, b, "the second matrix"); err != nil {
-			return err
-		}
-		p.done = append(p.done, done)
-	}
-	p.rows, p.columns = a.Shape()[0], b.Shape()[0]
-	p.meter = p.c.Meter(p.rows)
-	return p.remote.table.Tabulate(p.c)
+	p.anyStrides = true
+	p.fill = func(first int, out *backend.Array) error { return table.Pairwise(p.c, out, queries, first, p.meter) }
+	return table.Tabulate(p.c)
 }

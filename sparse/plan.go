@@ -62,15 +62,20 @@ func newPlan(c call.Call, a *erased) (*rawPlan, error) {
 		return nil, err
 	}
 	defer release()
-	if a.isRemote() {
-		return planOnBackend(c, a)
-	}
-	nothing, err := backend.NewArray(c, backend.Device{}, a.values.Type, []int{0})
+	nothing, err := backend.NewArray(c, a.values.Buffer.Device().Scratch(), a.values.Type, []int{0})
 	if err != nil {
 		return nil, err
 	}
-	p := &rawPlan{outline: &erased{a.structure, nothing}}
-	return p, typedTable[a.values.Type].snapshot(c, p, a)
+	// On a back end the outline keeps the patterns, and with them what the kernels derive.
+	p := new(rawPlan)
+	if p.outline, err = settle(c, a.structure, nothing); err != nil {
+		return nil, err
+	}
+	if err := p.load(c, a); err != nil {
+		p.free()
+		return nil, err
+	}
+	return p, nil
 }
 
 // Shape returns the shape of the planned tensor.
@@ -104,6 +109,11 @@ func (p *rawPlan) setValues(c call.Call, a *erased) error {
 				given.nnz, planned.nnz)
 		}
 	}
+	return p.load(c, a)
+}
+
+// load gives the plan the values of a held tensor.
+func (p *rawPlan) load(c call.Call, a *erased) error {
 	if a.isRemote() {
 		return p.arrange(c, a)
 	}
@@ -160,25 +170,6 @@ func planMember[T tensor.Element, I Index](c call.Call, a *erased, member int) (
 		return nil, err
 	}
 	return product.NewPlan(c, matrix)
-}
-
-// planOnBackend returns the plan of a held tensor. Its outline keeps the
-// patterns on the device, and with them what the kernels derive.
-func planOnBackend(c call.Call, a *erased) (*rawPlan, error) {
-	nothing, err := backend.NewArray(c, a.values.Buffer.Device(), a.values.Type, []int{0})
-	if err != nil {
-		return nil, err
-	}
-	outline, err := settle(c, a.structure, nothing)
-	if err != nil {
-		return nil, err
-	}
-	p := &rawPlan{outline: outline}
-	if err := p.arrange(c, a); err != nil {
-		p.free()
-		return nil, err
-	}
-	return p, nil
 }
 
 // arrange is snapshot on a back end. It fills new memory, since a GPU may fail half way.

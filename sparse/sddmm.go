@@ -168,6 +168,11 @@ func sample[T tensor.Float](c call.Call, dst *Compressed[T], left, right *tensor
 	if dst.raw.isRemote() {
 		return sampleOnBackend(c, dst.erase(), sides[0], sides[1])
 	}
+	return sampleOnHost(c, dst, left, right)
+}
+
+func sampleOnHost[T tensor.Float](c call.Call, dst *Compressed[T], left, right *tensor.Dense[T]) error {
+	sides := [2]*backend.Array{denseArray(left), denseArray(right)}
 	for i, side := range []*tensor.Dense[T]{left, right} {
 		if last := side.Rank() - 1; sides[i].Strides[last] != 1 && sides[i].Shape[last] > 1 {
 			rows, err := tensor.Cast[T](c.Context(), side, c.Resources()...) // Contiguous could not be cancelled.
@@ -179,12 +184,12 @@ func sample[T tensor.Float](c call.Call, dst *Compressed[T], left, right *tensor
 		}
 	}
 	if dst.raw.patterns[0].narrow() {
-		return sampleOnHost[T, int32](c, dst, sides[0], sides[1])
+		return sampleMembers[T, int32](c, dst, sides[0], sides[1])
 	}
-	return sampleOnHost[T, int64](c, dst, sides[0], sides[1])
+	return sampleMembers[T, int64](c, dst, sides[0], sides[1])
 }
 
-func sampleOnHost[T tensor.Float, I Index](c call.Call, dst *Compressed[T], left, right *backend.Array) error {
+func sampleMembers[T tensor.Float, I Index](c call.Call, dst *Compressed[T], left, right *backend.Array) error {
 	products, err := call.Make[sampled.Product[T, I]](c, dst.raw.members())
 	if err != nil {
 		return err

@@ -87,7 +87,7 @@ func Copy(c call.Call, dst, src *Array) error {
 	to, from := dst.Buffer.device, src.Buffer.device
 	switch {
 	case dst.Overlaps(src):
-		return copyThrough(c, from.scratch(), src.Type, dst, src)
+		return copyThrough(c, from.Scratch(), src.Type, dst, src)
 	case to.backend != from.backend:
 		return transfer(c, dst, src)
 	case to.IsHost():
@@ -100,8 +100,8 @@ func Copy(c call.Call, dst, src *Array) error {
 	return c.Wrap(kernels.CopyDense(c.Context(), dst, src))
 }
 
-// scratch returns d without a caller's allocator, which serves only tensors.
-func (d Device) scratch() Device { return Device{backend: d.backend} }
+// Scratch returns d without a caller's allocator, which serves only tensors.
+func (d Device) Scratch() Device { return Device{backend: d.backend} }
 
 // transfer copies between devices. Only contiguous bytes can cross, to or from
 // the host, so each step brings the arrays closer to that case.
