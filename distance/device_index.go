@@ -105,11 +105,10 @@ func (x *deviceIndex[T]) SearchOne(r request, columns []int, values []T) ([]Neig
 	return lists[0], nil
 }
 
-func (x *deviceIndex[T]) search(r request, queries backend.WeighedRows, count int, visit visitor[T]) ([][]Neighbor[T], error) {
+func (x *deviceIndex[T]) search(r request, queries backend.WeighedRows, count int, visit visitor[T]) (all [][]Neighbor[T], err error) {
 	goal := backend.SearchGoal{
 		K: r.goal.K, Radius: r.goal.Radius, Overlapping: r.goal.Overlapping, SkipsSelf: r.ownRows && !r.goal.IncludeSelf,
 	}
-	var err error
 	if goal.Allowed, err = x.allowedBits(r); err != nil {
 		return nil, err
 	}
@@ -122,21 +121,25 @@ func (x *deviceIndex[T]) search(r request, queries backend.WeighedRows, count in
 		}
 		defer backend.Release(perBlock...)
 		perBlock = nil
-	}
-	return gather(r, count, x.rows, x.rows, visit, func(visit visitor[T]) error {
-		meter := r.c.Meter(count)
-		for first := 0; first < count; {
-			lists, err := x.searchBlock(r.c, perBlock, queries, first, count, goal, meter)
-			if err != nil {
-				return err
-			}
-			if err := visit(first, lists); err != nil {
-				return err
-			}
-			first += len(lists)
+		if all, visit, err = collector[T](r, count, x.rows, x.rows); err != nil {
+			return nil, err
 		}
-		return r.c.Err()
-	})
+	}
+	meter := r.c.Meter(count)
+	for first := 0; first < count; {
+		lists, err := x.searchBlock(r.c, perBlock, queries, first, count, goal, meter)
+		if err != nil {
+			return nil, err
+		}
+		if err := visit(first, lists); err != nil {
+			return nil, err
+		}
+		first += len(lists)
+	}
+	if err := r.c.Err(); err != nil {
+		return nil, err
+	}
+	return all, nil
 }
 
 // searchBlock holds some buffers, and returns the lists of one or more queries from

@@ -26,15 +26,10 @@ func publicLists[T tensor.Float](lists [][]search.Neighbor[T]) [][]Neighbor[T] {
 	return *(*[][]Neighbor[T])(unsafe.Pointer(&lists))
 }
 
-// gather runs a search for so many queries, among so many rows of which some are
-// live. Without a visitor it holds the lists, and refuses them as soon as they are
-// known to be too large.
-func gather[T tensor.Float](
-	r request, queries, rows, live int, visit visitor[T], run func(visitor[T]) error,
-) (all [][]Neighbor[T], err error) {
-	if visit != nil {
-		return nil, run(visit)
-	}
+// collector returns the lists for so many queries, among so many rows of which some
+// are live, and the visitor that fills them. It refuses the lists as soon as they
+// are known to be too large.
+func collector[T tensor.Float](r request, queries, rows, live int) ([][]Neighbor[T], visitor[T], error) {
 	if r.goal.Radius == math.Inf(1) && !r.goal.Overlapping {
 		asking, choices := queries, live // at least
 		if r.goal.Allowed != nil {
@@ -46,25 +41,19 @@ func gather[T tensor.Float](
 			}
 		}
 		if err := r.c.Afford(asking, max(0, min(r.goal.K, choices))*search.NeighborBytes); err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 	}
-	if all, err = call.Make[[]Neighbor[T]](r.c, queries); err != nil {
-		return nil, err
-	}
+	all, err := call.Make[[]Neighbor[T]](r.c, queries)
 	held := 0
-	err = run(func(first int, lists [][]Neighbor[T]) error {
+	return all, func(first int, lists [][]Neighbor[T]) error {
 		copy(all[first:], lists)
 		before := held
 		for _, list := range lists {
 			held += len(list)
 		}
 		return checkHeld(r, before, held)
-	})
-	if err != nil {
-		return nil, err
-	}
-	return all, nil
+	}, err
 }
 
 // checkHeld looks at a result that has grown to so many neighbours, in steps too

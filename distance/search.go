@@ -148,7 +148,8 @@ func (r request) ofOwnRows() request {
 	return r
 }
 
-func (x *hostIndex[T]) Search(r request, queries *sparse.Compressed[T], visit visitor[T]) ([][]Neighbor[T], error) {
+// Search is where a batch on the CPU enters the engine; see deviceIndex for a GPU.
+func (x *hostIndex[T]) Search(r request, queries *sparse.Compressed[T], visit visitor[T]) (all [][]Neighbor[T], err error) {
 	rows, err := x.now(r.c)
 	if err = cmp.Or(r.err, err); err != nil {
 		return nil, err
@@ -171,11 +172,18 @@ func (x *hostIndex[T]) Search(r request, queries *sparse.Compressed[T], visit vi
 		count, checked = m.Rows(), &m
 	}
 	keep := visit == nil
-	return gather(r, count, rows.Rows, rows.Live, visit, func(visit visitor[T]) error {
-		return rows.Search(r.c, r.goal, checked, keep, func(first int, lists [][]search.Neighbor[T]) error {
-			return visit(first, publicLists(lists))
-		})
+	if keep {
+		if all, visit, err = collector[T](r, count, rows.Rows, rows.Live); err != nil {
+			return nil, err
+		}
+	}
+	err = rows.Search(r.c, r.goal, checked, keep, func(first int, lists [][]search.Neighbor[T]) error {
+		return visit(first, publicLists(lists))
 	})
+	if err != nil {
+		return nil, err
+	}
+	return all, nil
 }
 
 func (x *hostIndex[T]) SearchOne(r request, columns []int, values []T) ([]Neighbor[T], error) {
