@@ -3,6 +3,7 @@ package sparse
 import (
 	"slices"
 
+	"github.com/lacuna-sparse/lacuna/internal/engine/product"
 	"github.com/lacuna-sparse/lacuna/internal/run/backend"
 	"github.com/lacuna-sparse/lacuna/internal/run/call"
 	"github.com/lacuna-sparse/lacuna/tensor"
@@ -90,22 +91,9 @@ func sumHeads[T tensor.Float](c call.Call, sum, batch *backend.Array) error {
 		return err
 	}
 	defer backend.Release(sum.Buffer, batch.Buffer)
-	if !sum.Buffer.Device().IsHost() {
-		return sumHeadsOnBackend(c, sum, batch)
+	if sum.Buffer.Device().IsHost() {
+		return product.SumMembers(c, backend.Host[T](sum), backend.Host[T](batch))
 	}
-	out, in := backend.Host[T](sum), backend.Host[T](batch)
-	return c.Ranges(len(out), 1<<13, func(_, lo, hi int) {
-		part := out[lo:hi]
-		clear(part)
-		for start := lo; start < len(in); start += len(out) {
-			for i, x := range in[start:][:len(part)] {
-				part[i] += x
-			}
-		}
-	})
-}
-
-func sumHeadsOnBackend(c call.Call, sum, batch *backend.Array) error {
 	kernels, err := backend.Kernels[backend.ProductKernels](c, sum.Buffer.Device())
 	if err != nil {
 		return err

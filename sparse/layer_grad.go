@@ -172,17 +172,9 @@ func (b *backward[T]) undoReLU() error {
 			return err
 		}
 	}
-	results, dz := backend.Host[T](&y), backend.Host[T](b.dz)
-	return b.call.Ranges(len(dz), entryGrain, func(_, lo, hi int) {
-		for i := lo; i < hi; i++ {
-			if results[i] <= 0 {
-				dz[i] = 0
-			}
-		}
-	})
+	return product.UndoReLU(b.call, backend.Host[T](b.dz), backend.Host[T](&y))
 }
 
-// sumBias adds up in float64, since a bias may serve millions of rows.
 func (b *backward[T]) sumBias() error {
 	if b.bias == nil {
 		return nil
@@ -191,24 +183,8 @@ func (b *backward[T]) sumBias() error {
 	if err != nil {
 		return err
 	}
-	sums, err := call.Make[float64](b.call, b.dbias.Len())
-	if err != nil {
-		return err
-	}
-	if dz := backend.Host[T](b.dz); len(dz) > 0 {
-		width, row := sideOf[T](&b.multiplication, b.dz, 0).Columns, 0
-		for values := range slices.Chunk(dz, width) {
-			for j, v := range values {
-				if perRow {
-					j = row % len(sums)
-				}
-				sums[j] += float64(v)
-			}
-			row++
-		}
-	}
-	element.Convert(backend.Host[T](&b.dbias), sums)
-	return b.call.Err()
+	width := sideOf[T](&b.multiplication, b.dz, 0).Columns
+	return product.SumBias(b.call, backend.Host[T](&b.dbias), backend.Host[T](b.dz), width, perRow)
 }
 
 // undoReduction turns the gradient for a mean into that for a sum, and finishes
@@ -252,19 +228,17 @@ func (b *backward[T]) sumForValues() error {
 	if b.a.batchAxes == len(b.batchShape()) {
 		return sample(b.call, b.da, dz, x)
 	}
-	term, err := allocateValues[T](b.call, backend.Device{}, b.a.structure)
+	member, err := allocateValues[T](b.call, backend.Device{}, b.a.structure)
 	if err != nil {
 		return err
 	}
 	sums := backend.Host[T](&b.da.raw.values)
 	clear(sums)
 	for i := range b.batchSize() {
-		if err := sample(b.call, term, denseHead(dz, i), denseHead(x, i)); err != nil {
+		if err := sample(b.call, member, denseHead(dz, i), denseHead(x, i)); err != nil {
 			return err
 		}
-		for k, v := range backend.Host[T](&term.raw.values) {
-			sums[k] += v
-		}
+		product.Add(sums, backend.Host[T](&member.raw.values))
 	}
 	return nil
 }

@@ -50,20 +50,19 @@ func (p *hostProduct[T]) openBias() error {
 	if m.bias == nil {
 		return nil
 	}
-	axis, perRow, err := m.biasAxis()
+	_, perRow, err := m.biasAxis()
 	if err != nil {
 		return err
 	}
-	values := backend.Host[T](m.bias)
-	if !m.bias.IsContiguous() {
-		strided := values
-		if values, err = call.Raw[T](m.call, m.bias.Len()); err != nil {
+	bias := m.bias
+	if !bias.IsContiguous() {
+		own, err := backend.Clone(m.call, backend.Device{}, bias.Type, bias)
+		if err != nil {
 			return err
 		}
-		for i := range values {
-			values[i] = strided[i*m.bias.Strides[axis]]
-		}
+		bias = &own
 	}
+	values := backend.Host[T](bias)
 	if perRow {
 		p.finish.RowBias = values
 	} else {

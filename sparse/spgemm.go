@@ -65,7 +65,8 @@ type sparseProduct struct {
 	result structure // but for its patterns
 	device backend.Device
 	copies []*backend.Buffer
-	places []int64 // the result's index for each of b's, if they were renumbered
+
+	originalIndices []int64 // the result's index for each of b's, if they were renumbered
 }
 
 func newSparseProduct[T tensor.Element](c call.Call, a, b *Compressed[T]) *sparseProduct {
@@ -171,7 +172,7 @@ func (p *sparseProduct) align() (err error) {
 	if p.target != nil {
 		sharingWidth = append(sharingWidth, &p.target.structure)
 	}
-	p.places, err = dropUnusedPlaces(p.c, sharingWidth...)
+	p.originalIndices, err = dropUnusedPlaces(p.c, sharingWidth...)
 	return err
 }
 

@@ -73,7 +73,11 @@ func multiplyLines[I Index](p *sparseProduct) (*erased, error) {
 		out.values.Buffer.Free()
 		return nil, err
 	}
-	restorePlaces(products, p.places)
+	if p.originalIndices != nil {
+		for _, product := range products {
+			product.Renumber(p.originalIndices)
+		}
+	}
 	return out, nil
 }
 
@@ -127,16 +131,4 @@ func analyzeMember[I Index](c call.Call, p *sparseProduct, member, entryBytes in
 		err = product.Count(c, entryBytes)
 	}
 	return product, err
-}
-
-// restorePlaces undoes dropUnusedPlaces in patterns that nobody has seen yet.
-func restorePlaces[I Index](products []*spgemm.Product[I], places []int64) {
-	if places == nil {
-		return
-	}
-	for _, product := range products {
-		for e, index := range product.C.Indices {
-			product.C.Indices[e] = I(places[index])
-		}
-	}
 }

@@ -83,3 +83,50 @@ func AddExtreme[T element.Float, I element.Index](c call.Call, a Matrix[T, I], h
 		}
 	})
 }
+
+// UndoReLU clears the gradient dy wherever the result y is not positive.
+func UndoReLU[T element.Float](c call.Call, dy, y []T) error {
+	return c.Ranges(len(dy), fillGrain, func(_, lo, hi int) {
+		for i := lo; i < hi; i++ {
+			if y[i] <= 0 {
+				dy[i] = 0
+			}
+		}
+	})
+}
+
+// SumBias sets dbias to the sum of dy, whose rows have the given width, for each row
+// or each column. It adds up in float64, since a bias may serve millions of rows.
+func SumBias[T element.Float](c call.Call, dbias, dy []T, width int, perRow bool) error {
+	sums, err := call.Make[float64](c, len(dbias))
+	if err != nil {
+		return err
+	}
+	for row := 0; row*width < len(dy); row++ {
+		for j, v := range dy[row*width:][:width] {
+			if perRow {
+				j = row % len(sums)
+			}
+			sums[j] += float64(v)
+		}
+	}
+	element.Convert(dbias, sums)
+	return c.Err()
+}
+
+// SumMembers sets sum to the sum of the arrays that lie end to end in batch.
+func SumMembers[T element.Float](c call.Call, sum, batch []T) error {
+	return c.Ranges(len(sum), 1<<13, func(_, lo, hi int) {
+		clear(sum[lo:hi])
+		for start := lo; start < len(batch); start += len(sum) {
+			Add(sum[lo:hi], batch[start:])
+		}
+	})
+}
+
+// Add adds the first values of x to sum.
+func Add[T element.Float](sum, x []T) {
+	for i, v := range x[:len(sum)] {
+		sum[i] += v
+	}
+}

@@ -187,3 +187,10 @@ func (p *Product[I]) fewestEntries() (total int) {
 func at[T any, I int | element.Index](first *T, i I) *T {
 	return (*T)(unsafe.Add(unsafe.Pointer(first), int(i)*int(unsafe.Sizeof(*first))))
 }
+
+// Renumber replaces each index i of C, which nobody may have seen yet, by original[i].
+func (p *Product[I]) Renumber(original []int64) {
+	for e, index := range p.C.Indices {
+		p.C.Indices[e] = I(original[index])
+	}
+}
