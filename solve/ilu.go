@@ -84,7 +84,7 @@ func (m compressedRows[T, I]) factor(c call.Call) ([]T, error) {
 	if err != nil {
 		return nil, err
 	}
-	places, meter := pivots[n:], c.Meter(n)
+	entryOf, meter := pivots[n:], c.Meter(n)
 	for row := range n {
 		start, end := m.pointers[row], m.pointers[row+1]
 		pivot, stored := m.diagonalAt(row)
@@ -92,14 +92,14 @@ func (m compressedRows[T, I]) factor(c call.Call) ([]T, error) {
 			return nil, c.Wrap(&PivotError{Row: row})
 		}
 		for k := start; k < end; k++ {
-			places[m.indices[k]] = k + 1
+			entryOf[m.indices[k]] = k + 1
 		}
 		noise := T(spacing[T]()) * m.values[pivot]
 		for k := start; k < pivot; k++ {
 			above, multiple := m.indices[k], m.values[k]
 			for e := pivots[above] + 1; e < m.pointers[above+1]; e++ {
-				if place := places[m.indices[e]]; place > start {
-					m.values[place-1] -= multiple * m.values[e]
+				if entry := entryOf[m.indices[e]]; entry > start {
+					m.values[entry-1] -= multiple * m.values[e]
 				}
 			}
 			m.values[k] *= inverses[above]

@@ -28,7 +28,7 @@ type Result[T tensor.Float] struct {
 	Iterations int
 	Residual   float64 // ‖b − A·X‖ / ‖b‖, computed from X; 0 for a zero b
 
-	// What was used, as [MethodNames] and [PreconditionerNames] spell it, or "custom".
+	// What was used, as [MethodNames] and [PreconditionerNames] have it, or "custom".
 	Method, Preconditioner string
 }
 

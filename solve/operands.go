@@ -25,7 +25,7 @@ func spacing[T tensor.Float]() float64 { return byType[T](0x1p-23, 0x1p-52) }
 
 func isNumber[T tensor.Float](x T) bool { return math.Abs(float64(x)) <= math.MaxFloat64 }
 
-// firstNonNumber returns the place of the first NaN or ±Inf, or -1.
+// firstNonNumber returns the index of the first NaN or ±Inf, or -1.
 func firstNonNumber[T tensor.Float](values []T) int {
 	for i, x := range values {
 		if !isNumber(x) {

@@ -26,7 +26,7 @@ func (p *PCA[T]) standardize(m bothWays[T], unitVariance bool) (unit, total floa
 			return 0, 0, err
 		}
 	}
-	err = eachLine(c, m.byColumn, func(j int, _ places, values []T) { p.Mean[j], deviations[j] = moments(values, rows) })
+	err = eachLine(c, m.byColumn, func(j int, _ lineIndices, values []T) { p.Mean[j], deviations[j] = moments(values, rows) })
 	if err != nil {
 		return 0, 0, err
 	}
@@ -86,7 +86,7 @@ func (p *PCA[T]) explicitPart(c call.Call, m *sparse.Compressed[T]) (f columnMap
 		f.scales = p.Scale
 	}
 	var full []int // In most matrices, the first few rows leave nothing of it.
-	err = eachLine(c.Serial(), m, func(row int, columns places, values []T) {
+	err = eachLine(c.Serial(), m, func(row int, columns lineIndices, values []T) {
 		for i := 0; row == 0 && i < len(values); i++ {
 			full = append(full, columns.at(i))
 		}

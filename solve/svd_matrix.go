@@ -67,7 +67,7 @@ func (m bothWays[T]) rewrite(f columnMap) error {
 	if err := rewriteRows(m.call, m.byRow, f); err != nil || f.isIdentity() {
 		return err
 	}
-	return eachLine(m.call, m.byColumn, func(column int, _ places, values []T) {
+	return eachLine(m.call, m.byColumn, func(column int, _ lineIndices, values []T) {
 		for i, x := range values {
 			values[i] = T(f.apply(column, float64(x)))
 		}
@@ -78,20 +78,20 @@ func rewriteRows[T tensor.Float](c call.Call, rows *sparse.Compressed[T], f colu
 	if f.isIdentity() {
 		return nil
 	}
-	return eachLine(c, rows, func(_ int, columns places, values []T) {
+	return eachLine(c, rows, func(_ int, columns lineIndices, values []T) {
 		for i, x := range values {
 			values[i] = T(f.apply(columns.at(i), float64(x)))
 		}
 	})
 }
 
-// places is the indices of one line, in either width.
-type places struct {
+// lineIndices is the indices of one line, in either width.
+type lineIndices struct {
 	narrow []int32
 	wide   []int64
 }
 
-func (p *places) at(i int) int {
+func (p *lineIndices) at(i int) int {
 	if p.wide != nil {
 		return int(p.wide[i])
 	}
@@ -100,15 +100,15 @@ func (p *places) at(i int) int {
 
 // eachLine visits the rows of a CSR matrix or the columns of a CSC matrix, on the
 // call's threads. The matrix is the call's own.
-func eachLine[T tensor.Float](c call.Call, m *sparse.Compressed[T], do func(line int, at places, values []T)) error {
+func eachLine[T tensor.Float](c call.Call, m *sparse.Compressed[T], do func(line int, at lineIndices, values []T)) error {
 	if m.IndexBits() == 32 {
-		return eachLineOf(c, m, func(indices []int32) places { return places{narrow: indices} }, do)
+		return eachLineOf(c, m, func(indices []int32) lineIndices { return lineIndices{narrow: indices} }, do)
 	}
-	return eachLineOf(c, m, func(indices []int64) places { return places{wide: indices} }, do)
+	return eachLineOf(c, m, func(indices []int64) lineIndices { return lineIndices{wide: indices} }, do)
 }
 
 func eachLineOf[T tensor.Float, I sparse.Index](
-	c call.Call, m *sparse.Compressed[T], wrap func([]I) places, do func(int, places, []T),
+	c call.Call, m *sparse.Compressed[T], wrap func([]I) lineIndices, do func(int, lineIndices, []T),
 ) error {
 	pointers, indices, err := sparse.UnsafeIndices[I](m.Pattern())
 	if err != nil {

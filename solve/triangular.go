@@ -152,7 +152,7 @@ func substituteAll[T tensor.Float, I sparse.Index](c call.Call, a *sparse.Compre
 // isUpper reports which side of the diagonal has values other than zero, and
 // fails if both do.
 func (m compressedRows[T, I]) isUpper(c call.Call) (bool, error) {
-	var below, above [2]int // Off the diagonal, no place is (0, 0).
+	var below, above [2]int // Off the diagonal, no entry is at (0, 0).
 	for row := range len(m.pointers) - 1 {
 		for k := m.pointers[row]; k < m.pointers[row+1]; k++ {
 			switch column := int(m.indices[k]); {

@@ -107,19 +107,19 @@ type search struct {
 	*queue
 	table, queries *weighedRows
 	goal           goalArg
-	place          backend.PlaceLists
+	allocate       backend.ListAllocator
 	// Where k sets no bound on the lists, a first sweep counts them.
 	counts bool
-	paused bool // by place
+	paused bool // by allocate
 }
 
 // Search implements backend.WeighedRows.
 func (w *weighedRows) Search(
-	c call.Call, queries backend.WeighedRows, first int, goal backend.SearchGoal, place backend.PlaceLists,
+	c call.Call, queries backend.WeighedRows, first int, goal backend.SearchGoal, allocate backend.ListAllocator,
 ) error {
 	return w.device.run(c, func(q *queue) {
 		s := search{
-			queue: q, table: w, queries: queries.(*weighedRows), place: place, counts: goal.K >= w.rows.count,
+			queue: q, table: w, queries: queries.(*weighedRows), allocate: allocate, counts: goal.K >= w.rows.count,
 			goal: goalArg{goal.Radius, q.scratch(len(goal.Allowed), 4), math.MaxInt32, goal.Overlapping, goal.SkipsSelf},
 		}
 		if !s.counts {
@@ -199,7 +199,7 @@ func (s *search) deliver(b *batchArg, lists listsArg) {
 	merged := s.scratch(int(onHost[b.count]), neighborBytes)
 	s.launch(kernelFor("distance", "merge_lists", s.table.valueType()), warpEach(b.tasks()),
 		merged, starts, lists, b.count, b.parts, b.pairing.metric.kind)
-	dst, more, err := s.place(onHost)
+	dst, more, err := s.allocate(onHost)
 	s.paused = !more
 	s.fail(err)
 	s.download(dst, merged)

@@ -72,7 +72,7 @@ func (v Values) SetInt(i, value int) {
 	}
 }
 
-// Spread copies indices to every stride-th place of dst, from first on.
+// Spread copies indices to every stride-th element of dst, from first on.
 func Spread(dst Values, first, stride int, src Values) {
 	copyIndices(dst, first, stride, src, 0, 1, src.Len())
 }

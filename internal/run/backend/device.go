@@ -31,7 +31,7 @@ type Allocator interface {
 	Free(buffer []byte)
 }
 
-// Device is a place for storage. The zero value is the CPU on Go's heap.
+// Device is where storage lies. The zero value is the CPU on Go's heap.
 type Device struct {
 	backend   Backend
 	allocator *Allocator // A pointer, since not every Allocator can be compared.

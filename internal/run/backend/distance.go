@@ -25,7 +25,7 @@ type WeighedRows interface {
 	Pairwise(c call.Call, dst *Array, queries WeighedRows, first int, meter *call.Meter) error
 	// Search finds the neighbours among these rows, of which there are some, of the
 	// queries from first on.
-	Search(c call.Call, queries WeighedRows, first int, goal SearchGoal, place PlaceLists) error
+	Search(c call.Call, queries WeighedRows, first int, goal SearchGoal, allocate ListAllocator) error
 }
 
 // A SearchGoal says which rows a search wants.
@@ -37,7 +37,7 @@ type SearchGoal struct {
 	Allowed     []uint32 // if not nil, a bit for each row
 }
 
-// PlaceLists returns the host memory for the neighbours of the next few queries,
+// A ListAllocator returns the host memory for the neighbours of the next few queries,
 // laid out as distance.Neighbor is, and whether the search is to go on after them.
 // Those of the i-th are to be the items from starts[i] up to starts[i+1].
-type PlaceLists func(starts []int64) (room []byte, more bool, err error)
+type ListAllocator func(starts []int64) (room []byte, more bool, err error)

@@ -42,7 +42,7 @@ type ProductKernels interface {
 	// Arrange copies a's values to dst in the order that suits products with it.
 	Arrange(c call.Call, dst Address, a *Compressed) error
 	// Sample sets each value of dst, which has some, to the dot product of the
-	// row of left for its line and the row of right for its place.
+	// row of left for its line and the row of right for its index.
 	Sample(c call.Call, dst *Compressed, left, right *Array) error
 	// Softmax sets the values of dst, which has some, to the softmax of scale·in
 	// over each row. Unless upstream is 0, in is that softmax and dst gets the
