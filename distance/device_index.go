@@ -68,10 +68,7 @@ func (x *deviceIndex[T]) Search(r request, queries *sparse.Compressed[T], visit 
 		return x.search(r, x.table, x.rows, visit)
 	}
 	buffer := bufferOf(queries)
-	if err := checkSameDevice(r.c, bufferOf(x.snapshot).Device(), buffer); err != nil {
-		return nil, err
-	}
-	if err := backend.Hold(r.c, buffer); err != nil {
+	if err := holdQueries(r.c, bufferOf(x.snapshot).Device(), buffer); err != nil {
 		return nil, err
 	}
 	defer backend.Release(buffer)
@@ -93,7 +90,7 @@ func (x *deviceIndex[T]) SearchOne(r request, columns []int, values []T) ([]Neig
 	if err != nil {
 		return nil, err
 	}
-	query, err := host.ToDevice(x.snapshot.Device(), optionsOf(r.c)...)
+	query, err := host.ToDevice(x.snapshot.Device(), r.c.Resources()...)
 	if err != nil {
 		return nil, r.c.Wrap(err)
 	}

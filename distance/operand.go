@@ -3,7 +3,6 @@ package distance
 import (
 	"sync/atomic"
 
-	"github.com/lacuna-sparse/lacuna"
 	"github.com/lacuna-sparse/lacuna/internal/engine/metric"
 	"github.com/lacuna-sparse/lacuna/internal/engine/search"
 	"github.com/lacuna-sparse/lacuna/internal/run/backend"
@@ -40,12 +39,12 @@ func checkWidth[T tensor.Float](c call.Call, mt metric.Metric, m *sparse.Compres
 	return err
 }
 
-// checkSameDevice refuses queries that are not where the index is.
-func checkSameDevice(c call.Call, own backend.Device, queries *backend.Buffer) error {
+// holdQueries holds queries, unless they are not where the index is.
+func holdQueries(c call.Call, own backend.Device, queries *backend.Buffer) error {
 	if theirs := queries.Device(); own.Backend() != theirs.Backend() {
 		return c.Errorf(fault.Device, "the index is on %v and the queries are on %v: move them with ToDevice", own, theirs)
 	}
-	return nil
+	return backend.Hold(c, queries)
 }
 
 func checkNotFreed(c call.Call, freed *atomic.Bool) error {
@@ -53,11 +52,6 @@ func checkNotFreed(c call.Call, freed *atomic.Bool) error {
 		return c.Errorf(fault.Freed, "the index was used after Free")
 	}
 	return nil
-}
-
-// optionsOf passes a call's limits on to the calls that it makes.
-func optionsOf(c call.Call) []lacuna.Option {
-	return []lacuna.Option{lacuna.Threads(c.Threads()), lacuna.MemoryLimit(c.Limit())}
 }
 
 // rowsOf returns the checked rows of a matrix that is held on the CPU, and a
@@ -70,7 +64,7 @@ func rowsOf[T tensor.Float](
 	}
 	done = func() {}
 	if m.Layout() != sparse.CSR {
-		if m, err = m.ToLayout(c.Context(), sparse.CSR, optionsOf(c)...); err != nil {
+		if m, err = m.ToLayout(c.Context(), sparse.CSR, c.Resources()...); err != nil {
 			return rows, nil, c.Wrap(err)
 		}
 		done = m.Free

@@ -16,7 +16,7 @@ func remoteCSR[T tensor.Float](c call.Call, m *sparse.Compressed[T]) (*sparse.Co
 		return nil, c.Errorf(fault.Unsupported, "distances on %v take CSR or CSC, not %v: convert with ToLayout on the CPU",
 			m.Device(), layout)
 	}
-	rows, err := m.ToLayout(c.Context(), sparse.CSR, optionsOf(c)...)
+	rows, err := m.ToLayout(c.Context(), sparse.CSR, c.Resources()...)
 	return rows, c.Wrap(err)
 }
 
@@ -75,7 +75,7 @@ func weigh[T tensor.Float](c call.Call, mt metric.Metric, m *sparse.Compressed[T
 // refusal lets the CPU name a value that the metric refuses, so that the error
 // is the same on every device.
 func refusal[T tensor.Float](c call.Call, mt metric.Metric, m *sparse.Compressed[T], name string) error {
-	if host, err := m.ToDevice(device.CPU(), optionsOf(c)...); err == nil {
+	if host, err := m.ToDevice(device.CPU(), c.Resources()...); err == nil {
 		defer host.Free()
 		_, done, err := rowsOf(c, mt, host, name)
 		if err != nil {

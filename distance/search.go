@@ -157,10 +157,7 @@ func (x *hostIndex[T]) Search(r request, queries *sparse.Compressed[T], visit vi
 	count, checked := rows.Rows, (*search.Matrix[T])(nil)
 	if !r.ownRows {
 		buffer := bufferOf(queries)
-		if err := checkSameDevice(r.c, backend.Device{}, buffer); err != nil {
-			return nil, err
-		}
-		if err := backend.HoldOnHost(r.c, buffer); err != nil {
+		if err := holdQueries(r.c, backend.Device{}, buffer); err != nil {
 			return nil, err
 		}
 		defer backend.Release(buffer)

@@ -30,12 +30,9 @@ func (typed[T]) ILU0(c call.Call, a *sparse.Compressed[T]) (*Preconditioner[T], 
 	if err := checkSquare(c, a.Shape()); err != nil {
 		return nil, err
 	}
-	if err := checkEntries(c, a); err != nil {
-		return nil, err
-	}
-	own, err := a.ToLayout(c.Context(), sparse.CSR, c.Resources()...)
+	own, err := copyFiniteRows(c, a)
 	if err != nil {
-		return nil, c.Wrap(err)
+		return nil, err
 	}
 	defer own.Free()
 	if own.IndexBits() == 32 {

@@ -60,7 +60,7 @@ func headGradients[T tensor.Float](
 		if err != nil {
 			return nil, err
 		}
-		all = append(all, (*tensor.Dense[T])(backend.As[T](a)))
+		all = append(all, asDense[T](a))
 		return all[len(all)-1], nil
 	}
 	gradients = make([]*tensor.Dense[T], len(operands))

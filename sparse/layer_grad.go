@@ -165,14 +165,11 @@ func (b *backward[T]) undoReLU() error {
 	if !b.relu {
 		return nil
 	}
-	y := *b.y
-	if !y.IsContiguous() {
-		var err error
-		if y, err = backend.Clone(b.call, backend.Device{}, y.Type, b.y); err != nil {
-			return err
-		}
+	y, err := backend.Contiguous(b.call, b.y)
+	if err != nil {
+		return err
 	}
-	return product.UndoReLU(b.call, backend.Host[T](b.dz), backend.Host[T](&y))
+	return product.UndoReLU(b.call, backend.Host[T](b.dz), backend.Host[T](y))
 }
 
 func (b *backward[T]) sumBias() error {

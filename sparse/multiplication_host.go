@@ -54,13 +54,9 @@ func (p *hostProduct[T]) openBias() error {
 	if err != nil {
 		return err
 	}
-	bias := m.bias
-	if !bias.IsContiguous() {
-		own, err := backend.Clone(m.call, backend.Device{}, bias.Type, bias)
-		if err != nil {
-			return err
-		}
-		bias = &own
+	bias, err := backend.Contiguous(m.call, m.bias)
+	if err != nil {
+		return err
 	}
 	values := backend.Host[T](bias)
 	if perRow {

@@ -14,7 +14,7 @@ import (
 
 // Clone returns a row-major copy on the same device.
 func (d *Dense[T]) Clone(opts ...lacuna.Option) (*Dense[T], error) {
-	return typed[T](clone(call.Plain("tensor.Dense.Clone", opts), d.array().Buffer.Device(), element.Of[T](), d.array()))
+	return restoreDense[T](clone(call.Plain("tensor.Dense.Clone", opts), d.array().Buffer.Device(), element.Of[T](), d.array()))
 }
 
 // Contiguous returns d itself if it is contiguous, and otherwise a row-major copy.
@@ -23,13 +23,13 @@ func (d *Dense[T]) Contiguous(opts ...lacuna.Option) (*Dense[T], error) {
 		return d, nil
 	}
 	c := call.Plain("tensor.Dense.Contiguous", opts)
-	return typed[T](clone(c, d.array().Buffer.Device(), element.Of[T](), d.array()))
+	return restoreDense[T](clone(c, d.array().Buffer.Device(), element.Of[T](), d.array()))
 }
 
 // ToDevice returns a row-major copy on a device. It copies even if d is there
 // already, so the result can always be freed without harm to d.
 func (d *Dense[T]) ToDevice(to device.Device, opts ...lacuna.Option) (*Dense[T], error) {
-	return typed[T](clone(call.Plain("tensor.Dense.ToDevice", opts), backend.Device(to), element.Of[T](), d.array()))
+	return restoreDense[T](clone(call.Plain("tensor.Dense.ToDevice", opts), backend.Device(to), element.Of[T](), d.array()))
 }
 
 // Cast returns a row-major copy with elements of type U, on the same device.
@@ -38,7 +38,7 @@ func (d *Dense[T]) ToDevice(to device.Device, opts ...lacuna.Option) (*Dense[T],
 // integer, and a narrowed integer wraps. A float beyond the range of an integer
 // type gives the nearest integer, and NaN gives 0. Complex to real is an error.
 func Cast[U, T Element](ctx context.Context, d *Dense[T], opts ...lacuna.Option) (*Dense[U], error) {
-	return typed[U](clone(call.New(ctx, "tensor.Cast", opts), d.array().Buffer.Device(), element.Of[U](), d.array()))
+	return restoreDense[U](clone(call.New(ctx, "tensor.Cast", opts), d.array().Buffer.Device(), element.Of[U](), d.array()))
 }
 
 func clone(c call.Call, to backend.Device, t element.Type, src *backend.Array) (backend.Array, error) {

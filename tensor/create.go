@@ -22,7 +22,7 @@ func placement(opts []lacuna.Option) backend.Device {
 
 // build allocates a row-major tensor for write to set, and frees it if that fails.
 func build[T Element](c call.Call, d backend.Device, shape []int, write func(*backend.Array) error) (*Dense[T], error) {
-	result, err := typed[T](backend.NewArray(c, d, element.Of[T](), shape))
+	result, err := restoreDense[T](backend.NewArray(c, d, element.Of[T](), shape))
 	if err != nil {
 		return nil, err
 	}
@@ -35,14 +35,14 @@ func build[T Element](c call.Call, d backend.Device, shape []int, write func(*ba
 
 // Empty returns a tensor whose elements are unspecified until they are written.
 func Empty[T Element](shape []int, opts ...lacuna.Option) (*Dense[T], error) {
-	return typed[T](backend.NewArray(call.Plain("tensor.Empty", opts), placement(opts), element.Of[T](), shape))
+	return restoreDense[T](backend.NewArray(call.Plain("tensor.Empty", opts), placement(opts), element.Of[T](), shape))
 }
 
 // EmptyLike returns a row-major tensor with the shape of like and, unless [On]
 // names another, its device. The elements are unspecified until they are written.
 func EmptyLike[T Element](like *Dense[T], opts ...lacuna.Option) (*Dense[T], error) {
 	c, a := call.Plain("tensor.EmptyLike", opts), like.array()
-	return typed[T](backend.NewArray(c, backend.DeviceKey.Get(opts, a.Buffer.Device()), a.Type, a.Shape))
+	return restoreDense[T](backend.NewArray(c, backend.DeviceKey.Get(opts, a.Buffer.Device()), a.Type, a.Shape))
 }
 
 // Zeros returns a tensor of zeros.
@@ -66,12 +66,12 @@ func FromValues[T Element](shape []int, values []T, opts ...lacuna.Option) (*Den
 	if err != nil {
 		return nil, err
 	}
-	return typed[T](backend.Clone(c, placement(opts), a.Type, &a))
+	return restoreDense[T](backend.Clone(c, placement(opts), a.Type, &a))
 }
 
 // Wrap returns a row-major tensor whose storage is values, with no copy.
 func Wrap[T Element](shape []int, values []T) (*Dense[T], error) {
-	return typed[T](wrap(call.Plain("tensor.Wrap", nil), shape, values))
+	return restoreDense[T](wrap(call.Plain("tensor.Wrap", nil), shape, values))
 }
 
 func wrap[T Element](c call.Call, shape []int, values []T) (backend.Array, error) {
@@ -99,7 +99,7 @@ func Random[T Element](shape []int, seed uint64, opts ...lacuna.Option) (*Dense[
 	if err != nil {
 		return nil, err
 	}
-	return typed[T](backend.Clone(c, d, element.Of[T](), onHost.array()))
+	return restoreDense[T](backend.Clone(c, d, element.Of[T](), onHost.array()))
 }
 
 const (

@@ -14,8 +14,8 @@ type Dense[T Element] backend.Typed[T]
 
 func newDense[T Element](a backend.Array) *Dense[T] { return (*Dense[T])(backend.As[T](a)) }
 
-// typed is newDense for the results of a function that can fail.
-func typed[T Element](a backend.Array, err error) (*Dense[T], error) {
+// restoreDense is newDense for the results of a function that can fail.
+func restoreDense[T Element](a backend.Array, err error) (*Dense[T], error) {
 	if err != nil {
 		return nil, err
 	}

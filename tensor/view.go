@@ -15,7 +15,7 @@ import (
 // It never copies. Where no strides can describe the result, as when the axes of
 // a transposed matrix are merged, it fails: call [Dense.Contiguous] first.
 func (d *Dense[T]) Reshape(shape []int) (*Dense[T], error) {
-	return typed[T](view("tensor.Dense.Reshape", *d.array(), func(c call.Call, a *backend.Array) error {
+	return restoreDense[T](view("tensor.Dense.Reshape", *d.array(), func(c call.Call, a *backend.Array) error {
 		return reshape(c, a, shape)
 	}))
 }
@@ -24,28 +24,28 @@ func (d *Dense[T]) Reshape(shape []int) (*Dense[T], error) {
 // another shape, which may have fewer elements but not more. It lets one buffer
 // serve as scratch space of many shapes.
 func (d *Dense[T]) Share(shape []int) (*Dense[T], error) {
-	return typed[T](view("tensor.Dense.Share", *d.array(), func(c call.Call, a *backend.Array) error {
+	return restoreDense[T](view("tensor.Dense.Share", *d.array(), func(c call.Call, a *backend.Array) error {
 		return share(c, a, shape)
 	}))
 }
 
 // Slice returns a view of size steps along an axis, from start on.
 func (d *Dense[T]) Slice(axis, start, size int) (*Dense[T], error) {
-	return typed[T](view("tensor.Dense.Slice", *d.array(), func(c call.Call, a *backend.Array) error {
+	return restoreDense[T](view("tensor.Dense.Slice", *d.array(), func(c call.Call, a *backend.Array) error {
 		return narrow(c, a, axis, start, size)
 	}))
 }
 
 // Select returns a view of one step along an axis, without that axis.
 func (d *Dense[T]) Select(axis, index int) (*Dense[T], error) {
-	return typed[T](view("tensor.Dense.Select", *d.array(), func(c call.Call, a *backend.Array) error {
+	return restoreDense[T](view("tensor.Dense.Select", *d.array(), func(c call.Call, a *backend.Array) error {
 		return dropAxis(c, a, axis, index)
 	}))
 }
 
 // Permute returns a view whose axis i is axis axes[i] of d.
 func (d *Dense[T]) Permute(axes []int) (*Dense[T], error) {
-	return typed[T](view("tensor.Dense.Permute", *d.array(), func(c call.Call, a *backend.Array) error {
+	return restoreDense[T](view("tensor.Dense.Permute", *d.array(), func(c call.Call, a *backend.Array) error {
 		return permute(c, a, axes)
 	}))
 }

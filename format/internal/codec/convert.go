@@ -67,12 +67,9 @@ func WithValues(c call.Call, t Tensor, use func(Values) error) error {
 }
 
 func rowMajor(c call.Call, a *backend.Array) (Values, error) {
-	if !a.IsContiguous() {
-		clone, err := backend.Clone(c, backend.Device{}, a.Type, a)
-		if err != nil {
-			return Values{}, err
-		}
-		a = &clone
+	a, err := backend.Contiguous(c, a)
+	if err != nil {
+		return Values{}, err
 	}
 	v := Values{Type: tensor.DType(a.Type)}
 	if a.Len() == 0 {

@@ -68,6 +68,15 @@ func Clone(c call.Call, d Device, t element.Type, src *Array) (Array, error) {
 	return dst, nil
 }
 
+// Contiguous returns an array that is held on the CPU if it is contiguous, and otherwise a row-major copy.
+func Contiguous(c call.Call, a *Array) (*Array, error) {
+	if a.IsContiguous() {
+		return a, nil
+	}
+	own, err := Clone(c, Device{}, a.Type, a)
+	return &own, err
+}
+
 func checkConversion(c call.Call, to, from element.Type) error {
 	if !element.CanConvert(to, from) {
 		return c.Errorf(fault.Invalid, "converting %v to %v would drop the imaginary parts", from, to)
