@@ -5,12 +5,15 @@ import (
 	"math/big"
 	"math/bits"
 	"slices"
+	"sort"
 
 	"github.com/lacuna-sparse/lacuna"
 	"github.com/lacuna-sparse/lacuna/internal/engine/strided"
 	"github.com/lacuna-sparse/lacuna/internal/run/backend"
 	"github.com/lacuna-sparse/lacuna/internal/run/call"
 	"github.com/lacuna-sparse/lacuna/internal/run/fault"
+	"github.com/lacuna-sparse/lacuna/internal/run/memory"
+	"github.com/lacuna-sparse/lacuna/tensor"
 )
 
 // Permute returns a copy whose axis i is axis axes[i] of m. The sparse axes must
@@ -165,4 +168,278 @@ func pickAxes(numbers, axes []int) []int {
 		picked[i] = numbers[axis]
 	}
 	return picked
+}
+
+// Select returns a copy of the part of m at one index along an axis, without
+// that axis. It reads every entry, and keeps their order.
+func (m *COO[T]) Select(ctx context.Context, axis, index int, opts ...lacuna.Option) (*COO[T], error) {
+	return restoreCOO[T](m.raw.selectAt(call.New(ctx, "sparse.COO.Select", opts), axis, index))
+}
+
+func (e *erasedCOO) selectAt(c call.Call, axis, index int) (*erasedCOO, error) {
+	if err := e.hold(c); err != nil {
+		return nil, err
+	}
+	defer e.release()
+	if err := strided.CheckIndices(c, e.shape, axis, index); err != nil {
+		return nil, err
+	}
+	out, err := e.slice(c, axis, index, 1)
+	if err != nil {
+		return nil, err
+	}
+	out.shape = strided.WithoutAxis(out.shape, axis)
+	if rank := e.coords.rank; axis < rank {
+		out.coords, err = out.coords.gather(c, nil, strided.WithoutAxis(axesUpTo(rank), axis),
+			needsWide(out.shape[:rank-1]))
+	}
+	if err != nil {
+		out.values.Buffer.Free()
+		return nil, err
+	}
+	return out, nil
+}
+
+// Slice returns a copy of size indices along an axis, from start on. It reads
+// every entry, and keeps their order.
+func (m *COO[T]) Slice(ctx context.Context, axis, start, size int, opts ...lacuna.Option) (*COO[T], error) {
+	return restoreCOO[T](m.raw.checkedSlice(call.New(ctx, "sparse.COO.Slice", opts), axis, start, size))
+}
+
+func (e *erasedCOO) checkedSlice(c call.Call, axis, start, size int) (*erasedCOO, error) {
+	if err := e.hold(c); err != nil {
+		return nil, err
+	}
+	defer e.release()
+	if err := strided.CheckSlice(c, e.shape, axis, start, size); err != nil {
+		return nil, err
+	}
+	return e.slice(c, axis, start, size)
+}
+
+func (e *erasedCOO) slice(c call.Call, axis, start, size int) (*erasedCOO, error) {
+	l := &e.coords
+	if axis >= l.rank {
+		return e.takeDense(c, axis, size, func(i int) int { return start + i })
+	}
+	entries, err := listEntries(c, l.count, func(dst []int, lo, hi int) []int {
+		for entry := lo; entry < hi; entry++ {
+			if uint(l.at(entry, axis)-start) < uint(size) {
+				dst = append(dst, entry)
+			}
+		}
+		return dst
+	})
+	if err != nil {
+		return nil, err
+	}
+	return e.takeEntries(c, axis, size, entries, func(i int) int { return l.at(entries[i], axis) - start })
+}
+
+// Gather returns the tensor whose index i along an axis is a copy of index
+// indices[i] of m. The indices may come in any order, and repeat. Each entry
+// costs a binary search among them, whatever the axis's length.
+func (m *COO[T]) Gather(ctx context.Context, axis int, indices []int, opts ...lacuna.Option) (*COO[T], error) {
+	return restoreCOO[T](m.raw.gather(call.New(ctx, "sparse.COO.Gather", opts), axis, indices))
+}
+
+func (e *erasedCOO) gather(c call.Call, axis int, indices []int) (*erasedCOO, error) {
+	if err := e.hold(c); err != nil {
+		return nil, err
+	}
+	defer e.release()
+	if err := strided.CheckIndices(c, e.shape, axis, indices...); err != nil {
+		return nil, err
+	}
+	if axis >= e.coords.rank {
+		return e.takeDense(c, axis, len(indices), func(i int) int { return indices[i] })
+	}
+	entries, places, err := e.coords.join(c, axis, indices)
+	if err != nil {
+		return nil, err
+	}
+	return e.takeEntries(c, axis, len(indices), entries, func(i int) int { return places[i] })
+}
+
+// join returns each pair of an entry and a place in indices that holds the
+// entry's coordinate along axis.
+func (l *coordList) join(c call.Call, axis int, indices []int) (entries, places []int, err error) {
+	asked := adoptCoords(1, len(indices), memory.As[int64](indices))
+	g, err := asked.groupBy(c, []int{0})
+	if err != nil {
+		return nil, nil, err
+	}
+	eachMatch := func(lo, hi int, do func(entry, first, end int)) {
+		for entry := lo; entry < hi; entry++ {
+			x := l.at(entry, axis)
+			if group, found := sort.Find(g.coords.count, func(i int) int { return x - g.coords.at(i, 0) }); found {
+				first, end := g.span(group)
+				do(entry, first, end)
+			}
+		}
+	}
+	starts, err := countRanges(c, l.count, func(_, lo, hi int) (n int) {
+		eachMatch(lo, hi, func(_, first, end int) { n += end - first })
+		return n
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	if entries, err = call.Raw[int](c, starts[len(starts)-1]); err != nil {
+		return nil, nil, err
+	}
+	if places, err = call.Raw[int](c, len(entries)); err != nil {
+		return nil, nil, err
+	}
+	return entries, places, c.Ranges(l.count, coordGrain, func(_, lo, hi int) {
+		at := starts[lo/coordGrain]
+		eachMatch(lo, hi, func(entry, first, end int) {
+			for i := first; i < end; i++ {
+				entries[at], places[at] = entry, entryAt(g.order, i)
+				at++
+			}
+		})
+	})
+}
+
+// takeEntries copies entries into a tensor in which a sparse axis has a new
+// length, and the i-th of them has coordinate(i) along it.
+func (e *erasedCOO) takeEntries(
+	c call.Call, axis, length int, entries []int, coordinate func(int) int,
+) (*erasedCOO, error) {
+	s := cooStructure{shape: slices.Clone(e.shape)}
+	s.shape[axis] = length
+	rank := e.coords.rank
+	var err error
+	if s.coords, err = e.coords.gather(c, entries, axesUpTo(rank), needsWide(s.shape[:rank])); err != nil {
+		return nil, err
+	}
+	err = c.Ranges(len(entries), coordGrain, func(_, lo, hi int) {
+		for i := lo; i < hi; i++ {
+			s.coords.set(i, axis, coordinate(i))
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	return makeCOO(c, e.device(), e.values.Type, s, func(dst *backend.Array) error {
+		return gatherEntries(c, hostWords(dst), hostWords(&e.values), entries, e.words(e.entrySize()))
+	})
+}
+
+// takeDense returns e with a new length for a dense axis, whose index i is a
+// copy of index source(i).
+func (e *erasedCOO) takeDense(c call.Call, axis, length int, source func(int) int) (*erasedCOO, error) {
+	s := cooStructure{slices.Clone(e.shape), e.coords}
+	s.shape[axis] = length
+	if err := checkCOOShape(c, s.shape, s.coords.rank); err != nil {
+		return nil, err
+	}
+	inner, _ := memory.Product(e.shape[axis+1:]...)
+	return makeCOO(c, e.device(), e.values.Type, s, func(out *backend.Array) error {
+		dst, src, inner := hostWords(out), hostWords(&e.values), e.words(inner)
+		return c.Ranges(len(dst)/max(inner, 1), grainOf(inner), func(_, lo, hi int) {
+			for run := lo; run < hi; run++ {
+				copy(dst[run*inner:][:inner], src[(run/length*e.shape[axis]+source(run%length))*inner:])
+			}
+		})
+	})
+}
+
+// ConcatCOO joins tensors along an axis. They must agree in their other lengths
+// and their number of sparse axes. Along a sparse axis the entries follow one
+// another, part after part; along a dense axis the result is coalesced.
+func ConcatCOO[T tensor.Element](
+	ctx context.Context, parts []*COO[T], axis int, opts ...lacuna.Option,
+) (*COO[T], error) {
+	raw := make([]*erasedCOO, len(parts))
+	for i, part := range parts {
+		raw[i] = &part.raw
+	}
+	return restoreCOO[T](concatCOO(call.New(ctx, "sparse.ConcatCOO", opts), raw, axis))
+}
+
+func concatCOO(c call.Call, parts []*erasedCOO, axis int) (*erasedCOO, error) {
+	if len(parts) == 0 {
+		return nil, c.Errorf(fault.Invalid, "there are no tensors to join")
+	}
+	buffers, structures := make([]*backend.Buffer, len(parts)), make([]*cooStructure, len(parts))
+	for i, part := range parts {
+		buffers[i], structures[i] = part.values.Buffer, &part.cooStructure
+	}
+	if err := backend.HoldOnHost(c, buffers...); err != nil {
+		return nil, err
+	}
+	defer backend.Release(buffers...)
+	s, err := concatStructures(c, axis, structures)
+	if err != nil {
+		return nil, err
+	}
+	d, rank := parts[0].device(), s.coords.rank
+	joined, err := makeCOO(c, d, parts[0].values.Type, s, func(values *backend.Array) error {
+		dst, alongDense := (&erasedCOO{s, *values}).entries(), axis >= rank
+		if alongDense {
+			clear(hostWords(values))
+		}
+		for _, part := range parts {
+			src := part.entries()
+			dst.Shape = src.Shape
+			if err := backend.Copy(c, &dst, &src); err != nil {
+				return err
+			}
+			if dst.Offset += part.coords.count * dst.Strides[0]; alongDense {
+				dst.Offset += part.shape[axis] * dst.Strides[1+axis-rank]
+			}
+		}
+		return nil
+	})
+	if err != nil || axis < rank {
+		return joined, err
+	}
+	defer joined.values.Buffer.Free()
+	return joined.merge(c, d, axesUpTo(rank))
+}
+
+// concatStructures lists the entries of all parts, moved along axis if it is sparse.
+func concatStructures(c call.Call, axis int, parts []*cooStructure) (s cooStructure, err error) {
+	first := parts[0]
+	if err := strided.CheckAxes(c, first.shape, axis); err != nil {
+		return s, err
+	}
+	s.shape = slices.Clone(first.shape)
+	s.shape[axis] = 0
+	rank, count := first.coords.rank, 0
+	for i, part := range parts {
+		if len(part.shape) != len(first.shape) || part.coords.rank != rank ||
+			!slices.Equal(strided.WithoutAxis(part.shape, axis), strided.WithoutAxis(first.shape, axis)) {
+			return s, c.Errorf(fault.Shape,
+				"tensor %d, of shape %v with %d sparse axes, cannot join shape %v with %d along axis %d",
+				i, part.shape, part.coords.rank, first.shape, rank, axis)
+		}
+		s.shape[axis] += part.shape[axis]
+		if count += part.coords.count; s.shape[axis] < 0 || count < 0 {
+			return s, c.Errorf(fault.TooLarge, "tensor %d, of shape %v, makes axis %d too large", i, part.shape, axis)
+		}
+	}
+	if err := checkCOOShape(c, s.shape, rank); err != nil {
+		return s, err
+	}
+	if s.coords, err = rawCoords(c, rank, count, needsWide(s.shape[:rank])); err != nil {
+		return s, err
+	}
+	start, shift := 0, make([]int, len(s.shape))
+	for _, part := range parts {
+		err := c.Ranges(part.coords.count, grainOf(rank), func(_, lo, hi int) {
+			for entry := lo; entry < hi; entry++ {
+				for a := range rank {
+					s.coords.set(start+entry, a, part.coords.at(entry, a)+shift[a])
+				}
+			}
+		})
+		if err != nil {
+			return s, err
+		}
+		start, shift[axis] = start+part.coords.count, shift[axis]+part.shape[axis]
+	}
+	return s, nil
 }
