@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/lacuna-sparse/lacuna"
+	"github.com/lacuna-sparse/lacuna/internal/engine/coo"
 	"github.com/lacuna-sparse/lacuna/internal/run/backend"
 	"github.com/lacuna-sparse/lacuna/internal/run/call"
 	"github.com/lacuna-sparse/lacuna/internal/run/fault"
@@ -27,7 +28,7 @@ func NewBuilder[T tensor.Element](shape []int, opts ...lacuna.Option) (*Builder[
 	if err := checkCOOShape(call.Plain("sparse.NewBuilder", opts), shape, len(shape)); err != nil {
 		return nil, err
 	}
-	coords := Coords{list: coordList{rank: len(shape)}, most: maxLenKey.Get(opts, -1), opts: slices.Clone(opts)}
+	coords := Coords{list: coo.List{Rank: len(shape)}, most: maxLenKey.Get(opts, -1), opts: slices.Clone(opts)}
 	return &Builder[T]{shape: shape, coords: coords, add: call.Plain("sparse.Builder.Add", opts)}, nil
 }
 
@@ -43,7 +44,7 @@ func (b *Builder[T]) Grow(n int) (err error) {
 	if b.values, err = call.Grow(c, b.values, n); err != nil {
 		return err
 	}
-	return b.coords.reserve(c, b.Len()+n, needsWide(b.shape))
+	return b.coords.reserve(c, b.Len()+n, coo.NeedsWide(b.shape))
 }
 
 // Add adds value to the element at index, in amortised constant time. On an
@@ -53,7 +54,7 @@ func (b *Builder[T]) Add(value T, index ...int) (err error) {
 		return b.add.Errorf(fault.Shape, "index %v does not have the rank of shape %v", slices.Clone(index), b.shape)
 	}
 	if !withinShape(index, b.shape) {
-		return b.add.Wrap(outOfRange(slices.Clone(index), b.Len(), b.shape))
+		return b.add.Wrap(coo.OutOfRange(slices.Clone(index), b.Len(), b.shape))
 	}
 	if b.values, err = call.Grow(b.add, b.values, 1); err != nil {
 		return err
@@ -76,7 +77,7 @@ func (b *Builder[T]) Reset() {
 // result.
 func (b *Builder[T]) ToCompressed(ctx context.Context, layout Layout, opts ...lacuna.Option) (*Compressed[T], error) {
 	c := call.New(ctx, "sparse.Builder.ToCompressed", opts)
-	e, err := adoptCOO(cooStructure{b.shape, b.coords.list}, b.values).toCompressed(c, layout, opts)
+	e, err := adoptCOO(cooPattern{b.shape, b.coords.list}, b.values).toCompressed(c, layout, opts)
 	if d := backend.DeviceKey.Get(opts, backend.Device{}); err == nil && d != (backend.Device{}) {
 		e, err = e.copyTo(c, d)
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/lacuna-sparse/lacuna"
 	"github.com/lacuna-sparse/lacuna/device"
+	"github.com/lacuna-sparse/lacuna/internal/engine/coo"
 	"github.com/lacuna-sparse/lacuna/internal/run/backend"
 	"github.com/lacuna-sparse/lacuna/internal/run/call"
 	"github.com/lacuna-sparse/lacuna/internal/run/element"
@@ -28,22 +29,22 @@ type COO[T tensor.Element] struct {
 
 // erasedCOO is to COO what erased is to Compressed.
 type erasedCOO struct {
-	cooStructure
+	cooPattern
 	values backend.Array // of rank 1, contiguous, entry after entry
 }
 
-// cooStructure is everything about a COO tensor but its values. Its slices may
+// cooPattern is everything about a COO tensor but its values. Its slices may
 // be shared, and never change.
-type cooStructure struct {
+type cooPattern struct {
 	shape  []int
-	coords coordList
+	coords coo.List
 }
 
-func (s *cooStructure) sparseShape() []int { return s.shape[:s.coords.rank] }
-func (s *cooStructure) denseShape() []int  { return s.shape[s.coords.rank:] }
+func (s *cooPattern) sparseShape() []int { return s.shape[:s.coords.Rank] }
+func (s *cooPattern) denseShape() []int  { return s.shape[s.coords.Rank:] }
 
 // entrySize returns the number of values in one entry.
-func (s *cooStructure) entrySize() int {
+func (s *cooPattern) entrySize() int {
 	n, _ := memory.Product(s.denseShape()...)
 	return n
 }
@@ -61,12 +62,12 @@ func checkCOOShape(c call.Call, shape []int, sparseAxes int) error {
 }
 
 // check reports whether a structure from outside is sound and has so many values.
-func (s *cooStructure) check(c call.Call, values int) error {
-	if want, ok := memory.Product(s.coords.count, s.entrySize()); !ok || want != values {
+func (s *cooPattern) check(c call.Call, values int) error {
+	if want, ok := memory.Product(s.coords.Count, s.entrySize()); !ok || want != values {
 		return c.Errorf(fault.Shape, "there are %d values for %d entries of %d each",
-			values, s.coords.count, s.entrySize())
+			values, s.coords.Count, s.entrySize())
 	}
-	return s.coords.checkRange(c, s.sparseShape())
+	return s.coords.CheckRange(c, s.sparseShape())
 }
 
 // NewCOO checks and copies a tensor. The first coords.Rank() axes of shape are
@@ -82,12 +83,12 @@ func copyCOO[T tensor.Element](
 	if err := checkCOOShape(c, shape, coords.Rank()); err != nil {
 		return nil, err
 	}
-	s := cooStructure{slices.Clone(shape), coords.list}
+	s := cooPattern{slices.Clone(shape), coords.list}
 	err := s.check(c, len(values))
 	if err != nil {
 		return nil, err
 	}
-	if s.coords, err = coords.list.clone(c, coords.list.isWide() && needsWide(s.sparseShape())); err != nil {
+	if s.coords, err = coords.list.Clone(c, coords.list.IsWide() && coo.NeedsWide(s.sparseShape())); err != nil {
 		return nil, err
 	}
 	return restoreCOO[T](adoptCOO(s, values).copyAs(c, backend.DeviceKey.Get(opts, backend.Device{}), element.Of[T]()))
@@ -103,12 +104,12 @@ func UnsafeCOO[T tensor.Element, I Index](shape []int, coords []I, values []T, o
 	if err := checkCOOShape(c, shape, rank); err != nil {
 		return nil, err
 	}
-	s := cooStructure{slices.Clone(shape), adoptCoords(rank, len(coords)/max(rank, 1), coords)}
-	if s.coords.count*rank != len(coords) {
+	s := cooPattern{slices.Clone(shape), coo.Adopt(rank, len(coords)/max(rank, 1), coords)}
+	if s.coords.Count*rank != len(coords) {
 		return nil, c.Errorf(fault.Shape, "%d coordinates do not make whole indices of rank %d", len(coords), rank)
 	}
 	if rank == 0 {
-		s.coords.count = len(values) / max(s.entrySize(), 1)
+		s.coords.Count = len(values) / max(s.entrySize(), 1)
 	}
 	if err := s.check(c, len(values)); err != nil {
 		return nil, err
@@ -119,14 +120,14 @@ func UnsafeCOO[T tensor.Element, I Index](shape []int, coords []I, values []T, o
 // UnsafeCoords returns a tensor's own flat coordinates, which must not be
 // changed. It fails unless they are stored as I; see [COO.IndexBits].
 func UnsafeCoords[I Index, T tensor.Element](m *COO[T]) ([]I, error) {
-	if have, want := m.raw.coords.indexType(), element.Of[I](); have != want {
+	if have, want := m.raw.coords.IndexType(), element.Of[I](); have != want {
 		return nil, call.Plain("sparse.UnsafeCoords", nil).Errorf(fault.Invalid, "the coordinates are %v, not %v",
 			have, want)
 	}
-	if m.raw.coords.isWide() {
-		return memory.As[I](m.raw.coords.wide), nil
+	if m.raw.coords.IsWide() {
+		return memory.As[I](m.raw.coords.Wide), nil
 	}
-	return memory.As[I](m.raw.coords.narrow), nil
+	return memory.As[I](m.raw.coords.Narrow), nil
 }
 
 // restoreCOO returns a new tensor, or passes an error on.
@@ -138,15 +139,15 @@ func restoreCOO[T tensor.Element](e *erasedCOO, err error) (*COO[T], error) {
 }
 
 // adoptCOO joins a structure with its values on Go's heap.
-func adoptCOO[T tensor.Element](s cooStructure, values []T) *erasedCOO {
+func adoptCOO[T tensor.Element](s cooPattern, values []T) *erasedCOO {
 	return &erasedCOO{s, flatArray(backend.WrapHost(values), element.Of[T]())}
 }
 
 // makeCOO returns a tensor on the CPU device d whose values fill has written.
 func makeCOO(
-	c call.Call, d backend.Device, t element.Type, s cooStructure, fill func(*backend.Array) error,
+	c call.Call, d backend.Device, t element.Type, s cooPattern, fill func(*backend.Array) error,
 ) (*erasedCOO, error) {
-	count, err := backend.Count(c, []int{s.coords.count, s.entrySize()})
+	count, err := backend.Count(c, []int{s.coords.Count, s.entrySize()})
 	if err != nil {
 		return nil, err
 	}
@@ -174,22 +175,22 @@ func (m *COO[T]) Shape() []int { return slices.Clone(m.raw.shape) }
 func (m *COO[T]) Rank() int { return len(m.raw.shape) }
 
 // SparseAxes returns the number of leading axes that have coordinates.
-func (m *COO[T]) SparseAxes() int { return m.raw.coords.rank }
+func (m *COO[T]) SparseAxes() int { return m.raw.coords.Rank }
 
 // DenseAxes returns the number of trailing axes that are stored in full.
-func (m *COO[T]) DenseAxes() int { return len(m.raw.shape) - m.raw.coords.rank }
+func (m *COO[T]) DenseAxes() int { return len(m.raw.shape) - m.raw.coords.Rank }
 
 // NNZ returns the number of stored entries, counting every repeat.
-func (m *COO[T]) NNZ() int { return m.raw.coords.count }
+func (m *COO[T]) NNZ() int { return m.raw.coords.Count }
 
 // IndexBits returns the size of a stored coordinate: 32 or 64.
-func (m *COO[T]) IndexBits() int { return 8 * m.raw.coords.indexType().Size() }
+func (m *COO[T]) IndexBits() int { return 8 * m.raw.coords.IndexType().Size() }
 
 // String describes the tensor in one line, without its entries.
 func (m *COO[T]) String() string { return m.raw.String() }
 
 func (e *erasedCOO) String() string {
-	return fmt.Sprintf("COO %v %v, %d entries, on %v", e.values.Type, e.shape, e.coords.count, e.device())
+	return fmt.Sprintf("COO %v %v, %d entries, on %v", e.values.Type, e.shape, e.coords.Count, e.device())
 }
 
 // DType returns the element type.
@@ -206,7 +207,7 @@ func (m *COO[T]) Coords() *Coords { return &Coords{list: m.raw.coords, most: -1,
 func (m *COO[T]) Values() *tensor.Dense[T] { return asDense[T](m.raw.entries()) }
 
 func (e *erasedCOO) entries() backend.Array {
-	shape := append([]int{e.coords.count}, e.denseShape()...)
+	shape := append([]int{e.coords.Count}, e.denseShape()...)
 	return backend.RowMajor(e.values.Buffer, e.values.Type, e.values.Offset, shape)
 }
 
@@ -243,5 +244,5 @@ func (e *erasedCOO) copyAs(c call.Call, d backend.Device, t element.Type) (*eras
 	if err != nil {
 		return nil, err
 	}
-	return &erasedCOO{e.cooStructure, values}, nil
+	return &erasedCOO{e.cooPattern, values}, nil
 }

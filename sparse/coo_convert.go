@@ -2,17 +2,15 @@ package sparse
 
 import (
 	"context"
-	"slices"
-	"sort"
 	"unsafe"
 
 	"github.com/lacuna-sparse/lacuna"
+	"github.com/lacuna-sparse/lacuna/internal/engine/coo"
 	"github.com/lacuna-sparse/lacuna/internal/run/backend"
 	"github.com/lacuna-sparse/lacuna/internal/run/call"
 	"github.com/lacuna-sparse/lacuna/internal/run/element"
 	"github.com/lacuna-sparse/lacuna/internal/run/fault"
 	"github.com/lacuna-sparse/lacuna/internal/run/memory"
-	"github.com/lacuna-sparse/lacuna/internal/run/parallel"
 	"github.com/lacuna-sparse/lacuna/tensor"
 )
 
@@ -61,18 +59,18 @@ func (e *erasedCOO) toCompressed(c call.Call, layout Layout, opts []lacuna.Optio
 // compress fills the outline of a CSR or CSC tensor with the entries of e, which is held.
 func (e *erasedCOO) compress(c call.Call, s structure, bits int) (*erased, error) {
 	layout, batchAxes := s.layout, s.batchAxes
-	axes := axesUpTo(e.coords.rank)
+	axes := coo.AxesUpTo(e.coords.Rank)
 	axes[batchAxes], axes[batchAxes+1] = layout.orient(batchAxes, batchAxes+1)
-	indexType, err := chooseIndexType(c, bits, e.shape[batchAxes], e.shape[batchAxes+1], e.coords.count)
+	indexType, err := chooseIndexType(c, bits, e.shape[batchAxes], e.shape[batchAxes+1], e.coords.Count)
 	if err != nil {
 		return nil, err
 	}
-	sorted, err := e.coords.ascends(c, axes, true)
+	sorted, err := e.coords.Ascends(c, axes, true)
 	if err != nil {
 		return nil, err
 	}
 	if !sorted && len(e.shape) == 2 {
-		plan, err := planBuckets(c, &e.cooStructure, layout)
+		plan, err := coo.PlanBuckets(c, &e.coords, e.shape, axes[0])
 		if err != nil {
 			return nil, err
 		}
@@ -86,7 +84,7 @@ func (e *erasedCOO) compress(c call.Call, s structure, bits int) (*erased, error
 		own, err = e.copyAs(c, e.device(), e.values.Type)
 	} else {
 		own, err = e.merge(c, e.device(), axes)
-		axes = axesUpTo(e.coords.rank)
+		axes = coo.AxesUpTo(e.coords.Rank)
 	}
 	if err != nil {
 		return nil, err
@@ -99,17 +97,59 @@ func (e *erasedCOO) compress(c call.Call, s structure, bits int) (*erased, error
 	return &erased{s.withPatterns(patterns...), own.values}, nil
 }
 
+// compressBuckets carries out a plan for a held matrix.
+func (e *erasedCOO) compressBuckets(c call.Call, p *coo.Buckets, layout Layout, index element.Type) (*erased, error) {
+	var pattern *Pattern
+	dealt, err := makeCOO(c, e.device(), e.values.Type, e.cooPattern, func(values *backend.Array) (err error) {
+		pattern, err = bucketSorts[e.values.Type](c, p, values, &e.values, index)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	kept := backend.RowMajor(dealt.values.Buffer, e.values.Type, 0, []int{pattern.nnz})
+	out := &erased{matrixStructure(layout, pattern), kept}
+	if !coo.WastesMemory(pattern.nnz, e.coords.Count) {
+		return out, nil
+	}
+	defer dealt.values.Buffer.Free()
+	return out.copyTo(c, e.device())
+}
+
+var bucketSorts = element.Table[func(
+	c call.Call, p *coo.Buckets, dst, src *backend.Array, index element.Type,
+) (*Pattern, error)]{
+	element.Float32: sortBuckets[float32], element.Float64: sortBuckets[float64],
+	element.Int32: sortBuckets[int32], element.Int64: sortBuckets[int64],
+	element.Complex64: sortBuckets[complex64], element.Complex128: sortBuckets[complex128],
+}
+
+// sortBuckets sorts with the narrowest keys that will do.
+func sortBuckets[T tensor.Element](
+	c call.Call, p *coo.Buckets, dst, src *backend.Array, index element.Type,
+) (*Pattern, error) {
+	if index == element.Int32 && p.HasNarrowKeys() {
+		pointers, indices, err := coo.SortBuckets[int32](c, p, backend.Host[T](dst), backend.Host[T](src))
+		return adoptPattern(p.Columns, pointers, indices), err
+	}
+	pointers, indices, err := coo.SortBuckets[int64](c, p, backend.Host[T](dst), backend.Host[T](src))
+	if err != nil || index == element.Int64 {
+		return adoptPattern(p.Columns, pointers, indices), err
+	}
+	return convertPattern[int32](c, p.Columns, pointers, indices)
+}
+
 // patterns returns the pattern of each member of a batch whose entries
 // rise strictly by member, line and index. A batch of none gets an empty pattern.
-func (s *cooStructure) patterns(c call.Call, indexType element.Type, lineAxis, indexAxis int) ([]*Pattern, error) {
+func (s *cooPattern) patterns(c call.Call, indexType element.Type, lineAxis, indexAxis int) ([]*Pattern, error) {
 	if indexType == element.Int32 {
 		return compressSorted[int32](c, s, lineAxis, indexAxis)
 	}
 	return compressSorted[int64](c, s, lineAxis, indexAxis)
 }
 
-func compressSorted[I Index](c call.Call, s *cooStructure, lineAxis, indexAxis int) ([]*Pattern, error) {
-	l, batch := &s.coords, s.shape[:s.coords.rank-2]
+func compressSorted[I Index](c call.Call, s *cooPattern, lineAxis, indexAxis int) ([]*Pattern, error) {
+	l, batch := &s.coords, s.shape[:s.coords.Rank-2]
 	lines, width := s.shape[lineAxis], s.shape[indexAxis]
 	members, err := backend.Count(c, batch)
 	if err != nil {
@@ -127,57 +167,15 @@ func compressSorted[I Index](c call.Call, s *cooStructure, lineAxis, indexAxis i
 	if err != nil {
 		return nil, err
 	}
-	indices, err := call.Raw[I](c, l.count)
-	if err != nil {
-		return nil, err
-	}
-	err = c.Ranges(l.count, coordGrain, func(_, lo, hi int) {
-		for entry := lo; entry < hi; entry++ {
-			indices[entry] = I(l.at(entry, indexAxis))
-		}
-	})
-	if err != nil {
-		return nil, err
-	}
-
-	strides := backend.RowMajor(nil, 0, 0, batch).Strides
 	patterns := make([]*Pattern, members)
-	return patterns, c.Try(members, func(_, member int) error {
-		start := sort.Search(l.count, func(entry int) bool { return l.offset(entry, strides) >= member })
-		end := sort.Search(l.count, func(entry int) bool { return l.offset(entry, strides) > member })
-		own := slices.Clip(pointers[member*(lines+1):][:lines+1])
-		patterns[member] = adoptPattern(width, own, indices[start:end:end])
-		return fillPointers(c, own, l, lineAxis, start, end)
-	})
-}
-
-// fillPointers writes the pointers of the entries from start up to end, whose
-// lines never fall.
-func fillPointers[I Index](c call.Call, pointers []I, l *coordList, lineAxis, start, end int) error {
-	pointers[0] = 0
-	ends := pointers[1:]
-	return c.Ranges(len(ends), coordGrain/4, func(_, lo, hi int) {
-		before := func(line int) int {
-			return sort.Search(end-start, func(i int) bool { return l.at(start+i, lineAxis) >= line })
-		}
-		// Marks and a running maximum, unlike a scan for each line, have no
-		// branch to mispredict.
-		clear(ends[lo:hi])
-		first := before(lo)
-		for i, last := first, before(hi); i < last; i++ {
-			ends[l.at(start+i, lineAxis)] = I(i + 1)
-		}
-		running := I(first)
-		for line := lo; line < hi; line++ {
-			running = max(running, ends[line])
-			ends[line] = running
-		}
+	return patterns, coo.Compress(c, l, s.shape, lineAxis, indexAxis, pointers, func(member int, own, indices []I) {
+		patterns[member] = adoptPattern(width, own, indices)
 	})
 }
 
 // ToCOO returns the tensor as a list of entries, in the order in which they are
 // stored; for CSR that is coalesced. Batch axes become sparse axes, and every
-// place in a block becomes an entry, zero or not.
+// position in a block becomes an entry, zero or not.
 func (m *Compressed[T]) ToCOO(ctx context.Context, opts ...lacuna.Option) (*COO[T], error) {
 	return restoreCOO[T](m.raw.toCOO(call.New(ctx, "sparse.Compressed.ToCOO", opts)))
 }
@@ -196,21 +194,21 @@ func (e *erased) toCOO(c call.Call) (*erasedCOO, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &erasedCOO{cooStructure{e.shape, coords}, values}, nil
+	return &erasedCOO{cooPattern{e.shape, coords}, values}, nil
 }
 
-// coordinates returns the index of each place of each entry, as they are stored.
-func (s *structure) coordinates(c call.Call) (coordList, error) {
+// coordinates returns the index of each position of each entry, as they are stored.
+func (s *structure) coordinates(c call.Call) (coo.List, error) {
 	count, err := backend.Count(c, []int{s.nnz(), s.block[0], s.block[1]})
 	if err != nil {
-		return coordList{}, err
+		return coo.List{}, err
 	}
 	rank := s.batchAxes + 2
-	l, err := rawCoords(c, rank, count, needsWide(s.shape[:rank]))
+	l, err := coo.Raw(c, rank, count, coo.NeedsWide(s.shape[:rank]))
 	if err != nil || count == 0 {
 		return l, err
 	}
-	parts := 1 + count/s.members()/coordGrain
+	parts := 1 + count/s.members()/coo.Grain
 	return l, c.For(s.members()*parts, func(_, task int) {
 		if member := task / parts; s.pattern(member).narrow() {
 			expandLines[int32](s, &l, member, task%parts, parts)
@@ -221,30 +219,11 @@ func (s *structure) coordinates(c call.Call) (coordList, error) {
 }
 
 // expandLines writes the coordinates of one part of a member's lines.
-func expandLines[I Index](s *structure, l *coordList, member, part, parts int) {
+func expandLines[I Index](s *structure, l *coo.List, member, part, parts int) {
 	pointers, indices := arrays[I](s.pattern(member))
-	first, end := parallel.Cut(pointers, part, parts), parallel.Cut(pointers, part+1, parts)
-	lineAxis, indexAxis := s.layout.orient(s.batchAxes, s.batchAxes+1)
-	start := (s.start(member) + int(pointers[first])) * s.block[0] * s.block[1]
-	at := start
-	for line := first; line < end; line++ {
-		for _, index := range indices[pointers[line]:pointers[line+1]] {
-			for i := range s.block[0] {
-				for j := range s.block[1] {
-					l.set(at, lineAxis, line*s.block[0]+i)
-					l.set(at, indexAxis, int(index)*s.block[1]+j)
-					at++
-				}
-			}
-		}
-	}
-	for axis, length := range slices.Backward(s.batchShape()) {
-		coordinate := member % length
-		for entry := start; entry < at; entry++ {
-			l.set(entry, axis, coordinate)
-		}
-		member /= length
-	}
+	m := coo.Member{Batch: s.batchShape(), Number: member, Start: s.start(member), Block: s.block}
+	m.RowAxis, m.ColumnAxis = s.layout.orient(s.batchAxes, s.batchAxes+1)
+	coo.Expand(l, &m, pointers, indices, part, parts)
 }
 
 // ToDense returns the tensor with every element stored, and repeats summed.
@@ -270,10 +249,10 @@ func (e *erasedCOO) scatter(c call.Call, out *backend.Array) error {
 	if err != nil {
 		return err
 	}
-	src, size, strides := hostWords(&e.values), e.words(e.entrySize()), out.Strides[:e.coords.rank]
-	return c.Ranges(e.coords.count, grainOf(size), func(_, lo, hi int) {
+	src, size, strides := hostWords(&e.values), e.words(e.entrySize()), out.Strides[:e.coords.Rank]
+	return c.Ranges(e.coords.Count, coo.GrainOf(size), func(_, lo, hi int) {
 		for entry := lo; entry < hi; entry++ {
-			moveCell(dst[e.words(e.coords.offset(entry, strides)):], src[entry*size:], size)
+			moveCell(dst[e.words(e.coords.Offset(entry, strides)):], src[entry*size:], size)
 		}
 	})
 }
@@ -296,24 +275,13 @@ func COOFromDense[T tensor.Element](ctx context.Context, d *tensor.Dense[T], opt
 		return nil, err
 	}
 	size, _ := memory.Product(a.Shape[rank:]...)
-	places, err := listEntries(c, len(src)/max(size, 1), func(dst []int, lo, hi int) []int {
-		for place := lo; place < hi; place++ {
-			if slices.ContainsFunc(src[place*size:][:size], func(v T) bool { return v != 0 }) {
-				dst = append(dst, place)
-			}
-		}
-		return dst
-	})
+	coords, offsets, err := coo.Nonzero(c, src, a.Shape[:rank], size)
 	if err != nil {
 		return nil, err
 	}
-	coords, err := unravel(c, places, a.Shape[:rank])
-	if err != nil {
-		return nil, err
-	}
-	s := cooStructure{a.Shape, coords}
+	s := cooPattern{a.Shape, coords}
 	return restoreCOO[T](makeCOO(c, a.Buffer.Device(), a.Type, s, func(dst *backend.Array) error {
-		return gatherEntries(c, backend.Host[T](dst), src, places, size)
+		return coo.GatherValues(c, backend.Host[T](dst), src, offsets, size)
 	}))
 }
 
@@ -328,21 +296,4 @@ func rowMajorValues[T tensor.Element](c call.Call, a *backend.Array) ([]T, error
 		return nil, err
 	}
 	return backend.Host[T](&packed), nil
-}
-
-// unravel returns the indices of row-major places in a shape.
-func unravel(c call.Call, places, shape []int) (coordList, error) {
-	l, err := rawCoords(c, len(shape), len(places), needsWide(shape))
-	if err != nil {
-		return l, err
-	}
-	return l, c.Ranges(l.count, grainOf(l.rank), func(_, lo, hi int) {
-		for entry := lo; entry < hi; entry++ {
-			rest := places[entry]
-			for axis, length := range slices.Backward(shape) {
-				l.set(entry, axis, rest%length)
-				rest /= length
-			}
-		}
-	})
 }

@@ -3,11 +3,10 @@ package sparse
 import (
 	"context"
 	"math/big"
-	"math/bits"
 	"slices"
-	"sort"
 
 	"github.com/lacuna-sparse/lacuna"
+	"github.com/lacuna-sparse/lacuna/internal/engine/coo"
 	"github.com/lacuna-sparse/lacuna/internal/engine/strided"
 	"github.com/lacuna-sparse/lacuna/internal/run/backend"
 	"github.com/lacuna-sparse/lacuna/internal/run/call"
@@ -30,12 +29,12 @@ func (e *erasedCOO) permute(c call.Call, axes []int) (*erasedCOO, error) {
 	if err := strided.CheckPermutation(c, e.shape, axes); err != nil {
 		return nil, err
 	}
-	rank := e.coords.rank
+	rank := e.coords.Rank
 	if rank > 0 && slices.Max(axes[:rank]) >= rank {
 		return nil, c.Errorf(fault.Invalid, "axes %v mix the %d sparse axes of shape %v with its dense ones",
 			axes, rank, e.shape)
 	}
-	coords, err := e.coords.gather(c, nil, axes[:rank], e.coords.isWide())
+	coords, err := e.coords.Gather(c, nil, axes[:rank], e.coords.IsWide())
 	if err != nil {
 		return nil, err
 	}
@@ -44,11 +43,11 @@ func (e *erasedCOO) permute(c call.Call, axes []int) (*erasedCOO, error) {
 		order = append(order, 1+axis-rank)
 	}
 	src.Shape, src.Strides = pickAxes(src.Shape, order), pickAxes(src.Strides, order)
-	return e.withValues(c, cooStructure{pickAxes(e.shape, axes), coords}, &src)
+	return e.withValues(c, cooPattern{pickAxes(e.shape, axes), coords}, &src)
 }
 
 // withValues returns the tensor on e's device that has structure s and a copy of src.
-func (e *erasedCOO) withValues(c call.Call, s cooStructure, src *backend.Array) (*erasedCOO, error) {
+func (e *erasedCOO) withValues(c call.Call, s cooPattern, src *backend.Array) (*erasedCOO, error) {
 	values, err := backend.Clone(c, e.device(), src.Type, src)
 	if err != nil {
 		return nil, err
@@ -68,39 +67,19 @@ func (e *erasedCOO) reshape(c call.Call, shape []int) (*erasedCOO, error) {
 		return nil, err
 	}
 	defer e.release()
-	s, err := e.reshaped(c, shape)
+	shape, err := e.completeShape(c, shape)
 	if err != nil {
 		return nil, err
 	}
-	return e.withValues(c, s, &e.values)
-}
-
-func (s *cooStructure) reshaped(c call.Call, asked []int) (cooStructure, error) {
-	shape, err := s.completeShape(c, asked)
+	coords, err := e.coords.Reshape(c, e.sparseShape(), shape[:len(shape)-len(e.denseShape())])
 	if err != nil {
-		return cooStructure{}, err
+		return nil, err
 	}
-	from, to := s.sparseShape(), shape[:len(shape)-len(s.denseShape())]
-	coords, err := rawCoords(c, len(to), s.coords.count, needsWide(to))
-	if err != nil {
-		return cooStructure{}, err
-	}
-	words := max(1, len(exactProduct(from).Bits()))
-	return cooStructure{shape, coords}, c.Ranges(coords.count, grainOf(len(from)+len(to)), func(_, lo, hi int) {
-		place := make(longNumber, words, words+8) // The spare room keeps other threads off its cache line.
-		for entry := lo; entry < hi; entry++ {
-			for axis, length := range from {
-				place.multiplyAdd(length, s.coords.at(entry, axis))
-			}
-			for axis, length := range slices.Backward(to) { // This leaves place at zero.
-				coords.set(entry, axis, place.divide(length))
-			}
-		}
-	})
+	return e.withValues(c, cooPattern{shape, coords}, &e.values)
 }
 
 // completeShape checks a shape for Reshape, and fills in its -1.
-func (s *cooStructure) completeShape(c call.Call, asked []int) ([]int, error) {
+func (s *cooPattern) completeShape(c call.Call, asked []int) ([]int, error) {
 	rank := len(asked) - len(s.denseShape())
 	if rank < 0 || !slices.Equal(asked[rank:], s.denseShape()) {
 		return nil, c.Errorf(fault.Shape, "shape %v does not end in the dense axes %v of shape %v",
@@ -114,51 +93,21 @@ func (s *cooStructure) completeShape(c call.Call, asked []int) ([]int, error) {
 	if rank > 0 && slices.Min(shape) < 0 {
 		return nil, c.Errorf(fault.Shape, "shape %v has a negative length other than a single -1", asked)
 	}
-	places := exactProduct(s.sparseShape())
+	positions := coo.ExactProduct(s.sparseShape())
 	if open >= 0 {
 		if slices.Contains(shape[:rank], 0) {
 			return nil, c.Errorf(fault.Shape, "the -1 in shape %v is ambiguous beside a length of 0", asked)
 		}
-		length := new(big.Int).Quo(places, exactProduct(shape[:rank]))
+		length := new(big.Int).Quo(positions, coo.ExactProduct(shape[:rank]))
 		if !length.IsInt64() {
 			return nil, c.Errorf(fault.TooLarge, "the -1 in shape %v would be %v, which is too large", asked, length)
 		}
 		shape[open] = int(length.Int64())
 	}
-	if exactProduct(shape[:rank]).Cmp(places) != 0 {
-		return nil, c.Errorf(fault.Shape, "the %v places of shape %v cannot take shape %v", places, s.shape, asked)
+	if coo.ExactProduct(shape[:rank]).Cmp(positions) != 0 {
+		return nil, c.Errorf(fault.Shape, "the %v places of shape %v cannot take shape %v", positions, s.shape, asked)
 	}
 	return shape, nil
-}
-
-func exactProduct(shape []int) *big.Int {
-	product := big.NewInt(1)
-	for _, length := range shape {
-		product.Mul(product, big.NewInt(int64(length)))
-	}
-	return product
-}
-
-// A longNumber is a row-major place that may pass 64 bits, least word first.
-// Unlike a big.Int, it divides without allocating.
-type longNumber []uint64
-
-func (n longNumber) multiplyAdd(factor, term int) {
-	carry := uint64(term)
-	for i, word := range n {
-		high, low := bits.Mul64(word, uint64(factor))
-		n[i], carry = bits.Add64(low, carry, 0)
-		carry += high
-	}
-}
-
-// divide leaves the quotient in n and returns the remainder.
-func (n longNumber) divide(divisor int) int {
-	var rest uint64
-	for i, word := range slices.Backward(n) {
-		n[i], rest = bits.Div64(rest, word, uint64(divisor))
-	}
-	return int(rest)
 }
 
 // pickAxes returns the numbers that belong to the given axes.
@@ -189,9 +138,9 @@ func (e *erasedCOO) selectAt(c call.Call, axis, index int) (*erasedCOO, error) {
 		return nil, err
 	}
 	out.shape = strided.WithoutAxis(out.shape, axis)
-	if rank := e.coords.rank; axis < rank {
-		out.coords, err = out.coords.gather(c, nil, strided.WithoutAxis(axesUpTo(rank), axis),
-			needsWide(out.shape[:rank-1]))
+	if rank := e.coords.Rank; axis < rank {
+		out.coords, err = out.coords.Gather(c, nil, strided.WithoutAxis(coo.AxesUpTo(rank), axis),
+			coo.NeedsWide(out.shape[:rank-1]))
 	}
 	if err != nil {
 		out.values.Buffer.Free()
@@ -219,21 +168,14 @@ func (e *erasedCOO) checkedSlice(c call.Call, axis, start, size int) (*erasedCOO
 
 func (e *erasedCOO) slice(c call.Call, axis, start, size int) (*erasedCOO, error) {
 	l := &e.coords
-	if axis >= l.rank {
+	if axis >= l.Rank {
 		return e.takeDense(c, axis, size, func(i int) int { return start + i })
 	}
-	entries, err := listEntries(c, l.count, func(dst []int, lo, hi int) []int {
-		for entry := lo; entry < hi; entry++ {
-			if uint(l.at(entry, axis)-start) < uint(size) {
-				dst = append(dst, entry)
-			}
-		}
-		return dst
-	})
+	entries, err := l.Within(c, axis, start, size)
 	if err != nil {
 		return nil, err
 	}
-	return e.takeEntries(c, axis, size, entries, func(i int) int { return l.at(entries[i], axis) - start })
+	return e.takeEntries(c, axis, size, entries, func(i int) int { return l.At(entries[i], axis) - start })
 }
 
 // Gather returns the tensor whose index i along an axis is a copy of index
@@ -251,55 +193,14 @@ func (e *erasedCOO) gather(c call.Call, axis int, indices []int) (*erasedCOO, er
 	if err := strided.CheckIndices(c, e.shape, axis, indices...); err != nil {
 		return nil, err
 	}
-	if axis >= e.coords.rank {
+	if axis >= e.coords.Rank {
 		return e.takeDense(c, axis, len(indices), func(i int) int { return indices[i] })
 	}
-	entries, places, err := e.coords.join(c, axis, indices)
+	entries, positions, err := e.coords.Join(c, axis, indices)
 	if err != nil {
 		return nil, err
 	}
-	return e.takeEntries(c, axis, len(indices), entries, func(i int) int { return places[i] })
-}
-
-// join returns each pair of an entry and a place in indices that holds the
-// entry's coordinate along axis.
-func (l *coordList) join(c call.Call, axis int, indices []int) (entries, places []int, err error) {
-	asked := adoptCoords(1, len(indices), memory.As[int64](indices))
-	g, err := asked.groupBy(c, []int{0})
-	if err != nil {
-		return nil, nil, err
-	}
-	eachMatch := func(lo, hi int, do func(entry, first, end int)) {
-		for entry := lo; entry < hi; entry++ {
-			x := l.at(entry, axis)
-			if group, found := sort.Find(g.coords.count, func(i int) int { return x - g.coords.at(i, 0) }); found {
-				first, end := g.span(group)
-				do(entry, first, end)
-			}
-		}
-	}
-	starts, err := countRanges(c, l.count, func(_, lo, hi int) (n int) {
-		eachMatch(lo, hi, func(_, first, end int) { n += end - first })
-		return n
-	})
-	if err != nil {
-		return nil, nil, err
-	}
-	if entries, err = call.Raw[int](c, starts[len(starts)-1]); err != nil {
-		return nil, nil, err
-	}
-	if places, err = call.Raw[int](c, len(entries)); err != nil {
-		return nil, nil, err
-	}
-	return entries, places, c.Ranges(l.count, coordGrain, func(_, lo, hi int) {
-		at := starts[lo/coordGrain]
-		eachMatch(lo, hi, func(entry, first, end int) {
-			for i := first; i < end; i++ {
-				entries[at], places[at] = entry, entryAt(g.order, i)
-				at++
-			}
-		})
-	})
+	return e.takeEntries(c, axis, len(indices), entries, func(i int) int { return positions[i] })
 }
 
 // takeEntries copies entries into a tensor in which a sparse axis has a new
@@ -307,42 +208,28 @@ func (l *coordList) join(c call.Call, axis int, indices []int) (entries, places 
 func (e *erasedCOO) takeEntries(
 	c call.Call, axis, length int, entries []int, coordinate func(int) int,
 ) (*erasedCOO, error) {
-	s := cooStructure{shape: slices.Clone(e.shape)}
+	s := cooPattern{shape: slices.Clone(e.shape)}
 	s.shape[axis] = length
-	rank := e.coords.rank
 	var err error
-	if s.coords, err = e.coords.gather(c, entries, axesUpTo(rank), needsWide(s.shape[:rank])); err != nil {
-		return nil, err
-	}
-	err = c.Ranges(len(entries), coordGrain, func(_, lo, hi int) {
-		for i := lo; i < hi; i++ {
-			s.coords.set(i, axis, coordinate(i))
-		}
-	})
-	if err != nil {
+	if s.coords, err = e.coords.Take(c, entries, axis, coordinate, coo.NeedsWide(s.shape[:e.coords.Rank])); err != nil {
 		return nil, err
 	}
 	return makeCOO(c, e.device(), e.values.Type, s, func(dst *backend.Array) error {
-		return gatherEntries(c, hostWords(dst), hostWords(&e.values), entries, e.words(e.entrySize()))
+		return coo.GatherValues(c, hostWords(dst), hostWords(&e.values), entries, e.words(e.entrySize()))
 	})
 }
 
 // takeDense returns e with a new length for a dense axis, whose index i is a
 // copy of index source(i).
 func (e *erasedCOO) takeDense(c call.Call, axis, length int, source func(int) int) (*erasedCOO, error) {
-	s := cooStructure{slices.Clone(e.shape), e.coords}
+	s := cooPattern{slices.Clone(e.shape), e.coords}
 	s.shape[axis] = length
-	if err := checkCOOShape(c, s.shape, s.coords.rank); err != nil {
+	if err := checkCOOShape(c, s.shape, s.coords.Rank); err != nil {
 		return nil, err
 	}
 	inner, _ := memory.Product(e.shape[axis+1:]...)
 	return makeCOO(c, e.device(), e.values.Type, s, func(out *backend.Array) error {
-		dst, src, inner := hostWords(out), hostWords(&e.values), e.words(inner)
-		return c.Ranges(len(dst)/max(inner, 1), grainOf(inner), func(_, lo, hi int) {
-			for run := lo; run < hi; run++ {
-				copy(dst[run*inner:][:inner], src[(run/length*e.shape[axis]+source(run%length))*inner:])
-			}
-		})
+		return coo.TakeDense(c, hostWords(out), hostWords(&e.values), e.shape[axis], length, e.words(inner), source)
 	})
 }
 
@@ -363,9 +250,9 @@ func concatCOO(c call.Call, parts []*erasedCOO, axis int) (*erasedCOO, error) {
 	if len(parts) == 0 {
 		return nil, c.Errorf(fault.Invalid, "there are no tensors to join")
 	}
-	buffers, structures := make([]*backend.Buffer, len(parts)), make([]*cooStructure, len(parts))
+	buffers, structures := make([]*backend.Buffer, len(parts)), make([]*cooPattern, len(parts))
 	for i, part := range parts {
-		buffers[i], structures[i] = part.values.Buffer, &part.cooStructure
+		buffers[i], structures[i] = part.values.Buffer, &part.cooPattern
 	}
 	if err := backend.HoldOnHost(c, buffers...); err != nil {
 		return nil, err
@@ -375,7 +262,7 @@ func concatCOO(c call.Call, parts []*erasedCOO, axis int) (*erasedCOO, error) {
 	if err != nil {
 		return nil, err
 	}
-	d, rank := parts[0].device(), s.coords.rank
+	d, rank := parts[0].device(), s.coords.Rank
 	joined, err := makeCOO(c, d, parts[0].values.Type, s, func(values *backend.Array) error {
 		dst, alongDense := (&erasedCOO{s, *values}).entries(), axis >= rank
 		if alongDense {
@@ -387,7 +274,7 @@ func concatCOO(c call.Call, parts []*erasedCOO, axis int) (*erasedCOO, error) {
 			if err := backend.Copy(c, &dst, &src); err != nil {
 				return err
 			}
-			if dst.Offset += part.coords.count * dst.Strides[0]; alongDense {
+			if dst.Offset += part.coords.Count * dst.Strides[0]; alongDense {
 				dst.Offset += part.shape[axis] * dst.Strides[1+axis-rank]
 			}
 		}
@@ -397,49 +284,42 @@ func concatCOO(c call.Call, parts []*erasedCOO, axis int) (*erasedCOO, error) {
 		return joined, err
 	}
 	defer joined.values.Buffer.Free()
-	return joined.merge(c, d, axesUpTo(rank))
+	return joined.merge(c, d, coo.AxesUpTo(rank))
 }
 
 // concatStructures lists the entries of all parts, moved along axis if it is sparse.
-func concatStructures(c call.Call, axis int, parts []*cooStructure) (s cooStructure, err error) {
+func concatStructures(c call.Call, axis int, parts []*cooPattern) (s cooPattern, err error) {
 	first := parts[0]
 	if err := strided.CheckAxes(c, first.shape, axis); err != nil {
 		return s, err
 	}
 	s.shape = slices.Clone(first.shape)
 	s.shape[axis] = 0
-	rank, count := first.coords.rank, 0
+	rank, count := first.coords.Rank, 0
 	for i, part := range parts {
-		if len(part.shape) != len(first.shape) || part.coords.rank != rank ||
+		if len(part.shape) != len(first.shape) || part.coords.Rank != rank ||
 			!slices.Equal(strided.WithoutAxis(part.shape, axis), strided.WithoutAxis(first.shape, axis)) {
 			return s, c.Errorf(fault.Shape,
 				"tensor %d, of shape %v with %d sparse axes, cannot join shape %v with %d along axis %d",
-				i, part.shape, part.coords.rank, first.shape, rank, axis)
+				i, part.shape, part.coords.Rank, first.shape, rank, axis)
 		}
 		s.shape[axis] += part.shape[axis]
-		if count += part.coords.count; s.shape[axis] < 0 || count < 0 {
+		if count += part.coords.Count; s.shape[axis] < 0 || count < 0 {
 			return s, c.Errorf(fault.TooLarge, "tensor %d, of shape %v, makes axis %d too large", i, part.shape, axis)
 		}
 	}
 	if err := checkCOOShape(c, s.shape, rank); err != nil {
 		return s, err
 	}
-	if s.coords, err = rawCoords(c, rank, count, needsWide(s.shape[:rank])); err != nil {
+	if s.coords, err = coo.Raw(c, rank, count, coo.NeedsWide(s.shape[:rank])); err != nil {
 		return s, err
 	}
 	start, shift := 0, make([]int, len(s.shape))
 	for _, part := range parts {
-		err := c.Ranges(part.coords.count, grainOf(rank), func(_, lo, hi int) {
-			for entry := lo; entry < hi; entry++ {
-				for a := range rank {
-					s.coords.set(start+entry, a, part.coords.at(entry, a)+shift[a])
-				}
-			}
-		})
-		if err != nil {
+		if err := s.coords.CopyShifted(c, start, &part.coords, shift); err != nil {
 			return s, err
 		}
-		start, shift[axis] = start+part.coords.count, shift[axis]+part.shape[axis]
+		start, shift[axis] = start+part.coords.Count, shift[axis]+part.shape[axis]
 	}
 	return s, nil
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/lacuna-sparse/lacuna"
+	"github.com/lacuna-sparse/lacuna/internal/engine/coo"
 	"github.com/lacuna-sparse/lacuna/internal/run/call"
 	"github.com/lacuna-sparse/lacuna/internal/run/fault"
 	"github.com/lacuna-sparse/lacuna/internal/run/memory"
@@ -19,7 +20,7 @@ import (
 // A method that returns an error has changed nothing. The options given to the
 // constructor also hold for the methods that take none.
 type Coords struct {
-	list     coordList
+	list     coo.List
 	most     int  // the greatest length; negative without one
 	borrowed bool // the list belongs to a COO, and is copied before a change
 	opts     []lacuna.Option
@@ -67,47 +68,47 @@ func fillCoords[I Integer](c call.Call, rank, count int, row func(int) []I, opts
 		wide = slices.ContainsFunc(row(i), passes32Bits)
 	}
 	var err error
-	if x.list, err = rawCoords(c, rank, count, wide); err != nil {
+	if x.list, err = coo.Raw(c, rank, count, wide); err != nil {
 		return nil, err
 	}
 	for i := range count {
 		for axis, coordinate := range row(i) {
-			x.list.set(i, axis, int(coordinate))
+			x.list.Set(i, axis, int(coordinate))
 		}
 	}
 	return x, nil
 }
 
 // Rank returns the number of coordinates in one index.
-func (x *Coords) Rank() int { return x.list.rank }
+func (x *Coords) Rank() int { return x.list.Rank }
 
 // Len returns the number of indices.
-func (x *Coords) Len() int { return x.list.count }
+func (x *Coords) Len() int { return x.list.Count }
 
 // MaxLen returns the most indices that the list may hold, if it has a limit.
 func (x *Coords) MaxLen() (n int, limited bool) { return max(x.most, 0), x.most >= 0 }
 
 // IndexBits returns the size of a stored coordinate: 32 or 64.
-func (x *Coords) IndexBits() int { return 8 * x.list.indexType().Size() }
+func (x *Coords) IndexBits() int { return 8 * x.list.IndexType().Size() }
 
 // At returns a copy of index i. It panics if there is no such index.
 func (x *Coords) At(i int) []int {
 	x.mustHave(i)
-	return x.list.index(make([]int, 0, x.list.rank), i)
+	return x.list.Index(make([]int, 0, x.list.Rank), i)
 }
 
 // Coord returns At(i)[axis] without allocating.
 func (x *Coords) Coord(i, axis int) int {
 	x.mustHave(i)
-	if uint(axis) >= uint(x.list.rank) {
-		panic(fmt.Sprintf("sparse: axis %d is out of range for rank %d", axis, x.list.rank))
+	if uint(axis) >= uint(x.list.Rank) {
+		panic(fmt.Sprintf("sparse: axis %d is out of range for rank %d", axis, x.list.Rank))
 	}
-	return x.list.at(i, axis)
+	return x.list.At(i, axis)
 }
 
 func (x *Coords) mustHave(i int) {
-	if uint(i) >= uint(x.list.count) {
-		panic(fmt.Sprintf("sparse: entry %d is out of range for %d indices", i, x.list.count))
+	if uint(i) >= uint(x.list.Count) {
+		panic(fmt.Sprintf("sparse: entry %d is out of range for %d indices", i, x.list.Count))
 	}
 }
 
@@ -119,26 +120,26 @@ func (x *Coords) Set(i int, index ...int) error {
 
 // Append adds an index at the end, in amortised constant time.
 func (x *Coords) Append(index ...int) error {
-	return x.put("sparse.Coords.Append", x.list.count, index)
+	return x.put("sparse.Coords.Append", x.list.Count, index)
 }
 
 // put writes entry i, which may be the one after the last.
 func (x *Coords) put(op string, i int, index []int) error {
 	l := &x.list
-	count, wide := max(l.count, i+1), l.isWide() || slices.ContainsFunc(index, passes32Bits)
-	if len(index) != l.rank {
+	count, wide := max(l.Count, i+1), l.IsWide() || slices.ContainsFunc(index, passes32Bits)
+	if len(index) != l.Rank {
 		return call.Plain(op, nil).Errorf(fault.Shape,
-			"index %v has rank %d, not %d", slices.Clone(index), len(index), l.rank)
+			"index %v has rank %d, not %d", slices.Clone(index), len(index), l.Rank)
 	}
 	// Starting a call reads GOMAXPROCS under a lock, so the usual case goes without.
-	if x.borrowed || wide != l.isWide() || x.exceeds(count) || count*l.rank > cap(l.narrow)+cap(l.wide) {
+	if x.borrowed || wide != l.IsWide() || x.exceeds(count) || count*l.Rank > cap(l.Narrow)+cap(l.Wide) {
 		if err := x.reserve(call.Plain(op, x.opts), count, wide); err != nil {
 			return err
 		}
 	}
 	x.setLen(count)
 	for axis, coordinate := range index {
-		l.set(i, axis, coordinate)
+		l.Set(i, axis, coordinate)
 	}
 	return nil
 }
@@ -153,26 +154,26 @@ func (x *Coords) Resize(n int) error {
 		return c.Errorf(fault.Invalid, "the length %d is negative", n)
 	}
 	l := &x.list
-	if n <= l.count {
+	if n <= l.Count {
 		x.setLen(n)
 		return nil
 	}
-	if err := x.reserve(c, n, l.isWide()); err != nil {
+	if err := x.reserve(c, n, l.IsWide()); err != nil {
 		return err
 	}
-	narrow, wide := len(l.narrow), len(l.wide)
+	narrow, wide := len(l.Narrow), len(l.Wide)
 	x.setLen(n)
-	clear(l.narrow[narrow:])
-	clear(l.wide[wide:])
+	clear(l.Narrow[narrow:])
+	clear(l.Wide[wide:])
 	return nil
 }
 
 func (x *Coords) setLen(n int) {
 	l := &x.list
-	if l.count = n; l.isWide() {
-		l.wide = l.wide[:n*l.rank]
+	if l.Count = n; l.IsWide() {
+		l.Wide = l.Wide[:n*l.Rank]
 	} else {
-		l.narrow = l.narrow[:n*l.rank]
+		l.Narrow = l.Narrow[:n*l.Rank]
 	}
 }
 
@@ -191,20 +192,20 @@ func (x *Coords) reserve(c call.Call, n int, wide bool) error {
 		return err
 	}
 	l := x.list
-	total, ok := memory.Product(n, l.rank)
+	total, ok := memory.Product(n, l.Rank)
 	if !ok {
 		total = math.MaxInt
 	}
 	var err error
-	if x.borrowed || wide != l.isWide() {
-		if l, err = x.list.clone(c, wide); err != nil {
+	if x.borrowed || wide != l.IsWide() {
+		if l, err = x.list.Clone(c, wide); err != nil {
 			return err
 		}
 	}
 	if wide {
-		l.wide, err = call.Grow(c, l.wide, total-len(l.wide))
+		l.Wide, err = call.Grow(c, l.Wide, total-len(l.Wide))
 	} else {
-		l.narrow, err = call.Grow(c, l.narrow, total-len(l.narrow))
+		l.Narrow, err = call.Grow(c, l.Narrow, total-len(l.Narrow))
 	}
 	if err == nil {
 		x.list, x.borrowed = l, false
@@ -214,25 +215,25 @@ func (x *Coords) reserve(c call.Call, n int, wide bool) error {
 
 // Validate reports whether the list could be the coordinates of a coalesced
 // tensor of this shape. The error names the first offender: a wrong rank, more
-// indices than the shape has places, or an index that is out of range, out of
+// indices than the shape has positions, or an index that is out of range, out of
 // lexicographic order or repeated.
 func (x *Coords) Validate(shape []int) error {
 	c := call.Plain("sparse.Coords.Validate", x.opts)
 	l := &x.list
-	if len(shape) != l.rank {
-		return c.Errorf(fault.Shape, "indices of rank %d do not fit shape %v", l.rank, shape)
+	if len(shape) != l.Rank {
+		return c.Errorf(fault.Shape, "indices of rank %d do not fit shape %v", l.Rank, shape)
 	}
-	if err := checkCOOShape(c, shape, l.rank); err != nil {
+	if err := checkCOOShape(c, shape, l.Rank); err != nil {
 		return err
 	}
-	if places, ok := memory.Product(shape...); ok && l.count > places {
+	if positions, ok := memory.Product(shape...); ok && l.Count > positions {
 		return c.Errorf(fault.Invalid, "%d indices are too many for shape %v, which has %d places",
-			l.count, shape, places)
+			l.Count, shape, positions)
 	}
-	descent := l.firstDescent(axesUpTo(l.rank), true, 0, l.count)
+	descent := l.FirstDescent(coo.AxesUpTo(l.Rank), true, 0, l.Count)
 	head := *l
-	head.count = min(l.count, descent+1)
-	if err := head.checkRange(c, shape); err != nil || descent == l.count {
+	head.Count = min(l.Count, descent+1)
+	if err := head.CheckRange(c, shape); err != nil || descent == l.Count {
 		return err
 	}
 	before, here := x.At(descent-1), x.At(descent)
@@ -259,12 +260,12 @@ func SortCoords[V any](ctx context.Context, x *Coords, values []V, opts ...lacun
 }
 
 func sortCoords[V any](c call.Call, x *Coords, values []V) error {
-	axes := axesUpTo(x.list.rank)
-	order, err := x.list.order(c, axes)
+	axes := coo.AxesUpTo(x.list.Rank)
+	order, err := x.list.Order(c, axes)
 	if order == nil || err != nil {
 		return err
 	}
-	sorted, err := x.list.gather(c, order, axes, x.list.isWide())
+	sorted, err := x.list.Gather(c, order, axes, x.list.IsWide())
 	if err != nil {
 		return err
 	}
@@ -272,7 +273,7 @@ func sortCoords[V any](c call.Call, x *Coords, values []V) error {
 	if err != nil {
 		return err
 	}
-	if err := gatherEntries(c, moved, values, order, len(values)/len(order)); err != nil {
+	if err := coo.GatherValues(c, moved, values, order, len(values)/len(order)); err != nil {
 		return err
 	}
 	copy(values, moved)
@@ -280,19 +281,4 @@ func sortCoords[V any](c call.Call, x *Coords, values []V) error {
 	return nil
 }
 
-// gatherEntries fills dst with the given entries of src, or with all for nil.
-// An entry has size values.
-func gatherEntries[V any](c call.Call, dst, src []V, entries []int, size int) error {
-	if entries == nil || size == 0 {
-		return c.Ranges(len(dst), coordGrain, func(_, lo, hi int) { copy(dst[lo:hi], src[lo:hi]) })
-	}
-	return c.Ranges(len(entries), grainOf(size), func(_, lo, hi int) {
-		for i := lo; i < hi; i++ {
-			if size == 1 {
-				dst[i] = src[entries[i]]
-			} else {
-				copy(dst[i*size:][:size], src[entries[i]*size:])
-			}
-		}
-	})
-}
+func passes32Bits[I Integer](x I) bool { return I(int32(x)) != x }

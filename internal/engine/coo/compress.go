@@ -1,0 +1,64 @@
+package coo
+
+import (
+	"slices"
+	"sort"
+
+	"github.com/lacuna-sparse/lacuna/internal/engine/strided"
+	"github.com/lacuna-sparse/lacuna/internal/run/call"
+	"github.com/lacuna-sparse/lacuna/internal/run/element"
+)
+
+// Compress turns entries that rise strictly by member of the batch, row and column into
+// compressed rows. The batch axes are all but the last two of l. It fills pointers, which has
+// rows+1 for each member, and passes the arrays of each member to keep, on any thread.
+func Compress[I element.Index](
+	c call.Call, l *List, shape []int, rowAxis, columnAxis int, pointers []I,
+	keep func(member int, pointers, indices []I),
+) error {
+	indices, err := call.Raw[I](c, l.Count)
+	if err != nil {
+		return err
+	}
+	err = c.Ranges(l.Count, Grain, func(_, lo, hi int) {
+		for entry := lo; entry < hi; entry++ {
+			indices[entry] = I(l.At(entry, columnAxis))
+		}
+	})
+	if err != nil {
+		return err
+	}
+
+	rows, strides := shape[rowAxis], strided.RowMajor(shape[:l.Rank-2])
+	return c.Try(len(pointers)/(rows+1), func(_, member int) error {
+		start := sort.Search(l.Count, func(entry int) bool { return l.Offset(entry, strides) >= member })
+		end := sort.Search(l.Count, func(entry int) bool { return l.Offset(entry, strides) > member })
+		own := slices.Clip(pointers[member*(rows+1):][:rows+1])
+		keep(member, own, indices[start:end:end])
+		return fillPointers(c, own, l, rowAxis, start, end)
+	})
+}
+
+// fillPointers writes the pointers of the entries from start up to end, whose
+// rows never fall.
+func fillPointers[I element.Index](c call.Call, pointers []I, l *List, rowAxis, start, end int) error {
+	pointers[0] = 0
+	ends := pointers[1:]
+	return c.Ranges(len(ends), Grain/4, func(_, lo, hi int) {
+		before := func(row int) int {
+			return sort.Search(end-start, func(i int) bool { return l.At(start+i, rowAxis) >= row })
+		}
+		// Marks and a running maximum, unlike a scan for each row, have no
+		// branch to mispredict.
+		clear(ends[lo:hi])
+		first := before(lo)
+		for i, last := first, before(hi); i < last; i++ {
+			ends[l.At(start+i, rowAxis)] = I(i + 1)
+		}
+		running := I(first)
+		for row := lo; row < hi; row++ {
+			running = max(running, ends[row])
+			ends[row] = running
+		}
+	})
+}
