@@ -77,7 +77,7 @@ func (b *Builder[T]) Reset() {
 // result.
 func (b *Builder[T]) ToCompressed(ctx context.Context, layout Layout, opts ...lacuna.Option) (*Compressed[T], error) {
 	c := call.New(ctx, "sparse.Builder.ToCompressed", opts)
-	e, err := adoptCOO(cooPattern{b.shape, b.coords.list}, b.values).toCompressed(c, layout, opts)
+	e, err := adoptCOO(b.shape, b.coords.list, b.values).toCompressed(c, layout, opts)
 	if d := backend.DeviceKey.Get(opts, backend.Device{}); err == nil && d != (backend.Device{}) {
 		e, err = e.copyTo(c, d)
 	}

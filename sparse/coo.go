@@ -29,23 +29,17 @@ type COO[T tensor.Element] struct {
 
 // erasedCOO is to COO what erased is to Compressed.
 type erasedCOO struct {
-	cooPattern
+	shape  []int // may be shared, like coords, and never changes
+	coords coo.List
 	values backend.Array // of rank 1, contiguous, entry after entry
 }
 
-// cooPattern is everything about a COO tensor but its values. Its slices may
-// be shared, and never change.
-type cooPattern struct {
-	shape  []int
-	coords coo.List
-}
-
-func (s *cooPattern) sparseShape() []int { return s.shape[:s.coords.Rank] }
-func (s *cooPattern) denseShape() []int  { return s.shape[s.coords.Rank:] }
+func (e *erasedCOO) sparseShape() []int { return e.shape[:e.coords.Rank] }
+func (e *erasedCOO) denseShape() []int  { return e.shape[e.coords.Rank:] }
 
 // entrySize returns the number of values in one entry.
-func (s *cooPattern) entrySize() int {
-	n, _ := memory.Product(s.denseShape()...)
+func (e *erasedCOO) entrySize() int {
+	n, _ := memory.Product(e.denseShape()...)
 	return n
 }
 
@@ -61,13 +55,14 @@ func checkCOOShape(c call.Call, shape []int, sparseAxes int) error {
 	return err
 }
 
-// check reports whether a structure from outside is sound and has so many values.
-func (s *cooPattern) check(c call.Call, values int) error {
-	if want, ok := memory.Product(s.coords.Count, s.entrySize()); !ok || want != values {
+// check reports whether a tensor from outside is sound.
+func (e *erasedCOO) check(c call.Call) error {
+	values := e.values.Len()
+	if want, ok := memory.Product(e.coords.Count, e.entrySize()); !ok || want != values {
 		return c.Errorf(fault.Shape, "there are %d values for %d entries of %d each",
-			values, s.coords.Count, s.entrySize())
+			values, e.coords.Count, e.entrySize())
 	}
-	return s.coords.CheckRange(c, s.sparseShape())
+	return e.coords.CheckRange(c, e.sparseShape())
 }
 
 // NewCOO checks and copies a tensor. The first coords.Rank() axes of shape are
@@ -83,15 +78,15 @@ func copyCOO[T tensor.Element](
 	if err := checkCOOShape(c, shape, coords.Rank()); err != nil {
 		return nil, err
 	}
-	s := cooPattern{slices.Clone(shape), coords.list}
-	err := s.check(c, len(values))
+	e := adoptCOO(slices.Clone(shape), coords.list, values)
+	err := e.check(c)
 	if err != nil {
 		return nil, err
 	}
-	if s.coords, err = coords.list.Clone(c, coords.list.IsWide() && coo.NeedsWide(s.sparseShape())); err != nil {
+	if e.coords, err = coords.list.Clone(c, coords.list.IsWide() && coo.NeedsWide(e.sparseShape())); err != nil {
 		return nil, err
 	}
-	return restoreCOO[T](adoptCOO(s, values).copyAs(c, backend.DeviceKey.Get(opts, backend.Device{}), element.Of[T]()))
+	return restoreCOO[T](e.copyAs(c, backend.DeviceKey.Get(opts, backend.Device{}), element.Of[T]()))
 }
 
 // UnsafeCOO is NewCOO without the copies, for flat coordinates: those of the
@@ -104,17 +99,14 @@ func UnsafeCOO[T tensor.Element, I Index](shape []int, coords []I, values []T, o
 	if err := checkCOOShape(c, shape, rank); err != nil {
 		return nil, err
 	}
-	s := cooPattern{slices.Clone(shape), coo.Adopt(rank, len(coords)/max(rank, 1), coords)}
-	if s.coords.Count*rank != len(coords) {
+	e := adoptCOO(slices.Clone(shape), coo.Adopt(rank, len(coords)/max(rank, 1), coords), values)
+	if e.coords.Count*rank != len(coords) {
 		return nil, c.Errorf(fault.Shape, "%d coordinates do not make whole indices of rank %d", len(coords), rank)
 	}
 	if rank == 0 {
-		s.coords.Count = len(values) / max(s.entrySize(), 1)
+		e.coords.Count = len(values) / max(e.entrySize(), 1)
 	}
-	if err := s.check(c, len(values)); err != nil {
-		return nil, err
-	}
-	return restoreCOO[T](adoptCOO(s, values), nil)
+	return restoreCOO[T](e, e.check(c))
 }
 
 // UnsafeCoords returns a tensor's own flat coordinates, which must not be
@@ -138,24 +130,38 @@ func restoreCOO[T tensor.Element](e *erasedCOO, err error) (*COO[T], error) {
 	return &COO[T]{*e}, nil
 }
 
-// adoptCOO joins a structure with its values on Go's heap.
-func adoptCOO[T tensor.Element](s cooPattern, values []T) *erasedCOO {
-	return &erasedCOO{s, flatArray(backend.WrapHost(values), element.Of[T]())}
+// adoptCOO joins coordinates with their values on Go's heap.
+func adoptCOO[T tensor.Element](shape []int, coords coo.List, values []T) *erasedCOO {
+	return &erasedCOO{shape, coords, flatArray(backend.WrapHost(values), element.Of[T]())}
 }
 
-// makeCOO returns a tensor on the CPU device d whose values fill has written.
+// makeCOO checks a shape, and returns a tensor on the CPU device d whose values fill has written.
 func makeCOO(
-	c call.Call, d backend.Device, t element.Type, s cooPattern, fill func(*backend.Array) error,
+	c call.Call, d backend.Device, t element.Type, shape []int, coords coo.List, fill func(*backend.Array) error,
 ) (*erasedCOO, error) {
-	count, err := backend.Count(c, []int{s.coords.Count, s.entrySize()})
+	if err := checkCOOShape(c, shape, coords.Rank); err != nil {
+		return nil, err
+	}
+	e := &erasedCOO{shape: shape, coords: coords}
+	count, err := backend.Count(c, []int{coords.Count, e.entrySize()})
 	if err != nil {
 		return nil, err
 	}
-	values, err := filledArray(c, d, t, []int{count}, fill)
+	if e.values, err = filledArray(c, d, t, []int{count}, fill); err != nil {
+		return nil, err
+	}
+	return e, nil
+}
+
+// cloneCOO returns a tensor on d with a copy of values, converted to t.
+func cloneCOO(
+	c call.Call, d backend.Device, t element.Type, shape []int, coords coo.List, values *backend.Array,
+) (*erasedCOO, error) {
+	own, err := backend.Clone(c, d, t, values)
 	if err != nil {
 		return nil, err
 	}
-	return &erasedCOO{s, values}, nil
+	return &erasedCOO{shape, coords, backend.RowMajor(own.Buffer, t, 0, []int{own.Len()})}, nil
 }
 
 func (e *erasedCOO) device() backend.Device { return e.values.Buffer.Device() }
@@ -240,9 +246,5 @@ func (e *erasedCOO) copyAs(c call.Call, d backend.Device, t element.Type) (*eras
 		return nil, err
 	}
 	defer e.release()
-	values, err := backend.Clone(c, d, t, &e.values)
-	if err != nil {
-		return nil, err
-	}
-	return &erasedCOO{e.cooPattern, values}, nil
+	return cloneCOO(c, d, t, e.shape, e.coords, &e.values)
 }

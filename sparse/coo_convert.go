@@ -83,7 +83,7 @@ func (e *erasedCOO) compress(c call.Call, s structure, bits int) (*erased, error
 	if sorted {
 		own, err = e.copyAs(c, e.device(), e.values.Type)
 	} else {
-		own, err = e.merge(c, e.device(), axes)
+		own, err = e.merge(c, e.device(), axes, &groupSums)
 		axes = coo.AxesUpTo(e.coords.Rank)
 	}
 	if err != nil {
@@ -100,7 +100,7 @@ func (e *erasedCOO) compress(c call.Call, s structure, bits int) (*erased, error
 // compressBuckets carries out a plan for a held matrix.
 func (e *erasedCOO) compressBuckets(c call.Call, p *coo.Buckets, layout Layout, index element.Type) (*erased, error) {
 	var pattern *Pattern
-	dealt, err := makeCOO(c, e.device(), e.values.Type, e.cooPattern, func(values *backend.Array) (err error) {
+	dealt, err := makeCOO(c, e.device(), e.values.Type, e.shape, e.coords, func(values *backend.Array) (err error) {
 		pattern, err = bucketSorts[e.values.Type](c, p, values, &e.values, index)
 		return err
 	})
@@ -141,17 +141,16 @@ func sortBuckets[T tensor.Element](
 
 // patterns returns the pattern of each member of a batch whose entries
 // rise strictly by member, line and index. A batch of none gets an empty pattern.
-func (s *cooPattern) patterns(c call.Call, indexType element.Type, lineAxis, indexAxis int) ([]*Pattern, error) {
+func (e *erasedCOO) patterns(c call.Call, indexType element.Type, lineAxis, indexAxis int) ([]*Pattern, error) {
 	if indexType == element.Int32 {
-		return compressSorted[int32](c, s, lineAxis, indexAxis)
+		return compressSorted[int32](c, &e.coords, e.shape, lineAxis, indexAxis)
 	}
-	return compressSorted[int64](c, s, lineAxis, indexAxis)
+	return compressSorted[int64](c, &e.coords, e.shape, lineAxis, indexAxis)
 }
 
-func compressSorted[I Index](c call.Call, s *cooPattern, lineAxis, indexAxis int) ([]*Pattern, error) {
-	l, batch := &s.coords, s.shape[:s.coords.Rank-2]
-	lines, width := s.shape[lineAxis], s.shape[indexAxis]
-	members, err := backend.Count(c, batch)
+func compressSorted[I Index](c call.Call, l *coo.List, shape []int, lineAxis, indexAxis int) ([]*Pattern, error) {
+	lines, width := shape[lineAxis], shape[indexAxis]
+	members, err := backend.Count(c, shape[:l.Rank-2])
 	if err != nil {
 		return nil, err
 	}
@@ -161,14 +160,14 @@ func compressSorted[I Index](c call.Call, s *cooPattern, lineAxis, indexAxis int
 	}
 	total, ok := memory.Product(members, lines+1)
 	if !ok {
-		return nil, c.Errorf(fault.TooLarge, "the pointers of shape %v are too large to address", s.shape)
+		return nil, c.Errorf(fault.TooLarge, "the pointers of shape %v are too large to address", shape)
 	}
 	pointers, err := call.Raw[I](c, total)
 	if err != nil {
 		return nil, err
 	}
 	patterns := make([]*Pattern, members)
-	return patterns, coo.Compress(c, l, s.shape, lineAxis, indexAxis, pointers, func(member int, own, indices []I) {
+	return patterns, coo.Compress(c, l, shape, lineAxis, indexAxis, pointers, func(member int, own, indices []I) {
 		patterns[member] = adoptPattern(width, own, indices)
 	})
 }
@@ -186,40 +185,29 @@ func (e *erased) toCOO(c call.Call) (*erasedCOO, error) {
 		return nil, err
 	}
 	defer release()
-	coords, err := e.coordinates(c)
+	count, err := backend.Count(c, []int{e.nnz(), e.block[0], e.block[1]})
 	if err != nil {
 		return nil, err
 	}
-	values, err := backend.Clone(c, e.values.Buffer.Device(), e.values.Type, &e.values)
+	rank := e.batchAxes + 2
+	l, err := coo.Raw(c, rank, count, coo.NeedsWide(e.shape[:rank]))
+	if err == nil && count > 0 {
+		parts := 1 + count/e.members()/coo.Grain
+		err = c.For(e.members()*parts, func(_, task int) {
+			if member := task / parts; e.pattern(member).narrow() {
+				expandMember[int32](&e.structure, &l, member, task%parts, parts)
+			} else {
+				expandMember[int64](&e.structure, &l, member, task%parts, parts)
+			}
+		})
+	}
 	if err != nil {
 		return nil, err
 	}
-	return &erasedCOO{cooPattern{e.shape, coords}, values}, nil
+	return cloneCOO(c, e.values.Buffer.Device(), e.values.Type, e.shape, l, &e.values)
 }
 
-// coordinates returns the index of each position of each entry, as they are stored.
-func (s *structure) coordinates(c call.Call) (coo.List, error) {
-	count, err := backend.Count(c, []int{s.nnz(), s.block[0], s.block[1]})
-	if err != nil {
-		return coo.List{}, err
-	}
-	rank := s.batchAxes + 2
-	l, err := coo.Raw(c, rank, count, coo.NeedsWide(s.shape[:rank]))
-	if err != nil || count == 0 {
-		return l, err
-	}
-	parts := 1 + count/s.members()/coo.Grain
-	return l, c.For(s.members()*parts, func(_, task int) {
-		if member := task / parts; s.pattern(member).narrow() {
-			expandLines[int32](s, &l, member, task%parts, parts)
-		} else {
-			expandLines[int64](s, &l, member, task%parts, parts)
-		}
-	})
-}
-
-// expandLines writes the coordinates of one part of a member's lines.
-func expandLines[I Index](s *structure, l *coo.List, member, part, parts int) {
+func expandMember[I Index](s *structure, l *coo.List, member, part, parts int) {
 	pointers, indices := arrays[I](s.pattern(member))
 	m := coo.Member{Batch: s.batchShape(), Number: member, Start: s.start(member), Block: s.block}
 	m.RowAxis, m.ColumnAxis = s.layout.orient(s.batchAxes, s.batchAxes+1)
@@ -236,24 +224,22 @@ func (e *erasedCOO) toDense(c call.Call) (backend.Array, error) {
 		return backend.Array{}, err
 	}
 	defer e.release()
-	return filledArray(c, e.device(), e.values.Type, e.shape, func(out *backend.Array) error { return e.scatter(c, out) })
-}
-
-func (e *erasedCOO) scatter(c call.Call, out *backend.Array) error {
-	dst := hostWords(out)
-	if err := clearWords(c, dst); err != nil {
-		return err
-	}
-	// With repeats gone, threads cannot meet and a lone value keeps its bits.
-	e, err := e.coalesced(c)
-	if err != nil {
-		return err
-	}
-	src, size, strides := hostWords(&e.values), e.words(e.entrySize()), out.Strides[:e.coords.Rank]
-	return c.Ranges(e.coords.Count, coo.GrainOf(size), func(_, lo, hi int) {
-		for entry := lo; entry < hi; entry++ {
-			moveCell(dst[e.words(e.coords.Offset(entry, strides)):], src[entry*size:], size)
+	return filledArray(c, e.device(), e.values.Type, e.shape, func(out *backend.Array) error {
+		dst := hostWords(out)
+		if err := clearWords(c, dst); err != nil {
+			return err
 		}
+		// With repeats gone, threads cannot meet and a lone value keeps its bits.
+		e, err := e.coalesced(c)
+		if err != nil {
+			return err
+		}
+		src, size, strides := hostWords(&e.values), e.words(e.entrySize()), out.Strides[:e.coords.Rank]
+		return c.Ranges(e.coords.Count, coo.GrainOf(size), func(_, lo, hi int) {
+			for entry := lo; entry < hi; entry++ {
+				moveCell(dst[e.words(e.coords.Offset(entry, strides)):], src[entry*size:], size)
+			}
+		})
 	})
 }
 
@@ -279,8 +265,7 @@ func COOFromDense[T tensor.Element](ctx context.Context, d *tensor.Dense[T], opt
 	if err != nil {
 		return nil, err
 	}
-	s := cooPattern{a.Shape, coords}
-	return restoreCOO[T](makeCOO(c, a.Buffer.Device(), a.Type, s, func(dst *backend.Array) error {
+	return restoreCOO[T](makeCOO(c, a.Buffer.Device(), a.Type, a.Shape, coords, func(dst *backend.Array) error {
 		return coo.GatherValues(c, backend.Host[T](dst), src, offsets, size)
 	}))
 }

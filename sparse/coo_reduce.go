@@ -25,15 +25,8 @@ func (m *COO[T]) IsCoalesced() bool {
 // set of repeats summed in the order given. Zeros stay stored. Time and memory
 // are linear in the entries.
 func (m *COO[T]) Coalesce(ctx context.Context, opts ...lacuna.Option) (*COO[T], error) {
-	return restoreCOO[T](m.raw.coalesce(call.New(ctx, "sparse.COO.Coalesce", opts)))
-}
-
-func (e *erasedCOO) coalesce(c call.Call) (*erasedCOO, error) {
-	if err := e.hold(c); err != nil {
-		return nil, err
-	}
-	defer e.release()
-	return e.merge(c, e.device(), coo.AxesUpTo(e.coords.Rank))
+	c, e := call.New(ctx, "sparse.COO.Coalesce", opts), &m.raw
+	return restoreCOO[T](e.merge(c, e.device(), coo.AxesUpTo(e.coords.Rank), &groupSums))
 }
 
 // coalesced returns a held tensor itself if it is coalesced, and else a
@@ -43,13 +36,13 @@ func (e *erasedCOO) coalesced(c call.Call) (*erasedCOO, error) {
 	if done, err := e.coords.Ascends(c, axes, true); done || err != nil {
 		return e, err
 	}
-	return e.merge(c, backend.Device{}, axes)
+	return e.merge(c, backend.Device{}, axes, &groupSums)
 }
 
-// A groupSum writes the sum of each group's entries, which have size values.
-type groupSum func(c call.Call, dst, src *backend.Array, g *coo.Groups, size int) error
+// The functions of a groupSumTable write the sum of each group's entries, which have size values.
+type groupSumTable = element.Table[func(c call.Call, dst, src *backend.Array, g *coo.Groups, size int) error]
 
-var groupSums = element.Table[groupSum]{
+var groupSums = groupSumTable{
 	element.Float32: sumGroups[float32], element.Float64: sumGroups[float64],
 	element.Int32: sumGroups[int32], element.Int64: sumGroups[int64],
 	element.Complex64: sumGroups[complex64], element.Complex128: sumGroups[complex128],
@@ -61,19 +54,18 @@ func sumGroups[T tensor.Element](c call.Call, dst, src *backend.Array, g *coo.Gr
 
 // merge returns on d the coalesced tensor that has the given sparse axes of e,
 // and sums over the others.
-func (e *erasedCOO) merge(c call.Call, d backend.Device, axes []int) (*erasedCOO, error) {
-	return e.mergeWith(c, d, axes, groupSums[e.values.Type])
-}
-
-// mergeWith is merge with another way to add.
-func (e *erasedCOO) mergeWith(c call.Call, d backend.Device, axes []int, sum groupSum) (*erasedCOO, error) {
+func (e *erasedCOO) merge(c call.Call, d backend.Device, axes []int, sums *groupSumTable) (*erasedCOO, error) {
+	if err := e.hold(c); err != nil {
+		return nil, err
+	}
+	defer e.release()
 	g, err := e.coords.GroupBy(c, axes)
 	if err != nil {
 		return nil, err
 	}
-	s := cooPattern{append(pickAxes(e.shape, axes), e.denseShape()...), g.Distinct}
-	return makeCOO(c, d, e.values.Type, s, func(dst *backend.Array) error {
-		return sum(c, dst, &e.values, g, e.entrySize())
+	shape := append(pickAxes(e.shape, axes), e.denseShape()...)
+	return makeCOO(c, d, e.values.Type, shape, g.Distinct, func(dst *backend.Array) error {
+		return sums[dst.Type](c, dst, &e.values, g, e.entrySize())
 	})
 }
 
@@ -90,22 +82,21 @@ func SumCOO[T tensor.Element](ctx context.Context, m *COO[T], axes []int, opts .
 	if err := strided.CheckAxes(c, e.shape, axes...); err != nil {
 		return nil, err
 	}
-	rank := e.coords.Rank
-	s := cooPattern{slices.Clone(e.sparseShape()), e.coords}
+	rank, shape := e.coords.Rank, slices.Clone(e.sparseShape())
 	var kept, valueAxes []int
 	for axis, length := range e.shape {
 		switch summed := len(axes) == 0 || slices.Contains(axes, axis); {
 		case axis < rank && !summed:
 			kept = append(kept, axis)
 		case axis >= rank && !summed:
-			s.shape = append(s.shape, length)
+			shape = append(shape, length)
 		case axis >= rank:
 			valueAxes = append(valueAxes, 1+axis-rank)
 		}
 	}
 	rest := e
 	if valueAxes != nil {
-		if err := checkCOOShape(c, s.shape, rank); err != nil {
+		if err := checkCOOShape(c, shape, rank); err != nil {
 			return nil, err
 		}
 		sums, err := tensor.Sum(ctx, m.Values(), valueAxes, opts...)
@@ -113,13 +104,13 @@ func SumCOO[T tensor.Element](ctx context.Context, m *COO[T], axes []int, opts .
 			return nil, c.Wrap(err)
 		}
 		defer sums.Free()
-		rest = adoptCOO(s, sums.Data())
+		rest = adoptCOO(shape, e.coords, sums.Data())
 	}
-	return restoreCOO[T](rest.mergeWith(c, e.device(), kept, compensatedSums[e.values.Type]))
+	return restoreCOO[T](rest.merge(c, e.device(), kept, &compensatedSums))
 }
 
 // Integers add exactly, and a complex number adds as two floats.
-var compensatedSums = element.Table[groupSum]{
+var compensatedSums = groupSumTable{
 	element.Float32: sumCompensated[float32], element.Float64: sumCompensated[float64],
 	element.Int32: sumGroups[int32], element.Int64: sumGroups[int64],
 	element.Complex64: sumCompensated[float32], element.Complex128: sumCompensated[float64],
@@ -164,28 +155,21 @@ func tensorDot[T tensor.Element](c call.Call, a *erasedCOO, axis int, matrix *ba
 	shape := append(strided.WithoutAxis(a.shape, axis), width)
 	src := backend.Host[T](&a.values)
 	if axis >= rank {
-		if err := checkCOOShape(c, shape, rank); err != nil {
-			return nil, err
-		}
 		inner, _ := memory.Product(a.shape[axis+1:]...)
-		s := cooPattern{shape, a.coords}
-		products, err := makeCOO(c, backend.Device{}, a.values.Type, s, func(out *backend.Array) error {
+		products, err := makeCOO(c, backend.Device{}, a.values.Type, shape, a.coords, func(out *backend.Array) error {
 			return coo.ContractDense(c, backend.Host[T](out), src, rows, a.shape[axis], inner, width)
 		})
 		if err != nil {
 			return nil, err
 		}
-		return products.merge(c, a.device(), coo.AxesUpTo(rank))
+		return products.merge(c, a.device(), coo.AxesUpTo(rank), &groupSums)
 	}
 
-	if err := checkCOOShape(c, shape, rank-1); err != nil {
-		return nil, err
-	}
 	g, err := a.coords.GroupBy(c, strided.WithoutAxis(coo.AxesUpTo(rank), axis))
 	if err != nil {
 		return nil, err
 	}
-	return makeCOO(c, a.device(), a.values.Type, cooPattern{shape, g.Distinct}, func(out *backend.Array) error {
+	return makeCOO(c, a.device(), a.values.Type, shape, g.Distinct, func(out *backend.Array) error {
 		return coo.Contract(c, backend.Host[T](out), src, rows, &a.coords, g, axis, a.entrySize(), width)
 	})
 }

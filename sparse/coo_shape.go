@@ -43,16 +43,7 @@ func (e *erasedCOO) permute(c call.Call, axes []int) (*erasedCOO, error) {
 		order = append(order, 1+axis-rank)
 	}
 	src.Shape, src.Strides = pickAxes(src.Shape, order), pickAxes(src.Strides, order)
-	return e.withValues(c, cooPattern{pickAxes(e.shape, axes), coords}, &src)
-}
-
-// withValues returns the tensor on e's device that has structure s and a copy of src.
-func (e *erasedCOO) withValues(c call.Call, s cooPattern, src *backend.Array) (*erasedCOO, error) {
-	values, err := backend.Clone(c, e.device(), src.Type, src)
-	if err != nil {
-		return nil, err
-	}
-	return &erasedCOO{s, backend.RowMajor(values.Buffer, values.Type, 0, []int{values.Len()})}, nil
+	return cloneCOO(c, e.device(), src.Type, pickAxes(e.shape, axes), coords, &src)
 }
 
 // Reshape returns a copy with the same elements in row-major order under another
@@ -75,15 +66,15 @@ func (e *erasedCOO) reshape(c call.Call, shape []int) (*erasedCOO, error) {
 	if err != nil {
 		return nil, err
 	}
-	return e.withValues(c, cooPattern{shape, coords}, &e.values)
+	return cloneCOO(c, e.device(), e.values.Type, shape, coords, &e.values)
 }
 
 // completeShape checks a shape for Reshape, and fills in its -1.
-func (s *cooPattern) completeShape(c call.Call, asked []int) ([]int, error) {
-	rank := len(asked) - len(s.denseShape())
-	if rank < 0 || !slices.Equal(asked[rank:], s.denseShape()) {
+func (e *erasedCOO) completeShape(c call.Call, asked []int) ([]int, error) {
+	rank := len(asked) - len(e.denseShape())
+	if rank < 0 || !slices.Equal(asked[rank:], e.denseShape()) {
 		return nil, c.Errorf(fault.Shape, "shape %v does not end in the dense axes %v of shape %v",
-			asked, s.denseShape(), s.shape)
+			asked, e.denseShape(), e.shape)
 	}
 	shape := slices.Clone(asked)
 	open := slices.Index(shape, -1)
@@ -93,7 +84,7 @@ func (s *cooPattern) completeShape(c call.Call, asked []int) ([]int, error) {
 	if rank > 0 && slices.Min(shape) < 0 {
 		return nil, c.Errorf(fault.Shape, "shape %v has a negative length other than a single -1", asked)
 	}
-	positions := coo.ExactProduct(s.sparseShape())
+	positions := coo.ExactProduct(e.sparseShape())
 	if open >= 0 {
 		if slices.Contains(shape[:rank], 0) {
 			return nil, c.Errorf(fault.Shape, "the -1 in shape %v is ambiguous beside a length of 0", asked)
@@ -105,7 +96,7 @@ func (s *cooPattern) completeShape(c call.Call, asked []int) ([]int, error) {
 		shape[open] = int(length.Int64())
 	}
 	if coo.ExactProduct(shape[:rank]).Cmp(positions) != 0 {
-		return nil, c.Errorf(fault.Shape, "the %v places of shape %v cannot take shape %v", positions, s.shape, asked)
+		return nil, c.Errorf(fault.Shape, "the %v places of shape %v cannot take shape %v", positions, e.shape, asked)
 	}
 	return shape, nil
 }
@@ -152,10 +143,10 @@ func (e *erasedCOO) selectAt(c call.Call, axis, index int) (*erasedCOO, error) {
 // Slice returns a copy of size indices along an axis, from start on. It reads
 // every entry, and keeps their order.
 func (m *COO[T]) Slice(ctx context.Context, axis, start, size int, opts ...lacuna.Option) (*COO[T], error) {
-	return restoreCOO[T](m.raw.checkedSlice(call.New(ctx, "sparse.COO.Slice", opts), axis, start, size))
+	return restoreCOO[T](m.raw.slice(call.New(ctx, "sparse.COO.Slice", opts), axis, start, size))
 }
 
-func (e *erasedCOO) checkedSlice(c call.Call, axis, start, size int) (*erasedCOO, error) {
+func (e *erasedCOO) slice(c call.Call, axis, start, size int) (*erasedCOO, error) {
 	if err := e.hold(c); err != nil {
 		return nil, err
 	}
@@ -163,19 +154,14 @@ func (e *erasedCOO) checkedSlice(c call.Call, axis, start, size int) (*erasedCOO
 	if err := strided.CheckSlice(c, e.shape, axis, start, size); err != nil {
 		return nil, err
 	}
-	return e.slice(c, axis, start, size)
-}
-
-func (e *erasedCOO) slice(c call.Call, axis, start, size int) (*erasedCOO, error) {
-	l := &e.coords
-	if axis >= l.Rank {
+	if axis >= e.coords.Rank {
 		return e.takeDense(c, axis, size, func(i int) int { return start + i })
 	}
-	entries, err := l.Within(c, axis, start, size)
+	entries, err := e.coords.Within(c, axis, start, size)
 	if err != nil {
 		return nil, err
 	}
-	return e.takeEntries(c, axis, size, entries, func(i int) int { return l.At(entries[i], axis) - start })
+	return e.takeEntries(c, axis, size, entries, func(i int) int { return e.coords.At(entries[i], axis) - start })
 }
 
 // Gather returns the tensor whose index i along an axis is a copy of index
@@ -208,13 +194,13 @@ func (e *erasedCOO) gather(c call.Call, axis int, indices []int) (*erasedCOO, er
 func (e *erasedCOO) takeEntries(
 	c call.Call, axis, length int, entries []int, coordinate func(int) int,
 ) (*erasedCOO, error) {
-	s := cooPattern{shape: slices.Clone(e.shape)}
-	s.shape[axis] = length
-	var err error
-	if s.coords, err = e.coords.Take(c, entries, axis, coordinate, coo.NeedsWide(s.shape[:e.coords.Rank])); err != nil {
+	shape := slices.Clone(e.shape)
+	shape[axis] = length
+	coords, err := e.coords.Take(c, entries, axis, coordinate, coo.NeedsWide(shape[:e.coords.Rank]))
+	if err != nil {
 		return nil, err
 	}
-	return makeCOO(c, e.device(), e.values.Type, s, func(dst *backend.Array) error {
+	return makeCOO(c, e.device(), e.values.Type, shape, coords, func(dst *backend.Array) error {
 		return coo.GatherValues(c, hostWords(dst), hostWords(&e.values), entries, e.words(e.entrySize()))
 	})
 }
@@ -222,13 +208,10 @@ func (e *erasedCOO) takeEntries(
 // takeDense returns e with a new length for a dense axis, whose index i is a
 // copy of index source(i).
 func (e *erasedCOO) takeDense(c call.Call, axis, length int, source func(int) int) (*erasedCOO, error) {
-	s := cooPattern{slices.Clone(e.shape), e.coords}
-	s.shape[axis] = length
-	if err := checkCOOShape(c, s.shape, s.coords.Rank); err != nil {
-		return nil, err
-	}
+	shape := slices.Clone(e.shape)
+	shape[axis] = length
 	inner, _ := memory.Product(e.shape[axis+1:]...)
-	return makeCOO(c, e.device(), e.values.Type, s, func(out *backend.Array) error {
+	return makeCOO(c, e.device(), e.values.Type, shape, e.coords, func(out *backend.Array) error {
 		return coo.TakeDense(c, hostWords(out), hostWords(&e.values), e.shape[axis], length, e.words(inner), source)
 	})
 }
@@ -250,21 +233,21 @@ func concatCOO(c call.Call, parts []*erasedCOO, axis int) (*erasedCOO, error) {
 	if len(parts) == 0 {
 		return nil, c.Errorf(fault.Invalid, "there are no tensors to join")
 	}
-	buffers, structures := make([]*backend.Buffer, len(parts)), make([]*cooPattern, len(parts))
+	buffers := make([]*backend.Buffer, len(parts))
 	for i, part := range parts {
-		buffers[i], structures[i] = part.values.Buffer, &part.cooPattern
+		buffers[i] = part.values.Buffer
 	}
 	if err := backend.HoldOnHost(c, buffers...); err != nil {
 		return nil, err
 	}
 	defer backend.Release(buffers...)
-	s, err := concatStructures(c, axis, structures)
+	s, err := concatCoords(c, axis, parts)
 	if err != nil {
 		return nil, err
 	}
 	d, rank := parts[0].device(), s.coords.Rank
-	joined, err := makeCOO(c, d, parts[0].values.Type, s, func(values *backend.Array) error {
-		dst, alongDense := (&erasedCOO{s, *values}).entries(), axis >= rank
+	joined, err := makeCOO(c, d, parts[0].values.Type, s.shape, s.coords, func(values *backend.Array) error {
+		dst, alongDense := (&erasedCOO{s.shape, s.coords, *values}).entries(), axis >= rank
 		if alongDense {
 			clear(hostWords(values))
 		}
@@ -284,11 +267,11 @@ func concatCOO(c call.Call, parts []*erasedCOO, axis int) (*erasedCOO, error) {
 		return joined, err
 	}
 	defer joined.values.Buffer.Free()
-	return joined.merge(c, d, coo.AxesUpTo(rank))
+	return joined.merge(c, d, coo.AxesUpTo(rank), &groupSums)
 }
 
-// concatStructures lists the entries of all parts, moved along axis if it is sparse.
-func concatStructures(c call.Call, axis int, parts []*cooPattern) (s cooPattern, err error) {
+// concatCoords returns, without values, the entries of all parts, moved along axis if it is sparse.
+func concatCoords(c call.Call, axis int, parts []*erasedCOO) (s erasedCOO, err error) {
 	first := parts[0]
 	if err := strided.CheckAxes(c, first.shape, axis); err != nil {
 		return s, err

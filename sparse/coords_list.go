@@ -47,5 +47,5 @@ func (l *coordList) groupBy(c call.Call, axes []int) (*cooStructure, error) {
 }
 
 func (s *cooStructure) patterns(c call.Call, indexType element.Type, lineAxis, indexAxis int) ([]*Pattern, error) {
-	return (&cooPattern{s.shape, s.coords.List}).patterns(c, indexType, lineAxis, indexAxis)
+	return (&erasedCOO{shape: s.shape, coords: s.coords.List}).patterns(c, indexType, lineAxis, indexAxis)
 }

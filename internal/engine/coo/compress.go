@@ -34,8 +34,9 @@ func Compress[I element.Index](
 		start := sort.Search(l.Count, func(entry int) bool { return l.Offset(entry, strides) >= member })
 		end := sort.Search(l.Count, func(entry int) bool { return l.Offset(entry, strides) > member })
 		own := slices.Clip(pointers[member*(rows+1):][:rows+1])
+		err := fillPointers(c, own, l, rowAxis, start, end)
 		keep(member, own, indices[start:end:end])
-		return fillPointers(c, own, l, rowAxis, start, end)
+		return err
 	})
 }
 

@@ -1,9 +1,11 @@
 package coo
 
 import (
+	"slices"
 	"sort"
 
 	"github.com/lacuna-sparse/lacuna/internal/run/call"
+	"github.com/lacuna-sparse/lacuna/internal/run/element"
 	"github.com/lacuna-sparse/lacuna/internal/run/memory"
 )
 
@@ -57,6 +59,35 @@ func (l *List) Join(c call.Call, axis int, indices []int) (entries, positions []
 				at++
 			}
 		})
+	})
+}
+
+// Nonzero returns the indices, and their row-major offsets in shape, at which any of the
+// size values of src is not zero.
+func Nonzero[T element.Any](c call.Call, src []T, shape []int, size int) (List, []int, error) {
+	offsets, err := listEntries(c, len(src)/max(size, 1), func(dst []int, lo, hi int) []int {
+		for offset := lo; offset < hi; offset++ {
+			if slices.ContainsFunc(src[offset*size:][:size], func(v T) bool { return v != 0 }) {
+				dst = append(dst, offset)
+			}
+		}
+		return dst
+	})
+	if err != nil {
+		return List{}, nil, err
+	}
+	l, err := Raw(c, len(shape), len(offsets), NeedsWide(shape))
+	if err != nil {
+		return l, nil, err
+	}
+	return l, offsets, c.Ranges(l.Count, GrainOf(l.Rank), func(_, lo, hi int) {
+		for entry := lo; entry < hi; entry++ {
+			rest := offsets[entry]
+			for axis, length := range slices.Backward(shape) {
+				l.Set(entry, axis, rest%length)
+				rest /= length
+			}
+		}
 	})
 }
 
