@@ -38,7 +38,7 @@ type shard struct {
 	Rows, Columns int
 	ColumnNames   int64 // a hash of them
 	Type          string
-	Number, First int // its place among the shards, and its first row's among the rows
+	Number, First int // its position among the shards, and its first row's among the rows
 }
 
 func (s shard) isSingle() bool { return s.Type == tensor.Float32.String() }

@@ -60,7 +60,7 @@ func align(c call.Call, data, queries *File, s *codec.Settings) error {
 		}
 	}
 	a, b := *data, *queries
-	settle := alignPlaces
+	settle := alignPositions
 	if a.ColumnNames != nil && (b.ColumnNames != nil || b.columns.Numbered) || a.columns.Numbered && b.ColumnNames != nil {
 		settle = alignNames
 	}
@@ -84,7 +84,7 @@ func (f *File) moveColumns(c call.Call, width int, move func(int) int, s *codec.
 	return codec.InFile(f.name, err)
 }
 
-func alignPlaces(c call.Call, data, queries *File, s *codec.Settings) error {
+func alignPositions(c call.Call, data, queries *File, s *codec.Settings) error {
 	pair := []*File{data, queries}
 	for i, f := range pair {
 		other := pair[1-i]
@@ -127,19 +127,19 @@ func (f *File) nameColumns(c call.Call, s *codec.Settings) error {
 	if f.ColumnNames != nil {
 		return nil
 	}
-	places := map[int]int{}
+	positions := map[int]int{}
 	f.ColumnNames = []string{}
 	err := f.moveColumns(c, f.width(), func(column int) int {
-		if _, ok := places[column]; !ok {
-			places[column] = len(places)
+		if _, ok := positions[column]; !ok {
+			positions[column] = len(positions)
 			f.ColumnNames = append(f.ColumnNames, strconv.Itoa(column+f.columns.Base))
 		}
-		return places[column]
+		return positions[column]
 	}, s)
 	if err != nil {
 		return err
 	}
-	return f.moveColumns(c, len(places), nil, s)
+	return f.moveColumns(c, len(positions), nil, s)
 }
 
 func alignNames(c call.Call, data, queries *File, s *codec.Settings) error {
@@ -153,23 +153,23 @@ func alignNames(c call.Call, data, queries *File, s *codec.Settings) error {
 		return nil
 	}
 	const repeated = -1
-	names, places := slices.Clip(data.ColumnNames), make(map[string]int, len(data.ColumnNames))
+	names, positions := slices.Clip(data.ColumnNames), make(map[string]int, len(data.ColumnNames))
 	for column, name := range names {
-		if _, ok := places[name]; ok {
+		if _, ok := positions[name]; ok {
 			column = repeated
 		}
-		places[name] = column
+		positions[name] = column
 	}
 	moves := make([]int, len(queries.ColumnNames))
 	for column, name := range queries.ColumnNames {
-		place, ok := places[name]
-		if place == repeated {
+		position, ok := positions[name]
+		if position == repeated {
 			return codec.Malformedf("the columns cannot be matched by name, since %.100q names more than one", name)
 		}
 		if !ok {
-			place, names = len(names), append(names, name)
+			position, names = len(names), append(names, name)
 		}
-		moves[column], places[name] = place, repeated
+		moves[column], positions[name] = position, repeated
 	}
 	if unknown := names[len(data.ColumnNames):]; len(unknown) > 0 {
 		queries.Notes = append(slices.Clip(queries.Notes), fmt.Sprintf("%d of its %d columns are not in the data: %s",

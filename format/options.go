@@ -44,7 +44,7 @@ func Delimiter(mark string) lacuna.Option { return codec.DelimiterKey.Set(mark) 
 
 // DecimalMark says whether "." or "," starts the fraction in the values of a CSV
 // or TSV file; the other may then group thousands. It is needed only where the
-// values themselves leave that in doubt, as 1,234 alone does.
+// values themselves leave that ambiguous, as 1,234 alone does.
 func DecimalMark(mark string) lacuna.Option { return codec.DecimalMarkKey.Set(mark) }
 
 // TensorName picks one tensor of a file that holds several.

@@ -18,7 +18,7 @@ import (
 	"github.com/lacuna-sparse/lacuna/internal/run/fault"
 )
 
-// Strings is a list of strings from a file. Blank rows keep their places, as
+// Strings is a list of strings from a file. Blank rows keep their positions, as
 // empty strings, but those at the file's end are left out.
 type Strings struct {
 	Texts []string

@@ -28,7 +28,7 @@ var fuzzLimit = lacuna.MemoryLimit(16 << 20)
 // fuzzText checks that a reader refuses a text cleanly, or gives what survives
 // being written and read again.
 func fuzzText(f *testing.F, extension string) {
-	for _, c := range slices.Concat(soundTexts, brokenTexts, doubtfulTexts) {
+	for _, c := range slices.Concat(soundTexts, brokenTexts, ambiguousTexts) {
 		if strings.HasSuffix(c.name, extension) && len(c.text) < 1000 {
 			f.Add(c.text)
 		}

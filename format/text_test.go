@@ -107,8 +107,8 @@ var soundTexts = []textCase{
 		`[2 2] [1 2 3 0] rows ["a" "7"] columns ["é" "indices"]`),
 }
 
-// doubtfulTexts are read, with notes. Each pattern is for the shape and the notes.
-var doubtfulTexts = []textCase{
+// ambiguousTexts are read, with notes. Each pattern is for the shape and the notes.
+var ambiguousTexts = []textCase{
 	textWith("plain.csv", "user,item,rating,time\n3,4,1,9\n", `^\[4 5] \[]$`),
 	textWith("base.svm", "1 2:1\n", `^\[1 2] .*from 1, since no 0.*IndexBase\(0\)`),
 	textWith("base.tns", "0 2 1\n", `^\[1 3] .*from 0, since a 0`),
@@ -210,8 +210,8 @@ func TestBrokenTextIsRefused(t *testing.T) {
 	}
 }
 
-func TestDoubtsAreNoted(t *testing.T) {
-	for _, c := range doubtfulTexts {
+func TestAmbiguitiesAreNoted(t *testing.T) {
+	for _, c := range ambiguousTexts {
 		f, err := decodeText(t, c.name, c.text, c.opts...)
 		if err != nil {
 			t.Fatal(err)

@@ -30,8 +30,8 @@ func (a *indices) at(i int) int {
 	return int(a.narrow[i])
 }
 
-// places is where a tensor's entries are, in row-major order.
-type places struct {
+// structure is where a tensor's entries are, in row-major order.
+type structure struct {
 	shape                []int
 	rows, columns, count int
 	// A CSR matrix has pointers and a column for each entry. Any other tensor has
@@ -40,9 +40,9 @@ type places struct {
 	pointers, coords indices
 }
 
-// placesOf takes a CSR matrix or a sorted COO apart, with no copy.
-func placesOf[T tensor.Element](t format.Tensor) (p *places, values *tensor.Dense[T], err error) {
-	p = &places{shape: t.Shape()}
+// structureOf takes a CSR matrix or a sorted COO apart, with no copy.
+func structureOf[T tensor.Element](t format.Tensor) (p *structure, values *tensor.Dense[T], err error) {
+	p = &structure{shape: t.Shape()}
 	matrix := p.shape
 	for len(matrix) < 2 {
 		matrix = slices.Insert(slices.Clone(matrix), 0, 1)
@@ -66,7 +66,7 @@ func placesOf[T tensor.Element](t format.Tensor) (p *places, values *tensor.Dens
 }
 
 // at returns the row and the column of an entry of a COO.
-func (p *places) at(entry int) (row, column int) {
+func (p *structure) at(entry int) (row, column int) {
 	switch rank := len(p.shape); rank {
 	case 0:
 		return 0, 0
@@ -78,7 +78,7 @@ func (p *places) at(entry int) (row, column int) {
 }
 
 // each visits the entries in order, on the calling goroutine.
-func (p *places) each(c call.Call, visit func(row, column int)) error {
+func (p *structure) each(c call.Call, visit func(row, column int)) error {
 	row := 0
 	for entry := range p.count {
 		if entry%grain == 0 && c.Err() != nil {
@@ -96,8 +96,8 @@ func (p *places) each(c call.Call, visit func(row, column int)) error {
 	return c.Err()
 }
 
-// find returns the entry at a place of a matrix.
-func (p *places) find(row, column int) (entry int, found bool) {
+// find returns the entry at a position in a matrix.
+func (p *structure) find(row, column int) (entry int, found bool) {
 	if !p.isCSR {
 		return sort.Find(p.count, func(entry int) int {
 			i, j := p.at(entry)
@@ -111,7 +111,7 @@ func (p *places) find(row, column int) (entry int, found bool) {
 
 // A list is a tensor's entries, with the element type hidden.
 type list struct {
-	*places
+	*structure
 	// describeValues fills the parts of a summary that need the values.
 	describeValues func(*Summary) error
 }
@@ -142,7 +142,7 @@ func typedList[T tensor.Element](c call.Call, t format.Tensor, opts []lacuna.Opt
 	if err != nil {
 		return list{}, err
 	}
-	p, stored, err := placesOf[T](f.Tensor)
+	p, stored, err := structureOf[T](f.Tensor)
 	if err != nil {
 		return list{}, err
 	}

@@ -21,14 +21,14 @@ const flattest = 6
 
 // fit returns the sides of the largest picture of a matrix within a box, whose
 // units are aspect times as high as wide.
-func (p *places) fit(height, width int, aspect float64) (int, int) {
+func (p *structure) fit(height, width int, aspect float64) (int, int) {
 	ratio := min(max(float64(max(1, p.rows))/float64(max(1, p.columns)), 1.0/flattest), flattest) / aspect
 	wide := min(float64(width), float64(height)/ratio)
 	return max(1, int(math.Round(wide*ratio))), max(1, int(math.Round(wide)))
 }
 
 // grid makes as many cells as asked, or one for each element if that is fewer.
-func (p *places) grid(c call.Call, height, width int) (*grid, error) {
+func (p *structure) grid(c call.Call, height, width int) (*grid, error) {
 	g := &grid{height: max(1, min(height, p.rows)), width: max(1, min(width, p.columns)), least: math.Inf(1)}
 	var err error
 	if g.density, err = call.Make[float64](c, g.height*g.width); err != nil {
@@ -85,7 +85,7 @@ func (g *grid) shade(y, height, x, width int) (float64, bool) {
 	return math.Log(density/g.least) / math.Log(g.most/g.least), true
 }
 
-func (p *places) title() string {
+func (p *structure) title() string {
 	return fmt.Sprintf("%s, %s (%s)",
 		number.Shape(p.shape), number.Counted(p.count, "entry", "entries"), number.Percent(p.density()))
 }

@@ -46,7 +46,7 @@ func newPalette() color.Palette {
 	return append(palette, rule)
 }
 
-// colorOf returns the place in the palette of a shade from 0 to 1.
+// colorOf returns the position in the palette of a shade from 0 to 1.
 func colorOf(shade float64) uint8 { return 1 + uint8(shade*(shadeSteps-1)) }
 
 func blend(from, to color.RGBA, share float64) color.RGBA {

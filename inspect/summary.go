@@ -83,7 +83,7 @@ func Summarize(ctx context.Context, t format.Tensor, opts ...lacuna.Option) (*Su
 	if err != nil {
 		return nil, err
 	}
-	s.EmptyRows, s.RowLengths = rowsOfLength[0], describeLengths(rowsOfLength, l.places)
+	s.EmptyRows, s.RowLengths = rowsOfLength[0], describeLengths(rowsOfLength, l.structure)
 	occupied, err := l.occupiedColumns(c)
 	if err != nil {
 		return nil, c.Wrap(err)
@@ -95,7 +95,7 @@ func Summarize(ctx context.Context, t format.Tensor, opts ...lacuna.Option) (*Su
 	return s, nil
 }
 
-func (p *places) density() float64 {
+func (p *structure) density() float64 {
 	if p.count == 0 {
 		return 0
 	}
@@ -106,7 +106,7 @@ func (p *places) density() float64 {
 	return float64(p.count) / elements
 }
 
-func (p *places) indexBytes() int {
+func (p *structure) indexBytes() int {
 	indices, size := p.count*len(p.shape), 4
 	if len(p.shape) == 2 && p.rows < p.count {
 		indices = p.count + p.rows + 1
@@ -119,7 +119,7 @@ func (p *places) indexBytes() int {
 
 // rowsOfLength counts the rows of each length. The lengths sum to the entries, so
 // few of them can differ.
-func (p *places) rowsOfLength(c call.Call) (map[int]int, error) {
+func (p *structure) rowsOfLength(c call.Call) (map[int]int, error) {
 	counts, occupied, current, length := map[int]int{}, 0, 0, 0
 	endRow := func() {
 		if length > 0 {
@@ -140,7 +140,7 @@ func (p *places) rowsOfLength(c call.Call) (map[int]int, error) {
 	return counts, err
 }
 
-func describeLengths(rowsOfLength map[int]int, p *places) RowLengths {
+func describeLengths(rowsOfLength map[int]int, p *structure) RowLengths {
 	lengths := slices.Sorted(maps.Keys(rowsOfLength))
 	if len(lengths) == 0 {
 		return RowLengths{Histogram: []Bin{}}
@@ -163,7 +163,7 @@ func describeLengths(rowsOfLength map[int]int, p *places) RowLengths {
 
 // occupiedColumns counts the columns that have an entry, in two words an entry
 // at most: by a bitmap where that fits, and else by sorting.
-func (p *places) occupiedColumns(c call.Call) (occupied int, err error) {
+func (p *structure) occupiedColumns(c call.Call) (occupied int, err error) {
 	if p.columns/64 <= p.count {
 		seen, err := call.Make[uint64](c, p.columns/64+1)
 		if err != nil {

@@ -45,7 +45,7 @@ func isNaN(z complex128) bool { return math.IsNaN(real(z)) || math.IsNaN(imag(z)
 const noSymmetry = "none"
 
 // symmetryOf holds each entry of a square matrix against its mirror image.
-func symmetryOf[T tensor.Element](c call.Call, p *places, values []T) (string, error) {
+func symmetryOf[T tensor.Element](c call.Call, p *structure, values []T) (string, error) {
 	symmetric, hermitian, skew, pattern := true, element.Of[T]().IsComplex(), true, true
 	entry := 0
 	err := p.each(c, func(row, column int) {

@@ -11,7 +11,7 @@ import (
 // n-grams is a slice of one buffer.
 type cutter struct {
 	folder
-	units  []byte // with room for a key to be loaded at any place
+	units  []byte // with room for a key to be loaded at any offset
 	starts []int  // of each unit, and of the one that would follow; empty if units are bytes
 	gap    int    // the bytes after each unit
 }

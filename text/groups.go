@@ -61,7 +61,7 @@ const (
 // whenever the rows that are no longer open have cost as much as that does.
 type linker struct {
 	*corpus
-	rows  []int // in the corpus; all other numbers are places in this list
+	rows  []int // in the corpus; all other numbers are positions in this list
 	least float32
 	meter *call.Meter
 
@@ -210,10 +210,10 @@ func (l *linker) free() {
 	}
 }
 
-func (l *linker) inCorpus(places []int) []int {
-	rows := make([]int, len(places))
-	for i, place := range places {
-		rows[i] = l.rows[place]
+func (l *linker) inCorpus(positions []int) []int {
+	rows := make([]int, len(positions))
+	for i, position := range positions {
+		rows[i] = l.rows[position]
 	}
 	return rows
 }

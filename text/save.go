@@ -44,13 +44,13 @@ func (z *Vectorizer[T]) Save(w io.Writer) error {
 	if v.hashing {
 		file.HashedColumns = v.width
 	} else {
-		file.Terms, file.Documents, file.StopWords = z.Terms(), v.documents, v.spell(v.width, v.terms.len())
+		file.Terms, file.Documents, file.StopWords = z.Terms(), v.documents, v.decode(v.width, v.terms.len())
 	}
 	return fault.In("text.Vectorizer.Save", json.NewEncoder(w).Encode(file))
 }
 
-// spell returns the terms from one number up to another.
-func (v *vocabulary) spell(from, to int) []string {
+// decode returns the terms from one number up to another.
+func (v *vocabulary) decode(from, to int) []string {
 	terms := make([]string, to-from)
 	for i := range terms {
 		terms[i] = string(v.terms.term(from + i))

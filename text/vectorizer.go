@@ -90,7 +90,7 @@ func (z *Vectorizer[T]) Terms() []string {
 	if z.vocabulary.hashing {
 		return nil
 	}
-	return z.vocabulary.spell(0, z.vocabulary.width)
+	return z.vocabulary.decode(0, z.vocabulary.width)
 }
 
 // Transform returns a CSR matrix with a row for each string, to be put in an index.
@@ -137,7 +137,7 @@ func (z *Vectorizer[T]) Query(text string, opts ...lacuna.Option) (columns []int
 	if err := v.translate(c, w); err != nil {
 		return nil, nil, err
 	}
-	entries, r := place(w.entries[:0], w.entries, w.columns)
+	entries, r := appendRow(w.entries[:0], w.entries, w.columns)
 	columns, values = make([]int, len(entries)), make([]T, len(entries))
 	weigh(v, z.queryKind(), entries, r, columns, values)
 	if len(text) <= bytesPerPart { // A large table would be slow to clear for every later query.

@@ -9,9 +9,9 @@ import (
 	"github.com/lacuna-sparse/lacuna/tensor"
 )
 
-// place appends to dst a string's entries by column, in order and each column
+// appendRow appends to dst a string's entries by column, in order and each column
 // once. The entries may lie in dst's own spare room.
-func place(dst, entries []entry, columns []int) ([]entry, row) {
+func appendRow(dst, entries []entry, columns []int) ([]entry, row) {
 	r, start := row{}, len(dst)
 	for _, e := range entries {
 		r.length += e.count()
@@ -87,7 +87,7 @@ func matrixOf[T tensor.Float](c call.Call, v *vocabulary, kind string, all *cens
 		rest := p.entries
 		p.entries = p.entries[:0]
 		for i, r := range p.rows {
-			p.entries, p.rows[i] = place(p.entries, rest[:r.entries], p.counter.columns)
+			p.entries, p.rows[i] = appendRow(p.entries, rest[:r.entries], p.counter.columns)
 			rest = rest[r.entries:]
 		}
 	})

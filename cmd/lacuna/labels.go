@@ -67,14 +67,14 @@ func (l *labels) appendText(dst []byte, text string) []byte {
 // writeLists writes the lines for a block of lists, on all threads. The function
 // lines appends those of some items of one list.
 func writeLists[E any](c call.Call, w io.Writer, lists [][]E, lines func(text []byte, list int, items []E) []byte) error {
-	type place struct{ list, item int }
-	starts, count := []place{{}}, 0 // of each part, and then the end
+	type position struct{ list, item int }
+	starts, count := []position{{}}, 0 // of each part, and then the end
 	for i, list := range lists {
 		for count += len(list); count > numbersPerPart; count -= numbersPerPart {
-			starts = append(starts, place{i, len(list) - (count - numbersPerPart)})
+			starts = append(starts, position{i, len(list) - (count - numbersPerPart)})
 		}
 	}
-	starts = append(starts, place{len(lists), 0})
+	starts = append(starts, position{len(lists), 0})
 	return textio.Write(c, w, len(starts)-1, func(text []byte, part int) []byte {
 		from, to := starts[part], starts[part+1]
 		for i := from.list; i < to.list || i == to.list && to.item > 0; i, from.item = i+1, 0 {

@@ -226,7 +226,7 @@ func isPipe(w io.Writer) bool {
 	return err == nil && stat.Mode()&os.ModeNamedPipe != 0
 }
 
-// harmless spells out the control characters that a file format would keep in
+// harmless escapes the control characters that a file format would keep in
 // names, but for tabs and line ends.
 type harmless struct {
 	w    io.Writer

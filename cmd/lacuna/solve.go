@@ -160,12 +160,12 @@ func columnsFor[T tensor.Float](ctx context.Context, a *app, in *input, n int, n
 	if names == nil || in.RowNames == nil || slices.Equal(names, in.RowNames) || d.Rank() > 2 {
 		return d, nil
 	}
-	places := make(map[string]int, n)
-	for place, name := range names {
-		if _, twice := places[name]; twice {
+	positions := make(map[string]int, n)
+	for position, name := range names {
+		if _, twice := positions[name]; twice {
 			return nil, fmt.Errorf("%v cannot be matched by name: A has the name %q twice", in, name)
 		}
-		places[name] = place
+		positions[name] = position
 	}
 	matched, err := tensor.Zeros[T](append([]int{n}, d.Shape()[1:]...))
 	if err == nil {
@@ -175,13 +175,13 @@ func columnsFor[T tensor.Float](ctx context.Context, a *app, in *input, n int, n
 		return nil, err
 	}
 	for row, name := range in.RowNames {
-		place, ok := places[name]
+		position, ok := positions[name]
 		if !ok {
 			return nil, fmt.Errorf("%v has a row %q that A lacks, or has it twice", in, name)
 		}
 		width := d.Len() / len(in.RowNames)
-		copy(matched.Data()[place*width:], d.Data()[row*width:][:width])
-		delete(places, name)
+		copy(matched.Data()[position*width:], d.Data()[row*width:][:width])
+		delete(positions, name)
 	}
 	return matched, nil
 }

@@ -128,7 +128,7 @@ func (s *status) draw() {
 	_ = s.stage.bar.Set(min(barSteps-1, int(barSteps*share)))
 }
 
-// timeLeft guesses how long a stage has to go, once there is enough to go by.
+// timeLeft estimates how long a stage has to go, once there is enough to go by.
 func timeLeft(spent time.Duration, share float64) string {
 	if spent < barDelay || share < 1e-5 || share >= 1 {
 		return ""

@@ -24,11 +24,11 @@ const (
 	lengthKeys    = 256
 )
 
-// These are Pairing in distance_judge.cuh, and Batch, Goal and Lists in distance.cu.
+// These are Pairing in distance_scorer.cuh, and Batch, Goal and Lists in distance.cu.
 type (
 	pairingArg struct {
 		metric      metricArg
-		largestTerm float64
+		largestNorm float64
 		negative    bool
 	}
 	batchArg struct {
@@ -57,7 +57,7 @@ func (b *batchArg) tasks() int { return b.count * b.parts }
 func (w *weighedRows) nextBatch(q *queue, queries *weighedRows, first, most, taskBytes int) batchArg {
 	b := batchArg{
 		queries: queries.rows, first: first, firstEntry: queries.entriesBefore(first),
-		pairing: pairingArg{w.metricArg(), w.survey.largestTerm, w.survey.negative|queries.survey.negative != 0},
+		pairing: pairingArg{w.metricArg(), w.survey.largestNorm, w.survey.negative|queries.survey.negative != 0},
 	}
 	entriesOf := func(count int) int { return queries.entriesBefore(first+count) - b.firstEntry }
 	partsThatFit := func(count int) int {

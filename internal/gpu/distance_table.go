@@ -34,7 +34,7 @@ type (
 	}
 	rowsArg struct {
 		pointers, columns                intsArg
-		values, weights, terms, profiles backend.Address
+		values, weights, norms, profiles backend.Address
 		count                            int
 	}
 	tableArg struct {
@@ -47,7 +47,7 @@ type (
 
 // survey is Survey in distance_table.cu.
 type survey struct {
-	largestTerm         float64
+	largestNorm         float64
 	negative, notFinite uint32
 }
 
@@ -76,14 +76,14 @@ func (d *Device) WeighRows(c call.Call, m metric.Metric, rows *backend.Compresse
 	err = d.run(c, func(q *queue) {
 		w.rows = rowsArg{
 			pointers: w.ints(p.Pointers.Address()), columns: w.ints(p.Indices.Address()), values: rows.Values.Address(),
-			weights: w.own(q, t, p.NNZ), terms: w.own(q, t, w.stride),
+			weights: w.own(q, t, p.NNZ), norms: w.own(q, t, w.stride),
 			profiles: w.own(q, element.Float64, p.Lines*profileBytes/8), count: p.Lines,
 		}
 		found := make([]survey, 1)
 		facts := q.scratch(1, int(unsafe.Sizeof(found[0])))
 		q.upload(facts, memory.Bytes(found))
-		if w.stride > p.Lines { // Kernels read terms by whole tiles.
-			q.zero(t, w.rows.terms+backend.Address(p.Lines*t.Size()), w.stride-p.Lines)
+		if w.stride > p.Lines { // Kernels read norms by whole tiles.
+			q.zero(t, w.rows.norms+backend.Address(p.Lines*t.Size()), w.stride-p.Lines)
 		}
 		q.launch(kernelFor("distance_table", "weigh_rows", t), warpEach(p.Lines), w.rows, w.metricArg(), facts)
 		q.download(memory.Bytes(found), facts)

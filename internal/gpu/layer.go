@@ -44,7 +44,7 @@ func (d *Device) MultiplyGradients(c call.Call, p *backend.Product, g *backend.G
 		if p.Reduce == spmm.Mean {
 			q.undoMean(dz, p.A)
 		}
-		x, how, way := q.chunked(&p.X), summed, alongLines
+		x, how, way := q.chunked(&p.X), summed, asStored
 		var winners *backend.Array
 		if isExtreme(p.Reduce) {
 			winners, how, way = q.scratchArray(element.Int64, dz.Shape), routed, rowsOf(p.A)

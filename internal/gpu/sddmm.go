@@ -22,7 +22,7 @@ type sampling struct {
 
 // Sample implements backend.ProductKernels.
 func (d *Device) Sample(c call.Call, dst *backend.Compressed, left, right *backend.Array) error {
-	return d.run(c, func(q *queue) { q.sample(dst, alongLines, left, right, nil) })
+	return d.run(c, func(q *queue) { q.sample(dst, asStored, left, right, nil) })
 }
 
 // sample takes a row of left for each row of a view of dst. One matrix for a batch

@@ -34,8 +34,8 @@ func (d *Device) Softmax(c call.Call, dst *backend.Compressed, in, upstream back
 				return
 			}
 			way := rowsOf(dst)
-			if way == acrossLines && p.Width > p.NNZ {
-				way = acrossUsedPlaces
+			if way == transposed && p.Width > p.NNZ {
+				way = transposedCompact
 			}
 			out, pattern := q.view(dst, first, way)
 			tasks, _ := q.tasks(pattern, laneBits(max(leastRowLanes, out.nnz/max(1, out.rows)/laneValues)))

@@ -15,7 +15,7 @@ const (
 // digit is Digit in sort.cu.
 type digit struct{ shift, values int32 }
 
-// sort writes n keys in rising order to sorted, and to order the place that each
+// sort writes n keys in rising order to sorted, and to order the position that each
 // came from. Equal keys keep their order. The keys are from 0 to below bound and
 // are left as they are. All three arrays have the index type t, which holds n.
 func (q *queue) sort(t element.Type, sorted, order, keys backend.Address, n, bound int) {

@@ -24,12 +24,12 @@ func (d *Device) Transpose(c call.Call, p *backend.Pattern) (*backend.Transposit
 	}
 	result := &backend.Transposition{Pattern: out, Order: order}
 	err = d.run(c, func(q *queue) {
-		lines := q.scratch(p.NNZ, t.Size()) // first the new line of each new entry, then the old of each old
-		q.sort(t, lines, order.Address(), p.Indices.Address(), p.NNZ, p.Width)
-		q.launch(kernelFor("transpose", "compress_lines", t), d.over(out.Lines+1),
-			out.Pointers.Address(), lines, out.Lines, p.NNZ)
-		q.expandLines(lines, p)
-		q.gather(word(t.Size()), t, out.Indices.Address(), lines, order.Address(), entryLayout{1, p.NNZ, 1, 1, 1})
+		rows := q.scratch(p.NNZ, t.Size()) // first the new row of each new entry, then the old of each old
+		q.sort(t, rows, order.Address(), p.Indices.Address(), p.NNZ, p.Width)
+		q.launch(kernelFor("transpose", "compress_rows", t), d.over(out.Lines+1),
+			out.Pointers.Address(), rows, out.Lines, p.NNZ)
+		q.expandRows(rows, p)
+		q.gather(word(t.Size()), t, out.Indices.Address(), rows, order.Address(), entryLayout{1, p.NNZ, 1, 1, 1})
 	})
 	runtime.KeepAlive(p)
 	if err != nil {
@@ -39,9 +39,9 @@ func (d *Device) Transpose(c call.Call, p *backend.Pattern) (*backend.Transposit
 	return result, nil
 }
 
-// expandLines writes the line of each of p's entries, in its index type.
-func (q *queue) expandLines(dst backend.Address, p *backend.Pattern) {
-	q.launch(kernelFor("transpose", "expand_lines", p.IndexType), q.over(p.NNZ), dst, p.Pointers.Address(), p.Lines, p.NNZ)
+// expandRows writes the row of each of p's entries, in its index type.
+func (q *queue) expandRows(dst backend.Address, p *backend.Pattern) {
+	q.launch(kernelFor("transpose", "expand_rows", p.IndexType), q.over(p.NNZ), dst, p.Pointers.Address(), p.Lines, p.NNZ)
 }
 
 // entryLayout is Entries in transpose.cu.

@@ -19,19 +19,19 @@ type view struct {
 type direction int
 
 const (
-	alongLines direction = iota
-	acrossLines
-	// As acrossLines, but the rows have other numbers and no indices. Their
+	asStored direction = iota
+	transposed
+	// As transposed, but the rows have other numbers and no indices. Their
 	// memory follows the entries, however wide the pattern is.
-	acrossUsedPlaces
+	transposedCompact
 )
 
 // rowsOf returns the direction of the rows of a.
 func rowsOf(a *backend.Compressed) direction {
 	if a.ByColumns {
-		return acrossLines
+		return transposed
 	}
-	return alongLines
+	return asStored
 }
 
 func (v view) Free() {
@@ -52,7 +52,7 @@ func (v view) rows() sparseRows {
 func (q *queue) view(a *backend.Compressed, member int, way direction) (sparseRows, *backend.Pattern) {
 	p, values := a.Member(member % a.Members)
 	v, block := view{pattern: p}, blockShape{a.Block[0], a.Block[1], a.Block[1], 1}
-	if way != alongLines {
+	if way != asStored {
 		v, block = q.turnedView(p, way), blockShape{a.Block[1], a.Block[0], 1, a.Block[1]}
 	}
 	if q.ok() && a.Block != [2]int{1, 1} {
@@ -101,7 +101,7 @@ func (q *queue) newView(t element.Type, rows, columns, nnz int) view {
 }
 
 func (q *queue) turnedView(p *backend.Pattern, way direction) view {
-	if way == acrossLines {
+	if way == transposed {
 		t, err := p.Transposition(q.call, q.Device)
 		if q.fail(err); err != nil {
 			return view{}

@@ -167,15 +167,15 @@ func (m Lines) entries(c call.Call) (Entries, error) {
 	return e, c.Try((lines+indexGrain-1)/indexGrain, func(_, task int) error {
 		for line := task * indexGrain; line < min(lines, (task+1)*indexGrain); line++ {
 			for k, end := m.Pointers.Int(line), m.Pointers.Int(line+1); k < end; k++ {
-				var place [2]int
-				if place[along], place[1-along] = line, m.Indices.Int(k); uint(place[1-along]) >= uint(width) {
-					return Malformedf("index %d in line %d is out of range for length %d", place[1-along], line, width)
+				var position [2]int
+				if position[along], position[1-along] = line, m.Indices.Int(k); uint(position[1-along]) >= uint(width) {
+					return Malformedf("index %d in line %d is out of range for length %d", position[1-along], line, width)
 				}
 				at := 2 * k * m.Block[0] * m.Block[1]
 				for i := range m.Block[0] {
 					for j := range m.Block[1] {
-						e.Coords.SetInt(at, place[0]*m.Block[0]+i)
-						e.Coords.SetInt(at+1, place[1]*m.Block[1]+j)
+						e.Coords.SetInt(at, position[0]*m.Block[0]+i)
+						e.Coords.SetInt(at+1, position[1]*m.Block[1]+j)
 						at += 2
 					}
 				}

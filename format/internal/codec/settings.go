@@ -33,7 +33,7 @@ type Settings struct {
 	Options []call.Option
 
 	warn  func(string)
-	spell call.OptionNamer
+	namer call.OptionNamer
 }
 
 // The keys of the settings.
@@ -68,7 +68,7 @@ func NewSettings(opts []call.Option) *Settings {
 		Compression: CompressionKey.Get(opts, ""),
 		Options:     append(slices.Clip(opts), call.ProgressKey.Set(nil)),
 		warn:        WarnKey.Get(opts, nil),
-		spell:       call.NamerKey.Get(opts, nil),
+		namer:       call.NamerKey.Get(opts, nil),
 	}
 }
 
@@ -85,13 +85,13 @@ func (s *Settings) Check() error {
 	return nil
 }
 
-// Option spells one of package format's options for a message, as the user
+// Option names one of package format's options for a message, as the user
 // would give it: Option("IndexBase", 0) is "format.IndexBase(0)" in a program
 // and "--index-base 0" in the command. A nil value leaves the value out.
 func (s *Settings) Option(name string, value any) string {
-	if s.spell != nil {
-		if spelled := s.spell(name, value); spelled != "" {
-			return spelled
+	if s.namer != nil {
+		if named := s.namer(name, value); named != "" {
+			return named
 		}
 	}
 	switch value := value.(type) {

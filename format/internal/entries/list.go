@@ -48,7 +48,7 @@ func (s *store) resize(c call.Call, used, room int, wide bool) (err error) {
 	return nil
 }
 
-// put writes words from place i on, and returns the union of their bits.
+// put writes words from position i on, and returns the union of their bits.
 func put[W int | uint32 | uint64](s *store, i int, words []W) (union W) {
 	if s.isWide {
 		return convert(s.wide[i:], words)

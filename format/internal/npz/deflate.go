@@ -18,7 +18,7 @@ const (
 )
 
 // A deflater compresses on all threads. Pieces that are flushed to a whole byte
-// join into one deflate stream, and as they are cut at fixed places the stream
+// join into one deflate stream, and as they are cut at fixed offsets the stream
 // does not depend on the number of threads. After Close it starts another.
 type deflater struct {
 	c       call.Call

@@ -87,11 +87,11 @@ func (a *archive) coordinates(h head, data array) (codec.Tensor, error) {
 	if e.Coords, err = codec.NewValues(a.c, indexType, count*len(axes)); err != nil {
 		return nil, err
 	}
-	for axis, places := range axes {
-		if places, err = places.As(a.c, indexType); err != nil {
+	for axis, coords := range axes {
+		if coords, err = coords.As(a.c, indexType); err != nil {
 			return nil, codec.Malformedf("a coordinate is out of range for the shape %v: %w", h.shape, err)
 		}
-		codec.Spread(e.Coords, axis, len(axes), places)
+		codec.Spread(e.Coords, axis, len(axes), coords)
 	}
 	return e.Tensor(a.c, a.s)
 }

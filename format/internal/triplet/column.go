@@ -26,7 +26,7 @@ type Column struct {
 	idLines         map[string]int
 }
 
-// Read fills the column in, with a place for each row below the header up to the
+// Read fills the column in, with a slot for each row below the header up to the
 // last that is not blank.
 func (col *Column) Read(c call.Call, src *codec.Source, style table.Style, s *codec.Settings) error {
 	rows, err := openTable(c, src, style, s)

@@ -154,7 +154,7 @@ func positionalLayout(rows []table.Row, width int, s *codec.Settings) (layout, e
 	return l, nil
 }
 
-// usual returns the place of a field by its usual names, which may end in "id"
+// usual returns the position of a field by its usual names, which may end in "id"
 // or "index", or else absent.
 func usual(header table.Row, role int) int {
 	for _, name := range usualNames[role] {

@@ -20,23 +20,23 @@ type ids struct {
 	named bool
 	names entries.Names
 
-	// spellings has a line for each entry up to the last whose index is not written
+	// texts has a line for each entry up to the last whose index is not written
 	// plainly, as 007 and 7.0 are not. The lines of the others are empty.
-	spellings []byte
-	spelled   int    // the number of those lines
+	texts     []byte
+	textCount int    // the number of those lines
 	padded    string // the first index with a leading zero
 	zeroLine  int    // the first line with an index of 0
 }
 
-// spell keeps the text of an entry's index, in case it turns out to be a name.
-func (a *ids) spell(c call.Call, entry int, cell []byte) (err error) {
-	if a.spellings, err = call.Grow(c, a.spellings, entry-a.spelled+len(cell)+1); err != nil {
+// keepText keeps the text of an entry's index, in case it turns out to be a name.
+func (a *ids) keepText(c call.Call, entry int, cell []byte) (err error) {
+	if a.texts, err = call.Grow(c, a.texts, entry-a.textCount+len(cell)+1); err != nil {
 		return err
 	}
-	for ; a.spelled < entry; a.spelled++ {
-		a.spellings = append(a.spellings, '\n')
+	for ; a.textCount < entry; a.textCount++ {
+		a.texts = append(a.texts, '\n')
 	}
-	a.spellings, a.spelled = append(append(a.spellings, cell...), '\n'), entry+1
+	a.texts, a.textCount = append(append(a.texts, cell...), '\n'), entry+1
 	if a.padded == "" && len(cell) > 1 && cell[0] == '0' && cell[1]-'0' <= 9 {
 		a.padded = textio.Quote(cell)
 	}
@@ -51,7 +51,7 @@ func (r *reader) index(axis int, cell []byte, line int) (int, error) {
 		whole := end == len(cell) && (cell[0] != '0' || end == 1)
 		if !whole {
 			if index, whole = wholeNumber(cell, r.decimals.Mark, r.decimals.Delimiter); whole {
-				if err := a.spell(r.c, r.list.Len()+len(r.batch.Words), cell); err != nil {
+				if err := a.keepText(r.c, r.list.Len()+len(r.batch.Words), cell); err != nil {
 					return 0, err
 				}
 			}
@@ -69,8 +69,8 @@ func (r *reader) index(axis int, cell []byte, line int) (int, error) {
 	return a.names.Number(r.c, cell, r.s)
 }
 
-// wholeNumber reads an index in any spelling, such as the 3.0 of pandas, the 3,0
-// of a spreadsheet or the 1e+05 of R. One that is in doubt, as 1,000 is, is none.
+// wholeNumber reads an index in any notation, such as the 3.0 of pandas, the 3,0
+// of a spreadsheet or the 1e+05 of R. One that is ambiguous, as 1,000 is, is none.
 func wholeNumber(cell []byte, mark, delimiter byte) (int, bool) {
 	d := table.Decimals{Mark: mark, Delimiter: delimiter, Option: strings.Clone}
 	cell, err := d.Plain(cell, 1)
@@ -96,7 +96,7 @@ func (r *reader) turnIntoNames(axis int, cause []byte, line int) error {
 	}
 	var id, plain []byte
 	for entry := range r.list.Len() {
-		if id, a.spellings, _ = bytes.Cut(a.spellings, []byte{'\n'}); len(id) == 0 {
+		if id, a.texts, _ = bytes.Cut(a.texts, []byte{'\n'}); len(id) == 0 {
 			plain = number.AppendIndex(plain[:0], r.list.Coord(entry, axis))
 			id = plain
 		}
@@ -106,7 +106,7 @@ func (r *reader) turnIntoNames(axis int, cause []byte, line int) error {
 		}
 		r.list.SetCoord(entry, axis, index)
 	}
-	a.named, a.spellings = true, nil
+	a.named, a.texts = true, nil
 	return nil
 }
 
@@ -125,10 +125,10 @@ func (r *reader) rebase(axis, base int) error {
 	return nil
 }
 
-// doubt returns a note where the ids of an axis were likely meant in another way
+// ambiguity returns a note where the ids of an axis were likely meant in another way
 // than they are read, or else "".
-func (r *reader) doubt(axis, length int) string {
-	const fewIndices, placesPerEntry = 1 << 20, 16
+func (r *reader) ambiguity(axis, length int) string {
+	const fewIndices, slotsPerEntry = 1 << 20, 16
 	a := &r.axes[axis]
 	switch {
 	case a.named:
@@ -142,7 +142,7 @@ func (r *reader) doubt(axis, length int) string {
 	case a.padded != "":
 		return fmt.Sprintf("%s ids such as %s are taken for indices; %s keeps them as names",
 			a.what, a.padded, r.s.Option("IDsAsNames", nil))
-	case length > fewIndices && length/placesPerEntry > r.list.Len():
+	case length > fewIndices && length/slotsPerEntry > r.list.Len():
 		return fmt.Sprintf("the %s ids are taken for indices, which makes %d %ss; %s takes them for names",
 			a.what, length, a.what, r.s.Option("IDsAsNames", nil))
 	}

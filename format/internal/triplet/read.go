@@ -175,7 +175,7 @@ func (r *reader) finish() (*codec.File, error) {
 	}
 	shape, numbered := r.list.Extent(), !r.axes[columnField].named
 	for axis, length := range shape {
-		if note := r.doubt(axis, length); note != "" {
+		if note := r.ambiguity(axis, length); note != "" {
 			r.notes = append(r.notes, note)
 		}
 	}

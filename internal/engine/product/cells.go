@@ -26,8 +26,8 @@ func (a Matrix[T, I]) Cells(c call.Call, space *[]I) (Matrix[T, I], error) {
 	cell := 0
 	for row := range rows {
 		pointers[row] = I(cell)
-		line, within := row/height, row%height
-		for k := a.Pointers[line]; k < a.Pointers[line+1]; k++ {
+		blockRow, within := row/height, row%height
+		for k := a.Pointers[blockRow]; k < a.Pointers[blockRow+1]; k++ {
 			source, step := int(k)*size+within*width, 1
 			if a.Order != nil {
 				source, step = int(a.Order[k])*size+within, height
@@ -39,6 +39,6 @@ func (a Matrix[T, I]) Cells(c call.Call, space *[]I) (Matrix[T, I], error) {
 		}
 	}
 	pointers[rows] = I(cell)
-	lines := spmm.Lines[T, I]{Pointers: pointers, Indices: indices, Values: a.Values}
-	return Matrix[T, I]{Lines: lines, Width: columns, Block: [2]int{1, 1}, Order: order}, c.Err()
+	cells := spmm.CSR[T, I]{Pointers: pointers, Indices: indices, Values: a.Values}
+	return Matrix[T, I]{CSR: cells, Width: columns, Block: [2]int{1, 1}, Order: order}, c.Err()
 }

@@ -65,8 +65,8 @@ func cutPanels[I element.Index](c call.Call, pointers, indices []I, width int) (
 		p.pointers[i] += p.pointers[i-1]
 	}
 	return p, eachRow(func(row int, entry, _ I) {
-		for line := row; line < p.count*rows; line += rows {
-			for k := p.pointers[line]; k < p.pointers[line+1]; k, entry = k+1, entry+1 {
+		for stacked := row; stacked < p.count*rows; stacked += rows {
+			for k := p.pointers[stacked]; k < p.pointers[stacked+1]; k, entry = k+1, entry+1 {
 				p.indices[k], p.sources[k] = indices[entry]%panelRows, entry
 			}
 		}
@@ -92,19 +92,19 @@ func (j *job[T, I]) doPanels(w *scratch[T, I], band, strip int) {
 		return
 	}
 	column := strip * tile
-	stack := spmm.Lines[T, I]{Pointers: all.pointers, Indices: all.indices, Values: j.plan.panelValues}
+	stack := spmm.CSR[T, I]{Pointers: all.pointers, Indices: all.indices, Values: j.plan.panelValues}
 	p := spmm.Product[T]{
 		X: spmm.Panel[T]{Data: w.panel, Stride: tile}, Y: spmm.Panel[T]{Data: w.sums, Stride: tile},
 		Width: min(tile, j.Y.Columns-column),
 	}
 	for i := range all.count {
 		j.X.part(i*panelRows, min(panelRows, j.X.Rows-i*panelRows), column, p.Width).copyTo(p.X)
-		lines := stack.Cut(i*j.Y.Rows+lo, i*j.Y.Rows+hi)
+		part := stack.Cut(i*j.Y.Rows+lo, i*j.Y.Rows+hi)
 		if i == all.count-1 {
-			j.tileRows(w, lines, lo, column, p)
+			j.tileRows(w, part, lo, column, p)
 			return
 		}
-		spmm.Rows(lines, &p)
+		spmm.Rows(part, &p)
 		p.Start = p.Y
 	}
 }

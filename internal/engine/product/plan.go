@@ -157,9 +157,9 @@ func (p *plan[T, I]) multiplyPart(dst, x []T, part int, stream bool) {
 	dst, x = dst[:(w.hi-w.lo)*a.Block[0]], x[:a.Width*a.Block[1]]
 	switch {
 	case size > 1:
-		for line := w.lo; line < w.hi; line++ {
-			lo, hi := int(a.Pointers[line]), int(a.Pointers[line+1])
-			sums := spmm.Panel[T]{Data: dst[(line-w.lo)*a.Block[0]:], Stride: 1}
+		for row := w.lo; row < w.hi; row++ {
+			lo, hi := int(a.Pointers[row]), int(a.Pointers[row+1])
+			sums := spmm.Panel[T]{Data: dst[(row-w.lo)*a.Block[0]:], Stride: 1}
 			spmm.Blocks(sums, a.Indices[lo:hi], a.Values[lo*size:hi*size], a.Block, spmm.Panel[T]{Data: x, Stride: 1}, 1)
 		}
 	case w.Slices == 0:

@@ -16,7 +16,7 @@ import (
 
 // Matrix is a valid sparse matrix in compressed rows of row-major blocks.
 type Matrix[T element.Any, I element.Index] struct {
-	spmm.Lines[T, I]
+	spmm.CSR[T, I]
 	Width int    // in blocks
 	Block [2]int // rows and columns; 1 × 1 without blocks
 	// Order, unless nil, says that Values belongs to the transpose: entry k here

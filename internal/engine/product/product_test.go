@@ -38,7 +38,7 @@ func newMatrix[T element.Float](t *testing.T, rows, width int, block [2]int, col
 		}
 		pointers = append(pointers, int32(len(indices)))
 	}
-	return Matrix[T, int32]{Width: width, Block: block, Lines: spmm.Lines[T, int32]{
+	return Matrix[T, int32]{Width: width, Block: block, CSR: spmm.CSR[T, int32]{
 		Pointers: kerneltest.Guarded(t, pointers), Indices: kerneltest.Guarded(t, indices),
 		Values: wholeNumbers[T](t, len(indices)*block[0]*block[1]),
 	}}
@@ -293,7 +293,7 @@ func TestPrefetchedAndStreamedRows(t *testing.T) {
 			x, _ := op.X.panel()
 			y, _ := op.Y.panel()
 			want := expected(a, op)
-			spmm.Rows(a.Lines, &spmm.Product[float32]{X: x, Y: y, Width: width, Ahead: fetchAhead, Stream: true})
+			spmm.Rows(a.CSR, &spmm.Product[float32]{X: x, Y: y, Width: width, Ahead: fetchAhead, Stream: true})
 			same(t, "prefetched", op.Y.Data, want)
 		}
 	})

@@ -23,7 +23,7 @@ const (
 	longRow = 32
 )
 
-// A window is a run of lines: the unit of a planned product with a vector.
+// A window is a run of rows: the unit of a planned product with a vector.
 type window struct {
 	lo, hi int
 
@@ -35,14 +35,14 @@ type window struct {
 
 func cutWindows[I element.Index](c call.Call, pointers []I, block [2]int) ([]window, error) {
 	var windows []window
-	lines, entries := len(pointers)-1, ceilDiv(windowWork, block[0]*block[1])
-	for lo := 0; lo < lines; lo = windows[len(windows)-1].hi {
-		n := sort.Search(min(windowRows, lines-lo), func(n int) bool { return int(pointers[lo+n]-pointers[lo]) >= entries })
+	rows, entries := len(pointers)-1, ceilDiv(windowWork, block[0]*block[1])
+	for lo := 0; lo < rows; lo = windows[len(windows)-1].hi {
+		n := sort.Search(min(windowRows, rows-lo), func(n int) bool { return int(pointers[lo+n]-pointers[lo]) >= entries })
 		var err error
 		if windows, err = call.Grow(c, windows, 1); err != nil {
 			return nil, err
 		}
-		windows = append(windows, window{lo: lo, hi: min(lines, lo+ceilDiv(n, windowAlignment)*windowAlignment)})
+		windows = append(windows, window{lo: lo, hi: min(rows, lo+ceilDiv(n, windowAlignment)*windowAlignment)})
 	}
 	return windows, nil
 }

@@ -71,7 +71,7 @@ func insert(words []uint64, low int) {
 	}
 }
 
-// place moves each word to the next free place of its digit.
+// place moves each word to the next free slot of its digit.
 //
 //go:noinline
 func place(dst, src []uint64, next *counters, shift int, mask uint64) {

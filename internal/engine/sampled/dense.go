@@ -10,34 +10,34 @@ import (
 )
 
 // A sampled product loads a vector for each multiplication, and sums across it for
-// each entry. A dense one does neither, so where enough places are stored it is
+// each entry. A dense one does neither, so where enough cells are stored it is
 // quicker to compute them all and pick those out.
 const (
-	denseLines = 64       // lines in a task: whole strips at every level
+	denseRows  = 64       // rows in a task: whole strips at every level
 	denseDepth = 256      // the longest piece of a strip
 	sumsBytes  = 24 << 10 // the products from which entries are picked at a time
 )
 
-// denseShare is, by the bytes in a vector, the percentage of stored places from which that holds.
+// denseShare is, by the bytes in a vector, the percentage of stored cells from which that holds.
 // That of AVX2 is measured. That of AVX-512 is an estimate between Intel's processors and AMD's.
 var denseShare = [...]int{0: 101, 32: 65, 64: 40}
 
 // isDense reports whether a band's entries, whose indices have the given span, are enough.
-func isDense[T element.Float](lines, span, entries int) bool {
-	strip := sddmm.StripLines[T]()
-	places := float64((lines+strip-1)/strip*strip) * float64(span)
-	return span >= strip && 100*float64(entries) >= float64(denseShare[kernel.VectorBytes()])*places
+func isDense[T element.Float](rows, span, entries int) bool {
+	strip := sddmm.StripRows[T]()
+	cells := float64((rows+strip-1)/strip*strip) * float64(span)
+	return span >= strip && 100*float64(entries) >= float64(denseShare[kernel.VectorBytes()])*cells
 }
 
-func (j *job[T, I]) denseStep() int { return max(denseLines*8, taskWork/denseLines/j.depth) }
+func (j *job[T, I]) denseStep() int { return max(denseRows*8, taskWork/denseRows/j.depth) }
 
 func (j *job[T, I]) splitDense(tiles []tile, band tile) []tile {
 	span := band.end - band.first
 	step := (span-1)/(1+(span-1)/j.denseStep()) + 1
 	for first := band.first; first < band.end; first += step {
-		for lo := band.lo; lo < band.hi; lo += denseLines {
+		for lo := band.lo; lo < band.hi; lo += denseRows {
 			tiles = append(tiles, tile{
-				member: band.member, lo: lo, hi: min(band.hi, lo+denseLines),
+				member: band.member, lo: lo, hi: min(band.hi, lo+denseRows),
 				first: first, end: min(band.end, first+step), dense: true,
 			})
 		}
@@ -45,20 +45,20 @@ func (j *job[T, I]) splitDense(tiles []tile, band tile) []tile {
 	return tiles
 }
 
-// byStrips computes all the products of a tile, a strip of lines at a time.
+// byStrips computes all the products of a tile, a strip of rows at a time.
 func (j *job[T, I]) byStrips(p *Product[T, I], t tile, s *scratch[T, I]) {
-	n, size := sddmm.StripLines[T](), int(unsafe.Sizeof(T(0)))
+	n, size := sddmm.StripRows[T](), int(unsafe.Sizeof(T(0)))
 	if s.strip == nil {
 		s.strip, s.sums = memory.Aligned[T](n*min(j.depth, denseDepth)), memory.Aligned[T](sumsBytes/size)
 	}
 	chunk := min(len(s.sums)/n, p.Width) / sddmm.RowGroup * sddmm.RowGroup
 	for lo := t.lo; lo < t.hi; lo += n {
-		lines := min(n, t.hi-lo)
+		height := min(n, t.hi-lo)
 		for at := 0; at < j.depth; at += denseDepth {
 			strip := s.strip[:n*min(denseDepth, j.depth-at)]
-			transposeInto(strip, n, Matrix[T]{p.Left.Data[lo*p.Left.Stride+at:], p.Left.Stride}, lines)
-			next, ends := s.starts[:lines], p.Pointers[lo+1:][:lines]
-			for i, start := range p.Pointers[lo:][:lines] {
+			transposeInto(strip, n, Matrix[T]{p.Left.Data[lo*p.Left.Stride+at:], p.Left.Stride}, height)
+			next, ends := s.starts[:height], p.Pointers[lo+1:][:height]
+			for i, start := range p.Pointers[lo:][:height] {
 				next[i] = start + I(countBelow(p.Indices[start:ends[i]], I(t.first)))
 			}
 			for from := t.first; from < t.end; from += chunk {
@@ -90,7 +90,7 @@ func transposeInto[T element.Float](strip []T, n int, m Matrix[T], rows int) {
 	}
 }
 
-// pick stores, or adds, the sums of a line's entries whose indices are below end,
+// pick stores, or adds, the sums of a row's entries whose indices are below end,
 // and returns their number. The sums lie stride apart, from the index first on.
 func pick[T element.Float, I element.Index](out []T, indices []I, sums []T, stride, first, end int, add bool) int {
 	for e, index := range indices {

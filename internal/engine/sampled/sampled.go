@@ -12,13 +12,13 @@ import (
 )
 
 const (
-	bandLines   = 256      // lines in a task, which share each packed panel
-	taskWork    = 1 << 24  // multiplications in a task
-	entryWork   = 16       // the cost of an entry or a line beside its multiplications
-	panelBytes  = 24 << 10 // pieces of right rows that stay in the first-level cache
-	panelLines  = 32       // the fewest lines that repay packing a panel
-	panelRun    = 8        // the fewest entries that a line has in a panel, on average
-	cachedBytes = 256 << 10
+	bandRows       = 256      // rows in a task, which share each packed panel
+	taskWork       = 1 << 24  // multiplications in a task
+	entryWork      = 16       // the cost of an entry or a row beside its multiplications
+	panelBytes     = 24 << 10 // pieces of right rows that stay in the first-level cache
+	leastPanelRows = 32       // the fewest rows that repay packing a panel
+	panelRun       = 8        // the fewest entries that a row has in a panel, on average
+	cachedBytes    = 256 << 10
 )
 
 // Matrix is a dense matrix whose rows are contiguous.
@@ -28,8 +28,8 @@ type Matrix[T element.Float] struct {
 }
 
 // A Product is one member of a batch: Out[e] is the dot product of Left's row
-// for the line of entry e and Right's row for its index. With blocks, lines and
-// indices count blocks of rows, and an entry is a row-major block.
+// for the row of entry e and Right's row for its index. With blocks, rows and
+// indices count blocks, and an entry is a row-major block.
 type Product[T element.Float, I element.Index] struct {
 	Pointers, Indices []I
 	Width             int
@@ -37,17 +37,17 @@ type Product[T element.Float, I element.Index] struct {
 	Left, Right       Matrix[T]
 }
 
-// A tile is a task: the entries of some lines whose indices are in [first, end).
+// A tile is a task: the entries of some rows whose indices are in [first, end).
 type tile struct {
 	member, lo, hi int
 	first, end     int
-	whole          bool // no entry of the lines is left out
+	whole          bool // no entry of the rows is left out
 	packed, dense  bool
 }
 
 // scratch is one worker's space.
 type scratch[T element.Float, I element.Index] struct {
-	starts, ends, limits [bandLines]I
+	starts, ends, limits [bandRows]I
 	panel, strip, sums   []T
 }
 
@@ -110,12 +110,12 @@ func (j *job[T, I]) describeBlock(c call.Call) (err error) {
 	return nil
 }
 
-// cut splits the products into bands of lines, and heavy bands by their indices.
+// cut splits the products into bands of rows, and heavy bands by their indices.
 func (j *job[T, I]) cut(c call.Call, products []Product[T, I]) (tiles []tile, total int, err error) {
 	for member := range products {
 		p := &products[member]
-		for lo, lines := 0, len(p.Pointers)-1; lo < lines; lo += bandLines {
-			t := tile{member: member, lo: lo, hi: min(lines, lo+bandLines)}
+		for lo, rows := 0, len(p.Pointers)-1; lo < rows; lo += bandRows {
+			t := tile{member: member, lo: lo, hi: min(rows, lo+bandRows)}
 			entries := int(p.Pointers[t.hi] - p.Pointers[lo])
 			if entries == 0 {
 				continue
@@ -133,24 +133,24 @@ func (j *job[T, I]) cut(c call.Call, products []Product[T, I]) (tiles []tile, to
 }
 
 func (j *job[T, I]) split(tiles []tile, p *Product[T, I], t tile, entries, parts int) []tile {
-	lines := t.hi - t.lo
-	mayPack := !j.blocked() && lines >= panelLines && entries >= panelRun*lines
+	rows := t.hi - t.lo
+	mayPack := !j.blocked() && rows >= leastPanelRows && entries >= panelRun*rows
 	if t.whole = parts == 1; t.whole && !mayPack {
 		return append(tiles, t)
 	}
 	first, end := p.Width, 0
-	for line := t.lo; line < t.hi; line++ {
-		if row := p.Indices[p.Pointers[line]:p.Pointers[line+1]]; len(row) > 0 {
-			first, end = min(first, int(row[0])), max(end, int(row[len(row)-1])+1)
+	for row := t.lo; row < t.hi; row++ {
+		if indices := p.Indices[p.Pointers[row]:p.Pointers[row+1]]; len(indices) > 0 {
+			first, end = min(first, int(indices[0])), max(end, int(indices[len(indices)-1])+1)
 		}
 	}
 	span := end - first
-	if mayPack && isDense[T](lines, span, entries) {
+	if mayPack && isDense[T](rows, span, entries) {
 		t.first, t.end = first, end
 		return j.splitDense(tiles, t)
 	}
 	step := (span-1)/parts + 1
-	if t.packed = mayPack && span > j.panelRows && span <= entries*j.panelRows/(panelRun*lines); t.packed {
+	if t.packed = mayPack && span > j.panelRows && span <= entries*j.panelRows/(panelRun*rows); t.packed {
 		step = (step + j.panelRows - 1) / j.panelRows * j.panelRows
 	}
 	for t.first = first; t.first < end; t.first = t.end {
@@ -203,14 +203,14 @@ func byPieces[T element.Float, I element.Index](pass *sddmm.Pass[T, I], left, ri
 
 // byPanels serves crowded tiles. It packs one piece of a few right rows, which
 // at a power-of-two stride would crowd into a fraction of the cache's sets, and
-// sweeps all the lines over them.
+// sweeps all the left rows over them.
 func (j *job[T, I]) byPanels(pass *sddmm.Pass[T, I], left []T, right Matrix[T], t tile, s *scratch[T, I]) {
 	if s.panel == nil {
 		s.panel = memory.Aligned[T](j.panelRows * j.pieceStride)
 	}
 	limits := pass.Ends
-	lines := copy(s.starts[:], pass.Starts)
-	pass.Starts, pass.Ends, pass.Right, pass.RightStride = s.starts[:lines], s.ends[:lines], s.panel, j.pieceStride
+	height := copy(s.starts[:], pass.Starts)
+	pass.Starts, pass.Ends, pass.Right, pass.RightStride = s.starts[:height], s.ends[:height], s.panel, j.pieceStride
 	for pass.First = t.first; pass.First < t.end; pass.First += j.panelRows {
 		rows := min(j.panelRows, t.end-pass.First)
 		for i, start := range pass.Starts {
@@ -230,7 +230,7 @@ func (j *job[T, I]) byPanels(pass *sddmm.Pass[T, I], left []T, right Matrix[T], 
 }
 
 // countBelow is a binary search with no branch on the data, so that the searches
-// of consecutive lines overlap.
+// of consecutive rows overlap.
 func countBelow[I element.Index](rising []I, bound I) (n int) {
 	for left := len(rising); left > 0; left /= 2 {
 		below := (int(rising[n+(left-1)/2]) - int(bound)) >> 63
@@ -243,14 +243,14 @@ func countBelow[I element.Index](rising []I, bound I) (n int) {
 func (j *job[T, I]) byBlocks(entries *sddmm.Pass[T, I], left, right []T) {
 	height, width, most := j.block[0], j.block[1], len(j.blockPointers)-1
 	pass := sddmm.Pass[T, int32]{Indices: j.blockIndices, LeftStride: entries.LeftStride, RightStride: entries.RightStride}
-	for line, start := range entries.Starts {
-		for e := int(start); e < int(entries.Ends[line]); e++ {
+	for blockRow, start := range entries.Starts {
+		for e := int(start); e < int(entries.Ends[blockRow]); e++ {
 			columns := right[int(entries.Indices[e])*width*pass.RightStride:]
 			for row := 0; row < height; row += most {
 				rows := min(most, height-row)
 				pass.Starts, pass.Ends = j.blockPointers[:rows], j.blockPointers[1:rows+1]
 				pass.Out = entries.Out[(e*height+row)*width:]
-				byPieces(&pass, left[(line*height+row)*pass.LeftStride:], columns, j.depth)
+				byPieces(&pass, left[(blockRow*height+row)*pass.LeftStride:], columns, j.depth)
 			}
 		}
 	}

@@ -23,23 +23,23 @@ func wholeMatrix[T element.Float](t *testing.T, r *rand.Rand, rows, depth int) M
 	return Matrix[T]{kerneltest.Guarded(t, data), stride}
 }
 
-// checkProduct compares with plain loops. Line i keeps each place with probability density(i).
+// checkProduct compares with plain loops. Row i keeps each cell with probability density(i).
 func checkProduct[T element.Float, I element.Index](
-	t *testing.T, lines, width, depth int, block [2]int, density func(line int) float64,
+	t *testing.T, rows, width, depth int, block [2]int, density func(row int) float64,
 ) {
 	t.Helper()
 	r := rand.New(rand.NewPCG(uint64(depth), uint64(width)))
 	p := Product[T, I]{Pointers: []I{0}, Width: width}
-	p.Left, p.Right = wholeMatrix[T](t, r, lines*block[0], depth), wholeMatrix[T](t, r, width*block[1], depth)
+	p.Left, p.Right = wholeMatrix[T](t, r, rows*block[0], depth), wholeMatrix[T](t, r, width*block[1], depth)
 	var want []T
-	for line := range lines {
+	for row := range rows {
 		for index := range width {
-			if r.Float64() >= density(line) {
+			if r.Float64() >= density(row) {
 				continue
 			}
 			p.Indices = append(p.Indices, I(index))
 			for cell := range block[0] * block[1] {
-				i, j := line*block[0]+cell/block[1], index*block[1]+cell%block[1]
+				i, j := row*block[0]+cell/block[1], index*block[1]+cell%block[1]
 				var sum T
 				for k := range depth {
 					sum += p.Left.Data[i*p.Left.Stride+k] * p.Right.Data[j*p.Right.Stride+k]
@@ -56,13 +56,13 @@ func checkProduct[T element.Float, I element.Index](
 	}
 	for e := range want {
 		if p.Out[e] != want[e] {
-			t.Fatalf("%d × %d, depth %d: %T value %d is %v, not %v", lines, width, depth, want[e], e, p.Out[e], want[e])
+			t.Fatalf("%d × %d, depth %d: %T value %d is %v, not %v", rows, width, depth, want[e], e, p.Out[e], want[e])
 		}
 	}
 }
 
 func TestEveryDepth(t *testing.T) {
-	growing := func(line int) float64 { return float64(line) / 11 } // from an empty line to a full one
+	growing := func(row int) float64 { return float64(row) / 11 } // from an empty row to a full one
 	kerneltest.EachLevel(t, func(t *testing.T) {
 		for depth := range 131 {
 			checkProduct[float32, int32](t, 12, 13, depth, [2]int{1, 1}, growing)
@@ -76,8 +76,8 @@ func TestEveryDepth(t *testing.T) {
 func TestEveryWayToCutTheWork(t *testing.T) {
 	kerneltest.EachLevel(t, func(t *testing.T) {
 		for _, c := range []struct {
-			lines, width, depth int
-			density             float64
+			rows, width, depth int
+			density            float64
 		}{
 			{47, 250, 70, 1},       // a dense product, with a strip that is not full
 			{79, 67, 300, 0.9},     // in two pieces, with a last group that reaches back
@@ -88,9 +88,9 @@ func TestEveryWayToCutTheWork(t *testing.T) {
 			{16, 4000, 256, 1},     // a few long rows, which are split
 			{300, 10, 8, 0},        // an empty result
 		} {
-			density := func(line int) float64 { return c.density * float64(min(1, (line+1)%17)) }
-			checkProduct[float32, int32](t, c.lines, c.width, c.depth, [2]int{1, 1}, density)
-			checkProduct[float64, int32](t, c.lines, c.width, c.depth, [2]int{1, 1}, density)
+			density := func(row int) float64 { return c.density * float64(min(1, (row+1)%17)) }
+			checkProduct[float32, int32](t, c.rows, c.width, c.depth, [2]int{1, 1}, density)
+			checkProduct[float64, int32](t, c.rows, c.width, c.depth, [2]int{1, 1}, density)
 		}
 	})
 }

@@ -7,16 +7,16 @@ import (
 	"github.com/lacuna-sparse/lacuna/internal/run/element"
 )
 
-// A line of B this many times longer than the wanted places is searched, not walked.
+// A row of B this many times longer than the wanted columns is searched, not walked.
 const searchCost = 16
 
-// eachShared visits the wanted places that a line has, with their positions in it.
-func eachShared[I element.Index](wanted, line []I, visit func(place I, e int)) {
+// eachShared visits the wanted columns that a row has, with their positions in it.
+func eachShared[I element.Index](wanted, row []I, visit func(column I, e int)) {
 	e := 0
-	for _, place := range wanted {
-		skip, found := slices.BinarySearch(line[e:], place)
+	for _, column := range wanted {
+		skip, found := slices.BinarySearch(row[e:], column)
 		if e += skip; found {
-			visit(place, e)
+			visit(column, e)
 		}
 	}
 }
@@ -33,8 +33,8 @@ func (p *Product[I]) Within(c call.Call, mask Pattern[I]) error {
 	}
 	newSpace := func() (*space[I], error) { return newSpace[I](c, p.width, false) }
 	err = eachTask(c, p.cuts, newSpace, func(s *space[I], lo, hi int) error {
-		for line := lo; line < hi; line++ {
-			counts[line] = I(p.filter(kept[mask.Pointers[line]:], mask.line(line), s.stamps, line))
+		for row := lo; row < hi; row++ {
+			counts[row] = I(p.filter(kept[mask.Pointers[row]:], mask.row(row), s.stamps, row))
 		}
 		return nil
 	})
@@ -45,31 +45,31 @@ func (p *Product[I]) Within(c call.Call, mask Pattern[I]) error {
 		return err
 	}
 	return c.For(len(p.cuts)-1, func(_, task int) {
-		for line := p.cuts[task]; line < p.cuts[task+1]; line++ {
-			copy(p.C.line(line), kept[mask.Pointers[line]:])
+		for row := p.cuts[task]; row < p.cuts[task+1]; row++ {
+			copy(p.C.row(row), kept[mask.Pointers[row]:])
 		}
 	})
 }
 
-// filter writes the wanted places that a line of the product has, and returns their number.
-func (p *Product[I]) filter(kept, wanted, stamps []I, line int) (n int) {
+// filter writes the wanted columns that a row of the product has, and returns their number.
+func (p *Product[I]) filter(kept, wanted, stamps []I, row int) (n int) {
 	if len(wanted) == 0 {
 		return 0
 	}
-	stamp := I(line + 1)
-	for _, k := range p.a.line(line) {
-		places := p.b.line(int(k))
-		if len(places) > searchCost*len(wanted) {
-			eachShared(wanted, places, func(place I, _ int) { stamps[place] = stamp })
+	stamp := I(row + 1)
+	for _, k := range p.a.row(row) {
+		columns := p.b.row(int(k))
+		if len(columns) > searchCost*len(wanted) {
+			eachShared(wanted, columns, func(column I, _ int) { stamps[column] = stamp })
 			continue
 		}
-		for _, place := range places {
-			stamps[place] = stamp
+		for _, column := range columns {
+			stamps[column] = stamp
 		}
 	}
-	for _, place := range wanted {
-		if stamps[place] == stamp {
-			kept[n] = place
+	for _, column := range wanted {
+		if stamps[column] == stamp {
+			kept[n] = column
 			n++
 		}
 	}

@@ -20,8 +20,8 @@ func (v *Values[T]) blocked() bool { return v.Height*v.Inner*v.Width != 1 }
 // worker is one thread's state in the numeric phase.
 type worker[T element.Any, I element.Index] struct {
 	*space[I]
-	sums   []T
-	places []I // empty; its capacity is room for a crowded line
+	sums    []T
+	columns []I // empty; its capacity is room for a crowded row
 }
 
 // Fill writes C's indices, after Count, and its values.
@@ -42,20 +42,20 @@ func Fill[T element.Any, I element.Index](c call.Call, p *Product[I], v Values[T
 		return w, err
 	}
 	return eachTask(c, p.cuts, newWorker, func(w *worker[T, I], lo, hi int) error {
-		for line := lo; line < hi; line++ {
-			switch start, end := p.C.Pointers[line], p.C.Pointers[line+1]; {
+		for row := lo; row < hi; row++ {
+			switch start, end := p.C.Pointers[row], p.C.Pointers[row+1]; {
 			case p.words != nil:
-				p.placeByWords(w.space, lo, line)
-				sumLine(w.sums, p, &v, line)
+				p.indicesByWords(w.space, lo, row)
+				sumRow(w.sums, p, &v, row)
 			case start == end:
-			case p.isShort(line):
-				fillShort(p, &v, line)
+			case p.isShort(row):
+				fillShort(p, &v, row)
 			case p.isCrowded(int(end - start)):
-				if err := w.fillCrowded(c, p, &v, line); err != nil {
+				if err := w.fillCrowded(c, p, &v, row); err != nil {
 					return err
 				}
 			default:
-				w.drain(&p.C.Indices[start], &v.C[start], w.sorted(w.scatter(p, &v, line)))
+				w.drain(&p.C.Indices[start], &v.C[start], w.sorted(w.scatter(p, &v, row)))
 			}
 		}
 		meter.Add(hi - lo)
@@ -63,22 +63,22 @@ func Fill[T element.Any, I element.Index](c call.Call, p *Product[I], v Values[T
 	})
 }
 
-// scatter adds a line's products to the sums and marks their places. It returns
+// scatter adds a row's products to the sums and marks their columns. It returns
 // the number of touched words.
-func (w *worker[T, I]) scatter(p *Product[I], v *Values[T], line int) (n int) {
+func (w *worker[T, I]) scatter(p *Product[I], v *Values[T], row int) (n int) {
 	sums, bitmap, touched := unsafe.SliceData(w.sums), unsafe.SliceData(w.bitmap), unsafe.SliceData(w.touched)
 	indices, values := unsafe.SliceData(p.b.Indices), unsafe.SliceData(v.B)
 	// A struct of this size stays in memory, which leaves the registers to the inner loop.
 	outer := struct {
-		entry, end      int
-		lines, pointers *I
-		factors         *T
+		entry, end     int
+		rows, pointers *I
+		factors        *T
 	}{
-		int(p.a.Pointers[line]), int(p.a.Pointers[line+1]),
+		int(p.a.Pointers[row]), int(p.a.Pointers[row+1]),
 		unsafe.SliceData(p.a.Indices), unsafe.SliceData(p.b.Pointers), unsafe.SliceData(v.A),
 	}
 	for ; outer.entry < outer.end; outer.entry++ {
-		k, factor, pointers := int(*at(outer.lines, outer.entry)), *at(outer.factors, outer.entry), outer.pointers
+		k, factor, pointers := int(*at(outer.rows, outer.entry)), *at(outer.factors, outer.entry), outer.pointers
 		for e, end := int(*at(pointers, k)), int(*at(pointers, k+1)); e < end; e++ {
 			j := int(*at(indices, e))
 			*at(sums, j) += factor * *at(values, e)
@@ -93,7 +93,7 @@ func (w *worker[T, I]) scatter(p *Product[I], v *Values[T], line int) (n int) {
 	return n
 }
 
-// drain moves the marked sums into a line of C, and leaves zeros behind.
+// drain moves the marked sums into a row of C, and leaves zeros behind.
 func (w *worker[T, I]) drain(indices *I, values *T, words []I) {
 	sums, bitmap, n := unsafe.SliceData(w.sums), unsafe.SliceData(w.bitmap), 0
 	for _, word := range words {
@@ -119,11 +119,11 @@ func Refill[T element.Any, I element.Index](c call.Call, p *Product[I], v Values
 		return w, err
 	}
 	return eachTask(c, p.cuts, newWorker, func(w *worker[T, I], lo, hi int) error {
-		for line := lo; line < hi; line++ {
+		for row := lo; row < hi; row++ {
 			if v.blocked() {
-				sumBlocks(w.stamps, p, &v, line)
+				sumBlocks(w.stamps, p, &v, row)
 			} else {
-				sumLine(w.sums, p, &v, line)
+				sumRow(w.sums, p, &v, row)
 			}
 		}
 		meter.Add(hi - lo)
@@ -131,9 +131,9 @@ func Refill[T element.Any, I element.Index](c call.Call, p *Product[I], v Values
 	})
 }
 
-// sumLine writes the values of a line of C. Other places of sums gather litter, which is never read.
-func sumLine[T element.Any, I element.Index](sums []T, p *Product[I], v *Values[T], line int) {
-	wanted := p.C.line(line)
+// sumRow writes the values of a row of C. Other slots of sums gather litter, which is never read.
+func sumRow[T element.Any, I element.Index](sums []T, p *Product[I], v *Values[T], row int) {
+	wanted := p.C.row(row)
 	if len(wanted) == 0 {
 		return
 	}
@@ -141,8 +141,8 @@ func sumLine[T element.Any, I element.Index](sums []T, p *Product[I], v *Values[
 	for _, j := range wanted {
 		*at(first, j) = 0
 	}
-	factors := v.A[p.a.Pointers[line]:]
-	for a, k := range p.a.line(line) {
+	factors := v.A[p.a.Pointers[row]:]
+	for a, k := range p.a.row(row) {
 		start, end := int(p.b.Pointers[k]), int(p.b.Pointers[k+1])
 		switch n := end - start; {
 		case n > searchCost*len(wanted):
@@ -152,7 +152,7 @@ func sumLine[T element.Any, I element.Index](sums []T, p *Product[I], v *Values[
 			addScaled(first, &p.b.Indices[start], &v.B[start], n, factors[a])
 		}
 	}
-	out := v.C[p.C.Pointers[line]:][:len(wanted)]
+	out := v.C[p.C.Pointers[row]:][:len(wanted)]
 	for e, j := range wanted {
 		out[e] = *at(first, j)
 	}
@@ -172,19 +172,19 @@ func addScaled[T element.Any, I element.Index](sums *T, indices *I, values *T, n
 	}
 }
 
-// sumBlocks is sumLine for blocks, which it adds in place. For each place, slots
+// sumBlocks is sumRow for blocks, which it adds in place. For each column, slots
 // has one more than the last entry of C that was seen there.
-func sumBlocks[T element.Any, I element.Index](slots []I, p *Product[I], v *Values[T], line int) {
-	start, end := int(p.C.Pointers[line]), int(p.C.Pointers[line+1])
+func sumBlocks[T element.Any, I element.Index](slots []I, p *Product[I], v *Values[T], row int) {
+	start, end := int(p.C.Pointers[row]), int(p.C.Pointers[row+1])
 	if start == end {
 		return
 	}
 	aSize, bSize, cSize := v.Height*v.Inner, v.Inner*v.Width, v.Height*v.Width
 	clear(v.C[start*cSize : end*cSize])
-	for e, j := range p.C.line(line) {
+	for e, j := range p.C.row(row) {
 		slots[j] = I(start + e + 1)
 	}
-	for a := int(p.a.Pointers[line]); a < int(p.a.Pointers[line+1]); a++ {
+	for a := int(p.a.Pointers[row]); a < int(p.a.Pointers[row+1]); a++ {
 		k := p.a.Indices[a]
 		for b := int(p.b.Pointers[k]); b < int(p.b.Pointers[k+1]); b++ {
 			if e := int(slots[p.b.Indices[b]]) - 1; start <= e && e < end {

@@ -1,8 +1,8 @@
-// Package spgemm multiplies two sparse matrices line by line (Gustavson's
+// Package spgemm multiplies two sparse matrices row by row (Gustavson's
 // method), on plain slices.
 //
 // Each worker has a dense accumulator as wide as B, and beside it a bitmap of
-// the places in use, from which a line's indices come out in order. Callers
+// the columns in use, from which a row's indices come out in order. Callers
 // renumber B's indices first where its width exceeds its entries.
 package spgemm
 
@@ -20,8 +20,8 @@ import (
 
 const (
 	taskWork   = 1 << 18 // multiplications in a task
-	mostChunks = 4096    // runs of lines whose work is measured
-	entryWork  = 4       // the cost of an entry of A, or of a line, in multiplications
+	mostChunks = 4096    // runs of rows whose work is measured
+	entryWork  = 4       // the cost of an entry of A, or of a row, in multiplications
 )
 
 // ErrIndexOverflow says that the result has more entries than its index type can number.
@@ -30,9 +30,9 @@ var ErrIndexOverflow = errors.New("the product has too many entries for 32-bit i
 // A Pattern is valid, with rising indices: the loops of this package check no bounds.
 type Pattern[I element.Index] struct{ Pointers, Indices []I }
 
-func (p *Pattern[I]) lines() int { return len(p.Pointers) - 1 }
+func (p *Pattern[I]) rows() int { return len(p.Pointers) - 1 }
 
-func (p *Pattern[I]) line(i int) []I { return p.Indices[p.Pointers[i]:p.Pointers[i+1]] }
+func (p *Pattern[I]) row(i int) []I { return p.Indices[p.Pointers[i]:p.Pointers[i+1]] }
 
 // A Product is the structure of C = A·B. Once C is set, only reads follow.
 type Product[I element.Index] struct {
@@ -41,7 +41,7 @@ type Product[I element.Index] struct {
 
 	a, b     Pattern[I]
 	width    int
-	cuts     []int // the first line of each task, then the number of lines
+	cuts     []int // the first row of each task, then the number of rows
 	products int
 	words    *wordPattern[I] // B by words, where that is much shorter
 }
@@ -49,10 +49,10 @@ type Product[I element.Index] struct {
 // New cuts a product into tasks of about equal work. The width is B's.
 func New[I element.Index](c call.Call, a, b Pattern[I], width int) (*Product[I], error) {
 	p := &Product[I]{a: a, b: b, width: width, cuts: []int{0}}
-	lines := a.lines()
-	step := lines/mostChunks + 1
-	chunks := make([]int, (lines+step-1)/step)
-	entries := func(chunk int) []I { return a.Indices[a.Pointers[chunk*step]:a.Pointers[min(lines, (chunk+1)*step)]] }
+	rows := a.rows()
+	step := rows/mostChunks + 1
+	chunks := make([]int, (rows+step-1)/step)
+	entries := func(chunk int) []I { return a.Indices[a.Pointers[chunk*step]:a.Pointers[min(rows, (chunk+1)*step)]] }
 	grain := max(1, len(chunks)/(1+len(a.Indices)/taskWork))
 	err := c.Ranges(len(chunks), grain, func(_, lo, hi int) {
 		for chunk := lo; chunk < hi; chunk++ {
@@ -63,20 +63,20 @@ func New[I element.Index](c call.Call, a, b Pattern[I], width int) (*Product[I],
 	for chunk, products := range chunks {
 		p.products += products
 		if work += products + entryWork*(step+len(entries(chunk))); work >= taskWork || chunk == len(chunks)-1 {
-			p.cuts, work = append(p.cuts, min(lines, (chunk+1)*step)), 0
+			p.cuts, work = append(p.cuts, min(rows, (chunk+1)*step)), 0
 		}
 	}
 	return p, err
 }
 
-func totalLength[I element.Index](pointers, lines []I) (total int) {
-	for _, k := range lines {
+func totalLength[I element.Index](pointers, rows []I) (total int) {
+	for _, k := range rows {
 		total += int(pointers[k+1] - pointers[k])
 	}
 	return total
 }
 
-// eachTask runs do on all lines. Each worker that takes part gets its space from newSpace.
+// eachTask runs do on all rows. Each worker that takes part gets its space from newSpace.
 func eachTask[S any](c call.Call, cuts []int, newSpace func() (*S, error), do func(s *S, lo, hi int) error) error {
 	spaces := make([]*S, c.Threads())
 	return c.Try(len(cuts)-1, func(worker, task int) error {
@@ -111,16 +111,16 @@ func (p *Product[I]) Count(c call.Call, entryBytes int) error {
 	newSpace := func() (*space[I], error) { return newSpace[I](c, p.width, p.words != nil) }
 	err = eachTask(c, p.cuts, newSpace, func(s *space[I], lo, hi int) error {
 		found := 0
-		for line := lo; line < hi; line++ {
-			switch row := p.a.line(line); {
+		for row := lo; row < hi; row++ {
+			switch indices := p.a.row(row); {
 			case p.words == nil:
-				counts[line] = I(countNew(s.stamps, row, p.b.Pointers, p.b.Indices, I(line+1)))
-			case line > lo && p.repeats(line):
-				counts[line] = counts[line-1]
+				counts[row] = I(countNew(s.stamps, indices, p.b.Pointers, p.b.Indices, I(row+1)))
+			case row > lo && p.repeats(row):
+				counts[row] = counts[row-1]
 			default:
-				counts[line] = I(s.clearCounting(p.words.mark(s, row)))
+				counts[row] = I(s.clearCounting(p.words.mark(s, indices)))
 			}
-			found += int(counts[line])
+			found += int(counts[row])
 		}
 		// Asking is not free, so ask each time that the total has doubled.
 		if now := int(total.Add(int64(found))); bits.Len(uint(now)) > bits.Len(uint(now-found)) {
@@ -137,7 +137,7 @@ func (p *Product[I]) Count(c call.Call, entryBytes int) error {
 	return p.allocateIndices(c)
 }
 
-// newPointers allocates C's pointers, and returns the places for its lines' lengths.
+// newPointers allocates C's pointers, and returns the slots for its rows' lengths.
 func (p *Product[I]) newPointers(c call.Call) (counts []I, err error) {
 	if p.C.Pointers, err = call.Raw[I](c, len(p.a.Pointers)); err != nil {
 		return nil, err
@@ -171,12 +171,12 @@ func afford(c call.Call, entries, entryBytes int) error {
 	return nil
 }
 
-// fewestEntries is a lower bound: a line of C is as long as any line of B that it draws on.
+// fewestEntries is a lower bound: a row of C is as long as any row of B that it draws on.
 func (p *Product[I]) fewestEntries() (total int) {
-	for line := range p.a.lines() {
+	for row := range p.a.rows() {
 		longest := 0
-		for _, k := range p.a.line(line) {
-			longest = max(longest, len(p.b.line(int(k))))
+		for _, k := range p.a.row(row) {
+			longest = max(longest, len(p.b.row(int(k))))
 		}
 		total += longest
 	}

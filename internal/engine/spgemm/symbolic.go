@@ -14,16 +14,16 @@ const (
 	insertionWords = 20 // up to this many words are sorted by insertion
 	summaryReach   = 16 // how many words of the summary are scanned to spare the sorting of one
 	entriesPerWord = 3  // from this mean on, B is worth rewriting by words
-	sampledLines   = 256
+	sampledRows    = 256
 )
 
-// space is one worker's record of the places that a line of C uses. It has
+// space is one worker's record of the columns that a row of C uses. It has
 // either stamps, which count faster, or the rest, which also gives their order.
 type space[I element.Index] struct {
-	stamps  []I      // for each place, one more than the last line to use it
-	bitmap  []uint64 // a bit for each place; zero between lines
+	stamps  []I      // for each column, one more than the last row to use it
+	bitmap  []uint64 // a bit for each column; zero between rows
 	touched []I      // the words of the bitmap that are not zero
-	summary []uint64 // a bit for each word of the bitmap; zero between lines
+	summary []uint64 // a bit for each word of the bitmap; zero between rows
 }
 
 func newSpace[I element.Index](c call.Call, width int, bitmap bool) (s *space[I], err error) {
@@ -43,16 +43,16 @@ func newSpace[I element.Index](c call.Call, width int, bitmap bool) (s *space[I]
 	return s, err
 }
 
-// countNew stamps the places of the given lines of B, and counts those that lacked the stamp.
-func countNew[I element.Index](stamps, lines, pointers, indices []I, stamp I) (count int) {
+// countNew stamps the columns of the given rows of B, and counts those that lacked the stamp.
+func countNew[I element.Index](stamps, rows, pointers, indices []I, stamp I) (count int) {
 	firstStamp, firstPointer, firstIndex := unsafe.SliceData(stamps), &pointers[0], unsafe.SliceData(indices)
-	for _, k := range lines {
+	for _, k := range rows {
 		for e, end := int(*at(firstPointer, k)), int(*at(firstPointer, int(k)+1)); e < end; e++ {
-			place := at(firstStamp, *at(firstIndex, e))
-			if *place != stamp {
+			slot := at(firstStamp, *at(firstIndex, e))
+			if *slot != stamp {
 				count++
 			}
-			*place = stamp
+			*slot = stamp
 		}
 	}
 	return count
@@ -80,7 +80,7 @@ func (s *space[I]) sorted(n int) []I {
 		summary[word>>6] |= 1 << (word & 63)
 	}
 	for i, done := 0, 0; done < n; i++ {
-		done += bitset.SpellWord(words[done:], I(i), &summary[i])
+		done += bitset.DecodeWord(words[done:], I(i), &summary[i])
 	}
 	return words
 }
@@ -94,32 +94,32 @@ func (s *space[I]) clearCounting(n int) (count int) {
 	return count
 }
 
-// repeats reports whether a line of A has the indices of the one before, as the
+// repeats reports whether a row of A has the indices of the one before, as the
 // unknowns of one node in a mesh do. The same then holds in C.
-func (p *Product[I]) repeats(line int) bool { return slices.Equal(p.a.line(line), p.a.line(line-1)) }
+func (p *Product[I]) repeats(row int) bool { return slices.Equal(p.a.row(row), p.a.row(row-1)) }
 
-// placeByWords writes the indices of a line of C. Those of the lines from lo up to it are written.
-func (p *Product[I]) placeByWords(s *space[I], lo, line int) {
-	indices := p.C.line(line)
-	if line > lo && p.repeats(line) {
-		copy(indices, p.C.line(line-1))
+// indicesByWords writes the indices of a row of C. Those of the rows from lo up to it are written.
+func (p *Product[I]) indicesByWords(s *space[I], lo, row int) {
+	indices := p.C.row(row)
+	if row > lo && p.repeats(row) {
+		copy(indices, p.C.row(row-1))
 		return
 	}
-	for _, word := range s.sorted(p.words.mark(s, p.a.line(line))) {
-		indices = indices[bitset.SpellWord(indices, word, &s.bitmap[word]):]
+	for _, word := range s.sorted(p.words.mark(s, p.a.row(row))) {
+		indices = indices[bitset.DecodeWord(indices, word, &s.bitmap[word]):]
 	}
 }
 
-// A wordPattern holds each line's indices as the words of a bitmap that are not
+// A wordPattern holds each row's indices as the words of a bitmap that are not
 // zero. Where indices cluster, one OR then does the work of many.
 type wordPattern[I element.Index] struct {
 	pointers []I
-	words    []placedWord
+	words    []offsetWord
 }
 
-type placedWord struct {
-	place int
-	set   uint64
+type offsetWord struct {
+	offset int
+	set    uint64
 }
 
 func countWords[I element.Index](indices []I) (n int) {
@@ -136,8 +136,8 @@ func countWords[I element.Index](indices []I) (n int) {
 // byWords returns b by words, or nil if a sample says that this would not pay.
 func byWords[I element.Index](c call.Call, b Pattern[I], products int) (w *wordPattern[I], err error) {
 	entries, words := 0, 0
-	for line := 0; line < b.lines(); line += b.lines()/sampledLines + 1 {
-		entries, words = entries+len(b.line(line)), words+countWords(b.line(line))
+	for row := 0; row < b.rows(); row += b.rows()/sampledRows + 1 {
+		entries, words = entries+len(b.row(row)), words+countWords(b.row(row))
 	}
 	if entries <= entriesPerWord*words || products < 2*len(b.Indices) {
 		return nil, nil
@@ -146,43 +146,43 @@ func byWords[I element.Index](c call.Call, b Pattern[I], products int) (w *wordP
 	if w.pointers, err = call.Raw[I](c, len(b.Pointers)); err != nil {
 		return nil, err
 	}
-	grain := max(1, b.lines()/(1+len(b.Indices)/(taskWork/4)))
-	err = c.Ranges(b.lines(), grain, func(_, lo, hi int) {
-		for line := lo; line < hi; line++ {
-			w.pointers[line+1] = I(countWords(b.line(line)))
+	grain := max(1, b.rows()/(1+len(b.Indices)/(taskWork/4)))
+	err = c.Ranges(b.rows(), grain, func(_, lo, hi int) {
+		for row := lo; row < hi; row++ {
+			w.pointers[row+1] = I(countWords(b.row(row)))
 		}
 	})
 	if err != nil {
 		return nil, err
 	}
-	if w.words, err = call.Make[placedWord](c, accumulateCounts(w.pointers)); err != nil {
+	if w.words, err = call.Make[offsetWord](c, accumulateCounts(w.pointers)); err != nil {
 		return nil, err
 	}
-	return w, c.Ranges(b.lines(), grain, func(_, lo, hi int) {
-		for line := lo; line < hi; line++ {
-			packWords(w.words[w.pointers[line]:], b.line(line))
+	return w, c.Ranges(b.rows(), grain, func(_, lo, hi int) {
+		for row := lo; row < hi; row++ {
+			packWords(w.words[w.pointers[row]:], b.row(row))
 		}
 	})
 }
 
-func packWords[I element.Index](words []placedWord, indices []I) {
-	n, word := -1, placedWord{place: -1}
+func packWords[I element.Index](words []offsetWord, indices []I) {
+	n, word := -1, offsetWord{offset: -1}
 	for _, index := range indices {
-		if place := int(index >> 6); place != word.place {
-			n, word = n+1, placedWord{place: place}
+		if offset := int(index >> 6); offset != word.offset {
+			n, word = n+1, offsetWord{offset: offset}
 		}
 		word.set |= 1 << (index & 63)
 		words[n] = word
 	}
 }
 
-// mark sets the bits of the given lines, and returns the number of touched words.
-func (w *wordPattern[I]) mark(s *space[I], lines []I) (n int) {
+// mark sets the bits of the given rows, and returns the number of touched words.
+func (w *wordPattern[I]) mark(s *space[I], rows []I) (n int) {
 	bitmap, touched := &s.bitmap[0], &s.touched[0]
-	for _, k := range lines {
+	for _, k := range rows {
 		for _, word := range w.words[w.pointers[k]:w.pointers[k+1]] {
-			set := at(bitmap, word.place)
-			*at(touched, n) = I(word.place)
+			set := at(bitmap, word.offset)
+			*at(touched, n) = I(word.offset)
 			if *set == 0 {
 				n++
 			}

@@ -84,7 +84,7 @@ func (l *lanczos[T]) stage() error {
 		if err != nil {
 			return err
 		}
-		trusted, limit := l.judge(r, wanted)
+		trusted, limit := l.countTrusted(r, wanted)
 		converged := 0
 		for converged < trusted && r.residual(converged) <= limit {
 			converged++
@@ -163,9 +163,9 @@ func (l *lanczos[T]) expand(done, least, most int) (r ritz, err error) {
 	return r, err
 }
 
-// judge returns how many of the estimates this stage can vouch for once their
+// countTrusted returns how many of the estimates this stage can vouch for once their
 // residuals are within limit.
-func (l *lanczos[T]) judge(r ritz, wanted int) (trusted int, limit float64) {
+func (l *lanczos[T]) countTrusted(r ritz, wanted int) (trusted int, limit float64) {
 	values, noise := r.values[:wanted], noiseUnits*epsilon[T]()
 	l.largest = max(l.largest, values[0])
 	if values[0] <= noise*noise*l.largest {

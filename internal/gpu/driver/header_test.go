@@ -9,7 +9,7 @@ import (
 	"testing"
 )
 
-// shape<T>() spells what the calling convention sees of a C type, as shapeOf does for a Go type.
+// shape<T>() names what the calling convention sees of a C type, as shapeOf does for a Go type.
 const headerPrelude = `#include <cuda.h>
 #include <string>
 #include <type_traits>

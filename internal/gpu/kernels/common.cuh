@@ -99,7 +99,7 @@ template <class T> DEVICE T block_exclusive_sum(T value, T& total) {
   return before;
 }
 
-// Returns the first place from lo up to hi in a rising array whose value is at least key, or hi.
+// Returns the first position from lo up to hi in a rising array whose value is at least key, or hi.
 template <class Array> DEVICE i64 lower_bound(Array sorted, i64 lo, i64 hi, i64 key) {
   while (lo < hi) {
     i64 middle = lo + (hi - lo) / 2;
@@ -109,7 +109,7 @@ template <class Array> DEVICE i64 lower_bound(Array sorted, i64 lo, i64 hi, i64 
   return lo;
 }
 
-// Returns the line of a pattern that holds an entry.
-template <class Array> DEVICE i64 line_of(Array pointers, i64 lines, i64 entry) {
-  return lower_bound(pointers, 1, lines, entry + 1) - 1;
+// Returns the row of a pattern that holds an entry.
+template <class Array> DEVICE i64 row_of_entry(Array pointers, i64 rows, i64 entry) {
+  return lower_bound(pointers, 1, rows, entry + 1) - 1;
 }

@@ -1,8 +1,8 @@
 // Pairwise distances and searches. A task is one query against one part of a table's
 // rows, and has a warp to itself, so no kernel here has a barrier for the block.
 #include "distance_exact.cuh"
-#include "distance_judge.cuh"
-#include "distance_score.cuh"
+#include "distance_scorer.cuh"
+#include "distance_accumulator.cuh"
 #include "distance_select.cuh"
 
 constexpr int kSharedCandidates = 64;  // for each warp
@@ -54,35 +54,36 @@ template <class T> struct Sweep {
   const Table<T>& table;
   const Batch<T>& batch;
   Task<T> task;
+  Accumulator<T> accumulator;
   Scorer<T> scorer;
-  Judge<T> judge;
   bool blank;  // The query is all zero, under a metric that puts such rows at 0 from each other.
 
   DEVICE Sweep(const Table<T>& t, const Batch<T>& b)
       : table(t), batch(b), task(b, t.rows.count),
-        scorer(b.pairing.metric.kind, own_tile<T>(), b.cursors + task.part * b.entries + (task.entry - b.first_entry),
+        accumulator(b.pairing.metric.kind, own_tile<T>(), b.cursors + task.part * b.entries + (task.entry - b.first_entry),
                int(Min()(task.length, kLongestQuery))),
-        judge(b.pairing, task.length < kLongestQuery ? b.queries.terms[task.query] : T(kNaN), scorer.depth()) {
+        scorer(b.pairing, task.length < kLongestQuery ? b.queries.norms[task.query] : T(kNaN), accumulator.depth()) {
     Kind kind = b.pairing.metric.kind;
     blank = (kind == kBrayCurtis || kind == kJaccard || kind == kDice || kind >= kCosine) &&
             b.queries.profiles[task.query].size == 0;
-    if (!judge.doubts_all()) scorer.warp_seek(t, b.queries, task.entry, task.first);
+    if (!scorer.refines_all()) accumulator.warp_seek(t, b.queries, task.entry, task.first);
   }
 
   DEVICE u32 warp_score(i32 first, bool mark, Scores<T>& own) {
-    u32 met = scorer.warp_score(table, batch.pairing.metric.p, first, mark, own);
+    u32 met = accumulator.warp_score(table, batch.pairing.metric.p, first, mark, own);
     if (blank) {
-      FOR_LANES(row, first, Min()(task.end, first + Scores<T>::kRows)) scorer.sums[row - first] = table.rows.profiles[row].size == 0;
+      FOR_LANES(row, first, Min()(task.end, first + Scores<T>::kRows))
+        accumulator.sums[row - first] = table.rows.profiles[row].size == 0;
       __syncwarp();
-      scorer.warp_drain(false, own);
+      accumulator.warp_drain(false, own);
     }
     return met;
   }
 
-  // Gives each lane that has a doubtful row its exact rank, and whether it shares a column.
-  DEVICE void warp_settle(bool doubtful, i32 row, T& rank, bool& shared) const {
+  // Gives each lane that has a row to refine its exact rank, and whether it shares a column.
+  DEVICE void warp_refine(bool refine, i32 row, T& rank, bool& shared) const {
     Metric m = batch.pairing.metric;
-    for (u32 rest = __ballot_sync(kAllLanes, doubtful); rest; rest &= rest - 1) {
+    for (u32 rest = __ballot_sync(kAllLanes, refine); rest; rest &= rest - 1) {
       int owner = __ffs(rest) - 1;
       Exact exact = warp_exact(m, row_of(batch.queries, task.query), row_of(table.rows, __shfl_sync(kAllLanes, row, owner)));
       if (lane_id() == owner) rank = T(m.kind == kDot ? -exact.distance : exact.distance), shared = exact.shared;
@@ -103,19 +104,19 @@ template <class T> DEVICE void pairwise(const Table<T>& table, const Batch<T>& b
     Scores<T> own;
     s.warp_score(first, false, own);
     // Through shared memory, so that neighbouring lanes write neighbouring distances.
-    own.write(s.scorer.sums, [&](int j) { return own.at[j]; });
+    own.write(s.accumulator.sums, [&](int j) { return own.at[j]; });
     __syncwarp();
 #pragma unroll 1
     for (i32 from = first; from < Min()(s.task.end, first + own.kRows); from += kWarp) {
       i32 row = from + lane_id();
-      T score = s.scorer.sums[row - first], term = table.rows.terms[row], rank = 0;
-      bool present = row < s.task.end, doubtful = s.judge.doubts.passes(score, term), shared;
-      if (!doubtful) rank = s.judge.rank(m, score, term);
-      s.warp_settle(present && doubtful, row, rank, shared);
+      T score = s.accumulator.sums[row - first], norm = table.rows.norms[row], rank = 0;
+      bool present = row < s.task.end, refine = s.scorer.to_refine.passes(score, norm), shared;
+      if (!refine) rank = s.scorer.rank(m, score, norm);
+      s.warp_refine(present && refine, row, rank, shared);
       if (present) out[row * row_stride] = distance_of(m.kind, rank);
     }
     __syncwarp();
-    s.scorer.warp_reset();
+    s.accumulator.warp_reset();
   }
 }
 
@@ -145,10 +146,10 @@ DEVICE void warp_offer_rows(const Sweep<T>& s, const Goal& goal, i32 first, u32 
     Candidate<T> c = {T(m.kind == kDot ? -kInfinity : 0), first + Scores<T>::row(j)};  // at its best
     bool wanted = near && c.row < s.task.end && c.before(best.bar) && !(goal.skips_self && c.row == s.task.query) &&
                   (!goal.allowed || (goal.allowed[c.row / 32] >> c.row % 32 & 1));
-    T score = s.scorer.sums[c.row - first], term = s.table.rows.terms[c.row];
-    bool doubtful = s.judge.doubts.passes(score, term), shared = met >> j & 1;
-    if (wanted && !doubtful) c.rank = s.judge.rank(m, score, term);
-    s.warp_settle(wanted && doubtful, c.row, c.rank, shared);
+    T score = s.accumulator.sums[c.row - first], norm = s.table.rows.norms[c.row];
+    bool refine = s.scorer.to_refine.passes(score, norm), shared = met >> j & 1;
+    if (wanted && !refine) c.rank = s.scorer.rank(m, score, norm);
+    s.warp_refine(wanted && refine, c.row, c.rank, shared);
     best.warp_offer(wanted && (shared || !goal.overlapping), c);
   }
 }
@@ -167,21 +168,21 @@ template <class T> DEVICE void search(const Table<T>& table, const Batch<T>& bat
   for (i32 first = s.task.first; first < s.task.end; first += Scores<T>::kRows) {
     // A tie with the k-th best loses from here on, since its row is later.
     if (best.full && best.bar.rank == 0 && batch.pairing.metric.kind != kDot) break;
-    if (filtered_for != best.bar.row) filter = s.judge.filter(batch.pairing, best.bar.rank, !best.full);
+    if (filtered_for != best.bar.row) filter = s.scorer.filter(batch.pairing, best.bar.rank, !best.full);
     filtered_for = best.bar.row;
 
     Scores<T> own;
     u32 met = s.warp_score(first, goal.overlapping, own), near = 0;
-    own.read(table.rows.terms + first, [&](int j, T term) { near |= u32(filter.passes(own.at[j], term)) << j; });
-    if (goal.overlapping && !s.judge.doubts_all()) {
+    own.read(table.rows.norms + first, [&](int j, T norm) { near |= u32(filter.passes(own.at[j], norm)) << j; });
+    if (goal.overlapping && !s.scorer.refines_all()) {
       u32 irregular = 0;
-      own.read(table.rows.terms + first, [&](int j, T term) { irregular |= u32(term != term) << j; });
+      own.read(table.rows.norms + first, [&](int j, T norm) { irregular |= u32(norm != norm) << j; });
       near &= met | irregular;
     }
     if (!__any_sync(kAllLanes, near != 0)) continue;
-    own.write(s.scorer.sums, [&](int j) { return own.at[j]; });  // Registers cannot be indexed.
+    own.write(s.accumulator.sums, [&](int j) { return own.at[j]; });  // Registers cannot be indexed.
     warp_offer_rows(s, goal, first, near, met, best);
-    s.scorer.warp_reset();
+    s.accumulator.warp_reset();
     if (!best.full && best.size >= best.k) best.warp_prune();
   }
 
@@ -206,14 +207,14 @@ template <class T> struct Neighbor {
 };
 
 // Merges the lists of each query into out, from its start on. A warp takes a list, and an
-// item's place is the number of items before it in all of them.
+// item's position is the number of items before it in all of them.
 template <class T> DEVICE void merge_lists(Neighbor<T>* out, const i64* starts, const Lists<T>& lists, i64 count, i64 parts, Kind kind) {
   i64 list = warp_task(), query = list / parts;
   if (query >= count) return;
   FOR_LANES(i, 0, lists.sizes[list]) {
     Candidate<T> item = lists.of(list)[i];
-    i64 place = starts[query] + i, end = starts[query + 1];
-    for (i64 other = query * parts; other < (query + 1) * parts && place < end; other++) {
+    i64 position = starts[query] + i, end = starts[query + 1];
+    for (i64 other = query * parts; other < (query + 1) * parts && position < end; other++) {
       const Candidate<T>* items = lists.of(other);
       i32 lo = 0, hi = other == list ? 0 : lists.sizes[other];
       while (lo < hi) {
@@ -221,9 +222,9 @@ template <class T> DEVICE void merge_lists(Neighbor<T>* out, const i64* starts, 
         if (items[middle].before(item)) lo = middle + 1;
         else hi = middle;
       }
-      place += lo;
+      position += lo;
     }
-    if (place < end) out[place] = {item.row, distance_of(kind, item.rank)};
+    if (position < end) out[position] = {item.row, distance_of(kind, item.rank)};
   }
 }
 

@@ -27,7 +27,7 @@ template <class T> struct Precision {
   static constexpr bool single = sizeof(T) == 4;
   static constexpr double unit = single ? 0x1p-24 : 0x1p-53;  // the error of one rounding
   static constexpr double relative = single ? 1e-4 : 1e-10, absolute = single ? 1e-5 : 1e-12;
-  // Terms in this range leave room to add and multiply weights.
+  // Norms in this range leave room to add and multiply weights.
   static constexpr double least = single ? 1e-30 : 1e-280, most = single ? 1e30 : 1e280;
   static constexpr double whole = single ? 0x1p22 : 0x1p51;  // Sums of halves up to here are exact.
 };
@@ -54,12 +54,12 @@ struct Profile {
   DEVICE double normal(double value) const { return centred(value) / size; }
 };
 
-// A matrix in compressed rows, with the weights and terms of package metric. An
-// irregular row has the term NaN and weights of 0.
+// A matrix in compressed rows, with the weights and norms of package metric. An
+// irregular row has the norm NaN and weights of 0.
 template <class T> struct Rows {
   Ints pointers, columns;
   const T* values;
-  T *weights, *terms;
+  T *weights, *norms;
   Profile* profiles;
   i64 count;
 };
@@ -73,7 +73,7 @@ template <class T> struct alignas(2 * sizeof(T)) Posting {
 // frequent one also a panel: its weight in every row.
 template <class T> struct Table {
   Rows<T> rows;
-  Ints columns;  // of each posting, rising; a search in it takes the place of pointers as long as the width
+  Ints columns;  // of each posting, rising; a search in it stands in for pointers as long as the width
   Posting<T>* postings;
   i32* panels_before;  // each posting
   T* panels;

@@ -4,18 +4,18 @@
 
 // Facts about a whole matrix.
 struct Survey {
-  u64 largest_term;  // the bits of a double, which order as it does
+  u64 largest_norm;  // the bits of a double, which order as it does
   u32 negative, not_finite;
 };
 
 constexpr double kFaint = 0x1p-62;  // the least weight whose square is a normal float
-constexpr double kMostOffset = 4;   // The error of a correlation grows with its rows' terms.
+constexpr double kMostOffset = 4;   // The error of a correlation grows with its rows' norms.
 
 // One row, as all lanes of a warp see it.
 template <class T> struct RowFacts {
   const T* values;
   i64 length, nonzeros;
-  i64 peak;  // the place of one largest value
+  i64 peak;  // the position of one largest value
   double least, most, largest;
 
   template <class F> DEVICE double warp_sum(F of) const {
@@ -59,28 +59,28 @@ template <class T> DEVICE Profile warp_profile(Metric m, const RowFacts<T>& row)
   return p;
 }
 
-// Where a distance is a sum over columns, the term is half the row's distance from zero.
-template <class T> DEVICE double warp_term(Metric m, const RowFacts<T>& row, const Profile& p) {
+// Where a distance is a sum over columns, the norm is half the row's distance from zero.
+template <class T> DEVICE double warp_norm(Metric m, const RowFacts<T>& row, const Profile& p) {
   using Limits = Precision<T>;
-  // A row of zeros scores 1 with its like, and these terms put it at 0 from them.
+  // A row of zeros scores 1 with its like, and these norms put it at 0 from them.
   if (row.nonzeros == 0) return m.kind == kKL ? 1 : m.kind == kBrayCurtis || m.kind == kJaccard || m.kind == kDice ? 0.5 : 0;
-  double count = row.nonzeros <= Limits::whole ? double(row.nonzeros) : kNaN, term;
+  double count = row.nonzeros <= Limits::whole ? double(row.nonzeros) : kNaN, norm;
   switch (m.kind) {
     case kEuclidean: case kSquaredEuclidean: case kDot: case kMinkowski:
-      term = row.warp_sum([&](double v) { return m.kind == kMinkowski ? power(fabs(v), m.p) : v * v; }) / 2;
+      norm = row.warp_sum([&](double v) { return m.kind == kMinkowski ? power(fabs(v), m.p) : v * v; }) / 2;
       break;
-    case kManhattan: case kBrayCurtis: term = p.size / p.scale / 2; break;
+    case kManhattan: case kBrayCurtis: norm = p.size / p.scale / 2; break;
     case kCanberra: return row.largest <= Limits::most ? count / 2 : kNaN;
     case kHamming: case kJaccard: case kDice: case kRussellRao: return count / 2;
     case kKL: return count;
     case kChebyshev: return row.largest;
     case kCorrelation:
       // The weights of a full row are centred. The others keep their mean, whose length this is.
-      term = row.nonzeros == m.width ? 0 : sqrt(double(m.width)) * p.mean / p.size;
-      return p.size > 0 && fabs(term) <= kMostOffset ? term : kNaN;
+      norm = row.nonzeros == m.width ? 0 : sqrt(double(m.width)) * p.mean / p.size;
+      return p.size > 0 && fabs(norm) <= kMostOffset ? norm : kNaN;
     default: return 0;
   }
-  return Limits::least <= term && term <= Limits::most ? term : kNaN;
+  return Limits::least <= norm && norm <= Limits::most ? norm : kNaN;
 }
 
 // The weight of a value that is not 0 is not 0 either.
@@ -104,12 +104,12 @@ template <class T> DEVICE void weigh_rows(Rows<T> rows, Metric m, Survey* survey
   i64 first = rows.pointers[i];
   RowFacts<T> row = warp_facts(rows.values + first, rows.pointers[i + 1] - first, survey);
   Profile profile = warp_profile(m, row);
-  double term = warp_term(m, row, profile);
-  FOR_LANES(k, 0, row.length) rows.weights[first + k] = row.values[k] == 0 || term != term ? T(0) : T(weight_of(m, row, profile, k));
+  double norm = warp_norm(m, row, profile);
+  FOR_LANES(k, 0, row.length) rows.weights[first + k] = row.values[k] == 0 || norm != norm ? T(0) : T(weight_of(m, row, profile, k));
   if (lane_id() > 0) return;
-  rows.terms[i] = T(term);
+  rows.norms[i] = T(norm);
   rows.profiles[i] = profile;
-  if (fabs(term) > 0) atomicMax(&survey->largest_term, u64(__double_as_longlong(fabs(term))));
+  if (fabs(norm) > 0) atomicMax(&survey->largest_norm, u64(__double_as_longlong(fabs(norm))));
 }
 
 DEVICE bool starts_panel(Ints columns, i64 nnz, i64 frequent, i64 k) {

@@ -28,8 +28,8 @@ template <class T> struct SparseRows {
   i64 member_stride;
 
   DEVICE i64 length(i64 row) const { return pointers[row + 1] - pointers[row]; }
-  DEVICE i64 place(i64 entry) const { return order.words ? order[entry] : entry; }
-  DEVICE T& value(i64 entry) const { return values[blockIdx.y * member_stride + place(entry)]; }
+  DEVICE i64 position(i64 entry) const { return order.words ? order[entry] : entry; }
+  DEVICE T& value(i64 entry) const { return values[blockIdx.y * member_stride + position(entry)]; }
 
   // For the instance of a kernel that gets only 32-bit indices and no order. It numbers
   // entries as u32, and the compiler drops the arithmetic for the other cases.

@@ -55,19 +55,19 @@ struct BlockShape {
 KERNEL expand_blocks(SparseRows<void*> out, SparseRows<void*> in, BlockShape block) {
   i64 size = block.rows * block.columns;
   FOR_EACH(row, out.rows + 1) {
-    i64 line = row / block.rows, inside = row % block.rows;
-    set_index(out.pointers, row, in.pointers[line] * size + (inside ? inside * in.length(line) * block.columns : 0));
+    i64 block_row = row / block.rows, inside = row % block.rows;
+    set_index(out.pointers, row, in.pointers[block_row] * size + (inside ? inside * in.length(block_row) * block.columns : 0));
   }
   FOR_EACH(k, out.nnz) {
-    i64 line = line_of(in.pointers, in.rows, k / size), first = in.pointers[line];
-    i64 length = in.length(line) * block.columns, inside = k - first * size;
+    i64 block_row = row_of_entry(in.pointers, in.rows, k / size), first = in.pointers[block_row];
+    i64 length = in.length(block_row) * block.columns, inside = k - first * size;
     i64 row = inside / length, entry = first + inside % length / block.columns, column = inside % block.columns;
     set_index(out.indices, k, in.indices[entry] * block.columns + column);
-    set_index(out.order, k, in.place(entry) * size + row * block.row_stride + column * block.column_stride);
+    set_index(out.order, k, in.position(entry) * size + row * block.row_stride + column * block.column_stride);
   }
 }
 
-// Writes pointers for nnz lines: line i has the run of equal keys that starts at i, if one does.
+// Writes pointers for nnz rows: row i has the run of equal keys that starts at i, if one does.
 KERNEL point_at_runs(IndexArray pointers, IndexArray sorted, i64 nnz) {
   FOR_EACH(i, nnz + 1) set_index(pointers, i, i ? lower_bound(sorted, i, nnz, sorted[i - 1] + 1) : 0);
 }

@@ -22,12 +22,12 @@ template <class T, class Op> DEVICE T task_reduce(const TaskList& tasks, T value
   return value;
 }
 
-// Calls visit with the place of each value that this lane has in a task.
+// Calls visit with the position of each value that this lane has in a task.
 template <class T, class Visit>
 DEVICE void each_value(const Softmax<T>& s, const TaskList& tasks, const Task& task, i64 set, Visit visit) {
   i64 base = set / s.channels * s.out.member_stride + set % s.channels;
 #pragma unroll 2
-  for (int k = tasks.lane(); k < task.count; k += tasks.lanes()) visit(base + s.out.place(task.start + k) * s.channels);
+  for (int k = tasks.lane(); k < task.count; k += tasks.lanes()) visit(base + s.out.position(task.start + k) * s.channels);
 }
 
 template <class T, class Visit>

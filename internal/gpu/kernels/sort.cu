@@ -25,13 +25,13 @@ template <class I> DEVICE void count_digits(I* counts, const I* keys, i64 n, Dig
 }
 
 // A tile is sorted in shared memory first, so that each digit's items leave as one
-// run. Where numbers is null, an item's number is its place.
+// run. Where numbers is null, an item's number is its position.
 template <class I>
 DEVICE void place_digits(I* out_keys, I* out_numbers, const I* keys, const I* numbers, const I* starts, i64 n,
                          Digit digit) {
   __shared__ unsigned short of_warp[kBlockWarps][kDigits];
   __shared__ I tile_keys[kSortTile], tile_numbers[kSortTile];
-  __shared__ I to_output[kDigits];  // from a place in the sorted tile
+  __shared__ I to_output[kDigits];  // from a position in the sorted tile
   for (int warp = 0; warp < kBlockWarps; warp++) of_warp[warp][threadIdx.x] = 0;
   __syncthreads();
 
@@ -55,16 +55,16 @@ DEVICE void place_digits(I* out_keys, I* out_numbers, const I* keys, const I* nu
   }
   __syncthreads();
 
-  // The counts become the places in the tile where each warp's items of each digit start.
+  // The counts become the positions in the tile where each warp's items of each digit start.
   int count = 0, size;
   for (int warp = 0; warp < kBlockWarps; warp++) count += of_warp[warp][threadIdx.x];
-  int place = block_exclusive_sum(count, size);
+  int offset = block_exclusive_sum(count, size);
   if (int(threadIdx.x) < digit.values)
-    to_output[threadIdx.x] = starts[i64(threadIdx.x) * gridDim.x + blockIdx.x] - place;
+    to_output[threadIdx.x] = starts[i64(threadIdx.x) * gridDim.x + blockIdx.x] - offset;
   for (int warp = 0; warp < kBlockWarps; warp++) {
     int in_warp = of_warp[warp][threadIdx.x];
-    of_warp[warp][threadIdx.x] = place;
-    place += in_warp;
+    of_warp[warp][threadIdx.x] = offset;
+    offset += in_warp;
   }
   __syncthreads();
 

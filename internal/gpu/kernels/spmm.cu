@@ -156,7 +156,7 @@ constexpr int kPanelRows = kWarp;  // So one load by a warp finds all of a row's
 template <class N, class T> DEVICE void multiply_panels(const Product<T>& p, i64 splits, i64 span) {
   __shared__ Chunk<T> panel[kPanelRows + 1][kWarp];  // The last row is 0, for padding: 0·NaN is not.
   __shared__ Vector<T, 4> values[kBandRows][kPanelRows / 4];
-  __shared__ Vector<unsigned char, 4> places[kBandRows][kPanelRows / 4];
+  __shared__ Vector<unsigned char, 4> slots[kBandRows][kPanelRows / 4];
   __shared__ N cursors[kBandRows], ends[kBandRows];
 
   int lane = lane_id(), own = warp_id() * kWarpRows;
@@ -178,14 +178,14 @@ template <class N, class T> DEVICE void multiply_panels(const Product<T>& p, i64
 #pragma unroll
     for (int u = 0; u < kLoads; u++)
       x[u] = load_chunk(p.x.row(lesser(first + warp_id() * kLoads + u, end - 1)) + (column < p.end ? column : 0));
-    int place[kWarpRows], count[kWarpRows];
+    int slot[kWarpRows], count[kWarpRows];
     T value[kWarpRows];
     auto entry = [&](int r) { return lesser<N>(cursors[own + r] + lane, p.a.nnz - 1); };
     p.a.template load<kWarpRows>(value, entry);
 #pragma unroll
     for (int r = 0; r < kWarpRows; r++) {
       N offset = N(p.a.indices[entry(r)]) - N(first);
-      place[r] = cursors[own + r] + lane < ends[own + r] && offset < kPanelRows ? int(offset) : kPanelRows;
+      slot[r] = cursors[own + r] + lane < ends[own + r] && offset < kPanelRows ? int(offset) : kPanelRows;
     }
     __syncthreads();  // All have finished with the last panel, and have read their cursors.
 
@@ -193,9 +193,9 @@ template <class N, class T> DEVICE void multiply_panels(const Product<T>& p, i64
     for (int u = 0; u < kLoads; u++) panel[warp_id() * kLoads + u][lane] = x[u];
 #pragma unroll
     for (int r = 0; r < kWarpRows; r++) {
-      count[r] = __popc(__ballot_sync(kAllLanes, place[r] < kPanelRows));
-      values[own + r][lane / 4].at[lane % 4] = place[r] < kPanelRows ? value[r] : T(0);
-      places[own + r][lane / 4].at[lane % 4] = place[r];
+      count[r] = __popc(__ballot_sync(kAllLanes, slot[r] < kPanelRows));
+      values[own + r][lane / 4].at[lane % 4] = slot[r] < kPanelRows ? value[r] : T(0);
+      slots[own + r][lane / 4].at[lane % 4] = slot[r];
       if (lane == 0) cursors[own + r] += count[r];
     }
     __syncthreads();
@@ -205,7 +205,7 @@ template <class N, class T> DEVICE void multiply_panels(const Product<T>& p, i64
 #pragma unroll 1
       for (int k = 0; 4 * k < count[r]; k++) {
         Vector<T, 4> v = values[own + r][k];
-        Vector<unsigned char, 4> at = places[own + r][k];
+        Vector<unsigned char, 4> at = slots[own + r][k];
         auto add = [&](int u) { sums[r].add(v.at[u], Chunk<T>(panel[at.at[u]][lane])); };
         add(0), add(1);
         if (4 * k + 2 < count[r]) add(2), add(3);

@@ -1,15 +1,15 @@
 // What turns a stable sort of the entries by their index into a transpose. Work is
-// spread by entries or by lines, so it does not matter how long any line is.
+// spread by entries or by rows, so it does not matter how long any row is.
 #include "common.cuh"
 
-// Writes the line of each entry. A warp's searches take nearly the same path.
-template <class I> DEVICE void expand_lines(I* line, const I* pointers, i64 lines, i64 nnz) {
-  FOR_EACH(entry, nnz) line[entry] = I(line_of(pointers, lines, entry));
+// Writes the row of each entry. A warp's searches take nearly the same path.
+template <class I> DEVICE void expand_rows(I* row, const I* pointers, i64 rows, i64 nnz) {
+  FOR_EACH(entry, nnz) row[entry] = I(row_of_entry(pointers, rows, entry));
 }
 
-// Writes the pointers for entries whose lines are sorted.
-template <class I> DEVICE void compress_lines(I* pointers, const I* line, i64 lines, i64 nnz) {
-  FOR_EACH(i, lines + 1) pointers[i] = I(lower_bound(line, 0, nnz, i));
+// Writes the pointers for entries whose rows are sorted.
+template <class I> DEVICE void compress_rows(I* pointers, const I* row, i64 rows, i64 nnz) {
+  FOR_EACH(i, rows + 1) pointers[i] = I(lower_bound(row, 0, nnz, i));
 }
 
 // The values of members that share a pattern: arrays of (members, nnz, rows, columns, cell) words.
@@ -37,13 +37,13 @@ template <class W, class I> DEVICE void gather(W* dst, const W* src, const I* or
 
 #define GATHER(W, I) \
   KERNEL gather_##W##_##I(W* dst, const W* src, const I* order, Entries e) { gather(dst, src, order, e); }
-#define TRANSPOSE(I)                                                          \
-  KERNEL expand_lines_##I(I* line, const I* pointers, i64 lines, i64 nnz) {   \
-    expand_lines(line, pointers, lines, nnz);                                 \
-  }                                                                           \
-  KERNEL compress_lines_##I(I* pointers, const I* line, i64 lines, i64 nnz) { \
-    compress_lines(pointers, line, lines, nnz);                               \
-  }                                                                           \
+#define TRANSPOSE(I)                                                       \
+  KERNEL expand_rows_##I(I* row, const I* pointers, i64 rows, i64 nnz) {   \
+    expand_rows(row, pointers, rows, nnz);                                 \
+  }                                                                        \
+  KERNEL compress_rows_##I(I* pointers, const I* row, i64 rows, i64 nnz) { \
+    compress_rows(pointers, row, rows, nnz);                               \
+  }                                                                        \
   GATHER(word4, I) GATHER(word8, I) GATHER(word16, I)
 TRANSPOSE(int32)
 TRANSPOSE(int64)

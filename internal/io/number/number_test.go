@@ -127,7 +127,7 @@ func TestIntegersRoundTrip(t *testing.T) {
 	}
 }
 
-func TestSpellings(t *testing.T) {
+func TestNotations(t *testing.T) {
 	for text, want := range map[string]float64{"1.5D+02": 150, "-Infinity": math.Inf(-1), "+inf": math.Inf(1)} {
 		if got, err := Parse[float64]([]byte(text)); got != want || err != nil {
 			t.Errorf("%q is %v, %v", text, got, err)

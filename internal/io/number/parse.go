@@ -20,7 +20,7 @@ var (
 
 // Parse reads a whole field as a T. Beyond what [Scan] takes, it knows a plus
 // sign, Fortran's exponent letter D, inf, infinity and nan in any case, and any
-// number of digits. An integer may be spelled like a float, as 1e+05 or 3.0.
+// number of digits. An integer may be written like a float, as 1e+05 or 3.0.
 // The error matches ErrSyntax, ErrFraction or ErrRange.
 func Parse[T element.Real](field []byte) (T, error) {
 	if value, end := Scan[T](field, 0); end == len(field) && end > 0 {
@@ -33,7 +33,7 @@ func Parse[T element.Real](field []byte) (T, error) {
 	return value, err
 }
 
-// Is reports whether a field spells a number, of whatever size.
+// Is reports whether a field is a number, of whatever size.
 func Is(field []byte) bool {
 	_, err := Parse[float64](field)
 	return !errors.Is(err, ErrSyntax)
@@ -47,7 +47,7 @@ func parseRare[T element.Real](field []byte) (T, error) {
 	if bytes.EqualFold(unsigned, []byte("nan")) { // C prints it with a sign, which strconv refuses.
 		field = unsigned
 	}
-	if bytes.ContainsAny(unsigned, "xX_") { // Go's own spellings are no file's.
+	if bytes.ContainsAny(unsigned, "xX_") { // Go's own notations are no file's.
 		return 0, ErrSyntax
 	}
 	text := string(field)

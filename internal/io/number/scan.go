@@ -1,8 +1,8 @@
 // Package number reads and writes decimal numbers for the text formats.
 //
-// The Scan functions are for inner loops: they take the common spellings in one
+// The Scan functions are for inner loops: they take the common notations in one
 // pass and decline the rest. The Parse functions take a whole field in any
-// spelling, and say what is wrong with one that is no number. Both round exactly
+// notation, and say what is wrong with one that is no number. Both round exactly
 // as strconv does.
 package number
 
@@ -66,7 +66,7 @@ func ScanIndex(text []byte, i int) (value, end int) {
 
 // Scan reads the number that starts at text[i], and returns it and its end. The
 // caller must see that a separator follows. Scan declines with end == i where
-// [Parse] is needed, for a rare spelling or a value that is hard to round.
+// [Parse] is needed, for a rare notation or a value that is hard to round.
 func Scan[T element.Real](text []byte, i int) (value T, end int) {
 	var w *window
 	if rest := text[i:]; len(rest) >= len(w) {

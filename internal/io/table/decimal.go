@@ -13,13 +13,13 @@ import (
 type Decimals struct {
 	Mark      byte // '.' or ',', or 0 to go by the column
 	Delimiter byte
-	// Option spells the user's way to give a mark.
+	// Option names the user's way to give a mark.
 	Option func(mark string) string
 
-	shown    byte    // the mark that the column has borne out
-	proof    witness // the first number to do so
-	doubtful [2]witness
-	text     []byte
+	shown     byte    // the mark that the column has borne out
+	proof     witness // the first number to do so
+	ambiguous [2]witness
+	text      []byte
 }
 
 type witness struct {
@@ -54,7 +54,7 @@ func (d *Decimals) Plain(cell []byte, line int) ([]byte, error) {
 	case marks == 1 && others == 0:
 		if mark = d.Mark; mark == 0 {
 			mark = last
-			if w := &d.doubtful[markIndex(mark)]; w.line == 0 {
+			if w := &d.ambiguous[markIndex(mark)]; w.line == 0 {
 				*w = witness{string(cell), line}
 			}
 		}
@@ -106,13 +106,13 @@ func (d *Decimals) note(mark byte, cell []byte, line int) error {
 	return nil
 }
 
-// Check returns an error if the whole column leaves a number in doubt, as 1,234
+// Check returns an error if the whole column leaves a number ambiguous, as 1,234
 // is. With nothing else to go by, a point is decimal unless semicolons separate
-// the cells, where either mark is in doubt.
+// the cells, where either mark is ambiguous.
 func (d *Decimals) Check() error {
 	for _, mark := range []byte{',', '.'} {
 		usual := d.shown == 0 && mark == '.' && d.Delimiter != ';'
-		if w := d.doubtful[markIndex(mark)]; w.line != 0 && mark != d.shown && !usual {
+		if w := d.ambiguous[markIndex(mark)]; w.line != 0 && mark != d.shown && !usual {
 			return textio.OnLine(w.line, textio.Errorf("the value %s may have decimals or thousands: give %s or %s",
 				textio.Quote(w.text), d.Option(string(mark)), d.Option(string(otherMark(mark)))))
 		}

@@ -22,7 +22,7 @@ const (
 )
 
 // NeedValues has the reader of triplets refuse a table without values. Two columns
-// are the places of ones, but where a vector is due they are likelier a label and a number.
+// are the positions of ones, but where a vector is due they are likelier a label and a number.
 var NeedValues call.Key[bool]
 
 // byteOrderMark starts a later row where files were joined end to end.

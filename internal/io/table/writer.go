@@ -20,7 +20,7 @@ const (
 	// TSV is CSV with tabs, and without the apostrophe.
 	TSV
 	// Printed is TSV for a terminal or a tool that works by lines: a row is always
-	// one line, since control characters are spelled out as by [Printable].
+	// one line, since control characters are escaped as by [Printable].
 	Printed
 )
 

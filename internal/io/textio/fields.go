@@ -2,7 +2,7 @@ package textio
 
 import "bytes"
 
-// SkipBlanks returns the place of the first byte from i on that is no space or tab.
+// SkipBlanks returns the offset of the first byte from i on that is no space or tab.
 func SkipBlanks(text []byte, i int) int {
 	for i < len(text) && (text[i] == ' ' || text[i] == '\t') {
 		i++

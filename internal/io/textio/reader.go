@@ -109,7 +109,7 @@ func (r *Reader) Next() bool {
 	return true
 }
 
-// lineEnd returns the place of the first CR or LF, or else the length of text.
+// lineEnd returns the offset of the first CR or LF, or else the length of text.
 // It looks in steps, lest a text with one kind of ending be searched whole for
 // the other at every line.
 func lineEnd(text []byte) int {

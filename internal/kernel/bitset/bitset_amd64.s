@@ -4,12 +4,12 @@
 
 #include "textflag.h"
 
-// func spellBytes(places *int32, bitmap *uint64, from int, to int, used *int32, spellings *[256][8]int32) int
+// func decodeBytes(positions *int32, bitmap *uint64, from int, to int, used *int32, decoded *[256][8]int32) int
 // Requires: AVX, AVX2, POPCNT
-TEXT ·spellBytes(SB), NOSPLIT, $0-56
+TEXT ·decodeBytes(SB), NOSPLIT, $0-56
 	MOVQ         bitmap+8(FP), AX
 	MOVQ         used+32(FP), CX
-	MOVQ         spellings+40(FP), DX
+	MOVQ         decoded+40(FP), DX
 	MOVQ         from+16(FP), BX
 	MOVQ         to+24(FP), SI
 	MOVQ         $0x00000008, DI
@@ -59,7 +59,7 @@ vector:
 	ADDQ      $0x20, BX
 	CMPQ      BX, SI
 	JL        vector
-	MOVQ      places+0(FP), BX
+	MOVQ      positions+0(FP), BX
 	XORQ      SI, SI
 	TESTQ     DI, DI
 	JE        done

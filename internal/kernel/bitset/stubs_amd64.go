@@ -4,8 +4,8 @@
 
 package bitset
 
-// spellBytes writes the places of the bits in some whole vectors of bytes, and returns their number.
+// decodeBytes writes the positions of the bits in some whole vectors of bytes, and returns their number.
 // It first lists in used the bytes that are not zero. Neither loop branches on the bits.
 //
 //go:noescape
-func spellBytes(places *int32, bitmap *uint64, from int, to int, used *int32, spellings *[256][8]int32) int
+func decodeBytes(positions *int32, bitmap *uint64, from int, to int, used *int32, decoded *[256][8]int32) int

@@ -4,4 +4,4 @@ package bitset
 
 import "github.com/lacuna-sparse/lacuna/internal/run/element"
 
-func spellVector[I element.Index]([]I, []uint64) (n, done int) { return 0, 0 }
+func decodeVector[I element.Index]([]I, []uint64) (n, done int) { return 0, 0 }

@@ -1,6 +1,6 @@
 // Package elementary computes exponentials, logarithms and powers of whole
 // slices, within a few roundings of the truth. An element's result does not
-// depend on its place.
+// depend on its position.
 package elementary
 
 import (

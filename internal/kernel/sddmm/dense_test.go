@@ -10,7 +10,7 @@ import (
 // checkAllDots uses factors that are linear in each index, so that every sum has a closed form.
 func checkAllDots[T element.Float](t *testing.T, rows, depth int) {
 	t.Helper()
-	n, stride := StripLines[T](), depth+3
+	n, stride := StripRows[T](), depth+3
 	strip, right := make([]T, depth*n), make([]T, (rows-1)*stride+depth)
 	for k := range depth {
 		for i := range n {

@@ -18,7 +18,7 @@ func Lanes[T element.Float]() int { return max(32, kernel.VectorBytes()) / int(u
 // Piece returns the number of elements in a whole piece.
 func Piece[T element.Float]() int { return pieceVectors * Lanes[T]() }
 
-// A Pass is one piece of some lines' dot products. Line i has the entries from
+// A Pass is one piece of some rows' dot products. Row i has the entries from
 // Starts[i] up to Ends[i], which number both Indices and Out. Assembly checks
 // no bounds.
 type Pass[T element.Float, I element.Index] struct {
@@ -40,10 +40,10 @@ func (p *Pass[T, I]) Dots() {
 }
 
 func dotsGo[T element.Float, I element.Index](p *Pass[T, I]) {
-	for line, start := range p.Starts {
-		left := p.Left[line*p.LeftStride:][:p.Depth]
-		out := p.Out[start:p.Ends[line]]
-		for e, index := range p.Indices[start:p.Ends[line]] {
+	for row, start := range p.Starts {
+		left := p.Left[row*p.LeftStride:][:p.Depth]
+		out := p.Out[start:p.Ends[row]]
+		for e, index := range p.Indices[start:p.Ends[row]] {
 			sum := dot(left, p.Right[(int(index)-p.First)*p.RightStride:])
 			if p.Add {
 				sum += out[e]

@@ -4,7 +4,7 @@
 
 #include "textflag.h"
 
-// func dots1x32(out *float32, indices *int32, starts *int32, ends *int32, lines int, left *float32, right *float32, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
+// func dots1x32(out *float32, indices *int32, starts *int32, ends *int32, rows int, left *float32, right *float32, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
 // Requires: AVX, CMOV, MMX+
 TEXT ·dots1x32(SB), NOSPLIT, $0-97
 	MOVQ    out+0(FP), AX
@@ -21,10 +21,10 @@ TEXT ·dots1x32(SB), NOSPLIT, $0-97
 	VMOVUPS (R9), Y0
 	XORQ    R9, R9
 
-line:
+row:
 	LEAQ       4(R9), R10
-	CMPQ       R10, lines+32(FP)
-	JGE        lineFetched
+	CMPQ       R10, rows+32(FP)
+	JGE        rowFetched
 	MOVLQSX    (DX)(R10*4), R10
 	PREFETCHT0 (CX)(R10*4)
 	PREFETCHT0 (AX)(R10*4)
@@ -35,7 +35,7 @@ line:
 	MOVQ       leftBytes+56(FP), R10
 	PREFETCHT0 (SI)(R10*4)
 
-lineFetched:
+rowFetched:
 	MOVLQSX    (DX)(R9*4), R10
 	MOVLQSX    (BX)(R9*4), R11
 	DECQ       R11
@@ -162,12 +162,12 @@ scatter:
 next:
 	ADDQ leftBytes+56(FP), SI
 	INCQ R9
-	CMPQ R9, lines+32(FP)
-	JL   line
+	CMPQ R9, rows+32(FP)
+	JL   row
 	VZEROUPPER
 	RET
 
-// func dots2x32(out *float32, indices *int32, starts *int32, ends *int32, lines int, left *float32, right *float32, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
+// func dots2x32(out *float32, indices *int32, starts *int32, ends *int32, rows int, left *float32, right *float32, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
 // Requires: AVX, CMOV, FMA3, MMX+
 TEXT ·dots2x32(SB), NOSPLIT, $0-97
 	MOVQ    out+0(FP), AX
@@ -184,10 +184,10 @@ TEXT ·dots2x32(SB), NOSPLIT, $0-97
 	VMOVUPS (R9), Y0
 	XORQ    R9, R9
 
-line:
+row:
 	LEAQ       4(R9), R10
-	CMPQ       R10, lines+32(FP)
-	JGE        lineFetched
+	CMPQ       R10, rows+32(FP)
+	JGE        rowFetched
 	MOVLQSX    (DX)(R10*4), R10
 	PREFETCHT0 (CX)(R10*4)
 	PREFETCHT0 (AX)(R10*4)
@@ -198,7 +198,7 @@ line:
 	MOVQ       leftBytes+56(FP), R10
 	PREFETCHT0 (SI)(R10*4)
 
-lineFetched:
+rowFetched:
 	MOVLQSX    (DX)(R9*4), R10
 	MOVLQSX    (BX)(R9*4), R11
 	DECQ       R11
@@ -334,12 +334,12 @@ scatter:
 next:
 	ADDQ leftBytes+56(FP), SI
 	INCQ R9
-	CMPQ R9, lines+32(FP)
-	JL   line
+	CMPQ R9, rows+32(FP)
+	JL   row
 	VZEROUPPER
 	RET
 
-// func dots3x32(out *float32, indices *int32, starts *int32, ends *int32, lines int, left *float32, right *float32, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
+// func dots3x32(out *float32, indices *int32, starts *int32, ends *int32, rows int, left *float32, right *float32, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
 // Requires: AVX, CMOV, FMA3, MMX+
 TEXT ·dots3x32(SB), NOSPLIT, $0-97
 	MOVQ    out+0(FP), AX
@@ -356,10 +356,10 @@ TEXT ·dots3x32(SB), NOSPLIT, $0-97
 	VMOVUPS (R9), Y0
 	XORQ    R9, R9
 
-line:
+row:
 	LEAQ       4(R9), R10
-	CMPQ       R10, lines+32(FP)
-	JGE        lineFetched
+	CMPQ       R10, rows+32(FP)
+	JGE        rowFetched
 	MOVLQSX    (DX)(R10*4), R10
 	PREFETCHT0 (CX)(R10*4)
 	PREFETCHT0 (AX)(R10*4)
@@ -371,7 +371,7 @@ line:
 	PREFETCHT0 (SI)(R10*4)
 	PREFETCHT0 64(SI)(R10*4)
 
-lineFetched:
+rowFetched:
 	MOVLQSX    (DX)(R9*4), R10
 	MOVLQSX    (BX)(R9*4), R11
 	DECQ       R11
@@ -520,12 +520,12 @@ scatter:
 next:
 	ADDQ leftBytes+56(FP), SI
 	INCQ R9
-	CMPQ R9, lines+32(FP)
-	JL   line
+	CMPQ R9, rows+32(FP)
+	JL   row
 	VZEROUPPER
 	RET
 
-// func dots4x32(out *float32, indices *int32, starts *int32, ends *int32, lines int, left *float32, right *float32, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
+// func dots4x32(out *float32, indices *int32, starts *int32, ends *int32, rows int, left *float32, right *float32, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
 // Requires: AVX, CMOV, FMA3, MMX+
 TEXT ·dots4x32(SB), NOSPLIT, $0-97
 	MOVQ    out+0(FP), AX
@@ -542,10 +542,10 @@ TEXT ·dots4x32(SB), NOSPLIT, $0-97
 	VMOVUPS (R9), Y0
 	XORQ    R9, R9
 
-line:
+row:
 	LEAQ       4(R9), R10
-	CMPQ       R10, lines+32(FP)
-	JGE        lineFetched
+	CMPQ       R10, rows+32(FP)
+	JGE        rowFetched
 	MOVLQSX    (DX)(R10*4), R10
 	PREFETCHT0 (CX)(R10*4)
 	PREFETCHT0 (AX)(R10*4)
@@ -557,7 +557,7 @@ line:
 	PREFETCHT0 (SI)(R10*4)
 	PREFETCHT0 64(SI)(R10*4)
 
-lineFetched:
+rowFetched:
 	MOVLQSX    (DX)(R9*4), R10
 	MOVLQSX    (BX)(R9*4), R11
 	DECQ       R11
@@ -723,12 +723,12 @@ scatter:
 next:
 	ADDQ leftBytes+56(FP), SI
 	INCQ R9
-	CMPQ R9, lines+32(FP)
-	JL   line
+	CMPQ R9, rows+32(FP)
+	JL   row
 	VZEROUPPER
 	RET
 
-// func dots5x32(out *float32, indices *int32, starts *int32, ends *int32, lines int, left *float32, right *float32, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
+// func dots5x32(out *float32, indices *int32, starts *int32, ends *int32, rows int, left *float32, right *float32, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
 // Requires: AVX, CMOV, FMA3, MMX+
 TEXT ·dots5x32(SB), NOSPLIT, $0-97
 	MOVQ    out+0(FP), AX
@@ -745,10 +745,10 @@ TEXT ·dots5x32(SB), NOSPLIT, $0-97
 	VMOVUPS (R9), Y0
 	XORQ    R9, R9
 
-line:
+row:
 	LEAQ       4(R9), R10
-	CMPQ       R10, lines+32(FP)
-	JGE        lineFetched
+	CMPQ       R10, rows+32(FP)
+	JGE        rowFetched
 	MOVLQSX    (DX)(R10*4), R10
 	PREFETCHT0 (CX)(R10*4)
 	PREFETCHT0 (AX)(R10*4)
@@ -761,7 +761,7 @@ line:
 	PREFETCHT0 64(SI)(R10*4)
 	PREFETCHT0 128(SI)(R10*4)
 
-lineFetched:
+rowFetched:
 	MOVLQSX    (DX)(R9*4), R10
 	MOVLQSX    (BX)(R9*4), R11
 	DECQ       R11
@@ -940,12 +940,12 @@ scatter:
 next:
 	ADDQ leftBytes+56(FP), SI
 	INCQ R9
-	CMPQ R9, lines+32(FP)
-	JL   line
+	CMPQ R9, rows+32(FP)
+	JL   row
 	VZEROUPPER
 	RET
 
-// func dots6x32(out *float32, indices *int32, starts *int32, ends *int32, lines int, left *float32, right *float32, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
+// func dots6x32(out *float32, indices *int32, starts *int32, ends *int32, rows int, left *float32, right *float32, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
 // Requires: AVX, CMOV, FMA3, MMX+
 TEXT ·dots6x32(SB), NOSPLIT, $0-97
 	MOVQ    out+0(FP), AX
@@ -962,10 +962,10 @@ TEXT ·dots6x32(SB), NOSPLIT, $0-97
 	VMOVUPS (R9), Y0
 	XORQ    R9, R9
 
-line:
+row:
 	LEAQ       4(R9), R10
-	CMPQ       R10, lines+32(FP)
-	JGE        lineFetched
+	CMPQ       R10, rows+32(FP)
+	JGE        rowFetched
 	MOVLQSX    (DX)(R10*4), R10
 	PREFETCHT0 (CX)(R10*4)
 	PREFETCHT0 (AX)(R10*4)
@@ -978,7 +978,7 @@ line:
 	PREFETCHT0 64(SI)(R10*4)
 	PREFETCHT0 128(SI)(R10*4)
 
-lineFetched:
+rowFetched:
 	MOVLQSX    (DX)(R9*4), R10
 	MOVLQSX    (BX)(R9*4), R11
 	DECQ       R11
@@ -1166,12 +1166,12 @@ scatter:
 next:
 	ADDQ leftBytes+56(FP), SI
 	INCQ R9
-	CMPQ R9, lines+32(FP)
-	JL   line
+	CMPQ R9, rows+32(FP)
+	JL   row
 	VZEROUPPER
 	RET
 
-// func dots7x32(out *float32, indices *int32, starts *int32, ends *int32, lines int, left *float32, right *float32, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
+// func dots7x32(out *float32, indices *int32, starts *int32, ends *int32, rows int, left *float32, right *float32, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
 // Requires: AVX, CMOV, FMA3, MMX+
 TEXT ·dots7x32(SB), NOSPLIT, $0-97
 	MOVQ    out+0(FP), AX
@@ -1188,10 +1188,10 @@ TEXT ·dots7x32(SB), NOSPLIT, $0-97
 	VMOVUPS (R9), Y0
 	XORQ    R9, R9
 
-line:
+row:
 	LEAQ       4(R9), R10
-	CMPQ       R10, lines+32(FP)
-	JGE        lineFetched
+	CMPQ       R10, rows+32(FP)
+	JGE        rowFetched
 	MOVLQSX    (DX)(R10*4), R10
 	PREFETCHT0 (CX)(R10*4)
 	PREFETCHT0 (AX)(R10*4)
@@ -1205,7 +1205,7 @@ line:
 	PREFETCHT0 128(SI)(R10*4)
 	PREFETCHT0 192(SI)(R10*4)
 
-lineFetched:
+rowFetched:
 	MOVLQSX    (DX)(R9*4), R10
 	MOVLQSX    (BX)(R9*4), R11
 	DECQ       R11
@@ -1406,12 +1406,12 @@ scatter:
 next:
 	ADDQ leftBytes+56(FP), SI
 	INCQ R9
-	CMPQ R9, lines+32(FP)
-	JL   line
+	CMPQ R9, rows+32(FP)
+	JL   row
 	VZEROUPPER
 	RET
 
-// func dots8x32(out *float32, indices *int32, starts *int32, ends *int32, lines int, left *float32, right *float32, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
+// func dots8x32(out *float32, indices *int32, starts *int32, ends *int32, rows int, left *float32, right *float32, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
 // Requires: AVX, CMOV, FMA3, MMX+
 TEXT ·dots8x32(SB), NOSPLIT, $0-97
 	MOVQ    out+0(FP), AX
@@ -1428,10 +1428,10 @@ TEXT ·dots8x32(SB), NOSPLIT, $0-97
 	VMOVUPS (R9), Y0
 	XORQ    R9, R9
 
-line:
+row:
 	LEAQ       4(R9), R10
-	CMPQ       R10, lines+32(FP)
-	JGE        lineFetched
+	CMPQ       R10, rows+32(FP)
+	JGE        rowFetched
 	MOVLQSX    (DX)(R10*4), R10
 	PREFETCHT0 (CX)(R10*4)
 	PREFETCHT0 (AX)(R10*4)
@@ -1445,7 +1445,7 @@ line:
 	PREFETCHT0 128(SI)(R10*4)
 	PREFETCHT0 192(SI)(R10*4)
 
-lineFetched:
+rowFetched:
 	MOVLQSX    (DX)(R9*4), R10
 	MOVLQSX    (BX)(R9*4), R11
 	DECQ       R11
@@ -1655,12 +1655,12 @@ scatter:
 next:
 	ADDQ leftBytes+56(FP), SI
 	INCQ R9
-	CMPQ R9, lines+32(FP)
-	JL   line
+	CMPQ R9, rows+32(FP)
+	JL   row
 	VZEROUPPER
 	RET
 
-// func dotsFull32(out *float32, indices *int32, starts *int32, ends *int32, lines int, left *float32, right *float32, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
+// func dotsFull32(out *float32, indices *int32, starts *int32, ends *int32, rows int, left *float32, right *float32, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
 // Requires: AVX, CMOV, FMA3, MMX+
 TEXT ·dotsFull32(SB), NOSPLIT, $0-97
 	MOVQ  out+0(FP), AX
@@ -1675,10 +1675,10 @@ TEXT ·dotsFull32(SB), NOSPLIT, $0-97
 	SUBQ  R9, DI
 	XORQ  R9, R9
 
-line:
+row:
 	LEAQ       4(R9), R10
-	CMPQ       R10, lines+32(FP)
-	JGE        lineFetched
+	CMPQ       R10, rows+32(FP)
+	JGE        rowFetched
 	MOVLQSX    (DX)(R10*4), R10
 	PREFETCHT0 (CX)(R10*4)
 	PREFETCHT0 (AX)(R10*4)
@@ -1692,7 +1692,7 @@ line:
 	PREFETCHT0 128(SI)(R10*4)
 	PREFETCHT0 192(SI)(R10*4)
 
-lineFetched:
+rowFetched:
 	MOVLQSX (DX)(R9*4), R10
 	MOVLQSX (BX)(R9*4), R11
 	DECQ    R11
@@ -1894,8 +1894,8 @@ scatter:
 next:
 	ADDQ leftBytes+56(FP), SI
 	INCQ R9
-	CMPQ R9, lines+32(FP)
-	JL   line
+	CMPQ R9, rows+32(FP)
+	JL   row
 	VZEROUPPER
 	RET
 
@@ -1975,7 +1975,7 @@ step:
 	VZEROUPPER
 	RET
 
-// func dots1x64(out *float64, indices *int32, starts *int32, ends *int32, lines int, left *float64, right *float64, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
+// func dots1x64(out *float64, indices *int32, starts *int32, ends *int32, rows int, left *float64, right *float64, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
 // Requires: AVX, CMOV, MMX+
 TEXT ·dots1x64(SB), NOSPLIT, $0-97
 	MOVQ    out+0(FP), AX
@@ -1992,10 +1992,10 @@ TEXT ·dots1x64(SB), NOSPLIT, $0-97
 	VMOVUPD (R9), Y0
 	XORQ    R9, R9
 
-line:
+row:
 	LEAQ       4(R9), R10
-	CMPQ       R10, lines+32(FP)
-	JGE        lineFetched
+	CMPQ       R10, rows+32(FP)
+	JGE        rowFetched
 	MOVLQSX    (DX)(R10*4), R10
 	PREFETCHT0 (CX)(R10*4)
 	PREFETCHT0 (AX)(R10*8)
@@ -2006,7 +2006,7 @@ line:
 	MOVQ       leftBytes+56(FP), R10
 	PREFETCHT0 (SI)(R10*4)
 
-lineFetched:
+rowFetched:
 	MOVLQSX    (DX)(R9*4), R10
 	MOVLQSX    (BX)(R9*4), R11
 	DECQ       R11
@@ -2131,12 +2131,12 @@ scatter:
 next:
 	ADDQ leftBytes+56(FP), SI
 	INCQ R9
-	CMPQ R9, lines+32(FP)
-	JL   line
+	CMPQ R9, rows+32(FP)
+	JL   row
 	VZEROUPPER
 	RET
 
-// func dots2x64(out *float64, indices *int32, starts *int32, ends *int32, lines int, left *float64, right *float64, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
+// func dots2x64(out *float64, indices *int32, starts *int32, ends *int32, rows int, left *float64, right *float64, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
 // Requires: AVX, CMOV, FMA3, MMX+
 TEXT ·dots2x64(SB), NOSPLIT, $0-97
 	MOVQ    out+0(FP), AX
@@ -2153,10 +2153,10 @@ TEXT ·dots2x64(SB), NOSPLIT, $0-97
 	VMOVUPD (R9), Y0
 	XORQ    R9, R9
 
-line:
+row:
 	LEAQ       4(R9), R10
-	CMPQ       R10, lines+32(FP)
-	JGE        lineFetched
+	CMPQ       R10, rows+32(FP)
+	JGE        rowFetched
 	MOVLQSX    (DX)(R10*4), R10
 	PREFETCHT0 (CX)(R10*4)
 	PREFETCHT0 (AX)(R10*8)
@@ -2167,7 +2167,7 @@ line:
 	MOVQ       leftBytes+56(FP), R10
 	PREFETCHT0 (SI)(R10*4)
 
-lineFetched:
+rowFetched:
 	MOVLQSX    (DX)(R9*4), R10
 	MOVLQSX    (BX)(R9*4), R11
 	DECQ       R11
@@ -2301,12 +2301,12 @@ scatter:
 next:
 	ADDQ leftBytes+56(FP), SI
 	INCQ R9
-	CMPQ R9, lines+32(FP)
-	JL   line
+	CMPQ R9, rows+32(FP)
+	JL   row
 	VZEROUPPER
 	RET
 
-// func dots3x64(out *float64, indices *int32, starts *int32, ends *int32, lines int, left *float64, right *float64, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
+// func dots3x64(out *float64, indices *int32, starts *int32, ends *int32, rows int, left *float64, right *float64, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
 // Requires: AVX, CMOV, FMA3, MMX+
 TEXT ·dots3x64(SB), NOSPLIT, $0-97
 	MOVQ    out+0(FP), AX
@@ -2323,10 +2323,10 @@ TEXT ·dots3x64(SB), NOSPLIT, $0-97
 	VMOVUPD (R9), Y0
 	XORQ    R9, R9
 
-line:
+row:
 	LEAQ       4(R9), R10
-	CMPQ       R10, lines+32(FP)
-	JGE        lineFetched
+	CMPQ       R10, rows+32(FP)
+	JGE        rowFetched
 	MOVLQSX    (DX)(R10*4), R10
 	PREFETCHT0 (CX)(R10*4)
 	PREFETCHT0 (AX)(R10*8)
@@ -2338,7 +2338,7 @@ line:
 	PREFETCHT0 (SI)(R10*4)
 	PREFETCHT0 64(SI)(R10*4)
 
-lineFetched:
+rowFetched:
 	MOVLQSX    (DX)(R9*4), R10
 	MOVLQSX    (BX)(R9*4), R11
 	DECQ       R11
@@ -2485,12 +2485,12 @@ scatter:
 next:
 	ADDQ leftBytes+56(FP), SI
 	INCQ R9
-	CMPQ R9, lines+32(FP)
-	JL   line
+	CMPQ R9, rows+32(FP)
+	JL   row
 	VZEROUPPER
 	RET
 
-// func dots4x64(out *float64, indices *int32, starts *int32, ends *int32, lines int, left *float64, right *float64, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
+// func dots4x64(out *float64, indices *int32, starts *int32, ends *int32, rows int, left *float64, right *float64, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
 // Requires: AVX, CMOV, FMA3, MMX+
 TEXT ·dots4x64(SB), NOSPLIT, $0-97
 	MOVQ    out+0(FP), AX
@@ -2507,10 +2507,10 @@ TEXT ·dots4x64(SB), NOSPLIT, $0-97
 	VMOVUPD (R9), Y0
 	XORQ    R9, R9
 
-line:
+row:
 	LEAQ       4(R9), R10
-	CMPQ       R10, lines+32(FP)
-	JGE        lineFetched
+	CMPQ       R10, rows+32(FP)
+	JGE        rowFetched
 	MOVLQSX    (DX)(R10*4), R10
 	PREFETCHT0 (CX)(R10*4)
 	PREFETCHT0 (AX)(R10*8)
@@ -2522,7 +2522,7 @@ line:
 	PREFETCHT0 (SI)(R10*4)
 	PREFETCHT0 64(SI)(R10*4)
 
-lineFetched:
+rowFetched:
 	MOVLQSX    (DX)(R9*4), R10
 	MOVLQSX    (BX)(R9*4), R11
 	DECQ       R11
@@ -2686,12 +2686,12 @@ scatter:
 next:
 	ADDQ leftBytes+56(FP), SI
 	INCQ R9
-	CMPQ R9, lines+32(FP)
-	JL   line
+	CMPQ R9, rows+32(FP)
+	JL   row
 	VZEROUPPER
 	RET
 
-// func dots5x64(out *float64, indices *int32, starts *int32, ends *int32, lines int, left *float64, right *float64, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
+// func dots5x64(out *float64, indices *int32, starts *int32, ends *int32, rows int, left *float64, right *float64, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
 // Requires: AVX, CMOV, FMA3, MMX+
 TEXT ·dots5x64(SB), NOSPLIT, $0-97
 	MOVQ    out+0(FP), AX
@@ -2708,10 +2708,10 @@ TEXT ·dots5x64(SB), NOSPLIT, $0-97
 	VMOVUPD (R9), Y0
 	XORQ    R9, R9
 
-line:
+row:
 	LEAQ       4(R9), R10
-	CMPQ       R10, lines+32(FP)
-	JGE        lineFetched
+	CMPQ       R10, rows+32(FP)
+	JGE        rowFetched
 	MOVLQSX    (DX)(R10*4), R10
 	PREFETCHT0 (CX)(R10*4)
 	PREFETCHT0 (AX)(R10*8)
@@ -2724,7 +2724,7 @@ line:
 	PREFETCHT0 64(SI)(R10*4)
 	PREFETCHT0 128(SI)(R10*4)
 
-lineFetched:
+rowFetched:
 	MOVLQSX    (DX)(R9*4), R10
 	MOVLQSX    (BX)(R9*4), R11
 	DECQ       R11
@@ -2901,12 +2901,12 @@ scatter:
 next:
 	ADDQ leftBytes+56(FP), SI
 	INCQ R9
-	CMPQ R9, lines+32(FP)
-	JL   line
+	CMPQ R9, rows+32(FP)
+	JL   row
 	VZEROUPPER
 	RET
 
-// func dots6x64(out *float64, indices *int32, starts *int32, ends *int32, lines int, left *float64, right *float64, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
+// func dots6x64(out *float64, indices *int32, starts *int32, ends *int32, rows int, left *float64, right *float64, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
 // Requires: AVX, CMOV, FMA3, MMX+
 TEXT ·dots6x64(SB), NOSPLIT, $0-97
 	MOVQ    out+0(FP), AX
@@ -2923,10 +2923,10 @@ TEXT ·dots6x64(SB), NOSPLIT, $0-97
 	VMOVUPD (R9), Y0
 	XORQ    R9, R9
 
-line:
+row:
 	LEAQ       4(R9), R10
-	CMPQ       R10, lines+32(FP)
-	JGE        lineFetched
+	CMPQ       R10, rows+32(FP)
+	JGE        rowFetched
 	MOVLQSX    (DX)(R10*4), R10
 	PREFETCHT0 (CX)(R10*4)
 	PREFETCHT0 (AX)(R10*8)
@@ -2939,7 +2939,7 @@ line:
 	PREFETCHT0 64(SI)(R10*4)
 	PREFETCHT0 128(SI)(R10*4)
 
-lineFetched:
+rowFetched:
 	MOVLQSX    (DX)(R9*4), R10
 	MOVLQSX    (BX)(R9*4), R11
 	DECQ       R11
@@ -3125,12 +3125,12 @@ scatter:
 next:
 	ADDQ leftBytes+56(FP), SI
 	INCQ R9
-	CMPQ R9, lines+32(FP)
-	JL   line
+	CMPQ R9, rows+32(FP)
+	JL   row
 	VZEROUPPER
 	RET
 
-// func dots7x64(out *float64, indices *int32, starts *int32, ends *int32, lines int, left *float64, right *float64, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
+// func dots7x64(out *float64, indices *int32, starts *int32, ends *int32, rows int, left *float64, right *float64, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
 // Requires: AVX, CMOV, FMA3, MMX+
 TEXT ·dots7x64(SB), NOSPLIT, $0-97
 	MOVQ    out+0(FP), AX
@@ -3147,10 +3147,10 @@ TEXT ·dots7x64(SB), NOSPLIT, $0-97
 	VMOVUPD (R9), Y0
 	XORQ    R9, R9
 
-line:
+row:
 	LEAQ       4(R9), R10
-	CMPQ       R10, lines+32(FP)
-	JGE        lineFetched
+	CMPQ       R10, rows+32(FP)
+	JGE        rowFetched
 	MOVLQSX    (DX)(R10*4), R10
 	PREFETCHT0 (CX)(R10*4)
 	PREFETCHT0 (AX)(R10*8)
@@ -3164,7 +3164,7 @@ line:
 	PREFETCHT0 128(SI)(R10*4)
 	PREFETCHT0 192(SI)(R10*4)
 
-lineFetched:
+rowFetched:
 	MOVLQSX    (DX)(R9*4), R10
 	MOVLQSX    (BX)(R9*4), R11
 	DECQ       R11
@@ -3363,12 +3363,12 @@ scatter:
 next:
 	ADDQ leftBytes+56(FP), SI
 	INCQ R9
-	CMPQ R9, lines+32(FP)
-	JL   line
+	CMPQ R9, rows+32(FP)
+	JL   row
 	VZEROUPPER
 	RET
 
-// func dots8x64(out *float64, indices *int32, starts *int32, ends *int32, lines int, left *float64, right *float64, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
+// func dots8x64(out *float64, indices *int32, starts *int32, ends *int32, rows int, left *float64, right *float64, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
 // Requires: AVX, CMOV, FMA3, MMX+
 TEXT ·dots8x64(SB), NOSPLIT, $0-97
 	MOVQ    out+0(FP), AX
@@ -3385,10 +3385,10 @@ TEXT ·dots8x64(SB), NOSPLIT, $0-97
 	VMOVUPD (R9), Y0
 	XORQ    R9, R9
 
-line:
+row:
 	LEAQ       4(R9), R10
-	CMPQ       R10, lines+32(FP)
-	JGE        lineFetched
+	CMPQ       R10, rows+32(FP)
+	JGE        rowFetched
 	MOVLQSX    (DX)(R10*4), R10
 	PREFETCHT0 (CX)(R10*4)
 	PREFETCHT0 (AX)(R10*8)
@@ -3402,7 +3402,7 @@ line:
 	PREFETCHT0 128(SI)(R10*4)
 	PREFETCHT0 192(SI)(R10*4)
 
-lineFetched:
+rowFetched:
 	MOVLQSX    (DX)(R9*4), R10
 	MOVLQSX    (BX)(R9*4), R11
 	DECQ       R11
@@ -3610,12 +3610,12 @@ scatter:
 next:
 	ADDQ leftBytes+56(FP), SI
 	INCQ R9
-	CMPQ R9, lines+32(FP)
-	JL   line
+	CMPQ R9, rows+32(FP)
+	JL   row
 	VZEROUPPER
 	RET
 
-// func dotsFull64(out *float64, indices *int32, starts *int32, ends *int32, lines int, left *float64, right *float64, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
+// func dotsFull64(out *float64, indices *int32, starts *int32, ends *int32, rows int, left *float64, right *float64, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
 // Requires: AVX, CMOV, FMA3, MMX+
 TEXT ·dotsFull64(SB), NOSPLIT, $0-97
 	MOVQ  out+0(FP), AX
@@ -3630,10 +3630,10 @@ TEXT ·dotsFull64(SB), NOSPLIT, $0-97
 	SUBQ  R9, DI
 	XORQ  R9, R9
 
-line:
+row:
 	LEAQ       4(R9), R10
-	CMPQ       R10, lines+32(FP)
-	JGE        lineFetched
+	CMPQ       R10, rows+32(FP)
+	JGE        rowFetched
 	MOVLQSX    (DX)(R10*4), R10
 	PREFETCHT0 (CX)(R10*4)
 	PREFETCHT0 (AX)(R10*8)
@@ -3647,7 +3647,7 @@ line:
 	PREFETCHT0 128(SI)(R10*4)
 	PREFETCHT0 192(SI)(R10*4)
 
-lineFetched:
+rowFetched:
 	MOVLQSX (DX)(R9*4), R10
 	MOVLQSX (BX)(R9*4), R11
 	DECQ    R11
@@ -3847,8 +3847,8 @@ scatter:
 next:
 	ADDQ leftBytes+56(FP), SI
 	INCQ R9
-	CMPQ R9, lines+32(FP)
-	JL   line
+	CMPQ R9, rows+32(FP)
+	JL   row
 	VZEROUPPER
 	RET
 
@@ -3928,7 +3928,7 @@ step:
 	VZEROUPPER
 	RET
 
-// func dots1x32Wide(out *float32, indices *int32, starts *int32, ends *int32, lines int, left *float32, right *float32, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
+// func dots1x32Wide(out *float32, indices *int32, starts *int32, ends *int32, rows int, left *float32, right *float32, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
 // Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·dots1x32Wide(SB), NOSPLIT, $0-97
 	MOVQ     out+0(FP), AX
@@ -3946,10 +3946,10 @@ TEXT ·dots1x32Wide(SB), NOSPLIT, $0-97
 	VPMOVD2M Z0, K1
 	XORQ     R9, R9
 
-line:
+row:
 	LEAQ       4(R9), R10
-	CMPQ       R10, lines+32(FP)
-	JGE        lineFetched
+	CMPQ       R10, rows+32(FP)
+	JGE        rowFetched
 	MOVLQSX    (DX)(R10*4), R10
 	PREFETCHT0 (CX)(R10*4)
 	PREFETCHT0 (AX)(R10*4)
@@ -3960,7 +3960,7 @@ line:
 	MOVQ       leftBytes+56(FP), R10
 	PREFETCHT0 (SI)(R10*4)
 
-lineFetched:
+rowFetched:
 	MOVLQSX   (DX)(R9*4), R10
 	MOVLQSX   (BX)(R9*4), R11
 	DECQ      R11
@@ -4091,12 +4091,12 @@ scatter:
 next:
 	ADDQ leftBytes+56(FP), SI
 	INCQ R9
-	CMPQ R9, lines+32(FP)
-	JL   line
+	CMPQ R9, rows+32(FP)
+	JL   row
 	VZEROUPPER
 	RET
 
-// func dots2x32Wide(out *float32, indices *int32, starts *int32, ends *int32, lines int, left *float32, right *float32, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
+// func dots2x32Wide(out *float32, indices *int32, starts *int32, ends *int32, rows int, left *float32, right *float32, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
 // Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·dots2x32Wide(SB), NOSPLIT, $0-97
 	MOVQ     out+0(FP), AX
@@ -4114,10 +4114,10 @@ TEXT ·dots2x32Wide(SB), NOSPLIT, $0-97
 	VPMOVD2M Z0, K1
 	XORQ     R9, R9
 
-line:
+row:
 	LEAQ       4(R9), R10
-	CMPQ       R10, lines+32(FP)
-	JGE        lineFetched
+	CMPQ       R10, rows+32(FP)
+	JGE        rowFetched
 	MOVLQSX    (DX)(R10*4), R10
 	PREFETCHT0 (CX)(R10*4)
 	PREFETCHT0 (AX)(R10*4)
@@ -4129,7 +4129,7 @@ line:
 	PREFETCHT0 (SI)(R10*4)
 	PREFETCHT0 64(SI)(R10*4)
 
-lineFetched:
+rowFetched:
 	MOVLQSX   (DX)(R9*4), R10
 	MOVLQSX   (BX)(R9*4), R11
 	DECQ      R11
@@ -4273,12 +4273,12 @@ scatter:
 next:
 	ADDQ leftBytes+56(FP), SI
 	INCQ R9
-	CMPQ R9, lines+32(FP)
-	JL   line
+	CMPQ R9, rows+32(FP)
+	JL   row
 	VZEROUPPER
 	RET
 
-// func dots3x32Wide(out *float32, indices *int32, starts *int32, ends *int32, lines int, left *float32, right *float32, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
+// func dots3x32Wide(out *float32, indices *int32, starts *int32, ends *int32, rows int, left *float32, right *float32, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
 // Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·dots3x32Wide(SB), NOSPLIT, $0-97
 	MOVQ     out+0(FP), AX
@@ -4296,10 +4296,10 @@ TEXT ·dots3x32Wide(SB), NOSPLIT, $0-97
 	VPMOVD2M Z0, K1
 	XORQ     R9, R9
 
-line:
+row:
 	LEAQ       4(R9), R10
-	CMPQ       R10, lines+32(FP)
-	JGE        lineFetched
+	CMPQ       R10, rows+32(FP)
+	JGE        rowFetched
 	MOVLQSX    (DX)(R10*4), R10
 	PREFETCHT0 (CX)(R10*4)
 	PREFETCHT0 (AX)(R10*4)
@@ -4312,7 +4312,7 @@ line:
 	PREFETCHT0 64(SI)(R10*4)
 	PREFETCHT0 128(SI)(R10*4)
 
-lineFetched:
+rowFetched:
 	MOVLQSX   (DX)(R9*4), R10
 	MOVLQSX   (BX)(R9*4), R11
 	DECQ      R11
@@ -4469,12 +4469,12 @@ scatter:
 next:
 	ADDQ leftBytes+56(FP), SI
 	INCQ R9
-	CMPQ R9, lines+32(FP)
-	JL   line
+	CMPQ R9, rows+32(FP)
+	JL   row
 	VZEROUPPER
 	RET
 
-// func dots4x32Wide(out *float32, indices *int32, starts *int32, ends *int32, lines int, left *float32, right *float32, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
+// func dots4x32Wide(out *float32, indices *int32, starts *int32, ends *int32, rows int, left *float32, right *float32, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
 // Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·dots4x32Wide(SB), NOSPLIT, $0-97
 	MOVQ     out+0(FP), AX
@@ -4492,10 +4492,10 @@ TEXT ·dots4x32Wide(SB), NOSPLIT, $0-97
 	VPMOVD2M Z0, K1
 	XORQ     R9, R9
 
-line:
+row:
 	LEAQ       4(R9), R10
-	CMPQ       R10, lines+32(FP)
-	JGE        lineFetched
+	CMPQ       R10, rows+32(FP)
+	JGE        rowFetched
 	MOVLQSX    (DX)(R10*4), R10
 	PREFETCHT0 (CX)(R10*4)
 	PREFETCHT0 (AX)(R10*4)
@@ -4509,7 +4509,7 @@ line:
 	PREFETCHT0 128(SI)(R10*4)
 	PREFETCHT0 192(SI)(R10*4)
 
-lineFetched:
+rowFetched:
 	MOVLQSX   (DX)(R9*4), R10
 	MOVLQSX   (BX)(R9*4), R11
 	DECQ      R11
@@ -4687,12 +4687,12 @@ scatter:
 next:
 	ADDQ leftBytes+56(FP), SI
 	INCQ R9
-	CMPQ R9, lines+32(FP)
-	JL   line
+	CMPQ R9, rows+32(FP)
+	JL   row
 	VZEROUPPER
 	RET
 
-// func dots5x32Wide(out *float32, indices *int32, starts *int32, ends *int32, lines int, left *float32, right *float32, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
+// func dots5x32Wide(out *float32, indices *int32, starts *int32, ends *int32, rows int, left *float32, right *float32, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
 // Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·dots5x32Wide(SB), NOSPLIT, $0-97
 	MOVQ     out+0(FP), AX
@@ -4710,10 +4710,10 @@ TEXT ·dots5x32Wide(SB), NOSPLIT, $0-97
 	VPMOVD2M Z0, K1
 	XORQ     R9, R9
 
-line:
+row:
 	LEAQ       4(R9), R10
-	CMPQ       R10, lines+32(FP)
-	JGE        lineFetched
+	CMPQ       R10, rows+32(FP)
+	JGE        rowFetched
 	MOVLQSX    (DX)(R10*4), R10
 	PREFETCHT0 (CX)(R10*4)
 	PREFETCHT0 (AX)(R10*4)
@@ -4728,7 +4728,7 @@ line:
 	PREFETCHT0 192(SI)(R10*4)
 	PREFETCHT0 256(SI)(R10*4)
 
-lineFetched:
+rowFetched:
 	MOVLQSX   (DX)(R9*4), R10
 	MOVLQSX   (BX)(R9*4), R11
 	DECQ      R11
@@ -4919,12 +4919,12 @@ scatter:
 next:
 	ADDQ leftBytes+56(FP), SI
 	INCQ R9
-	CMPQ R9, lines+32(FP)
-	JL   line
+	CMPQ R9, rows+32(FP)
+	JL   row
 	VZEROUPPER
 	RET
 
-// func dots6x32Wide(out *float32, indices *int32, starts *int32, ends *int32, lines int, left *float32, right *float32, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
+// func dots6x32Wide(out *float32, indices *int32, starts *int32, ends *int32, rows int, left *float32, right *float32, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
 // Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·dots6x32Wide(SB), NOSPLIT, $0-97
 	MOVQ     out+0(FP), AX
@@ -4942,10 +4942,10 @@ TEXT ·dots6x32Wide(SB), NOSPLIT, $0-97
 	VPMOVD2M Z0, K1
 	XORQ     R9, R9
 
-line:
+row:
 	LEAQ       4(R9), R10
-	CMPQ       R10, lines+32(FP)
-	JGE        lineFetched
+	CMPQ       R10, rows+32(FP)
+	JGE        rowFetched
 	MOVLQSX    (DX)(R10*4), R10
 	PREFETCHT0 (CX)(R10*4)
 	PREFETCHT0 (AX)(R10*4)
@@ -4961,7 +4961,7 @@ line:
 	PREFETCHT0 256(SI)(R10*4)
 	PREFETCHT0 320(SI)(R10*4)
 
-lineFetched:
+rowFetched:
 	MOVLQSX   (DX)(R9*4), R10
 	MOVLQSX   (BX)(R9*4), R11
 	DECQ      R11
@@ -5165,12 +5165,12 @@ scatter:
 next:
 	ADDQ leftBytes+56(FP), SI
 	INCQ R9
-	CMPQ R9, lines+32(FP)
-	JL   line
+	CMPQ R9, rows+32(FP)
+	JL   row
 	VZEROUPPER
 	RET
 
-// func dots7x32Wide(out *float32, indices *int32, starts *int32, ends *int32, lines int, left *float32, right *float32, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
+// func dots7x32Wide(out *float32, indices *int32, starts *int32, ends *int32, rows int, left *float32, right *float32, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
 // Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·dots7x32Wide(SB), NOSPLIT, $0-97
 	MOVQ     out+0(FP), AX
@@ -5188,10 +5188,10 @@ TEXT ·dots7x32Wide(SB), NOSPLIT, $0-97
 	VPMOVD2M Z0, K1
 	XORQ     R9, R9
 
-line:
+row:
 	LEAQ       4(R9), R10
-	CMPQ       R10, lines+32(FP)
-	JGE        lineFetched
+	CMPQ       R10, rows+32(FP)
+	JGE        rowFetched
 	MOVLQSX    (DX)(R10*4), R10
 	PREFETCHT0 (CX)(R10*4)
 	PREFETCHT0 (AX)(R10*4)
@@ -5208,7 +5208,7 @@ line:
 	PREFETCHT0 320(SI)(R10*4)
 	PREFETCHT0 384(SI)(R10*4)
 
-lineFetched:
+rowFetched:
 	MOVLQSX   (DX)(R9*4), R10
 	MOVLQSX   (BX)(R9*4), R11
 	DECQ      R11
@@ -5425,12 +5425,12 @@ scatter:
 next:
 	ADDQ leftBytes+56(FP), SI
 	INCQ R9
-	CMPQ R9, lines+32(FP)
-	JL   line
+	CMPQ R9, rows+32(FP)
+	JL   row
 	VZEROUPPER
 	RET
 
-// func dots8x32Wide(out *float32, indices *int32, starts *int32, ends *int32, lines int, left *float32, right *float32, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
+// func dots8x32Wide(out *float32, indices *int32, starts *int32, ends *int32, rows int, left *float32, right *float32, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
 // Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·dots8x32Wide(SB), NOSPLIT, $0-97
 	MOVQ     out+0(FP), AX
@@ -5448,10 +5448,10 @@ TEXT ·dots8x32Wide(SB), NOSPLIT, $0-97
 	VPMOVD2M Z0, K1
 	XORQ     R9, R9
 
-line:
+row:
 	LEAQ       4(R9), R10
-	CMPQ       R10, lines+32(FP)
-	JGE        lineFetched
+	CMPQ       R10, rows+32(FP)
+	JGE        rowFetched
 	MOVLQSX    (DX)(R10*4), R10
 	PREFETCHT0 (CX)(R10*4)
 	PREFETCHT0 (AX)(R10*4)
@@ -5469,7 +5469,7 @@ line:
 	PREFETCHT0 384(SI)(R10*4)
 	PREFETCHT0 448(SI)(R10*4)
 
-lineFetched:
+rowFetched:
 	MOVLQSX   (DX)(R9*4), R10
 	MOVLQSX   (BX)(R9*4), R11
 	DECQ      R11
@@ -5699,12 +5699,12 @@ scatter:
 next:
 	ADDQ leftBytes+56(FP), SI
 	INCQ R9
-	CMPQ R9, lines+32(FP)
-	JL   line
+	CMPQ R9, rows+32(FP)
+	JL   row
 	VZEROUPPER
 	RET
 
-// func dotsFull32Wide(out *float32, indices *int32, starts *int32, ends *int32, lines int, left *float32, right *float32, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
+// func dotsFull32Wide(out *float32, indices *int32, starts *int32, ends *int32, rows int, left *float32, right *float32, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
 // Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·dotsFull32Wide(SB), NOSPLIT, $0-97
 	MOVQ  out+0(FP), AX
@@ -5719,10 +5719,10 @@ TEXT ·dotsFull32Wide(SB), NOSPLIT, $0-97
 	SUBQ  R9, DI
 	XORQ  R9, R9
 
-line:
+row:
 	LEAQ       4(R9), R10
-	CMPQ       R10, lines+32(FP)
-	JGE        lineFetched
+	CMPQ       R10, rows+32(FP)
+	JGE        rowFetched
 	MOVLQSX    (DX)(R10*4), R10
 	PREFETCHT0 (CX)(R10*4)
 	PREFETCHT0 (AX)(R10*4)
@@ -5740,7 +5740,7 @@ line:
 	PREFETCHT0 384(SI)(R10*4)
 	PREFETCHT0 448(SI)(R10*4)
 
-lineFetched:
+rowFetched:
 	MOVLQSX (DX)(R9*4), R10
 	MOVLQSX (BX)(R9*4), R11
 	DECQ    R11
@@ -5962,8 +5962,8 @@ scatter:
 next:
 	ADDQ leftBytes+56(FP), SI
 	INCQ R9
-	CMPQ R9, lines+32(FP)
-	JL   line
+	CMPQ R9, rows+32(FP)
+	JL   row
 	VZEROUPPER
 	RET
 
@@ -6081,7 +6081,7 @@ step:
 	VZEROUPPER
 	RET
 
-// func dots1x64Wide(out *float64, indices *int32, starts *int32, ends *int32, lines int, left *float64, right *float64, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
+// func dots1x64Wide(out *float64, indices *int32, starts *int32, ends *int32, rows int, left *float64, right *float64, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
 // Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·dots1x64Wide(SB), NOSPLIT, $0-97
 	MOVQ     out+0(FP), AX
@@ -6099,10 +6099,10 @@ TEXT ·dots1x64Wide(SB), NOSPLIT, $0-97
 	VPMOVQ2M Z0, K1
 	XORQ     R9, R9
 
-line:
+row:
 	LEAQ       4(R9), R10
-	CMPQ       R10, lines+32(FP)
-	JGE        lineFetched
+	CMPQ       R10, rows+32(FP)
+	JGE        rowFetched
 	MOVLQSX    (DX)(R10*4), R10
 	PREFETCHT0 (CX)(R10*4)
 	PREFETCHT0 (AX)(R10*8)
@@ -6113,7 +6113,7 @@ line:
 	MOVQ       leftBytes+56(FP), R10
 	PREFETCHT0 (SI)(R10*4)
 
-lineFetched:
+rowFetched:
 	MOVLQSX   (DX)(R9*4), R10
 	MOVLQSX   (BX)(R9*4), R11
 	DECQ      R11
@@ -6246,12 +6246,12 @@ scatter:
 next:
 	ADDQ leftBytes+56(FP), SI
 	INCQ R9
-	CMPQ R9, lines+32(FP)
-	JL   line
+	CMPQ R9, rows+32(FP)
+	JL   row
 	VZEROUPPER
 	RET
 
-// func dots2x64Wide(out *float64, indices *int32, starts *int32, ends *int32, lines int, left *float64, right *float64, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
+// func dots2x64Wide(out *float64, indices *int32, starts *int32, ends *int32, rows int, left *float64, right *float64, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
 // Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·dots2x64Wide(SB), NOSPLIT, $0-97
 	MOVQ     out+0(FP), AX
@@ -6269,10 +6269,10 @@ TEXT ·dots2x64Wide(SB), NOSPLIT, $0-97
 	VPMOVQ2M Z0, K1
 	XORQ     R9, R9
 
-line:
+row:
 	LEAQ       4(R9), R10
-	CMPQ       R10, lines+32(FP)
-	JGE        lineFetched
+	CMPQ       R10, rows+32(FP)
+	JGE        rowFetched
 	MOVLQSX    (DX)(R10*4), R10
 	PREFETCHT0 (CX)(R10*4)
 	PREFETCHT0 (AX)(R10*8)
@@ -6284,7 +6284,7 @@ line:
 	PREFETCHT0 (SI)(R10*4)
 	PREFETCHT0 64(SI)(R10*4)
 
-lineFetched:
+rowFetched:
 	MOVLQSX   (DX)(R9*4), R10
 	MOVLQSX   (BX)(R9*4), R11
 	DECQ      R11
@@ -6430,12 +6430,12 @@ scatter:
 next:
 	ADDQ leftBytes+56(FP), SI
 	INCQ R9
-	CMPQ R9, lines+32(FP)
-	JL   line
+	CMPQ R9, rows+32(FP)
+	JL   row
 	VZEROUPPER
 	RET
 
-// func dots3x64Wide(out *float64, indices *int32, starts *int32, ends *int32, lines int, left *float64, right *float64, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
+// func dots3x64Wide(out *float64, indices *int32, starts *int32, ends *int32, rows int, left *float64, right *float64, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
 // Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·dots3x64Wide(SB), NOSPLIT, $0-97
 	MOVQ     out+0(FP), AX
@@ -6453,10 +6453,10 @@ TEXT ·dots3x64Wide(SB), NOSPLIT, $0-97
 	VPMOVQ2M Z0, K1
 	XORQ     R9, R9
 
-line:
+row:
 	LEAQ       4(R9), R10
-	CMPQ       R10, lines+32(FP)
-	JGE        lineFetched
+	CMPQ       R10, rows+32(FP)
+	JGE        rowFetched
 	MOVLQSX    (DX)(R10*4), R10
 	PREFETCHT0 (CX)(R10*4)
 	PREFETCHT0 (AX)(R10*8)
@@ -6469,7 +6469,7 @@ line:
 	PREFETCHT0 64(SI)(R10*4)
 	PREFETCHT0 128(SI)(R10*4)
 
-lineFetched:
+rowFetched:
 	MOVLQSX   (DX)(R9*4), R10
 	MOVLQSX   (BX)(R9*4), R11
 	DECQ      R11
@@ -6628,12 +6628,12 @@ scatter:
 next:
 	ADDQ leftBytes+56(FP), SI
 	INCQ R9
-	CMPQ R9, lines+32(FP)
-	JL   line
+	CMPQ R9, rows+32(FP)
+	JL   row
 	VZEROUPPER
 	RET
 
-// func dots4x64Wide(out *float64, indices *int32, starts *int32, ends *int32, lines int, left *float64, right *float64, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
+// func dots4x64Wide(out *float64, indices *int32, starts *int32, ends *int32, rows int, left *float64, right *float64, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
 // Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·dots4x64Wide(SB), NOSPLIT, $0-97
 	MOVQ     out+0(FP), AX
@@ -6651,10 +6651,10 @@ TEXT ·dots4x64Wide(SB), NOSPLIT, $0-97
 	VPMOVQ2M Z0, K1
 	XORQ     R9, R9
 
-line:
+row:
 	LEAQ       4(R9), R10
-	CMPQ       R10, lines+32(FP)
-	JGE        lineFetched
+	CMPQ       R10, rows+32(FP)
+	JGE        rowFetched
 	MOVLQSX    (DX)(R10*4), R10
 	PREFETCHT0 (CX)(R10*4)
 	PREFETCHT0 (AX)(R10*8)
@@ -6668,7 +6668,7 @@ line:
 	PREFETCHT0 128(SI)(R10*4)
 	PREFETCHT0 192(SI)(R10*4)
 
-lineFetched:
+rowFetched:
 	MOVLQSX   (DX)(R9*4), R10
 	MOVLQSX   (BX)(R9*4), R11
 	DECQ      R11
@@ -6848,12 +6848,12 @@ scatter:
 next:
 	ADDQ leftBytes+56(FP), SI
 	INCQ R9
-	CMPQ R9, lines+32(FP)
-	JL   line
+	CMPQ R9, rows+32(FP)
+	JL   row
 	VZEROUPPER
 	RET
 
-// func dots5x64Wide(out *float64, indices *int32, starts *int32, ends *int32, lines int, left *float64, right *float64, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
+// func dots5x64Wide(out *float64, indices *int32, starts *int32, ends *int32, rows int, left *float64, right *float64, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
 // Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·dots5x64Wide(SB), NOSPLIT, $0-97
 	MOVQ     out+0(FP), AX
@@ -6871,10 +6871,10 @@ TEXT ·dots5x64Wide(SB), NOSPLIT, $0-97
 	VPMOVQ2M Z0, K1
 	XORQ     R9, R9
 
-line:
+row:
 	LEAQ       4(R9), R10
-	CMPQ       R10, lines+32(FP)
-	JGE        lineFetched
+	CMPQ       R10, rows+32(FP)
+	JGE        rowFetched
 	MOVLQSX    (DX)(R10*4), R10
 	PREFETCHT0 (CX)(R10*4)
 	PREFETCHT0 (AX)(R10*8)
@@ -6889,7 +6889,7 @@ line:
 	PREFETCHT0 192(SI)(R10*4)
 	PREFETCHT0 256(SI)(R10*4)
 
-lineFetched:
+rowFetched:
 	MOVLQSX   (DX)(R9*4), R10
 	MOVLQSX   (BX)(R9*4), R11
 	DECQ      R11
@@ -7082,12 +7082,12 @@ scatter:
 next:
 	ADDQ leftBytes+56(FP), SI
 	INCQ R9
-	CMPQ R9, lines+32(FP)
-	JL   line
+	CMPQ R9, rows+32(FP)
+	JL   row
 	VZEROUPPER
 	RET
 
-// func dots6x64Wide(out *float64, indices *int32, starts *int32, ends *int32, lines int, left *float64, right *float64, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
+// func dots6x64Wide(out *float64, indices *int32, starts *int32, ends *int32, rows int, left *float64, right *float64, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
 // Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·dots6x64Wide(SB), NOSPLIT, $0-97
 	MOVQ     out+0(FP), AX
@@ -7105,10 +7105,10 @@ TEXT ·dots6x64Wide(SB), NOSPLIT, $0-97
 	VPMOVQ2M Z0, K1
 	XORQ     R9, R9
 
-line:
+row:
 	LEAQ       4(R9), R10
-	CMPQ       R10, lines+32(FP)
-	JGE        lineFetched
+	CMPQ       R10, rows+32(FP)
+	JGE        rowFetched
 	MOVLQSX    (DX)(R10*4), R10
 	PREFETCHT0 (CX)(R10*4)
 	PREFETCHT0 (AX)(R10*8)
@@ -7124,7 +7124,7 @@ line:
 	PREFETCHT0 256(SI)(R10*4)
 	PREFETCHT0 320(SI)(R10*4)
 
-lineFetched:
+rowFetched:
 	MOVLQSX   (DX)(R9*4), R10
 	MOVLQSX   (BX)(R9*4), R11
 	DECQ      R11
@@ -7330,12 +7330,12 @@ scatter:
 next:
 	ADDQ leftBytes+56(FP), SI
 	INCQ R9
-	CMPQ R9, lines+32(FP)
-	JL   line
+	CMPQ R9, rows+32(FP)
+	JL   row
 	VZEROUPPER
 	RET
 
-// func dots7x64Wide(out *float64, indices *int32, starts *int32, ends *int32, lines int, left *float64, right *float64, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
+// func dots7x64Wide(out *float64, indices *int32, starts *int32, ends *int32, rows int, left *float64, right *float64, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
 // Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·dots7x64Wide(SB), NOSPLIT, $0-97
 	MOVQ     out+0(FP), AX
@@ -7353,10 +7353,10 @@ TEXT ·dots7x64Wide(SB), NOSPLIT, $0-97
 	VPMOVQ2M Z0, K1
 	XORQ     R9, R9
 
-line:
+row:
 	LEAQ       4(R9), R10
-	CMPQ       R10, lines+32(FP)
-	JGE        lineFetched
+	CMPQ       R10, rows+32(FP)
+	JGE        rowFetched
 	MOVLQSX    (DX)(R10*4), R10
 	PREFETCHT0 (CX)(R10*4)
 	PREFETCHT0 (AX)(R10*8)
@@ -7373,7 +7373,7 @@ line:
 	PREFETCHT0 320(SI)(R10*4)
 	PREFETCHT0 384(SI)(R10*4)
 
-lineFetched:
+rowFetched:
 	MOVLQSX   (DX)(R9*4), R10
 	MOVLQSX   (BX)(R9*4), R11
 	DECQ      R11
@@ -7592,12 +7592,12 @@ scatter:
 next:
 	ADDQ leftBytes+56(FP), SI
 	INCQ R9
-	CMPQ R9, lines+32(FP)
-	JL   line
+	CMPQ R9, rows+32(FP)
+	JL   row
 	VZEROUPPER
 	RET
 
-// func dots8x64Wide(out *float64, indices *int32, starts *int32, ends *int32, lines int, left *float64, right *float64, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
+// func dots8x64Wide(out *float64, indices *int32, starts *int32, ends *int32, rows int, left *float64, right *float64, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
 // Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·dots8x64Wide(SB), NOSPLIT, $0-97
 	MOVQ     out+0(FP), AX
@@ -7615,10 +7615,10 @@ TEXT ·dots8x64Wide(SB), NOSPLIT, $0-97
 	VPMOVQ2M Z0, K1
 	XORQ     R9, R9
 
-line:
+row:
 	LEAQ       4(R9), R10
-	CMPQ       R10, lines+32(FP)
-	JGE        lineFetched
+	CMPQ       R10, rows+32(FP)
+	JGE        rowFetched
 	MOVLQSX    (DX)(R10*4), R10
 	PREFETCHT0 (CX)(R10*4)
 	PREFETCHT0 (AX)(R10*8)
@@ -7636,7 +7636,7 @@ line:
 	PREFETCHT0 384(SI)(R10*4)
 	PREFETCHT0 448(SI)(R10*4)
 
-lineFetched:
+rowFetched:
 	MOVLQSX   (DX)(R9*4), R10
 	MOVLQSX   (BX)(R9*4), R11
 	DECQ      R11
@@ -7868,12 +7868,12 @@ scatter:
 next:
 	ADDQ leftBytes+56(FP), SI
 	INCQ R9
-	CMPQ R9, lines+32(FP)
-	JL   line
+	CMPQ R9, rows+32(FP)
+	JL   row
 	VZEROUPPER
 	RET
 
-// func dotsFull64Wide(out *float64, indices *int32, starts *int32, ends *int32, lines int, left *float64, right *float64, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
+// func dotsFull64Wide(out *float64, indices *int32, starts *int32, ends *int32, rows int, left *float64, right *float64, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
 // Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·dotsFull64Wide(SB), NOSPLIT, $0-97
 	MOVQ  out+0(FP), AX
@@ -7888,10 +7888,10 @@ TEXT ·dotsFull64Wide(SB), NOSPLIT, $0-97
 	SUBQ  R9, DI
 	XORQ  R9, R9
 
-line:
+row:
 	LEAQ       4(R9), R10
-	CMPQ       R10, lines+32(FP)
-	JGE        lineFetched
+	CMPQ       R10, rows+32(FP)
+	JGE        rowFetched
 	MOVLQSX    (DX)(R10*4), R10
 	PREFETCHT0 (CX)(R10*4)
 	PREFETCHT0 (AX)(R10*8)
@@ -7909,7 +7909,7 @@ line:
 	PREFETCHT0 384(SI)(R10*4)
 	PREFETCHT0 448(SI)(R10*4)
 
-lineFetched:
+rowFetched:
 	MOVLQSX (DX)(R9*4), R10
 	MOVLQSX (BX)(R9*4), R11
 	DECQ    R11
@@ -8133,8 +8133,8 @@ scatter:
 next:
 	ADDQ leftBytes+56(FP), SI
 	INCQ R9
-	CMPQ R9, lines+32(FP)
-	JL   line
+	CMPQ R9, rows+32(FP)
+	JL   row
 	VZEROUPPER
 	RET
 

@@ -7,47 +7,47 @@ package sddmm
 // dots1x32 equals dotsGo.
 //
 //go:noescape
-func dots1x32(out *float32, indices *int32, starts *int32, ends *int32, lines int, left *float32, right *float32, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
+func dots1x32(out *float32, indices *int32, starts *int32, ends *int32, rows int, left *float32, right *float32, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
 
 // dots2x32 equals dotsGo.
 //
 //go:noescape
-func dots2x32(out *float32, indices *int32, starts *int32, ends *int32, lines int, left *float32, right *float32, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
+func dots2x32(out *float32, indices *int32, starts *int32, ends *int32, rows int, left *float32, right *float32, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
 
 // dots3x32 equals dotsGo.
 //
 //go:noescape
-func dots3x32(out *float32, indices *int32, starts *int32, ends *int32, lines int, left *float32, right *float32, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
+func dots3x32(out *float32, indices *int32, starts *int32, ends *int32, rows int, left *float32, right *float32, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
 
 // dots4x32 equals dotsGo.
 //
 //go:noescape
-func dots4x32(out *float32, indices *int32, starts *int32, ends *int32, lines int, left *float32, right *float32, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
+func dots4x32(out *float32, indices *int32, starts *int32, ends *int32, rows int, left *float32, right *float32, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
 
 // dots5x32 equals dotsGo.
 //
 //go:noescape
-func dots5x32(out *float32, indices *int32, starts *int32, ends *int32, lines int, left *float32, right *float32, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
+func dots5x32(out *float32, indices *int32, starts *int32, ends *int32, rows int, left *float32, right *float32, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
 
 // dots6x32 equals dotsGo.
 //
 //go:noescape
-func dots6x32(out *float32, indices *int32, starts *int32, ends *int32, lines int, left *float32, right *float32, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
+func dots6x32(out *float32, indices *int32, starts *int32, ends *int32, rows int, left *float32, right *float32, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
 
 // dots7x32 equals dotsGo.
 //
 //go:noescape
-func dots7x32(out *float32, indices *int32, starts *int32, ends *int32, lines int, left *float32, right *float32, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
+func dots7x32(out *float32, indices *int32, starts *int32, ends *int32, rows int, left *float32, right *float32, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
 
 // dots8x32 equals dotsGo.
 //
 //go:noescape
-func dots8x32(out *float32, indices *int32, starts *int32, ends *int32, lines int, left *float32, right *float32, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
+func dots8x32(out *float32, indices *int32, starts *int32, ends *int32, rows int, left *float32, right *float32, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
 
 // dotsFull32 equals dotsGo.
 //
 //go:noescape
-func dotsFull32(out *float32, indices *int32, starts *int32, ends *int32, lines int, left *float32, right *float32, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
+func dotsFull32(out *float32, indices *int32, starts *int32, ends *int32, rows int, left *float32, right *float32, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
 
 // allDots32 is AllDots for a positive depth and number of groups.
 //
@@ -57,47 +57,47 @@ func allDots32(sums *byte, strip *byte, right *byte, rightBytes int, depth int, 
 // dots1x64 equals dotsGo.
 //
 //go:noescape
-func dots1x64(out *float64, indices *int32, starts *int32, ends *int32, lines int, left *float64, right *float64, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
+func dots1x64(out *float64, indices *int32, starts *int32, ends *int32, rows int, left *float64, right *float64, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
 
 // dots2x64 equals dotsGo.
 //
 //go:noescape
-func dots2x64(out *float64, indices *int32, starts *int32, ends *int32, lines int, left *float64, right *float64, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
+func dots2x64(out *float64, indices *int32, starts *int32, ends *int32, rows int, left *float64, right *float64, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
 
 // dots3x64 equals dotsGo.
 //
 //go:noescape
-func dots3x64(out *float64, indices *int32, starts *int32, ends *int32, lines int, left *float64, right *float64, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
+func dots3x64(out *float64, indices *int32, starts *int32, ends *int32, rows int, left *float64, right *float64, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
 
 // dots4x64 equals dotsGo.
 //
 //go:noescape
-func dots4x64(out *float64, indices *int32, starts *int32, ends *int32, lines int, left *float64, right *float64, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
+func dots4x64(out *float64, indices *int32, starts *int32, ends *int32, rows int, left *float64, right *float64, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
 
 // dots5x64 equals dotsGo.
 //
 //go:noescape
-func dots5x64(out *float64, indices *int32, starts *int32, ends *int32, lines int, left *float64, right *float64, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
+func dots5x64(out *float64, indices *int32, starts *int32, ends *int32, rows int, left *float64, right *float64, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
 
 // dots6x64 equals dotsGo.
 //
 //go:noescape
-func dots6x64(out *float64, indices *int32, starts *int32, ends *int32, lines int, left *float64, right *float64, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
+func dots6x64(out *float64, indices *int32, starts *int32, ends *int32, rows int, left *float64, right *float64, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
 
 // dots7x64 equals dotsGo.
 //
 //go:noescape
-func dots7x64(out *float64, indices *int32, starts *int32, ends *int32, lines int, left *float64, right *float64, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
+func dots7x64(out *float64, indices *int32, starts *int32, ends *int32, rows int, left *float64, right *float64, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
 
 // dots8x64 equals dotsGo.
 //
 //go:noescape
-func dots8x64(out *float64, indices *int32, starts *int32, ends *int32, lines int, left *float64, right *float64, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
+func dots8x64(out *float64, indices *int32, starts *int32, ends *int32, rows int, left *float64, right *float64, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
 
 // dotsFull64 equals dotsGo.
 //
 //go:noescape
-func dotsFull64(out *float64, indices *int32, starts *int32, ends *int32, lines int, left *float64, right *float64, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
+func dotsFull64(out *float64, indices *int32, starts *int32, ends *int32, rows int, left *float64, right *float64, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
 
 // allDots64 is AllDots for a positive depth and number of groups.
 //
@@ -107,47 +107,47 @@ func allDots64(sums *byte, strip *byte, right *byte, rightBytes int, depth int, 
 // dots1x32Wide equals dotsGo.
 //
 //go:noescape
-func dots1x32Wide(out *float32, indices *int32, starts *int32, ends *int32, lines int, left *float32, right *float32, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
+func dots1x32Wide(out *float32, indices *int32, starts *int32, ends *int32, rows int, left *float32, right *float32, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
 
 // dots2x32Wide equals dotsGo.
 //
 //go:noescape
-func dots2x32Wide(out *float32, indices *int32, starts *int32, ends *int32, lines int, left *float32, right *float32, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
+func dots2x32Wide(out *float32, indices *int32, starts *int32, ends *int32, rows int, left *float32, right *float32, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
 
 // dots3x32Wide equals dotsGo.
 //
 //go:noescape
-func dots3x32Wide(out *float32, indices *int32, starts *int32, ends *int32, lines int, left *float32, right *float32, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
+func dots3x32Wide(out *float32, indices *int32, starts *int32, ends *int32, rows int, left *float32, right *float32, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
 
 // dots4x32Wide equals dotsGo.
 //
 //go:noescape
-func dots4x32Wide(out *float32, indices *int32, starts *int32, ends *int32, lines int, left *float32, right *float32, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
+func dots4x32Wide(out *float32, indices *int32, starts *int32, ends *int32, rows int, left *float32, right *float32, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
 
 // dots5x32Wide equals dotsGo.
 //
 //go:noescape
-func dots5x32Wide(out *float32, indices *int32, starts *int32, ends *int32, lines int, left *float32, right *float32, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
+func dots5x32Wide(out *float32, indices *int32, starts *int32, ends *int32, rows int, left *float32, right *float32, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
 
 // dots6x32Wide equals dotsGo.
 //
 //go:noescape
-func dots6x32Wide(out *float32, indices *int32, starts *int32, ends *int32, lines int, left *float32, right *float32, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
+func dots6x32Wide(out *float32, indices *int32, starts *int32, ends *int32, rows int, left *float32, right *float32, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
 
 // dots7x32Wide equals dotsGo.
 //
 //go:noescape
-func dots7x32Wide(out *float32, indices *int32, starts *int32, ends *int32, lines int, left *float32, right *float32, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
+func dots7x32Wide(out *float32, indices *int32, starts *int32, ends *int32, rows int, left *float32, right *float32, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
 
 // dots8x32Wide equals dotsGo.
 //
 //go:noescape
-func dots8x32Wide(out *float32, indices *int32, starts *int32, ends *int32, lines int, left *float32, right *float32, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
+func dots8x32Wide(out *float32, indices *int32, starts *int32, ends *int32, rows int, left *float32, right *float32, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
 
 // dotsFull32Wide equals dotsGo.
 //
 //go:noescape
-func dotsFull32Wide(out *float32, indices *int32, starts *int32, ends *int32, lines int, left *float32, right *float32, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
+func dotsFull32Wide(out *float32, indices *int32, starts *int32, ends *int32, rows int, left *float32, right *float32, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
 
 // allDots32Wide is AllDots for a positive depth and number of groups.
 //
@@ -157,47 +157,47 @@ func allDots32Wide(sums *byte, strip *byte, right *byte, rightBytes int, depth i
 // dots1x64Wide equals dotsGo.
 //
 //go:noescape
-func dots1x64Wide(out *float64, indices *int32, starts *int32, ends *int32, lines int, left *float64, right *float64, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
+func dots1x64Wide(out *float64, indices *int32, starts *int32, ends *int32, rows int, left *float64, right *float64, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
 
 // dots2x64Wide equals dotsGo.
 //
 //go:noescape
-func dots2x64Wide(out *float64, indices *int32, starts *int32, ends *int32, lines int, left *float64, right *float64, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
+func dots2x64Wide(out *float64, indices *int32, starts *int32, ends *int32, rows int, left *float64, right *float64, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
 
 // dots3x64Wide equals dotsGo.
 //
 //go:noescape
-func dots3x64Wide(out *float64, indices *int32, starts *int32, ends *int32, lines int, left *float64, right *float64, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
+func dots3x64Wide(out *float64, indices *int32, starts *int32, ends *int32, rows int, left *float64, right *float64, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
 
 // dots4x64Wide equals dotsGo.
 //
 //go:noescape
-func dots4x64Wide(out *float64, indices *int32, starts *int32, ends *int32, lines int, left *float64, right *float64, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
+func dots4x64Wide(out *float64, indices *int32, starts *int32, ends *int32, rows int, left *float64, right *float64, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
 
 // dots5x64Wide equals dotsGo.
 //
 //go:noescape
-func dots5x64Wide(out *float64, indices *int32, starts *int32, ends *int32, lines int, left *float64, right *float64, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
+func dots5x64Wide(out *float64, indices *int32, starts *int32, ends *int32, rows int, left *float64, right *float64, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
 
 // dots6x64Wide equals dotsGo.
 //
 //go:noescape
-func dots6x64Wide(out *float64, indices *int32, starts *int32, ends *int32, lines int, left *float64, right *float64, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
+func dots6x64Wide(out *float64, indices *int32, starts *int32, ends *int32, rows int, left *float64, right *float64, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
 
 // dots7x64Wide equals dotsGo.
 //
 //go:noescape
-func dots7x64Wide(out *float64, indices *int32, starts *int32, ends *int32, lines int, left *float64, right *float64, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
+func dots7x64Wide(out *float64, indices *int32, starts *int32, ends *int32, rows int, left *float64, right *float64, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
 
 // dots8x64Wide equals dotsGo.
 //
 //go:noescape
-func dots8x64Wide(out *float64, indices *int32, starts *int32, ends *int32, lines int, left *float64, right *float64, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
+func dots8x64Wide(out *float64, indices *int32, starts *int32, ends *int32, rows int, left *float64, right *float64, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
 
 // dotsFull64Wide equals dotsGo.
 //
 //go:noescape
-func dotsFull64Wide(out *float64, indices *int32, starts *int32, ends *int32, lines int, left *float64, right *float64, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
+func dotsFull64Wide(out *float64, indices *int32, starts *int32, ends *int32, rows int, left *float64, right *float64, leftBytes int, rightBytes int, first int, mask *int32, prefetchEnd int, add bool)
 
 // allDots64Wide is AllDots for a positive depth and number of groups.
 //

@@ -12,7 +12,7 @@ import (
 // The assembly reads this many indices beyond an entry in order to prefetch.
 const lookahead = 16 + 4
 
-type routine[T element.Float] func(out *T, indices, starts, ends *int32, lines int, left, right *T,
+type routine[T element.Float] func(out *T, indices, starts, ends *int32, rows int, left, right *T,
 	leftBytes, rightBytes, first int, mask *int32, prefetchEnd int, add bool)
 
 // A table has, for AVX2 and for AVX-512, the routines for partial pieces of one

@@ -9,7 +9,7 @@ import (
 	"github.com/lacuna-sparse/lacuna/internal/run/element"
 )
 
-const vectorBytes, lineBytes = 32, 64
+const vectorBytes, cacheLine = 32, 64
 
 // routines is the assembly for one type of float and one size of vector.
 type routines struct {
@@ -71,10 +71,10 @@ func assembly[T element.Any, I element.Index]() *routines {
 
 func first[U, T any](s []T) *U { return (*U)(unsafe.Pointer(unsafe.SliceData(s))) }
 
-// wholeLines reports whether the start of y and a size are multiples of a cache
+// wholeCacheLines reports whether the start of y and a size are multiples of a cache
 // line. Streaming parts of lines is slow, and streaming parts of vectors faults.
-func wholeLines[T any](y []T, bytes int) bool {
-	return (uintptr(unsafe.Pointer(unsafe.SliceData(y)))|uintptr(bytes))%lineBytes == 0
+func wholeCacheLines[T any](y []T, bytes int) bool {
+	return (uintptr(unsafe.Pointer(unsafe.SliceData(y)))|uintptr(bytes))%cacheLine == 0
 }
 
 func flag(on bool) int {
@@ -91,7 +91,7 @@ func widen[T element.Any](v T) float64 {
 	return *(*float64)(unsafe.Pointer(&v))
 }
 
-func rowsFast[T element.Any, I element.Index](a Lines[T, I], p *Product[T]) bool {
+func rowsFast[T element.Any, I element.Index](a CSR[T, I], p *Product[T]) bool {
 	asm := assembly[T, I]()
 	if asm == nil {
 		return false
@@ -113,7 +113,7 @@ func rowsFast[T element.Any, I element.Index](a Lines[T, I], p *Product[T]) bool
 			vectors, mask = 0, &masks[len(masks)/2-bytes/4]
 		}
 		y := p.Y.From(0, column).Data
-		stream := p.Stream && wholeLines(y, p.Y.Stride*size|bytes)
+		stream := p.Stream && wholeCacheLines(y, p.Y.Stride*size|bytes)
 		asm.tiles[vectors](first[int32](a.Pointers), first[int32](a.Indices), mask, first[byte](a.Values),
 			first[byte](p.X.From(0, column).Data), first[byte](p.Start.From(0, column).Data), first[byte](y),
 			first[byte](f.RowBias), first[byte](f.From(0, column).ColumnBias), alpha, widen(f.Beta),
@@ -125,7 +125,7 @@ func rowsFast[T element.Any, I element.Index](a Lines[T, I], p *Product[T]) bool
 	return true
 }
 
-func dotsFast[T element.Any, I element.Index](y []T, a Lines[T, I], x []T) bool {
+func dotsFast[T element.Any, I element.Index](y []T, a CSR[T, I], x []T) bool {
 	asm := assembly[T, I]()
 	if asm == nil {
 		return false
@@ -166,6 +166,6 @@ func windowFast[T element.Any](y []T, w *Window, values, x []T, stream bool) boo
 		slices = asm.near
 	}
 	slices(first[uint32](w.Words), first[uint16](w.Order), first[byte](values), first[byte](x), first[byte](y),
-		w.Slices, flag(stream && wholeLines(y, 0)))
+		w.Slices, flag(stream && wholeCacheLines(y, 0)))
 	return true
 }

@@ -12,20 +12,20 @@ import (
 // TileBytes is the width of the widest piece of a row that stays in registers.
 const TileBytes = 256
 
-// Lines is a run of compressed rows. Its pointers need not start at 0.
-type Lines[T element.Any, I element.Index] struct {
+// CSR is a run of compressed rows. Its pointers need not start at 0.
+type CSR[T element.Any, I element.Index] struct {
 	Pointers, Indices []I
 	Values            []T
 }
 
 // Cut returns the rows from lo up to hi.
-func (a Lines[T, I]) Cut(lo, hi int) Lines[T, I] {
+func (a CSR[T, I]) Cut(lo, hi int) CSR[T, I] {
 	a.Pointers = a.Pointers[lo : hi+1]
 	return a
 }
 
 // Len returns the number of rows.
-func (a Lines[T, I]) Len() int { return len(a.Pointers) - 1 }
+func (a CSR[T, I]) Len() int { return len(a.Pointers) - 1 }
 
 // A Panel is a dense matrix with contiguous rows, Stride elements apart.
 type Panel[T element.Any] struct {
@@ -68,7 +68,7 @@ type Product[T element.Any] struct {
 }
 
 // Rows computes the product p of the rows a.
-func Rows[T element.Any, I element.Index](a Lines[T, I], p *Product[T]) {
+func Rows[T element.Any, I element.Index](a CSR[T, I], p *Product[T]) {
 	if rowsFast(a, p) {
 		return
 	}
@@ -139,7 +139,7 @@ func pickRows[T element.Float, I element.Index](best []T, indices []I, values []
 }
 
 // Dots sets y[i] to the product of row i and the vector x.
-func Dots[T element.Any, I element.Index](y []T, a Lines[T, I], x []T) {
+func Dots[T element.Any, I element.Index](y []T, a CSR[T, I], x []T) {
 	y = y[:a.Len()]
 	if dotsFast(y, a, x) {
 		return
@@ -161,7 +161,7 @@ func Dots[T element.Any, I element.Index](y []T, a Lines[T, I], x []T) {
 	}
 }
 
-// Blocks sets the first block[0] rows of y to the product of one line of
+// Blocks sets the first block[0] rows of y to the product of one row of
 // row-major blocks and the first width columns of x.
 func Blocks[T element.Any, I element.Index](y Panel[T], indices []I, values []T, block [2]int, x Panel[T], width int) {
 	if blocksFast(y, indices, values, block, x, width) {

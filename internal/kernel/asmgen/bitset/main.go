@@ -15,17 +15,17 @@ const vectorBytes = 32
 
 func main() {
 	simd.Begin()
-	TEXT("spellBytes", NOSPLIT,
-		"func(places *int32, bitmap *uint64, from, to int, used *int32, spellings *[256][8]int32) int")
-	Doc("spellBytes writes the places of the bits in some whole vectors of bytes, and returns their number.",
+	TEXT("decodeBytes", NOSPLIT,
+		"func(positions *int32, bitmap *uint64, from, to int, used *int32, decoded *[256][8]int32) int")
+	Doc("decodeBytes writes the positions of the bits in some whole vectors of bytes, and returns their number.",
 		"It first lists in used the bytes that are not zero. Neither loop branches on the bits.")
 	Pragma("noescape")
-	bitmap, used, spellings := simd.Int("bitmap"), simd.Int("used"), simd.Int("spellings")
-	// appendBits stores eight places for a byte, and counts those of its bits.
+	bitmap, used, decoded := simd.Int("bitmap"), simd.Int("used"), simd.Int("decoded")
+	// appendBits stores eight positions for a byte, and counts those of its bits.
 	appendBits := func(list, n Register, set GPVirtual, first VecVirtual) {
 		found := YMM()
 		SHLQ(U8(5), set)
-		VPADDD(Mem{Base: spellings, Index: set, Scale: 1}, first, found)
+		VPADDD(Mem{Base: decoded, Index: set, Scale: 1}, first, found)
 		VMOVDQU(found, Mem{Base: list, Index: n, Scale: 4})
 		POPCNTQ(set, set)
 		ADDQ(set, n)
@@ -52,7 +52,7 @@ func main() {
 	CMPQ(at, to)
 	JL(LabelRef("vector"))
 
-	places, n, set := simd.Int("places"), GP64(), GP64()
+	positions, n, set := simd.Int("positions"), GP64(), GP64()
 	XORQ(n, n)
 	TESTQ(count, count)
 	JE(LabelRef("done"))
@@ -61,7 +61,7 @@ func main() {
 	MOVBQZX(Mem{Base: bitmap, Index: set, Scale: 1}, set)
 	VPBROADCASTD(Mem{Base: used}, first)
 	VPSLLD(U8(3), first, first)
-	appendBits(places, n, set, first)
+	appendBits(positions, n, set, first)
 	ADDQ(U8(4), used)
 	DECQ(count)
 	JNE(LabelRef("byte"))

@@ -36,9 +36,9 @@ func allDots(f simd.Float) {
 	}
 
 	Label("step")
-	lines := make([]VecVirtual, vectors)
-	for v := range lines {
-		lines[v] = f.Load(Mem{Base: column, Disp: v * f.Bytes()})
+	factors := make([]VecVirtual, vectors)
+	for v := range factors {
+		factors[v] = f.Load(Mem{Base: column, Disp: v * f.Bytes()})
 	}
 	for row := range rowGroup {
 		value, b := Mem{Base: halves[row/3]}, f.Vector()
@@ -46,7 +46,7 @@ func allDots(f simd.Float) {
 			value = value.Idx(stride, uint8(row%3))
 		}
 		f.Broadcast(value, b)
-		for v, a := range lines {
+		for v, a := range factors {
 			f.MulAdd(a, b, totals[row*vectors+v])
 		}
 	}

@@ -17,7 +17,7 @@ const (
 	pieceVectors = 8  // registers that hold a piece of the left row
 	group        = 4  // entries whose horizontal sums are taken together
 	entriesAhead = 16 // how early a right row is prefetched; the kernel package knows this too
-	linesAhead   = 4  // how early a line's left row, indices and results are prefetched
+	rowsAhead    = 4  // how early a row's left operand, indices and results are prefetched
 	cacheLine    = 64
 )
 
@@ -39,9 +39,9 @@ type routine struct {
 	vectors int
 	masked  bool
 
-	out, indices, starts, ends, left, right, rightStride, line Register
-	mask                                                       simd.Mask
-	piece                                                      []VecVirtual
+	out, indices, starts, ends, left, right, rightStride, row Register
+	mask                                                      simd.Mask
+	piece                                                     []VecVirtual
 }
 
 // argument addresses a parameter in place, which saves a register.
@@ -54,7 +54,7 @@ func argument(name string) Mem {
 }
 
 func (r *routine) emit(name string) {
-	TEXT(name, NOSPLIT, fmt.Sprintf("func(out *%[1]s, indices, starts, ends *int32, lines int, left, right *%[1]s, "+
+	TEXT(name, NOSPLIT, fmt.Sprintf("func(out *%[1]s, indices, starts, ends *int32, rows int, left, right *%[1]s, "+
 		"leftBytes, rightBytes, first int, mask *int32, prefetchEnd int, add bool)", r.Name))
 	Doc(name + " equals dotsGo.")
 	Pragma("noescape")
@@ -66,14 +66,14 @@ func (r *routine) emit(name string) {
 	if r.masked {
 		r.mask = r.LoadMask(Mem{Base: simd.Int("mask")})
 	}
-	r.line = GP64()
-	XORQ(r.line, r.line)
+	r.row = GP64()
+	XORQ(r.row, r.row)
 
-	Label("line")
-	r.prefetchLine()
+	Label("row")
+	r.prefetchRow()
 	entry, last := GP64(), GP64()
-	MOVLQSX(Mem{Base: r.starts, Index: r.line, Scale: 4}, entry)
-	MOVLQSX(Mem{Base: r.ends, Index: r.line, Scale: 4}, last)
+	MOVLQSX(Mem{Base: r.starts, Index: r.row, Scale: 4}, entry)
+	MOVLQSX(Mem{Base: r.ends, Index: r.row, Scale: 4}, last)
 	DECQ(last)
 	CMPQ(entry, last)
 	JG(LabelRef("next"))
@@ -93,9 +93,9 @@ func (r *routine) emit(name string) {
 
 	Label("next")
 	ADDQ(argument("leftBytes"), r.left)
-	INCQ(r.line)
-	CMPQ(r.line, argument("lines"))
-	JL(LabelRef("line"))
+	INCQ(r.row)
+	CMPQ(r.row, argument("rows"))
+	JL(LabelRef("row"))
 	simd.Return()
 }
 
@@ -105,19 +105,19 @@ func (r *routine) prefetchPiece(row Mem) {
 	}
 }
 
-func (r *routine) prefetchLine() {
+func (r *routine) prefetchRow() {
 	at := GP64()
-	LEAQ(Mem{Base: r.line, Disp: linesAhead}, at)
-	CMPQ(at, argument("lines"))
-	JGE(LabelRef("lineFetched"))
+	LEAQ(Mem{Base: r.row, Disp: rowsAhead}, at)
+	CMPQ(at, argument("rows"))
+	JGE(LabelRef("rowFetched"))
 	MOVLQSX(Mem{Base: r.starts, Index: at, Scale: 4}, at)
 	for offset := 0; offset <= 2*cacheLine; offset += cacheLine {
 		PREFETCHT0(Mem{Base: r.indices, Index: at, Scale: 4, Disp: offset})
 		PREFETCHT0(r.At(r.out, at).Offset(offset))
 	}
 	MOVQ(argument("leftBytes"), at)
-	r.prefetchPiece(Mem{Base: r.left, Index: at, Scale: linesAhead})
-	Label("lineFetched")
+	r.prefetchPiece(Mem{Base: r.left, Index: at, Scale: rowsAhead})
+	Label("rowFetched")
 }
 
 func (r *routine) prefetchEntries(entry Register) {
@@ -219,8 +219,8 @@ func (r *routine) wholeGroup(entry Register) {
 	r.Move(sums, r.At(r.out, entry))
 }
 
-// lastGroup does a line's last one to four entries with no branch on their
-// number: places past the end repeat the last entry.
+// lastGroup does a row's last one to four entries with no branch on their
+// number: slots past the end repeat the last entry.
 func (r *routine) lastGroup(entry, last Register) {
 	at := [group]Register{entry, GP64(), GP64(), last}
 	for i := 1; i < group-1; i++ {
@@ -233,18 +233,18 @@ func (r *routine) lastGroup(entry, last Register) {
 		v[i] = r.products(r.rightRow(at[i], 0))
 	}
 	sums := r.sums(v)
-	place := func(i int) Mem { return r.At(r.out, at[i]) }
+	slot := func(i int) Mem { return r.At(r.out, at[i]) }
 	if r.Size == 4 {
 		r.ifAdding("scatter", func() {
 			old := XMM()
-			VMOVSS(place(0), old)
+			VMOVSS(slot(0), old)
 			for i := 1; i < group; i++ {
-				VINSERTPS(U8(i<<4), place(i), old, old)
+				VINSERTPS(U8(i<<4), slot(i), old, old)
 			}
 			r.Add(old, sums, sums)
 		})
 		for i := range group {
-			VEXTRACTPS(U8(i), sums, place(i))
+			VEXTRACTPS(U8(i), sums, slot(i))
 		}
 		return
 	}
@@ -253,13 +253,13 @@ func (r *routine) lastGroup(entry, last Register) {
 	r.ifAdding("scatter", func() {
 		for h, half := range halves {
 			old := XMM()
-			VMOVSD(place(2*h), old)
-			VMOVHPD(place(2*h+1), old, old)
+			VMOVSD(slot(2*h), old)
+			VMOVHPD(slot(2*h+1), old, old)
 			r.Add(old, half, half)
 		}
 	})
 	for h, half := range halves {
-		VMOVSD(half, place(2*h))
-		VMOVHPD(half, place(2*h+1))
+		VMOVSD(half, slot(2*h))
+		VMOVHPD(half, slot(2*h+1))
 	}
 }

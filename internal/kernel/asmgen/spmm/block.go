@@ -12,7 +12,7 @@ import (
 
 const mostBlockRows = 4
 
-// blockRoutine emits the routine that multiplies so many rows of one line of
+// blockRoutine emits the routine that multiplies so many rows of one row of
 // blocks by two vectors of columns, the second `last` bytes after the first.
 // Each vector of the dense side is loaded once for all the rows.
 func blockRoutine(f simd.Float, height int) {

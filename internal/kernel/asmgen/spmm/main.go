@@ -13,7 +13,7 @@ import (
 
 const (
 	vectorBytes = 32 // on AVX2
-	lineBytes   = 64
+	cacheLine   = 64
 )
 
 func main() {

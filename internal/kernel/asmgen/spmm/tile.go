@@ -129,7 +129,7 @@ func (t *tile) prefetch() {
 	CMPQ(later, argument("lastEntry"))
 	CMOVQGT(argument("lastEntry"), later)
 	row := t.denseRow(indexAt(t.indices, later))
-	for offset := 0; offset < len(t.sums)*t.Bytes(); offset += lineBytes {
+	for offset := 0; offset < len(t.sums)*t.Bytes(); offset += cacheLine {
 		PREFETCHT0(Mem{Base: row, Disp: offset})
 	}
 	if len(t.sums) > 1 {

@@ -1,12 +1,12 @@
 // Turns one query's scores into ranks, and knows which of them rounding may have
-// spoilt. The error bounds are those of metric.Judge. A rank is a distance, negated under Dot.
+// spoilt. The error bounds are those of metric.Scorer. A rank is a distance, negated under Dot.
 #pragma once
 #include "distance_rows.cuh"
 
-// What the judges of all queries know about the two matrices.
+// What the scorers of all queries know about the two matrices.
 struct Pairing {
   Metric metric;
-  double largest_term;  // in the table
+  double largest_norm;  // in the table
   bool negative;        // some value of either is
 };
 
@@ -14,67 +14,67 @@ struct Pairing {
 template <class T> struct Filter {
   T base, x, limit;
 
-  DEVICE T key(T score, T term) const { return fma(x, term, base) - score; }
-  DEVICE bool passes(T score, T term) const { return !(key(score, term) >= limit); }
+  DEVICE T key(T score, T norm) const { return fma(x, norm, base) - score; }
+  DEVICE bool passes(T score, T norm) const { return !(key(score, norm) >= limit); }
 };
 
-template <class T> struct Judge {
+template <class T> struct Scorer {
   using Limits = Precision<T>;
 
-  Filter<T> doubts;  // passes the pairs that need warp_exact; its key rises with the rank
-  T term;            // the query's
+  Filter<T> to_refine;  // passes the pairs that need warp_exact; its key rises with the rank
+  T norm;            // the query's
   T fixed, growing;  // The error of a key is at most fixed + growing*key.
 
   // depth is the most additions that a part of a score goes through.
-  DEVICE Judge(const Pairing& p, T query_term, int depth) : doubts{query_term, 1, 0}, term(query_term), fixed(0), growing(0) {
+  DEVICE Scorer(const Pairing& p, T query_norm, int depth) : to_refine{query_norm, 1, 0}, norm(query_norm), fixed(0), growing(0) {
     Metric m = p.metric;
-    // Weights, terms and parts are found in double, with sums that carry no error of their length.
+    // Weights, norms and parts are found in double, with sums that carry no error of their length.
     double noise = (depth + 8) * Limits::unit + (24 + (m.kind == kMinkowski ? m.p : 0)) * Precision<double>::unit;
-    bool usable = term == term;
+    bool usable = norm == norm;
     switch (m.kind) {
       case kEuclidean: case kSquaredEuclidean: case kManhattan: case kMinkowski: case kCanberra: case kBrayCurtis: {
         double order = m.kind == kMinkowski ? m.p : m.kind <= kSquaredEuclidean ? 2 : 1;
-        // By the triangle inequality, a row's term is at most 2^(order-1) (term + key).
+        // By the triangle inequality, a row's norm is at most 2^(order-1) (norm + key).
         growing = T(noise * (1 + (order > 2 ? power(2, order - 1) : fmax(order, 1.0))));
-        fixed = growing * term;
-        doubt(fmin((m.kind == kSquaredEuclidean ? 1 : order) * Limits::relative, 0.01), 0);
+        fixed = growing * norm;
+        refine_below(fmin((m.kind == kSquaredEuclidean ? 1 : order) * Limits::relative, 0.01), 0);
         usable &= growing < 0.01;
         break;
       }
       case kCosine: case kCorrelation: case kHellinger: case kJensenShannon: {
         bool rooted = m.kind >= kHellinger;
-        doubts = {1, term, 0};
-        fixed = T(noise * sqrt((1.0 + term * term) * (1 + p.largest_term * p.largest_term)));
-        doubt((rooted ? 2 : 1) * Limits::relative, rooted ? 0 : Limits::absolute);
+        to_refine = {1, norm, 0};
+        fixed = T(noise * sqrt((1.0 + norm * norm) * (1 + p.largest_norm * p.largest_norm)));
+        refine_below((rooted ? 2 : 1) * Limits::relative, rooted ? 0 : Limits::absolute);
         // Equal rows must be found, and nearly equal ones deserve their order.
-        doubts.limit = fmax(doubts.limit, 16 * fixed);
+        to_refine.limit = fmax(to_refine.limit, 16 * fixed);
         break;
       }
-      case kRussellRao: doubts = {T(m.width), 0, 0}; break;
+      case kRussellRao: to_refine = {T(m.width), 0, 0}; break;
       case kDot:
-        doubts = {0, 0, T(-kInfinity)};
+        to_refine = {0, 0, T(-kInfinity)};
         usable &= noise <= Limits::relative;
         break;
       // The key counts the query's columns that the row lacks.
-      case kKL: doubts = {term, 0, T(0.5)}; break;
+      case kKL: to_refine = {norm, 0, T(0.5)}; break;
       // Values of opposite signs may differ by more than either peak.
-      case kChebyshev: doubts = {0, 0, T(p.negative ? -0.5 : -kPeak / 2)}; break;
+      case kChebyshev: to_refine = {0, 0, T(p.negative ? -0.5 : -kPeak / 2)}; break;
       default: break;  // Counts are exact.
     }
-    if (!usable) doubts.base = T(kNaN);
+    if (!usable) to_refine.base = T(kNaN);
   }
 
   // Sets the key from which on the error is at most absolute + relative*key.
-  DEVICE void doubt(double relative, double absolute) {
+  DEVICE void refine_below(double relative, double absolute) {
     double room = 0.95 * relative - growing;  // The rest is for the finishing steps.
-    doubts.limit = T(room > 0 ? fmax(0.0, fixed - 0.95 * absolute) / room + fixed : kInfinity);
+    to_refine.limit = T(room > 0 ? fmax(0.0, fixed - 0.95 * absolute) / room + fixed : kInfinity);
   }
 
-  DEVICE bool doubts_all() const { return doubts.base != doubts.base; }
+  DEVICE bool refines_all() const { return to_refine.base != to_refine.base; }
 
-  // The rank of a pair that is not in doubt.
-  DEVICE T rank(Metric m, T score, T row_term) const {
-    T key = doubts.key(score, row_term);
+  // The rank of a pair that need not be refined.
+  DEVICE T rank(Metric m, T score, T row_norm) const {
+    T key = to_refine.key(score, row_norm);
     switch (m.kind) {
       case kCosine: case kCorrelation: return fmin(key, T(2));
       case kDot: return key;
@@ -82,11 +82,11 @@ template <class T> struct Judge {
       case kHellinger: return sqrt(key);
       case kJensenShannon: return sqrt(T(kLn2) * key);
       case kMinkowski: return T(power(2.0 * key, 1 / m.p));
-      case kBrayCurtis: case kDice: return key / (term + row_term);
-      case kJaccard: return key / (term + row_term - score / 2);
+      case kBrayCurtis: case kDice: return key / (norm + row_norm);
+      case kJaccard: return key / (norm + row_norm - score / 2);
       case kHamming: return 2 * key / T(m.width);
       case kRussellRao: return key / T(m.width);
-      case kChebyshev: return fmax(term, row_term);
+      case kChebyshev: return fmax(norm, row_norm);
       case kKL: return T(kInfinity);
       default: return 2 * key;
     }
@@ -96,20 +96,20 @@ template <class T> struct Judge {
   // below the given one. It passes those at that rank too, or may unless ties are wanted.
   DEVICE Filter<T> filter(const Pairing& p, T rank, bool wants_ties) const {
     Metric m = p.metric;
-    Filter<T> all = {doubts.base, doubts.x, T(kInfinity)};
-    if (doubts_all() || (rank == T(kInfinity) && wants_ties)) return all;
+    Filter<T> all = {to_refine.base, to_refine.x, T(kInfinity)};
+    if (refines_all() || (rank == T(kInfinity) && wants_ties)) return all;
     double key = rank, margin = 16 * Limits::unit;
     switch (m.kind) {
-      case kKL: return doubts;
+      case kKL: return to_refine;
       case kChebyshev: {  // A row is at least as far as both peaks, unless one of them is met.
-        if (rank < term || (rank == term && !wants_ties)) return {0, 0, T(-kPeak / 2)};
-        T x = T(fmin(kPeak / 4 / p.largest_term, 1e30));
+        if (rank < norm || (rank == norm && !wants_ties)) return {0, 0, T(-kPeak / 2)};
+        T x = T(fmin(kPeak / 4 / p.largest_norm, 1e30));
         return {0, x, x * rank * T(1 + 0x1p-20) + 1};
       }
-      case kBrayCurtis: case kJaccard: case kDice: {  // The score must be this share of the two terms.
+      case kBrayCurtis: case kJaccard: case kDice: {  // The score must be this share of the two norms.
         if (rank >= 1) return all;
         T share = T((1 - key) / (m.kind == kJaccard ? 1 - key / 2 : 1) - growing - margin);
-        return {share * term, share, 0};
+        return {share * norm, share, 0};
       }
       case kCosine: case kCorrelation: case kDot: break;
       case kEuclidean: key *= key / 2; break;
@@ -121,6 +121,6 @@ template <class T> struct Judge {
       default: key /= 2;
     }
     key = fmax(key * (1 + margin), key * (1 - margin)) + Limits::least * margin;
-    return {doubts.base, doubts.x, T((key + fixed) / (1.0 - growing))};
+    return {to_refine.base, to_refine.x, T((key + fixed) / (1.0 - growing))};
   }
 };

@@ -82,7 +82,7 @@ template <class T> struct Cursor {
   T weight;
 };
 
-template <class T> struct Scorer {
+template <class T> struct Accumulator {
   using Tile = Scores<T>;
 
   T* sums;             // the tile in shared memory; -0 where nothing was added
@@ -90,7 +90,8 @@ template <class T> struct Scorer {
   int length, lists = 0, panels = 0, run;
   Op op;
 
-  DEVICE Scorer(Kind kind, T* shared, Cursor<T>* room, int entries) : sums(shared), cursors(room), length(entries), op(op_of(kind)) {
+  DEVICE Accumulator(Kind kind, T* shared, Cursor<T>* room, int entries)
+      : sums(shared), cursors(room), length(entries), op(op_of(kind)) {
     for (run = kLeastRun; run < length / run; run *= 2) {}
     warp_reset();
   }
