@@ -15,11 +15,10 @@ const vectorBytes = 32
 
 func main() {
 	simd.Begin()
-	TEXT("decodeBytes", NOSPLIT,
-		"func(positions *int32, bitmap *uint64, from, to int, used *int32, decoded *[256][8]int32) int")
-	Doc("decodeBytes writes the positions of the bits in some whole vectors of bytes, and returns their number.",
+	simd.Routine("decodeBytes",
+		"func(positions *int32, bitmap *uint64, from, to int, used *int32, decoded *[256][8]int32) int",
+		"decodeBytes writes the positions of the bits in some whole vectors of bytes, and returns their number.",
 		"It first lists in used the bytes that are not zero. Neither loop branches on the bits.")
-	Pragma("noescape")
 	bitmap, used, decoded := simd.Int("bitmap"), simd.Int("used"), simd.Int("decoded")
 	// appendBits stores eight positions for a byte, and counts those of its bits.
 	appendBits := func(list, n Register, set GPVirtual, first VecVirtual) {

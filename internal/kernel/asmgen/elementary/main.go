@@ -36,14 +36,7 @@ func main() {
 	Generate()
 }
 
-// begin starts a routine on the slice work, which is whole vectors and not empty.
-func (f format) begin(name, parameters, doc string) {
-	TEXT(name+f.Bits, NOSPLIT, fmt.Sprintf("func("+parameters+")", f.Name))
-	Doc(name + f.Bits + " " + doc)
-	Pragma("noescape")
-}
-
-// replace ends a routine with the loop over work.
+// replace ends a routine with the loop over work, which is whole vectors and not empty.
 func (f format) replace(with func(x VecVirtual) VecVirtual) {
 	work, n, at := simd.Slice("work"), simd.Len("work"), GP64()
 	XORQ(at, at)
@@ -66,9 +59,8 @@ func (f format) polynomial(name string, x VecVirtual, degree int, coefficient fu
 
 // exp splits x into n·ln(2) + r, and multiplies a polynomial in r by 2ⁿ.
 func (f format) exp() {
-	f.begin("exp", "work []%[1]s, scale *%[1]s", "is Exp.")
-	scale := f.Vector()
-	f.Broadcast(Mem{Base: simd.Int("scale")}, scale)
+	f.Routine("exp", "work []%[1]s, scale *%[1]s", "is Exp.")
+	scale := f.Splat(Mem{Base: simd.Int("scale")})
 	// Adding this rounds to an integer, and leaves the exponent of 2ⁿ in the low bits.
 	round := f.Load(f.Constant("rounder", math.Ldexp(1.5, f.fractionBits)+float64(f.bias)))
 	const ln2High = 355.0 / 512 // so short that its product with n is exact
@@ -94,7 +86,7 @@ func (f format) exp() {
 
 // log splits x into 2ⁿ·m with m near 1, and sums the series of 2 artanh((m-1)/(m+1)).
 func (f format) log() {
-	f.begin("log", "work []%s", "is Log.")
+	f.Routine("log", "work []%s", "is Log.")
 	one, rootHalf := f.Load(f.Constant("one", 1)), f.Load(f.Constant("rootHalf", math.Sqrt2/2))
 	fraction := f.Constant("fraction", math.Float64frombits(1<<f.fractionBits-1))
 	f.replace(func(x VecVirtual) VecVirtual {

@@ -131,9 +131,8 @@ func (r routine) signature(f simd.Float) string {
 }
 
 func (r routine) emit(f simd.Float) {
-	TEXT(r.name+f.Bits, NOSPLIT, r.signature(f))
-	Doc(fmt.Sprintf("%s%s does, for a positive multiple of %d elements: %s.", r.name, f.Bits, stride, r.doc))
-	Pragma("noescape")
+	simd.Routine(r.name+f.Bits, r.signature(f),
+		fmt.Sprintf("%s%s does, for a positive multiple of %d elements: %s.", r.name, f.Bits, stride, r.doc))
 	slices, sums, named := strings.Fields(r.slices), strings.Fields(r.sums), map[string]Register{}
 	for _, name := range slices {
 		named[name] = simd.Slice(name)

@@ -12,9 +12,8 @@ import (
 
 func main() {
 	simd.Begin()
-	TEXT("fetch", NOSPLIT, "func(base *byte, size int, positions []int)")
-	Doc("fetch is At for elements of the given size, and at least one position.")
-	Pragma("noescape")
+	simd.Routine("fetch", "func(base *byte, size int, positions []int)",
+		"fetch is At for elements of the given size, and at least one position.")
 	base, size, positions, n := simd.Int("base"), simd.Int("size"), simd.Slice("positions"), simd.Len("positions")
 	Label("position")
 	offset := GP64()

@@ -30,11 +30,10 @@ func main() {
 
 func multiplyAdd(f simd.Float) {
 	name := "multiplyAdd" + f.Bits
-	TEXT(name, NOSPLIT, fmt.Sprintf("func(sums []%s, x *%[1]s, rounds int)", f.Name))
-	Doc(fmt.Sprintf("%s adds x·x to each of %d sums, rounds > 0 times.", name, chains*f.Lanes))
-	Pragma("noescape")
-	sums, rounds, x := Mem{Base: simd.Slice("sums")}, simd.Int("rounds"), f.Vector()
-	f.Broadcast(Mem{Base: simd.Int("x")}, x)
+	simd.Routine(name, fmt.Sprintf("func(sums []%s, x *%[1]s, rounds int)", f.Name),
+		fmt.Sprintf("%s adds x·x to each of %d sums, rounds > 0 times.", name, chains*f.Lanes))
+	sums, rounds := Mem{Base: simd.Slice("sums")}, simd.Int("rounds")
+	x := f.Splat(Mem{Base: simd.Int("x")})
 	var held [chains]VecVirtual
 	for i := range held {
 		held[i] = f.Vector()
@@ -53,9 +52,8 @@ func multiplyAdd(f simd.Float) {
 }
 
 func sum() {
-	TEXT("sumSteps", NOSPLIT, "func(sums *[4]int64, words []int64)")
-	Doc(fmt.Sprintf("sumSteps sums words, a positive multiple of %d, into four parts.", loads*vectorBytes/8))
-	Pragma("noescape")
+	simd.Routine("sumSteps", "func(sums *[4]int64, words []int64)",
+		fmt.Sprintf("sumSteps sums words, a positive multiple of %d, into four parts.", loads*vectorBytes/8))
 	words, left, total := simd.Slice("words"), simd.Len("words"), YMM()
 	VPXOR(total, total, total)
 	Label("step")

@@ -12,9 +12,8 @@ const rowGroup = 6 // The kernel package knows this too.
 
 // allDots keeps the sums of a strip and six right rows in three quarters of the registers.
 func allDots(f simd.Float) {
-	TEXT("allDots"+f.Bits, NOSPLIT, "func(sums, strip, right *byte, rightBytes, depth, groups int)")
-	Doc("allDots" + f.Bits + " is AllDots for a positive depth and number of groups.")
-	Pragma("noescape")
+	simd.Routine("allDots"+f.Bits, "func(sums, strip, right *byte, rightBytes, depth, groups int)",
+		"allDots"+f.Bits+" is AllDots for a positive depth and number of groups.")
 	sums, strip, right := simd.Int("sums"), simd.Int("strip"), simd.Int("right")
 	stride, depth, groups := simd.Int("rightBytes"), simd.Int("depth"), simd.Int("groups")
 	vectors := 2

@@ -44,20 +44,10 @@ type routine struct {
 	piece                                                     []VecVirtual
 }
 
-// argument addresses a parameter in place, which saves a register.
-func argument(name string) Mem {
-	basic, err := Param(name).Resolve()
-	if err != nil {
-		panic(err)
-	}
-	return basic.Addr
-}
-
 func (r *routine) emit(name string) {
-	TEXT(name, NOSPLIT, fmt.Sprintf("func(out *%[1]s, indices, starts, ends *int32, rows int, left, right *%[1]s, "+
-		"leftBytes, rightBytes, first int, mask *int32, prefetchEnd int, add bool)", r.Name))
-	Doc(name + " equals dotsGo.")
-	Pragma("noescape")
+	simd.Routine(name, fmt.Sprintf("func(out *%[1]s, indices, starts, ends *int32, rows int, left, right *%[1]s, "+
+		"leftBytes, rightBytes, first int, mask *int32, prefetchEnd int, add bool)", r.Name),
+		name+" equals dotsGo.")
 	r.out, r.indices, r.starts, r.ends = simd.Int("out"), simd.Int("indices"), simd.Int("starts"), simd.Int("ends")
 	r.left, r.right, r.rightStride = simd.Int("left"), simd.Int("right"), simd.Int("rightBytes")
 	skipped := simd.Int("first")
@@ -92,9 +82,9 @@ func (r *routine) emit(name string) {
 	r.lastGroup(entry, last)
 
 	Label("next")
-	ADDQ(argument("leftBytes"), r.left)
+	ADDQ(simd.Argument("leftBytes"), r.left)
 	INCQ(r.row)
-	CMPQ(r.row, argument("rows"))
+	CMPQ(r.row, simd.Argument("rows"))
 	JL(LabelRef("row"))
 	simd.Return()
 }
@@ -108,20 +98,20 @@ func (r *routine) prefetchPiece(row Mem) {
 func (r *routine) prefetchRow() {
 	at := GP64()
 	LEAQ(Mem{Base: r.row, Disp: rowsAhead}, at)
-	CMPQ(at, argument("rows"))
+	CMPQ(at, simd.Argument("rows"))
 	JGE(LabelRef("rowFetched"))
 	MOVLQSX(Mem{Base: r.starts, Index: at, Scale: 4}, at)
 	for offset := 0; offset <= 2*cacheLine; offset += cacheLine {
 		PREFETCHT0(Mem{Base: r.indices, Index: at, Scale: 4, Disp: offset})
 		PREFETCHT0(r.At(r.out, at).Offset(offset))
 	}
-	MOVQ(argument("leftBytes"), at)
+	MOVQ(simd.Argument("leftBytes"), at)
 	r.prefetchPiece(Mem{Base: r.left, Index: at, Scale: rowsAhead})
 	Label("rowFetched")
 }
 
 func (r *routine) prefetchEntries(entry Register) {
-	CMPQ(entry, argument("prefetchEnd"))
+	CMPQ(entry, simd.Argument("prefetchEnd"))
 	JGE(LabelRef("entriesFetched"))
 	for i := range group {
 		r.prefetchPiece(r.rightRow(entry, entriesAhead+i))
@@ -203,7 +193,7 @@ func (r *routine) sums(v [group]VecVirtual) Register {
 }
 
 func (r *routine) ifAdding(label string, emit func()) {
-	CMPB(argument("add"), U8(0))
+	CMPB(simd.Argument("add"), U8(0))
 	JE(LabelRef(label))
 	emit()
 	Label(label)

@@ -3,6 +3,7 @@
 package simd
 
 import (
+	"fmt"
 	"math"
 
 	"github.com/mmcloughlin/avo/build"
@@ -105,6 +106,13 @@ func (f Float) Load(from operand.Op) reg.VecVirtual {
 	return v
 }
 
+// Splat returns a new vector with one element in every lane.
+func (f Float) Splat(from operand.Op) reg.VecVirtual {
+	v := f.Vector()
+	f.Broadcast(from, v)
+	return v
+}
+
 var constants = map[string]operand.Mem{}
 
 // Constant returns a vector in memory with x in every lane.
@@ -125,6 +133,27 @@ func (f Float) Constant(name string, x float64) operand.Mem {
 
 // Begin starts a file of routines for amd64.
 func Begin() { build.ConstraintExpr("!purego") }
+
+// Routine starts a function that keeps none of its pointers.
+func Routine(name, signature string, doc ...string) {
+	build.TEXT(name, build.NOSPLIT, signature)
+	build.Doc(doc...)
+	build.Pragma("noescape")
+}
+
+// Routine starts this type's version of a function. In parameters, %[1]s is the type.
+func (f Float) Routine(name, parameters, doc string) {
+	Routine(name+f.Bits, fmt.Sprintf("func("+parameters+")", f.Name), name+f.Bits+" "+doc)
+}
+
+// Argument addresses a parameter in the frame, for one not worth a register.
+func Argument(name string) operand.Mem {
+	basic, err := build.Param(name).Resolve()
+	if err != nil {
+		panic(err)
+	}
+	return basic.Addr
+}
 
 // Slice loads the start of a slice parameter.
 func Slice(name string) reg.Register { return build.Load(build.Param(name).Base(), build.GP64()) }

@@ -2,7 +2,6 @@
 package main
 
 import (
-	"fmt"
 	"math"
 
 	. "github.com/mmcloughlin/avo/build"
@@ -40,12 +39,6 @@ func main() {
 		f.normalize()
 	}
 	Generate()
-}
-
-func (f format) begin(name, parameters, doc string) {
-	TEXT(name+f.Bits, NOSPLIT, fmt.Sprintf("func("+parameters+")", f.Name))
-	Doc(name + f.Bits + " " + doc)
-	Pragma("noescape")
 }
 
 // spread combines all lanes of v into each of them.
@@ -114,7 +107,7 @@ func (r row) unlessShort(label string, body func(at Register)) {
 func (f format) shift() {
 	// With a finite floor under the maximum, a row of -Inf does not become NaN.
 	floor := f.Constant("lowest", f.lowest)
-	f.begin("shift", "work, src []%s, ends []int", "writes each row less its maximum, and up to a vector beyond.")
+	f.Routine("shift", "work, src []%s, ends []int", "writes each row less its maximum, and up to a vector beyond.")
 	work, src, lowest := simd.Slice("work"), simd.Slice("src"), f.Load(floor)
 	f.eachRow(func(r row) {
 		last, largest := YMM(), YMM()
@@ -139,7 +132,7 @@ func (f format) shift() {
 
 func (f format) normalize() {
 	unit := f.Constant("one", 1)
-	f.begin("normalize", "dst, work []%s, ends []int", "writes each row over its sum. It reads up to a vector beyond.")
+	f.Routine("normalize", "dst, work []%s, ends []int", "writes each row over its sum. It reads up to a vector beyond.")
 	dst, work, one := simd.Slice("dst"), simd.Slice("work"), f.Load(unit)
 	lastWhole := simd.Len("dst")
 	SUBQ(U8(uint8(f.Lanes)), lastWhole)

@@ -16,9 +16,8 @@ const mostBlockRows = 4
 // blocks by two vectors of columns, the second `last` bytes after the first.
 // Each vector of the dense side is loaded once for all the rows.
 func blockRoutine(f simd.Float, height int) {
-	TEXT(fmt.Sprintf("block%sx%d", f.Bits, height), NOSPLIT,
+	simd.Routine(fmt.Sprintf("block%sx%d", f.Bits, height),
 		"func(indices *int32, values, x, y *byte, blocks, blockColumns, blockBytes, xStride, yStride, last int)")
-	Pragma("noescape")
 	indices, block, xStride, last := simd.Int("indices"), simd.Int("values"), simd.Int("xStride"), simd.Int("last")
 	rowBytes := []Register{nil, GP64(), GP64(), GP64()}
 	for r := 1; r < height; r++ {
@@ -29,14 +28,14 @@ func blockRoutine(f simd.Float, height int) {
 		row, value, columns := index(Mem{Base: indices}), GP64(), simd.Int("blockColumns")
 		IMULQ(columns, row)
 		IMULQ(xStride, row)
-		ADDQ(argument("x"), row)
+		ADDQ(simd.Argument("x"), row)
 		MOVQ(block, value)
 		repeat("column", columns, func() {
 			low, high := f.Vector(), f.Vector()
 			f.Move(Mem{Base: row}, low)
 			f.Move(Mem{Base: row, Index: last, Scale: 1}, high)
 			for r := range height {
-				v := broadcast(f, Mem{Base: value, Index: rowBytes[r], Scale: uint8(min(r, 1))})
+				v := f.Splat(Mem{Base: value, Index: rowBytes[r], Scale: uint8(min(r, 1))})
 				f.MulAdd(low, v, sums[2*r])
 				f.MulAdd(high, v, sums[2*r+1])
 			}
@@ -44,13 +43,13 @@ func blockRoutine(f simd.Float, height int) {
 			ADDQ(U8(f.Size), value)
 		})
 		ADDQ(U8(4), indices)
-		ADDQ(argument("blockBytes"), block)
+		ADDQ(simd.Argument("blockBytes"), block)
 	})
 	y := simd.Int("y")
 	for r := range height {
 		f.Move(sums[2*r], Mem{Base: y})
 		f.Move(sums[2*r+1], Mem{Base: y, Index: last, Scale: 1})
-		ADDQ(argument("yStride"), y)
+		ADDQ(simd.Argument("yStride"), y)
 	}
 	simd.Return()
 }

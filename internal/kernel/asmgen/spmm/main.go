@@ -35,18 +35,9 @@ func main() {
 	Generate()
 }
 
-// argument addresses a parameter in the frame, for one not worth a register.
-func argument(name string) Mem {
-	b, err := Param(name).Resolve()
-	if err != nil {
-		panic(err)
-	}
-	return b.Addr
-}
-
 // when emits code that runs only if a parameter is not zero.
 func when(name, after string, body func()) {
-	CMPQ(argument(name), U8(0))
+	CMPQ(simd.Argument(name), U8(0))
 	JEQ(LabelRef(after))
 	body()
 	Label(after)
@@ -82,12 +73,6 @@ func index(from Mem) GPVirtual {
 }
 
 func indexAt(base, i Register) Mem { return Mem{Base: base, Index: i, Scale: 4} }
-
-func broadcast(f simd.Float, from Op) VecVirtual {
-	v := f.Vector()
-	f.Broadcast(from, v)
-	return v
-}
 
 func zeros(f simd.Float, n int) []VecVirtual {
 	all := make([]VecVirtual, n)

@@ -36,10 +36,9 @@ type tile struct {
 
 // tileRoutine emits the routine for tiles of so many vectors; 0 is the masked one.
 func tileRoutine(f simd.Float, vectors int) {
-	TEXT(fmt.Sprintf("tile%sx%d", f.Bits, vectors), NOSPLIT,
+	simd.Routine(fmt.Sprintf("tile%sx%d", f.Bits, vectors),
 		`func(pointers, indices, mask *int32, values, x, start, y, rowBias, columnBias *byte, alpha, beta float64,
 		rows, xStride, startStride, yStride, last, ahead, lastEntry, reduce, finish, keep, relu, stream int)`)
-	Pragma("noescape")
 	t := &tile{
 		Float: f, indices: simd.Int("indices"), values: simd.Int("values"), x: simd.Int("x"),
 		xStride: simd.Int("xStride"), last: simd.Int("last"),
@@ -52,13 +51,13 @@ func tileRoutine(f simd.Float, vectors int) {
 	alpha, beta := t.scalar("alpha"), t.scalar("beta")
 	t.entry = index(Mem{Base: pointers})
 	XORQ(row, row)
-	while("row", row, argument("rows"), func() {
+	while("row", row, simd.Argument("rows"), func() {
 		t.end = index(indexAt(pointers, row).Offset(4))
 		t.sums = zeros(f, max(vectors, 1))
 		when("start", "started", func() {
 			start := simd.Int("startStride")
 			IMULQ(row, start)
-			ADDQ(argument("start"), start)
+			ADDQ(simd.Argument("start"), start)
 			t.each(start, func(sum VecVirtual, from Op) { f.Move(from, sum) })
 		})
 		t.reduce()
@@ -67,7 +66,7 @@ func tileRoutine(f simd.Float, vectors int) {
 			t.finish(y, row, alpha, beta)
 		})
 		t.store(y)
-		ADDQ(argument("yStride"), y)
+		ADDQ(simd.Argument("yStride"), y)
 		INCQ(row)
 	})
 	fence()
@@ -77,11 +76,11 @@ func tileRoutine(f simd.Float, vectors int) {
 // scalar spreads a float64 parameter over a vector of the tile's type.
 func (t *tile) scalar(name string) VecVirtual {
 	one := XMM()
-	VMOVSD(argument(name), one)
+	VMOVSD(simd.Argument(name), one)
 	if t.Size == 4 {
 		VCVTSD2SS(one, one, one)
 	}
-	return broadcast(t.Float, one)
+	return t.Splat(one)
 }
 
 func (t *tile) address(base Register, vector int) Mem {
@@ -117,7 +116,7 @@ func (t *tile) denseRow(at Mem) Register {
 // accumulate adds the product of the entry so far beyond the current one.
 func (t *tile) accumulate(sums []VecVirtual, beyond int) {
 	row := t.denseRow(indexAt(t.indices, t.entry).Offset(4 * beyond))
-	value := broadcast(t.Float, t.At(t.values, t.entry).Offset(t.Size*beyond))
+	value := t.Splat(t.At(t.values, t.entry).Offset(t.Size * beyond))
 	for i, sum := range sums {
 		t.MulAdd(t.operand(row, i), value, sum)
 	}
@@ -126,8 +125,8 @@ func (t *tile) accumulate(sums []VecVirtual, beyond int) {
 func (t *tile) prefetch() {
 	later := simd.Int("ahead")
 	ADDQ(t.entry, later)
-	CMPQ(later, argument("lastEntry"))
-	CMOVQGT(argument("lastEntry"), later)
+	CMPQ(later, simd.Argument("lastEntry"))
+	CMOVQGT(simd.Argument("lastEntry"), later)
 	row := t.denseRow(indexAt(t.indices, later))
 	for offset := 0; offset < len(t.sums)*t.Bytes(); offset += cacheLine {
 		PREFETCHT0(Mem{Base: row, Disp: offset})
@@ -139,11 +138,11 @@ func (t *tile) prefetch() {
 
 // reduce consumes the entries of one row.
 func (t *tile) reduce() {
-	CMPQ(argument("reduce"), U8(reduceMax))
+	CMPQ(simd.Argument("reduce"), U8(reduceMax))
 	JLT(LabelRef("sum"))
 	CMPQ(t.entry, t.end)
 	JGE(LabelRef("reduced"))
-	CMPQ(argument("reduce"), U8(reduceMin))
+	CMPQ(simd.Argument("reduce"), U8(reduceMin))
 	JEQ(LabelRef("least"))
 	t.extreme("max", t.Max)
 	Label("least")
@@ -180,7 +179,7 @@ func (t *tile) reduce() {
 // extreme keeps the largest or least product of a row that is not empty.
 func (t *tile) extreme(name string, pick func(...Op)) {
 	products := func(do func(best, product VecVirtual)) {
-		value := broadcast(t.Float, t.At(t.values, t.entry))
+		value := t.Splat(t.At(t.values, t.entry))
 		t.each(t.denseRow(indexAt(t.indices, t.entry)), func(best VecVirtual, from Op) {
 			product := t.Vector()
 			t.Mul(from, value, product)
@@ -201,7 +200,7 @@ func (t *tile) extreme(name string, pick func(...Op)) {
 }
 
 func (t *tile) mean(firstEntry Mem) {
-	CMPQ(argument("reduce"), U8(reduceMean))
+	CMPQ(simd.Argument("reduce"), U8(reduceMean))
 	JNE(LabelRef("averaged"))
 	count, one := index(firstEntry), t.Zero().AsX()
 	NEGQ(count)
@@ -212,7 +211,7 @@ func (t *tile) mean(firstEntry Mem) {
 	} else {
 		VCVTSI2SDQ(count, one, one)
 	}
-	divisor := broadcast(t.Float, one)
+	divisor := t.Splat(one)
 	for _, sum := range t.sums {
 		t.Div(divisor, sum, sum)
 	}
@@ -227,7 +226,7 @@ func (t *tile) finish(y, row Register, alpha, beta VecVirtual) {
 		t.each(y, func(sum VecVirtual, old Op) { t.MulAdd(old, beta, sum) })
 	})
 	when("rowBias", "row_biased", func() {
-		bias := broadcast(t.Float, t.At(simd.Int("rowBias"), row))
+		bias := t.Splat(t.At(simd.Int("rowBias"), row))
 		for _, sum := range t.sums {
 			t.Add(bias, sum, sum)
 		}

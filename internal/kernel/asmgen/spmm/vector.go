@@ -29,7 +29,7 @@ func gather(f simd.Float, x Register, indices Mem, indexBytes int) VecVirtual {
 			MOVL(both.As32(), first.As32())
 		}
 		SHRQ(U8(8*indexBytes), both)
-		lanes = append(lanes, broadcast(f, f.At(x, first)), broadcast(f, f.At(x, both)))
+		lanes = append(lanes, f.Splat(f.At(x, first)), f.Splat(f.At(x, both)))
 	}
 	words := f.Size / 4
 	for step := 1; step < f.Lanes; step *= 2 {
@@ -43,8 +43,7 @@ func gather(f simd.Float, x Register, indices Mem, indexBytes int) VecVirtual {
 
 // dotsRoutine emits y = A·x for compressed rows.
 func dotsRoutine(f simd.Float) {
-	TEXT("dots"+f.Bits, NOSPLIT, "func(pointers, indices *int32, values, x, y *byte, rows int)")
-	Pragma("noescape")
+	simd.Routine("dots"+f.Bits, "func(pointers, indices *int32, values, x, y *byte, rows int)")
 	pointers, indices, values := simd.Int("pointers"), simd.Int("indices"), simd.Int("values")
 	x, y := simd.Int("x"), simd.Int("y")
 	entry := index(Mem{Base: pointers})
@@ -98,8 +97,7 @@ func slicesRoutine(f simd.Float, near bool) {
 	if near {
 		name, indexBytes = "nearSlices", 2
 	}
-	TEXT(name+f.Bits, NOSPLIT, "func(words *uint32, order *uint16, values, x, y *byte, slices, stream int)")
-	Pragma("noescape")
+	simd.Routine(name+f.Bits, "func(words *uint32, order *uint16, values, x, y *byte, slices, stream int)")
 	words, order, values := simd.Int("words"), simd.Int("order"), simd.Int("values")
 	x, y := simd.Int("x"), simd.Int("y")
 	equal, shift, padding := VPCMPEQD, VPSLLD, YMM()
