@@ -9,6 +9,7 @@ import (
 	"github.com/lacuna-sparse/lacuna/format"
 	"github.com/lacuna-sparse/lacuna/internal/run/backend"
 	"github.com/lacuna-sparse/lacuna/internal/run/call"
+	"github.com/lacuna-sparse/lacuna/internal/run/element"
 	"github.com/lacuna-sparse/lacuna/internal/run/fault"
 	"github.com/lacuna-sparse/lacuna/sparse"
 	"github.com/lacuna-sparse/lacuna/tensor"
@@ -120,29 +121,22 @@ func listOf(c call.Call, t format.Tensor, opts []lacuna.Option) (list, error) {
 	if t == nil {
 		return list{}, c.Errorf(fault.Invalid, "the tensor is nil")
 	}
-	build := typedList[complex128]
-	switch t.DType() {
-	case tensor.Float32:
-		build = typedList[float32]
-	case tensor.Float64:
-		build = typedList[float64]
-	case tensor.Int32:
-		build = typedList[int32]
-	case tensor.Int64:
-		build = typedList[int64]
-	case tensor.Complex64:
-		build = typedList[complex64]
+	f, err := (&format.File{Tensor: t}).ToSparse(c.Context(), opts...)
+	if err != nil {
+		return list{}, c.Wrap(err)
 	}
-	l, err := build(c, t, opts)
+	l, err := typedLists[f.Tensor.DType()](c, f.Tensor)
 	return l, c.Wrap(err)
 }
 
-func typedList[T tensor.Element](c call.Call, t format.Tensor, opts []lacuna.Option) (list, error) {
-	f, err := (&format.File{Tensor: t}).ToSparse(c.Context(), opts...)
-	if err != nil {
-		return list{}, err
-	}
-	p, stored, err := structureOf[T](f.Tensor)
+var typedLists = element.Table[func(call.Call, format.Tensor) (list, error)]{
+	tensor.Float32: typedList[float32], tensor.Float64: typedList[float64],
+	tensor.Int32: typedList[int32], tensor.Int64: typedList[int64],
+	tensor.Complex64: typedList[complex64], tensor.Complex128: typedList[complex128],
+}
+
+func typedList[T tensor.Element](c call.Call, t format.Tensor) (list, error) {
+	p, stored, err := structureOf[T](t)
 	if err != nil {
 		return list{}, err
 	}

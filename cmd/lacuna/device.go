@@ -14,6 +14,7 @@ import (
 	"github.com/lacuna-sparse/lacuna/format"
 	"github.com/lacuna-sparse/lacuna/internal/gpu/deviceflag"
 	"github.com/lacuna-sparse/lacuna/internal/run/backend"
+	"github.com/lacuna-sparse/lacuna/internal/run/element"
 	"github.com/lacuna-sparse/lacuna/internal/run/fault"
 	"github.com/lacuna-sparse/lacuna/sparse"
 	"github.com/lacuna-sparse/lacuna/tensor"
@@ -95,7 +96,7 @@ func (w *workplace) reorder(ctx context.Context, in *input, opts []lacuna.Option
 	return err
 }
 
-var reorderers = map[tensor.DType]func(context.Context, *workplace, *format.File, []lacuna.Option) (format.Tensor, error){
+var reorderers = element.Table[func(context.Context, *workplace, *format.File, []lacuna.Option) (format.Tensor, error)]{
 	tensor.Float32: reorderAs[float32], tensor.Float64: reorderAs[float64],
 	tensor.Int32: reorderAs[int32], tensor.Int64: reorderAs[int64],
 	tensor.Complex64: reorderAs[complex64], tensor.Complex128: reorderAs[complex128],

@@ -9,6 +9,7 @@ import (
 	"github.com/lacuna-sparse/lacuna"
 	"github.com/lacuna-sparse/lacuna/format"
 	"github.com/lacuna-sparse/lacuna/internal/gpu/deviceflag"
+	"github.com/lacuna-sparse/lacuna/internal/run/element"
 	"github.com/lacuna-sparse/lacuna/sparse"
 	"github.com/lacuna-sparse/lacuna/tensor"
 )
@@ -113,9 +114,9 @@ func wider(a, b tensor.DType) tensor.DType {
 	return tensor.Complex128
 }
 
-var multipliers = map[tensor.DType]func(
+var multipliers = element.Table[func(
 	context.Context, *workplace, *format.File, *format.File, bool, []lacuna.Option,
-) (format.Tensor, error){
+) (format.Tensor, error)]{
 	tensor.Float32: multiply[float32], tensor.Float64: multiply[float64],
 	tensor.Int32: multiply[int32], tensor.Int64: multiply[int64],
 	tensor.Complex64: multiply[complex64], tensor.Complex128: multiply[complex128],

@@ -15,6 +15,7 @@ import (
 	"github.com/lacuna-sparse/lacuna/format"
 	"github.com/lacuna-sparse/lacuna/internal/io/atomicfile"
 	"github.com/lacuna-sparse/lacuna/internal/io/number"
+	"github.com/lacuna-sparse/lacuna/internal/run/element"
 	"github.com/lacuna-sparse/lacuna/tensor"
 )
 
@@ -73,7 +74,7 @@ func checkNoShards(folder string) error {
 	return nil
 }
 
-var splitters = map[tensor.DType]func(context.Context, *app, []*input, string, int) error{
+var splitters = element.Table[func(context.Context, *app, []*input, string, int) error]{
 	tensor.Float32: split[float32], tensor.Float64: split[float64],
 	tensor.Int32: split[int32], tensor.Int64: split[int64],
 	tensor.Complex64: split[complex64], tensor.Complex128: split[complex128],
