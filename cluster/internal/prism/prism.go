@@ -3,8 +3,8 @@
 // Prism's job server runs whatever command a job names and asks nobody who they
 // are. Beam's constructor binds it to every interface and takes no address. So
 // this package assembles the same server around a listener of its own, which
-// needs Beam's internals as they are in the version of go.mod. After an upgrade,
-// compare Serve with NewServer in runners/prism/internal/jobservices.
+// needs Beam's internals as they are in the version of go.mod, and reflect's,
+// to name the server's type. The test says what to compare after an upgrade.
 package prism
 
 import (
