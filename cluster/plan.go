@@ -30,10 +30,10 @@ func (f *planFn) ProcessElement(
 	if len(data) == 0 || len(queries) == 0 {
 		return errors.New("cluster: a search needs at least one shard of data and one of queries")
 	}
-	if err := number(data, &data[0]); err != nil {
+	if err := numberShards(data, &data[0]); err != nil {
 		return err
 	}
-	if err := number(queries, &data[0]); err != nil {
+	if err := numberShards(queries, &data[0]); err != nil {
 		return err
 	}
 	last := queries[len(queries)-1]
@@ -48,9 +48,9 @@ func (f *planFn) ProcessElement(
 	return nil
 }
 
-// number sorts shards by path, numbers their rows, and holds each against a
+// numberShards sorts shards by path, numbers their rows, and holds each against a
 // model, which may be the first of them.
-func number(shards []shard, model *shard) error {
+func numberShards(shards []shard, model *shard) error {
 	slices.SortFunc(shards, func(a, b shard) int { return strings.Compare(a.Path, b.Path) })
 	rows := 0
 	for i, s := range shards {

@@ -5,17 +5,18 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/lacuna-sparse/lacuna/distance"
 	"github.com/lacuna-sparse/lacuna/format"
 	"github.com/lacuna-sparse/lacuna/tensor"
 )
 
-// Lacuna's text formats and its command share one spelling of numbers.
-func TestDistancesAreSpelledAsByTheLibrary(t *testing.T) {
-	spellsAsLibrary[float32](t, 32)
-	spellsAsLibrary[float64](t, 64)
+// Lacuna's text formats and its command share one way to print numbers.
+func TestDistancesArePrintedAsByTheLibrary(t *testing.T) {
+	printsAsLibrary[float32](t, 32)
+	printsAsLibrary[float64](t, 64)
 }
 
-func spellsAsLibrary[T tensor.Float](t *testing.T, bits int) {
+func printsAsLibrary[T tensor.Float](t *testing.T, bits int) {
 	values := []T{0, T(math.Inf(1)), T(math.Inf(-1))}
 	for power := -37; power < 38; power++ {
 		for _, digits := range []float64{1, -1, 1 - 1e-7, 1 - 1e-15, 2.5, math.Pi} {
@@ -32,8 +33,9 @@ func spellsAsLibrary[T tensor.Float](t *testing.T, bits int) {
 	}
 	words := strings.Fields(text.String())
 	for i, want := range words[len(words)-len(values):] {
-		if got := string(appendDistance(nil, float64(values[i]), bits)); got != want {
-			t.Errorf("float%d: got %s, want %s", bits, got, want)
+		b := Block{First: 7, Lists: [][]distance.Neighbor[float64]{{{Row: 3, Distance: float64(values[i])}}}, single: bits == 32}
+		if got := string(b.appendText(nil)); got != "7\t3\t"+want+"\n" {
+			t.Errorf("float%d: got %q, want the distance %s", bits, got, want)
 		}
 	}
 }
