@@ -1,6 +1,7 @@
 // Package radix sorts 64-bit words by a range of their bits. A caller packs a
 // key above a position, so that one store moves both and the sort never needs
-// to know what the positions refer to. Every sort here is stable.
+// to know what the positions refer to. Every sort here is stable
+// (Knuth, The Art of Computer Programming, volume 3, section 5.2.5).
 package radix
 
 import "github.com/lacuna-sparse/lacuna/internal/run/call"

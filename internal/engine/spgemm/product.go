@@ -1,5 +1,5 @@
-// Package spgemm multiplies two sparse matrices row by row (Gustavson's
-// method), on plain slices.
+// Package spgemm multiplies two sparse matrices row by row, on plain slices
+// (Gustavson, "Two fast algorithms for sparse matrices", 1978).
 //
 // Each worker has a dense accumulator as wide as B, and beside it a bitmap of
 // the columns in use, from which a row's indices come out in order. Callers

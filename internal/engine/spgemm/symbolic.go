@@ -111,7 +111,8 @@ func (p *Product[I]) indicesByWords(s *space[I], lo, row int) {
 }
 
 // A wordPattern holds each row's indices as the words of a bitmap that are not
-// zero. Where indices cluster, one OR then does the work of many.
+// zero. Where indices cluster, one OR then does the work of many
+// (the compression of KokkosKernels: Deveci, Trott and Rajamanickam, 2018).
 type wordPattern[I element.Index] struct {
 	pointers []I
 	words    []offsetWord

@@ -64,7 +64,7 @@ func (b *Basis[T]) project(first int) (dots []float64, gram *mat.SymDense, err e
 
 // normalize turns the block to the first width eigenvectors of its Gram matrix,
 // and scales them to unit length. Those too short to be measured are magnified
-// for the next round, and in the end drawn anew.
+// for the next round, and in the end drawn anew. Compare SVQB (Stathopoulos and Wu, 2002).
 func (b *Basis[T]) normalize(gram *spectrum, width, round int) error {
 	longest := gram.values[0]
 	if round > 0 {

@@ -1,5 +1,6 @@
 // Package svd finds the largest singular values of an operator, and their
-// vectors, by block Lanczos with thick restarts.
+// vectors, by block Lanczos (Golub and Underwood, 1977) with thick restarts
+// (Wu and Simon, 2000).
 //
 // The iteration runs on AᵀA or AAᵀ, whichever is smaller, so its dense work is
 // all on the short side. Squaring would drown small values in the rounding of

@@ -1,5 +1,6 @@
 // One pass of a stable radix sort of keys with their numbers: count each tile's
-// digits, take the prefix sum of the counts, and place each tile's items.
+// digits, take the prefix sum of the counts, and place each tile's items
+// (Satish, Harris and Garland, 2009).
 #include "common.cuh"
 
 constexpr int kDigits = kBlockThreads;  // at most; thread d looks after digit d

@@ -1,5 +1,6 @@
 // Sparse times vector. Entries and row ends are merged into one list, which is cut into equal
-// tiles, so every block has the same work however long or short the rows are.
+// tiles, so every block has the same work however long or short the rows are
+// (Merrill and Garland, "Merge-based parallel sparse matrix-vector multiplication", 2016).
 #include "operands.cuh"
 
 constexpr int kThreadEntries = 8;

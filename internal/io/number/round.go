@@ -46,9 +46,9 @@ func log2OfTenTo(e int) int { return e * 1741647 >> 19 }
 // declines for subnormal or infinite results, and where the product lies too
 // near the middle between two floats to tell: about one number in 4,000.
 //
-// As in Eisel and Lemire's method, the mantissa is multiplied by the power's
-// leading 64 bits. What was cut from the power adds less than the mantissa to
-// the low word of that product.
+// As in Eisel-Lemire (Lemire, "Number parsing at a gigabyte per second", 2021),
+// the mantissa is multiplied by the power's leading 64 bits. What was cut from
+// the power adds less than the mantissa to the low word of that product.
 func nearest(mantissa uint64, exponent int, fraction uint, bias int) (uint64, bool) {
 	if mantissa == 0 {
 		return 0, true
@@ -76,8 +76,8 @@ func nearest(mantissa uint64, exponent int, fraction uint, bias int) (uint64, bo
 }
 
 // shortest returns the decimal of fewest digits that reads back as the positive
-// finite float with these bits, by Giulietti's Schubfach method. The mantissa
-// may end in zeros.
+// finite float with these bits (Giulietti, "The Schubfach way to render doubles",
+// 2020). The mantissa may end in zeros.
 func shortest(float uint64, fraction uint, bias int) (mantissa uint64, exponent int) {
 	powersOnce.Do(computePowers)
 	significand, biased := float&(1<<(fraction&63)-1), int(float>>(fraction&63))

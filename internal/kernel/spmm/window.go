@@ -14,7 +14,8 @@ const (
 	HeaderWords = 3
 )
 
-// A Window is some rows of a matrix of floats in sliced ELLPACK form.
+// A Window is some rows of a matrix of floats in sliced ELLPACK form
+// (Monakov, Lokhmotov and Avetisyan, 2010).
 //
 // A slice is SliceRows rows, stored in steps of one value from each. Its words are
 // a header (runs, gathers, base) and then the columns of its steps. The first

@@ -57,7 +57,7 @@ func (f format) polynomial(name string, x VecVirtual, degree int, coefficient fu
 	return sum
 }
 
-// exp splits x into n·ln(2) + r, and multiplies a polynomial in r by 2ⁿ.
+// exp splits x into n·ln(2) + r (Cody and Waite, 1980), and multiplies a polynomial in r by 2ⁿ.
 func (f format) exp() {
 	f.Routine("exp", "work []%[1]s, scale *%[1]s", "is Exp.")
 	scale := f.Splat(Mem{Base: simd.Int("scale")})
