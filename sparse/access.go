@@ -34,10 +34,26 @@ func (e *erased) locate(index []int) (at int, found bool) {
 	}
 	axis := e.batchAxes
 	member := rowMajorOffset(0, index[:axis], e.shape)
-	line, place := e.layout.orient(index[axis], index[axis+1])
-	entry, found := e.pattern(member).find(line/e.block[0], place/e.block[1])
-	cell := ((e.start(member)+entry)*e.block[0]+line%e.block[0])*e.block[1] + place%e.block[1]
+	line, across := e.layout.orient(index[axis], index[axis+1])
+	cell, found := e.findCell(e.pattern(member), line, across)
+	cell += e.start(member) * e.block[0] * e.block[1]
 	return e.values.Offset + rowMajorOffset(cell, index[axis+2:], e.denseShape()), found
+}
+
+// findCell returns the number of a cell among those that p stores, if it is one of them.
+func (s *structure) findCell(p *Pattern, line, index int) (cell int, found bool) {
+	cells := s.block[0] * s.block[1]
+	if cells > 1 {
+		cell = line%s.block[0]*s.block[1] + index%s.block[1]
+		line, index = line/s.block[0], index/s.block[1]
+	}
+	var entry int
+	if p.narrow() {
+		entry, found = findInLine[int32](p, line, index)
+	} else {
+		entry, found = findInLine[int64](p, line, index)
+	}
+	return entry*cells + cell, found
 }
 
 // withinShape reports whether index lies inside the leading axes of shape.

@@ -12,8 +12,8 @@ import (
 // and raise its version; on an error they change nothing. They allocate only
 // when AddBlock meets a larger block than before.
 type Assembler[T tensor.Element] struct {
-	m      *Compressed[T]
-	places []int
+	m       *Compressed[T]
+	offsets []int
 
 	zero, add, addBlock call.Call // made once, since the calls are many and short
 }
@@ -65,9 +65,9 @@ func (a *Assembler[T]) Zero() error {
 // Add adds value to one element, which must be stored. It searches one line.
 func (a *Assembler[T]) Add(value T, row, column int) error {
 	return a.change(a.add, func(values []T) error {
-		place, err := a.m.raw.storedPlace(row, column)
+		offset, err := a.m.raw.storedOffset(row, column)
 		if err == nil {
-			values[place] += value
+			values[offset] += value
 		}
 		return err
 	})
@@ -81,39 +81,34 @@ func (a *Assembler[T]) AddBlock(block []T, rows, columns []int) error {
 			return fault.Errorf(fault.Shape, "%d values do not fill %d rows of %d columns",
 				len(block), len(rows), len(columns))
 		}
-		if a.places, err = call.Grow(a.addBlock, a.places[:0], len(block)); err != nil {
+		if a.offsets, err = call.Grow(a.addBlock, a.offsets[:0], len(block)); err != nil {
 			return err
 		}
 		for _, row := range rows {
 			for _, column := range columns {
-				place, err := a.m.raw.storedPlace(row, column)
+				offset, err := a.m.raw.storedOffset(row, column)
 				if err != nil {
 					return err
 				}
-				a.places = append(a.places, place)
+				a.offsets = append(a.offsets, offset)
 			}
 		}
-		for i, place := range a.places {
-			values[place] += block[i]
+		for i, offset := range a.offsets {
+			values[offset] += block[i]
 		}
 		return nil
 	})
 }
 
-// storedPlace returns where an element of a matrix is among its values.
-func (s *structure) storedPlace(row, column int) (int, error) {
+// storedOffset returns where an element of a matrix is among its values.
+func (s *structure) storedOffset(row, column int) (int, error) {
 	if uint(row) >= uint(s.shape[0]) || uint(column) >= uint(s.shape[1]) {
 		return 0, fault.Errorf(fault.Invalid, "row %d, column %d is out of range for shape %v", row, column, s.shape)
 	}
 	line, index := s.layout.orient(row, column)
-	cells, cell := s.block[0]*s.block[1], 0
-	if cells > 1 {
-		cell = line%s.block[0]*s.block[1] + index%s.block[1]
-		line, index = line/s.block[0], index/s.block[1]
-	}
-	entry, found := s.patterns[0].find(line, index)
+	offset, found := s.findCell(s.patterns[0], line, index)
 	if !found {
 		return 0, fault.Errorf(fault.Invalid, "the pattern has no entry at row %d, column %d", row, column)
 	}
-	return entry*cells + cell, nil
+	return offset, nil
 }

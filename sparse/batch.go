@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/lacuna-sparse/lacuna"
+	"github.com/lacuna-sparse/lacuna/internal/engine/csr"
 	"github.com/lacuna-sparse/lacuna/internal/run/backend"
 	"github.com/lacuna-sparse/lacuna/internal/run/call"
 	"github.com/lacuna-sparse/lacuna/internal/run/element"
@@ -57,7 +58,7 @@ func NewBatch[T tensor.Element](members []*Compressed[T], opts ...lacuna.Option)
 	return restoreType[T](parts[0].derive(c, s, func(out *erased) error {
 		dst, size := hostWords(&out.values), out.entryWords()
 		return s.acrossBatch(c, len(parts), func(c call.Call, i int) error {
-			return copyWords(c, dst[s.start(i*parts[0].members())*size:], hostWords(&parts[i].values))
+			return csr.Copy(c, dst[s.start(i*parts[0].members())*size:], hostWords(&parts[i].values))
 		})
 	}))
 }

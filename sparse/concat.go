@@ -3,9 +3,9 @@ package sparse
 import (
 	"context"
 	"slices"
-	"sort"
 
 	"github.com/lacuna-sparse/lacuna"
+	"github.com/lacuna-sparse/lacuna/internal/engine/extract"
 	"github.com/lacuna-sparse/lacuna/internal/run/backend"
 	"github.com/lacuna-sparse/lacuna/internal/run/call"
 	"github.com/lacuna-sparse/lacuna/internal/run/fault"
@@ -65,18 +65,9 @@ func concatErased(c call.Call, axis, total int, parts []*erased) (*erased, error
 		}
 		starts[i+1] = starts[i] + part.shape[part.batchAxes+axis]/block[axis]
 	}
-	ofLines := first.compresses(axis)
-	pick := func(runs []entryRun, sources []lineReader, _, line int) []entryRun {
-		if ofLines {
-			i := sort.SearchInts(starts, line+1) - 1
-			from, to := sources[i].span(line - starts[i])
-			return append(runs, entryRun{source: i, from: from, to: to})
-		}
-		for i := range sources {
-			from, to := sources[i].span(line)
-			runs = append(runs, entryRun{i, from, to, starts[i]})
-		}
-		return runs
+	pick := extract.ConcatColumns(starts)
+	if first.compresses(axis) {
+		pick = extract.ConcatRows(starts)
 	}
 	return (&splice{outline: first.withLength(axis, total), sources: parts, pick: pick}).build(c)
 }

@@ -2,9 +2,9 @@ package sparse
 
 import (
 	"context"
-	"slices"
 
 	"github.com/lacuna-sparse/lacuna"
+	"github.com/lacuna-sparse/lacuna/internal/engine/convert"
 	"github.com/lacuna-sparse/lacuna/internal/run/backend"
 	"github.com/lacuna-sparse/lacuna/internal/run/call"
 	"github.com/lacuna-sparse/lacuna/internal/run/fault"
@@ -126,55 +126,18 @@ func (e *erased) splitBlocks(c call.Call) (*erased, error) {
 
 func splitBlocksAs[I Index](c call.Call, e *erased) (*erased, error) {
 	s, err := e.derivePatterns(c, func(c call.Call, p *Pattern) (*Pattern, error) {
-		return splitPatternBlocks[I](c, p, e.block)
+		return adoptPlain(convert.SplitPattern(c, plainPattern[I](p), e.block))
 	})
 	if err != nil {
 		return nil, err
 	}
 	s.block = [2]int{1, 1}
-	height, run := e.block[0], e.block[1]*e.cellWords()
 	return e.derive(c, s, func(out *erased) error {
 		return out.acrossValues(c, func(c call.Call, member int) error {
 			pointers, _ := arrays[I](e.pattern(member))
-			dst, src := out.memberWords(member), e.memberWords(member)
-			return acrossLines(c, pointers, height*run, func(lo, hi int) {
-				at := int(pointers[lo]) * height * run
-				for line := lo; line < hi; line++ {
-					for i := range height {
-						for k := int(pointers[line]); k < int(pointers[line+1]); k++ {
-							moveCell(dst[at:], src[(k*height+i)*run:], run)
-							at += run
-						}
-					}
-				}
-			})
+			return convert.SplitValues(c, out.memberWords(member), e.memberWords(member), pointers, e.block, e.cellWords())
 		})
 	})
-}
-
-func splitPatternBlocks[I Index](c call.Call, p *Pattern, block [2]int) (*Pattern, error) {
-	pointers, indices := arrays[I](p)
-	cells := block[0] * block[1]
-	newPointers, newIndices, err := allocatePatterns[I](c, 1, p.lines*block[0], p.nnz*cells)
-	if err != nil {
-		return nil, err
-	}
-	newPointers[0] = 0
-	err = acrossLines(c, pointers, cells, func(lo, hi int) {
-		at := int(pointers[lo]) * cells
-		for line := lo; line < hi; line++ {
-			for i := range block[0] {
-				for _, index := range indices[pointers[line]:pointers[line+1]] {
-					for j := range block[1] {
-						newIndices[at] = I(int(index)*block[1] + j)
-						at++
-					}
-				}
-				newPointers[line*block[0]+i+1] = I(at)
-			}
-		}
-	})
-	return adoptPattern(p.width*block[1], newPointers, newIndices), err
 }
 
 // joinBlocks returns a copy, in blocks, of a tensor without them.
@@ -187,92 +150,16 @@ func (e *erased) joinBlocks(c call.Call, block [2]int) (*erased, error) {
 
 func joinBlocksAs[I Index](c call.Call, e *erased, block [2]int) (*erased, error) {
 	s, err := e.derivePatterns(c, func(c call.Call, p *Pattern) (*Pattern, error) {
-		return joinPatternBlocks[I](c, p, block)
+		return adoptPlain(convert.JoinPattern(c, plainPattern[I](p), block))
 	})
 	if err != nil {
 		return nil, err
 	}
 	s.block = block
-	cell := e.cellWords()
 	return e.derive(c, s, func(out *erased) error {
-		size := out.entryWords()
 		return out.acrossValues(c, func(c call.Call, member int) error {
-			pointers, indices := arrays[I](e.pattern(member))
-			blockPointers, blockIndices := arrays[I](out.pattern(member))
-			dst, src := out.memberWords(member), e.memberWords(member)
-			return acrossLines(c, blockPointers, size, func(lo, hi int) {
-				clear(dst[int(blockPointers[lo])*size : int(blockPointers[hi])*size])
-				for line := lo * block[0]; line < hi*block[0]; line++ {
-					b, i := int(blockPointers[line/block[0]]), line%block[0]
-					for k := int(pointers[line]); k < int(pointers[line+1]); k++ {
-						j := int(indices[k]) - int(blockIndices[b])*block[1]
-						for j >= block[1] {
-							b++
-							j = int(indices[k]) - int(blockIndices[b])*block[1]
-						}
-						moveCell(dst[b*size+(i*block[1]+j)*cell:], src[k*cell:], cell)
-					}
-				}
-			})
+			return convert.JoinValues(c, out.memberWords(member), e.memberWords(member),
+				plainPattern[I](out.pattern(member)), plainPattern[I](e.pattern(member)), block, e.cellWords())
 		})
 	})
-}
-
-// joinPatternBlocks returns the pattern of the blocks that hold an entry. It
-// sorts each line of blocks, since marks would take memory along the width.
-func joinPatternBlocks[I Index](c call.Call, p *Pattern, block [2]int) (*Pattern, error) {
-	pointers, indices := arrays[I](p)
-	lines := p.lines / block[0]
-	newPointers, found, err := allocatePatterns[I](c, 1, lines, p.nnz)
-	if err != nil {
-		return nil, err
-	}
-	starts, err := call.Raw[I](c, lines+1)
-	if err != nil {
-		return nil, err
-	}
-	for line := range starts {
-		starts[line] = pointers[line*block[0]]
-	}
-	if err := acrossLines(c, starts, 1, func(lo, hi int) {
-		for line := lo; line < hi; line++ {
-			own := found[starts[line]:starts[line]:starts[line+1]]
-			for _, index := range indices[starts[line]:starts[line+1]] {
-				if b := index / I(block[1]); len(own) == 0 || own[len(own)-1] != b {
-					own = append(own, b)
-				}
-			}
-			slices.Sort(own)
-			newPointers[line+1] = I(len(slices.Compact(own)))
-		}
-	}); err != nil {
-		return nil, err
-	}
-	newIndices, err := packLines(c, newPointers, starts, found)
-	return adoptPattern(p.width/block[1], newPointers, newIndices), err
-}
-
-// packLines turns the lengths of lines, in pointers[1:], into pointers, and
-// returns the lines end to end. Line i begins at indices[starts[i]].
-func packLines[I Index](c call.Call, pointers, starts, indices []I) ([]I, error) {
-	packed, err := call.Raw[I](c, lengthsToPointers(pointers))
-	if err != nil {
-		return nil, err
-	}
-	return packed, acrossLines(c, pointers, 1, func(lo, hi int) {
-		for line := lo; line < hi; line++ {
-			copy(packed[pointers[line]:pointers[line+1]], indices[starts[line]:])
-		}
-	})
-}
-
-// lengthsToPointers sums the lengths in pointers[1:], and returns their total.
-func lengthsToPointers[I Integer](pointers []I) int {
-	pointers[0] = 0
-	var sum I
-	for line, n := range pointers {
-		sum += n
-		pointers[line] = sum
-	}
-	return int(sum)
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/lacuna-sparse/lacuna"
+	"github.com/lacuna-sparse/lacuna/internal/engine/csr"
 	"github.com/lacuna-sparse/lacuna/internal/run/backend"
 	"github.com/lacuna-sparse/lacuna/internal/run/call"
 	"github.com/lacuna-sparse/lacuna/internal/run/element"
@@ -39,7 +40,7 @@ func outlineFromOptions(c call.Call, layout Layout, shape []int, opts []lacuna.O
 //     for CSC, and rows or columns of blocks for BSR and BSC. A batch has either
 //     one such run, and then all members share the pattern, or one for each
 //     member, each starting at 0.
-//   - indices gives the place of each entry along its line, for each pattern in
+//   - indices gives the position of each entry along its line, for each pattern in
 //     turn. They must rise along a line: any other order goes through [COO].
 //   - values has, for each entry of each member, a row-major array of shape
 //     ([block rows, block columns], dense...).
@@ -80,7 +81,7 @@ func newFromArrays[T tensor.Element, I Integer](
 	if err != nil {
 		return nil, err
 	}
-	if s, err = copyPatterns(c, s, pointers, indices, indexBitsKey.Get(opts, 0)); err != nil {
+	if s, err = splitPatterns(c, s, pointers, indices, indexBitsKey.Get(opts, 0), convertPatternTo[I]); err != nil {
 		return nil, err
 	}
 	return restoreType[T](importValues(c, backend.DeviceKey.Get(opts, backend.Device{}), adoptValues(s, values).erase()))
@@ -102,7 +103,7 @@ func UnsafeCompressed[T tensor.Element, I Index](
 		return nil, err
 	}
 	s, err = splitPatterns(c, s, pointers, indices, element.Of[I]().Size()*8,
-		func(_ element.Type, width int, pointers, indices []I) (*Pattern, error) {
+		func(_ call.Call, _ element.Type, width int, pointers, indices []I) (*Pattern, error) {
 			return adoptPattern(width, pointers, indices), nil
 		})
 	if err != nil {
@@ -162,22 +163,11 @@ func (s structure) withNoEntries(c call.Call, bits int) (structure, error) {
 	return s.withPatterns(p), err
 }
 
-// copyPatterns completes an outline with copies of the caller's patterns.
-func copyPatterns[I Integer](c call.Call, s structure, pointers, indices []I, bits int) (structure, error) {
-	return splitPatterns(c, s, pointers, indices, bits,
-		func(t element.Type, width int, pointers, indices []I) (*Pattern, error) {
-			if t == element.Int32 {
-				return convertPattern[int32](c, width, pointers, indices)
-			}
-			return convertPattern[int64](c, width, pointers, indices)
-		})
-}
-
 // splitPatterns checks the patterns that lie end to end in pointers and indices,
 // and completes an outline with what keep makes of each.
 func splitPatterns[I Integer](
 	c call.Call, s structure, pointers, indices []I, bits int,
-	keep func(t element.Type, width int, pointers, indices []I) (*Pattern, error),
+	keep func(c call.Call, t element.Type, width int, pointers, indices []I) (*Pattern, error),
 ) (structure, error) {
 	if s.members() == 0 && len(pointers) == 0 && len(indices) == 0 {
 		return s.withNoEntries(c, bits)
@@ -208,7 +198,7 @@ func splitPatterns[I Integer](
 	}
 	patterns := make([]*Pattern, count)
 	for i := range patterns {
-		patterns[i], err = keep(indexType, width, pointers[i*(lines+1):(i+1)*(lines+1)], indices[starts[i]:starts[i+1]])
+		patterns[i], err = keep(c, indexType, width, pointers[i*(lines+1):(i+1)*(lines+1)], indices[starts[i]:starts[i+1]])
 		if err != nil {
 			return structure{}, err
 		}
@@ -256,7 +246,7 @@ func importValues(c call.Call, d backend.Device, given *erased) (*erased, error)
 		block, cell, size := given.blockDims(), given.cellWords(), given.entryWords()
 		return c.Ranges(given.nnz(), max(1, entryGrain/size), func(_, lo, hi int) {
 			for k := lo; k < hi; k++ {
-				flipBlock(dst[k*size:], src[k*size:], block, cell)
+				csr.FlipBlock(dst[k*size:], src[k*size:], block, cell)
 			}
 		})
 	})

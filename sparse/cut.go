@@ -1,12 +1,11 @@
 package sparse
 
 import (
-	"cmp"
 	"context"
 	"slices"
-	"sort"
 
 	"github.com/lacuna-sparse/lacuna"
+	"github.com/lacuna-sparse/lacuna/internal/engine/extract"
 	"github.com/lacuna-sparse/lacuna/internal/run/backend"
 	"github.com/lacuna-sparse/lacuna/internal/run/call"
 	"github.com/lacuna-sparse/lacuna/internal/run/fault"
@@ -59,20 +58,16 @@ func (e *erased) sliceAxis(c call.Call, axis, start, size int) (*erased, error) 
 	if start%block[axis] != 0 || size%block[axis] != 0 {
 		block = [2]int{1, 1}
 	}
-	lo, hi, ofLines := start/block[axis], (start+size)/block[axis], e.compresses(axis)
-	pick := func(runs []entryRun, sources []lineReader, _, line int) []entryRun {
-		if ofLines {
-			from, to := sources[0].span(lo + line)
-			return append(runs, entryRun{from: from, to: to})
-		}
-		from, to := sources[0].between(line, lo, hi)
-		return append(runs, entryRun{from: from, to: to, shift: -lo})
+	lo, hi := start/block[axis], (start+size)/block[axis]
+	pick := extract.ColumnRange(lo, hi)
+	if e.compresses(axis) {
+		pick = extract.RowsFrom(lo)
 	}
 	return e.pickAlong(c, axis, size, block, pick)
 }
 
 // pickAlong returns runs of e, cut into the given blocks, with a new length of an axis.
-func (e *erased) pickAlong(c call.Call, axis, length int, block [2]int, pick runPicker) (*erased, error) {
+func (e *erased) pickAlong(c call.Call, axis, length int, block [2]int, pick extract.Picker) (*erased, error) {
 	return e.produce(c, func(e *erased) (*erased, error) {
 		return inLayout(c, e, e.layout, block, func(e *erased) (*erased, error) {
 			return (&splice{outline: e.withLength(axis, length), sources: []*erased{e}, pick: pick}).build(c)
@@ -87,39 +82,14 @@ func (e *erased) gatherAxis(c call.Call, axis int, wanted []int) (*erased, error
 				i, at, length, axisNames[axis])
 		}
 	}
-	pick := func(runs []entryRun, sources []lineReader, _, line int) []entryRun {
-		from, to := sources[0].span(wanted[line])
-		return append(runs, entryRun{from: from, to: to})
-	}
+	pick := extract.Rows(wanted)
 	if !e.compresses(axis) {
 		var err error
-		if pick, err = placePicker(c, wanted); err != nil {
+		if pick, err = extract.Columns(c, wanted); err != nil {
 			return nil, err
 		}
 	}
 	return e.pickAlong(c, axis, len(wanted), [2]int{1, 1}, pick)
-}
-
-// placePicker gathers places. It searches a sorted list of them, since a table
-// would take memory along the width.
-func placePicker(c call.Call, wanted []int) (runPicker, error) {
-	sorted, err := call.Make[[2]int](c, len(wanted)) // the old place and the new
-	for i := range sorted {
-		sorted[i] = [2]int{wanted[i], i}
-	}
-	slices.SortFunc(sorted, func(a, b [2]int) int { return cmp.Compare(a[0], b[0]) })
-	return func(runs []entryRun, sources []lineReader, _, line int) []entryRun {
-		r, rest := &sources[0], sorted
-		for k, end := r.span(line); k < end; k++ {
-			place := r.place(k)
-			rest = rest[sort.Search(len(rest), func(i int) bool { return rest[i][0] >= place }):]
-			for ; len(rest) > 0 && rest[0][0] == place; rest = rest[1:] {
-				runs = append(runs, entryRun{from: k, to: k + 1, shift: rest[0][1] - place})
-			}
-		}
-		slices.SortFunc(runs, func(a, b entryRun) int { return r.place(a.from) + a.shift - r.place(b.from) - b.shift })
-		return runs
-	}, err
 }
 
 // cutCells applies cut to e without its blocks, and gives the result e's layout and blocks.

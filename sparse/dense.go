@@ -2,9 +2,10 @@ package sparse
 
 import (
 	"context"
-	"slices"
 
 	"github.com/lacuna-sparse/lacuna"
+	"github.com/lacuna-sparse/lacuna/internal/engine/convert"
+	"github.com/lacuna-sparse/lacuna/internal/engine/csr"
 	"github.com/lacuna-sparse/lacuna/internal/run/backend"
 	"github.com/lacuna-sparse/lacuna/internal/run/call"
 	"github.com/lacuna-sparse/lacuna/internal/run/element"
@@ -19,44 +20,18 @@ func (m *Compressed[T]) ToDense(ctx context.Context, opts ...lacuna.Option) (*te
 func (e *erased) toDense(c call.Call) (backend.Array, error) {
 	rows, columns := e.dims()
 	return e.denseResult(c, e.values.Type, []int{rows, columns}, func(e *erased, out *backend.Array) error {
-		return e.writeOut(c, hostWords(out))
-	})
-}
-
-// writeOut overwrites the row-major array of the whole tensor.
-func (e *erased) writeOut(c call.Call, dense []uint32) error {
-	if err := clearWords(c, dense); err != nil {
-		return err
-	}
-	return e.acrossValues(c, func(c call.Call, member int) error {
-		matrix := dense[member*(len(dense)/e.members()):]
-		if e.patterns[0].narrow() {
-			return writeOutMember[int32](c, e, member, matrix)
+		dense, cell := hostWords(out), e.cellWords()
+		if err := csr.Clear(c, dense); err != nil {
+			return err
 		}
-		return writeOutMember[int64](c, e, member, matrix)
-	})
-}
-
-func writeOutMember[I Index](c call.Call, e *erased, member int, matrix []uint32) error {
-	pointers, indices := arrays[I](e.pattern(member))
-	values, block, cell, size := e.memberWords(member), e.block, e.cellWords(), e.entryWords()
-	_, columns := e.dims()
-	lineStep, placeStep := e.layout.orient(columns*cell, cell)
-	return acrossLines(c, pointers, size, func(lo, hi int) {
-		for line := lo; line < hi; line++ {
-			for k := int(pointers[line]); k < int(pointers[line+1]); k++ {
-				corner := line*block[0]*lineStep + int(indices[k])*block[1]*placeStep
-				if size == cell {
-					moveCell(matrix[corner:], values[k*cell:], cell)
-					continue
-				}
-				for i := range block[0] {
-					for j := range block[1] {
-						moveCell(matrix[corner+i*lineStep+j*placeStep:], values[k*size+(i*block[1]+j)*cell:], cell)
-					}
-				}
+		lineStep, indexStep := e.layout.orient(columns*cell, cell)
+		return e.acrossValues(c, func(c call.Call, member int) error {
+			p, dst, src := e.pattern(member), dense[member*(len(dense)/e.members()):], e.memberWords(member)
+			if p.narrow() {
+				return convert.ToDense(c, dst, src, plainPattern[int32](p), e.block, cell, lineStep, indexStep)
 			}
-		}
+			return convert.ToDense(c, dst, src, plainPattern[int64](p), e.block, cell, lineStep, indexStep)
+		})
 	})
 }
 
@@ -76,12 +51,12 @@ func FromDense[T tensor.Element](
 		return nil, err
 	}
 	defer backend.Release(dense.Buffer)
-	device := dense.Buffer.Device()
+	on := dense.Buffer.Device()
 	if dense.Len() == 0 {
 		if want, err = want.withNoEntries(c, bits); err != nil {
 			return nil, err
 		}
-		return allocateValues[T](c, device, want)
+		return allocateValues[T](c, on, want)
 	}
 	if !dense.IsContiguous() {
 		if dense, err = backend.Clone(c, backend.Device{}, dense.Type, &dense); err != nil {
@@ -90,62 +65,21 @@ func FromDense[T tensor.Element](
 	}
 	byRow := want
 	byRow.layout, byRow.block = CSR, [2]int{1, 1}
-	e, err := compressDenseRows(c, device, byRow, &dense, occupiedFinder(backend.Host[T](&dense), byRow.entrySize()))
+	e, err := compressDenseRows(c, on, byRow, &dense, convert.NewFinder(backend.Host[T](&dense), byRow.entrySize()))
 	if err != nil {
 		return nil, err
 	}
 	return restoreType[T](e.convertTo(c, want, bits, true))
 }
 
-// A finder appends to places those of n cells, numbered from first on, that hold
-// a value other than zero. It counts them from 0.
-type finder func(places []int32, first, n int) []int32
-
-func occupiedFinder[T tensor.Element](values []T, cell int) finder {
-	return func(places []int32, first, n int) []int32 {
-		if cell == 1 {
-			for j, v := range values[first : first+n] {
-				if v != 0 {
-					places = append(places, int32(j))
-				}
-			}
-			return places
-		}
-		for j := range n {
-			if slices.ContainsFunc(values[(first+j)*cell:][:cell], func(v T) bool { return v != 0 }) {
-				places = append(places, int32(j))
-			}
-		}
-		return places
-	}
-}
-
-// eachOccupied visits, in runs, the occupied columns of each row of a batch.
-func (find finder) eachOccupied(c call.Call, rows, columns int, visit func(row, from int, places []int32)) error {
-	const run = 1024
-	return c.Ranges(rows, max(1, entryGrain/columns), func(_, lo, hi int) {
-		places := make([]int32, 0, min(run, columns))
-		for row := lo; row < hi; row++ {
-			for from := 0; from < columns; from += run {
-				visit(row, from, find(places, row*columns+from, min(run, columns-from)))
-			}
-		}
-	})
-}
-
 // compressDenseRows completes a CSR outline from a contiguous array that is not
 // empty.
-func compressDenseRows(c call.Call, d backend.Device, s structure, dense *backend.Array, find finder) (*erased, error) {
+func compressDenseRows(c call.Call, d backend.Device, s structure, dense *backend.Array, find convert.Finder) (*erased, error) {
 	rows, columns := s.dims()
-	starts, err := call.Make[int](c, s.members()*rows+1) // over the whole batch
+	starts, err := find.Count(c, s.members()*rows, columns) // over the whole batch
 	if err != nil {
 		return nil, err
 	}
-	count := func(row, _ int, places []int32) { starts[row+1] += len(places) }
-	if err := find.eachOccupied(c, len(starts)-1, columns, count); err != nil {
-		return nil, err
-	}
-	lengthsToPointers(starts)
 	largest := max(rows, columns)
 	for member := range s.members() {
 		largest = max(largest, starts[(member+1)*rows]-starts[member*rows])
@@ -158,10 +92,10 @@ func compressDenseRows(c call.Call, d backend.Device, s structure, dense *backen
 
 // copyOccupied is the second pass of compressDenseRows. It uses up starts.
 func copyOccupied[I Index](
-	c call.Call, d backend.Device, s structure, dense *backend.Array, find finder, starts []int,
+	c call.Call, d backend.Device, s structure, dense *backend.Array, find convert.Finder, starts []int,
 ) (*erased, error) {
 	rows, columns := s.dims()
-	pointers, indices, err := allocatePatterns[I](c, s.members(), rows, starts[len(starts)-1])
+	pointers, indices, err := csr.Allocate[I](c, s.members(), rows, starts[len(starts)-1])
 	if err != nil {
 		return nil, err
 	}
@@ -177,15 +111,8 @@ func copyOccupied[I Index](
 	if err != nil {
 		return nil, err
 	}
-	dst, src, cell := hostWords(&out.values), hostWords(dense), out.cellWords()
-	if err := find.eachOccupied(c, len(starts)-1, columns, func(row, from int, places []int32) {
-		for i, j := range places {
-			k, column := starts[row]+i, from+int(j)
-			indices[k] = I(column)
-			moveCell(dst[k*cell:], src[(row*columns+column)*cell:], cell)
-		}
-		starts[row] += len(places)
-	}); err != nil {
+	err = convert.FromDense(c, find, starts, columns, indices, hostWords(&out.values), hostWords(dense), out.cellWords())
+	if err != nil {
 		out.values.Buffer.Free()
 		return nil, err
 	}

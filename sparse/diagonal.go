@@ -4,6 +4,8 @@ import (
 	"context"
 
 	"github.com/lacuna-sparse/lacuna"
+	"github.com/lacuna-sparse/lacuna/internal/engine/csr"
+	"github.com/lacuna-sparse/lacuna/internal/engine/extract"
 	"github.com/lacuna-sparse/lacuna/internal/run/backend"
 	"github.com/lacuna-sparse/lacuna/internal/run/call"
 	"github.com/lacuna-sparse/lacuna/tensor"
@@ -18,21 +20,19 @@ func (m *Compressed[T]) Diagonal(ctx context.Context, offset int, opts ...lacuna
 func (e *erased) diagonal(c call.Call, offset int) (backend.Array, error) {
 	rows, columns := e.dims()
 	offset = min(max(offset, -rows), columns)
-	firstLine, firstPlace := e.layout.orient(max(-offset, 0), max(offset, 0))
+	firstLine, firstIndex := e.layout.orient(max(-offset, 0), max(offset, 0))
 	length := min(rows-max(-offset, 0), columns-max(offset, 0))
 	return e.denseResult(c, e.values.Type, []int{length}, func(e *erased, out *backend.Array) error {
 		dst, cell := hostWords(out), e.cellWords()
-		if err := clearWords(c, dst); err != nil {
+		if err := csr.Clear(c, dst); err != nil {
 			return err
 		}
 		return e.acrossValues(c, func(c call.Call, member int) error {
 			p, src := e.pattern(member), e.memberWords(member)
 			return c.Ranges(length, grainOf(cell), func(_, lo, hi int) {
 				for i := lo; i < hi; i++ {
-					line, place := firstLine+i, firstPlace+i
-					if k, found := p.find(line/e.block[0], place/e.block[1]); found {
-						at := (k*e.block[0]+line%e.block[0])*e.block[1] + place%e.block[1]
-						moveCell(dst[(member*length+i)*cell:], src[at*cell:], cell)
+					if at, found := e.findCell(p, firstLine+i, firstIndex+i); found {
+						csr.MoveCell(dst[(member*length+i)*cell:], src[at*cell:], cell)
 					}
 				}
 			})
@@ -59,15 +59,7 @@ func (e *erased) triangle(c call.Call, offset int, upper bool) (*erased, error) 
 		offset, upper = -offset, !upper
 	}
 	_, width := e.layout.orient(rows, columns)
-	pick := func(runs []entryRun, sources []lineReader, _, line int) []entryRun {
-		edge := line + min(offset, width-line)
-		lo, hi := 0, min(edge, width-1)+1
-		if upper {
-			lo, hi = edge, width
-		}
-		from, to := sources[0].between(line, lo, hi)
-		return append(runs, entryRun{from: from, to: to})
-	}
+	pick := extract.Triangle(offset, width, upper)
 	return e.cutCells(c, func(e *erased) (*erased, error) {
 		return (&splice{outline: e.structure, sources: []*erased{e}, pick: pick}).build(c)
 	})

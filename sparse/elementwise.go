@@ -6,6 +6,7 @@ import (
 	"math/cmplx"
 
 	"github.com/lacuna-sparse/lacuna"
+	"github.com/lacuna-sparse/lacuna/internal/engine/elementwise"
 	"github.com/lacuna-sparse/lacuna/internal/run/backend"
 	"github.com/lacuna-sparse/lacuna/internal/run/call"
 	"github.com/lacuna-sparse/lacuna/internal/run/element"
@@ -76,7 +77,7 @@ func Conj[T tensor.Element](ctx context.Context, m *Compressed[T], opts ...lacun
 
 // Sign returns x/|x| for each stored value x. Zero and NaN stay as they are.
 func Sign[T tensor.Element](ctx context.Context, m *Compressed[T], opts ...lacuna.Option) (*Compressed[T], error) {
-	return mapValues(call.New(ctx, "sparse.Sign", opts), m, signsOf[T])
+	return mapValues(call.New(ctx, "sparse.Sign", opts), m, elementwise.Signs[T])
 }
 
 // ReLU returns max(x, 0) for each stored value x. NaN stays, and the new zeros are
@@ -93,28 +94,28 @@ func ReLU[T tensor.Real](ctx context.Context, m *Compressed[T], opts ...lacuna.O
 func Sqrt[T tensor.Float | complex64 | complex128](
 	ctx context.Context, m *Compressed[T], opts ...lacuna.Option,
 ) (*Compressed[T], error) {
-	return mapValues(call.New(ctx, "sparse.Sqrt", opts), m, inDoublePrecision[T](math.Sqrt, cmplx.Sqrt))
+	return mapValues(call.New(ctx, "sparse.Sqrt", opts), m, elementwise.InDouble[T](math.Sqrt, cmplx.Sqrt))
 }
 
 // Log1p returns log(1 + x) for each stored value x, accurately near zero.
 func Log1p[T tensor.Float | complex64 | complex128](
 	ctx context.Context, m *Compressed[T], opts ...lacuna.Option,
 ) (*Compressed[T], error) {
-	return mapValues(call.New(ctx, "sparse.Log1p", opts), m, inDoublePrecision[T](math.Log1p, complexLog1p))
+	return mapValues(call.New(ctx, "sparse.Log1p", opts), m, elementwise.InDouble[T](math.Log1p, elementwise.Log1p))
 }
 
 // Expm1 returns exp(x) - 1 for each stored value x, accurately near zero.
 func Expm1[T tensor.Float | complex64 | complex128](
 	ctx context.Context, m *Compressed[T], opts ...lacuna.Option,
 ) (*Compressed[T], error) {
-	return mapValues(call.New(ctx, "sparse.Expm1", opts), m, inDoublePrecision[T](math.Expm1, complexExpm1))
+	return mapValues(call.New(ctx, "sparse.Expm1", opts), m, elementwise.InDouble[T](math.Expm1, elementwise.Expm1))
 }
 
 // Tanh returns the hyperbolic tangent of each stored value.
 func Tanh[T tensor.Float | complex64 | complex128](
 	ctx context.Context, m *Compressed[T], opts ...lacuna.Option,
 ) (*Compressed[T], error) {
-	return mapValues(call.New(ctx, "sparse.Tanh", opts), m, inDoublePrecision[T](math.Tanh, cmplx.Tanh))
+	return mapValues(call.New(ctx, "sparse.Tanh", opts), m, elementwise.InDouble[T](math.Tanh, cmplx.Tanh))
 }
 
 // Real returns the real parts of a complex tensor, as in Real[float32](ctx, m).
@@ -139,60 +140,4 @@ func Imag[U tensor.Float, T complex64 | complex128](
 	})
 }
 
-func signsOf[T tensor.Element](dst, src []T) {
-	inDoublePrecision[T](func(x float64) float64 {
-		if x == 0 || math.IsNaN(x) {
-			return x
-		}
-		return math.Copysign(1, x)
-	}, func(z complex128) complex128 {
-		if z == 0 {
-			return z
-		}
-		if cmplx.IsInf(z) {
-			return cmplx.Rect(1, cmplx.Phase(z))
-		}
-		z = divideParts(z, max(math.Abs(real(z)), math.Abs(imag(z))))
-		return divideParts(z, cmplx.Abs(z))
-	})(dst, src)
-}
-
-func divideParts(z complex128, by float64) complex128 { return complex(real(z)/by, imag(z)/by) }
-
-// inDoublePrecision returns a function that maps runs of values by whichever of
-// two functions suits T.
-func inDoublePrecision[T tensor.Element](f func(float64) float64, g func(complex128) complex128) func(dst, src []T) {
-	if element.Of[T]().IsComplex() {
-		return func(dst, src []T) { mapWidened(dst, src, g) }
-	}
-	return func(dst, src []T) { mapWidened(dst, src, f) }
-}
-
-// valueBatch is the number of values or offsets that are staged at a time.
-const valueBatch = 512
-
-func mapWidened[T tensor.Element, W float64 | complex128](dst, src []T, f func(W) W) {
-	stage := make([]W, min(len(src), valueBatch))
-	for at := 0; at < len(src); at += valueBatch {
-		wide := stage[:min(valueBatch, len(src)-at)]
-		element.Convert(wide, src[at:at+len(wide)])
-		for i, x := range wide {
-			wide[i] = f(x)
-		}
-		element.Convert(dst[at:], wide)
-	}
-}
-
-func complexLog1p(z complex128) complex128 {
-	if x, y := real(z), imag(z); cmplx.Abs(z) < 0.5 {
-		return complex(math.Log1p(x*(2+x)+y*y)/2, math.Atan2(y, 1+x))
-	}
-	return cmplx.Log(1 + z)
-}
-
-func complexExpm1(z complex128) complex128 {
-	if cmplx.Abs(z) < 0.5 {
-		return 2 * cmplx.Exp(z/2) * cmplx.Sinh(z/2)
-	}
-	return cmplx.Exp(z) - 1
-}
+const valueBatch = elementwise.Batch

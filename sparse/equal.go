@@ -1,11 +1,12 @@
 package sparse
 
 import (
+	"cmp"
 	"context"
 	"sync/atomic"
 
 	"github.com/lacuna-sparse/lacuna"
-	"github.com/lacuna-sparse/lacuna/internal/run/backend"
+	"github.com/lacuna-sparse/lacuna/internal/engine/elementwise"
 	"github.com/lacuna-sparse/lacuna/internal/run/call"
 	"github.com/lacuna-sparse/lacuna/internal/run/element"
 	"github.com/lacuna-sparse/lacuna/internal/run/fault"
@@ -42,31 +43,14 @@ func allAgree[T tensor.Element](c call.Call, a, b *Compressed[T], tolerated func
 	if !a.raw.sameAxes(&b.raw.structure) {
 		return false, nil
 	}
-	return compareAligned(c, a.erase(), b.erase(), func(left, right *backend.Array, i, j, n int) bool {
-		xs, ys := backend.Host[T](left), backend.Host[T](right)
-		for k := range n {
-			var x, y T
-			if i >= 0 {
-				x = xs[i+k]
-			}
-			if j >= 0 {
-				y = ys[j+k]
-			}
-			if x != y && !tolerated(x, y) {
-				return false
-			}
-		}
-		return true
+	return compareAligned(c, a.erase(), b.erase(), func(a, b *erased, member int) elementwise.Comparer {
+		return elementwise.NewComparer(memberValues[T](a, member), memberValues[T](b, member), tolerated)
 	})
 }
 
-// A runComparer reports whether n values from i on in left agree with those from
-// j on in right. A negative start stands for zeros.
-type runComparer func(left, right *backend.Array, i, j, n int) bool
-
 // compareAligned brings two tensors of the same axes to one layout, block size
 // and index type, and compares them.
-func compareAligned(c call.Call, a, b *erased, agree runComparer) (bool, error) {
+func compareAligned(c call.Call, a, b *erased, comparer func(a, b *erased, member int) elementwise.Comparer) (bool, error) {
 	want := a.structure
 	if a.blockDims() != b.blockDims() {
 		want.block = [2]int{1, 1}
@@ -83,56 +67,26 @@ func compareAligned(c call.Call, a, b *erased, agree runComparer) (bool, error) 
 		defer converted.values.Buffer.Free()
 		sides[i] = converted
 	}
-	if sides[0].patterns[0].narrow() && sides[1].patterns[0].narrow() {
-		return compareEntries[int32](c, sides[0], sides[1], agree)
-	}
-	for i, e := range sides {
-		wide, err := e.withIndexType(c, element.Int64)
-		if err != nil {
-			return false, err
-		}
-		sides[i] = &erased{wide, e.values}
-	}
-	return compareEntries[int64](c, sides[0], sides[1], agree)
-}
-
-func compareEntries[I Index](c call.Call, a, b *erased, agree runComparer) (bool, error) {
-	if a.values.Len()+b.values.Len() == 0 {
+	if sides[0].values.Len()+sides[1].values.Len() == 0 {
 		return c.Err() == nil, c.Err()
 	}
+	indexType := element.Int32
+	if !sides[0].patterns[0].narrow() || !sides[1].patterns[0].narrow() {
+		indexType = element.Int64
+	}
 	var differ atomic.Bool
-	size := a.entrySize()
+	a, b = sides[0], sides[1]
+	left, errLeft := a.withIndexType(c, indexType)
+	right, errRight := b.withIndexType(c, indexType)
+	if err := cmp.Or(errLeft, errRight); err != nil {
+		return false, err
+	}
 	err := a.acrossBatch(c, a.members(), func(c call.Call, member int) error {
-		aPointers, aIndices := arrays[I](a.pattern(member))
-		bPointers, bIndices := arrays[I](b.pattern(member))
-		aStart, bStart := a.start(member)*size, b.start(member)*size
-		lineAgrees := func(i, iEnd, j, jEnd int) bool {
-			for i < iEnd || j < jEnd {
-				left, right, n := aStart+i*size, bStart+j*size, 0
-				for i < iEnd && j < jEnd && aIndices[i] == bIndices[j] {
-					i, j, n = i+1, j+1, n+1
-				}
-				switch {
-				case n > 0:
-				case j == jEnd || i < iEnd && aIndices[i] < bIndices[j]:
-					i, right, n = i+1, -1, 1
-				default:
-					j, left, n = j+1, -1, 1
-				}
-				if !agree(&a.values, &b.values, left, right, n*size) {
-					return false
-				}
-			}
-			return true
+		p, q, agree := left.pattern(member), right.pattern(member), comparer(a, b, member)
+		if p.narrow() {
+			return elementwise.Compare(c, plainPattern[int32](p), plainPattern[int32](q), a.entrySize(), agree, &differ)
 		}
-		return acrossLines(c, aPointers, size, func(lo, hi int) {
-			for line := lo; line < hi && !differ.Load(); line++ {
-				a, b := aPointers[line:line+2], bPointers[line:line+2]
-				if !lineAgrees(int(a[0]), int(a[1]), int(b[0]), int(b[1])) {
-					differ.Store(true)
-				}
-			}
-		})
+		return elementwise.Compare(c, plainPattern[int64](p), plainPattern[int64](q), a.entrySize(), agree, &differ)
 	})
 	return err == nil && !differ.Load(), err
 }

@@ -1,11 +1,11 @@
 package sparse
 
 import (
+	"github.com/lacuna-sparse/lacuna/internal/engine/csr"
 	"github.com/lacuna-sparse/lacuna/internal/run/backend"
 	"github.com/lacuna-sparse/lacuna/internal/run/call"
 	"github.com/lacuna-sparse/lacuna/internal/run/element"
 	"github.com/lacuna-sparse/lacuna/internal/run/memory"
-	"github.com/lacuna-sparse/lacuna/internal/run/parallel"
 	"github.com/lacuna-sparse/lacuna/tensor"
 )
 
@@ -140,44 +140,9 @@ func hostWords(a *backend.Array) []uint32 {
 	return backend.Slice[uint32](a.Buffer)[a.Offset*size : (a.Offset+span)*size]
 }
 
-// wordGrain is the number of words that one task clears or copies.
-const wordGrain = 1 << 18
+func clearWords(c call.Call, words []uint32) error { return csr.Clear(c, words) }
+func moveCell(dst, src []uint32, words int)        { csr.MoveCell(dst, src, words) }
 
-func clearWords(c call.Call, words []uint32) error {
-	return c.Ranges(len(words), wordGrain, func(_, lo, hi int) { clear(words[lo:hi]) })
-}
-
-func copyWords(c call.Call, dst, src []uint32) error {
-	return c.Ranges(len(src), wordGrain, func(_, lo, hi int) { copy(dst[lo:hi], src[lo:hi]) })
-}
-
-// moveCell is copy for the few words of one cell, where a call would dominate.
-func moveCell(dst, src []uint32, words int) {
-	switch words {
-	case 1:
-		dst[0] = src[0]
-	case 2:
-		*(*[2]uint32)(dst) = [2]uint32(src)
-	default:
-		copy(dst[:words], src[:words])
-	}
-}
-
-// flipBlock copies a block of cells, exchanging its two axes.
-func flipBlock(dst, src []uint32, block [2]int, cell int) {
-	for i := range block[0] {
-		for j := range block[1] {
-			moveCell(dst[(j*block[0]+i)*cell:], src[(i*block[1]+j)*cell:], cell)
-		}
-	}
-}
-
-// acrossLines calls do for runs of lines that hold about the same work, where
-// each entry is entryWords long.
-func acrossLines[I Index](c call.Call, pointers []I, entryWords int, do func(lo, hi int)) error {
-	lines := len(pointers) - 1
-	parts := min(lines, 1+(int(pointers[lines])*max(entryWords, 1)+lines)/entryGrain)
-	return c.For(parts, func(_, part int) {
-		do(parallel.Cut(pointers, part, parts), parallel.Cut(pointers, part+1, parts))
-	})
+func memberValues[T tensor.Element](e *erased, member int) []T {
+	return memory.As[T](e.memberWords(member))
 }

@@ -63,7 +63,7 @@ func diagonalPattern[I Index](c call.Call, n int) (*Pattern, error) {
 	return adoptPattern(n, counting, counting[:n:n]), nil
 }
 
-// Random returns a CSR matrix with exactly nnz entries, every set of places being
+// Random returns a CSR matrix with exactly nnz entries, every set of positions being
 // equally likely, and with the values of [tensor.Random]. One seed gives one
 // matrix on any machine. Memory follows the entries and the rows. It takes the
 // options [IndexBits] and [tensor.On].
@@ -81,10 +81,10 @@ func Random[T tensor.Element](rows, columns, nnz int, seed uint64, opts ...lacun
 }
 
 const (
-	// From one entry in this many places on, Random visits every place.
+	// From one entry in this many positions on, Random visits every position.
 	sweptSparsity = 8
-	// placeStream keeps the places of a seed independent of its values.
-	placeStream = 0x9e3779b97f4a7c15
+	// positionStream keeps the positions of a seed independent of its values.
+	positionStream = 0x9e3779b97f4a7c15
 )
 
 func randomPattern(c call.Call, rows, columns, nnz int, seed uint64, bits int) (*Pattern, error) {
@@ -92,8 +92,8 @@ func randomPattern(c call.Call, rows, columns, nnz int, seed uint64, bits int) (
 	if err := checkCOOShape(c, s.shape, 2); err != nil {
 		return nil, err
 	}
-	places, countable := memory.Product(rows, columns)
-	if nnz < 0 || countable && nnz > places {
+	positions, countable := memory.Product(rows, columns)
+	if nnz < 0 || countable && nnz > positions {
 		return nil, c.Errorf(fault.Invalid, "a matrix of shape %v cannot have %d entries", s.shape, nnz)
 	}
 	indexType, err := chooseIndexType(c, bits, rows, columns, nnz)
@@ -103,10 +103,10 @@ func randomPattern(c call.Call, rows, columns, nnz int, seed uint64, bits int) (
 	if s.coords, err = rawCoords(c, 2, nnz, needsWide(s.shape)); err != nil {
 		return nil, err
 	}
-	random := rand.New(rand.NewPCG(seed, placeStream))
-	if countable && nnz >= places/sweptSparsity {
-		sweepPlaces(&s.coords, places, columns, random)
-	} else if err := drawPlaces(c, &s.coords, rows, columns, random); err != nil {
+	random := rand.New(rand.NewPCG(seed, positionStream))
+	if countable && nnz >= positions/sweptSparsity {
+		sweepPositions(&s.coords, positions, columns, random)
+	} else if err := drawPositions(c, &s.coords, rows, columns, random); err != nil {
 		return nil, err
 	}
 	patterns, err := s.patterns(c, indexType, 0, 1)
@@ -116,19 +116,20 @@ func randomPattern(c call.Call, rows, columns, nnz int, seed uint64, bits int) (
 	return patterns[0], nil
 }
 
-// sweepPlaces fills l by taking each place with the chance that is left for it.
-func sweepPlaces(l *coordList, places, columns int, random *rand.Rand) {
-	for place, taken := 0, 0; taken < l.count; place++ {
-		if random.IntN(places-place) < l.count-taken {
-			l.set(taken, 0, place/columns)
-			l.set(taken, 1, place%columns)
+// sweepPositions fills l by taking each position with the chance that is left for it:
+// selection sampling (Knuth, The Art of Computer Programming, 3.4.2, Algorithm S).
+func sweepPositions(l *coordList, positions, columns int, random *rand.Rand) {
+	for position, taken := 0, 0; taken < l.count; position++ {
+		if random.IntN(positions-position) < l.count-taken {
+			l.set(taken, 0, position/columns)
+			l.set(taken, 1, position%columns)
 			taken++
 		}
 	}
 }
 
-// drawPlaces fills l with sorted places, drawing again for each that repeats.
-func drawPlaces(c call.Call, l *coordList, rows, columns int, random *rand.Rand) error {
+// drawPositions fills l with sorted positions, drawing again for each that repeats.
+func drawPositions(c call.Call, l *coordList, rows, columns int, random *rand.Rand) error {
 	for distinct := 0; distinct < l.count; {
 		for entry := distinct; entry < l.count; entry++ {
 			l.set(entry, 0, random.IntN(rows))

@@ -28,9 +28,9 @@ func (s *structure) eachIndex(count int, yield func(index []int, at int) bool) {
 	for member, at := 0, 0; at < count; member++ {
 		r := s.pattern(member).reader()
 		for line := range s.pattern(member).lines {
-			for k, end := r.span(line); k < end; k++ {
+			for k, end := r.Span(line); k < end; k++ {
 				for i := range size {
-					along, across := line, r.place(k)
+					along, across := line, r.Column(k)
 					if size > 1 {
 						along, across = along*s.block[0]+i/cell/s.block[1], across*s.block[1]+i/cell%s.block[1]
 						strided.Unravel(dense, i%cell, s.denseShape())

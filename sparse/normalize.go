@@ -1,12 +1,12 @@
 package sparse
 
 import (
-	"cmp"
 	"context"
 	"math"
 	"slices"
 
 	"github.com/lacuna-sparse/lacuna"
+	"github.com/lacuna-sparse/lacuna/internal/engine/elementwise"
 	"github.com/lacuna-sparse/lacuna/internal/run/backend"
 	"github.com/lacuna-sparse/lacuna/internal/run/call"
 	"github.com/lacuna-sparse/lacuna/internal/run/memory"
@@ -15,7 +15,7 @@ import (
 
 // Normalize divides each row, each column or each whole matrix by its [Norm] of
 // order p. One whose norm is zero stays as it is, and one that holds NaN becomes
-// NaN at every stored place.
+// NaN at every stored position.
 func Normalize[T tensor.Float | complex64 | complex128](
 	ctx context.Context, m *Compressed[T], per Per, p float64, opts ...lacuna.Option,
 ) (*Compressed[T], error) {
@@ -26,7 +26,7 @@ func Normalize[T tensor.Float | complex64 | complex128](
 	}
 	defer release()
 	compact := m.raw.structure
-	if per != Overall && !m.raw.compresses(int(per-PerRow)) { // Or there would be a norm for every place.
+	if per != Overall && !m.raw.compresses(int(per-PerRow)) { // Or there would be a norm for every position.
 		if _, err := dropUnusedPlaces(c, &compact); err != nil {
 			return nil, err
 		}
@@ -82,20 +82,12 @@ func divideBy[T tensor.Element](
 		shape[m.raw.batchAxes+1] = 1
 	}
 	d := backend.RowMajor(a.Buffer, a.Type, 0, shape)
+	size := m.raw.values.Type.Size()
 	return withDense(c, m, &d, func(dst, src []T, norms []float64, offsets []int) {
 		if m.DType() == tensor.Float32 || m.DType() == tensor.Complex64 {
-			divideAt(memory.As[float32](dst), memory.As[float32](src), m.raw.values.Type.Size()/4, norms, offsets)
+			elementwise.DivideAt(memory.As[float32](dst), memory.As[float32](src), size/4, norms, offsets)
 		} else {
-			divideAt(memory.As[float64](dst), memory.As[float64](src), m.raw.values.Type.Size()/8, norms, offsets)
+			elementwise.DivideAt(memory.As[float64](dst), memory.As[float64](src), size/8, norms, offsets)
 		}
 	})
-}
-
-// divideAt divides values of one or two parts by their norms.
-func divideAt[F tensor.Float](dst, src []F, parts int, norms []float64, offsets []int) {
-	for i, at := range offsets {
-		for j := i * parts; j < (i+1)*parts; j++ {
-			dst[j] = F(float64(src[j]) / cmp.Or(norms[at], 1))
-		}
-	}
 }

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 
 	"github.com/lacuna-sparse/lacuna"
+	"github.com/lacuna-sparse/lacuna/internal/engine/csr"
 	"github.com/lacuna-sparse/lacuna/internal/run/backend"
 	"github.com/lacuna-sparse/lacuna/internal/run/call"
 	"github.com/lacuna-sparse/lacuna/internal/run/element"
@@ -29,7 +30,7 @@ func IndexBits(bits int) lacuna.Option { return indexBitsKey.Set(bits) }
 // A Pattern says where the entries of one compressed matrix are. A line is a
 // row of a CSR matrix or a column of a CSC matrix; with blocks, it is a row or
 // column of blocks. The entries of line i are numbered from pointers[i] up to
-// pointers[i+1], and indices gives the place of each along its line.
+// pointers[i+1], and indices gives the position of each along its line.
 //
 // A Pattern is checked once and never changes: its pointers start at 0, never
 // fall and end at the number of entries, and the indices of a line are in range
@@ -47,10 +48,18 @@ type Pattern struct {
 	cachedTransposition atomic.Pointer[transposition]
 }
 
-// NewPattern checks and copies a pattern of len(pointers)-1 lines, each width
-// places long.
+// NewPattern checks and copies a pattern of len(pointers)-1 lines, each of
+// length width.
 func NewPattern[I Integer](width int, pointers, indices []I, opts ...lacuna.Option) (*Pattern, error) {
-	return copyPattern(call.Plain("sparse.NewPattern", opts), width, pointers, indices, indexBitsKey.Get(opts, 0))
+	c := call.Plain("sparse.NewPattern", opts)
+	if err := checkPattern(c, width, pointers, indices); err != nil {
+		return nil, err
+	}
+	indexType, err := chooseIndexType(c, indexBitsKey.Get(opts, 0), len(pointers)-1, width, len(indices))
+	if err != nil {
+		return nil, err
+	}
+	return convertPatternTo(c, indexType, width, pointers, indices)
 }
 
 // UnsafePattern is NewPattern without the copy. The caller must never change
@@ -124,17 +133,19 @@ func arrays[I Index](p *Pattern) (pointers, indices []I) {
 	return backend.Slice[I](p.pointers), backend.Slice[I](p.indices)
 }
 
-// find returns the number of the entry at a place in a line, if there is one.
-func (p *Pattern) find(line, place int) (entry int, found bool) {
-	if p.narrow() {
-		return findInLine[int32](p, line, place)
-	}
-	return findInLine[int64](p, line, place)
+// plainPattern returns, for an engine, a pattern on the CPU whose indices are I.
+func plainPattern[I Index](p *Pattern) csr.Pattern[I] {
+	return csr.NewPattern(p.width, backend.Slice[I](p.pointers), backend.Slice[I](p.indices))
 }
 
-func findInLine[I Index](p *Pattern, line, place int) (int, bool) {
+// adoptPlain takes over an engine's result, or passes an error on.
+func adoptPlain[I Index](p csr.Pattern[I], err error) (*Pattern, error) {
+	return adoptPattern(p.Columns, p.Pointers, p.Indices), err
+}
+
+func findInLine[I Index](p *Pattern, line, index int) (int, bool) {
 	pointers, indices := arrays[I](p)
-	k, found := slices.BinarySearch(indices[pointers[line]:pointers[line+1]], I(place))
+	k, found := slices.BinarySearch(indices[pointers[line]:pointers[line+1]], I(index))
 	return int(pointers[line]) + k, found
 }
 
@@ -161,15 +172,8 @@ func chooseIndexType(c call.Call, bits int, sizes ...int) (element.Type, error) 
 	return element.Int64, nil
 }
 
-func copyPattern[I Integer](c call.Call, width int, pointers, indices []I, bits int) (*Pattern, error) {
-	if err := checkPattern(c, width, pointers, indices); err != nil {
-		return nil, err
-	}
-	indexType, err := chooseIndexType(c, bits, len(pointers)-1, width, len(indices))
-	if err != nil {
-		return nil, err
-	}
-	if indexType == element.Int32 {
+func convertPatternTo[I Integer](c call.Call, t element.Type, width int, pointers, indices []I) (*Pattern, error) {
+	if t == element.Int32 {
 		return convertPattern[int32](c, width, pointers, indices)
 	}
 	return convertPattern[int64](c, width, pointers, indices)
@@ -270,4 +274,13 @@ func checkPointers[I Integer](c call.Call, pointers []I, nnz int) error {
 		return c.Errorf(fault.Invalid, "the pointers end at %d, but there are %d indices", last, nnz)
 	}
 	return nil
+}
+
+func (p *Pattern) reader() (r csr.Reader) {
+	if p.narrow() {
+		r.Pointers32, r.Indices32 = arrays[int32](p)
+	} else {
+		r.Pointers64, r.Indices64 = arrays[int64](p)
+	}
+	return r
 }

@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"github.com/lacuna-sparse/lacuna"
+	"github.com/lacuna-sparse/lacuna/internal/engine/csr"
+	"github.com/lacuna-sparse/lacuna/internal/engine/extract"
 	"github.com/lacuna-sparse/lacuna/internal/run/backend"
 	"github.com/lacuna-sparse/lacuna/internal/run/call"
 	"github.com/lacuna-sparse/lacuna/internal/run/fault"
@@ -66,7 +68,7 @@ func (e *erased) resized(c call.Call, want structure, keep int) (*erased, error)
 	}
 	defer cropped.values.Buffer.Free()
 	return cropped.derive(c, want.withPatterns(cropped.patterns...), func(out *erased) error {
-		if err := clearWords(c, hostWords(&out.values)); err != nil {
+		if err := csr.Clear(c, hostWords(&out.values)); err != nil {
 			return err
 		}
 		dst, src := out.cells(), cropped.cells()
@@ -89,7 +91,10 @@ func (e *erased) cells() backend.Array {
 func cropAs[I Index](c call.Call, e *erased, s structure, keep int) (*erased, error) {
 	lines, width := s.grid()
 	cropped, err := e.derivePatterns(c, func(c call.Call, p *Pattern) (*Pattern, error) {
-		return cropPattern[I](c, p, lines, width, keep)
+		if lines == p.lines && width == p.width && keep >= p.nnz {
+			return p, nil
+		}
+		return adoptPlain(extract.CropPattern(c, plainPattern[I](p), lines, width, keep))
 	})
 	if err != nil {
 		return nil, err
@@ -106,40 +111,9 @@ func cropAs[I Index](c call.Call, e *erased, s structure, keep int) (*erased, er
 			}
 			pointers, _ := arrays[I](out.pattern(member))
 			starts, _ := arrays[I](e.pattern(source))
-			dst, src := out.memberWords(member), e.memberWords(source)
-			return acrossLines(c, pointers[:min(len(pointers), len(starts))], size, func(lo, hi int) {
-				for line := lo; line < hi; line++ {
-					copy(dst[int(pointers[line])*size:int(pointers[line+1])*size], src[int(starts[line])*size:])
-				}
-			})
+			return extract.CropValues(c, out.memberWords(member), e.memberWords(source), pointers, starts, size)
 		})
 	})
-}
-
-func cropPattern[I Index](c call.Call, p *Pattern, lines, width, keep int) (*Pattern, error) {
-	if lines == p.lines && width == p.width && keep >= p.nnz {
-		return p, nil
-	}
-	pointers, indices := arrays[I](p)
-	newPointers, _, err := allocatePatterns[I](c, 1, lines, 0)
-	if err != nil {
-		return nil, err
-	}
-	kept := min(lines, p.lines)
-	for line := range kept {
-		own := indices[pointers[line]:pointers[line+1]]
-		n := len(own)
-		if width < p.width {
-			n, _ = slices.BinarySearch(own, I(width))
-		}
-		n = min(n, keep)
-		newPointers[line+1], keep = I(n), keep-n
-	}
-	newIndices, err := packLines(c, newPointers[:kept+1], pointers, indices)
-	for line := kept; line < lines; line++ {
-		newPointers[line+1] = newPointers[kept]
-	}
-	return adoptPattern(width, newPointers, newIndices), err
 }
 
 // withPatternsOf completes an outline with the patterns that old, whose batch has

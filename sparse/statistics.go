@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/lacuna-sparse/lacuna"
+	"github.com/lacuna-sparse/lacuna/internal/engine/reduce"
 	"github.com/lacuna-sparse/lacuna/internal/run/backend"
 	"github.com/lacuna-sparse/lacuna/internal/run/call"
 	"github.com/lacuna-sparse/lacuna/internal/run/element"
@@ -32,17 +33,10 @@ func Sum[T tensor.Element](
 ) (*tensor.Dense[T], error) {
 	c := call.New(ctx, "sparse.Sum", opts)
 	if t := m.raw.values.Type; t == element.Int32 || t == element.Int64 {
-		return reduceLines[T](c, m.erase(), per, func(x []int64, _ float64) (sum int64) {
-			for piece := range pieces(ctx, x) {
-				for _, v := range piece {
-					sum += v
-				}
-			}
-			return sum
-		})
+		return reduceValues[T](c, m.erase(), per, func(x []int64, _ float64) int64 { return reduce.SumIntegers(ctx, x) })
 	}
 	return reduceParts[T](c, m.erase(), per, func(ctx context.Context, x []float64, step int, _ float64) float64 {
-		return sumOver(ctx, x, step, 1)
+		return reduce.Sum(ctx, x, step, 1)
 	})
 }
 
@@ -50,7 +44,7 @@ func Sum[T tensor.Element](
 func Mean[T tensor.Float | complex64 | complex128](
 	ctx context.Context, m *Compressed[T], per Per, opts ...lacuna.Option,
 ) (*tensor.Dense[T], error) {
-	return reduceParts[T](call.New(ctx, "sparse.Mean", opts), m.erase(), per, meanOver)
+	return reduceParts[T](call.New(ctx, "sparse.Mean", opts), m.erase(), per, reduce.Mean)
 }
 
 // Variance returns the sums of squared distances from the mean, divided by the
@@ -64,13 +58,13 @@ func Variance[T tensor.Element](
 		return nil, c.Errorf(fault.Invalid, "the correction is negative: %d", correction)
 	}
 	if m.raw.values.Type.IsComplex() {
-		return reduceLines[float64](c, m.erase(), per, func(z []complex128, n float64) float64 {
-			re, im := partsOf(z)
-			return varianceOver(ctx, re, 2, n, correction) + varianceOver(ctx, im, 2, n, correction)
+		return reduceValues[float64](c, m.erase(), per, func(z []complex128, n float64) float64 {
+			re, im := reduce.Parts(z)
+			return reduce.Variance(ctx, re, 2, n, correction) + reduce.Variance(ctx, im, 2, n, correction)
 		})
 	}
-	return reduceLines[float64](c, m.erase(), per, func(x []float64, n float64) float64 {
-		return varianceOver(ctx, x, 1, n, correction)
+	return reduceValues[float64](c, m.erase(), per, func(x []float64, n float64) float64 {
+		return reduce.Variance(ctx, x, 1, n, correction)
 	})
 }
 
@@ -85,14 +79,11 @@ func Norm[T tensor.Element](
 		return nil, c.Errorf(fault.Invalid, "the order of a norm must be positive, not %v", p)
 	}
 	if m.raw.values.Type.IsComplex() {
-		return reduceLines[float64](c, m.erase(), per, func(z []complex128, _ float64) float64 {
-			for piece := range pieces(ctx, z) {
-				element.Abs(piece, piece)
-			}
-			return normOver(ctx, memory.As[float64](z), p)
+		return reduceValues[float64](c, m.erase(), per, func(z []complex128, _ float64) float64 {
+			return reduce.ComplexNorm(ctx, z, p)
 		})
 	}
-	return reduceLines[float64](c, m.erase(), per, func(x []float64, _ float64) float64 { return normOver(ctx, x, p) })
+	return reduceValues[float64](c, m.erase(), per, func(x []float64, _ float64) float64 { return reduce.Norm(ctx, x, p) })
 }
 
 // Min returns the least elements. NaN among the values gives NaN, and the least
@@ -111,19 +102,7 @@ func extremes[T tensor.Real](c call.Call, m *Compressed[T], per Per, greatest bo
 		return nil, c.Errorf(fault.Shape, "shape %v leaves no element to choose from", m.Shape())
 	}
 	ctx := c.Context()
-	return reduceLines[T](c, m.erase(), per, func(x []T, n float64) (best T) {
-		if float64(len(x)) == n { // No absent zero competes.
-			best = x[0]
-		}
-		for piece := range pieces(ctx, x) {
-			if greatest {
-				best = max(best, slices.Max(piece))
-			} else {
-				best = min(best, slices.Min(piece))
-			}
-		}
-		return best
-	})
+	return reduceValues[T](c, m.erase(), per, func(x []T, n float64) T { return reduce.Extreme(ctx, x, n, greatest) })
 }
 
 // CountNonzero returns the numbers of values other than zero, such as NaN.
@@ -131,14 +110,7 @@ func CountNonzero[T tensor.Element](
 	ctx context.Context, m *Compressed[T], per Per, opts ...lacuna.Option,
 ) (*tensor.Dense[int64], error) {
 	c := call.New(ctx, "sparse.CountNonzero", opts)
-	return reduceLines[int64](c, m.erase(), per, func(x []T, _ float64) (count int64) {
-		for piece := range pieces(ctx, x) {
-			for _, v := range piece {
-				count += int64(oneIf(v != 0))
-			}
-		}
-		return count
-	})
+	return reduceValues[int64](c, m.erase(), per, func(x []T, _ float64) int64 { return reduce.CountNonzero(ctx, x) })
 }
 
 // reducedCount returns the elements behind each result, which may pass 2^63.
@@ -164,9 +136,9 @@ func (e *erased) denseResult(
 	})
 }
 
-// reduceLines returns f of the stored values behind each result, as a U. It gives
+// reduceValues returns f of the stored values behind each result, as a U. It gives
 // f a copy of them as W, which f may change, and the number of elements in all.
-func reduceLines[U, W, R tensor.Element](
+func reduceValues[U, W, R tensor.Element](
 	c call.Call, e *erased, per Per, f func(stored []W, n float64) R,
 ) (*tensor.Dense[U], error) {
 	if per > PerColumn {
@@ -222,25 +194,25 @@ func (e *erased) eachGroup(c call.Call, per Per, do func(result, from, to int)) 
 			return nil
 		}
 		r := p.reader()
-		return r.acrossLines(c, cell, func(lo, hi int) {
+		return r.AcrossRows(c, cell, func(lo, hi int) {
 			for line := lo; line < hi; line++ {
-				from, to := r.span(line)
+				from, to := r.Span(line)
 				spans(member*p.lines+line, start+from, start+to)
 			}
 		})
 	})
 }
 
-// reduceParts is reduceLines for an f that treats real and imaginary parts alike.
+// reduceParts is reduceValues for an f that treats real and imaginary parts alike.
 func reduceParts[U tensor.Element](
 	c call.Call, e *erased, per Per, f func(ctx context.Context, x []float64, step int, n float64) float64,
 ) (*tensor.Dense[U], error) {
 	ctx := c.Context()
 	if e.values.Type.IsComplex() {
-		return reduceLines[U](c, e, per, func(z []complex128, n float64) complex128 {
-			re, im := partsOf(z)
+		return reduceValues[U](c, e, per, func(z []complex128, n float64) complex128 {
+			re, im := reduce.Parts(z)
 			return complex(f(ctx, re, 2, n), f(ctx, im, 2, n))
 		})
 	}
-	return reduceLines[U](c, e, per, func(x []float64, n float64) float64 { return f(ctx, x, 1, n) })
+	return reduceValues[U](c, e, per, func(x []float64, n float64) float64 { return f(ctx, x, 1, n) })
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/lacuna-sparse/lacuna/internal/engine/csr"
 	"github.com/lacuna-sparse/lacuna/internal/run/backend"
 	"github.com/lacuna-sparse/lacuna/internal/run/call"
 	"github.com/lacuna-sparse/lacuna/internal/run/element"
@@ -195,8 +196,7 @@ func (s structure) derivePatterns(c call.Call, derive func(call.Call, *Pattern) 
 	return s.withPatterns(derived...), nil
 }
 
-// entryGrain is about the least number of entries that is worth a task.
-const entryGrain = 1 << 15
+const entryGrain = csr.Grain
 
 // acrossBatch calls do for n members or patterns of s. The threads share out
 // the members of a long batch, and work inside each member of a short one.

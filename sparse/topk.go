@@ -1,11 +1,12 @@
 package sparse
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
 	"github.com/lacuna-sparse/lacuna"
+	"github.com/lacuna-sparse/lacuna/internal/engine/csr"
+	"github.com/lacuna-sparse/lacuna/internal/engine/reduce"
 	"github.com/lacuna-sparse/lacuna/internal/run/call"
 	"github.com/lacuna-sparse/lacuna/internal/run/fault"
 	"github.com/lacuna-sparse/lacuna/tensor"
@@ -29,19 +30,11 @@ func TopK[T tensor.Real](ctx context.Context, m *Compressed[T], k int, opts ...l
 		}
 		if err := e.acrossValues(c, func(c call.Call, member int) error {
 			r, values, flags := e.pattern(member).reader(), memberValues[T](e, member), keep[e.start(member):]
+			flag := func(entries []int) { reduce.FlagLargest(entries, values, flags, k) }
 			if e.layout.byColumn() {
-				return flagLargestAcross(c, &r, values, flags, k)
+				return eachColumn(c, &r, flag)
 			}
-			return r.acrossLines(c, 1, func(lo, hi int) {
-				var entries []int
-				for line := lo; line < hi; line++ {
-					entries = entries[:0]
-					for at, end := r.span(line); at < end; at++ {
-						entries = append(entries, at)
-					}
-					flagLargest(entries, values, flags, k)
-				}
-			})
+			return reduce.EachRow(c, &r, flag)
 		}); err != nil {
 			return nil, err
 		}
@@ -49,35 +42,16 @@ func TopK[T tensor.Real](ctx context.Context, m *Compressed[T], k int, opts ...l
 	}))
 }
 
-// flagLargest flags the k of the entries that have the largest values.
-func flagLargest[T tensor.Real](entries []int, values []T, flags []bool, k int) {
-	if len(entries) > k {
-		slices.SortFunc(entries, func(a, b int) int { return cmp.Or(cmp.Compare(values[b], values[a]), a-b) })
-		entries = entries[:k]
-	}
-	for _, at := range entries {
-		flags[at] = true
-	}
-}
-
-// flagLargestAcross is flagLargest for the entries at each place. It groups them
-// by a sort, which takes no memory along the width.
-func flagLargestAcross[T tensor.Real](c call.Call, r *lineReader, values []T, flags []bool, k int) error {
-	list := adoptCoords(1, len(values), r.indices64)
-	if r.pointers32 != nil {
-		list = adoptCoords(1, len(values), r.indices32)
+// eachColumn groups the entries by a sort, which takes no memory along the plain axis.
+func eachColumn(c call.Call, r *csr.Reader, do func(entries []int)) error {
+	list := adoptCoords(1, r.NNZ(), r.Indices64)
+	if r.Pointers32 != nil {
+		list = adoptCoords(1, r.NNZ(), r.Indices32)
 	}
 	order, err := list.order(c, []int{0})
 	if err != nil {
 		return err
 	}
-	var entries []int
-	for i := range values {
-		at := entryAt(order, i)
-		if entries = append(entries, at); i+1 == len(values) || r.place(entryAt(order, i+1)) != r.place(at) {
-			flagLargest(entries, values, flags, k)
-			entries = entries[:0]
-		}
-	}
+	reduce.EachColumn(r, order, do)
 	return c.Err()
 }

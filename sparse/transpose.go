@@ -5,6 +5,8 @@ import (
 	"context"
 
 	"github.com/lacuna-sparse/lacuna"
+	"github.com/lacuna-sparse/lacuna/internal/engine/csr"
+	"github.com/lacuna-sparse/lacuna/internal/engine/transpose"
 	"github.com/lacuna-sparse/lacuna/internal/run/backend"
 	"github.com/lacuna-sparse/lacuna/internal/run/call"
 	"github.com/lacuna-sparse/lacuna/internal/run/element"
@@ -47,10 +49,11 @@ func TransposeTo[T tensor.Element](ctx context.Context, dst, m *Compressed[T], o
 	}
 	return from.acrossValues(c, func(c call.Call, i int) error {
 		t := from.pattern(i).cachedTransposition.Load()
+		dst, src, cell := to.memberWords(i), from.memberWords(i), from.cellWords()
 		if t.pattern.narrow() {
-			return gatherTransposed(c, from, to.memberWords(i), from.memberWords(i), transposedOrder[int32](t))
+			return transpose.Gather(c, dst, src, transposedOrder[int32](t), from.block, cell)
 		}
-		return gatherTransposed(c, from, to.memberWords(i), from.memberWords(i), transposedOrder[int64](t))
+		return transpose.Gather(c, dst, src, transposedOrder[int64](t), from.block, cell)
 	})
 }
 
@@ -150,7 +153,7 @@ func (e *erased) switchAxis(c call.Call) (*erased, error) {
 
 func switchAxisAs[I Index](c call.Call, e *erased) (*erased, error) {
 	lines, width := e.grid()
-	pointers, indices, err := allocatePatterns[I](c, len(e.patterns), width, e.start(len(e.patterns)))
+	pointers, indices, err := csr.Allocate[I](c, len(e.patterns), width, e.start(len(e.patterns)))
 	if err != nil {
 		return nil, err
 	}
@@ -169,19 +172,19 @@ func switchAxisAs[I Index](c call.Call, e *erased) (*erased, error) {
 func writeSwitched[I Index](c call.Call, e *erased, pointers, indices []I, values []uint32) error {
 	_, width := e.grid()
 	size := e.entryWords()
-	direct := isWordSized(size) && !e.flipsBlocks() && len(e.patterns) == e.members()
+	direct := transpose.WordSized(size) && !transpose.FlipsBlocks(e.block) && len(e.patterns) == e.members()
 	target := func(member int) []uint32 { return values[e.start(member)*size : e.start(member+1)*size] }
 	return e.acrossBatch(c, len(e.patterns), func(c call.Call, i int) error {
 		pointers, indices := pointers[i*(width+1):(i+1)*(width+1)], indices[e.start(i):e.start(i+1)]
 		if direct {
-			return transposeWords(c, e.patterns[i], e.memberWords(i), size, pointers, indices, target(i))
+			return transpose.Words(c, plainPattern[I](e.patterns[i]), e.memberWords(i), size, pointers, indices, target(i))
 		}
-		order, err := transposeWithOrder(c, e.patterns[i], pointers, indices)
+		order, err := transpose.WithOrder(c, plainPattern[I](e.patterns[i]), pointers, indices)
 		if err != nil {
 			return err
 		}
 		gather := func(c call.Call, member int) error {
-			return gatherTransposed(c, e, target(member), e.memberWords(member), order)
+			return transpose.Gather(c, target(member), e.memberWords(member), order, e.block, e.cellWords())
 		}
 		if e.sharesPattern() {
 			return e.acrossValues(c, gather)

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/lacuna-sparse/lacuna"
+	"github.com/lacuna-sparse/lacuna/internal/engine/elementwise"
 	"github.com/lacuna-sparse/lacuna/internal/engine/strided"
 	"github.com/lacuna-sparse/lacuna/internal/run/backend"
 	"github.com/lacuna-sparse/lacuna/internal/run/call"
@@ -28,9 +29,9 @@ func (e *erased) pairWith(c call.Call, strides []int, do func(first int, offsets
 	if e.values.Len() == 0 {
 		return c.Err()
 	}
-	lineStep, placeStep := e.layout.orient(strides[e.batchAxes], strides[e.batchAxes+1])
+	lineStep, indexStep := e.layout.orient(strides[e.batchAxes], strides[e.batchAxes+1])
 	entryShape := slices.Concat(e.block[:], e.denseShape())
-	entryStrides := slices.Concat([]int{lineStep, placeStep}, strides[e.batchAxes+2:])
+	entryStrides := slices.Concat([]int{lineStep, indexStep}, strides[e.batchAxes+2:])
 	inside, err := call.Raw[int](c, e.entrySize())
 	if err != nil {
 		return err
@@ -41,22 +42,8 @@ func (e *erased) pairWith(c call.Call, strides []int, do func(first int, offsets
 	}
 	return e.acrossValues(c, func(c call.Call, member int) error {
 		r, base := e.pattern(member).reader(), batch.At(member).A
-		return r.acrossLines(c, len(inside), func(lo, hi int) {
-			from, _ := r.span(lo)
-			first, offsets := (e.start(member)+from)*len(inside), make([]int, 0, valueBatch)
-			for line := lo; line < hi; line++ {
-				for k, end := r.span(line); k < end; k++ {
-					corner := base + line*e.block[0]*lineStep + r.place(k)*e.block[1]*placeStep
-					for _, offset := range inside {
-						if offsets = append(offsets, corner+offset); len(offsets) == valueBatch {
-							do(first, offsets)
-							first, offsets = first+valueBatch, offsets[:0]
-						}
-					}
-				}
-			}
-			do(first, offsets)
-		})
+		steps := [2]int{e.block[0] * lineStep, e.block[1] * indexStep}
+		return elementwise.Offsets(c, &r, e.start(member), base, steps, inside, do)
 	})
 }
 
@@ -79,21 +66,15 @@ func withDense[T, D tensor.Element](
 	}, d.Buffer))
 }
 
-func multiplyAt[T tensor.Element](dst, src, dense []T, offsets []int) {
-	for i, at := range offsets {
-		dst[i] = src[i] * dense[at]
-	}
-}
-
 // MulDense returns the element-wise product with d, which is broadcast to m's
 // shape. It shares m's pattern: an absent entry stays absent, even against NaN.
 func MulDense[T tensor.Element](
 	ctx context.Context, m *Compressed[T], d *tensor.Dense[T], opts ...lacuna.Option,
 ) (*Compressed[T], error) {
-	return withDense(call.New(ctx, "sparse.MulDense", opts), m, denseArray(d), multiplyAt[T])
+	return withDense(call.New(ctx, "sparse.MulDense", opts), m, denseArray(d), elementwise.MultiplyAt[T])
 }
 
-// Mask returns the elements of d at the places that mask stores, whatever its values
+// Mask returns the elements of d at the positions that mask stores, whatever its values
 // are, with mask's pattern. It broadcasts d to mask's shape.
 func Mask[T tensor.Element](
 	ctx context.Context, mask *Compressed[T], d *tensor.Dense[T], opts ...lacuna.Option,
@@ -165,5 +146,5 @@ func scaleAxis[T tensor.Element](c call.Call, m *Compressed[T], axis int, factor
 	shape := slices.Repeat([]int{1}, len(m.raw.shape))
 	shape[m.raw.batchAxes+axis] = length
 	d := backend.RowMajor(backend.WrapHost(factors), m.raw.values.Type, 0, shape)
-	return withDense(c, m, &d, multiplyAt[T])
+	return withDense(c, m, &d, elementwise.MultiplyAt[T])
 }

@@ -1,5 +1,3 @@
-// Package transpose holds the leaf loops of a sparse transpose. They check no
-// bounds: their indices come from a pattern, which is valid by construction.
 package transpose
 
 import (
@@ -9,16 +7,19 @@ import (
 	"github.com/lacuna-sparse/lacuna/internal/run/element"
 )
 
-// Word is a value of 4, 8 or 16 bytes that is moved and never computed with.
-type Word interface{ uint32 | uint64 | complex128 }
+// The loops in this file check no bounds: their indices come from a pattern, which is
+// valid by construction.
+
+// word is a value of 4, 8 or 16 bytes that is moved and never computed with.
+type word interface{ uint32 | uint64 | complex128 }
 
 // slot is &base[i] for an array that is known to be long enough.
 func slot[T any](base *T, i int) *T {
 	return (*T)(unsafe.Add(unsafe.Pointer(base), uintptr(i)*unsafe.Sizeof(*base)))
 }
 
-// Count adds one to counts[j] for each j in indices.
-func Count[I element.Index](counts, indices []I) {
+// count adds one to counts[j] for each j in indices.
+func count[I element.Index](counts, indices []I) {
 	base, from, k := unsafe.SliceData(counts), unsafe.SliceData(indices), 0
 	for ; k+4 <= len(indices); k += 4 {
 		*slot(base, int(*slot(from, k)))++
@@ -31,8 +32,8 @@ func Count[I element.Index](counts, indices []I) {
 	}
 }
 
-// Gather sets dst[k] to src[order[k]].
-func Gather[I element.Index, V Word](dst, src []V, order []I) {
+// gatherWords sets dst[k] to src[order[k]].
+func gatherWords[I element.Index, V word](dst, src []V, order []I) {
 	base := unsafe.SliceData(src)
 	dst = dst[:len(order)]
 	for k, from := range order {
@@ -40,28 +41,28 @@ func Gather[I element.Index, V Word](dst, src []V, order []I) {
 	}
 }
 
-// A Placer moves entries to their places in the transpose.
-type Placer[I element.Index, V Word] struct {
+// A scatterer moves entries to their positions in the transpose.
+type scatterer[I element.Index, V word] struct {
 	Pointers, Indices []I
 	Values            []V
-	Next              []I // for each line of the transpose, where its next entry goes
+	Next              []I // for each row of the transpose, where its next entry goes
 	NewIndices        []I
 	NewValues         []V
 }
 
-// Lines places all entries of the lines from lo up to hi. It finds a batch of
-// places, has them fetched, and only then writes.
+// Rows moves all entries of the rows from lo up to hi. It finds a batch of
+// positions, has them fetched, and only then writes.
 //
 //go:noinline
-func (p *Placer[I, V]) Lines(lo, hi int) {
+func (p *scatterer[I, V]) Rows(lo, hi int) {
 	var (
-		places [prefetch.Batch]int
-		steps  [prefetch.Batch]I // how many lines begin at each entry
+		positions [prefetch.Batch]int
+		steps     [prefetch.Batch]I // how many rows begin at each entry
 	)
 	next, newIndices, newValues := unsafe.SliceData(p.Next), unsafe.SliceData(p.NewIndices), unsafe.SliceData(p.NewValues)
-	line, begun := I(lo), lo+1
-	for k, end := int(p.Pointers[lo]), int(p.Pointers[hi]); k < end; k += len(places) {
-		batch := places[:min(len(places), end-k)]
+	row, begun := I(lo), lo+1
+	for k, end := int(p.Pointers[lo]), int(p.Pointers[hi]); k < end; k += len(positions) {
+		batch := positions[:min(len(positions), end-k)]
 		for i, j := range p.Indices[k:][:len(batch)] {
 			cursor := slot(next, int(j))
 			batch[i] = int(*cursor)
@@ -74,17 +75,17 @@ func (p *Placer[I, V]) Lines(lo, hi int) {
 			steps[int(p.Pointers[begun])-k]++
 		}
 		for i, v := range p.Values[k:][:len(batch)] {
-			line += steps[i]
-			*slot(newIndices, batch[i]), *slot(newValues, batch[i]) = line, v
+			row += steps[i]
+			*slot(newIndices, batch[i]), *slot(newValues, batch[i]) = row, v
 		}
 	}
 }
 
-// Band places the entries with an index below limit. It starts line lo+i at
-// entry resume[i], and leaves there the first entry that it did not place.
+// Band moves the entries with an index below limit. It starts row lo+i at
+// entry resume[i], and leaves there the first entry that it did not move.
 //
 //go:noinline
-func (p *Placer[I, V]) Band(lo int, resume []I, limit I) {
+func (p *scatterer[I, V]) Band(lo int, resume []I, limit I) {
 	for i, k := range resume {
 		resume[i] = I(p.run(I(lo+i), int(k), int(p.Pointers[lo+i+1]), limit))
 	}
@@ -93,7 +94,7 @@ func (p *Placer[I, V]) Band(lo int, resume []I, limit I) {
 // run is apart from Band so that its loop has every register to itself.
 //
 //go:noinline
-func (p *Placer[I, V]) run(line I, k, end int, limit I) int {
+func (p *scatterer[I, V]) run(row I, k, end int, limit I) int {
 	indices, values, next := unsafe.SliceData(p.Indices), unsafe.SliceData(p.Values), unsafe.SliceData(p.Next)
 	newIndices, newValues := unsafe.SliceData(p.NewIndices), unsafe.SliceData(p.NewValues)
 	for ; k < end; k++ {
@@ -104,7 +105,7 @@ func (p *Placer[I, V]) run(line I, k, end int, limit I) int {
 		cursor := slot(next, int(j))
 		at := *cursor
 		*cursor = at + 1
-		*slot(newIndices, int(at)) = line
+		*slot(newIndices, int(at)) = row
 		*slot(newValues, int(at)) = *slot(values, k)
 	}
 	return k

@@ -1,0 +1,82 @@
+// Package csr holds what the algorithms on compressed matrices share: the pattern as plain
+// slices, prefix sums, the sharing of rows among threads, and moves of values.
+//
+// They all speak of rows and columns, as CSparse does (Davis, Direct Methods for Sparse
+// Linear Systems, 2006): a CSC matrix is passed as its transpose. An entry is a block of
+// cells, and a cell is some 32-bit words, so that a move keeps the bits of any type.
+package csr
+
+import (
+	"github.com/lacuna-sparse/lacuna/internal/run/call"
+	"github.com/lacuna-sparse/lacuna/internal/run/element"
+	"github.com/lacuna-sparse/lacuna/internal/run/parallel"
+)
+
+// Grain is about the least number of entries that is worth a task.
+const Grain = 1 << 15
+
+// A Pattern says where the entries of a matrix are. Those of row i are numbered from
+// Pointers[i] up to Pointers[i+1], and Indices gives their columns, which rise.
+type Pattern[I element.Index] struct {
+	Columns           int
+	Pointers, Indices []I
+}
+
+// NewPattern joins arrays that are valid by construction.
+func NewPattern[I element.Index](columns int, pointers, indices []I) Pattern[I] {
+	return Pattern[I]{columns, pointers, indices}
+}
+
+// Rows returns the number of rows.
+func (p Pattern[I]) Rows() int { return len(p.Pointers) - 1 }
+
+// Arrays returns the two slices, for loops that keep them in registers.
+func (p Pattern[I]) Arrays() (pointers, indices []I) { return p.Pointers, p.Indices }
+
+// Allocate returns the arrays, yet to be written, of count patterns that
+// lie end to end.
+func Allocate[I element.Index](c call.Call, count, rows, nnz int) (pointers, indices []I, err error) {
+	if err := c.Afford(rows, 4*count); err != nil { // Also keeps the length from overflowing.
+		return nil, nil, err
+	}
+	if pointers, err = call.Raw[I](c, count*(rows+1)); err != nil {
+		return nil, nil, err
+	}
+	indices, err = call.Raw[I](c, nnz)
+	return pointers, indices, err
+}
+
+// CumSum sums the lengths in pointers[1:], and returns their total.
+func CumSum[I int | int32 | int64](pointers []I) int {
+	pointers[0] = 0
+	var sum I
+	for row, n := range pointers {
+		sum += n
+		pointers[row] = sum
+	}
+	return int(sum)
+}
+
+// Pack turns the lengths of rows, in pointers[1:], into pointers, and
+// returns the rows end to end. Row i begins at indices[starts[i]].
+func Pack[I element.Index](c call.Call, pointers, starts, indices []I) ([]I, error) {
+	packed, err := call.Raw[I](c, CumSum(pointers))
+	if err != nil {
+		return nil, err
+	}
+	return packed, AcrossRows(c, pointers, 1, func(lo, hi int) {
+		for row := lo; row < hi; row++ {
+			copy(packed[pointers[row]:pointers[row+1]], indices[starts[row]:])
+		}
+	})
+}
+
+// AcrossRows calls do for runs of rows that hold about the same work, where
+// each entry is entryWords long.
+func AcrossRows[I element.Index](c call.Call, pointers []I, entryWords int, do func(lo, hi int)) error {
+	rows := len(pointers) - 1
+	parts := min(rows, 1+(int(pointers[rows])*max(entryWords, 1)+rows)/Grain)
+	return c.For(parts, func(_, part int) {
+		do(parallel.Cut(pointers, part, parts), parallel.Cut(pointers, part+1, parts))
+	})
+}
