@@ -1,15 +1,20 @@
 package sparse
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"math/cmplx"
+	"slices"
+	"sync/atomic"
 
 	"github.com/lacuna-sparse/lacuna"
 	"github.com/lacuna-sparse/lacuna/internal/engine/elementwise"
+	"github.com/lacuna-sparse/lacuna/internal/engine/strided"
 	"github.com/lacuna-sparse/lacuna/internal/run/backend"
 	"github.com/lacuna-sparse/lacuna/internal/run/call"
 	"github.com/lacuna-sparse/lacuna/internal/run/element"
+	"github.com/lacuna-sparse/lacuna/internal/run/fault"
 	"github.com/lacuna-sparse/lacuna/tensor"
 )
 
@@ -141,3 +146,301 @@ func Imag[U tensor.Float, T complex64 | complex128](
 }
 
 const valueBatch = elementwise.Batch
+
+// Add returns a + b, which stores an entry wherever either does, even if the sum
+// is zero. The operands have one shape and the same dense axes. The result has
+// the layout and blocks of a, to which b is converted first if need be. Time is
+// linear in the entries, and operands with one pattern share it with the result.
+func Add[T tensor.Element](ctx context.Context, a, b *Compressed[T], opts ...lacuna.Option) (*Compressed[T], error) {
+	return mergeTensors(call.New(ctx, "sparse.Add", opts), a, b, strided.Add)
+}
+
+// Sub returns a - b, in the manner of [Add].
+func Sub[T tensor.Element](ctx context.Context, a, b *Compressed[T], opts ...lacuna.Option) (*Compressed[T], error) {
+	return mergeTensors(call.New(ctx, "sparse.Sub", opts), a, b, strided.Sub)
+}
+
+// Mul returns the element-wise product, in the manner of [Add]. It stores an
+// entry only where both operands do, so NaN times an absent entry is absent.
+func Mul[T tensor.Element](ctx context.Context, a, b *Compressed[T], opts ...lacuna.Option) (*Compressed[T], error) {
+	return mergeTensors(call.New(ctx, "sparse.Mul", opts), a, b, strided.Mul)
+}
+
+func mergeTensors[T tensor.Element](c call.Call, a, b *Compressed[T], op strided.Operator) (*Compressed[T], error) {
+	if !slices.Equal(a.raw.shape, b.raw.shape) || a.raw.batchAxes != b.raw.batchAxes {
+		return nil, c.Errorf(fault.Shape, "shape %v with %d dense axes does not match shape %v with %d",
+			a.Shape(), a.DenseAxes(), b.Shape(), b.DenseAxes())
+	}
+	produce := a.raw.produce
+	if op == strided.Mul && a.raw.blockDims() != b.raw.blockDims() {
+		produce = a.raw.cutCells // The zeros that would fill b's new blocks must not meet a NaN.
+	}
+	return restoreType[T](produce(c, func(left *erased) (*erased, error) {
+		return inLayout(c, b.erase(), left.layout, left.blockDims(), func(right *erased) (*erased, error) {
+			s, plans, err := planMerges(c, left.structure, right.structure, op == strided.Mul)
+			if err != nil {
+				return nil, err
+			}
+			return left.derive(c, s, func(out *erased) error {
+				return out.acrossValues(c, func(c call.Call, i int) error {
+					return elementwise.Replay(c, plans[min(i, len(plans)-1)], op, s.entrySize(),
+						memberValues[T](out, i), memberValues[T](left, i), memberValues[T](right, i))
+				})
+			})
+		})
+	}, b.raw.values.Buffer))
+}
+
+// planMerges returns the result's structure, and a plan for each of its patterns.
+func planMerges(c call.Call, a, b structure, intersect bool) (structure, []elementwise.Plan, error) {
+	count, largest := max(len(a.patterns), len(b.patterns)), a.largestSize()
+	for i := range count {
+		if a.pattern(i) != b.pattern(i) {
+			largest = max(largest, a.pattern(i).nnz+b.pattern(i).nnz)
+		}
+	}
+	indexType, err := a.inheritedIndexType(c, b.inheritedBits(0), largest)
+	if err != nil {
+		return a, nil, err
+	}
+	if a, err = a.withIndexType(c, indexType); err != nil {
+		return a, nil, err
+	}
+	if b, err = b.withIndexType(c, indexType); err != nil {
+		return a, nil, err
+	}
+	plans, patterns := make([]elementwise.Plan, count), make([]*Pattern, count)
+	if err := a.acrossBatch(c, count, func(c call.Call, i int) (err error) {
+		switch p, q := a.pattern(i), b.pattern(i); {
+		case p.Equal(q):
+			patterns[i] = p
+		case p.narrow():
+			patterns[i], plans[i], err = mergePatterns[int32](c, p, q, intersect)
+		default:
+			patterns[i], plans[i], err = mergePatterns[int64](c, p, q, intersect)
+		}
+		return err
+	}); err != nil {
+		return a, nil, err
+	}
+	return a.withPatterns(patterns...), plans, nil
+}
+
+func mergePatterns[I Index](c call.Call, a, b *Pattern, intersect bool) (*Pattern, elementwise.Plan, error) {
+	p, plan, err := elementwise.Merge(c, plainPattern[I](a), plainPattern[I](b), intersect)
+	return adoptPattern(p.Columns, p.Pointers, p.Indices), plan, err
+}
+
+// stepsOver returns the strides that read an array as one of m's shape, by
+// NumPy's rules of broadcasting.
+func (s *structure) stepsOver(c call.Call, a *backend.Array) ([]int, error) {
+	strides, ok := strided.Broadcast(a.Shape, a.Strides, s.shape)
+	if !ok {
+		return nil, c.Errorf(fault.Shape, "shape %v does not broadcast to %v", a.Shape, s.shape)
+	}
+	return strides, nil
+}
+
+// pairWith calls do for runs of stored values, from the one numbered first on,
+// with the offset of each in a strided array of e's shape.
+func (e *erased) pairWith(c call.Call, strides []int, do func(first int, offsets []int)) error {
+	if e.values.Len() == 0 {
+		return c.Err()
+	}
+	lineStep, indexStep := e.layout.orient(strides[e.batchAxes], strides[e.batchAxes+1])
+	entryShape := slices.Concat(e.block[:], e.denseShape())
+	entryStrides := slices.Concat([]int{lineStep, indexStep}, strides[e.batchAxes+2:])
+	inside, err := call.Raw[int](c, e.entrySize())
+	if err != nil {
+		return err
+	}
+	entry, batch := strided.NewWalk(entryShape, entryStrides), strided.NewWalk(e.batchShape(), strides)
+	for i := range inside {
+		inside[i] = entry.At(i).A
+	}
+	return e.acrossValues(c, func(c call.Call, member int) error {
+		r, base := e.pattern(member).reader(), batch.At(member).A
+		steps := [2]int{e.block[0] * lineStep, e.block[1] * indexStep}
+		return elementwise.Offsets(c, &r, e.start(member), base, steps, inside, do)
+	})
+}
+
+// withDense returns a tensor with m's pattern, whose values apply writes from
+// m's and from the elements of d at the given offsets.
+func withDense[T, D tensor.Element](
+	c call.Call, m *Compressed[T], d *backend.Array, apply func(dst, src []T, dense []D, offsets []int),
+) (*Compressed[T], error) {
+	strides, err := m.raw.stepsOver(c, d)
+	if err != nil {
+		return nil, err
+	}
+	return restoreType[T](m.raw.produce(c, func(e *erased) (*erased, error) {
+		return e.derive(c, e.structure, func(out *erased) error {
+			dst, src, dense := backend.Host[T](&out.values), backend.Host[T](&e.values), backend.Host[D](d)
+			return e.pairWith(c, strides, func(first int, offsets []int) {
+				apply(dst[first:], src[first:], dense, offsets)
+			})
+		})
+	}, d.Buffer))
+}
+
+// MulDense returns the element-wise product with d, which is broadcast to m's
+// shape. It shares m's pattern: an absent entry stays absent, even against NaN.
+func MulDense[T tensor.Element](
+	ctx context.Context, m *Compressed[T], d *tensor.Dense[T], opts ...lacuna.Option,
+) (*Compressed[T], error) {
+	return withDense(call.New(ctx, "sparse.MulDense", opts), m, denseArray(d), elementwise.MultiplyAt[T])
+}
+
+// Mask returns the elements of d at the positions that mask stores, whatever its values
+// are, with mask's pattern. It broadcasts d to mask's shape.
+func Mask[T tensor.Element](
+	ctx context.Context, mask *Compressed[T], d *tensor.Dense[T], opts ...lacuna.Option,
+) (*Compressed[T], error) {
+	c := call.New(ctx, "sparse.Mask", opts)
+	return withDense(c, mask, denseArray(d), func(dst, _, dense []T, offsets []int) {
+		for i, at := range offsets {
+			dst[i] = dense[at]
+		}
+	})
+}
+
+// AddDense returns m + d as a dense tensor. It broadcasts d to m's shape.
+func AddDense[T tensor.Element](
+	ctx context.Context, m *Compressed[T], d *tensor.Dense[T], opts ...lacuna.Option,
+) (*tensor.Dense[T], error) {
+	return ontoDense(call.New(ctx, "sparse.AddDense", opts), m, d, tensor.AddTo[T], opts)
+}
+
+// SubDense returns m - d as a dense tensor. It broadcasts d to m's shape.
+func SubDense[T tensor.Element](
+	ctx context.Context, m *Compressed[T], d *tensor.Dense[T], opts ...lacuna.Option,
+) (*tensor.Dense[T], error) {
+	return ontoDense(call.New(ctx, "sparse.SubDense", opts), m, d, tensor.SubTo[T], opts)
+}
+
+func ontoDense[T tensor.Element](
+	c call.Call, m *Compressed[T], d *tensor.Dense[T],
+	apply func(ctx context.Context, dst, a, b *tensor.Dense[T], opts ...lacuna.Option) error, opts []lacuna.Option,
+) (*tensor.Dense[T], error) {
+	if _, err := m.raw.stepsOver(c, denseArray(d)); err != nil {
+		return nil, err
+	}
+	out, err := m.ToDense(c.Context(), opts...)
+	if err != nil {
+		return nil, c.Wrap(err)
+	}
+	if err := apply(c.Context(), out, out, d, opts...); err != nil {
+		out.Free()
+		return nil, c.Wrap(err)
+	}
+	return out, nil
+}
+
+// ScaleRows returns m with row i multiplied by factors[i], in every member.
+func ScaleRows[T tensor.Element](
+	ctx context.Context, m *Compressed[T], factors []T, opts ...lacuna.Option,
+) (*Compressed[T], error) {
+	return scaleAxis(call.New(ctx, "sparse.ScaleRows", opts), m, 0, factors)
+}
+
+// ScaleColumns returns m with column i multiplied by factors[i], in every member.
+func ScaleColumns[T tensor.Element](
+	ctx context.Context, m *Compressed[T], factors []T, opts ...lacuna.Option,
+) (*Compressed[T], error) {
+	return scaleAxis(call.New(ctx, "sparse.ScaleColumns", opts), m, 1, factors)
+}
+
+func scaleAxis[T tensor.Element](c call.Call, m *Compressed[T], axis int, factors []T) (*Compressed[T], error) {
+	length := m.raw.shape[m.raw.batchAxes+axis]
+	if len(factors) != length {
+		return nil, c.Errorf(fault.Shape, "there are %d factors for %d %s", len(factors), length, axisNames[axis])
+	}
+	release, err := m.raw.hold(c) // Or the factors would pass for an operand on the wrong device.
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+	shape := slices.Repeat([]int{1}, len(m.raw.shape))
+	shape[m.raw.batchAxes+axis] = length
+	d := backend.RowMajor(backend.WrapHost(factors), m.raw.values.Type, 0, shape)
+	return withDense(c, m, &d, elementwise.MultiplyAt[T])
+}
+
+// Equal reports whether a and b have the same batch, sparse and dense axes and
+// equal elements, under Go's ==: NaN equals nothing. How they are stored does not
+// matter, be it the layout, the index width or a stored zero; [Pattern.Equal]
+// compares that. Different layouts cost a conversion.
+func Equal[T tensor.Element](ctx context.Context, a, b *Compressed[T], opts ...lacuna.Option) (bool, error) {
+	return allAgree(call.New(ctx, "sparse.Equal", opts), a, b, func(T, T) bool { return false })
+}
+
+// AllClose is [Equal] with the tolerances of [tensor.AllClose]: each pair of
+// elements x and y has |x-y| <= absolute + relative*|y|.
+func AllClose[T tensor.Element](
+	ctx context.Context, a, b *Compressed[T], relative, absolute float64, opts ...lacuna.Option,
+) (bool, error) {
+	c := call.New(ctx, "sparse.AllClose", opts)
+	if valid := relative >= 0 && absolute >= 0; !valid {
+		return false, c.Errorf(fault.Invalid, "tolerances must be 0 or more, not %v and %v", relative, absolute)
+	}
+	return allAgree(c, a, b, func(x, y T) bool { return element.Close(x, y, relative, absolute) })
+}
+
+// allAgree reports whether each pair of elements is equal or tolerated.
+func allAgree[T tensor.Element](c call.Call, a, b *Compressed[T], tolerated func(x, y T) bool) (bool, error) {
+	release, err := a.raw.hold(c, b.raw.values.Buffer)
+	if err != nil {
+		return false, err
+	}
+	defer release()
+	if !a.raw.sameAxes(&b.raw.structure) {
+		return false, nil
+	}
+	return compareAligned(c, a.erase(), b.erase(), func(a, b *erased, member int) elementwise.Comparer {
+		return elementwise.NewComparer(memberValues[T](a, member), memberValues[T](b, member), tolerated)
+	})
+}
+
+// compareAligned brings two tensors of the same axes to one layout, block size
+// and index type, and compares them.
+func compareAligned(c call.Call, a, b *erased, comparer func(a, b *erased, member int) elementwise.Comparer) (bool, error) {
+	want := a.structure
+	if a.blockDims() != b.blockDims() {
+		want.block = [2]int{1, 1}
+	}
+	sides := [2]*erased{a, b}
+	for i, e := range sides {
+		if e.block == want.block && e.layout.byColumn() == want.layout.byColumn() {
+			continue
+		}
+		converted, err := e.convertTo(c, want, 0, false)
+		if err != nil {
+			return false, err
+		}
+		defer converted.values.Buffer.Free()
+		sides[i] = converted
+	}
+	if sides[0].values.Len()+sides[1].values.Len() == 0 {
+		return c.Err() == nil, c.Err()
+	}
+	indexType := element.Int32
+	if !sides[0].patterns[0].narrow() || !sides[1].patterns[0].narrow() {
+		indexType = element.Int64
+	}
+	var differ atomic.Bool
+	a, b = sides[0], sides[1]
+	left, errLeft := a.withIndexType(c, indexType)
+	right, errRight := b.withIndexType(c, indexType)
+	if err := cmp.Or(errLeft, errRight); err != nil {
+		return false, err
+	}
+	err := a.acrossBatch(c, a.members(), func(c call.Call, member int) error {
+		p, q, agree := left.pattern(member), right.pattern(member), comparer(a, b, member)
+		if p.narrow() {
+			return elementwise.Compare(c, plainPattern[int32](p), plainPattern[int32](q), a.entrySize(), agree, &differ)
+		}
+		return elementwise.Compare(c, plainPattern[int64](p), plainPattern[int64](q), a.entrySize(), agree, &differ)
+	})
+	return err == nil && !differ.Load(), err
+}

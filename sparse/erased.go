@@ -1,6 +1,8 @@
 package sparse
 
 import (
+	"slices"
+
 	"github.com/lacuna-sparse/lacuna/internal/engine/csr"
 	"github.com/lacuna-sparse/lacuna/internal/run/backend"
 	"github.com/lacuna-sparse/lacuna/internal/run/call"
@@ -145,4 +147,26 @@ func moveCell(dst, src []uint32, words int)        { csr.MoveCell(dst, src, word
 
 func memberValues[T tensor.Element](e *erased, member int) []T {
 	return memory.As[T](e.memberWords(member))
+}
+
+// denseResult holds e while fill writes an array of shape (batch..., middle..., dense...).
+func (e *erased) denseResult(
+	c call.Call, t element.Type, middle []int, fill func(*erased, *backend.Array) error,
+) (backend.Array, error) {
+	if err := backend.HoldOnHost(c, e.values.Buffer); err != nil {
+		return backend.Array{}, err
+	}
+	defer backend.Release(e.values.Buffer)
+	shape := slices.Concat(e.batchShape(), middle, e.denseShape())
+	return filledArray(c, e.values.Buffer.Device(), t, shape, func(out *backend.Array) error {
+		if out.Len() == 0 {
+			return nil
+		}
+		return fill(e, out)
+	})
+}
+
+// flatArray returns a whole buffer as an array of rank 1.
+func flatArray(b *backend.Buffer, t element.Type) backend.Array {
+	return backend.RowMajor(b, t, 0, []int{b.Size() / t.Size()})
 }

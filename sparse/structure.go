@@ -5,12 +5,47 @@ import (
 	"slices"
 
 	"github.com/lacuna-sparse/lacuna/internal/engine/csr"
+	"github.com/lacuna-sparse/lacuna/internal/engine/extract"
 	"github.com/lacuna-sparse/lacuna/internal/run/backend"
 	"github.com/lacuna-sparse/lacuna/internal/run/call"
 	"github.com/lacuna-sparse/lacuna/internal/run/element"
 	"github.com/lacuna-sparse/lacuna/internal/run/fault"
 	"github.com/lacuna-sparse/lacuna/internal/run/memory"
 )
+
+// A Layout says which axis of a [Compressed] tensor is compressed, and whether
+// its entries are blocks.
+type Layout uint8
+
+// The layouts.
+const (
+	CSR Layout = iota // compressed rows
+	CSC               // compressed columns
+	BSR               // compressed rows of blocks
+	BSC               // compressed columns of blocks
+)
+
+// String returns the layout's name, such as "CSR".
+func (l Layout) String() string {
+	if l > BSC {
+		return fmt.Sprintf("Layout(%d)", uint8(l))
+	}
+	return [...]string{"CSR", "CSC", "BSR", "BSC"}[l]
+}
+
+func (l Layout) byColumn() bool { return l == CSC || l == BSC }
+func (l Layout) blocked() bool  { return l == BSR || l == BSC }
+
+// transposed returns the layout that reads the same arrays as the transpose.
+func (l Layout) transposed() Layout { return l ^ 1 }
+
+// orient turns (rows, columns) into (compressed, plain), and back.
+func (l Layout) orient(a, b int) (int, int) {
+	if l.byColumn() {
+		return b, a
+	}
+	return a, b
+}
 
 // structure is everything about a compressed tensor but its values. Its slices
 // may be shared, and never change.
@@ -229,4 +264,58 @@ func (s *structure) outline() string {
 		text += fmt.Sprintf(" with %d dense axes", n)
 	}
 	return text
+}
+
+// compresses reports whether rows (axis 0) or columns (axis 1) are the lines.
+func (s *structure) compresses(axis int) bool { return s.layout.byColumn() == (axis == 1) }
+
+// withLength returns the outline of s with another number of rows or columns.
+func (s structure) withLength(axis, length int) structure {
+	s.shape = slices.Clone(s.shape)
+	s.shape[s.batchAxes+axis] = length
+	return s
+}
+
+// Up to this width, an array with an element for each position is always affordable.
+const smallPlainAxis = 1 << 12
+
+// dropUnusedPlaces shortens the plain axis that some structures have in
+// common, if it is much longer than they are large, to the positions that hold an
+// entry. It returns the old number of each new position, or nil if nothing changed.
+func dropUnusedPlaces(c call.Call, group ...*structure) ([]int64, error) {
+	entries, lines := 0, 0
+	for _, s := range group {
+		for _, p := range s.patterns {
+			entries, lines = entries+p.nnz, lines+p.lines
+		}
+	}
+	if group[0].patterns[0].width <= 2*(entries+lines)+smallPlainAxis {
+		return nil, nil
+	}
+	var readers []csr.Reader
+	for _, s := range group {
+		for _, p := range s.patterns {
+			readers = append(readers, p.reader())
+		}
+	}
+	used, err := extract.UsedColumns(c, readers, entries, group[0].patterns[0].width)
+	if err != nil {
+		return nil, err
+	}
+	for _, s := range group {
+		s.patterns, s.shape = slices.Clone(s.patterns), slices.Clone(s.shape)
+		_, plainAxis := s.layout.orient(s.batchAxes, s.batchAxes+1)
+		s.shape[plainAxis] = len(used) * s.block[1]
+		for i, p := range s.patterns {
+			if p.narrow() {
+				s.patterns[i], err = adoptPlain(extract.Renumber(c, plainPattern[int32](p), used))
+			} else {
+				s.patterns[i], err = adoptPlain(extract.Renumber(c, plainPattern[int64](p), used))
+			}
+			if err != nil {
+				return nil, err
+			}
+		}
+	}
+	return used, nil
 }
