@@ -54,38 +54,28 @@ func (m *Compressed[T]) ToIndexBits(bits int, opts ...lacuna.Option) (*Compresse
 	return m.viewAs(s, 0), nil
 }
 
-// withIndexBits returns s with indices of the given bits, or for 0 as it is.
-func (s structure) withIndexBits(c call.Call, bits int) (structure, error) {
-	indexType, err := s.inheritedIndexType(c, bits, s.largestSize())
-	if err != nil {
-		return structure{}, err
-	}
-	return s.withIndexType(c, indexType)
-}
-
 // convertTo returns a new tensor with the layout and blocks of want, and the
 // values of e, which is held. If e is spare it is used up, and may be the result.
 func (e *erased) convertTo(c call.Call, want structure, bits int, spare bool) (*erased, error) {
-	type step func(*erased) (*erased, error)
-	var steps []step
+	var steps []func(*erased, call.Call) (*erased, error)
 	block, switches := want.block, want.layout.byColumn() != e.layout.byColumn()
 	if switches {
 		block = want.switchedOutline().block
 	}
 	if block != e.block && e.block != [2]int{1, 1} {
-		steps = append(steps, func(e *erased) (*erased, error) { return e.splitBlocks(c) })
+		steps = append(steps, (*erased).splitBlocks)
 	}
 	if block != e.block && block != [2]int{1, 1} {
-		steps = append(steps, func(e *erased) (*erased, error) { return e.joinBlocks(c, block) })
+		steps = append(steps, func(e *erased, c call.Call) (*erased, error) { return e.reblock(c, block) })
 	}
 	if switches {
-		steps = append(steps, func(e *erased) (*erased, error) { return e.switchAxis(c) })
+		steps = append(steps, (*erased).switchAxis)
 	}
 	if len(steps) == 0 && !spare {
-		steps = append(steps, func(e *erased) (*erased, error) { return e.copyTo(c, e.values.Buffer.Device()) })
+		steps = append(steps, (*erased).clone)
 	}
 	for _, step := range steps {
-		next, err := step(e)
+		next, err := step(e, c)
 		if spare {
 			e.values.Buffer.Free()
 		}
@@ -104,7 +94,10 @@ func (e *erased) convertTo(c call.Call, want structure, bits int, spare bool) (*
 }
 
 // splitBlocks returns a copy in which each cell of each block is an entry.
-func (e *erased) splitBlocks(c call.Call) (*erased, error) {
+func (e *erased) splitBlocks(c call.Call) (*erased, error) { return e.reblock(c, [2]int{1, 1}) }
+
+// reblock returns a copy in other blocks. Either those or e's own are 1 × 1.
+func (e *erased) reblock(c call.Call, block [2]int) (*erased, error) {
 	rows, columns := e.dims()
 	largest := max(rows, columns)
 	for _, p := range e.patterns {
@@ -114,46 +107,22 @@ func (e *erased) splitBlocks(c call.Call) (*erased, error) {
 		}
 		largest = max(largest, nnz)
 	}
-	indexType, err := e.inheritedIndexType(c, 0, largest)
-	if err != nil {
-		return nil, err
-	}
-	s, err := e.withIndexType(c, indexType)
+	s, err := e.withIndexBits(c, 0, largest)
 	if err != nil {
 		return nil, err
 	}
 	if s.patterns[0].narrow() {
-		return splitBlocksAs[int32](c, &erased{s, e.values})
+		return reblockAs[int32](c, &erased{s, e.values}, block)
 	}
-	return splitBlocksAs[int64](c, &erased{s, e.values})
+	return reblockAs[int64](c, &erased{s, e.values}, block)
 }
 
-func splitBlocksAs[I Index](c call.Call, e *erased) (*erased, error) {
+func reblockAs[I Index](c call.Call, e *erased, block [2]int) (*erased, error) {
+	split := block == [2]int{1, 1}
 	s, err := e.derivePatterns(c, func(c call.Call, p *Pattern) (*Pattern, error) {
-		return adoptPlain(convert.SplitPattern(c, plainPattern[I](p), e.block))
-	})
-	if err != nil {
-		return nil, err
-	}
-	s.block = [2]int{1, 1}
-	return e.derive(c, s, func(out *erased) error {
-		return out.acrossValues(c, func(c call.Call, member int) error {
-			pointers, _ := arrays[I](e.pattern(member))
-			return convert.SplitValues(c, out.memberWords(member), e.memberWords(member), pointers, e.block, e.cellWords())
-		})
-	})
-}
-
-// joinBlocks returns a copy, in blocks, of a tensor without them.
-func (e *erased) joinBlocks(c call.Call, block [2]int) (*erased, error) {
-	if e.patterns[0].narrow() {
-		return joinBlocksAs[int32](c, e, block)
-	}
-	return joinBlocksAs[int64](c, e, block)
-}
-
-func joinBlocksAs[I Index](c call.Call, e *erased, block [2]int) (*erased, error) {
-	s, err := e.derivePatterns(c, func(c call.Call, p *Pattern) (*Pattern, error) {
+		if split {
+			return adoptPlain(convert.SplitPattern(c, plainPattern[I](p), e.block))
+		}
 		return adoptPlain(convert.JoinPattern(c, plainPattern[I](p), block))
 	})
 	if err != nil {
@@ -162,8 +131,11 @@ func joinBlocksAs[I Index](c call.Call, e *erased, block [2]int) (*erased, error
 	s.block = block
 	return e.derive(c, s, func(out *erased) error {
 		return out.acrossValues(c, func(c call.Call, member int) error {
-			return convert.JoinValues(c, out.memberWords(member), e.memberWords(member),
-				plainPattern[I](out.pattern(member)), plainPattern[I](e.pattern(member)), block, e.cellWords())
+			dst, src, p := out.memberWords(member), e.memberWords(member), plainPattern[I](e.pattern(member))
+			if split {
+				return convert.SplitValues(c, dst, src, p.Pointers, e.block, e.cellWords())
+			}
+			return convert.JoinValues(c, dst, src, plainPattern[I](out.pattern(member)), p, block, e.cellWords())
 		})
 	})
 }
@@ -194,7 +166,7 @@ func unblocked[R any](c call.Call, e *erased, use func(*erased) (R, error)) (R, 
 // Clone returns a tensor with a copy of the values, on the same device. The
 // pattern never changes, so the two share it.
 func (m *Compressed[T]) Clone(opts ...lacuna.Option) (*Compressed[T], error) {
-	return restoreType[T](m.erase().copyTo(call.Plain("sparse.Compressed.Clone", opts), m.raw.values.Buffer.Device()))
+	return restoreType[T](m.erase().clone(call.Plain("sparse.Compressed.Clone", opts)))
 }
 
 // ToDevice returns a tensor with a copy of the values on a device, even if they are
@@ -210,6 +182,8 @@ func Cast[U, T tensor.Element](ctx context.Context, m *Compressed[T], opts ...la
 	c := call.New(ctx, "sparse.Cast", opts)
 	return restoreType[U](m.erase().copyAs(c, m.raw.values.Buffer.Device(), element.Of[U]()))
 }
+
+func (e *erased) clone(c call.Call) (*erased, error) { return e.copyTo(c, e.values.Buffer.Device()) }
 
 // copyTo returns e with a copy of its values on d.
 func (e *erased) copyTo(c call.Call, d backend.Device) (*erased, error) {
@@ -281,16 +255,16 @@ func FromDense[T tensor.Element](
 	}
 	byRow := want
 	byRow.layout, byRow.block = CSR, [2]int{1, 1}
-	e, err := compressDenseRows(c, on, byRow, &dense, convert.NewFinder(backend.Host[T](&dense), byRow.entrySize()))
+	e, err := compressDense(c, on, byRow, &dense, convert.NewFinder(backend.Host[T](&dense), byRow.entrySize()))
 	if err != nil {
 		return nil, err
 	}
 	return restoreType[T](e.convertTo(c, want, bits, true))
 }
 
-// compressDenseRows completes a CSR outline from a contiguous array that is not
+// compressDense completes a CSR outline from a contiguous array that is not
 // empty.
-func compressDenseRows(c call.Call, d backend.Device, s structure, dense *backend.Array, find convert.Finder) (*erased, error) {
+func compressDense(c call.Call, d backend.Device, s structure, dense *backend.Array, find convert.Finder) (*erased, error) {
 	rows, columns := s.dims()
 	starts, err := find.Count(c, s.members()*rows, columns) // over the whole batch
 	if err != nil {
@@ -306,7 +280,7 @@ func compressDenseRows(c call.Call, d backend.Device, s structure, dense *backen
 	return copyOccupied[int64](c, d, s, dense, find, starts)
 }
 
-// copyOccupied is the second pass of compressDenseRows. It uses up starts.
+// copyOccupied is the second pass of compressDense. It uses up starts.
 func copyOccupied[I Index](
 	c call.Call, d backend.Device, s structure, dense *backend.Array, find convert.Finder, starts []int,
 ) (*erased, error) {

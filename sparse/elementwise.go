@@ -167,7 +167,7 @@ func Mul[T tensor.Element](ctx context.Context, a, b *Compressed[T], opts ...lac
 }
 
 func mergeTensors[T tensor.Element](c call.Call, a, b *Compressed[T], op strided.Operator) (*Compressed[T], error) {
-	if !slices.Equal(a.raw.shape, b.raw.shape) || a.raw.batchAxes != b.raw.batchAxes {
+	if !a.raw.sameAxes(&b.raw.structure) {
 		return nil, c.Errorf(fault.Shape, "shape %v with %d dense axes does not match shape %v with %d",
 			a.Shape(), a.DenseAxes(), b.Shape(), b.DenseAxes())
 	}
@@ -191,34 +191,34 @@ func mergeTensors[T tensor.Element](c call.Call, a, b *Compressed[T], op strided
 	}, b.raw.values.Buffer))
 }
 
+// alignIndices gives two structures one index type, which also holds size.
+func alignIndices(c call.Call, a, b structure, size int) (structure, structure, error) {
+	a, err := a.withIndexBits(c, b.inheritedBits(0), size)
+	if err == nil {
+		b, err = b.withIndexType(c, a.patterns[0].indexType)
+	}
+	return a, b, err
+}
+
 // planMerges returns the result's structure, and a plan for each of its patterns.
 func planMerges(c call.Call, a, b structure, intersect bool) (structure, []elementwise.Plan, error) {
-	count, largest := max(len(a.patterns), len(b.patterns)), a.largestSize()
+	count, largest := max(len(a.patterns), len(b.patterns)), 0
 	for i := range count {
 		if a.pattern(i) != b.pattern(i) {
 			largest = max(largest, a.pattern(i).nnz+b.pattern(i).nnz)
 		}
 	}
-	indexType, err := a.inheritedIndexType(c, b.inheritedBits(0), largest)
+	a, b, err := alignIndices(c, a, b, largest)
 	if err != nil {
 		return a, nil, err
 	}
-	if a, err = a.withIndexType(c, indexType); err != nil {
-		return a, nil, err
-	}
-	if b, err = b.withIndexType(c, indexType); err != nil {
-		return a, nil, err
+	merge := mergePatterns[int64]
+	if a.patterns[0].narrow() {
+		merge = mergePatterns[int32]
 	}
 	plans, patterns := make([]elementwise.Plan, count), make([]*Pattern, count)
 	if err := a.acrossBatch(c, count, func(c call.Call, i int) (err error) {
-		switch p, q := a.pattern(i), b.pattern(i); {
-		case p.Equal(q):
-			patterns[i] = p
-		case p.narrow():
-			patterns[i], plans[i], err = mergePatterns[int32](c, p, q, intersect)
-		default:
-			patterns[i], plans[i], err = mergePatterns[int64](c, p, q, intersect)
-		}
+		patterns[i], plans[i], err = merge(c, a.pattern(i), b.pattern(i), intersect)
 		return err
 	}); err != nil {
 		return a, nil, err
@@ -227,6 +227,9 @@ func planMerges(c call.Call, a, b structure, intersect bool) (structure, []eleme
 }
 
 func mergePatterns[I Index](c call.Call, a, b *Pattern, intersect bool) (*Pattern, elementwise.Plan, error) {
+	if a.Equal(b) {
+		return a, nil, nil
+	}
 	p, plan, err := elementwise.Merge(c, plainPattern[I](a), plainPattern[I](b), intersect)
 	return adoptPattern(p.Columns, p.Pointers, p.Indices), plan, err
 }
@@ -397,50 +400,37 @@ func allAgree[T tensor.Element](c call.Call, a, b *Compressed[T], tolerated func
 	if !a.raw.sameAxes(&b.raw.structure) {
 		return false, nil
 	}
-	return compareAligned(c, a.erase(), b.erase(), func(a, b *erased, member int) elementwise.Comparer {
+	return compareTensors(c, a.erase(), b.erase(), func(a, b *erased, member int) elementwise.Comparer {
 		return elementwise.NewComparer(memberValues[T](a, member), memberValues[T](b, member), tolerated)
 	})
 }
 
-// compareAligned brings two tensors of the same axes to one layout, block size
-// and index type, and compares them.
-func compareAligned(c call.Call, a, b *erased, comparer func(a, b *erased, member int) elementwise.Comparer) (bool, error) {
-	want := a.structure
-	if a.blockDims() != b.blockDims() {
-		want.block = [2]int{1, 1}
+// A comparerOf compares the values of one member of two tensors.
+type comparerOf func(a, b *erased, member int) elementwise.Comparer
+
+// compareTensors brings two tensors of the same axes to one layout and block size,
+// and compares them.
+func compareTensors(c call.Call, a, b *erased, comparer comparerOf) (bool, error) {
+	block := a.blockDims()
+	if block != b.blockDims() {
+		block = [2]int{1, 1}
 	}
-	sides := [2]*erased{a, b}
-	for i, e := range sides {
-		if e.block == want.block && e.layout.byColumn() == want.layout.byColumn() {
-			continue
-		}
-		converted, err := e.convertTo(c, want, 0, false)
-		if err != nil {
-			return false, err
-		}
-		defer converted.values.Buffer.Free()
-		sides[i] = converted
-	}
-	if sides[0].values.Len()+sides[1].values.Len() == 0 {
-		return c.Err() == nil, c.Err()
-	}
-	indexType := element.Int32
-	if !sides[0].patterns[0].narrow() || !sides[1].patterns[0].narrow() {
-		indexType = element.Int64
-	}
-	var differ atomic.Bool
-	a, b = sides[0], sides[1]
-	left, errLeft := a.withIndexType(c, indexType)
-	right, errRight := b.withIndexType(c, indexType)
-	if err := cmp.Or(errLeft, errRight); err != nil {
-		return false, err
-	}
-	err := a.acrossBatch(c, a.members(), func(c call.Call, member int) error {
-		p, q, agree := left.pattern(member), right.pattern(member), comparer(a, b, member)
-		if p.narrow() {
-			return elementwise.Compare(c, plainPattern[int32](p), plainPattern[int32](q), a.entrySize(), agree, &differ)
-		}
-		return elementwise.Compare(c, plainPattern[int64](p), plainPattern[int64](q), a.entrySize(), agree, &differ)
+	return inLayout(c, a, a.layout, block, func(a *erased) (bool, error) {
+		return inLayout(c, b, a.layout, block, func(b *erased) (bool, error) {
+			left, right, err := alignIndices(c, a.structure, b.structure, 0)
+			if err != nil || a.values.Len()+b.values.Len() == 0 {
+				err = cmp.Or(err, c.Err())
+				return err == nil, err
+			}
+			var differ atomic.Bool
+			err = a.acrossBatch(c, a.members(), func(c call.Call, member int) error {
+				p, q, size, agree := left.pattern(member), right.pattern(member), a.entrySize(), comparer(a, b, member)
+				if p.narrow() {
+					return elementwise.Compare(c, plainPattern[int32](p), plainPattern[int32](q), size, agree, &differ)
+				}
+				return elementwise.Compare(c, plainPattern[int64](p), plainPattern[int64](q), size, agree, &differ)
+			})
+			return err == nil && !differ.Load(), err
+		})
 	})
-	return err == nil && !differ.Load(), err
 }

@@ -225,21 +225,16 @@ func Prune[T tensor.Element](
 		return nil, c.Errorf(fault.Invalid, "the tolerance must be zero or more, not %v", tolerance)
 	}
 	return restoreType[T](m.raw.produce(c, func(e *erased) (*erased, error) {
-		keep, err := call.Make[bool](c, e.nnz())
-		if err != nil {
-			return nil, err
-		}
 		values, size := backend.Host[T](&e.values), e.entrySize()
-		if err := c.Ranges(len(keep), grainOf(size), func(_, lo, hi int) {
-			for k := lo; k < hi; k++ {
-				for _, x := range values[k*size : (k+1)*size] {
-					keep[k] = keep[k] || x != 0 && (tolerance == 0 || !(element.Magnitude(x) <= tolerance))
+		return e.filtered(c, func(keep []bool) error {
+			return c.Ranges(len(keep), grainOf(size), func(_, lo, hi int) {
+				for k := lo; k < hi; k++ {
+					for _, x := range values[k*size : (k+1)*size] {
+						keep[k] = keep[k] || x != 0 && (tolerance == 0 || !(element.Magnitude(x) <= tolerance))
+					}
 				}
-			}
-		}); err != nil {
-			return nil, err
-		}
-		return e.filtered(c, keep)
+			})
+		})
 	}))
 }
 
@@ -255,21 +250,16 @@ func TopK[T tensor.Real](ctx context.Context, m *Compressed[T], k int, opts ...l
 		return nil, c.Errorf(fault.Shape, "entries of shape %v have no order", slices.Clone(m.raw.denseShape()))
 	}
 	return restoreType[T](m.raw.cutCells(c, func(e *erased) (*erased, error) {
-		keep, err := call.Make[bool](c, e.nnz())
-		if err != nil {
-			return nil, err
-		}
-		if err := e.acrossValues(c, func(c call.Call, member int) error {
-			r, values, flags := e.pattern(member).reader(), memberValues[T](e, member), keep[e.start(member):]
-			flag := func(entries []int) { reduce.FlagLargest(entries, values, flags, k) }
-			if e.layout.byColumn() {
-				return eachColumn(c, &r, flag)
-			}
-			return reduce.EachRow(c, &r, flag)
-		}); err != nil {
-			return nil, err
-		}
-		return e.filtered(c, keep)
+		return e.filtered(c, func(keep []bool) error {
+			return e.acrossValues(c, func(c call.Call, member int) error {
+				r, values, flags := e.pattern(member).reader(), memberValues[T](e, member), keep[e.start(member):]
+				flag := func(entries []int) { reduce.FlagLargest(entries, values, flags, k) }
+				if e.layout.byColumn() {
+					return eachColumn(c, &r, flag)
+				}
+				return reduce.EachRow(c, &r, flag)
+			})
+		})
 	}))
 }
 
@@ -388,7 +378,14 @@ func copyRuns[I Index](c call.Call, s *splice, out *erased, member int) error {
 	return extract.Copy(c, s.job(member), pointers, indices, dst, words, size)
 }
 
-// filtered returns the entries whose flags, in the order of the values, are set.
-func (e *erased) filtered(c call.Call, keep []bool) (*erased, error) {
+// filtered returns the entries whose flags, in the order of the values, flag sets.
+func (e *erased) filtered(c call.Call, flag func(keep []bool) error) (*erased, error) {
+	keep, err := call.Make[bool](c, e.nnz())
+	if err != nil {
+		return nil, err
+	}
+	if err := flag(keep); err != nil {
+		return nil, err
+	}
 	return (&splice{outline: e.structure, sources: []*erased{e}, keep: keep}).build(c)
 }

@@ -46,7 +46,8 @@ func Replace[T tensor.Element, I Integer](
 	c := call.Plain("sparse.Replace", opts)
 	denseAxes := denseAxesKey.Get(opts, m.DenseAxes())
 	return m.raw.rebuild(c, &m.identity, shape, denseAxes, func(s structure) (*erased, error) {
-		s, err := splitPatterns(c, s, pointers, indices, m.raw.inheritedBits(indexBitsKey.Get(opts, 0)), convertPatternTo[I])
+		bits := m.raw.inheritedBits(indexBitsKey.Get(opts, 0))
+		s, err := splitPatterns(c, s, pointers, indices, bits, convertPatternTo[I])
 		if err != nil {
 			return nil, err
 		}

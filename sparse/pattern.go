@@ -234,8 +234,19 @@ func checkPattern[I Integer](c call.Call, width int, pointers, indices []I) erro
 	if width < 0 {
 		return c.Errorf(fault.Shape, "the width %d is negative", width)
 	}
-	if err := checkPointers(c, pointers, len(indices)); err != nil {
-		return err
+	if len(pointers) == 0 {
+		return c.Errorf(fault.Invalid, "there are no pointers: even an empty matrix has one")
+	}
+	if pointers[0] != 0 {
+		return c.Errorf(fault.Invalid, "the pointers start at %d, not 0", pointers[0])
+	}
+	for line, end := range pointers[1:] {
+		if end < pointers[line] {
+			return c.Errorf(fault.Invalid, "the pointers fall from %d to %d at line %d", pointers[line], end, line)
+		}
+	}
+	if last := pointers[len(pointers)-1]; int(last) != len(indices) {
+		return c.Errorf(fault.Invalid, "the pointers end at %d, but there are %d indices", last, len(indices))
 	}
 	parts := 1 + len(indices)>>18
 	return c.Try(parts, func(_, part int) error {
@@ -256,24 +267,6 @@ func checkPattern[I Integer](c call.Call, width int, pointers, indices []I) erro
 		}
 		return nil
 	})
-}
-
-func checkPointers[I Integer](c call.Call, pointers []I, nnz int) error {
-	if len(pointers) == 0 {
-		return c.Errorf(fault.Invalid, "there are no pointers: even an empty matrix has one")
-	}
-	if pointers[0] != 0 {
-		return c.Errorf(fault.Invalid, "the pointers start at %d, not 0", pointers[0])
-	}
-	for line, end := range pointers[1:] {
-		if end < pointers[line] {
-			return c.Errorf(fault.Invalid, "the pointers fall from %d to %d at line %d", pointers[line], end, line)
-		}
-	}
-	if last := pointers[len(pointers)-1]; int(last) != nnz {
-		return c.Errorf(fault.Invalid, "the pointers end at %d, but there are %d indices", last, nnz)
-	}
-	return nil
 }
 
 func (p *Pattern) reader() (r csr.Reader) {

@@ -48,11 +48,7 @@ func (e *erased) resize(c call.Call, id *identity, shape []int, keep int) error 
 // resized resizes the batch and sparse axes, and then the dense ones.
 func (e *erased) resized(c call.Call, want structure, keep int) (*erased, error) {
 	lines, width := want.grid()
-	indexType, err := e.inheritedIndexType(c, 0, lines, width)
-	if err != nil {
-		return nil, err
-	}
-	old, err := e.withIndexType(c, indexType)
+	old, err := e.withIndexBits(c, 0, lines, width)
 	if err != nil {
 		return nil, err
 	}
@@ -111,7 +107,8 @@ func cropAs[I Index](c call.Call, e *erased, s structure, keep int) (*erased, er
 			}
 			pointers, _ := arrays[I](out.pattern(member))
 			starts, _ := arrays[I](e.pattern(source))
-			return extract.CropValues(c, out.memberWords(member), e.memberWords(source), pointers, starts, size)
+			pointers = pointers[:min(len(pointers), len(starts))]
+			return csr.CopyRows(c, out.memberWords(member), e.memberWords(source), pointers, starts, size)
 		})
 	})
 }

@@ -199,11 +199,6 @@ func (s *structure) inheritedBits(bits int) int {
 	return bits
 }
 
-// inheritedIndexType is chooseIndexType for a pattern that is made from s.
-func (s *structure) inheritedIndexType(c call.Call, bits int, sizes ...int) (element.Type, error) {
-	return chooseIndexType(c, s.inheritedBits(bits), sizes...)
-}
-
 // largestSize returns the largest number that an index type must hold for s.
 func (s *structure) largestSize() int {
 	largest := 0
@@ -211,6 +206,16 @@ func (s *structure) largestSize() int {
 		largest = max(largest, p.lines, p.width, p.nnz)
 	}
 	return largest
+}
+
+// withIndexBits returns s with indices of the given bits or, for 0, with its own, widened
+// if they do not hold the sizes of a result.
+func (s structure) withIndexBits(c call.Call, bits int, sizes ...int) (structure, error) {
+	indexType, err := chooseIndexType(c, s.inheritedBits(bits), append(sizes, s.largestSize())...)
+	if err != nil {
+		return structure{}, err
+	}
+	return s.withIndexType(c, indexType)
 }
 
 // withIndexType returns s in an index type that is known to hold its sizes.

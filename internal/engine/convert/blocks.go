@@ -12,7 +12,7 @@ import (
 
 // SplitPattern returns the pattern in which each cell of each block of p is an entry.
 func SplitPattern[I element.Index](c call.Call, p csr.Pattern[I], block [2]int) (csr.Pattern[I], error) {
-	pointers, indices := p.Arrays()
+	pointers, indices := p.Pointers, p.Indices
 	cells := block[0] * block[1]
 	newPointers, newIndices, err := csr.Allocate[I](c, 1, p.Rows()*block[0], len(p.Indices)*cells)
 	if err != nil {
@@ -55,7 +55,7 @@ func SplitValues[I element.Index](c call.Call, dst, src []uint32, pointers []I, 
 // JoinPattern returns the pattern of the blocks that hold an entry. It
 // sorts each row of blocks, since marks would take memory for every column.
 func JoinPattern[I element.Index](c call.Call, p csr.Pattern[I], block [2]int) (csr.Pattern[I], error) {
-	pointers, indices := p.Arrays()
+	pointers, indices := p.Pointers, p.Indices
 	rows := p.Rows() / block[0]
 	newPointers, found, err := csr.Allocate[I](c, 1, rows, len(p.Indices))
 	if err != nil {
@@ -88,8 +88,8 @@ func JoinPattern[I element.Index](c call.Call, p csr.Pattern[I], block [2]int) (
 
 // JoinValues copies the cells of p into the blocks that [JoinPattern] found, and zeroes the rest.
 func JoinValues[I element.Index](c call.Call, dst, src []uint32, blocks, p csr.Pattern[I], block [2]int, cell int) error {
-	pointers, indices := p.Arrays()
-	blockPointers, blockIndices := blocks.Arrays()
+	pointers, indices := p.Pointers, p.Indices
+	blockPointers, blockIndices := blocks.Pointers, blocks.Indices
 	size := block[0] * block[1] * cell
 	return csr.AcrossRows(c, blockPointers, size, func(lo, hi int) {
 		clear(dst[int(blockPointers[lo])*size : int(blockPointers[hi])*size])

@@ -10,8 +10,10 @@ import (
 
 // ToDense writes the entries of p into a dense matrix, whose rows and columns lie the given
 // numbers of words apart. It leaves the other cells alone.
-func ToDense[I element.Index](c call.Call, matrix, values []uint32, p csr.Pattern[I], block [2]int, cell, rowStep, columnStep int) error {
-	pointers, indices := p.Arrays()
+func ToDense[I element.Index](
+	c call.Call, matrix, values []uint32, p csr.Pattern[I], block [2]int, cell, rowStep, columnStep int,
+) error {
+	pointers, indices := p.Pointers, p.Indices
 	size := block[0] * block[1] * cell
 	return csr.AcrossRows(c, pointers, size, func(lo, hi int) {
 		for row := lo; row < hi; row++ {
@@ -80,7 +82,9 @@ func (find Finder) Count(c call.Call, rows, columns int) ([]int, error) {
 }
 
 // FromDense writes the indices and the words of the cells that were counted. It uses up starts.
-func FromDense[I element.Index](c call.Call, find Finder, starts []int, columns int, indices []I, dst, src []uint32, cell int) error {
+func FromDense[I element.Index](
+	c call.Call, find Finder, starts []int, columns int, indices []I, dst, src []uint32, cell int,
+) error {
 	return find.eachOccupied(c, len(starts)-1, columns, func(row, from int, found []int32) {
 		for i, j := range found {
 			k, column := starts[row]+i, from+int(j)

@@ -7,6 +7,8 @@
 package csr
 
 import (
+	"sort"
+
 	"github.com/lacuna-sparse/lacuna/internal/run/call"
 	"github.com/lacuna-sparse/lacuna/internal/run/element"
 	"github.com/lacuna-sparse/lacuna/internal/run/parallel"
@@ -29,9 +31,6 @@ func NewPattern[I element.Index](columns int, pointers, indices []I) Pattern[I] 
 
 // Rows returns the number of rows.
 func (p Pattern[I]) Rows() int { return len(p.Pointers) - 1 }
-
-// Arrays returns the two slices, for loops that keep them in registers.
-func (p Pattern[I]) Arrays() (pointers, indices []I) { return p.Pointers, p.Indices }
 
 // Allocate returns the arrays, yet to be written, of count patterns that
 // lie end to end.
@@ -64,9 +63,15 @@ func Pack[I element.Index](c call.Call, pointers, starts, indices []I) ([]I, err
 	if err != nil {
 		return nil, err
 	}
-	return packed, AcrossRows(c, pointers, 1, func(lo, hi int) {
+	return packed, CopyRows(c, packed, indices, pointers, starts, 1)
+}
+
+// CopyRows fills each row of dst from the entry of src at which starts says that it begins.
+// An entry has size elements.
+func CopyRows[I element.Index, V any](c call.Call, dst, src []V, pointers, starts []I, size int) error {
+	return AcrossRows(c, pointers, size, func(lo, hi int) {
 		for row := lo; row < hi; row++ {
-			copy(packed[pointers[row]:pointers[row+1]], indices[starts[row]:])
+			copy(dst[int(pointers[row])*size:int(pointers[row+1])*size], src[int(starts[row])*size:])
 		}
 	})
 }
@@ -80,3 +85,46 @@ func AcrossRows[I element.Index](c call.Call, pointers []I, entryWords int, do f
 		do(parallel.Cut(pointers, part, parts), parallel.Cut(pointers, part+1, parts))
 	})
 }
+
+// A Reader reads a pattern of either index width, for work that is done once
+// a row or once a run, or that is not worth an instance for each width.
+type Reader struct {
+	Pointers32, Indices32 []int32
+	Pointers64, Indices64 []int64
+}
+
+// Span returns the entries of a row.
+func (r *Reader) Span(row int) (from, to int) {
+	if r.Pointers32 != nil {
+		return int(r.Pointers32[row]), int(r.Pointers32[row+1])
+	}
+	return int(r.Pointers64[row]), int(r.Pointers64[row+1])
+}
+
+// Column returns the column of an entry.
+func (r *Reader) Column(entry int) int {
+	if r.Pointers32 != nil {
+		return int(r.Indices32[entry])
+	}
+	return int(r.Indices64[entry])
+}
+
+// Between returns the entries of a row whose columns are from lo up to hi.
+func (r *Reader) Between(row, lo, hi int) (from, to int) {
+	start, end := r.Span(row)
+	first := func(column int) int {
+		return start + sort.Search(end-start, func(k int) bool { return r.Column(start+k) >= column })
+	}
+	return first(lo), first(hi)
+}
+
+// AcrossRows is the function of that name for either index width.
+func (r *Reader) AcrossRows(c call.Call, entrySize int, do func(lo, hi int)) error {
+	if r.Pointers32 != nil {
+		return AcrossRows(c, r.Pointers32, entrySize, do)
+	}
+	return AcrossRows(c, r.Pointers64, entrySize, do)
+}
+
+// NNZ returns the number of entries.
+func (r *Reader) NNZ() int { return len(r.Indices32) + len(r.Indices64) }

@@ -10,7 +10,7 @@ import (
 
 // CropPattern returns the first keep entries of p that lie inside a new shape.
 func CropPattern[I element.Index](c call.Call, p csr.Pattern[I], rows, columns, keep int) (csr.Pattern[I], error) {
-	pointers, indices := p.Arrays()
+	pointers, indices := p.Pointers, p.Indices
 	newPointers, _, err := csr.Allocate[I](c, 1, rows, 0)
 	if err != nil {
 		return p, err
@@ -30,13 +30,4 @@ func CropPattern[I element.Index](c call.Call, p csr.Pattern[I], rows, columns, 
 		newPointers[row+1] = newPointers[kept]
 	}
 	return csr.NewPattern(columns, newPointers, newIndices), err
-}
-
-// CropValues copies the values for [CropPattern], from rows that begin at starts.
-func CropValues[I element.Index](c call.Call, dst, src []uint32, pointers, starts []I, size int) error {
-	return csr.AcrossRows(c, pointers[:min(len(pointers), len(starts))], size, func(lo, hi int) {
-		for row := lo; row < hi; row++ {
-			copy(dst[int(pointers[row])*size:int(pointers[row+1])*size], src[int(starts[row])*size:])
-		}
-	})
 }

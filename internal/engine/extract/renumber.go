@@ -34,7 +34,7 @@ func UsedColumns(c call.Call, patterns []csr.Reader, nnz, columns int) ([]int64,
 
 // Renumber returns p with only the columns that [UsedColumns] found.
 func Renumber[I element.Index](c call.Call, p csr.Pattern[I], used []int64) (csr.Pattern[I], error) {
-	pointers, old := p.Arrays()
+	pointers, old := p.Pointers, p.Indices
 	indices, err := call.Raw[I](c, len(old))
 	if err != nil {
 		return p, err

@@ -31,7 +31,9 @@ func WordSized(words int) bool { return words == 1 || words == 2 || words == 4 }
 
 // Words writes the arrays of the transpose of p, whose entries are
 // word-sized.
-func Words[I element.Index](c call.Call, p csr.Pattern[I], src []uint32, words int, pointers, indices []I, dst []uint32) error {
+func Words[I element.Index](
+	c call.Call, p csr.Pattern[I], src []uint32, words int, pointers, indices []I, dst []uint32,
+) error {
 	cs, err := countColumns(c, p, pointers)
 	switch {
 	case err != nil:
@@ -86,7 +88,7 @@ func (cs *cursors[I]) of(part int) []I {
 // countColumns counts the entries in each of p's columns, and returns the
 // cursors at their starts.
 func countColumns[I element.Index](c call.Call, p csr.Pattern[I], newPointers []I) (*cursors[I], error) {
-	pointers, indices := p.Arrays()
+	pointers, indices := p.Pointers, p.Indices
 	newPointers[0] = 0
 	cs := &cursors[I]{stride: p.Columns + 32, last: newPointers[1:]} // The gap parts their cache lines.
 	cs.parts = min(c.Threads(), 1+len(p.Indices)/csr.Grain, 1+countsPerEntry*(len(p.Indices)+p.Rows())/cs.stride)
@@ -148,7 +150,7 @@ func (cs *cursors[I]) accumulateFrom(sum I, lo, hi int) {
 func scatter[I element.Index, V word](
 	c call.Call, p csr.Pattern[I], cs *cursors[I], src []V, newIndices []I, dst []V,
 ) error {
-	pointers, indices := p.Arrays()
+	pointers, indices := p.Pointers, p.Indices
 	return c.For(cs.parts, func(_, part int) {
 		s := scatterer[I, V]{
 			Pointers: pointers, Indices: indices, Values: src[:len(p.Indices)],
@@ -170,3 +172,34 @@ func scatter[I element.Index, V word](
 		}
 	})
 }
+
+// Gather sets entry k of dst to entry order[k] of src, with the axes of its
+// block exchanged. A block of src has the given shape, in cells of cell words.
+func Gather[I element.Index](c call.Call, dst, src []uint32, order []I, block [2]int, cell int) error {
+	size := block[0] * block[1] * cell
+	if size == 0 {
+		return nil
+	}
+	return c.Ranges(len(order), max(1, csr.Grain/size), func(_, lo, hi int) {
+		dst, order := dst[lo*size:hi*size], order[lo:hi]
+		switch {
+		case FlipsBlocks(block):
+			for k, from := range order {
+				csr.FlipBlock(dst[k*size:], src[int(from)*size:], block, cell)
+			}
+		case size == 1:
+			gatherWords(dst, src, order)
+		case size == 2:
+			gatherWords(memory.As[uint64](dst), memory.As[uint64](src), order)
+		case size == 4:
+			gatherWords(memory.As[complex128](dst), memory.As[complex128](src), order)
+		default:
+			for k, from := range order {
+				copy(dst[k*size:(k+1)*size], src[int(from)*size:])
+			}
+		}
+	})
+}
+
+// FlipsBlocks reports whether a transpose changes the order inside a block.
+func FlipsBlocks(block [2]int) bool { return block[0] > 1 && block[1] > 1 }
