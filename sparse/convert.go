@@ -262,8 +262,7 @@ func FromDense[T tensor.Element](
 	return restoreType[T](e.convertTo(c, want, bits, true))
 }
 
-// compressDense completes a CSR outline from a contiguous array that is not
-// empty.
+// compressDense completes a CSR outline from a contiguous array that is not empty.
 func compressDense(c call.Call, d backend.Device, s structure, dense *backend.Array, find convert.Finder) (*erased, error) {
 	rows, columns := s.dims()
 	starts, err := find.Count(c, s.members()*rows, columns) // over the whole batch
@@ -297,14 +296,7 @@ func copyOccupied[I Index](
 		}
 		patterns[member] = adoptPattern(columns, own, indices[ends[0]:ends[rows]])
 	}
-	out, err := allocateErased(c, d, dense.Type, s.withPatterns(patterns...))
-	if err != nil {
-		return nil, err
-	}
-	err = convert.FromDense(c, find, starts, columns, indices, hostWords(&out.values), hostWords(dense), out.cellWords())
-	if err != nil {
-		out.values.Buffer.Free()
-		return nil, err
-	}
-	return out, nil
+	return filledErased(c, d, dense.Type, s.withPatterns(patterns...), func(out *erased) error {
+		return convert.FromDense(c, find, starts, columns, indices, hostWords(&out.values), hostWords(dense), out.cellWords())
+	})
 }

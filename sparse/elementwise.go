@@ -20,21 +20,12 @@ import (
 
 // mapValues returns a tensor with m's pattern, whose values apply writes in runs.
 func mapValues[U, T tensor.Element](c call.Call, m *Compressed[T], apply func(dst []U, src []T)) (*Compressed[U], error) {
-	release, err := m.raw.hold(c)
-	if err != nil {
-		return nil, err
-	}
-	defer release()
-	out, err := allocateValues[U](c, m.raw.values.Buffer.Device(), m.raw.structure)
-	if err != nil {
-		return nil, err
-	}
-	dst, src := backend.Host[U](&out.raw.values), backend.Host[T](&m.raw.values)
-	if err := c.Ranges(len(src), entryGrain, func(_, lo, hi int) { apply(dst[lo:hi], src[lo:hi]) }); err != nil {
-		out.Free()
-		return nil, err
-	}
-	return out, nil
+	return restoreType[U](m.raw.produce(c, func(e *erased) (*erased, error) {
+		return filledErased(c, e.values.Buffer.Device(), element.Of[U](), e.structure, func(out *erased) error {
+			dst, src := backend.Host[U](&out.values), backend.Host[T](&e.values)
+			return c.Ranges(len(src), entryGrain, func(_, lo, hi int) { apply(dst[lo:hi], src[lo:hi]) })
+		})
+	}))
 }
 
 // Map returns a tensor that shares m's pattern and holds f of each stored value.

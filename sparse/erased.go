@@ -100,7 +100,12 @@ func allocateErased(c call.Call, d backend.Device, t element.Type, s structure) 
 
 // derive returns a new tensor of structure s beside e, once fill has written it.
 func (e *erased) derive(c call.Call, s structure, fill func(out *erased) error) (*erased, error) {
-	out, err := allocateErased(c, e.values.Buffer.Device(), e.values.Type, s)
+	return filledErased(c, e.values.Buffer.Device(), e.values.Type, s, fill)
+}
+
+// filledErased returns a new tensor on d that fill has written.
+func filledErased(c call.Call, d backend.Device, t element.Type, s structure, fill func(*erased) error) (*erased, error) {
+	out, err := allocateErased(c, d, t, s)
 	if err != nil {
 		return nil, err
 	}
