@@ -2,10 +2,10 @@ package sparse
 
 import (
 	"fmt"
-	"math/rand/v2"
 	"slices"
 
 	"github.com/lacuna-sparse/lacuna"
+	"github.com/lacuna-sparse/lacuna/internal/engine/coo"
 	"github.com/lacuna-sparse/lacuna/internal/engine/csr"
 	"github.com/lacuna-sparse/lacuna/internal/run/backend"
 	"github.com/lacuna-sparse/lacuna/internal/run/call"
@@ -246,7 +246,7 @@ func importValues(c call.Call, d backend.Device, given *erased) (*erased, error)
 	flipped, err := given.derive(c, given.structure, func(out *erased) error {
 		dst, src := hostWords(&out.values), hostWords(&given.values)
 		block, cell, size := given.blockDims(), given.cellWords(), given.entryWords()
-		return c.Ranges(given.nnz(), max(1, entryGrain/size), func(_, lo, hi int) {
+		return c.Ranges(given.nnz(), max(1, csr.Grain/size), func(_, lo, hi int) {
 			for k := lo; k < hi; k++ {
 				csr.FlipBlock(dst[k*size:], src[k*size:], block, cell)
 			}
@@ -406,68 +406,24 @@ func Random[T tensor.Element](rows, columns, nnz int, seed uint64, opts ...lacun
 	return restoreType[T](settle(c, matrixStructure(CSR, p), *denseArray(values)))
 }
 
-const (
-	// From one entry in this many positions on, Random visits every position.
-	sweptSparsity = 8
-	// positionStream keeps the positions of a seed independent of its values.
-	positionStream = 0x9e3779b97f4a7c15
-)
-
 func randomPattern(c call.Call, rows, columns, nnz int, seed uint64, bits int) (*Pattern, error) {
-	s := cooStructure{shape: []int{rows, columns}}
-	if err := checkCOOShape(c, s.shape, 2); err != nil {
+	e := erasedCOO{shape: []int{rows, columns}}
+	if err := checkCOOShape(c, e.shape, 2); err != nil {
 		return nil, err
 	}
-	positions, countable := memory.Product(rows, columns)
-	if nnz < 0 || countable && nnz > positions {
-		return nil, c.Errorf(fault.Invalid, "a matrix of shape %v cannot have %d entries", s.shape, nnz)
+	if positions, countable := memory.Product(rows, columns); nnz < 0 || countable && nnz > positions {
+		return nil, c.Errorf(fault.Invalid, "a matrix of shape %v cannot have %d entries", e.shape, nnz)
 	}
 	indexType, err := chooseIndexType(c, bits, rows, columns, nnz)
 	if err != nil {
 		return nil, err
 	}
-	if s.coords, err = rawCoords(c, 2, nnz, needsWide(s.shape)); err != nil {
+	if e.coords, err = coo.Random(c, rows, columns, nnz, seed); err != nil {
 		return nil, err
 	}
-	random := rand.New(rand.NewPCG(seed, positionStream))
-	if countable && nnz >= positions/sweptSparsity {
-		sweepPositions(&s.coords, positions, columns, random)
-	} else if err := drawPositions(c, &s.coords, rows, columns, random); err != nil {
-		return nil, err
-	}
-	patterns, err := s.patterns(c, indexType, 0, 1)
+	patterns, err := e.patterns(c, indexType, 0, 1)
 	if err != nil {
 		return nil, err
 	}
 	return patterns[0], nil
-}
-
-// sweepPositions fills l by taking each position with the chance that is left for it:
-// selection sampling (Knuth, The Art of Computer Programming, 3.4.2, Algorithm S).
-func sweepPositions(l *coordList, positions, columns int, random *rand.Rand) {
-	for position, taken := 0, 0; taken < l.count; position++ {
-		if random.IntN(positions-position) < l.count-taken {
-			l.set(taken, 0, position/columns)
-			l.set(taken, 1, position%columns)
-			taken++
-		}
-	}
-}
-
-// drawPositions fills l with sorted positions, drawing again for each that repeats.
-func drawPositions(c call.Call, l *coordList, rows, columns int, random *rand.Rand) error {
-	for distinct := 0; distinct < l.count; {
-		for entry := distinct; entry < l.count; entry++ {
-			l.set(entry, 0, random.IntN(rows))
-			l.set(entry, 1, random.IntN(columns))
-		}
-		g, err := l.groupBy(c, []int{0, 1})
-		if err != nil {
-			return err
-		}
-		copy(l.narrow, g.coords.narrow)
-		copy(l.wide, g.coords.wide)
-		distinct = g.coords.count
-	}
-	return nil
 }

@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 
 	"github.com/lacuna-sparse/lacuna"
+	"github.com/lacuna-sparse/lacuna/internal/engine/csr"
 	"github.com/lacuna-sparse/lacuna/internal/engine/elementwise"
 	"github.com/lacuna-sparse/lacuna/internal/engine/strided"
 	"github.com/lacuna-sparse/lacuna/internal/run/backend"
@@ -23,7 +24,7 @@ func mapValues[U, T tensor.Element](c call.Call, m *Compressed[T], apply func(ds
 	return restoreType[U](m.raw.produce(c, func(e *erased) (*erased, error) {
 		return filledErased(c, e.values.Buffer.Device(), element.Of[U](), e.structure, func(out *erased) error {
 			dst, src := backend.Host[U](&out.values), backend.Host[T](&e.values)
-			return c.Ranges(len(src), entryGrain, func(_, lo, hi int) { apply(dst[lo:hi], src[lo:hi]) })
+			return c.Ranges(len(src), csr.Grain, func(_, lo, hi int) { apply(dst[lo:hi], src[lo:hi]) })
 		})
 	}))
 }
@@ -73,7 +74,8 @@ func Conj[T tensor.Element](ctx context.Context, m *Compressed[T], opts ...lacun
 
 // Sign returns x/|x| for each stored value x. Zero and NaN stay as they are.
 func Sign[T tensor.Element](ctx context.Context, m *Compressed[T], opts ...lacuna.Option) (*Compressed[T], error) {
-	return mapValues(call.New(ctx, "sparse.Sign", opts), m, elementwise.Signs[T])
+	signs := elementwise.InDouble[T](elementwise.Sign, elementwise.ComplexSign)
+	return mapValues(call.New(ctx, "sparse.Sign", opts), m, signs)
 }
 
 // ReLU returns max(x, 0) for each stored value x. NaN stays, and the new zeros are
@@ -135,8 +137,6 @@ func Imag[U tensor.Float, T complex64 | complex128](
 		}
 	})
 }
-
-const valueBatch = elementwise.Batch
 
 // Add returns a + b, which stores an entry wherever either does, even if the sum
 // is zero. The operands have one shape and the same dense axes. The result has

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/lacuna-sparse/lacuna"
+	"github.com/lacuna-sparse/lacuna/internal/engine/coo"
 	"github.com/lacuna-sparse/lacuna/internal/engine/csr"
 	"github.com/lacuna-sparse/lacuna/internal/engine/extract"
 	"github.com/lacuna-sparse/lacuna/internal/engine/reduce"
@@ -54,7 +55,7 @@ func (e *erased) sliceAxis(c call.Call, axis, start, size int) (*erased, error) 
 		block = [2]int{1, 1}
 	}
 	lo, hi := start/block[axis], (start+size)/block[axis]
-	pick := extract.ColumnRange(lo, hi)
+	var pick extract.Picker = extract.ColumnRange{Lo: lo, Hi: hi}
 	if e.compresses(axis) {
 		pick = extract.RowsFrom(lo)
 	}
@@ -77,7 +78,7 @@ func (e *erased) gatherAxis(c call.Call, axis int, wanted []int) (*erased, error
 				i, at, length, axisNames[axis])
 		}
 	}
-	pick := extract.Rows(wanted)
+	var pick extract.Picker = extract.Rows(wanted)
 	if !e.compresses(axis) {
 		var err error
 		if pick, err = extract.Columns(c, wanted); err != nil {
@@ -118,7 +119,7 @@ func (e *erased) diagonal(c call.Call, offset int) (backend.Array, error) {
 		}
 		return e.acrossValues(c, func(c call.Call, member int) error {
 			p, src := e.pattern(member), e.memberWords(member)
-			return c.Ranges(length, grainOf(cell), func(_, lo, hi int) {
+			return c.Ranges(length, coo.GrainOf(cell), func(_, lo, hi int) {
 				for i := lo; i < hi; i++ {
 					if at, found := e.findCell(p, firstLine+i, firstIndex+i); found {
 						csr.MoveCell(dst[(member*length+i)*cell:], src[at*cell:], cell)
@@ -148,7 +149,7 @@ func (e *erased) triangle(c call.Call, offset int, upper bool) (*erased, error) 
 		offset, upper = -offset, !upper
 	}
 	_, width := e.layout.orient(rows, columns)
-	pick := extract.Triangle(offset, width, upper)
+	pick := extract.Triangle{Offset: offset, Columns: width, Upper: upper}
 	return e.cutCells(c, func(e *erased) (*erased, error) {
 		return (&splice{outline: e.structure, sources: []*erased{e}, pick: pick}).build(c)
 	})
@@ -207,7 +208,7 @@ func concatErased(c call.Call, axis, total int, parts []*erased) (*erased, error
 		}
 		starts[i+1] = starts[i] + part.shape[part.batchAxes+axis]/block[axis]
 	}
-	pick := extract.ConcatColumns(starts)
+	var pick extract.Picker = extract.ConcatColumns(starts)
 	if first.compresses(axis) {
 		pick = extract.ConcatRows(starts)
 	}
@@ -227,7 +228,7 @@ func Prune[T tensor.Element](
 	return restoreType[T](m.raw.produce(c, func(e *erased) (*erased, error) {
 		values, size := backend.Host[T](&e.values), e.entrySize()
 		return e.filtered(c, func(keep []bool) error {
-			return c.Ranges(len(keep), grainOf(size), func(_, lo, hi int) {
+			return c.Ranges(len(keep), coo.GrainOf(size), func(_, lo, hi int) {
 				for k := lo; k < hi; k++ {
 					for _, x := range values[k*size : (k+1)*size] {
 						keep[k] = keep[k] || x != 0 && (tolerance == 0 || !(element.Magnitude(x) <= tolerance))
@@ -255,26 +256,12 @@ func TopK[T tensor.Real](ctx context.Context, m *Compressed[T], k int, opts ...l
 				r, values, flags := e.pattern(member).reader(), memberValues[T](e, member), keep[e.start(member):]
 				flag := func(entries []int) { reduce.FlagLargest(entries, values, flags, k) }
 				if e.layout.byColumn() {
-					return eachColumn(c, &r, flag)
+					return reduce.EachColumn(c, &r, flag)
 				}
 				return reduce.EachRow(c, &r, flag)
 			})
 		})
 	}))
-}
-
-// eachColumn groups the entries by a sort, which takes no memory along the plain axis.
-func eachColumn(c call.Call, r *csr.Reader, do func(entries []int)) error {
-	list := adoptCoords(1, r.NNZ(), r.Indices64)
-	if r.Pointers32 != nil {
-		list = adoptCoords(1, r.NNZ(), r.Indices32)
-	}
-	order, err := list.order(c, []int{0})
-	if err != nil {
-		return err
-	}
-	reduce.EachColumn(r, order, do)
-	return c.Err()
 }
 
 // A splice is a tensor made of runs of other tensors' entries.

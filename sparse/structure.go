@@ -236,13 +236,11 @@ func (s structure) derivePatterns(c call.Call, derive func(call.Call, *Pattern) 
 	return s.withPatterns(derived...), nil
 }
 
-const entryGrain = csr.Grain
-
 // acrossBatch calls do for n members or patterns of s. The threads share out
 // the members of a long batch, and work inside each member of a short one.
 func (s *structure) acrossBatch(c call.Call, n int, do func(c call.Call, i int) error) error {
 	outer, inner := c.Serial(), c
-	if n >= 4*c.Threads() && s.nnz() >= entryGrain {
+	if n >= 4*c.Threads() && s.nnz() >= csr.Grain {
 		outer, inner = inner, outer
 	}
 	return outer.Try(n, func(_, i int) error { return do(inner, i) })

@@ -14,14 +14,14 @@ import (
 func Offsets(c call.Call, r *csr.Reader, start, base int, steps [2]int, inside []int, do func(int, []int)) error {
 	return r.AcrossRows(c, len(inside), func(lo, hi int) {
 		from, _ := r.Span(lo)
-		first, offsets := (start+from)*len(inside), make([]int, 0, Batch)
+		first, offsets := (start+from)*len(inside), make([]int, 0, batch)
 		for row := lo; row < hi; row++ {
 			for k, end := r.Span(row); k < end; k++ {
 				corner := base + row*steps[0] + r.Column(k)*steps[1]
 				for _, offset := range inside {
-					if offsets = append(offsets, corner+offset); len(offsets) == Batch {
+					if offsets = append(offsets, corner+offset); len(offsets) == batch {
 						do(first, offsets)
-						first, offsets = first+Batch, offsets[:0]
+						first, offsets = first+batch, offsets[:0]
 					}
 				}
 			}

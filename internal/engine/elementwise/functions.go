@@ -7,8 +7,8 @@ import (
 	"github.com/lacuna-sparse/lacuna/internal/run/element"
 )
 
-// Batch is the number of values or offsets that are staged at a time.
-const Batch = 512
+// batch is the number of values or offsets that are staged at a time.
+const batch = 512
 
 // InDouble returns a function that maps runs of values by whichever of
 // two functions suits T.
@@ -20,9 +20,9 @@ func InDouble[T element.Any](f func(float64) float64, g func(complex128) complex
 }
 
 func mapWidened[T element.Any, W float64 | complex128](dst, src []T, f func(W) W) {
-	stage := make([]W, min(len(src), Batch))
-	for at := 0; at < len(src); at += Batch {
-		wide := stage[:min(Batch, len(src)-at)]
+	stage := make([]W, min(len(src), batch))
+	for at := 0; at < len(src); at += batch {
+		wide := stage[:min(batch, len(src)-at)]
 		element.Convert(wide, src[at:at+len(wide)])
 		for i, x := range wide {
 			wide[i] = f(x)
@@ -31,23 +31,24 @@ func mapWidened[T element.Any, W float64 | complex128](dst, src []T, f func(W) W
 	}
 }
 
-// Signs writes x/|x| for each x. Zero and NaN stay as they are.
-func Signs[T element.Any](dst, src []T) {
-	InDouble[T](func(x float64) float64 {
-		if x == 0 || math.IsNaN(x) {
-			return x
-		}
-		return math.Copysign(1, x)
-	}, func(z complex128) complex128 {
-		if z == 0 {
-			return z
-		}
-		if cmplx.IsInf(z) {
-			return cmplx.Rect(1, cmplx.Phase(z))
-		}
-		z = divideParts(z, max(math.Abs(real(z)), math.Abs(imag(z))))
-		return divideParts(z, cmplx.Abs(z))
-	})(dst, src)
+// Sign returns x/|x|. Zero and NaN stay as they are.
+func Sign(x float64) float64 {
+	if x == 0 || math.IsNaN(x) {
+		return x
+	}
+	return math.Copysign(1, x)
+}
+
+// ComplexSign is [Sign] for a complex number.
+func ComplexSign(z complex128) complex128 {
+	if z == 0 {
+		return z
+	}
+	if cmplx.IsInf(z) {
+		return cmplx.Rect(1, cmplx.Phase(z))
+	}
+	z = divideParts(z, max(math.Abs(real(z)), math.Abs(imag(z))))
+	return divideParts(z, cmplx.Abs(z))
 }
 
 func divideParts(z complex128, by float64) complex128 { return complex(real(z)/by, imag(z)/by) }

@@ -55,11 +55,11 @@ func TestPickers(t *testing.T) {
 		want          func(i, j int) uint32
 	}{
 		"RowsFrom":    {RowsFrom(4), 9, columns, func(i, j int) uint32 { return at(i+4, j) }},
-		"ColumnRange": {ColumnRange(5, 16), rows, 11, func(i, j int) uint32 { return at(i, j+5) }},
+		"ColumnRange": {ColumnRange{5, 16}, rows, 11, func(i, j int) uint32 { return at(i, j+5) }},
 		"Rows":        {Rows(wanted), 5, columns, func(i, j int) uint32 { return at(wanted[i], j) }},
 		"Columns":     {gather, rows, 5, func(i, j int) uint32 { return at(i, wanted[j]) }},
-		"lower":       {Triangle(-2, columns, false), rows, columns, func(i, j int) uint32 { return atIf(j-i <= -2, i, j) }},
-		"upper":       {Triangle(15, columns, true), rows, columns, func(i, j int) uint32 { return atIf(j-i >= 15, i, j) }},
+		"lower":       {Triangle{-2, columns, false}, rows, columns, func(i, j int) uint32 { return atIf(j-i <= -2, i, j) }},
+		"upper":       {Triangle{15, columns, true}, rows, columns, func(i, j int) uint32 { return atIf(j-i >= 15, i, j) }},
 		"Flagged":     {Flagged(odd), rows, columns, func(i, j int) uint32 { return atIf(at(i, j)%2 == 1, i, j) }},
 		"ConcatRows": {
 			ConcatRows([]int{0, rows, 2 * rows}), 2 * rows, columns, func(i, j int) uint32 { return at(i%rows, j) },

@@ -57,7 +57,8 @@ func TestLargest(t *testing.T) {
 		t.Errorf("by row: got %v", flags)
 	}
 	clear(flags)
-	if EachColumn(&r, []int{0, 2, 3, 1, 4}, flag); !slices.Equal(flags, []bool{false, true, true, true, false}) {
+	check(t, EachColumn(testCall, &r, flag))
+	if !slices.Equal(flags, []bool{false, true, true, true, false}) {
 		t.Errorf("by column: got %v", flags)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/lacuna-sparse/lacuna/internal/engine/coo"
 	"github.com/lacuna-sparse/lacuna/internal/engine/csr"
 	"github.com/lacuna-sparse/lacuna/internal/run/call"
 	"github.com/lacuna-sparse/lacuna/internal/run/element"
@@ -34,20 +35,21 @@ func EachRow(c call.Call, r *csr.Reader, do func(entries []int)) error {
 	})
 }
 
-// EachColumn calls do with the numbers of each occupied column's entries. Order lists
-// the entries by column, or is nil if they lie so already.
-func EachColumn(r *csr.Reader, order []int, do func(entries []int)) {
+// EachColumn calls do with the numbers of each occupied column's entries. It groups them
+// by a sort, which takes no memory for the other columns.
+func EachColumn(c call.Call, r *csr.Reader, do func(entries []int)) error {
+	columns := coo.List{Rank: 1, Count: r.NNZ(), Narrow: r.Indices32, Wide: r.Indices64}
+	order, err := columns.Order(c, []int{0})
+	if err != nil {
+		return err
+	}
 	var entries []int
-	for i := range r.NNZ() {
-		at := i
-		if order != nil {
-			at = order[i]
-		}
-		if len(entries) > 0 && r.Column(at) != r.Column(entries[0]) {
+	for i := range columns.Count {
+		at := coo.EntryAt(order, i)
+		if entries = append(entries, at); i+1 == columns.Count || r.Column(coo.EntryAt(order, i+1)) != r.Column(at) {
 			do(entries)
 			entries = entries[:0]
 		}
-		entries = append(entries, at)
 	}
-	do(entries)
+	return c.Err()
 }
