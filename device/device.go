@@ -1,6 +1,6 @@
 package device
 
-import "github.com/lacuna-sparse/lacuna/internal/run/backend"
+import "github.com/lacuna-sparse/lacuna/internal/backend"
 
 // A Device holds storage and runs operations on it. The zero value is [CPU].
 type Device backend.Device

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/lacuna-sparse/lacuna/device"
-	"github.com/lacuna-sparse/lacuna/internal/run/backend"
+	"github.com/lacuna-sparse/lacuna/internal/backend"
 )
 
 // Dense is a tensor of any rank that stores every element: a view, with a shape

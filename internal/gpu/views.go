@@ -3,7 +3,7 @@ package gpu
 import (
 	"math"
 
-	"github.com/lacuna-sparse/lacuna/internal/run/backend"
+	"github.com/lacuna-sparse/lacuna/internal/backend"
 	"github.com/lacuna-sparse/lacuna/internal/run/element"
 )
 

@@ -16,10 +16,10 @@ import (
 
 	"github.com/lacuna-sparse/lacuna"
 	"github.com/lacuna-sparse/lacuna/device"
+	"github.com/lacuna-sparse/lacuna/internal/backend"
 	"github.com/lacuna-sparse/lacuna/internal/gpu"
 	"github.com/lacuna-sparse/lacuna/internal/gpu/driver"
 	"github.com/lacuna-sparse/lacuna/internal/gpu/standin"
-	"github.com/lacuna-sparse/lacuna/internal/run/backend"
 )
 
 // Each runs test on every kind of device.
