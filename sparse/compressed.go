@@ -24,7 +24,7 @@ import (
 // may read a tensor at once, but a change in place needs it to itself. The zero
 // value is not usable: start from a constructor such as [NewCSR], or a [Builder].
 type Compressed[T tensor.Element] struct {
-	raw erased // Not embedded: each promoted method would be compiled again for every T.
+	raw rawCompressed // Not embedded: each promoted method would be compiled again for every T.
 	identity
 }
 
@@ -38,7 +38,7 @@ type identity struct {
 
 // adoptArray joins a structure with values that no other tensor has.
 func adoptArray[T tensor.Element](s structure, values backend.Array) *Compressed[T] {
-	return &Compressed[T]{erased{s, values}, identity{version: new(atomic.Uint64)}}
+	return &Compressed[T]{rawCompressed{s, values}, identity{version: new(atomic.Uint64)}}
 }
 
 // adoptValues joins a structure with its values on Go's heap.
@@ -48,7 +48,7 @@ func adoptValues[T tensor.Element](s structure, values []T) *Compressed[T] {
 
 // allocateValues returns a tensor on d whose values are yet to be written.
 func allocateValues[T tensor.Element](c call.Call, d backend.Device, s structure) (*Compressed[T], error) {
-	return restoreType[T](allocateErased(c, d, element.Of[T](), s))
+	return restoreType[T](allocateRaw(c, d, element.Of[T](), s))
 }
 
 // viewAs returns a tensor that shares m's version, and reads m's values from the
@@ -101,7 +101,7 @@ func (m *Compressed[T]) IndexBits() int { return m.raw.patterns[0].IndexBits() }
 // String describes the tensor in one line, without its entries.
 func (m *Compressed[T]) String() string { return m.raw.String() }
 
-func (e *erased) String() string {
+func (e *rawCompressed) String() string {
 	entries, blocks := "entries", "blocks"
 	if e.nnz() == 1 {
 		entries, blocks = "entry", "block"
@@ -137,7 +137,7 @@ func (m *Compressed[T]) Pattern() *Pattern {
 // operations of package tensor, or [Compressed.UnsafeValues].
 func (m *Compressed[T]) Values() *tensor.Dense[T] { return asDense[T](m.raw.entries()) }
 
-func (e *erased) entries() backend.Array {
+func (e *rawCompressed) entries() backend.Array {
 	shape := e.entriesShape()
 	blockAxis := len(shape)
 	if e.layout.blocked() {
@@ -176,7 +176,7 @@ func (m *Compressed[T]) At(index ...int) T {
 }
 
 // locate returns where in its buffer an element is stored, if it is.
-func (e *erased) locate(index []int) (at int, found bool) {
+func (e *rawCompressed) locate(index []int) (at int, found bool) {
 	if e.values.Buffer.Freed() {
 		panic("sparse: element access after Free")
 	}

@@ -23,7 +23,7 @@ func (m *Compressed[T]) ToLayout(ctx context.Context, layout Layout, opts ...lac
 	return restoreType[T](m.raw.toLayout(call.New(ctx, "sparse.Compressed.ToLayout", opts), layout, opts))
 }
 
-func (e *erased) toLayout(c call.Call, layout Layout, opts []lacuna.Option) (*erased, error) {
+func (e *rawCompressed) toLayout(c call.Call, layout Layout, opts []lacuna.Option) (*rawCompressed, error) {
 	want, err := outlineStructure(c, layout, e.shape, len(e.denseShape()), blockSizeKey.Get(opts, e.blockDims()))
 	if err != nil {
 		return nil, err
@@ -56,23 +56,23 @@ func (m *Compressed[T]) ToIndexBits(bits int, opts ...lacuna.Option) (*Compresse
 
 // convertTo returns a new tensor with the layout and blocks of want, and the
 // values of e, which is held. If e is spare it is used up, and may be the result.
-func (e *erased) convertTo(c call.Call, want structure, bits int, spare bool) (*erased, error) {
-	var steps []func(*erased, call.Call) (*erased, error)
+func (e *rawCompressed) convertTo(c call.Call, want structure, bits int, spare bool) (*rawCompressed, error) {
+	var steps []func(*rawCompressed, call.Call) (*rawCompressed, error)
 	block, switches := want.block, want.layout.byColumn() != e.layout.byColumn()
 	if switches {
 		block = want.switchedOutline().block
 	}
 	if block != e.block && e.block != [2]int{1, 1} {
-		steps = append(steps, (*erased).splitBlocks)
+		steps = append(steps, (*rawCompressed).splitBlocks)
 	}
 	if block != e.block && block != [2]int{1, 1} {
-		steps = append(steps, func(e *erased, c call.Call) (*erased, error) { return e.reblock(c, block) })
+		steps = append(steps, func(e *rawCompressed, c call.Call) (*rawCompressed, error) { return e.reblock(c, block) })
 	}
 	if switches {
-		steps = append(steps, (*erased).switchAxis)
+		steps = append(steps, (*rawCompressed).switchAxis)
 	}
 	if len(steps) == 0 && !spare {
-		steps = append(steps, (*erased).clone)
+		steps = append(steps, (*rawCompressed).clone)
 	}
 	for _, step := range steps {
 		next, err := step(e, c)
@@ -90,14 +90,16 @@ func (e *erased) convertTo(c call.Call, want structure, bits int, spare bool) (*
 		return nil, err
 	}
 	s.layout = want.layout
-	return &erased{s, e.values}, nil
+	return &rawCompressed{s, e.values}, nil
 }
 
 // splitBlocks returns a copy in which each cell of each block is an entry.
-func (e *erased) splitBlocks(c call.Call) (*erased, error) { return e.reblock(c, [2]int{1, 1}) }
+func (e *rawCompressed) splitBlocks(c call.Call) (*rawCompressed, error) {
+	return e.reblock(c, [2]int{1, 1})
+}
 
 // reblock returns a copy in other blocks. Either those or e's own are 1 × 1.
-func (e *erased) reblock(c call.Call, block [2]int) (*erased, error) {
+func (e *rawCompressed) reblock(c call.Call, block [2]int) (*rawCompressed, error) {
 	rows, columns := e.dims()
 	largest := max(rows, columns)
 	for _, p := range e.patterns {
@@ -112,12 +114,12 @@ func (e *erased) reblock(c call.Call, block [2]int) (*erased, error) {
 		return nil, err
 	}
 	if s.patterns[0].narrow() {
-		return reblockAs[int32](c, &erased{s, e.values}, block)
+		return reblockAs[int32](c, &rawCompressed{s, e.values}, block)
 	}
-	return reblockAs[int64](c, &erased{s, e.values}, block)
+	return reblockAs[int64](c, &rawCompressed{s, e.values}, block)
 }
 
-func reblockAs[I Index](c call.Call, e *erased, block [2]int) (*erased, error) {
+func reblockAs[I Index](c call.Call, e *rawCompressed, block [2]int) (*rawCompressed, error) {
 	split := block == [2]int{1, 1}
 	s, err := e.derivePatterns(c, func(c call.Call, p *Pattern) (*Pattern, error) {
 		if split {
@@ -129,7 +131,7 @@ func reblockAs[I Index](c call.Call, e *erased, block [2]int) (*erased, error) {
 		return nil, err
 	}
 	s.block = block
-	return e.derive(c, s, func(out *erased) error {
+	return e.derive(c, s, func(out *rawCompressed) error {
 		return out.acrossValues(c, func(c call.Call, member int) error {
 			dst, src, p := out.memberWords(member), e.memberWords(member), plainPattern[I](e.pattern(member))
 			if split {
@@ -142,7 +144,7 @@ func reblockAs[I Index](c call.Call, e *erased, block [2]int) (*erased, error) {
 
 // inLayout lends e to use in a layout and blocks, given in rows and columns. It
 // makes a copy only if e is otherwise, and frees that afterwards.
-func inLayout[R any](c call.Call, e *erased, layout Layout, block [2]int, use func(*erased) (R, error)) (R, error) {
+func inLayout[R any](c call.Call, e *rawCompressed, layout Layout, block [2]int, use func(*rawCompressed) (R, error)) (R, error) {
 	if layout.byColumn() == e.layout.byColumn() && block == e.blockDims() {
 		return use(e)
 	}
@@ -159,38 +161,40 @@ func inLayout[R any](c call.Call, e *erased, layout Layout, block [2]int, use fu
 }
 
 // unblocked lends e to use with blocks of 1 × 1.
-func unblocked[R any](c call.Call, e *erased, use func(*erased) (R, error)) (R, error) {
+func unblocked[R any](c call.Call, e *rawCompressed, use func(*rawCompressed) (R, error)) (R, error) {
 	return inLayout(c, e, e.layout, [2]int{1, 1}, use)
 }
 
 // Clone returns a tensor with a copy of the values, on the same device. The
 // pattern never changes, so the two share it.
 func (m *Compressed[T]) Clone(opts ...lacuna.Option) (*Compressed[T], error) {
-	return restoreType[T](m.erase().clone(call.Plain("sparse.Compressed.Clone", opts)))
+	return restoreType[T](m.rawCopy().clone(call.Plain("sparse.Compressed.Clone", opts)))
 }
 
 // ToDevice returns a tensor with a copy of the values on a device, even if they are
 // there already: the two are freed apart. The pattern goes to a GPU too, unless
 // another tensor has brought it there.
 func (m *Compressed[T]) ToDevice(to device.Device, opts ...lacuna.Option) (*Compressed[T], error) {
-	return restoreType[T](m.erase().copyTo(call.Plain("sparse.Compressed.ToDevice", opts), backend.Device(to)))
+	return restoreType[T](m.rawCopy().copyTo(call.Plain("sparse.Compressed.ToDevice", opts), backend.Device(to)))
 }
 
 // Cast returns a tensor on the same device that shares m's pattern and has values
 // of type U, converted as by [tensor.Cast]. Complex to real is an error.
 func Cast[U, T tensor.Element](ctx context.Context, m *Compressed[T], opts ...lacuna.Option) (*Compressed[U], error) {
 	c := call.New(ctx, "sparse.Cast", opts)
-	return restoreType[U](m.erase().copyAs(c, m.raw.values.Buffer.Device(), element.Of[U]()))
+	return restoreType[U](m.rawCopy().copyAs(c, m.raw.values.Buffer.Device(), element.Of[U]()))
 }
 
-func (e *erased) clone(c call.Call) (*erased, error) { return e.copyTo(c, e.values.Buffer.Device()) }
+func (e *rawCompressed) clone(c call.Call) (*rawCompressed, error) {
+	return e.copyTo(c, e.values.Buffer.Device())
+}
 
 // copyTo returns e with a copy of its values on d.
-func (e *erased) copyTo(c call.Call, d backend.Device) (*erased, error) {
+func (e *rawCompressed) copyTo(c call.Call, d backend.Device) (*rawCompressed, error) {
 	return e.copyAs(c, d, e.values.Type)
 }
 
-func (e *erased) copyAs(c call.Call, d backend.Device, t element.Type) (*erased, error) {
+func (e *rawCompressed) copyAs(c call.Call, d backend.Device, t element.Type) (*rawCompressed, error) {
 	if err := backend.Hold(c, e.values.Buffer); err != nil {
 		return nil, err
 	}
@@ -207,9 +211,9 @@ func (m *Compressed[T]) ToDense(ctx context.Context, opts ...lacuna.Option) (*te
 	return restoreDense[T](m.raw.toDense(call.New(ctx, "sparse.Compressed.ToDense", opts)))
 }
 
-func (e *erased) toDense(c call.Call) (backend.Array, error) {
+func (e *rawCompressed) toDense(c call.Call) (backend.Array, error) {
 	rows, columns := e.dims()
-	return e.denseResult(c, e.values.Type, []int{rows, columns}, func(e *erased, out *backend.Array) error {
+	return e.denseResult(c, e.values.Type, []int{rows, columns}, func(e *rawCompressed, out *backend.Array) error {
 		dense, cell := hostWords(out), e.cellWords()
 		if err := csr.Clear(c, dense); err != nil {
 			return err
@@ -263,7 +267,7 @@ func FromDense[T tensor.Element](
 }
 
 // compressDense completes a CSR outline from a contiguous array that is not empty.
-func compressDense(c call.Call, d backend.Device, s structure, dense *backend.Array, find convert.Finder) (*erased, error) {
+func compressDense(c call.Call, d backend.Device, s structure, dense *backend.Array, find convert.Finder) (*rawCompressed, error) {
 	rows, columns := s.dims()
 	starts, err := find.Count(c, s.members()*rows, columns) // over the whole batch
 	if err != nil {
@@ -282,7 +286,7 @@ func compressDense(c call.Call, d backend.Device, s structure, dense *backend.Ar
 // copyOccupied is the second pass of compressDense. It uses up starts.
 func copyOccupied[I Index](
 	c call.Call, d backend.Device, s structure, dense *backend.Array, find convert.Finder, starts []int,
-) (*erased, error) {
+) (*rawCompressed, error) {
 	rows, columns := s.dims()
 	pointers, indices, err := csr.Allocate[I](c, s.members(), rows, starts[len(starts)-1])
 	if err != nil {
@@ -296,7 +300,7 @@ func copyOccupied[I Index](
 		}
 		patterns[member] = adoptPattern(columns, own, indices[ends[0]:ends[rows]])
 	}
-	return filledErased(c, d, dense.Type, s.withPatterns(patterns...), func(out *erased) error {
+	return filledRaw(c, d, dense.Type, s.withPatterns(patterns...), func(out *rawCompressed) error {
 		return convert.FromDense(c, find, starts, columns, indices, hostWords(&out.values), hostWords(dense), out.cellWords())
 	})
 }

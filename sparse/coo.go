@@ -24,21 +24,21 @@ import (
 // Memory follows the entries alone, and the product of the sparse axes' lengths
 // may pass 2^63. The coordinates are always in range and never change.
 type COO[T tensor.Element] struct {
-	raw erasedCOO
+	raw rawCOO
 }
 
-// erasedCOO is to COO what erased is to Compressed.
-type erasedCOO struct {
+// rawCOO is to COO what rawCompressed is to Compressed.
+type rawCOO struct {
 	shape  []int // may be shared, like coords, and never changes
 	coords coo.List
 	values backend.Array // of rank 1, contiguous, entry after entry
 }
 
-func (e *erasedCOO) sparseShape() []int { return e.shape[:e.coords.Rank] }
-func (e *erasedCOO) denseShape() []int  { return e.shape[e.coords.Rank:] }
+func (e *rawCOO) sparseShape() []int { return e.shape[:e.coords.Rank] }
+func (e *rawCOO) denseShape() []int  { return e.shape[e.coords.Rank:] }
 
 // entrySize returns the number of values in one entry.
-func (e *erasedCOO) entrySize() int {
+func (e *rawCOO) entrySize() int {
 	n, _ := memory.Product(e.denseShape()...)
 	return n
 }
@@ -56,7 +56,7 @@ func checkCOOShape(c call.Call, shape []int, sparseAxes int) error {
 }
 
 // check reports whether a tensor from outside is sound.
-func (e *erasedCOO) check(c call.Call) error {
+func (e *rawCOO) check(c call.Call) error {
 	values := e.values.Len()
 	if want, ok := memory.Product(e.coords.Count, e.entrySize()); !ok || want != values {
 		return c.Errorf(fault.Shape, "there are %d values for %d entries of %d each",
@@ -123,7 +123,7 @@ func UnsafeCoords[I Index, T tensor.Element](m *COO[T]) ([]I, error) {
 }
 
 // restoreCOO returns a new tensor, or passes an error on.
-func restoreCOO[T tensor.Element](e *erasedCOO, err error) (*COO[T], error) {
+func restoreCOO[T tensor.Element](e *rawCOO, err error) (*COO[T], error) {
 	if err != nil {
 		return nil, err
 	}
@@ -131,18 +131,18 @@ func restoreCOO[T tensor.Element](e *erasedCOO, err error) (*COO[T], error) {
 }
 
 // adoptCOO joins coordinates with their values on Go's heap.
-func adoptCOO[T tensor.Element](shape []int, coords coo.List, values []T) *erasedCOO {
-	return &erasedCOO{shape, coords, flatArray(backend.WrapHost(values), element.Of[T]())}
+func adoptCOO[T tensor.Element](shape []int, coords coo.List, values []T) *rawCOO {
+	return &rawCOO{shape, coords, flatArray(backend.WrapHost(values), element.Of[T]())}
 }
 
 // makeCOO checks a shape, and returns a tensor on the CPU device d whose values fill has written.
 func makeCOO(
 	c call.Call, d backend.Device, t element.Type, shape []int, coords coo.List, fill func(*backend.Array) error,
-) (*erasedCOO, error) {
+) (*rawCOO, error) {
 	if err := checkCOOShape(c, shape, coords.Rank); err != nil {
 		return nil, err
 	}
-	e := &erasedCOO{shape: shape, coords: coords}
+	e := &rawCOO{shape: shape, coords: coords}
 	count, err := backend.Count(c, []int{coords.Count, e.entrySize()})
 	if err != nil {
 		return nil, err
@@ -156,23 +156,23 @@ func makeCOO(
 // cloneCOO returns a tensor on d with a copy of values, converted to t.
 func cloneCOO(
 	c call.Call, d backend.Device, t element.Type, shape []int, coords coo.List, values *backend.Array,
-) (*erasedCOO, error) {
+) (*rawCOO, error) {
 	own, err := backend.Clone(c, d, t, values)
 	if err != nil {
 		return nil, err
 	}
-	return &erasedCOO{shape, coords, backend.RowMajor(own.Buffer, t, 0, []int{own.Len()})}, nil
+	return &rawCOO{shape, coords, backend.RowMajor(own.Buffer, t, 0, []int{own.Len()})}, nil
 }
 
-func (e *erasedCOO) device() backend.Device { return e.values.Buffer.Device() }
+func (e *rawCOO) device() backend.Device { return e.values.Buffer.Device() }
 
 // hold keeps e from being freed until release. It fails unless e is on the CPU.
-func (e *erasedCOO) hold(c call.Call) error { return backend.HoldOnHost(c, e.values.Buffer) }
+func (e *rawCOO) hold(c call.Call) error { return backend.HoldOnHost(c, e.values.Buffer) }
 
-func (e *erasedCOO) release() { backend.Release(e.values.Buffer) }
+func (e *rawCOO) release() { backend.Release(e.values.Buffer) }
 
 // words returns the 32-bit words that n values take.
-func (e *erasedCOO) words(n int) int { return n * e.values.Type.Size() / 4 }
+func (e *rawCOO) words(n int) int { return n * e.values.Type.Size() / 4 }
 
 // Shape returns the length of each axis: (sparse..., dense...).
 func (m *COO[T]) Shape() []int { return slices.Clone(m.raw.shape) }
@@ -195,7 +195,7 @@ func (m *COO[T]) IndexBits() int { return 8 * m.raw.coords.IndexType().Size() }
 // String describes the tensor in one line, without its entries.
 func (m *COO[T]) String() string { return m.raw.String() }
 
-func (e *erasedCOO) String() string {
+func (e *rawCOO) String() string {
 	return fmt.Sprintf("COO %v %v, %d entries, on %v", e.values.Type, e.shape, e.coords.Count, e.device())
 }
 
@@ -212,7 +212,7 @@ func (m *COO[T]) Coords() *Coords { return &Coords{list: m.raw.coords, most: -1,
 // Values returns a view of the stored values, with the shape (nnz, dense...).
 func (m *COO[T]) Values() *tensor.Dense[T] { return asDense[T](m.raw.entries()) }
 
-func (e *erasedCOO) entries() backend.Array {
+func (e *rawCOO) entries() backend.Array {
 	shape := append([]int{e.coords.Count}, e.denseShape()...)
 	return backend.RowMajor(e.values.Buffer, e.values.Type, e.values.Offset, shape)
 }
@@ -241,7 +241,7 @@ func CastCOO[U, T tensor.Element](ctx context.Context, m *COO[T], opts ...lacuna
 	return restoreCOO[U](m.raw.copyAs(call.New(ctx, "sparse.CastCOO", opts), m.raw.device(), element.Of[U]()))
 }
 
-func (e *erasedCOO) copyAs(c call.Call, d backend.Device, t element.Type) (*erasedCOO, error) {
+func (e *rawCOO) copyAs(c call.Call, d backend.Device, t element.Type) (*rawCOO, error) {
 	if err := backend.Hold(c, e.values.Buffer); err != nil {
 		return nil, err
 	}

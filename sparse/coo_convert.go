@@ -7,6 +7,7 @@ import (
 	"github.com/lacuna-sparse/lacuna"
 	"github.com/lacuna-sparse/lacuna/internal/backend"
 	"github.com/lacuna-sparse/lacuna/internal/engine/coo"
+	"github.com/lacuna-sparse/lacuna/internal/engine/csr"
 	"github.com/lacuna-sparse/lacuna/internal/run/call"
 	"github.com/lacuna-sparse/lacuna/internal/run/element"
 	"github.com/lacuna-sparse/lacuna/internal/run/fault"
@@ -25,7 +26,7 @@ func (m *COO[T]) ToCompressed(ctx context.Context, layout Layout, opts ...lacuna
 	return restoreType[T](m.raw.toCompressed(call.New(ctx, "sparse.COO.ToCompressed", opts), layout, opts))
 }
 
-func (e *erasedCOO) toCompressed(c call.Call, layout Layout, opts []lacuna.Option) (*erased, error) {
+func (e *rawCOO) toCompressed(c call.Call, layout Layout, opts []lacuna.Option) (*rawCompressed, error) {
 	if err := e.hold(c); err != nil {
 		return nil, err
 	}
@@ -57,7 +58,7 @@ func (e *erasedCOO) toCompressed(c call.Call, layout Layout, opts []lacuna.Optio
 }
 
 // compress fills the outline of a CSR or CSC tensor with the entries of e, which is held.
-func (e *erasedCOO) compress(c call.Call, s structure, bits int) (*erased, error) {
+func (e *rawCOO) compress(c call.Call, s structure, bits int) (*rawCompressed, error) {
 	layout, batchAxes := s.layout, s.batchAxes
 	axes := coo.AxesUpTo(e.coords.Rank)
 	axes[batchAxes], axes[batchAxes+1] = layout.orient(batchAxes, batchAxes+1)
@@ -79,7 +80,7 @@ func (e *erasedCOO) compress(c call.Call, s structure, bits int) (*erased, error
 		}
 	}
 
-	var own *erasedCOO
+	var own *rawCOO
 	if sorted {
 		own, err = e.copyAs(c, e.device(), e.values.Type)
 	} else {
@@ -94,11 +95,11 @@ func (e *erasedCOO) compress(c call.Call, s structure, bits int) (*erased, error
 		own.values.Buffer.Free()
 		return nil, err
 	}
-	return &erased{s.withPatterns(patterns...), own.values}, nil
+	return &rawCompressed{s.withPatterns(patterns...), own.values}, nil
 }
 
 // compressBuckets carries out a plan for a held matrix.
-func (e *erasedCOO) compressBuckets(c call.Call, p *coo.Buckets, layout Layout, index element.Type) (*erased, error) {
+func (e *rawCOO) compressBuckets(c call.Call, p *coo.Buckets, layout Layout, index element.Type) (*rawCompressed, error) {
 	var pattern *Pattern
 	dealt, err := makeCOO(c, e.device(), e.values.Type, e.shape, e.coords, func(values *backend.Array) (err error) {
 		pattern, err = bucketSorts[e.values.Type](c, p, values, &e.values, index)
@@ -108,7 +109,7 @@ func (e *erasedCOO) compressBuckets(c call.Call, p *coo.Buckets, layout Layout, 
 		return nil, err
 	}
 	kept := backend.RowMajor(dealt.values.Buffer, e.values.Type, 0, []int{pattern.nnz})
-	out := &erased{matrixStructure(layout, pattern), kept}
+	out := &rawCompressed{matrixStructure(layout, pattern), kept}
 	if !coo.WastesMemory(pattern.nnz, e.coords.Count) {
 		return out, nil
 	}
@@ -141,7 +142,7 @@ func sortBuckets[T tensor.Element](
 
 // patterns returns the pattern of each member of a batch whose entries
 // rise strictly by member, line and index. A batch of none gets an empty pattern.
-func (e *erasedCOO) patterns(c call.Call, indexType element.Type, lineAxis, indexAxis int) ([]*Pattern, error) {
+func (e *rawCOO) patterns(c call.Call, indexType element.Type, lineAxis, indexAxis int) ([]*Pattern, error) {
 	if indexType == element.Int32 {
 		return compressSorted[int32](c, &e.coords, e.shape, lineAxis, indexAxis)
 	}
@@ -179,7 +180,7 @@ func (m *Compressed[T]) ToCOO(ctx context.Context, opts ...lacuna.Option) (*COO[
 	return restoreCOO[T](m.raw.toCOO(call.New(ctx, "sparse.Compressed.ToCOO", opts)))
 }
 
-func (e *erased) toCOO(c call.Call) (*erasedCOO, error) {
+func (e *rawCompressed) toCOO(c call.Call) (*rawCOO, error) {
 	release, err := e.hold(c)
 	if err != nil {
 		return nil, err
@@ -219,14 +220,14 @@ func (m *COO[T]) ToDense(ctx context.Context, opts ...lacuna.Option) (*tensor.De
 	return restoreDense[T](m.raw.toDense(call.New(ctx, "sparse.COO.ToDense", opts)))
 }
 
-func (e *erasedCOO) toDense(c call.Call) (backend.Array, error) {
+func (e *rawCOO) toDense(c call.Call) (backend.Array, error) {
 	if err := e.hold(c); err != nil {
 		return backend.Array{}, err
 	}
 	defer e.release()
 	return filledArray(c, e.device(), e.values.Type, e.shape, func(out *backend.Array) error {
 		dst := hostWords(out)
-		if err := clearWords(c, dst); err != nil {
+		if err := csr.Clear(c, dst); err != nil {
 			return err
 		}
 		// With repeats gone, threads cannot meet and a lone value keeps its bits.
@@ -237,7 +238,7 @@ func (e *erasedCOO) toDense(c call.Call) (backend.Array, error) {
 		src, size, strides := hostWords(&e.values), e.words(e.entrySize()), out.Strides[:e.coords.Rank]
 		return c.Ranges(e.coords.Count, coo.GrainOf(size), func(_, lo, hi int) {
 			for entry := lo; entry < hi; entry++ {
-				moveCell(dst[e.words(e.coords.Offset(entry, strides)):], src[entry*size:], size)
+				csr.MoveCell(dst[e.words(e.coords.Offset(entry, strides)):], src[entry*size:], size)
 			}
 		})
 	})

@@ -22,7 +22,7 @@ func (m *COO[T]) Permute(ctx context.Context, axes []int, opts ...lacuna.Option)
 	return restoreCOO[T](m.raw.permute(call.New(ctx, "sparse.COO.Permute", opts), axes))
 }
 
-func (e *erasedCOO) permute(c call.Call, axes []int) (*erasedCOO, error) {
+func (e *rawCOO) permute(c call.Call, axes []int) (*rawCOO, error) {
 	if err := e.hold(c); err != nil {
 		return nil, err
 	}
@@ -54,7 +54,7 @@ func (m *COO[T]) Reshape(ctx context.Context, shape []int, opts ...lacuna.Option
 	return restoreCOO[T](m.raw.reshape(call.New(ctx, "sparse.COO.Reshape", opts), shape))
 }
 
-func (e *erasedCOO) reshape(c call.Call, shape []int) (*erasedCOO, error) {
+func (e *rawCOO) reshape(c call.Call, shape []int) (*rawCOO, error) {
 	if err := e.hold(c); err != nil {
 		return nil, err
 	}
@@ -71,7 +71,7 @@ func (e *erasedCOO) reshape(c call.Call, shape []int) (*erasedCOO, error) {
 }
 
 // completeShape checks a shape for Reshape, and fills in its -1.
-func (e *erasedCOO) completeShape(c call.Call, asked []int) ([]int, error) {
+func (e *rawCOO) completeShape(c call.Call, asked []int) ([]int, error) {
 	rank := len(asked) - len(e.denseShape())
 	if rank < 0 || !slices.Equal(asked[rank:], e.denseShape()) {
 		return nil, c.Errorf(fault.Shape, "shape %v does not end in the dense axes %v of shape %v",
@@ -117,7 +117,7 @@ func (m *COO[T]) Select(ctx context.Context, axis, index int, opts ...lacuna.Opt
 	return restoreCOO[T](m.raw.selectAt(call.New(ctx, "sparse.COO.Select", opts), axis, index))
 }
 
-func (e *erasedCOO) selectAt(c call.Call, axis, index int) (*erasedCOO, error) {
+func (e *rawCOO) selectAt(c call.Call, axis, index int) (*rawCOO, error) {
 	if err := e.hold(c); err != nil {
 		return nil, err
 	}
@@ -147,7 +147,7 @@ func (m *COO[T]) Slice(ctx context.Context, axis, start, size int, opts ...lacun
 	return restoreCOO[T](m.raw.slice(call.New(ctx, "sparse.COO.Slice", opts), axis, start, size))
 }
 
-func (e *erasedCOO) slice(c call.Call, axis, start, size int) (*erasedCOO, error) {
+func (e *rawCOO) slice(c call.Call, axis, start, size int) (*rawCOO, error) {
 	if err := e.hold(c); err != nil {
 		return nil, err
 	}
@@ -172,7 +172,7 @@ func (m *COO[T]) Gather(ctx context.Context, axis int, indices []int, opts ...la
 	return restoreCOO[T](m.raw.gather(call.New(ctx, "sparse.COO.Gather", opts), axis, indices))
 }
 
-func (e *erasedCOO) gather(c call.Call, axis int, indices []int) (*erasedCOO, error) {
+func (e *rawCOO) gather(c call.Call, axis int, indices []int) (*rawCOO, error) {
 	if err := e.hold(c); err != nil {
 		return nil, err
 	}
@@ -192,9 +192,9 @@ func (e *erasedCOO) gather(c call.Call, axis int, indices []int) (*erasedCOO, er
 
 // takeEntries copies entries into a tensor in which a sparse axis has a new
 // length, and the i-th of them has coordinate(i) along it.
-func (e *erasedCOO) takeEntries(
+func (e *rawCOO) takeEntries(
 	c call.Call, axis, length int, entries []int, coordinate func(int) int,
-) (*erasedCOO, error) {
+) (*rawCOO, error) {
 	shape := slices.Clone(e.shape)
 	shape[axis] = length
 	coords, err := e.coords.Take(c, entries, axis, coordinate, coo.NeedsWide(shape[:e.coords.Rank]))
@@ -208,7 +208,7 @@ func (e *erasedCOO) takeEntries(
 
 // takeDense returns e with a new length for a dense axis, whose index i is a
 // copy of index source(i).
-func (e *erasedCOO) takeDense(c call.Call, axis, length int, source func(int) int) (*erasedCOO, error) {
+func (e *rawCOO) takeDense(c call.Call, axis, length int, source func(int) int) (*rawCOO, error) {
 	shape := slices.Clone(e.shape)
 	shape[axis] = length
 	inner, _ := memory.Product(e.shape[axis+1:]...)
@@ -223,14 +223,14 @@ func (e *erasedCOO) takeDense(c call.Call, axis, length int, source func(int) in
 func ConcatCOO[T tensor.Element](
 	ctx context.Context, parts []*COO[T], axis int, opts ...lacuna.Option,
 ) (*COO[T], error) {
-	raw := make([]*erasedCOO, len(parts))
+	raw := make([]*rawCOO, len(parts))
 	for i, part := range parts {
 		raw[i] = &part.raw
 	}
 	return restoreCOO[T](concatCOO(call.New(ctx, "sparse.ConcatCOO", opts), raw, axis))
 }
 
-func concatCOO(c call.Call, parts []*erasedCOO, axis int) (*erasedCOO, error) {
+func concatCOO(c call.Call, parts []*rawCOO, axis int) (*rawCOO, error) {
 	if len(parts) == 0 {
 		return nil, c.Errorf(fault.Invalid, "there are no tensors to join")
 	}
@@ -248,7 +248,7 @@ func concatCOO(c call.Call, parts []*erasedCOO, axis int) (*erasedCOO, error) {
 	}
 	d, rank := parts[0].device(), s.coords.Rank
 	joined, err := makeCOO(c, d, parts[0].values.Type, s.shape, s.coords, func(values *backend.Array) error {
-		dst, alongDense := (&erasedCOO{s.shape, s.coords, *values}).entries(), axis >= rank
+		dst, alongDense := (&rawCOO{s.shape, s.coords, *values}).entries(), axis >= rank
 		if alongDense {
 			clear(hostWords(values))
 		}
@@ -272,7 +272,7 @@ func concatCOO(c call.Call, parts []*erasedCOO, axis int) (*erasedCOO, error) {
 }
 
 // concatCoords returns, without values, the entries of all parts, moved along axis if it is sparse.
-func concatCoords(c call.Call, axis int, parts []*erasedCOO) (s erasedCOO, err error) {
+func concatCoords(c call.Call, axis int, parts []*rawCOO) (s rawCOO, err error) {
 	first := parts[0]
 	if err := strided.CheckAxes(c, first.shape, axis); err != nil {
 		return s, err
@@ -324,7 +324,7 @@ func (m *COO[T]) Coalesce(ctx context.Context, opts ...lacuna.Option) (*COO[T], 
 
 // coalesced returns a held tensor itself if it is coalesced, and else a
 // coalesced copy on Go's heap.
-func (e *erasedCOO) coalesced(c call.Call) (*erasedCOO, error) {
+func (e *rawCOO) coalesced(c call.Call) (*rawCOO, error) {
 	axes := coo.AxesUpTo(e.coords.Rank)
 	if done, err := e.coords.Ascends(c, axes, true); done || err != nil {
 		return e, err
@@ -347,7 +347,7 @@ func sumGroups[T tensor.Element](c call.Call, dst, src *backend.Array, g *coo.Gr
 
 // merge returns on d the coalesced tensor that has the given sparse axes of e,
 // and sums over the others.
-func (e *erasedCOO) merge(c call.Call, d backend.Device, axes []int, sums *groupSumTable) (*erasedCOO, error) {
+func (e *rawCOO) merge(c call.Call, d backend.Device, axes []int, sums *groupSumTable) (*rawCOO, error) {
 	if err := e.hold(c); err != nil {
 		return nil, err
 	}
@@ -428,7 +428,7 @@ func TensorDotCOO[T tensor.Element](
 	return restoreCOO[T](tensorDot[T](call.New(ctx, "sparse.TensorDotCOO", opts), &m.raw, axis, denseArray(d)))
 }
 
-func tensorDot[T tensor.Element](c call.Call, a *erasedCOO, axis int, matrix *backend.Array) (*erasedCOO, error) {
+func tensorDot[T tensor.Element](c call.Call, a *rawCOO, axis int, matrix *backend.Array) (*rawCOO, error) {
 	if err := backend.HoldOnHost(c, a.values.Buffer, matrix.Buffer); err != nil {
 		return nil, err
 	}

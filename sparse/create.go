@@ -86,7 +86,7 @@ func newFromArrays[T tensor.Element, I Integer](
 	if s, err = splitPatterns(c, s, pointers, indices, indexBitsKey.Get(opts, 0), convertPatternTo[I]); err != nil {
 		return nil, err
 	}
-	return restoreType[T](importValues(c, backend.DeviceKey.Get(opts, backend.Device{}), adoptValues(s, values).erase()))
+	return restoreType[T](importValues(c, backend.DeviceKey.Get(opts, backend.Device{}), adoptValues(s, values).rawCopy()))
 }
 
 // UnsafeCompressed is [New] without the copies. The caller must never change
@@ -137,7 +137,7 @@ func Wrap[T tensor.Element](layout Layout, p *Pattern, values []T) (*Compressed[
 // copy of the given values, in the order that [New] takes them.
 func WithValues[U, T tensor.Element](m *Compressed[T], values []U, opts ...lacuna.Option) (*Compressed[U], error) {
 	c := call.Plain("sparse.WithValues", opts)
-	return restoreType[U](importValues(c, m.raw.values.Buffer.Device(), adoptValues(m.raw.structure, values).erase()))
+	return restoreType[U](importValues(c, m.raw.values.Buffer.Device(), adoptValues(m.raw.structure, values).rawCopy()))
 }
 
 // Zeros returns a tensor with no entries, in time and memory linear in its
@@ -236,14 +236,14 @@ func (s *structure) checkValueCount(c call.Call, given int) error {
 
 // importValues copies to d a tensor whose values are the caller's, unchecked and
 // with row-major blocks.
-func importValues(c call.Call, d backend.Device, given *erased) (*erased, error) {
+func importValues(c call.Call, d backend.Device, given *rawCompressed) (*rawCompressed, error) {
 	if err := given.checkValueCount(c, given.values.Len()); err != nil {
 		return nil, err
 	}
 	if given.layout != BSC || given.values.Len() == 0 {
 		return given.copyTo(c, d)
 	}
-	flipped, err := given.derive(c, given.structure, func(out *erased) error {
+	flipped, err := given.derive(c, given.structure, func(out *rawCompressed) error {
 		dst, src := hostWords(&out.values), hostWords(&given.values)
 		block, cell, size := given.blockDims(), given.cellWords(), given.entryWords()
 		return c.Ranges(given.nnz(), max(1, csr.Grain/size), func(_, lo, hi int) {
@@ -289,16 +289,16 @@ func NewBatch[T tensor.Element](members []*Compressed[T], opts ...lacuna.Option)
 	if len(members) == 0 {
 		return nil, c.Errorf(fault.Shape, "there are no members to take a shape from: Zeros makes a batch of none")
 	}
-	parts, buffers := make([]*erased, len(members)), make([]*backend.Buffer, len(members))
+	parts, buffers := make([]*rawCompressed, len(members)), make([]*backend.Buffer, len(members))
 	for i, m := range members {
-		parts[i], buffers[i] = m.erase(), m.raw.values.Buffer
+		parts[i], buffers[i] = m.rawCopy(), m.raw.values.Buffer
 	}
-	return restoreType[T](parts[0].produce(c, func(first *erased) (*erased, error) {
+	return restoreType[T](parts[0].produce(c, func(first *rawCompressed) (*rawCompressed, error) {
 		s, err := batchStructure(c, parts)
 		if err != nil {
 			return nil, err
 		}
-		return first.derive(c, s, func(out *erased) error {
+		return first.derive(c, s, func(out *rawCompressed) error {
 			dst, size := hostWords(&out.values), out.entryWords()
 			return s.acrossBatch(c, len(parts), func(c call.Call, i int) error {
 				return csr.Copy(c, dst[s.start(i*first.members())*size:], hostWords(&parts[i].values))
@@ -307,7 +307,7 @@ func NewBatch[T tensor.Element](members []*Compressed[T], opts ...lacuna.Option)
 	}, buffers...))
 }
 
-func batchStructure(c call.Call, parts []*erased) (structure, error) {
+func batchStructure(c call.Call, parts []*rawCompressed) (structure, error) {
 	first, shared, indexType := parts[0], true, element.Int32
 	for i, e := range parts {
 		if !e.sameOutline(&first.structure) {
@@ -374,7 +374,7 @@ func diagonalMatrix[T tensor.Element](c call.Call, values []T, opts []lacuna.Opt
 	if err != nil {
 		return nil, err
 	}
-	return restoreType[T](adoptValues(matrixStructure(CSR, p), values).erase().
+	return restoreType[T](adoptValues(matrixStructure(CSR, p), values).rawCopy().
 		copyTo(c, backend.DeviceKey.Get(opts, backend.Device{})))
 }
 
@@ -407,7 +407,7 @@ func Random[T tensor.Element](rows, columns, nnz int, seed uint64, opts ...lacun
 }
 
 func randomPattern(c call.Call, rows, columns, nnz int, seed uint64, bits int) (*Pattern, error) {
-	e := erasedCOO{shape: []int{rows, columns}}
+	e := rawCOO{shape: []int{rows, columns}}
 	if err := checkCOOShape(c, e.shape, 2); err != nil {
 		return nil, err
 	}

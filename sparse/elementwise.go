@@ -21,8 +21,8 @@ import (
 
 // mapValues returns a tensor with m's pattern, whose values apply writes in runs.
 func mapValues[U, T tensor.Element](c call.Call, m *Compressed[T], apply func(dst []U, src []T)) (*Compressed[U], error) {
-	return restoreType[U](m.raw.produce(c, func(e *erased) (*erased, error) {
-		return filledErased(c, e.values.Buffer.Device(), element.Of[U](), e.structure, func(out *erased) error {
+	return restoreType[U](m.raw.produce(c, func(e *rawCompressed) (*rawCompressed, error) {
+		return filledRaw(c, e.values.Buffer.Device(), element.Of[U](), e.structure, func(out *rawCompressed) error {
 			dst, src := backend.Host[U](&out.values), backend.Host[T](&e.values)
 			return c.Ranges(len(src), csr.Grain, func(_, lo, hi int) { apply(dst[lo:hi], src[lo:hi]) })
 		})
@@ -166,13 +166,13 @@ func mergeTensors[T tensor.Element](c call.Call, a, b *Compressed[T], op strided
 	if op == strided.Mul && a.raw.blockDims() != b.raw.blockDims() {
 		produce = a.raw.cutCells // The zeros that would fill b's new blocks must not meet a NaN.
 	}
-	return restoreType[T](produce(c, func(left *erased) (*erased, error) {
-		return inLayout(c, b.erase(), left.layout, left.blockDims(), func(right *erased) (*erased, error) {
+	return restoreType[T](produce(c, func(left *rawCompressed) (*rawCompressed, error) {
+		return inLayout(c, b.rawCopy(), left.layout, left.blockDims(), func(right *rawCompressed) (*rawCompressed, error) {
 			s, plans, err := planMerges(c, left.structure, right.structure, op == strided.Mul)
 			if err != nil {
 				return nil, err
 			}
-			return left.derive(c, s, func(out *erased) error {
+			return left.derive(c, s, func(out *rawCompressed) error {
 				return out.acrossValues(c, func(c call.Call, i int) error {
 					return elementwise.Replay(c, plans[min(i, len(plans)-1)], op, s.entrySize(),
 						memberValues[T](out, i), memberValues[T](left, i), memberValues[T](right, i))
@@ -237,7 +237,7 @@ func (s *structure) stepsOver(c call.Call, a *backend.Array) ([]int, error) {
 
 // pairWith calls do for runs of stored values, from the one numbered first on,
 // with the offset of each in a strided array of e's shape.
-func (e *erased) pairWith(c call.Call, strides []int, do func(first int, offsets []int)) error {
+func (e *rawCompressed) pairWith(c call.Call, strides []int, do func(first int, offsets []int)) error {
 	if e.values.Len() == 0 {
 		return c.Err()
 	}
@@ -268,8 +268,8 @@ func withDense[T, D tensor.Element](
 	if err != nil {
 		return nil, err
 	}
-	return restoreType[T](m.raw.produce(c, func(e *erased) (*erased, error) {
-		return e.derive(c, e.structure, func(out *erased) error {
+	return restoreType[T](m.raw.produce(c, func(e *rawCompressed) (*rawCompressed, error) {
+		return e.derive(c, e.structure, func(out *rawCompressed) error {
 			dst, src, dense := backend.Host[T](&out.values), backend.Host[T](&e.values), backend.Host[D](d)
 			return e.pairWith(c, strides, func(first int, offsets []int) {
 				apply(dst[first:], src[first:], dense, offsets)
@@ -391,23 +391,23 @@ func allAgree[T tensor.Element](c call.Call, a, b *Compressed[T], tolerated func
 	if !a.raw.sameAxes(&b.raw.structure) {
 		return false, nil
 	}
-	return compareTensors(c, a.erase(), b.erase(), func(a, b *erased, member int) elementwise.Comparer {
+	return compareTensors(c, a.rawCopy(), b.rawCopy(), func(a, b *rawCompressed, member int) elementwise.Comparer {
 		return elementwise.NewComparer(memberValues[T](a, member), memberValues[T](b, member), tolerated)
 	})
 }
 
 // A comparerOf compares the values of one member of two tensors.
-type comparerOf func(a, b *erased, member int) elementwise.Comparer
+type comparerOf func(a, b *rawCompressed, member int) elementwise.Comparer
 
 // compareTensors brings two tensors of the same axes to one layout and block size,
 // and compares them.
-func compareTensors(c call.Call, a, b *erased, comparer comparerOf) (bool, error) {
+func compareTensors(c call.Call, a, b *rawCompressed, comparer comparerOf) (bool, error) {
 	block := a.blockDims()
 	if block != b.blockDims() {
 		block = [2]int{1, 1}
 	}
-	return inLayout(c, a, a.layout, block, func(a *erased) (bool, error) {
-		return inLayout(c, b, a.layout, block, func(b *erased) (bool, error) {
+	return inLayout(c, a, a.layout, block, func(a *rawCompressed) (bool, error) {
+		return inLayout(c, b, a.layout, block, func(b *rawCompressed) (bool, error) {
 			left, right, err := alignIndices(c, a.structure, b.structure, 0)
 			if err != nil || a.values.Len()+b.values.Len() == 0 {
 				err = cmp.Or(err, c.Err())

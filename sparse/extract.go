@@ -45,7 +45,7 @@ func (m *Compressed[T]) GatherColumns(ctx context.Context, columns []int, opts .
 	return restoreType[T](m.raw.gatherAxis(call.New(ctx, "sparse.Compressed.GatherColumns", opts), 1, columns))
 }
 
-func (e *erased) sliceAxis(c call.Call, axis, start, size int) (*erased, error) {
+func (e *rawCompressed) sliceAxis(c call.Call, axis, start, size int) (*rawCompressed, error) {
 	if length := e.shape[e.batchAxes+axis]; start < 0 || size < 0 || size > length-start {
 		return nil, c.Errorf(fault.Invalid, "%d %s from %d on are out of range for %d",
 			size, axisNames[axis], start, length)
@@ -63,15 +63,15 @@ func (e *erased) sliceAxis(c call.Call, axis, start, size int) (*erased, error) 
 }
 
 // pickAlong returns runs of e, cut into the given blocks, with a new length of an axis.
-func (e *erased) pickAlong(c call.Call, axis, length int, block [2]int, pick extract.Picker) (*erased, error) {
-	return e.produce(c, func(e *erased) (*erased, error) {
-		return inLayout(c, e, e.layout, block, func(e *erased) (*erased, error) {
-			return (&splice{outline: e.withLength(axis, length), sources: []*erased{e}, pick: pick}).build(c)
+func (e *rawCompressed) pickAlong(c call.Call, axis, length int, block [2]int, pick extract.Picker) (*rawCompressed, error) {
+	return e.produce(c, func(e *rawCompressed) (*rawCompressed, error) {
+		return inLayout(c, e, e.layout, block, func(e *rawCompressed) (*rawCompressed, error) {
+			return (&splice{outline: e.withLength(axis, length), sources: []*rawCompressed{e}, pick: pick}).build(c)
 		})
 	})
 }
 
-func (e *erased) gatherAxis(c call.Call, axis int, wanted []int) (*erased, error) {
+func (e *rawCompressed) gatherAxis(c call.Call, axis int, wanted []int) (*rawCompressed, error) {
 	for at, i := range wanted {
 		if length := e.shape[e.batchAxes+axis]; i < 0 || i >= length {
 			return nil, c.Errorf(fault.Invalid, "index %d at position %d is out of range for %d %s",
@@ -89,10 +89,10 @@ func (e *erased) gatherAxis(c call.Call, axis int, wanted []int) (*erased, error
 }
 
 // cutCells applies cut to e without its blocks, and gives the result e's layout and blocks.
-func (e *erased) cutCells(
-	c call.Call, cut func(*erased) (*erased, error), others ...*backend.Buffer,
-) (*erased, error) {
-	return e.produce(c, func(e *erased) (*erased, error) {
+func (e *rawCompressed) cutCells(
+	c call.Call, cut func(*rawCompressed) (*rawCompressed, error), others ...*backend.Buffer,
+) (*rawCompressed, error) {
+	return e.produce(c, func(e *rawCompressed) (*rawCompressed, error) {
 		out, err := unblocked(c, e, cut)
 		if err != nil {
 			return nil, err
@@ -107,12 +107,12 @@ func (m *Compressed[T]) Diagonal(ctx context.Context, offset int, opts ...lacuna
 	return restoreDense[T](m.raw.diagonal(call.New(ctx, "sparse.Compressed.Diagonal", opts), offset))
 }
 
-func (e *erased) diagonal(c call.Call, offset int) (backend.Array, error) {
+func (e *rawCompressed) diagonal(c call.Call, offset int) (backend.Array, error) {
 	rows, columns := e.dims()
 	offset = min(max(offset, -rows), columns)
 	firstLine, firstIndex := e.layout.orient(max(-offset, 0), max(offset, 0))
 	length := min(rows-max(-offset, 0), columns-max(offset, 0))
-	return e.denseResult(c, e.values.Type, []int{length}, func(e *erased, out *backend.Array) error {
+	return e.denseResult(c, e.values.Type, []int{length}, func(e *rawCompressed, out *backend.Array) error {
 		dst, cell := hostWords(out), e.cellWords()
 		if err := csr.Clear(c, dst); err != nil {
 			return err
@@ -142,7 +142,7 @@ func (m *Compressed[T]) Upper(ctx context.Context, offset int, opts ...lacuna.Op
 	return restoreType[T](m.raw.triangle(call.New(ctx, "sparse.Compressed.Upper", opts), offset, true))
 }
 
-func (e *erased) triangle(c call.Call, offset int, upper bool) (*erased, error) {
+func (e *rawCompressed) triangle(c call.Call, offset int, upper bool) (*rawCompressed, error) {
 	rows, columns := e.dims()
 	offset = min(max(offset, -rows), columns)
 	if e.layout.byColumn() {
@@ -150,8 +150,8 @@ func (e *erased) triangle(c call.Call, offset int, upper bool) (*erased, error) 
 	}
 	_, width := e.layout.orient(rows, columns)
 	pick := extract.Triangle{Offset: offset, Columns: width, Upper: upper}
-	return e.cutCells(c, func(e *erased) (*erased, error) {
-		return (&splice{outline: e.structure, sources: []*erased{e}, pick: pick}).build(c)
+	return e.cutCells(c, func(e *rawCompressed) (*rawCompressed, error) {
+		return (&splice{outline: e.structure, sources: []*rawCompressed{e}, pick: pick}).build(c)
 	})
 }
 
@@ -176,7 +176,7 @@ func concatAxis[T tensor.Element](c call.Call, axis int, parts []*Compressed[T])
 		return nil, c.Errorf(fault.Invalid, "there is nothing to join")
 	}
 	first, total := parts[0], 0
-	buffers, sources := make([]*backend.Buffer, len(parts)), make([]*erased, len(parts))
+	buffers, sources := make([]*backend.Buffer, len(parts)), make([]*rawCompressed, len(parts))
 	for i, part := range parts {
 		if part.raw.batchAxes != first.raw.batchAxes ||
 			!slices.Equal(part.raw.withLength(axis, 0).shape, first.raw.withLength(axis, 0).shape) {
@@ -186,13 +186,13 @@ func concatAxis[T tensor.Element](c call.Call, axis int, parts []*Compressed[T])
 		if total += part.raw.shape[part.raw.batchAxes+axis]; total < 0 {
 			return nil, c.Errorf(fault.TooLarge, "the number of %s is too large to address", axisNames[axis])
 		}
-		buffers[i], sources[i] = part.raw.values.Buffer, part.erase()
+		buffers[i], sources[i] = part.raw.values.Buffer, part.rawCopy()
 	}
-	join := func(*erased) (*erased, error) { return concatErased(c, axis, total, sources) }
+	join := func(*rawCompressed) (*rawCompressed, error) { return concatRaw(c, axis, total, sources) }
 	return restoreType[T](first.raw.produce(c, join, buffers...))
 }
 
-func concatErased(c call.Call, axis, total int, parts []*erased) (*erased, error) {
+func concatRaw(c call.Call, axis, total int, parts []*rawCompressed) (*rawCompressed, error) {
 	first, starts := parts[0], make([]int, len(parts)+1)
 	block := first.blockDims()
 	for i, part := range parts {
@@ -225,7 +225,7 @@ func Prune[T tensor.Element](
 	if tolerance < 0 || math.IsNaN(tolerance) {
 		return nil, c.Errorf(fault.Invalid, "the tolerance must be zero or more, not %v", tolerance)
 	}
-	return restoreType[T](m.raw.produce(c, func(e *erased) (*erased, error) {
+	return restoreType[T](m.raw.produce(c, func(e *rawCompressed) (*rawCompressed, error) {
 		values, size := backend.Host[T](&e.values), e.entrySize()
 		return e.filtered(c, func(keep []bool) error {
 			return c.Ranges(len(keep), coo.GrainOf(size), func(_, lo, hi int) {
@@ -250,7 +250,7 @@ func TopK[T tensor.Real](ctx context.Context, m *Compressed[T], k int, opts ...l
 	if m.DenseAxes() > 0 {
 		return nil, c.Errorf(fault.Shape, "entries of shape %v have no order", slices.Clone(m.raw.denseShape()))
 	}
-	return restoreType[T](m.raw.cutCells(c, func(e *erased) (*erased, error) {
+	return restoreType[T](m.raw.cutCells(c, func(e *rawCompressed) (*rawCompressed, error) {
 		return e.filtered(c, func(keep []bool) error {
 			return e.acrossValues(c, func(c call.Call, member int) error {
 				r, values, flags := e.pattern(member).reader(), memberValues[T](e, member), keep[e.start(member):]
@@ -267,7 +267,7 @@ func TopK[T tensor.Real](ctx context.Context, m *Compressed[T], k int, opts ...l
 // A splice is a tensor made of runs of other tensors' entries.
 type splice struct {
 	outline structure
-	sources []*erased
+	sources []*rawCompressed
 	pick    extract.Picker // If it is nil, keep flags the entries, in the order of the values.
 	keep    []bool
 }
@@ -285,7 +285,7 @@ func (s *splice) job(member int) *extract.Job {
 }
 
 // build counts the entries of each line, and then copies them.
-func (s *splice) build(c call.Call) (*erased, error) {
+func (s *splice) build(c call.Call) (*rawCompressed, error) {
 	shared, bits := s.pick != nil, 0
 	for _, e := range s.sources {
 		shared, bits = shared && e.sharesPattern(), e.inheritedBits(bits)
@@ -311,7 +311,7 @@ func (s *splice) build(c call.Call) (*erased, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s.sources[0].derive(c, result, func(out *erased) error {
+	return s.sources[0].derive(c, result, func(out *rawCompressed) error {
 		if out.values.Len() > 0 || !shared {
 			count = max(1, out.members())
 		}
@@ -349,7 +349,7 @@ func (s *splice) countLines(c call.Call, member, bits int) (*Pattern, error) {
 }
 
 // copyRuns writes a member's values, and the indices if they are its own.
-func copyRuns[I Index](c call.Call, s *splice, out *erased, member int) error {
+func copyRuns[I Index](c call.Call, s *splice, out *rawCompressed, member int) error {
 	pointers, indices := arrays[I](out.pattern(member))
 	if member > 0 && out.sharesPattern() {
 		indices = nil
@@ -366,7 +366,7 @@ func copyRuns[I Index](c call.Call, s *splice, out *erased, member int) error {
 }
 
 // filtered returns the entries whose flags, in the order of the values, flag sets.
-func (e *erased) filtered(c call.Call, flag func(keep []bool) error) (*erased, error) {
+func (e *rawCompressed) filtered(c call.Call, flag func(keep []bool) error) (*rawCompressed, error) {
 	keep, err := call.Make[bool](c, e.nnz())
 	if err != nil {
 		return nil, err
@@ -374,5 +374,5 @@ func (e *erased) filtered(c call.Call, flag func(keep []bool) error) (*erased, e
 	if err := flag(keep); err != nil {
 		return nil, err
 	}
-	return (&splice{outline: e.structure, sources: []*erased{e}, keep: keep}).build(c)
+	return (&splice{outline: e.structure, sources: []*rawCompressed{e}, keep: keep}).build(c)
 }

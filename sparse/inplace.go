@@ -45,13 +45,13 @@ func Replace[T tensor.Element, I Integer](
 ) error {
 	c := call.Plain("sparse.Replace", opts)
 	denseAxes := denseAxesKey.Get(opts, m.DenseAxes())
-	return m.raw.rebuild(c, &m.identity, shape, denseAxes, func(s structure) (*erased, error) {
+	return m.raw.rebuild(c, &m.identity, shape, denseAxes, func(s structure) (*rawCompressed, error) {
 		bits := m.raw.inheritedBits(indexBitsKey.Get(opts, 0))
 		s, err := splitPatterns(c, s, pointers, indices, bits, convertPatternTo[I])
 		if err != nil {
 			return nil, err
 		}
-		return importValues(c, m.raw.values.Buffer.Device(), adoptValues(s, values).erase())
+		return importValues(c, m.raw.values.Buffer.Device(), adoptValues(s, values).rawCopy())
 	})
 }
 
@@ -62,13 +62,13 @@ func (m *Compressed[T]) Reset(shape []int, opts ...lacuna.Option) error {
 	return m.raw.reset(call.Plain("sparse.Compressed.Reset", opts), &m.identity, shape, opts)
 }
 
-func (e *erased) reset(c call.Call, id *identity, shape []int, opts []lacuna.Option) error {
-	return e.rebuild(c, id, shape, denseAxesKey.Get(opts, len(e.denseShape())), func(s structure) (*erased, error) {
+func (e *rawCompressed) reset(c call.Call, id *identity, shape []int, opts []lacuna.Option) error {
+	return e.rebuild(c, id, shape, denseAxesKey.Get(opts, len(e.denseShape())), func(s structure) (*rawCompressed, error) {
 		s, err := s.withNoEntries(c, e.inheritedBits(indexBitsKey.Get(opts, 0)))
 		if err != nil {
 			return nil, err
 		}
-		return allocateErased(c, e.values.Buffer.Device(), e.values.Type, s)
+		return allocateRaw(c, e.values.Buffer.Device(), e.values.Type, s)
 	})
 }
 
@@ -80,16 +80,16 @@ func ResizeLike[T, U tensor.Element](m *Compressed[T], like *Compressed[U], opts
 	if m.raw.layout != like.raw.layout || m.raw.block != like.raw.block {
 		return c.Errorf(fault.Shape, "%s cannot take the pattern of %s", m.raw.outline(), like.raw.outline())
 	}
-	return m.raw.rebuild(c, &m.identity, like.raw.shape, like.DenseAxes(), func(structure) (*erased, error) {
-		return m.erase().derive(c, like.raw.structure, func(out *erased) error {
+	return m.raw.rebuild(c, &m.identity, like.raw.shape, like.DenseAxes(), func(structure) (*rawCompressed, error) {
+		return m.rawCopy().derive(c, like.raw.structure, func(out *rawCompressed) error {
 			return backend.Fill(c, &out.values, T(0))
 		})
 	})
 }
 
 // rebuild makes e the tensor that build makes of the outline of a new shape.
-func (e *erased) rebuild(
-	c call.Call, id *identity, shape []int, denseAxes int, build func(structure) (*erased, error),
+func (e *rawCompressed) rebuild(
+	c call.Call, id *identity, shape []int, denseAxes int, build func(structure) (*rawCompressed, error),
 ) error {
 	s, err := outlineStructure(c, e.layout, shape, denseAxes, e.blockDims())
 	if err != nil {

@@ -18,7 +18,7 @@ import (
 // A multiplication is one call of any product of a sparse and a dense operand.
 type multiplication struct {
 	call       call.Call
-	a          *erased        // With a plan, only its structure and its device count.
+	a          *rawCompressed // With a plan, only its structure and its device count.
 	plan       *rawPlan       // may be nil
 	x, y, bias *backend.Array // bias may be nil
 	denseFirst bool           // x·a, not a·x
@@ -309,7 +309,7 @@ func sideOf[T tensor.Element](m *multiplication, a *backend.Array, member int) p
 }
 
 func multiplyMember[T tensor.Element, I Index](
-	c call.Call, a *erased, member int, transposed bool, op product.Operands[T],
+	c call.Call, a *rawCompressed, member int, transposed bool, op product.Operands[T],
 ) error {
 	matrix, err := rowsOf[T, I](c, a, member, transposed)
 	if err != nil {
@@ -321,7 +321,7 @@ func multiplyMember[T tensor.Element, I Index](
 // rowsOf returns a member of a held tensor, or its transpose, in compressed rows.
 // It copies no values.
 func rowsOf[T tensor.Element, I Index](
-	c call.Call, a *erased, member int, transposed bool,
+	c call.Call, a *rawCompressed, member int, transposed bool,
 ) (product.Matrix[T, I], error) {
 	p, values := a.pattern(member), memberValues[T](a, member)
 	matrix := product.Matrix[T, I]{Block: a.block}

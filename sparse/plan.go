@@ -27,7 +27,7 @@ type Plan[T tensor.Element] backend.TypedPlan[T]
 
 // rawPlan is the state of a Plan.
 type rawPlan struct {
-	outline   *erased // The structure, and an empty buffer to stand for the values.
+	outline   *rawCompressed // The structure, and an empty buffer to stand for the values.
 	conjugate bool
 
 	values   sync.RWMutex   // SetValues waits for the products that are running.
@@ -53,7 +53,7 @@ func NewPlan[T tensor.Element](ctx context.Context, a *Compressed[T], opts ...la
 	return (*Plan[T])(backend.PlanAs[T](raw)), nil
 }
 
-func newPlan(c call.Call, a *erased) (*rawPlan, error) {
+func newPlan(c call.Call, a *rawCompressed) (*rawPlan, error) {
 	if len(a.denseShape()) > 0 {
 		return nil, c.Errorf(fault.Shape, "%s cannot be multiplied: it has dense axes", a.outline())
 	}
@@ -93,7 +93,7 @@ func (p *Plan[T]) SetValues(ctx context.Context, a *Compressed[T], opts ...lacun
 	return p.raw().setValues(call.New(ctx, "sparse.Plan.SetValues", opts), &a.raw)
 }
 
-func (p *rawPlan) setValues(c call.Call, a *erased) error {
+func (p *rawPlan) setValues(c call.Call, a *rawCompressed) error {
 	if !p.outline.sameOutline(&a.structure) {
 		return c.Errorf(fault.Shape, "the plan is for %s, not %s", p.outline.outline(), a.outline())
 	}
@@ -113,7 +113,7 @@ func (p *rawPlan) setValues(c call.Call, a *erased) error {
 }
 
 // load gives the plan the values of a held tensor.
-func (p *rawPlan) load(c call.Call, a *erased) error {
+func (p *rawPlan) load(c call.Call, a *rawCompressed) error {
 	if a.isRemote() {
 		return p.arrange(c, a)
 	}
@@ -130,7 +130,7 @@ func (p *rawPlan) free() {
 }
 
 // snapshot gives a plan on the CPU the values of a, after an analysis if it is new.
-func (typed[T]) snapshot(c call.Call, p *rawPlan, a *erased) (err error) {
+func (typed[T]) snapshot(c call.Call, p *rawPlan, a *rawCompressed) (err error) {
 	if p.members == nil {
 		if p.members, err = planMembers[T](c, a); err != nil {
 			return err
@@ -149,7 +149,7 @@ func (typed[T]) snapshot(c call.Call, p *rawPlan, a *erased) (err error) {
 
 func plansOf[T tensor.Element](p *rawPlan) []product.Plan[T] { return p.members.([]product.Plan[T]) }
 
-func planMembers[T tensor.Element](c call.Call, a *erased) ([]product.Plan[T], error) {
+func planMembers[T tensor.Element](c call.Call, a *rawCompressed) ([]product.Plan[T], error) {
 	plans, err := call.Make[product.Plan[T]](c, a.members())
 	for i := 0; i < len(plans) && err == nil; i++ {
 		switch {
@@ -164,7 +164,7 @@ func planMembers[T tensor.Element](c call.Call, a *erased) ([]product.Plan[T], e
 	return plans, err
 }
 
-func planMember[T tensor.Element, I Index](c call.Call, a *erased, member int) (product.Plan[T], error) {
+func planMember[T tensor.Element, I Index](c call.Call, a *rawCompressed, member int) (product.Plan[T], error) {
 	matrix, err := rowsOf[T, I](c, a, member, false)
 	if err != nil {
 		return nil, err
@@ -173,7 +173,7 @@ func planMember[T tensor.Element, I Index](c call.Call, a *erased, member int) (
 }
 
 // arrange is snapshot on a back end. It fills new memory, since a GPU may fail half way.
-func (p *rawPlan) arrange(c call.Call, a *erased) error {
+func (p *rawPlan) arrange(c call.Call, a *rawCompressed) error {
 	kernels, planned, err := p.outline.productKernels(c)
 	if err != nil {
 		return err

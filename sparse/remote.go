@@ -112,7 +112,7 @@ func (p *Pattern) retainOn(c call.Call, d backend.Device) (*backend.Pattern, err
 
 // describe returns a tensor that is held on a back end as its kernels take it.
 // From then on the values keep the patterns on that device.
-func (e *erased) describe(c call.Call) (*backend.Compressed, error) {
+func (e *rawCompressed) describe(c call.Call) (*backend.Compressed, error) {
 	values := e.values.Buffer
 	patterns := make([]*backend.Pattern, len(e.patterns))
 	for i, p := range e.patterns {
@@ -132,8 +132,8 @@ func (e *erased) describe(c call.Call) (*backend.Compressed, error) {
 
 // settle joins new values with a structure, and brings the patterns to their
 // device. It frees the values on an error.
-func settle(c call.Call, s structure, values backend.Array) (e *erased, err error) {
-	e = &erased{s, values}
+func settle(c call.Call, s structure, values backend.Array) (e *rawCompressed, err error) {
+	e = &rawCompressed{s, values}
 	if values.Buffer.Device().IsHost() {
 		err = e.fetch(c)
 	} else {
@@ -147,7 +147,7 @@ func settle(c call.Call, s structure, values backend.Array) (e *erased, err erro
 }
 
 // holdAnywhere is hold for an operation that back ends have too.
-func (e *erased) holdAnywhere(c call.Call, others ...*backend.Buffer) (release func(), err error) {
+func (e *rawCompressed) holdAnywhere(c call.Call, others ...*backend.Buffer) (release func(), err error) {
 	buffers := append([]*backend.Buffer{e.values.Buffer}, others...)
 	if err := backend.Hold(c, buffers...); err != nil {
 		return nil, err
@@ -156,20 +156,20 @@ func (e *erased) holdAnywhere(c call.Call, others ...*backend.Buffer) (release f
 }
 
 // borrow returns the matrix in a caller's memory, after checking the host's copy of its pattern.
-func borrow[I Index](layout Layout, pointers, indices []I, b *backend.Borrowed) (*erased, error) {
+func borrow[I Index](layout Layout, pointers, indices []I, b *backend.Borrowed) (*rawCompressed, error) {
 	p, err := UnsafePattern(b.Pattern.Width, pointers, indices)
 	if err != nil {
 		return nil, err
 	}
 	// The copy is not recorded on p: other tensors must not come to rely on the caller's memory.
 	_, err = backend.Keep(&b.Values.Buffer.Kept, p, func() (*backend.Pattern, error) { return b.Pattern, nil })
-	return &erased{matrixStructure(layout, p), b.Values}, err
+	return &rawCompressed{matrixStructure(layout, p), b.Values}, err
 }
 
-func (e *erased) isRemote() bool { return !e.values.Buffer.Device().IsHost() }
+func (e *rawCompressed) isRemote() bool { return !e.values.Buffer.Device().IsHost() }
 
 // productKernels returns what it takes to multiply by a tensor held on a back end.
-func (e *erased) productKernels(c call.Call) (backend.ProductKernels, *backend.Compressed, error) {
+func (e *rawCompressed) productKernels(c call.Call) (backend.ProductKernels, *backend.Compressed, error) {
 	d := e.values.Buffer.Device()
 	kernels, err := backend.Kernels[backend.ProductKernels](c, d)
 	if err != nil {
@@ -192,7 +192,7 @@ func reportDone(c call.Call, members int, err error) error {
 }
 
 // transposeKernels returns what it takes to transpose a tensor held on a back end.
-func (e *erased) transposeKernels(c call.Call) (backend.TransposeKernels, *backend.Compressed, error) {
+func (e *rawCompressed) transposeKernels(c call.Call) (backend.TransposeKernels, *backend.Compressed, error) {
 	kernels, err := backend.Kernels[backend.TransposeKernels](c, e.values.Buffer.Device())
 	if err != nil {
 		return nil, nil, err
@@ -202,7 +202,7 @@ func (e *erased) transposeKernels(c call.Call) (backend.TransposeKernels, *backe
 }
 
 // switchAxisRemote is switchAxis on a back end. The new patterns stay there.
-func (e *erased) switchAxisRemote(c call.Call) (*erased, error) {
+func (e *rawCompressed) switchAxisRemote(c call.Call) (*rawCompressed, error) {
 	kernels, src, err := e.transposeKernels(c)
 	if err != nil {
 		return nil, err
@@ -216,13 +216,13 @@ func (e *erased) switchAxisRemote(c call.Call) (*erased, error) {
 		defer t.Free() // By then the result owns the pattern too.
 		patterns[i], orders[i] = adoptRemote(t.Pattern), t.Order
 	}
-	return e.derive(c, e.switchedOutline().withPatterns(patterns...), func(out *erased) error {
+	return e.derive(c, e.switchedOutline().withPatterns(patterns...), func(out *rawCompressed) error {
 		return kernels.GatherTransposed(c, out.values.Address(), src, orders)
 	})
 }
 
 // gatherRemote writes the values of e's transpose to dst, on a back end.
-func (e *erased) gatherRemote(c call.Call, dst *erased) error {
+func (e *rawCompressed) gatherRemote(c call.Call, dst *rawCompressed) error {
 	kernels, src, err := e.transposeKernels(c)
 	if err != nil {
 		return err

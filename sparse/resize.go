@@ -27,7 +27,7 @@ func (m *Compressed[T]) Resize(ctx context.Context, shape []int, opts ...lacuna.
 	return m.raw.resize(c, &m.identity, shape, keepFirstKey.Get(opts, math.MaxInt))
 }
 
-func (e *erased) resize(c call.Call, id *identity, shape []int, keep int) error {
+func (e *rawCompressed) resize(c call.Call, id *identity, shape []int, keep int) error {
 	switch {
 	case len(shape) != len(e.shape):
 		return c.Errorf(fault.Shape, "shapes %v and %v differ in rank: Reset can change that",
@@ -40,13 +40,13 @@ func (e *erased) resize(c call.Call, id *identity, shape []int, keep int) error 
 		return err
 	}
 	defer release()
-	return e.rebuild(c, id, shape, len(e.denseShape()), func(s structure) (*erased, error) {
+	return e.rebuild(c, id, shape, len(e.denseShape()), func(s structure) (*rawCompressed, error) {
 		return e.resized(c, s, keep)
 	})
 }
 
 // resized resizes the batch and sparse axes, and then the dense ones.
-func (e *erased) resized(c call.Call, want structure, keep int) (*erased, error) {
+func (e *rawCompressed) resized(c call.Call, want structure, keep int) (*rawCompressed, error) {
 	lines, width := want.grid()
 	old, err := e.withIndexBits(c, 0, lines, width)
 	if err != nil {
@@ -58,12 +58,12 @@ func (e *erased) resized(c call.Call, want structure, keep int) (*erased, error)
 	}
 	s := want
 	s.shape = slices.Concat(want.shape[:want.batchAxes+2], e.denseShape())
-	cropped, err := crop(c, &erased{old, e.values}, s, keep)
+	cropped, err := crop(c, &rawCompressed{old, e.values}, s, keep)
 	if err != nil || slices.Equal(s.shape, want.shape) {
 		return cropped, err
 	}
 	defer cropped.values.Buffer.Free()
-	return cropped.derive(c, want.withPatterns(cropped.patterns...), func(out *erased) error {
+	return cropped.derive(c, want.withPatterns(cropped.patterns...), func(out *rawCompressed) error {
 		if err := csr.Clear(c, hostWords(&out.values)); err != nil {
 			return err
 		}
@@ -77,14 +77,14 @@ func (e *erased) resized(c call.Call, want structure, keep int) (*erased, error)
 }
 
 // cells returns the values with the shape (entries, cells of a block, dense...).
-func (e *erased) cells() backend.Array {
+func (e *rawCompressed) cells() backend.Array {
 	shape := append([]int{e.nnz(), e.block[0] * e.block[1]}, e.denseShape()...)
 	return backend.RowMajor(e.values.Buffer, e.values.Type, e.values.Offset, shape)
 }
 
 // cropAs completes an outline that has e's dense axes with the entries of e that
 // lie inside it.
-func cropAs[I Index](c call.Call, e *erased, s structure, keep int) (*erased, error) {
+func cropAs[I Index](c call.Call, e *rawCompressed, s structure, keep int) (*rawCompressed, error) {
 	lines, width := s.grid()
 	cropped, err := e.derivePatterns(c, func(c call.Call, p *Pattern) (*Pattern, error) {
 		if lines == p.lines && width == p.width && keep >= p.nnz {
@@ -99,7 +99,7 @@ func cropAs[I Index](c call.Call, e *erased, s structure, keep int) (*erased, er
 		return nil, err
 	}
 	size := e.entryWords()
-	return e.derive(c, s, func(out *erased) error {
+	return e.derive(c, s, func(out *rawCompressed) error {
 		return out.acrossValues(c, func(c call.Call, member int) error {
 			source, ok := s.sameMemberIn(&e.structure, member)
 			if !ok {

@@ -166,7 +166,7 @@ func sample[T tensor.Float](c call.Call, dst *Compressed[T], left, right *tensor
 		return c.Err()
 	}
 	if dst.raw.isRemote() {
-		return sampleOnBackend(c, dst.erase(), sides[0], sides[1])
+		return sampleOnBackend(c, dst.rawCopy(), sides[0], sides[1])
 	}
 	return sampleOnHost(c, dst, left, right)
 }
@@ -211,7 +211,7 @@ func sampledSide[T tensor.Float](a *backend.Array, member int) sampled.Matrix[T]
 	return sampled.Matrix[T]{Data: backend.Host[T](&head), Stride: head.Strides[0]}
 }
 
-func sampleOnBackend(c call.Call, dst *erased, left, right *backend.Array) error {
+func sampleOnBackend(c call.Call, dst *rawCompressed, left, right *backend.Array) error {
 	kernels, described, err := dst.productKernels(c)
 	if err != nil {
 		return err

@@ -93,7 +93,7 @@ func softmaxOnHost[T tensor.Float, I Index](c call.Call, scale T, dst *Compresse
 	entry.RowStride, entry.ColumnStride = s.layout.orient(entry.Columns*entry.Channels, entry.Channels)
 	entry.Rows, entry.Columns = s.layout.orient(entry.Rows, entry.Columns)
 	if s.layout.byColumn() {
-		if _, err := dropUnusedPlaces(c, &s); err != nil {
+		if _, err := dropUnusedIndices(c, &s); err != nil {
 			return err
 		}
 	}
@@ -121,7 +121,7 @@ func softmaxOnHost[T tensor.Float, I Index](c call.Call, scale T, dst *Compresse
 }
 
 func softmaxOnBackend[T tensor.Float](c call.Call, scale T, dst *Compressed[T], inputs []*Compressed[T]) error {
-	kernels, described, err := dst.erase().productKernels(c)
+	kernels, described, err := dst.rawCopy().productKernels(c)
 	if err != nil {
 		return err
 	}

@@ -38,7 +38,7 @@ func SpGEMMMasked[T, M tensor.Element](
 	ctx context.Context, mask *Compressed[M], a, b *Compressed[T], opts ...lacuna.Option,
 ) (*Compressed[T], error) {
 	p := newSparseProduct(call.New(ctx, "sparse.SpGEMMMasked", opts), a, b)
-	p.target = mask.erase()
+	p.target = mask.rawCopy()
 	return restoreType[T](p.run(indexBitsKey.Get(opts, 0)))
 }
 
@@ -50,7 +50,7 @@ func SpGEMMMasked[T, M tensor.Element](
 // reusable symbolic phase: pass it as dst when only the operands' values change.
 func SpGEMMTo[T tensor.Element](ctx context.Context, dst, a, b *Compressed[T], opts ...lacuna.Option) error {
 	p := newSparseProduct(call.New(ctx, "sparse.SpGEMMTo", opts), a, b)
-	p.target, p.overwrite = dst.erase(), dst.touch
+	p.target, p.overwrite = dst.rawCopy(), dst.touch
 	_, err := p.run(0)
 	return err
 }
@@ -59,9 +59,9 @@ func SpGEMMTo[T tensor.Element](ctx context.Context, dst, a, b *Compressed[T], o
 // descriptions of the operands until the lines of a select lines of b.
 type sparseProduct struct {
 	c         call.Call
-	a, b      *erased
-	target    *erased // the mask or dst, if there is one
-	overwrite func()  // set if the target is dst, and called before that is written
+	a, b      *rawCompressed
+	target    *rawCompressed // the mask or dst, if there is one
+	overwrite func()         // set if the target is dst, and called before that is written
 
 	result structure // but for its patterns
 	device backend.Device
@@ -71,11 +71,11 @@ type sparseProduct struct {
 }
 
 func newSparseProduct[T tensor.Element](c call.Call, a, b *Compressed[T]) *sparseProduct {
-	return &sparseProduct{c: c, a: a.erase(), b: b.erase(), device: a.raw.values.Buffer.Device()}
+	return &sparseProduct{c: c, a: a.rawCopy(), b: b.rawCopy(), device: a.raw.values.Buffer.Device()}
 }
 
 // run checks and holds the operands, and gives the result indices of the given bits, or for 0 the default.
-func (p *sparseProduct) run(bits int) (*erased, error) {
+func (p *sparseProduct) run(bits int) (*rawCompressed, error) {
 	if err := p.describeResult(); err != nil {
 		return nil, err
 	}
@@ -104,11 +104,11 @@ func (p *sparseProduct) run(bits int) (*erased, error) {
 	return p.runOnHost(bits)
 }
 
-func (p *sparseProduct) operands() []*erased {
+func (p *sparseProduct) operands() []*rawCompressed {
 	if p.target == nil {
-		return []*erased{p.a, p.b}
+		return []*rawCompressed{p.a, p.b}
 	}
-	return []*erased{p.a, p.b, p.target}
+	return []*rawCompressed{p.a, p.b, p.target}
 }
 
 // blocksFit reports whether the blocks of a are as wide as those of b are high.
@@ -157,29 +157,29 @@ func (p *sparseProduct) align() (err error) {
 		p.a.structure, p.b.structure = p.a.transposed(), p.b.transposed()
 	}
 	if !p.blocksFit() {
-		if err := p.rewrite(func(e *erased) bool { return e.entrySize() > 1 }, (*erased).splitBlocks); err != nil {
+		if err := p.rewrite(func(e *rawCompressed) bool { return e.entrySize() > 1 }, (*rawCompressed).splitBlocks); err != nil {
 			return err
 		}
 	}
 	if !p.a.layout.byColumn() && p.b.layout.byColumn() { // The inner axis is about to be compressed.
-		if _, err := dropUnusedPlaces(p.c, &p.a.structure, &p.b.structure); err != nil {
+		if _, err := dropUnusedIndices(p.c, &p.a.structure, &p.b.structure); err != nil {
 			return err
 		}
 	}
-	if err := p.rewrite(func(e *erased) bool { return e.layout.byColumn() }, (*erased).switchAxis); err != nil {
+	if err := p.rewrite(func(e *rawCompressed) bool { return e.layout.byColumn() }, (*rawCompressed).switchAxis); err != nil {
 		return err
 	}
 	sharingWidth := []*structure{&p.b.structure}
 	if p.target != nil {
 		sharingWidth = append(sharingWidth, &p.target.structure)
 	}
-	p.originalIndices, err = dropUnusedPlaces(p.c, sharingWidth...)
+	p.originalIndices, err = dropUnusedIndices(p.c, sharingWidth...)
 	return err
 }
 
 // rewrite replaces those of a and b that need it by a changed copy.
-func (p *sparseProduct) rewrite(needs func(*erased) bool, change func(*erased, call.Call) (*erased, error)) error {
-	for _, e := range []*erased{p.a, p.b} {
+func (p *sparseProduct) rewrite(needs func(*rawCompressed) bool, change func(*rawCompressed, call.Call) (*rawCompressed, error)) error {
+	for _, e := range []*rawCompressed{p.a, p.b} {
 		if needs(e) {
 			changed, err := change(e, p.c)
 			if err != nil {
@@ -192,7 +192,7 @@ func (p *sparseProduct) rewrite(needs func(*erased) bool, change func(*erased, c
 }
 
 // runOnHost chooses the type of the indices: by default, none narrower than an operand's.
-func (p *sparseProduct) runOnHost(bits int) (*erased, error) {
+func (p *sparseProduct) runOnHost(bits int) (*rawCompressed, error) {
 	lines, width := p.result.grid()
 	largest, wide := max(lines, width), false
 	for _, e := range p.operands() {
@@ -215,7 +215,7 @@ func (p *sparseProduct) runOnHost(bits int) (*erased, error) {
 
 // A numericPhase writes the values of one member of out and, if asked, the indices of its pattern.
 type numericPhase[I Index] func(
-	c call.Call, product *spgemm.Product[I], out, a, b *erased, member int, withIndices bool, meter *call.Meter,
+	c call.Call, product *spgemm.Product[I], out, a, b *rawCompressed, member int, withIndices bool, meter *call.Meter,
 ) error
 
 // numericPhaseOf returns the one part of a product that depends on the element type.
@@ -228,9 +228,9 @@ func numericPhaseOf[I Index](t element.Type) numericPhase[I] {
 }
 
 func numericMember[T tensor.Element, I Index](
-	c call.Call, product *spgemm.Product[I], out, a, b *erased, member int, withIndices bool, meter *call.Meter,
+	c call.Call, product *spgemm.Product[I], out, a, b *rawCompressed, member int, withIndices bool, meter *call.Meter,
 ) error {
-	values := func(e *erased) []T { return memory.As[T](e.memberWords(member % e.members())) }
+	values := func(e *rawCompressed) []T { return memory.As[T](e.memberWords(member % e.members())) }
 	v := spgemm.Values[T]{
 		A: values(a), B: values(b), C: values(out), Height: a.block[0], Inner: a.block[1], Width: b.block[1],
 	}
@@ -241,7 +241,7 @@ func numericMember[T tensor.Element, I Index](
 }
 
 // multiplyLines runs an aligned product with indices of type I.
-func multiplyLines[I Index](p *sparseProduct) (*erased, error) {
+func multiplyLines[I Index](p *sparseProduct) (*rawCompressed, error) {
 	numeric, batch := numericPhaseOf[I](p.a.values.Type), p.a.overBatch(p.result.batchShape())
 	members, err := backend.Count(p.c, p.result.batchShape())
 	if err != nil {
@@ -253,7 +253,7 @@ func multiplyLines[I Index](p *sparseProduct) (*erased, error) {
 	}
 	out := p.target
 	if p.overwrite == nil {
-		if out, err = allocateErased(p.c, p.device, p.a.values.Type, s); err != nil {
+		if out, err = allocateRaw(p.c, p.device, p.a.values.Type, s); err != nil {
 			return nil, err
 		}
 	}

@@ -34,9 +34,9 @@ func Sum[T tensor.Element](
 ) (*tensor.Dense[T], error) {
 	c := call.New(ctx, "sparse.Sum", opts)
 	if t := m.raw.values.Type; t == element.Int32 || t == element.Int64 {
-		return reduceValues[T](c, m.erase(), per, func(x []int64, _ float64) int64 { return reduce.SumIntegers(ctx, x) })
+		return reduceValues[T](c, m.rawCopy(), per, func(x []int64, _ float64) int64 { return reduce.SumIntegers(ctx, x) })
 	}
-	return reduceParts[T](c, m.erase(), per, func(ctx context.Context, x []float64, step int, _ float64) float64 {
+	return reduceParts[T](c, m.rawCopy(), per, func(ctx context.Context, x []float64, step int, _ float64) float64 {
 		return reduce.Sum(ctx, x, step, 1)
 	})
 }
@@ -45,7 +45,7 @@ func Sum[T tensor.Element](
 func Mean[T tensor.Float | complex64 | complex128](
 	ctx context.Context, m *Compressed[T], per Per, opts ...lacuna.Option,
 ) (*tensor.Dense[T], error) {
-	return reduceParts[T](call.New(ctx, "sparse.Mean", opts), m.erase(), per, reduce.Mean)
+	return reduceParts[T](call.New(ctx, "sparse.Mean", opts), m.rawCopy(), per, reduce.Mean)
 }
 
 // Variance returns the sums of squared distances from the mean, divided by the
@@ -59,12 +59,12 @@ func Variance[T tensor.Element](
 		return nil, c.Errorf(fault.Invalid, "the correction is negative: %d", correction)
 	}
 	if m.raw.values.Type.IsComplex() {
-		return reduceValues[float64](c, m.erase(), per, func(z []complex128, n float64) float64 {
+		return reduceValues[float64](c, m.rawCopy(), per, func(z []complex128, n float64) float64 {
 			re, im := reduce.Parts(z)
 			return reduce.Variance(ctx, re, 2, n, correction) + reduce.Variance(ctx, im, 2, n, correction)
 		})
 	}
-	return reduceValues[float64](c, m.erase(), per, func(x []float64, n float64) float64 {
+	return reduceValues[float64](c, m.rawCopy(), per, func(x []float64, n float64) float64 {
 		return reduce.Variance(ctx, x, 1, n, correction)
 	})
 }
@@ -80,11 +80,11 @@ func Norm[T tensor.Element](
 		return nil, c.Errorf(fault.Invalid, "the order of a norm must be positive, not %v", p)
 	}
 	if m.raw.values.Type.IsComplex() {
-		return reduceValues[float64](c, m.erase(), per, func(z []complex128, _ float64) float64 {
+		return reduceValues[float64](c, m.rawCopy(), per, func(z []complex128, _ float64) float64 {
 			return reduce.ComplexNorm(ctx, z, p)
 		})
 	}
-	return reduceValues[float64](c, m.erase(), per, func(x []float64, _ float64) float64 { return reduce.Norm(ctx, x, p) })
+	return reduceValues[float64](c, m.rawCopy(), per, func(x []float64, _ float64) float64 { return reduce.Norm(ctx, x, p) })
 }
 
 // Min returns the least elements. NaN among the values gives NaN, and the least
@@ -103,7 +103,7 @@ func extremes[T tensor.Real](c call.Call, m *Compressed[T], per Per, greatest bo
 		return nil, c.Errorf(fault.Shape, "shape %v leaves no element to choose from", m.Shape())
 	}
 	ctx := c.Context()
-	return reduceValues[T](c, m.erase(), per, func(x []T, n float64) T { return reduce.Extreme(ctx, x, n, greatest) })
+	return reduceValues[T](c, m.rawCopy(), per, func(x []T, n float64) T { return reduce.Extreme(ctx, x, n, greatest) })
 }
 
 // CountNonzero returns the numbers of values other than zero, such as NaN.
@@ -111,7 +111,7 @@ func CountNonzero[T tensor.Element](
 	ctx context.Context, m *Compressed[T], per Per, opts ...lacuna.Option,
 ) (*tensor.Dense[int64], error) {
 	c := call.New(ctx, "sparse.CountNonzero", opts)
-	return reduceValues[int64](c, m.erase(), per, func(x []T, _ float64) int64 { return reduce.CountNonzero(ctx, x) })
+	return reduceValues[int64](c, m.rawCopy(), per, func(x []T, _ float64) int64 { return reduce.CountNonzero(ctx, x) })
 }
 
 // reducedCount returns the elements behind each result, which may pass 2^63.
@@ -123,7 +123,7 @@ func (s *structure) reducedCount(per Per) float64 {
 // reduceValues returns f of the stored values behind each result, as a U. It gives
 // f a copy of them as W, which f may change, and the number of elements in all.
 func reduceValues[U, W, R tensor.Element](
-	c call.Call, e *erased, per Per, f func(stored []W, n float64) R,
+	c call.Call, e *rawCompressed, per Per, f func(stored []W, n float64) R,
 ) (*tensor.Dense[U], error) {
 	if per > PerColumn {
 		return nil, c.Errorf(fault.Invalid, "Per(%d) is not one of Overall, PerRow and PerColumn", per)
@@ -133,8 +133,8 @@ func reduceValues[U, W, R tensor.Element](
 		layout, block, middle = CSR+Layout(per-PerRow), [2]int{1, 1}, []int{e.shape[e.batchAxes+int(per-PerRow)]}
 	}
 	n := e.reducedCount(per)
-	return restoreDense[U](e.denseResult(c, element.Of[U](), middle, func(e *erased, out *backend.Array) error {
-		results, err := inLayout(c, e, layout, block, func(e *erased) ([]R, error) {
+	return restoreDense[U](e.denseResult(c, element.Of[U](), middle, func(e *rawCompressed, out *backend.Array) error {
+		results, err := inLayout(c, e, layout, block, func(e *rawCompressed) ([]R, error) {
 			results, err := call.Raw[R](c, out.Len())
 			if err != nil {
 				return nil, err
@@ -155,7 +155,7 @@ func reduceValues[U, W, R tensor.Element](
 
 // valuesByCell copies the values with the dense axes first, so that those behind
 // one result lie together.
-func (e *erased) valuesByCell(c call.Call, t element.Type) (backend.Array, error) {
+func (e *rawCompressed) valuesByCell(c call.Call, t element.Type) (backend.Array, error) {
 	cell, _ := memory.Product(e.denseShape()...)
 	view := e.values
 	view.Shape, view.Strides = []int{cell, e.values.Len() / cell}, []int{1, cell}
@@ -163,7 +163,7 @@ func (e *erased) valuesByCell(c call.Call, t element.Type) (backend.Array, error
 }
 
 // eachGroup calls do with the number of each result and its span of valuesByCell.
-func (e *erased) eachGroup(c call.Call, per Per, do func(result, from, to int)) error {
+func (e *rawCompressed) eachGroup(c call.Call, per Per, do func(result, from, to int)) error {
 	cell, _ := memory.Product(e.denseShape()...)
 	area, stored := e.block[0]*e.block[1], e.values.Len()/cell
 	spans := func(group, from, to int) {
@@ -189,7 +189,7 @@ func (e *erased) eachGroup(c call.Call, per Per, do func(result, from, to int)) 
 
 // reduceParts is reduceValues for an f that treats real and imaginary parts alike.
 func reduceParts[U tensor.Element](
-	c call.Call, e *erased, per Per, f func(ctx context.Context, x []float64, step int, n float64) float64,
+	c call.Call, e *rawCompressed, per Per, f func(ctx context.Context, x []float64, step int, n float64) float64,
 ) (*tensor.Dense[U], error) {
 	ctx := c.Context()
 	if e.values.Type.IsComplex() {
@@ -215,7 +215,7 @@ func Normalize[T tensor.Float | complex64 | complex128](
 	defer release()
 	compact := m.raw.structure
 	if per != Overall && !m.raw.compresses(int(per-PerRow)) { // Or there would be a norm for every position.
-		if _, err := dropUnusedPlaces(c, &compact); err != nil {
+		if _, err := dropUnusedIndices(c, &compact); err != nil {
 			return nil, err
 		}
 	}

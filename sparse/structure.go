@@ -282,10 +282,10 @@ func (s structure) withLength(axis, length int) structure {
 // Up to this width, an array with an element for each position is always affordable.
 const smallPlainAxis = 1 << 12
 
-// dropUnusedPlaces shortens the plain axis that some structures have in
+// dropUnusedIndices shortens the plain axis that some structures have in
 // common, if it is much longer than they are large, to the positions that hold an
 // entry. It returns the old number of each new position, or nil if nothing changed.
-func dropUnusedPlaces(c call.Call, group ...*structure) ([]int64, error) {
+func dropUnusedIndices(c call.Call, group ...*structure) ([]int64, error) {
 	entries, lines := 0, 0
 	for _, s := range group {
 		for _, p := range s.patterns {

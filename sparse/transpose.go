@@ -28,7 +28,7 @@ func Transpose[T tensor.Element](ctx context.Context, m *Compressed[T], opts ...
 		return nil, err
 	}
 	defer release()
-	return restoreType[T](m.T().erase().switchAxis(c))
+	return restoreType[T](m.T().rawCopy().switchAxis(c))
 }
 
 // TransposeTo overwrites the values of dst, which must have the layout, shape
@@ -41,7 +41,7 @@ func TransposeTo[T tensor.Element](ctx context.Context, dst, m *Compressed[T], o
 		return err
 	}
 	defer release()
-	to, from := dst.erase(), m.erase()
+	to, from := dst.rawCopy(), m.rawCopy()
 	if err := checkTransposeOf(c, to, from); err != nil {
 		return err
 	}
@@ -61,7 +61,7 @@ func TransposeTo[T tensor.Element](ctx context.Context, dst, m *Compressed[T], o
 
 // checkTransposeOf returns an error unless dst can take the transpose of e. It
 // leaves a transposition cached on each of e's patterns.
-func checkTransposeOf(c call.Call, dst, e *erased) error {
+func checkTransposeOf(c call.Call, dst, e *rawCompressed) error {
 	if want := e.transposed().switchedOutline(); !dst.sameOutline(&want) {
 		return c.Errorf(fault.Shape, "dst is %s, but the transpose is %s", dst.outline(), want.outline())
 	}
@@ -95,10 +95,10 @@ func UnsafeTransposeTo[T tensor.Element, I Index](
 		return err
 	}
 	defer release()
-	return transposeIntoSlices(c, m.erase(), pointers, indices, flatArray(backend.WrapHost(values), element.Of[T]()))
+	return transposeIntoSlices(c, m.rawCopy(), pointers, indices, flatArray(backend.WrapHost(values), element.Of[T]()))
 }
 
-func transposeIntoSlices[I Index](c call.Call, e *erased, pointers, indices []I, values backend.Array) error {
+func transposeIntoSlices[I Index](c call.Call, e *rawCompressed, pointers, indices []I, values backend.Array) error {
 	_, width := e.grid()
 	count, indexType := len(e.patterns), element.Of[I]()
 	if len(pointers)%count != 0 || len(pointers)/count-1 != width ||
@@ -127,7 +127,7 @@ func transposeIntoSlices[I Index](c call.Call, e *erased, pointers, indices []I,
 	if err != nil {
 		return err
 	}
-	return writeSwitched(c, &erased{s, e.values}, pointers, indices, hostWords(&values))
+	return writeSwitched(c, &rawCompressed{s, e.values}, pointers, indices, hostWords(&values))
 }
 
 // switchedOutline returns the outline of the same tensor with the other axis
@@ -138,7 +138,7 @@ func (s structure) switchedOutline() structure {
 }
 
 // switchAxis returns a copy of the tensor with the other axis compressed.
-func (e *erased) switchAxis(c call.Call) (*erased, error) {
+func (e *rawCompressed) switchAxis(c call.Call) (*rawCompressed, error) {
 	if !e.values.Buffer.Device().IsHost() {
 		return e.switchAxisRemote(c)
 	}
@@ -148,7 +148,7 @@ func (e *erased) switchAxis(c call.Call) (*erased, error) {
 	return switchAxisAs[int64](c, e)
 }
 
-func switchAxisAs[I Index](c call.Call, e *erased) (*erased, error) {
+func switchAxisAs[I Index](c call.Call, e *rawCompressed) (*rawCompressed, error) {
 	lines, width := e.grid()
 	pointers, indices, err := csr.Allocate[I](c, len(e.patterns), width, e.start(len(e.patterns)))
 	if err != nil {
@@ -158,7 +158,7 @@ func switchAxisAs[I Index](c call.Call, e *erased) (*erased, error) {
 	for i := range patterns {
 		patterns[i] = adoptPattern(lines, pointers[i*(width+1):(i+1)*(width+1)], indices[e.start(i):e.start(i+1)])
 	}
-	return e.derive(c, e.switchedOutline().withPatterns(patterns...), func(out *erased) error {
+	return e.derive(c, e.switchedOutline().withPatterns(patterns...), func(out *rawCompressed) error {
 		return writeSwitched(c, e, pointers, indices, hostWords(&out.values))
 	})
 }
@@ -166,7 +166,7 @@ func switchAxisAs[I Index](c call.Call, e *erased) (*erased, error) {
 // writeSwitched writes the arrays of e with the other axis compressed, one
 // pattern after another. Values move along with their indices where they can,
 // and else through a permutation.
-func writeSwitched[I Index](c call.Call, e *erased, pointers, indices []I, values []uint32) error {
+func writeSwitched[I Index](c call.Call, e *rawCompressed, pointers, indices []I, values []uint32) error {
 	_, width := e.grid()
 	size := e.entryWords()
 	direct := transpose.WordSized(size) && !transpose.FlipsBlocks(e.block) && len(e.patterns) == e.members()

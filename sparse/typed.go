@@ -9,7 +9,7 @@ import (
 // typedOps is the work of the products on the CPU for one element type; see [element.Table].
 type typedOps interface {
 	multiply(m multiplication) error
-	snapshot(c call.Call, p *rawPlan, a *erased) error
+	snapshot(c call.Call, p *rawPlan, a *rawCompressed) error
 }
 
 type typed[T tensor.Element] struct{}

@@ -38,8 +38,8 @@ func typedFor(t tensor.DType) typedOps { return typedTable[t] }
 
 type typed[T tensor.Element] struct{}
 
-// erase keeps a nil pointer from becoming a Tensor that is not nil.
-func erase[Form Tensor](t Form, err error) (Tensor, error) {
+// asTensor keeps a nil pointer from becoming a Tensor that is not nil.
+func asTensor[Form Tensor](t Form, err error) (Tensor, error) {
 	if err != nil {
 		return nil, err
 	}
@@ -117,53 +117,53 @@ func (typed[T]) coords(t Tensor) (Values, int, error) {
 }
 
 func (typed[T]) dense(shape []int, v Values) (Tensor, error) {
-	return erase(tensor.Wrap(shape, Slice[T](v)))
+	return asTensor(tensor.Wrap(shape, Slice[T](v)))
 }
 
 func (typed[T]) coo(e Entries, opts []call.Option) (Tensor, error) {
 	if e.Coords.Type == tensor.Int32 {
-		return erase(sparse.UnsafeCOO(e.Shape, Slice[int32](e.Coords), Slice[T](e.Values), opts...))
+		return asTensor(sparse.UnsafeCOO(e.Shape, Slice[int32](e.Coords), Slice[T](e.Values), opts...))
 	}
-	return erase(sparse.UnsafeCOO(e.Shape, Slice[int64](e.Coords), Slice[T](e.Values), opts...))
+	return asTensor(sparse.UnsafeCOO(e.Shape, Slice[int64](e.Coords), Slice[T](e.Values), opts...))
 }
 
 func (typed[T]) compressed(m Lines, opts []call.Option) (Tensor, error) {
 	if m.Indices.Type == tensor.Int32 {
-		return erase(sparse.UnsafeCompressed(
+		return asTensor(sparse.UnsafeCompressed(
 			m.Layout, m.Shape, Slice[int32](m.Pointers), Slice[int32](m.Indices), Slice[T](m.Values), opts...))
 	}
-	return erase(sparse.UnsafeCompressed(
+	return asTensor(sparse.UnsafeCompressed(
 		m.Layout, m.Shape, Slice[int64](m.Pointers), Slice[int64](m.Indices), Slice[T](m.Values), opts...))
 }
 
 // withValues returns a compressed tensor of any type with new values, of type T.
 func (typed[T]) withValues(t Tensor, v Values, opts []call.Option) (Tensor, error) {
 	if s := StructureOf(t); len(t.Shape()) == 2 && !HasBlocks(s.Layout) {
-		return erase(sparse.Wrap(s.Layout, s.Patterns[0], Slice[T](v)))
+		return asTensor(sparse.Wrap(s.Layout, s.Patterns[0], Slice[T](v)))
 	}
 	switch m := t.(type) {
 	case *sparse.Compressed[float32]:
-		return erase(sparse.WithValues(m, Slice[T](v), opts...))
+		return asTensor(sparse.WithValues(m, Slice[T](v), opts...))
 	case *sparse.Compressed[float64]:
-		return erase(sparse.WithValues(m, Slice[T](v), opts...))
+		return asTensor(sparse.WithValues(m, Slice[T](v), opts...))
 	case *sparse.Compressed[int32]:
-		return erase(sparse.WithValues(m, Slice[T](v), opts...))
+		return asTensor(sparse.WithValues(m, Slice[T](v), opts...))
 	case *sparse.Compressed[int64]:
-		return erase(sparse.WithValues(m, Slice[T](v), opts...))
+		return asTensor(sparse.WithValues(m, Slice[T](v), opts...))
 	case *sparse.Compressed[complex64]:
-		return erase(sparse.WithValues(m, Slice[T](v), opts...))
+		return asTensor(sparse.WithValues(m, Slice[T](v), opts...))
 	}
-	return erase(sparse.WithValues(t.(*sparse.Compressed[complex128]), Slice[T](v), opts...))
+	return asTensor(sparse.WithValues(t.(*sparse.Compressed[complex128]), Slice[T](v), opts...))
 }
 
 func (typed[T]) toDense(c call.Call, t Tensor, opts []call.Option) (Tensor, error) {
 	switch m := t.(type) {
 	case *sparse.COO[T]:
-		return erase(m.ToDense(c.Context(), opts...))
+		return asTensor(m.ToDense(c.Context(), opts...))
 	case *sparse.Compressed[T]:
-		return erase(m.ToDense(c.Context(), opts...))
+		return asTensor(m.ToDense(c.Context(), opts...))
 	}
-	return erase(t.(*tensor.Dense[T]).Contiguous(opts...))
+	return asTensor(t.(*tensor.Dense[T]).Contiguous(opts...))
 }
 
 func (typed[T]) toCOO(c call.Call, t Tensor, opts []call.Option) (_ Tensor, err error) {
@@ -175,28 +175,28 @@ func (typed[T]) toCOO(c call.Call, t Tensor, opts []call.Option) (_ Tensor, err 
 		entries, err = m.ToCOO(c.Context(), opts...)
 	}
 	if err != nil || entries.IsCoalesced() {
-		return erase(entries, err)
+		return asTensor(entries, err)
 	}
-	return erase(entries.Coalesce(c.Context(), opts...))
+	return asTensor(entries.Coalesce(c.Context(), opts...))
 }
 
 func (typed[T]) toLayout(c call.Call, t Tensor, layout sparse.Layout, opts []call.Option) (Tensor, error) {
 	switch m := t.(type) {
 	case *sparse.COO[T]:
-		return erase(m.ToCompressed(c.Context(), layout, opts...))
+		return asTensor(m.ToCompressed(c.Context(), layout, opts...))
 	case *sparse.Compressed[T]:
 		if m.Layout() == layout {
 			return m, nil
 		}
-		return erase(m.ToLayout(c.Context(), layout, opts...))
+		return asTensor(m.ToLayout(c.Context(), layout, opts...))
 	}
-	return erase(sparse.FromDense(c.Context(), t.(*tensor.Dense[T]), layout, opts...))
+	return asTensor(sparse.FromDense(c.Context(), t.(*tensor.Dense[T]), layout, opts...))
 }
 
 func (typed[T]) transpose(c call.Call, t Tensor, opts []call.Option) (Tensor, error) {
 	switch m := t.(type) {
 	case *sparse.COO[T]:
-		return erase(m.Permute(c.Context(), []int{1, 0}, opts...))
+		return asTensor(m.Permute(c.Context(), []int{1, 0}, opts...))
 	case *sparse.Compressed[T]:
 		return m.T(), nil
 	}

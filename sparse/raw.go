@@ -4,28 +4,25 @@ import (
 	"slices"
 
 	"github.com/lacuna-sparse/lacuna/internal/backend"
-	"github.com/lacuna-sparse/lacuna/internal/engine/csr"
 	"github.com/lacuna-sparse/lacuna/internal/run/call"
 	"github.com/lacuna-sparse/lacuna/internal/run/element"
 	"github.com/lacuna-sparse/lacuna/internal/run/memory"
 	"github.com/lacuna-sparse/lacuna/tensor"
 )
 
-// erased is a compressed tensor without its element type. Work that only moves
+// rawCompressed is a compressed tensor without its element type. Work that only moves
 // values sees them as 32-bit words, and so keeps their bits.
-//
-// Every package that names a Compressed[T] compiles all its methods again, with
-// all the generic code that they reach. So they only hand over to this type.
-type erased struct {
+// The methods of Compressed[T] only hand over to it; [element.Table] says why.
+type rawCompressed struct {
 	structure
 	values backend.Array // of rank 1, contiguous
 }
 
-// erase returns a description of m that the caller may rewrite.
-func (m *Compressed[T]) erase() *erased { return new(m.raw) }
+// rawCopy returns a description of m that the caller may rewrite.
+func (m *Compressed[T]) rawCopy() *rawCompressed { return new(m.raw) }
 
 // restoreType returns a new tensor, or passes an error on.
-func restoreType[T tensor.Element](e *erased, err error) (*Compressed[T], error) {
+func restoreType[T tensor.Element](e *rawCompressed, err error) (*Compressed[T], error) {
 	if err != nil {
 		return nil, err
 	}
@@ -45,14 +42,14 @@ func restoreDense[T tensor.Element](a backend.Array, err error) (*tensor.Dense[T
 }
 
 // viewAs reads e's values from the given one on with another structure.
-func (e *erased) viewAs(s structure, firstValue int) erased {
+func (e *rawCompressed) viewAs(s structure, firstValue int) rawCompressed {
 	shape := []int{s.nnz() * s.entrySize()}
-	return erased{s, backend.RowMajor(e.values.Buffer, e.values.Type, e.values.Offset+firstValue, shape)}
+	return rawCompressed{s, backend.RowMajor(e.values.Buffer, e.values.Type, e.values.Offset+firstValue, shape)}
 }
 
 // hold keeps e, and the buffers of other operands, from being freed until
 // release is called. It fails unless they are all on the CPU.
-func (e *erased) hold(c call.Call, others ...*backend.Buffer) (release func(), err error) {
+func (e *rawCompressed) hold(c call.Call, others ...*backend.Buffer) (release func(), err error) {
 	buffers := append([]*backend.Buffer{e.values.Buffer}, others...)
 	if err := backend.HoldOnHost(c, buffers...); err != nil {
 		return nil, err
@@ -61,7 +58,7 @@ func (e *erased) hold(c call.Call, others ...*backend.Buffer) (release func(), e
 }
 
 // produce holds e and other operands while do makes a tensor from it.
-func (e *erased) produce(c call.Call, do func(*erased) (*erased, error), others ...*backend.Buffer) (*erased, error) {
+func (e *rawCompressed) produce(c call.Call, do func(*rawCompressed) (*rawCompressed, error), others ...*backend.Buffer) (*rawCompressed, error) {
 	release, err := e.hold(c, others...)
 	if err != nil {
 		return nil, err
@@ -85,8 +82,8 @@ func filledArray(
 	return out, nil
 }
 
-// allocateErased returns a tensor on d whose values are yet to be written.
-func allocateErased(c call.Call, d backend.Device, t element.Type, s structure) (*erased, error) {
+// allocateRaw returns a tensor on d whose values are yet to be written.
+func allocateRaw(c call.Call, d backend.Device, t element.Type, s structure) (*rawCompressed, error) {
 	count, err := s.valueCount(c)
 	if err != nil {
 		return nil, err
@@ -99,13 +96,13 @@ func allocateErased(c call.Call, d backend.Device, t element.Type, s structure) 
 }
 
 // derive returns a new tensor of structure s beside e, once fill has written it.
-func (e *erased) derive(c call.Call, s structure, fill func(out *erased) error) (*erased, error) {
-	return filledErased(c, e.values.Buffer.Device(), e.values.Type, s, fill)
+func (e *rawCompressed) derive(c call.Call, s structure, fill func(out *rawCompressed) error) (*rawCompressed, error) {
+	return filledRaw(c, e.values.Buffer.Device(), e.values.Type, s, fill)
 }
 
-// filledErased returns a new tensor on d that fill has written.
-func filledErased(c call.Call, d backend.Device, t element.Type, s structure, fill func(*erased) error) (*erased, error) {
-	out, err := allocateErased(c, d, t, s)
+// filledRaw returns a new tensor on d that fill has written.
+func filledRaw(c call.Call, d backend.Device, t element.Type, s structure, fill func(*rawCompressed) error) (*rawCompressed, error) {
+	out, err := allocateRaw(c, d, t, s)
 	if err != nil {
 		return nil, err
 	}
@@ -117,21 +114,21 @@ func filledErased(c call.Call, d backend.Device, t element.Type, s structure, fi
 }
 
 // cellWords returns the words at one row and column: those of the dense axes.
-func (e *erased) cellWords() int {
+func (e *rawCompressed) cellWords() int {
 	n, _ := memory.Product(e.denseShape()...)
 	return n * e.values.Type.Size() / 4
 }
 
-func (e *erased) entryWords() int { return e.cellWords() * e.block[0] * e.block[1] }
+func (e *rawCompressed) entryWords() int { return e.cellWords() * e.block[0] * e.block[1] }
 
 // memberWords returns the values of one member of a tensor held on the CPU.
-func (e *erased) memberWords(i int) []uint32 {
+func (e *rawCompressed) memberWords(i int) []uint32 {
 	size := e.entryWords()
 	return hostWords(&e.values)[e.start(i)*size : e.start(i+1)*size]
 }
 
 // acrossValues calls do for each member, unless there are no values at all.
-func (e *erased) acrossValues(c call.Call, do func(c call.Call, member int) error) error {
+func (e *rawCompressed) acrossValues(c call.Call, do func(c call.Call, member int) error) error {
 	if e.values.Len() == 0 {
 		return c.Err()
 	}
@@ -147,16 +144,13 @@ func hostWords(a *backend.Array) []uint32 {
 	return backend.Slice[uint32](a.Buffer)[a.Offset*size : (a.Offset+span)*size]
 }
 
-func clearWords(c call.Call, words []uint32) error { return csr.Clear(c, words) }
-func moveCell(dst, src []uint32, words int)        { csr.MoveCell(dst, src, words) }
-
-func memberValues[T tensor.Element](e *erased, member int) []T {
+func memberValues[T tensor.Element](e *rawCompressed, member int) []T {
 	return memory.As[T](e.memberWords(member))
 }
 
 // denseResult holds e while fill writes an array of shape (batch..., middle..., dense...).
-func (e *erased) denseResult(
-	c call.Call, t element.Type, middle []int, fill func(*erased, *backend.Array) error,
+func (e *rawCompressed) denseResult(
+	c call.Call, t element.Type, middle []int, fill func(*rawCompressed, *backend.Array) error,
 ) (backend.Array, error) {
 	if err := backend.HoldOnHost(c, e.values.Buffer); err != nil {
 		return backend.Array{}, err
