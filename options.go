@@ -4,8 +4,13 @@ import "github.com/lacuna-sparse/lacuna/internal/run/call"
 
 // An Option adjusts one call. The options of all Lacuna packages have this
 // type, so one list can serve a whole job: an operation ignores those that do
-// not concern it. Where an option is given twice, the later one holds.
+// not concern it, unless it is [Strict]. Where an option is given twice, the later
+// one holds. Every operation takes the options of this package.
 type Option = call.Option
+
+// Strict makes a call fail with [ErrInvalid] if it is given an option that it does
+// not take, which it would otherwise ignore. Each option's comment says what takes it.
+func Strict() Option { return call.StrictKey.Set(true) }
 
 // Threads caps the threads that a call uses. Zero or less means the default,
 // which is GOMAXPROCS.

@@ -10,6 +10,7 @@ import (
 	"github.com/lacuna-sparse/lacuna"
 	"github.com/lacuna-sparse/lacuna/format/internal/codec"
 	"github.com/lacuna-sparse/lacuna/internal/io/compress"
+	"github.com/lacuna-sparse/lacuna/internal/run/call"
 	"github.com/lacuna-sparse/lacuna/internal/run/fault"
 )
 
@@ -25,26 +26,27 @@ func Formats() []string {
 // ForReading returns the name of the format in which [Read] would read path, or
 // an error if neither the path nor [As] tells it. It opens no file.
 func ForReading(path string, opts ...lacuna.Option) (string, error) {
-	s := codec.NewSettings(opts)
+	c, s := call.Plain("format.ForReading", opts), codec.NewSettings(opts)
 	kind, err := formatOfInput(input{name: path}, s)
 	if err != nil {
 		kind, err = formatOf(path, s) // The file need not exist.
 	}
 	if err != nil {
-		return "", fault.In("format.ForReading", err)
+		return "", c.Wrap(err)
 	}
-	return kind.Name, nil
+	return kind.Name, c.Err()
 }
 
 // ForWriting returns the name of the format in which [Write] would write path,
 // or the error that it would give for that name. It lets a program refuse an
 // output before it does the work.
 func ForWriting(path string, opts ...lacuna.Option) (string, error) {
+	c := call.Plain("format.ForWriting", opts)
 	kind, _, err := formatOfOutput(path, codec.NewSettings(opts))
 	if err != nil {
-		return "", fault.In("format.ForWriting", codec.InFile(path, err))
+		return "", c.Wrap(codec.InFile(path, err))
 	}
-	return kind.Name, nil
+	return kind.Name, c.Err()
 }
 
 func extensionOf(name string) string {

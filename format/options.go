@@ -8,54 +8,52 @@ import (
 	"github.com/lacuna-sparse/lacuna/tensor"
 )
 
-// As names a file's format, such as "svm", where its extension does not.
-// [Formats] lists the formats.
+// As names a file's format, such as "svm", where its extension does not. [Formats] lists the formats. Whatever
+// reads or writes a file takes it.
 func As(name string) lacuna.Option { return codec.FormatKey.Set(name) }
 
-// IndexBase says whether a text file numbers its first row and column 0 or 1.
-// The default is the format's own rule.
+// IndexBase says whether a text file numbers its first row and column 0 or 1. The default is the format's own
+// rule. Whatever reads a file takes it.
 func IndexBase(base int) lacuna.Option { return codec.IndexBaseKey.Set(base) }
 
-// Columns gives the width of a matrix whose file does not record it. For a file
-// that does, another width is an error.
+// Columns gives the width of a matrix whose file does not record it. For a file that does, another width is an
+// error. Whatever reads a file takes it.
 func Columns(n int) lacuna.Option { return codec.ColumnsKey.Set(n) }
 
-// DType reads the values as t in place of the file's own type. Values are
-// rounded to a narrower floating-point type; one that t cannot hold, such as a
-// fraction in an integer type, is an error.
+// DType reads the values as t in place of the file's own type. Values are rounded to a narrower floating-point
+// type; one that t cannot hold, such as a fraction in an integer type, is an error. Whatever reads a file takes
+// it.
 func DType(t tensor.DType) lacuna.Option { return codec.TypeKey.Set(t) }
 
-// Encoding names the encoding of a text file, such as "windows-1252". The
-// default is UTF-8, or UTF-16 where a byte-order mark says so.
+// Encoding names the encoding of a text file, such as "windows-1252". The default is UTF-8, or UTF-16 where a
+// byte-order mark says so. Whatever reads a file takes it.
 func Encoding(name string) lacuna.Option { return codec.EncodingKey.Set(name) }
 
-// Fields picks the row, the column and optionally the value of a CSV or TSV
-// file by their names in its header.
+// Fields picks the row, the column and optionally the value of a CSV or TSV file by their names in its header.
+// Whatever reads a file takes it.
 func Fields(names ...string) lacuna.Option { return codec.FieldsKey.Set(slices.Clone(names)) }
 
-// IDsAsNames takes the row and column ids of a CSV or TSV file for names, even
-// where all are whole numbers.
+// IDsAsNames takes the row and column ids of a CSV or TSV file for names, even where all are whole numbers.
+// Whatever reads a file takes it.
 func IDsAsNames() lacuna.Option { return codec.IDsAsNamesKey.Set(true) }
 
-// Delimiter gives the ASCII character between the cells of a CSV or TSV file that
-// is read, such as ";". The default is whichever of comma, semicolon, tab and
-// bar fits the first lines.
+// Delimiter gives the ASCII character between the cells of a CSV or TSV file that is read, such as ";". The
+// default is whichever of comma, semicolon, tab and bar fits the first lines. Whatever reads a file takes it.
 func Delimiter(mark string) lacuna.Option { return codec.DelimiterKey.Set(mark) }
 
-// DecimalMark says whether "." or "," starts the fraction in the values of a CSV
-// or TSV file; the other may then group thousands. It is needed only where the
-// values themselves leave that ambiguous, as 1,234 alone does.
+// DecimalMark says whether "." or "," starts the fraction in the values of a CSV or TSV file; the other may then
+// group thousands. It is needed only where the values themselves leave that ambiguous, as 1,234 alone does.
+// Whatever reads a file takes it.
 func DecimalMark(mark string) lacuna.Option { return codec.DecimalMarkKey.Set(mark) }
 
-// TensorName picks one tensor of a file that holds several.
+// TensorName picks one tensor of a file that holds several. Whatever reads a file takes it.
 func TensorName(name string) lacuna.Option { return codec.TensorNameKey.Set(name) }
 
-// Compression says how to compress what is written, in place of the name's
-// extension: "gzip", "zstd" or "none". With "none", the members of an .npz file
-// are stored and not deflated, which is larger and faster. To compress a file whose
-// name ends in .npz, .npy or .csr is an error.
+// Compression says how to compress what is written, in place of the name's extension: "gzip", "zstd" or "none".
+// With "none", the members of an .npz file are stored and not deflated, which is larger and faster. To compress a
+// file whose name ends in .npz, .npy or .csr is an error. Whatever writes a file takes it.
 func Compression(method string) lacuna.Option { return codec.CompressionKey.Set(method) }
 
-// Warnings has a write report what the format will not keep, such as names or
-// trailing empty rows.
+// Warnings has a write report what the format will not keep, such as names or trailing empty rows. Whatever writes
+// a file takes it.
 func Warnings(warn func(message string)) lacuna.Option { return codec.WarnKey.Set(warn) }

@@ -34,13 +34,16 @@ type Strings struct {
 	_ struct{}
 }
 
-var textColumnKey, idColumnKey call.Key[string]
+var (
+	textColumnKey = call.Key[string]{Name: "format.TextColumn", Takers: "format.*Strings"}
+	idColumnKey   = call.Key[string]{Name: "format.IDColumn", Takers: "format.*Strings"}
+)
 
-// TextColumn picks the column that [ReadStrings] reads by its name in the header.
-// A table of one column needs none.
+// TextColumn picks the column that [ReadStrings] reads by its name in the header. A table of one column needs
+// none. [DecodeStrings] takes it too.
 func TextColumn(name string) lacuna.Option { return textColumnKey.Set(name) }
 
-// IDColumn has [ReadStrings] read each row's id from the named column.
+// IDColumn has [ReadStrings] read each row's id from the named column. [DecodeStrings] takes it too.
 func IDColumn(name string) lacuna.Option { return idColumnKey.Set(name) }
 
 // ReadStrings reads one column of a CSV or TSV table that has a header, or else a

@@ -7,32 +7,38 @@ import (
 	"github.com/lacuna-sparse/lacuna/tensor"
 )
 
+// The operations that take an option.
+const iterations = "solve.CG solve.BiCGStab solve.GMRES solve.LSQR solve.Linear"
+
 var (
-	guessKey, preconditionerKey          call.Key[any]
-	methodNameKey, preconditionerNameKey call.Key[string]
-	monitorKey                           call.Key[func(iteration int, residual float64)]
-	restartKey                           call.Key[int]
-	unitDiagonalKey                      call.Key[bool]
+	guessKey              = call.Key[any]{Name: "solve.Guess", Takers: iterations}
+	preconditionerKey     = call.Key[any]{Name: "solve.Precondition", Takers: iterations}
+	methodNameKey         = call.Key[string]{Name: "solve.MethodName", Takers: "solve.Linear"}
+	preconditionerNameKey = call.Key[string]{Name: "solve.PreconditionerName", Takers: "solve.Linear"}
+	monitorKey            = call.Key[func(iteration int, residual float64)]{Name: "solve.Monitor", Takers: iterations}
+	restartKey            = call.Key[int]{Name: "solve.Restart", Takers: "solve.GMRES solve.Linear"}
+	unitDiagonalKey       = call.Key[bool]{Name: "solve.UnitDiagonal", Takers: "solve.Triangular"}
 )
 
-// Guess starts a solve from x, which has the shape of the solution and is not
-// changed. The default, also for a nil x, is zero.
+// Guess starts a solve from x, which has the shape of the solution and is not changed. The default, also for a nil
+// x, is zero. [Linear] and the iterative methods take it.
 func Guess[T tensor.Float](x *tensor.Dense[T]) lacuna.Option { return guessKey.Set(x) }
 
-// Precondition has a solve use m. The default, also for a nil m, is none.
+// Precondition has a solve use m. The default, also for a nil m, is none. [Linear] and the iterative methods take
+// it.
 func Precondition[T tensor.Float](m *Preconditioner[T]) lacuna.Option {
 	return preconditionerKey.Set(m)
 }
 
-// Monitor has a linear solve call report after each iteration, on the caller's
-// goroutine, with the method's own estimate of the relative residual.
-// Iterations count from 1 for each column of b.
+// Monitor has a linear solve call report after each iteration, on the caller's goroutine, with the method's own
+// estimate of the relative residual. Iterations count from 1 for each column of b. [Linear] and the iterative
+// methods take it.
 func Monitor(report func(iteration int, residual float64)) lacuna.Option {
 	return monitorKey.Set(report)
 }
 
-// Restart makes [GMRES] start afresh every n iterations, 30 by default. It keeps
-// about n vectors.
+// Restart makes [GMRES] start afresh every n iterations, 30 by default. It keeps about n vectors. [Linear] takes
+// it too.
 func Restart(n int) lacuna.Option { return restartKey.Set(n) }
 
 // UnitDiagonal has [Triangular] take the diagonal for ones, whatever is stored there.

@@ -12,7 +12,7 @@ import (
 	"github.com/lacuna-sparse/lacuna/tensor"
 )
 
-var unitVarianceKey call.Key[bool]
+var unitVarianceKey = call.Key[bool]{Name: "solve.UnitVariance", Takers: "solve.FitPCA"}
 
 // UnitVariance makes [FitPCA] divide each column by its standard deviation, so
 // that all weigh the same. A constant column is left as it is.

@@ -13,7 +13,7 @@ import (
 	"github.com/lacuna-sparse/lacuna/tensor"
 )
 
-var attentionScaleKey call.Key[float64]
+var attentionScaleKey = call.Key[float64]{Name: "sparse.AttentionScale", Takers: "sparse.Attention*"}
 
 // AttentionScale sets the positive factor on the scores of [Attention] and its
 // gradients. The default is one over the square root of the queries' length.
@@ -194,7 +194,7 @@ func (a *attention[T]) backward(
 	c call.Call, head int, weights, scores *Compressed[T], dy *tensor.Dense[T], gradients []*tensor.Dense[T],
 ) error {
 	opts := c.Resources()
-	if err := MatMulTo(c.Context(), denseHead(gradients[2], head), weights.T(), dy, opts...); err != nil {
+	if err := MatMulTo(c.Context(), denseHead(gradients[2], head), weights.T(), dy, call.Lenient(opts)...); err != nil {
 		return err
 	}
 	if err := sample(c, scores, dy, denseHead(a.values, head)); err != nil {

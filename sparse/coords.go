@@ -28,10 +28,10 @@ type Coords struct {
 	opts     []lacuna.Option
 }
 
-var maxLenKey call.Key[int]
+var maxLenKey = call.Key[int]{Name: "sparse.MaxLen", Takers: "sparse.NewCoords sparse.CoordsFromRows sparse.NewBuilder"}
 
-// MaxLen limits a new [Coords] to n indices. A negative n, like the default,
-// sets no limit.
+// MaxLen limits a new [Coords] to n indices. A negative n, like the default, sets no limit. [NewCoords],
+// [CoordsFromRows] and [NewBuilder] take it.
 func MaxLen(n int) lacuna.Option { return maxLenKey.Set(n) }
 
 // NewCoords returns a list with a copy of flat, which holds rank coordinates
@@ -61,7 +61,7 @@ func CoordsFromRows[I Integer](rank int, rows [][]I, opts ...lacuna.Option) (*Co
 }
 
 func fillCoords[I Integer](c call.Call, rank, count int, row func(int) []I, opts []lacuna.Option) (*Coords, error) {
-	x := &Coords{most: maxLenKey.Get(opts, -1), opts: slices.Clone(opts)}
+	x := &Coords{most: maxLenKey.Get(opts, -1), opts: call.Lenient(opts)}
 	if err := x.checkLen(c, count); err != nil {
 		return nil, err
 	}
@@ -297,12 +297,12 @@ type Builder[T tensor.Element] struct {
 // NewBuilder returns an empty builder for a shape, all of whose axes are sparse.
 // Its options also hold for Add and Grow; [MaxLen] limits the entries.
 func NewBuilder[T tensor.Element](shape []int, opts ...lacuna.Option) (*Builder[T], error) {
-	shape = slices.Clone(shape)
-	if err := checkCOOShape(call.Plain("sparse.NewBuilder", opts), shape, len(shape)); err != nil {
+	c, shape := call.Plain("sparse.NewBuilder", opts), slices.Clone(shape)
+	if err := c.Wrap(checkCOOShape(c, shape, len(shape))); err != nil {
 		return nil, err
 	}
-	coords := Coords{list: coo.List{Rank: len(shape)}, most: maxLenKey.Get(opts, -1), opts: slices.Clone(opts)}
-	return &Builder[T]{shape: shape, coords: coords, add: call.Plain("sparse.Builder.Add", opts)}, nil
+	coords := Coords{list: coo.List{Rank: len(shape)}, most: maxLenKey.Get(opts, -1), opts: call.Lenient(opts)}
+	return &Builder[T]{shape: shape, coords: coords, add: call.Plain("sparse.Builder.Add", coords.opts)}, nil
 }
 
 // Len returns the number of entries added, counting every repeat.

@@ -16,17 +16,20 @@ import (
 )
 
 var (
-	blockSizeKey call.Key[[2]int]
-	denseAxesKey call.Key[int]
+	blockSizeKey = call.Key[[2]int]{Name: "sparse.BlockSize", Takers: "sparse.New sparse.UnsafeCompressed sparse.Zeros " +
+		"sparse.FromDense sparse.*.ToCompressed sparse.Compressed.ToLayout"}
+	denseAxesKey = call.Key[int]{Name: "sparse.DenseAxes", Takers: "sparse.New sparse.UnsafeCompressed sparse.Zeros " +
+		"sparse.FromDense sparse.UnsafeCOO sparse.COOFromDense sparse.Replace sparse.Compressed.Reset"}
 )
 
-// BlockSize sets the rows and columns of one block of a BSR or BSC result, which
-// must divide those of the tensor. The default is the operand's block size, and
-// else 1 × 1. CSR and CSC results ignore it.
+// BlockSize sets the rows and columns of one block of a BSR or BSC result, which must divide those of the tensor.
+// The default is the operand's block size, and else 1 × 1. CSR and CSC results ignore it. The constructors that
+// are given a layout take it, and so do ToLayout and ToCompressed.
 func BlockSize(rows, columns int) lacuna.Option { return blockSizeKey.Set([2]int{rows, columns}) }
 
-// DenseAxes makes the last n axes of a new tensor dense: each entry then holds
-// an array of their shape. The default is none.
+// DenseAxes makes the last n axes of a new tensor dense: each entry then holds an array of their shape. The
+// default is none. [New], [Zeros], [UnsafeCompressed], [UnsafeCOO], [FromDense], [COOFromDense], [Replace] and
+// [Compressed.Reset] take it.
 func DenseAxes(n int) lacuna.Option { return denseAxesKey.Set(n) }
 
 // outlineFromOptions is outlineStructure for a tensor that no operand shapes.
@@ -399,7 +402,7 @@ func Random[T tensor.Element](rows, columns, nnz int, seed uint64, opts ...lacun
 	if err != nil {
 		return nil, err
 	}
-	values, err := tensor.Random[T]([]int{nnz}, seed, opts...)
+	values, err := tensor.Random[T]([]int{nnz}, seed, call.Lenient(opts)...)
 	if err != nil {
 		return nil, c.Wrap(err)
 	}

@@ -11,7 +11,10 @@ import (
 	"github.com/lacuna-sparse/lacuna/tensor"
 )
 
-var ownVersionKey, fixedShapeKey call.Key[bool]
+var (
+	ownVersionKey = call.Key[bool]{Name: "sparse.OwnVersion", Takers: "sparse.Compressed.Detach"}
+	fixedShapeKey = call.Key[bool]{Name: "sparse.FixedShape", Takers: "sparse.Compressed.Detach"}
+)
 
 // OwnVersion makes [Compressed.Detach] start a new version counter at 0.
 func OwnVersion() lacuna.Option { return ownVersionKey.Set(true) }

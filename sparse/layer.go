@@ -25,14 +25,14 @@ const (
 )
 
 var (
-	aggregationKey call.Key[Aggregation]
-	reluKey        call.Key[bool]
+	aggregationKey = call.Key[Aggregation]{Name: "sparse.Aggregate", Takers: "sparse.Layer*"}
+	reluKey        = call.Key[bool]{Name: "sparse.FusedReLU", Takers: "sparse.Layer*"}
 )
 
-// Aggregate sets the aggregation of a [Layer]. The default is the sum.
+// Aggregate sets the aggregation of a [Layer]. The default is the sum. [LayerTo] and [LayerGrad] take it too.
 func Aggregate(how Aggregation) lacuna.Option { return aggregationKey.Set(how) }
 
-// FusedReLU makes a [Layer] replace its negative results with 0.
+// FusedReLU makes a [Layer] replace its negative results with 0. [LayerTo] and [LayerGrad] take it too.
 func FusedReLU() lacuna.Option { return reluKey.Set(true) }
 
 // Layer returns a·x + bias, with the options [FusedReLU] and [Aggregate], in one pass

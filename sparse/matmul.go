@@ -8,10 +8,10 @@ import (
 	"github.com/lacuna-sparse/lacuna/tensor"
 )
 
-var conjugatedKey call.Key[bool]
+var conjugatedKey = call.Key[bool]{Name: "sparse.Conjugated", Takers: "sparse.*MatMul* sparse.Layer* sparse.NewPlan"}
 
-// Conjugated makes a product with a dense operand use the complex conjugate of
-// the sparse one. With a.T() that is the conjugate transpose.
+// Conjugated makes a product with a dense operand use the complex conjugate of the sparse one. With a.T() that is
+// the conjugate transpose. [NewPlan] and every form of [MatMul], [DenseMatMul] and [Layer] take it.
 func Conjugated() lacuna.Option { return conjugatedKey.Set(true) }
 
 // Operator is the set of types that can be the sparse operand of a product a·x. A

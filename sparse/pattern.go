@@ -21,10 +21,13 @@ type Integer interface{ int | int32 | int64 }
 // Index is the set of types in which indices are stored.
 type Index interface{ int32 | int64 }
 
-var indexBitsKey call.Key[int]
+var indexBitsKey = call.Key[int]{Name: "sparse.IndexBits", Takers: "sparse.New sparse.NewCS[RC] sparse.NewPattern " +
+	"sparse.Zeros sparse.FromDense sparse.Identity sparse.FromDiagonal sparse.Random sparse.SpGEMM " +
+	"sparse.SpGEMMMasked sparse.*.ToCompressed sparse.Compressed.ToLayout sparse.Replace sparse.Compressed.Reset"}
 
-// IndexBits makes a new pattern store indices of 32 or 64 bits. The default is
-// 32 where the shape and the number of entries fit, and else 64.
+// IndexBits makes a new pattern store indices of 32 or 64 bits. The default is 32 where the shape and the number
+// of entries fit, and else 64. [NewPattern] and the constructors of a Compressed that are not Unsafe take it, and
+// so do ToLayout, ToCompressed, [SpGEMM], [SpGEMMMasked], [Replace] and [Compressed.Reset].
 func IndexBits(bits int) lacuna.Option { return indexBitsKey.Set(bits) }
 
 // A Pattern says where the entries of one compressed matrix are. A line is a

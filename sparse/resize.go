@@ -13,7 +13,7 @@ import (
 	"github.com/lacuna-sparse/lacuna/internal/run/fault"
 )
 
-var keepFirstKey call.Key[int]
+var keepFirstKey = call.Key[int]{Name: "sparse.KeepFirst", Takers: "sparse.Compressed.Resize"}
 
 // KeepFirst makes [Compressed.Resize] keep, of the entries that each matrix has
 // inside the new shape, only the first n in the order in which they are stored.

@@ -19,10 +19,10 @@ func (d *Dense[T]) Clone(opts ...lacuna.Option) (*Dense[T], error) {
 
 // Contiguous returns d itself if it is contiguous, and otherwise a row-major copy.
 func (d *Dense[T]) Contiguous(opts ...lacuna.Option) (*Dense[T], error) {
-	if d.IsContiguous() && !d.array().Buffer.Freed() {
+	c := call.Plain("tensor.Dense.Contiguous", opts)
+	if d.IsContiguous() && !d.array().Buffer.Freed() && c.Err() == nil {
 		return d, nil
 	}
-	c := call.Plain("tensor.Dense.Contiguous", opts)
 	return restoreDense[T](clone(c, d.array().Buffer.Device(), element.Of[T](), d.array()))
 }
 

@@ -13,7 +13,8 @@ import (
 	"github.com/lacuna-sparse/lacuna/internal/run/memory"
 )
 
-// On makes a constructor place its tensor on d. The default is the CPU.
+// On makes a constructor place its tensor on d. The default is the CPU. Those that copy or make values take it,
+// here and in package sparse, and so do the To methods of its Builder.
 func On(d device.Device) lacuna.Option { return backend.DeviceKey.Set(backend.Device(d)) }
 
 func placement(opts []lacuna.Option) backend.Device {

@@ -12,7 +12,7 @@ import (
 	"github.com/lacuna-sparse/lacuna/internal/run/fault"
 )
 
-var keepAxesKey call.Key[bool]
+var keepAxesKey = call.Key[bool]{Name: "tensor.KeepAxes", Takers: "tensor.Sum tensor.Mean tensor.Min tensor.Max"}
 
 // KeepAxes makes [Sum], [Mean], [Min] and [Max] keep each reduced axis with a
 // length of 1, so that the result broadcasts against the input.

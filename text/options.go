@@ -40,66 +40,78 @@ const (
 	tfidf, counts, bm25  = "tfidf", "counts", "bm25"
 )
 
+// The operations that take an option.
+const fits = "text.Fit text.NewHashing text.Match* text.Groups"
+
 var (
-	gramsKey                                   call.Key[grams]
-	weightsKey                                 call.Key[weights]
-	splitKey                                   call.Key[func(string) []string]
-	unpaddedKey, dropUnknownKey                call.Key[bool]
-	keepCaseKey, keepAccentsKey, keepSpacesKey call.Key[bool]
-	minDocumentsKey                            call.Key[int]
-	maxShareKey, minSimilarityKey              call.Key[float64]
+	gramsKey         = call.Key[grams]{Name: "text.Chars or Words", Takers: fits}
+	weightsKey       = call.Key[weights]{Name: "text.TFIDF, Counts or BM25", Takers: "text.Fit text.NewHashing"}
+	splitKey         = call.Key[func(string) []string]{Name: "text.Tokenizer", Takers: fits + " text.Load"}
+	unpaddedKey      = call.Key[bool]{Name: "text.Unpadded", Takers: fits}
+	dropUnknownKey   = call.Key[bool]{Name: "text.DropUnknown", Takers: "text.Fit text.NewHashing"}
+	keepCaseKey      = call.Key[bool]{Name: "text.KeepCase", Takers: fits}
+	keepAccentsKey   = call.Key[bool]{Name: "text.KeepAccents", Takers: fits}
+	keepSpacesKey    = call.Key[bool]{Name: "text.KeepSpaces", Takers: fits}
+	minDocumentsKey  = call.Key[int]{Name: "text.MinDocuments", Takers: fits}
+	maxShareKey      = call.Key[float64]{Name: "text.MaxDocumentShare", Takers: fits}
+	minSimilarityKey = call.Key[float64]{Name: "text.MinSimilarity", Takers: "text.Match*"}
 )
 
-// Chars takes the runs of shortest to longest characters for terms. The default
-// is Chars(3, 3), which suits names and survives typing errors.
+// Chars takes the runs of shortest to longest characters for terms. The default is Chars(3, 3), which suits names
+// and survives typing errors. [Fit], [NewHashing], [Groups] and the Match functions take it.
 func Chars(shortest, longest int) lacuna.Option { return gramsKey.Set(grams{chars, shortest, longest}) }
 
-// Words takes the runs of shortest to longest words for terms, which suits
-// documents. A word is a run of letters, marks, digits and underscores, or one Han
-// or Hiragana character.
+// Words takes the runs of shortest to longest words for terms, which suits documents. A word is a run of letters,
+// marks, digits and underscores, or one Han or Hiragana character. [Fit], [NewHashing], [Groups] and the Match
+// functions take it.
 func Words(shortest, longest int) lacuna.Option { return gramsKey.Set(grams{words, shortest, longest}) }
 
-// Tokenizer has split cut each folded string into words, and implies Words(1, 1)
-// unless [Words] is given. It is called from many goroutines at once.
+// Tokenizer has split cut each folded string into words, and implies Words(1, 1) unless [Words] is given. It is
+// called from many goroutines at once. [Load] takes it, as does whatever takes [Words].
 func Tokenizer(split func(folded string) []string) lacuna.Option { return splitKey.Set(split) }
 
-// Unpadded adds no space around a string before [Chars] cuts it.
+// Unpadded adds no space around a string before [Chars] cuts it. [Fit], [NewHashing], [Groups] and the Match
+// functions take it.
 func Unpadded() lacuna.Option { return unpaddedKey.Set(true) }
 
-// KeepCase turns off Unicode's case folding, by which "Straße" is "STRASSE".
+// KeepCase turns off Unicode's case folding, by which "Straße" is "STRASSE". [Fit], [NewHashing], [Groups] and the
+// Match functions take it.
 func KeepCase() lacuna.Option { return keepCaseKey.Set(true) }
 
-// KeepAccents turns off the removal of accents, of strokes as in "ø", and of Hebrew
-// and Arabic vowel points, and the plain spelling of forms such as "ﬁ" and "Ａ".
-// The marks that other scripts spell with are always kept.
+// KeepAccents turns off the removal of accents, of strokes as in "ø", and of Hebrew and Arabic vowel points, and
+// the plain spelling of forms such as "ﬁ" and "Ａ". The marks that other scripts spell with are always kept. [Fit],
+// [NewHashing], [Groups] and the Match functions take it.
 func KeepAccents() lacuna.Option { return keepAccentsKey.Set(true) }
 
-// KeepSpaces turns off the trimming of white space, and its shortening to one space.
+// KeepSpaces turns off the trimming of white space, and its shortening to one space. [Fit], [NewHashing], [Groups]
+// and the Match functions take it.
 func KeepSpaces() lacuna.Option { return keepSpacesKey.Set(true) }
 
-// TFIDF weighs a term by its count and its rarity. It is the default.
+// TFIDF weighs a term by its count and its rarity. It is the default. [Fit] and [NewHashing] take it.
 func TFIDF() lacuna.Option { return weightsKey.Set(weights{Kind: tfidf}) }
 
-// Counts weighs a term by its count alone.
+// Counts weighs a term by its count alone. [Fit] and [NewHashing] take it.
 func Counts() lacuna.Option { return weightsKey.Set(weights{Kind: counts}) }
 
-// BM25 weighs terms so that a row's dot product with a [Vectorizer.Query] is its
-// Okapi BM25 score. The usual k1 is 1.2, and the usual b 0.75.
+// BM25 weighs terms so that a row's dot product with a [Vectorizer.Query] is its Okapi BM25 score. The usual k1 is
+// 1.2, and the usual b 0.75. [Fit] takes it.
 func BM25(k1, b float64) lacuna.Option { return weightsKey.Set(weights{bm25, k1, b}) }
 
-// MinDocuments leaves a term unknown unless at least n of the fitted strings have it.
+// MinDocuments leaves a term unknown unless at least n of the fitted strings have it. [Fit], [NewHashing],
+// [Groups] and the Match functions take it.
 func MinDocuments(n int) lacuna.Option { return minDocumentsKey.Set(n) }
 
-// MaxDocumentShare makes a stop word of each term that more than the given share
-// of the fitted strings have: it gets no column, and no part in a TF-IDF row's length.
+// MaxDocumentShare makes a stop word of each term that more than the given share of the fitted strings have: it
+// gets no column, and no part in a TF-IDF row's length. [Fit], [NewHashing], [Groups] and the Match functions take
+// it.
 func MaxDocumentShare(share float64) lacuna.Option { return maxShareKey.Set(share) }
 
-// DropUnknown scales TF-IDF rows to length 1 by their known terms alone, as
-// scikit-learn does.
+// DropUnknown scales TF-IDF rows to length 1 by their known terms alone, as scikit-learn does. [Fit] and
+// [NewHashing] take it.
 func DropUnknown() lacuna.Option { return dropUnknownKey.Set(true) }
 
-// MinSimilarity has [Match] and [MatchSelf] leave out the strings whose
-// similarity is below threshold.
+// MinSimilarity has [Match] and [MatchSelf] leave out the strings whose similarity is below threshold. Their
+// Blocks forms take it too.
 func MinSimilarity(threshold float64) lacuna.Option { return minSimilarityKey.Set(threshold) }
 
 func settingsOf(opts []lacuna.Option) (settings, error) {

@@ -72,7 +72,7 @@ func NewHashing[T tensor.Float](columns int, opts ...lacuna.Option) (*Vectorizer
 	c := call.Plain("text.NewHashing", opts)
 	s, err := settingsOf(opts)
 	switch {
-	case err != nil:
+	case c.Wrap(err) != nil:
 		return nil, c.Wrap(err)
 	case columns < 1 || columns > mostHashedColumns:
 		return nil, c.Errorf(fault.Invalid, "there must be from 1 to 2^32 columns, not %d", columns)

@@ -6,7 +6,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/lacuna-sparse/lacuna"
 	"github.com/lacuna-sparse/lacuna/distance"
 	"github.com/lacuna-sparse/lacuna/format"
 	"github.com/lacuna-sparse/lacuna/internal/io/number"
@@ -68,9 +67,7 @@ func cdist[T tensor.Float](ctx context.Context, a *app, metric distance.Metric, 
 	if err != nil {
 		return err
 	}
-	shape, opts := []int{left.Shape()[0], right.Shape()[0]}, a.writeStage("computing", out)
-	// The bar follows the distances, not the writing of each block.
-	writing := append(a.options(opts...), lacuna.Progress(nil))
+	shape, opts := []int{left.Shape()[0], right.Shape()[0]}, a.stage("computing")
 	t := matrixTable{
 		rows:    labels{names: ins[0].RowNames, style: out.style()},
 		columns: labels{names: ins[len(ins)-1].RowNames, style: out.style()},
@@ -78,7 +75,7 @@ func cdist[T tensor.Float](ctx context.Context, a *app, metric distance.Metric, 
 	if out.isTable() {
 		return a.print(ctx, out, func(w io.Writer) error {
 			return distance.PairwiseBlocks(ctx, left, right, metric, viaCPU(func(first int, block *tensor.Dense[T]) error {
-				return printBlock(call.New(ctx, "cdist", writing), w, t, first, block)
+				return printBlock(call.New(ctx, "cdist", a.options()), w, t, first, block)
 			}), opts...)
 		})
 	}
@@ -89,7 +86,7 @@ func cdist[T tensor.Float](ctx context.Context, a *app, metric distance.Metric, 
 		return format.EncodeRows(ctx, w, out.String(), shape, func(emit func(*tensor.Dense[T]) error) error {
 			return distance.PairwiseBlocks(ctx, left, right, metric,
 				viaCPU(func(_ int, block *tensor.Dense[T]) error { return emit(block) }), opts...)
-		}, writing...)
+		}, a.options(a.writeOptions(out)...)...)
 	})
 }
 

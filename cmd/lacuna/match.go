@@ -105,8 +105,10 @@ func (m *matching) check(paths []string, hasK bool, as string) error {
 	return nil
 }
 
-func (m *matching) options() []lacuna.Option {
-	opts := []lacuna.Option{text.MinSimilarity(m.threshold)}
+func (m *matching) options() (opts []lacuna.Option) {
+	if !m.groups {
+		opts = append(opts, text.MinSimilarity(m.threshold))
+	}
 	if m.words {
 		opts = append(opts, text.Words(1, 1))
 	}

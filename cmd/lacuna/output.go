@@ -115,10 +115,8 @@ func (out output) style() table.Style {
 	return table.Printed
 }
 
-// writeStage is stage for work that writes to out as it goes.
-func (a *app) writeStage(label string, out output) []lacuna.Option {
-	opts := []lacuna.Option{format.As(out.format), format.Compression(out.compression), format.Warnings(a.status.note)}
-	return a.stage(label, opts...)
+func (a *app) writeOptions(out output) []lacuna.Option {
+	return []lacuna.Option{format.As(out.format), format.Compression(out.compression), format.Warnings(a.status.note)}
 }
 
 // stream has fill write to standard output, or to a file that is replaced only
@@ -208,7 +206,7 @@ func (a *app) save(ctx context.Context, out output, f *format.File) error {
 		f.Tensor = sorted.Tensor
 		runtime.GC() // Writing then reuses the memory of the form that was read.
 	}
-	opts := a.writeStage("writing", out)
+	opts := a.stage("writing", a.writeOptions(out)...)
 	return a.stream(ctx, out, func(w io.Writer) error { return format.Encode(ctx, w, out.String(), f, opts...) })
 }
 

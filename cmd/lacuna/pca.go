@@ -183,7 +183,7 @@ func writeCoordinates[T tensor.Float](ctx context.Context, a *app, out output, m
 		}
 		return a.save(ctx, out, &format.File{Tensor: m})
 	}
-	c := call.New(ctx, "pca", a.writeStage("writing", out))
+	c := call.New(ctx, "pca", a.stage("writing"))
 	t := matrixTable{rows: labels{names: names, style: out.style()}, columns: labels{style: out.style()}}
 	return a.print(ctx, out, func(w io.Writer) error { return printBlock(c, w, t, 0, m) })
 }

@@ -137,6 +137,9 @@ func (b *Buffer) hold() bool {
 // Hold keeps the buffers from being freed until Release. It fails, holding
 // none, if one is freed already or they are not all on one device.
 func Hold(c call.Call, buffers ...*Buffer) error {
+	if err := c.Wrap(nil); err != nil { // A refused call must change nothing.
+		return err
+	}
 	for i, b := range buffers {
 		if first := buffers[0].device; b.device.backend != first.backend {
 			Release(buffers[:i]...)

@@ -38,7 +38,9 @@ type Device struct {
 }
 
 // DeviceKey is the option that places a new tensor.
-var DeviceKey call.Key[Device]
+var DeviceKey = call.Key[Device]{Name: "tensor.On", Takers: "tensor.Empty* tensor.Zeros tensor.Full " +
+	"tensor.FromValues tensor.Random sparse.New sparse.NewC[SO][RCO] sparse.Zeros sparse.Identity sparse.FromDiagonal" +
+	" sparse.Random sparse.Builder.To*"}
 
 // NewDevice returns the device of a back end.
 func NewDevice(b Backend) Device { return Device{backend: b} }

@@ -36,20 +36,26 @@ type Settings struct {
 	namer call.OptionNamer
 }
 
+// The operations that take an option.
+const (
+	reads  = "format.Read* format.Decode* format.Describe format.TensorNames format.ForReading"
+	writes = "format.Write* format.Encode* format.ForWriting"
+)
+
 // The keys of the settings.
 var (
-	FormatKey      call.Key[string]
-	IndexBaseKey   call.Key[int]
-	ColumnsKey     call.Key[int]
-	TypeKey        call.Key[tensor.DType]
-	EncodingKey    call.Key[string]
-	FieldsKey      call.Key[[]string]
-	IDsAsNamesKey  call.Key[bool]
-	DelimiterKey   call.Key[string]
-	DecimalMarkKey call.Key[string]
-	TensorNameKey  call.Key[string]
-	CompressionKey call.Key[string]
-	WarnKey        call.Key[func(string)]
+	FormatKey      = call.Key[string]{Name: "format.As", Takers: reads + " " + writes}
+	IndexBaseKey   = call.Key[int]{Name: "format.IndexBase", Takers: reads}
+	ColumnsKey     = call.Key[int]{Name: "format.Columns", Takers: reads}
+	TypeKey        = call.Key[tensor.DType]{Name: "format.DType", Takers: reads}
+	EncodingKey    = call.Key[string]{Name: "format.Encoding", Takers: reads}
+	FieldsKey      = call.Key[[]string]{Name: "format.Fields", Takers: reads}
+	IDsAsNamesKey  = call.Key[bool]{Name: "format.IDsAsNames", Takers: reads}
+	DelimiterKey   = call.Key[string]{Name: "format.Delimiter", Takers: reads}
+	DecimalMarkKey = call.Key[string]{Name: "format.DecimalMark", Takers: reads}
+	TensorNameKey  = call.Key[string]{Name: "format.TensorName", Takers: reads}
+	CompressionKey = call.Key[string]{Name: "format.Compression", Takers: writes}
+	WarnKey        = call.Key[func(string)]{Name: "format.Warnings", Takers: writes}
 )
 
 // NewSettings collects the settings among opts.
@@ -66,7 +72,7 @@ func NewSettings(opts []call.Option) *Settings {
 		DecimalMark: DecimalMarkKey.Get(opts, ""),
 		TensorName:  TensorNameKey.Get(opts, ""),
 		Compression: CompressionKey.Get(opts, ""),
-		Options:     append(slices.Clip(opts), call.ProgressKey.Set(nil)),
+		Options:     call.Lenient(opts, call.ProgressKey.Set(nil)),
 		warn:        WarnKey.Get(opts, nil),
 		namer:       call.NamerKey.Get(opts, nil),
 	}

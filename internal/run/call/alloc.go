@@ -20,7 +20,7 @@ func (c Call) Bytes(count, size int) (int, error) {
 		return 0, c.Errorf(fault.TooLarge, "an array of %s is too large for the memory limit of %s",
 			memory.Size(bytes), memory.Size(c.limit))
 	}
-	return bytes, nil
+	return bytes, c.refusal
 }
 
 // Afford returns an error unless count elements of the given size may be

@@ -3,6 +3,7 @@
 package call
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"runtime"
@@ -20,6 +21,7 @@ type Call struct {
 	threads  int
 	limit    int
 	progress func(done, total int64)
+	refusal  error // of an option
 }
 
 // New starts the operation op, such as "distance.Pairwise".
@@ -28,13 +30,17 @@ func New(ctx context.Context, op string, opts []Option) Call {
 	if limit := ThreadsKey.Get(opts, 0); limit > 0 {
 		threads = min(threads, limit)
 	}
-	return Call{
+	c := Call{
 		ctx:      ctx,
 		op:       op,
 		threads:  threads,
 		limit:    LimitKey.Get(opts, math.MaxInt),
 		progress: ProgressKey.Get(opts, nil),
 	}
+	if StrictKey.Get(opts, StrictByDefault) {
+		return c.refuseStrays(opts)
+	}
+	return c
 }
 
 // Plain starts an operation that takes no context.
@@ -48,8 +54,9 @@ func (c Call) Errorf(kind error, format string, args ...any) error {
 	return c.Wrap(fault.Errorf(kind, format, args...))
 }
 
-// Wrap puts the operation's name on err. A nil error stays nil.
-func (c Call) Wrap(err error) error { return fault.In(c.op, err) }
+// Wrap puts the operation's name on err. A nil error stays nil, unless the call
+// has refused an option.
+func (c Call) Wrap(err error) error { return cmp.Or(c.refusal, fault.In(c.op, err)) }
 
 // Err reports whether the call was cancelled.
 func (c Call) Err() error { return c.Wrap(c.ctx.Err()) }
@@ -59,6 +66,19 @@ func (c Call) Threads() int { return c.threads }
 
 // Limit returns the most bytes that one array of the call may take.
 func (c Call) Limit() int { return c.limit }
+
+// Resources returns the options that hand the call's threads and memory limit,
+// but not its progress, to a public operation that it uses as a step.
+func (c Call) Resources() []Option {
+	return []Option{ThreadsKey.Set(c.threads), LimitKey.Set(c.limit)}
+}
+
+// Serial returns the call for use inside one of its own tasks, where more
+// threads would pass its cap.
+func (c Call) Serial() Call {
+	c.threads = 1
+	return c
+}
 
 // Run does the tasks 0 to tasks-1 of job on the call's threads; see parallel.Run.
 func (c Call) Run(tasks int, job parallel.Job) error {

@@ -1,21 +1,28 @@
 package call
 
 // Option is one setting of a call, made by a [Key].
-type Option struct{ key, value any }
+type Option struct {
+	key   *scope
+	value any
+}
 
 // A Key names an option whose value has type V. Each package declares the keys
 // of its own options as variables.
-type Key[V any] struct {
-	_ byte // Distinct variables of size zero could share an address.
+type Key[V any] scope
+
+type scope struct {
+	// Takers is the operations that take the option, as patterns of [path.Match] with
+	// spaces between them. Every operation takes one without a Name.
+	Name, Takers string
 }
 
 // Set returns the option that gives the key this value.
-func (k *Key[V]) Set(value V) Option { return Option{k, value} }
+func (k *Key[V]) Set(value V) Option { return Option{(*scope)(k), value} }
 
 // Get returns the key's last value in opts, or otherwise if there is none.
 func (k *Key[V]) Get(opts []Option, otherwise V) V {
 	for _, o := range opts {
-		if o.key == k {
+		if o.key == (*scope)(k) {
 			otherwise, _ = o.value.(V)
 		}
 	}
