@@ -10,6 +10,7 @@ type Option = call.Option
 
 // Strict makes a call fail with [ErrInvalid] if it is given an option that it does
 // not take, which it would otherwise ignore. Each option's comment says what takes it.
+// It goes by the operation, not by its operands. Detach, which returns no error, is exempt.
 func Strict() Option { return call.StrictKey.Set(true) }
 
 // Threads caps the threads that a call uses. Zero or less means the default,

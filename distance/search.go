@@ -24,8 +24,7 @@ type Neighbor[T tensor.Float] struct {
 
 // Nearest returns, for each row of queries, the k nearest rows of the index,
 // nearest first. A list is shorter only where there are fewer rows to choose
-// from. It takes the options [Overlapping], [Only] and [Radius], as all
-// searches do.
+// from. Like all searches, it takes [Overlapping], [Only] and [Radius].
 func (x *Index[T]) Nearest(
 	ctx context.Context, queries *sparse.Compressed[T], k int, opts ...lacuna.Option,
 ) ([][]Neighbor[T], error) {

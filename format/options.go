@@ -13,16 +13,16 @@ import (
 func As(name string) lacuna.Option { return codec.FormatKey.Set(name) }
 
 // IndexBase says whether a text file numbers its first row and column 0 or 1. The default is the format's own
-// rule. Whatever reads a file takes it.
+// rule. Whatever reads a tensor takes it.
 func IndexBase(base int) lacuna.Option { return codec.IndexBaseKey.Set(base) }
 
 // Columns gives the width of a matrix whose file does not record it. For a file that does, another width is an
-// error. Whatever reads a file takes it.
+// error. Whatever reads a tensor takes it.
 func Columns(n int) lacuna.Option { return codec.ColumnsKey.Set(n) }
 
 // DType reads the values as t in place of the file's own type. Values are rounded to a narrower floating-point
-// type; one that t cannot hold, such as a fraction in an integer type, is an error. Whatever reads a file takes
-// it.
+// type; one that t cannot hold, such as a fraction in an integer type, is an error. Whatever reads a tensor takes
+// it, but for [ReadMatrix] and [ReadDense].
 func DType(t tensor.DType) lacuna.Option { return codec.TypeKey.Set(t) }
 
 // Encoding names the encoding of a text file, such as "windows-1252". The default is UTF-8, or UTF-16 where a
@@ -30,11 +30,11 @@ func DType(t tensor.DType) lacuna.Option { return codec.TypeKey.Set(t) }
 func Encoding(name string) lacuna.Option { return codec.EncodingKey.Set(name) }
 
 // Fields picks the row, the column and optionally the value of a CSV or TSV file by their names in its header.
-// Whatever reads a file takes it.
+// Whatever reads a tensor takes it.
 func Fields(names ...string) lacuna.Option { return codec.FieldsKey.Set(slices.Clone(names)) }
 
 // IDsAsNames takes the row and column ids of a CSV or TSV file for names, even where all are whole numbers.
-// Whatever reads a file takes it.
+// Whatever reads a tensor takes it.
 func IDsAsNames() lacuna.Option { return codec.IDsAsNamesKey.Set(true) }
 
 // Delimiter gives the ASCII character between the cells of a CSV or TSV file that is read, such as ";". The
@@ -43,10 +43,10 @@ func Delimiter(mark string) lacuna.Option { return codec.DelimiterKey.Set(mark) 
 
 // DecimalMark says whether "." or "," starts the fraction in the values of a CSV or TSV file; the other may then
 // group thousands. It is needed only where the values themselves leave that ambiguous, as 1,234 alone does.
-// Whatever reads a file takes it.
+// Whatever reads a tensor takes it.
 func DecimalMark(mark string) lacuna.Option { return codec.DecimalMarkKey.Set(mark) }
 
-// TensorName picks one tensor of a file that holds several. Whatever reads a file takes it.
+// TensorName picks one tensor of a file that holds several. Whatever reads a tensor takes it.
 func TensorName(name string) lacuna.Option { return codec.TensorNameKey.Set(name) }
 
 // Compression says how to compress what is written, in place of the name's extension: "gzip", "zstd" or "none".

@@ -51,7 +51,14 @@ func (m *Compressed[T]) ToIndexBits(bits int, opts ...lacuna.Option) (*Compresse
 	if err != nil {
 		return nil, err
 	}
-	return m.viewAs(s, 0), nil
+	view := m.viewAs(s, 0)
+	if values := view.raw.values.Buffer; view.raw.isRemote() && backend.Hold(c, values) == nil {
+		defer backend.Release(values)
+		if _, err := view.raw.describe(c); err != nil { // It brings the new patterns to the device.
+			return nil, err
+		}
+	}
+	return view, nil
 }
 
 // convertTo returns a new tensor with the layout and blocks of want, and the

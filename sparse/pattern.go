@@ -23,11 +23,13 @@ type Index interface{ int32 | int64 }
 
 var indexBitsKey = call.Key[int]{Name: "sparse.IndexBits", Takers: "sparse.New sparse.NewCS[RC] sparse.NewPattern " +
 	"sparse.Zeros sparse.FromDense sparse.Identity sparse.FromDiagonal sparse.Random sparse.SpGEMM " +
-	"sparse.SpGEMMMasked sparse.*.ToCompressed sparse.Compressed.ToLayout sparse.Replace sparse.Compressed.Reset"}
+	"sparse.SpGEMMMasked sparse.*.ToCompressed sparse.Compressed.ToLayout sparse.Replace sparse.Compressed.Reset " +
+	"format.ReadMatrix format.ToMatrix format.File.ToSparse"}
 
 // IndexBits makes a new pattern store indices of 32 or 64 bits. The default is 32 where the shape and the number
-// of entries fit, and else 64. [NewPattern] and the constructors of a Compressed that are not Unsafe take it, and
-// so do ToLayout, ToCompressed, [SpGEMM], [SpGEMMMasked], [Replace] and [Compressed.Reset].
+// of entries fit, and else 64. [NewPattern], [New], [NewCSR], [NewCSC], [Zeros], [Identity], [FromDiagonal],
+// [Random], [FromDense], ToLayout, ToCompressed, [SpGEMM], [SpGEMMMasked], [Replace] and [Compressed.Reset] take
+// it. So do ReadMatrix, ToMatrix and File.ToSparse of package format, for a pattern that they convert.
 func IndexBits(bits int) lacuna.Option { return indexBitsKey.Set(bits) }
 
 // A Pattern says where the entries of one compressed matrix are. A line is a

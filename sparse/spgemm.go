@@ -16,7 +16,8 @@ import (
 )
 
 // SpGEMM returns the product of two sparse tensors of shapes (batch..., m, k)
-// and (batch..., k, n). An operand without batch axes serves every member.
+// and (batch..., k, n). An operand without batch axes serves every member. If each
+// operand has one pattern for its whole batch, so has the result.
 //
 // The result has an entry wherever two stored entries meet, even if their
 // products sum to zero. It is compressed along the same axis as a. If the blocks

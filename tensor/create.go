@@ -13,8 +13,9 @@ import (
 	"github.com/lacuna-sparse/lacuna/internal/run/memory"
 )
 
-// On makes a constructor place its tensor on d. The default is the CPU. Those that copy or make values take it,
-// here and in package sparse, and so do the To methods of its Builder.
+// On makes a constructor place its tensor on d. The default is the CPU. [Empty], [EmptyLike], [Zeros], [Full],
+// [FromValues] and [Random] take it. In package sparse so do New, NewCSR, NewCSC, NewCOO, Zeros, Identity,
+// FromDiagonal, Random and a Builder's To methods.
 func On(d device.Device) lacuna.Option { return backend.DeviceKey.Set(backend.Device(d)) }
 
 func placement(opts []lacuna.Option) backend.Device {

@@ -44,8 +44,8 @@ const (
 const fits = "text.Fit text.NewHashing text.Match* text.Groups"
 
 var (
-	gramsKey         = call.Key[grams]{Name: "text.Chars or Words", Takers: fits}
-	weightsKey       = call.Key[weights]{Name: "text.TFIDF, Counts or BM25", Takers: "text.Fit text.NewHashing"}
+	gramsKey         = call.Key[grams]{Name: "text.Chars/Words", Takers: fits}
+	weightsKey       = call.Key[weights]{Name: "text.TFIDF/Counts/BM25", Takers: "text.Fit text.NewHashing"}
 	splitKey         = call.Key[func(string) []string]{Name: "text.Tokenizer", Takers: fits + " text.Load"}
 	unpaddedKey      = call.Key[bool]{Name: "text.Unpadded", Takers: fits}
 	dropUnknownKey   = call.Key[bool]{Name: "text.DropUnknown", Takers: "text.Fit text.NewHashing"}
@@ -97,13 +97,12 @@ func Counts() lacuna.Option { return weightsKey.Set(weights{Kind: counts}) }
 // 1.2, and the usual b 0.75. [Fit] takes it.
 func BM25(k1, b float64) lacuna.Option { return weightsKey.Set(weights{bm25, k1, b}) }
 
-// MinDocuments leaves a term unknown unless at least n of the fitted strings have it. [Fit], [NewHashing],
-// [Groups] and the Match functions take it.
+// MinDocuments leaves a term unknown unless at least n of the fitted strings have it. [Fit], [Groups] and the
+// Match functions take it.
 func MinDocuments(n int) lacuna.Option { return minDocumentsKey.Set(n) }
 
 // MaxDocumentShare makes a stop word of each term that more than the given share of the fitted strings have: it
-// gets no column, and no part in a TF-IDF row's length. [Fit], [NewHashing], [Groups] and the Match functions take
-// it.
+// gets no column, and no part in a TF-IDF row's length. [Fit], [Groups] and the Match functions take it.
 func MaxDocumentShare(share float64) lacuna.Option { return maxShareKey.Set(share) }
 
 // DropUnknown scales TF-IDF rows to length 1 by their known terms alone, as scikit-learn does. [Fit] and

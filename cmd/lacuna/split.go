@@ -30,8 +30,9 @@ func splitCommand(a *app) *cobra.Command {
 		Use:   "split FILE DIR",
 		Short: "Cut a matrix into shards of rows",
 		Long: `Write the rows of FILE as DIR/part-00000.npz, DIR/part-00001.npz and so on. The
-names sort in row order, and every shard has the width and the type of FILE.
-Shards are not compressed, since a search reads each of them many times.
+names sort in row order, and every shard has the width, type and column names of
+FILE, and the names and labels of its own rows. Shards are not compressed, since
+a search reads each of them many times.
 
 DIR is made if it is missing, and must not hold shards already. The shards get
 their names once all are written, so after an error none is left.`,

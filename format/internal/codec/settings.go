@@ -38,22 +38,24 @@ type Settings struct {
 
 // The operations that take an option.
 const (
-	reads  = "format.Read* format.Decode* format.Describe format.TensorNames format.ForReading"
-	writes = "format.Write* format.Encode* format.ForWriting"
+	reads   = "format.Read format.Decode format.ReadPair format.Describe format.TensorNames format.ForReading"
+	tensors = reads + " format.ReadMatrix format.ReadDense" // Those two read the type that they return.
+	inputs  = tensors + " format.*Strings"
+	writes  = "format.Write* format.Encode* format.ForWriting"
 )
 
 // The keys of the settings.
 var (
-	FormatKey      = call.Key[string]{Name: "format.As", Takers: reads + " " + writes}
-	IndexBaseKey   = call.Key[int]{Name: "format.IndexBase", Takers: reads}
-	ColumnsKey     = call.Key[int]{Name: "format.Columns", Takers: reads}
+	FormatKey      = call.Key[string]{Name: "format.As", Takers: inputs + " " + writes}
+	IndexBaseKey   = call.Key[int]{Name: "format.IndexBase", Takers: tensors}
+	ColumnsKey     = call.Key[int]{Name: "format.Columns", Takers: tensors}
 	TypeKey        = call.Key[tensor.DType]{Name: "format.DType", Takers: reads}
-	EncodingKey    = call.Key[string]{Name: "format.Encoding", Takers: reads}
-	FieldsKey      = call.Key[[]string]{Name: "format.Fields", Takers: reads}
-	IDsAsNamesKey  = call.Key[bool]{Name: "format.IDsAsNames", Takers: reads}
-	DelimiterKey   = call.Key[string]{Name: "format.Delimiter", Takers: reads}
-	DecimalMarkKey = call.Key[string]{Name: "format.DecimalMark", Takers: reads}
-	TensorNameKey  = call.Key[string]{Name: "format.TensorName", Takers: reads}
+	EncodingKey    = call.Key[string]{Name: "format.Encoding", Takers: inputs}
+	FieldsKey      = call.Key[[]string]{Name: "format.Fields", Takers: tensors}
+	IDsAsNamesKey  = call.Key[bool]{Name: "format.IDsAsNames", Takers: tensors}
+	DelimiterKey   = call.Key[string]{Name: "format.Delimiter", Takers: inputs}
+	DecimalMarkKey = call.Key[string]{Name: "format.DecimalMark", Takers: tensors}
+	TensorNameKey  = call.Key[string]{Name: "format.TensorName", Takers: tensors}
 	CompressionKey = call.Key[string]{Name: "format.Compression", Takers: writes}
 	WarnKey        = call.Key[func(string)]{Name: "format.Warnings", Takers: writes}
 )

@@ -87,6 +87,22 @@ func (s *Scorer[T]) FilterByRow() score.Filter[T] {
 // An Extent is the range of some rows' norms, and the greatest length of their amplitudes.
 type Extent struct{ LeastNorm, MostNorm, MostLength float64 }
 
+// ExtentOf returns the extent of the rows that have weights, given the least norm of
+// all rows, the least above 0, and the greatest.
+func (m Metric) ExtentOf(least, leastPositive, most float64) Extent {
+	switch {
+	case m.NormIsLength():
+		return Extent{leastPositive, most, 1}
+	case m.Kind == Dot || m.Kind == RussellRao:
+		return Extent{least, most, math.Sqrt(2 * most)}
+	case m.Kind == KL:
+		return Extent{least, most, math.Sqrt(most)}
+	case m.Kind == Correlation:
+		return Extent{least, most, math.Hypot(1, max(most, -least))}
+	}
+	return Extent{least, most, 1}
+}
+
 // LeastCosine returns a threshold that a row must exceed to pass a relaxed filter.
 // It applies to the dot product of the amplitudes, with the query's divided by
 // their length, and the row's by √(2·norm) where [Metric.NormIsLength], and else

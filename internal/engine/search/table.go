@@ -73,18 +73,7 @@ func (f *rowFacts) addRow(norm, length float64) {
 
 // extent returns the range of the rows that have weights.
 func (t *Table[T]) extent() metric.Extent {
-	e := metric.Extent{LeastNorm: t.leastNorm, MostNorm: t.mostNorm, MostLength: 1}
-	switch kind := t.metric.Kind; {
-	case t.metric.NormIsLength():
-		e.LeastNorm = t.leastWeighty
-	case kind == metric.Dot || kind == metric.RussellRao:
-		e.MostLength = math.Sqrt(2 * t.mostNorm)
-	case kind == metric.KL:
-		e.MostLength = math.Sqrt(t.mostNorm)
-	case kind == metric.Correlation:
-		e.MostLength = math.Hypot(1, max(t.mostNorm, -t.leastNorm))
-	}
-	return e
+	return t.metric.ExtentOf(t.leastNorm, t.leastWeighty, t.mostNorm)
 }
 
 // stripColumns makes a strip 24 KiB, which leaves room in the first-level cache.

@@ -111,3 +111,11 @@ func TestHeldSearchEndsWhileItsIndexIsFreed(t *testing.T) {
 		c.checkNearest(t, k, lacuna.MemoryLimit(70*k*16), lacuna.Progress(func(_, _ int64) { free() }))
 	})
 }
+
+func TestAViewWithOtherIndicesIsSearchedWhereItIs(t *testing.T) {
+	gputest.Each(t, func(t *testing.T, d device.Device) {
+		ctx, c := t.Context(), ownRows(t, d, distance.Euclidean)
+		wide := sparsetest.Must(c.queries.ToIndexBits(64))(t)
+		c.wantLists(t, "wide", sparsetest.Must(c.index.Nearest(ctx, wide, 3))(t), 3, func(_, _ int) bool { return true })
+	})
+}
