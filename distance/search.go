@@ -8,6 +8,7 @@ import (
 
 	"github.com/lacuna-sparse/lacuna"
 	"github.com/lacuna-sparse/lacuna/internal/backend"
+	"github.com/lacuna-sparse/lacuna/internal/engine/csr"
 	"github.com/lacuna-sparse/lacuna/internal/engine/metric"
 	"github.com/lacuna-sparse/lacuna/internal/engine/search"
 	"github.com/lacuna-sparse/lacuna/internal/run/call"
@@ -226,6 +227,6 @@ func (s *singleQuery[T]) load(c call.Call, mt metric.Metric, columns []int, valu
 		sorted, own = append(sorted, int64(columns[i])), append(own, values[i])
 	}
 	s.pointers[1] = int64(len(own))
-	s.Matrix = search.Matrix[T]{Pointers: search.Ints{Wide: s.pointers[:]}, Columns: search.Ints{Wide: sorted}, Values: own}
+	s.Matrix = search.Matrix[T]{Pointers: csr.Ints{Wide: s.pointers[:]}, Columns: csr.Ints{Wide: sorted}, Values: own}
 	return s.Check(c, mt, "the query")
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/lacuna-sparse/lacuna"
 	"github.com/lacuna-sparse/lacuna/format"
 	"github.com/lacuna-sparse/lacuna/internal/backend"
+	"github.com/lacuna-sparse/lacuna/internal/engine/csr"
 	"github.com/lacuna-sparse/lacuna/internal/run/call"
 	"github.com/lacuna-sparse/lacuna/internal/run/element"
 	"github.com/lacuna-sparse/lacuna/internal/run/fault"
@@ -18,19 +19,6 @@ import (
 // grain is the number of entries between two looks at the context.
 const grain = 1 << 18
 
-// indices is an array of either width.
-type indices struct {
-	narrow []int32
-	wide   []int64
-}
-
-func (a *indices) at(i int) int {
-	if a.wide != nil {
-		return int(a.wide[i])
-	}
-	return int(a.narrow[i])
-}
-
 // structure is where a tensor's entries are, in row-major order.
 type structure struct {
 	shape                []int
@@ -38,7 +26,7 @@ type structure struct {
 	// A CSR matrix has pointers and a column for each entry. Any other tensor has
 	// all the coordinates of each.
 	isCSR            bool
-	pointers, coords indices
+	pointers, coords csr.Ints
 }
 
 // structureOf takes a CSR matrix or a sorted COO apart, with no copy.
@@ -52,15 +40,15 @@ func structureOf[T tensor.Element](t format.Tensor) (p *structure, values *tenso
 	switch m := t.(type) {
 	case *sparse.Compressed[T]:
 		if p.isCSR, p.count, values = true, m.NNZ(), m.Values(); m.Pattern().IndexBits() == 32 {
-			p.pointers.narrow, p.coords.narrow, err = sparse.UnsafeIndices[int32](m.Pattern())
+			p.pointers.Narrow, p.coords.Narrow, err = sparse.UnsafeIndices[int32](m.Pattern())
 		} else {
-			p.pointers.wide, p.coords.wide, err = sparse.UnsafeIndices[int64](m.Pattern())
+			p.pointers.Wide, p.coords.Wide, err = sparse.UnsafeIndices[int64](m.Pattern())
 		}
 	case *sparse.COO[T]:
 		if p.count, values = m.NNZ(), m.Values(); m.IndexBits() == 32 {
-			p.coords.narrow, err = sparse.UnsafeCoords[int32](m)
+			p.coords.Narrow, err = sparse.UnsafeCoords[int32](m)
 		} else {
-			p.coords.wide, err = sparse.UnsafeCoords[int64](m)
+			p.coords.Wide, err = sparse.UnsafeCoords[int64](m)
 		}
 	}
 	return p, values, err
@@ -72,9 +60,9 @@ func (p *structure) at(entry int) (row, column int) {
 	case 0:
 		return 0, 0
 	case 1:
-		return 0, p.coords.at(entry)
+		return 0, p.coords.At(entry)
 	default:
-		return p.coords.at(entry * rank), p.coords.at(entry*rank + 1)
+		return p.coords.At(entry * rank), p.coords.At(entry*rank + 1)
 	}
 }
 
@@ -89,10 +77,10 @@ func (p *structure) each(c call.Call, visit func(row, column int)) error {
 			visit(p.at(entry))
 			continue
 		}
-		for entry >= p.pointers.at(row+1) {
+		for entry >= p.pointers.At(row+1) {
 			row++
 		}
-		visit(row, p.coords.at(entry))
+		visit(row, p.coords.At(entry))
 	}
 	return c.Err()
 }
@@ -105,8 +93,8 @@ func (p *structure) find(row, column int) (entry int, found bool) {
 			return cmp.Or(cmp.Compare(row, i), cmp.Compare(column, j))
 		})
 	}
-	start := p.pointers.at(row)
-	entry, found = sort.Find(p.pointers.at(row+1)-start, func(i int) int { return column - p.coords.at(start+i) })
+	start := p.pointers.At(row)
+	entry, found = sort.Find(p.pointers.At(row+1)-start, func(i int) int { return column - p.coords.At(start+i) })
 	return start + entry, found
 }
 

@@ -7,6 +7,7 @@ import (
 	"github.com/lacuna-sparse/lacuna"
 	"github.com/lacuna-sparse/lacuna/internal/kernel/krylov"
 	"github.com/lacuna-sparse/lacuna/internal/run/call"
+	"github.com/lacuna-sparse/lacuna/internal/run/element"
 	"github.com/lacuna-sparse/lacuna/internal/run/fault"
 	"github.com/lacuna-sparse/lacuna/tensor"
 )
@@ -43,7 +44,7 @@ func setUpBiCGStab[T tensor.Float](s *solver[T], _ []lacuna.Option) cycle {
 		clear(g.p)
 		clear(g.v)
 		g.beta, g.omega = 0, 0
-		for rho, epsilon := norm*norm, spacing[T](); ; {
+		for rho, epsilon := norm*norm, element.Epsilon[T](); ; {
 			s.sweep(n, 0, turn)
 			s.applyWhole(g.mp, g.p)
 			if g.alpha = rho / s.multiply(s.forward, g.v, g.mp, 1, along)[0]; math.IsInf(g.alpha, 0) {

@@ -7,6 +7,7 @@ import (
 	"github.com/lacuna-sparse/lacuna"
 	"github.com/lacuna-sparse/lacuna/internal/kernel/krylov"
 	"github.com/lacuna-sparse/lacuna/internal/run/call"
+	"github.com/lacuna-sparse/lacuna/internal/run/element"
 	"github.com/lacuna-sparse/lacuna/internal/run/fault"
 	"github.com/lacuna-sparse/lacuna/tensor"
 )
@@ -92,7 +93,7 @@ func (g *arnoldi[T]) run(norm float64) (cause error) {
 		g.applyWhole(z, g.basis[j])
 		g.size++
 		norm = g.orthogonalize(column, z)
-		noise := spacing[T]() * math.Hypot(lengthOf(column), norm)
+		noise := element.Epsilon[T]() * math.Hypot(lengthOf(column), norm)
 		if !isNumber(noise) {
 			cause = errOverflow
 		}
@@ -120,7 +121,7 @@ func (g *arnoldi[T]) orthogonalize(column []float64, z []T) (norm float64) {
 		copy(g.weights, parts)
 		krylov.Combine(column, 1, column, 1, parts)
 		sums := g.sweep(g.rows, g.size+1, g.subtract) // The last is w·w.
-		if parts, norm = sums[:g.size], rootOf(sums[g.size], w); lengthOf(parts) <= math.Sqrt(spacing[T]())*norm {
+		if parts, norm = sums[:g.size], rootOf(sums[g.size], w); lengthOf(parts) <= math.Sqrt(element.Epsilon[T]())*norm {
 			break
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"github.com/lacuna-sparse/lacuna"
 	"github.com/lacuna-sparse/lacuna/internal/kernel/krylov"
 	"github.com/lacuna-sparse/lacuna/internal/run/call"
+	"github.com/lacuna-sparse/lacuna/internal/run/element"
 	"github.com/lacuna-sparse/lacuna/internal/run/fault"
 	"github.com/lacuna-sparse/lacuna/sparse"
 	"github.com/lacuna-sparse/lacuna/tensor"
@@ -91,7 +92,7 @@ func (m compressedRows[T, I]) factor(c call.Call) ([]T, error) {
 		for k := start; k < end; k++ {
 			entryOf[m.indices[k]] = k + 1
 		}
-		noise := T(spacing[T]()) * m.values[pivot]
+		noise := T(element.Epsilon[T]()) * m.values[pivot]
 		for k := start; k < pivot; k++ {
 			above, multiple := m.indices[k], m.values[k]
 			for e := pivots[above] + 1; e < m.pointers[above+1]; e++ {

@@ -8,6 +8,7 @@ import (
 	"github.com/lacuna-sparse/lacuna"
 	"github.com/lacuna-sparse/lacuna/internal/kernel/krylov"
 	"github.com/lacuna-sparse/lacuna/internal/run/call"
+	"github.com/lacuna-sparse/lacuna/internal/run/element"
 	"github.com/lacuna-sparse/lacuna/internal/run/fault"
 	"github.com/lacuna-sparse/lacuna/tensor"
 )
@@ -223,7 +224,7 @@ func (s *solver[T]) runCycle(residual, goal float64) (float64, error) {
 	}
 	s.scale = powerNear(residual)
 	// Beyond what rounding allows, a method's own residual means nothing.
-	s.target = max(goal, residual*spacing[T]()) / s.scale
+	s.target = max(goal, residual*element.Epsilon[T]()) / s.scale
 	s.least, s.strayed = residual/s.scale, false
 	s.sweep(s.rows, 0, s.normalize)
 	clear(s.x)

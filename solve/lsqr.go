@@ -7,6 +7,7 @@ import (
 	"github.com/lacuna-sparse/lacuna"
 	"github.com/lacuna-sparse/lacuna/internal/kernel/krylov"
 	"github.com/lacuna-sparse/lacuna/internal/run/call"
+	"github.com/lacuna-sparse/lacuna/internal/run/element"
 	"github.com/lacuna-sparse/lacuna/internal/run/fault"
 	"github.com/lacuna-sparse/lacuna/tensor"
 )
@@ -117,7 +118,7 @@ func (g *leastSquares[T]) run(uNorm float64) error {
 		g.stepX(cosine*residual/pivot, 1/vNorm, -sine*alpha/pivot)
 		residual, diagonal = sine*residual, -cosine*alpha
 		// Half the tolerance leaves room for the drift of this estimate.
-		g.settled = residual > g.target && math.Abs(diagonal) <= max(g.tolerance/2, spacing[T]())*g.size
+		g.settled = residual > g.target && math.Abs(diagonal) <= max(g.tolerance/2, element.Epsilon[T]())*g.size
 		if !g.proceed(residual) || g.settled {
 			return nil
 		}
@@ -133,7 +134,7 @@ func (g *leastSquares[T]) isOrthogonal(x []T, residual float64) bool {
 	for i, d := range g.m.diagonal {
 		g.w[i] /= d
 	}
-	rounding := spacing[T]() * (g.bNorm + g.size*lengthOf(g.w)) / residual
+	rounding := element.Epsilon[T]() * (g.bNorm + g.size*lengthOf(g.w)) / residual
 	// Aᵀ·r could leave the type's range, so it is taken of a copy of about length 1.
 	scale := powerNear(residual)
 	krylov.Scale(g.av, 1/scale, g.r)

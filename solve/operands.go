@@ -20,9 +20,6 @@ func byType[T tensor.Float](single, double float64) float64 {
 	return double
 }
 
-// spacing returns the distance from 1 to the next number.
-func spacing[T tensor.Float]() float64 { return byType[T](0x1p-23, 0x1p-52) }
-
 func isNumber[T tensor.Float](x T) bool { return math.Abs(float64(x)) <= math.MaxFloat64 }
 
 // firstNonNumber returns the index of the first NaN or ±Inf, or -1.

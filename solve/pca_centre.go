@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/lacuna-sparse/lacuna/internal/engine/csr"
 	"github.com/lacuna-sparse/lacuna/internal/engine/svd"
 	"github.com/lacuna-sparse/lacuna/internal/run/call"
 	"github.com/lacuna-sparse/lacuna/internal/run/fault"
@@ -26,7 +27,7 @@ func (p *PCA[T]) standardize(m bothWays[T], unitVariance bool) (unit, total floa
 			return 0, 0, err
 		}
 	}
-	err = eachLine(c, m.byColumn, func(j int, _ lineIndices, values []T) { p.Mean[j], deviations[j] = moments(values, rows) })
+	err = eachLine(c, m.byColumn, func(j int, _ csr.Ints, values []T) { p.Mean[j], deviations[j] = moments(values, rows) })
 	if err != nil {
 		return 0, 0, err
 	}
@@ -86,16 +87,16 @@ func (p *PCA[T]) explicitPart(c call.Call, m *sparse.Compressed[T]) (f columnMap
 		f.scales = p.Scale
 	}
 	var full []int // In most matrices, the first few rows leave nothing of it.
-	err = eachLine(c.Serial(), m, func(row int, columns lineIndices, values []T) {
+	err = eachLine(c.Serial(), m, func(row int, columns csr.Ints, values []T) {
 		for i := 0; row == 0 && i < len(values); i++ {
-			full = append(full, columns.at(i))
+			full = append(full, columns.At(i))
 		}
 		i := 0
 		full = slices.DeleteFunc(full, func(j int) bool {
-			for i < len(values) && columns.at(i) < j {
+			for i < len(values) && columns.At(i) < j {
 				i++
 			}
-			return i == len(values) || columns.at(i) != j
+			return i == len(values) || columns.At(i) != j
 		})
 	})
 	if err != nil || len(full) == 0 {
@@ -113,7 +114,7 @@ func (p *PCA[T]) explicitPart(c call.Call, m *sparse.Compressed[T]) (f columnMap
 // centred returns a with each column's mean taken from it. That is P·a, where the
 // symmetric P centres a vector.
 func centred[T tensor.Float](c call.Call, a svd.Operator[T]) svd.Operator[T] {
-	const grain = passEntries / svd.Block
+	const grain = csr.Grain / svd.Block
 	sums := make([][svd.Block]float64, (a.Rows+grain-1)/grain)
 	centre := func(block []T) error {
 		err := c.Ranges(a.Rows, grain, func(_, lo, hi int) {

@@ -1,15 +1,12 @@
 package solve
 
 import (
+	"github.com/lacuna-sparse/lacuna/internal/engine/csr"
 	"github.com/lacuna-sparse/lacuna/internal/engine/svd"
 	"github.com/lacuna-sparse/lacuna/internal/run/call"
-	"github.com/lacuna-sparse/lacuna/internal/run/parallel"
 	"github.com/lacuna-sparse/lacuna/sparse"
 	"github.com/lacuna-sparse/lacuna/tensor"
 )
-
-// A task of a pass over a matrix takes about so many entries.
-const passEntries = 1 << 15
 
 // bothWays is two copies of a matrix, so that a product with it or its transpose
 // reads whole lines. Their values may be changed.
@@ -67,7 +64,7 @@ func (m bothWays[T]) rewrite(f columnMap) error {
 	if err := rewriteRows(m.call, m.byRow, f); err != nil || f.isIdentity() {
 		return err
 	}
-	return eachLine(m.call, m.byColumn, func(column int, _ lineIndices, values []T) {
+	return eachLine(m.call, m.byColumn, func(column int, _ csr.Ints, values []T) {
 		for i, x := range values {
 			values[i] = T(f.apply(column, float64(x)))
 		}
@@ -78,47 +75,30 @@ func rewriteRows[T tensor.Float](c call.Call, rows *sparse.Compressed[T], f colu
 	if f.isIdentity() {
 		return nil
 	}
-	return eachLine(c, rows, func(_ int, columns lineIndices, values []T) {
+	return eachLine(c, rows, func(_ int, columns csr.Ints, values []T) {
 		for i, x := range values {
-			values[i] = T(f.apply(columns.at(i), float64(x)))
+			values[i] = T(f.apply(columns.At(i), float64(x)))
 		}
 	})
 }
 
-// lineIndices is the indices of one line, in either width.
-type lineIndices struct {
-	narrow []int32
-	wide   []int64
-}
-
-func (p *lineIndices) at(i int) int {
-	if p.wide != nil {
-		return int(p.wide[i])
-	}
-	return int(p.narrow[i])
-}
-
 // eachLine visits the rows of a CSR matrix or the columns of a CSC matrix, on the
 // call's threads. The matrix is the call's own.
-func eachLine[T tensor.Float](c call.Call, m *sparse.Compressed[T], do func(line int, at lineIndices, values []T)) error {
+func eachLine[T tensor.Float](c call.Call, m *sparse.Compressed[T], do func(line int, at csr.Ints, values []T)) (err error) {
+	var r csr.Reader
 	if m.IndexBits() == 32 {
-		return eachLineOf(c, m, func(indices []int32) lineIndices { return lineIndices{narrow: indices} }, do)
+		r.Pointers.Narrow, r.Indices.Narrow, err = sparse.UnsafeIndices[int32](m.Pattern())
+	} else {
+		r.Pointers.Wide, r.Indices.Wide, err = sparse.UnsafeIndices[int64](m.Pattern())
 	}
-	return eachLineOf(c, m, func(indices []int64) lineIndices { return lineIndices{wide: indices} }, do)
-}
-
-func eachLineOf[T tensor.Float, I sparse.Index](
-	c call.Call, m *sparse.Compressed[T], wrap func([]I) lineIndices, do func(int, lineIndices, []T),
-) error {
-	pointers, indices, err := sparse.UnsafeIndices[I](m.Pattern())
 	if err != nil {
 		return c.Wrap(err)
 	}
-	values, parts := m.Values().Data(), 1+(len(pointers)+len(indices))/passEntries
-	return c.For(parts, func(_, part int) {
-		for line, end := parallel.Cut(pointers, part, parts), parallel.Cut(pointers, part+1, parts); line < end; line++ {
-			lo, hi := pointers[line], pointers[line+1]
-			do(line, wrap(indices[lo:hi]), values[lo:hi])
+	values := m.Values().Data()
+	return r.AcrossRows(c, 1, func(lo, hi int) {
+		for line := lo; line < hi; line++ {
+			from, to := r.Span(line)
+			do(line, r.Indices.Slice(from, to), values[from:to])
 		}
 	})
 }

@@ -304,7 +304,7 @@ func (s *structure) eachIndex(count int, yield func(index []int, at int) bool) {
 		for line := range s.pattern(member).lines {
 			for k, end := r.Span(line); k < end; k++ {
 				for i := range size {
-					along, across := line, r.Column(k)
+					along, across := line, r.Indices.At(k)
 					if size > 1 {
 						along, across = along*s.block[0]+i/cell/s.block[1], across*s.block[1]+i/cell%s.block[1]
 						strided.Unravel(dense, i%cell, s.denseShape())

@@ -43,8 +43,8 @@ func (e *rawCOO) permute(c call.Call, axes []int) (*rawCOO, error) {
 	for _, axis := range axes[rank:] {
 		order = append(order, 1+axis-rank)
 	}
-	src.Shape, src.Strides = pickAxes(src.Shape, order), pickAxes(src.Strides, order)
-	return cloneCOO(c, e.device(), src.Type, pickAxes(e.shape, axes), coords, &src)
+	src.Shape, src.Strides = strided.PickAxes(src.Shape, order), strided.PickAxes(src.Strides, order)
+	return cloneCOO(c, e.device(), src.Type, strided.PickAxes(e.shape, axes), coords, &src)
 }
 
 // Reshape returns a copy with the same elements in row-major order under another
@@ -100,15 +100,6 @@ func (e *rawCOO) completeShape(c call.Call, asked []int) ([]int, error) {
 		return nil, c.Errorf(fault.Shape, "the %v places of shape %v cannot take shape %v", positions, e.shape, asked)
 	}
 	return shape, nil
-}
-
-// pickAxes returns the numbers that belong to the given axes.
-func pickAxes(numbers, axes []int) []int {
-	picked := make([]int, len(axes))
-	for i, axis := range axes {
-		picked[i] = numbers[axis]
-	}
-	return picked
 }
 
 // Select returns a copy of the part of m at one index along an axis, without
@@ -356,7 +347,7 @@ func (e *rawCOO) merge(c call.Call, d backend.Device, axes []int, sums *groupSum
 	if err != nil {
 		return nil, err
 	}
-	shape := append(pickAxes(e.shape, axes), e.denseShape()...)
+	shape := append(strided.PickAxes(e.shape, axes), e.denseShape()...)
 	return makeCOO(c, d, e.values.Type, shape, g.Distinct, func(dst *backend.Array) error {
 		return sums[dst.Type](c, dst, &e.values, g, e.entrySize())
 	})

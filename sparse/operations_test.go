@@ -26,7 +26,8 @@ func mapped[T tensor.Element](r sparsetest.Reference[T], f func(at int, index []
 func holding[T tensor.Element](t *testing.T, want []T) func(*sparse.Compressed[T], error) {
 	return func(m *sparse.Compressed[T], err error) {
 		t.Helper()
-		if got := sparsetest.Expand(t, sparsetest.Must(m, err)(t)).Dense; !element.AllClose(got, want, 1e-6, 0) {
+		isClose := func(x, y T) bool { return element.Close(x, y, 1e-6, 0) }
+		if got := sparsetest.Expand(t, sparsetest.Must(m, err)(t)).Dense; !slices.EqualFunc(got, want, isClose) {
 			t.Fatalf("%v:\n got %v\nwant %v", m, got, want)
 		}
 	}

@@ -118,14 +118,9 @@ func (p *Pattern) Equal(q *Pattern) bool {
 	case p.indexType == q.indexType:
 		same := func(a, b *backend.Buffer) bool { return bytes.Equal(backend.Slice[byte](a), backend.Slice[byte](b)) }
 		return same(p.pointers, q.pointers) && same(p.indices, q.indices)
-	case q.narrow():
-		p, q = q, p
 	}
-	same := func(a, b *backend.Buffer) bool {
-		return slices.EqualFunc(backend.Slice[int32](a), backend.Slice[int64](b),
-			func(i int32, j int64) bool { return int64(i) == j })
-	}
-	return same(p.pointers, q.pointers) && same(p.indices, q.indices)
+	a, b := p.reader(), q.reader()
+	return a.Pointers.Equal(b.Pointers) && a.Indices.Equal(b.Indices)
 }
 
 // IndexBits returns the size of a stored index: 32 or 64.
@@ -276,9 +271,9 @@ func checkPattern[I Integer](c call.Call, width int, pointers, indices []I) erro
 
 func (p *Pattern) reader() (r csr.Reader) {
 	if p.narrow() {
-		r.Pointers32, r.Indices32 = arrays[int32](p)
+		r.Pointers.Narrow, r.Indices.Narrow = arrays[int32](p)
 	} else {
-		r.Pointers64, r.Indices64 = arrays[int64](p)
+		r.Pointers.Wide, r.Indices.Wide = arrays[int64](p)
 	}
 	return r
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/lacuna-sparse/lacuna"
 	"github.com/lacuna-sparse/lacuna/internal/backend"
 	"github.com/lacuna-sparse/lacuna/internal/engine/sampled"
+	"github.com/lacuna-sparse/lacuna/internal/kernel/spmm"
 	"github.com/lacuna-sparse/lacuna/internal/run/call"
 	"github.com/lacuna-sparse/lacuna/internal/run/fault"
 	"github.com/lacuna-sparse/lacuna/tensor"
@@ -206,9 +207,9 @@ func sampleMembers[T tensor.Float, I Index](c call.Call, dst *Compressed[T], lef
 }
 
 // sampledSide returns one member of a dense operand.
-func sampledSide[T tensor.Float](a *backend.Array, member int) sampled.Matrix[T] {
+func sampledSide[T tensor.Float](a *backend.Array, member int) spmm.Panel[T] {
 	head := headArray(a, member)
-	return sampled.Matrix[T]{Data: backend.Host[T](&head), Stride: head.Strides[0]}
+	return spmm.Panel[T]{Data: backend.Host[T](&head), Stride: head.Strides[0]}
 }
 
 func sampleOnBackend(c call.Call, dst *rawCompressed, left, right *backend.Array) error {

@@ -181,11 +181,7 @@ func permute(c call.Call, a *backend.Array, axes []int) error {
 	if err := strided.CheckPermutation(c, a.Shape, axes); err != nil {
 		return err
 	}
-	shape, strides := make([]int, len(axes)), make([]int, len(axes))
-	for i, axis := range axes {
-		shape[i], strides[i] = a.Shape[axis], a.Strides[axis]
-	}
-	a.Shape, a.Strides = shape, strides
+	a.Shape, a.Strides = strided.PickAxes(a.Shape, axes), strided.PickAxes(a.Strides, axes)
 	return nil
 }
 

@@ -14,13 +14,6 @@ const chunkBytes = 16 // sizeof(Chunk)
 // chunk returns the number of elements that a lane moves at once.
 func chunk(t element.Type) int { return chunkBytes / t.Size() }
 
-func flag(b bool) int {
-	if b {
-		return 1
-	}
-	return 0
-}
-
 // indexArray is IndexArray in operands.cuh.
 type indexArray struct {
 	at   backend.Address
@@ -31,7 +24,7 @@ func indicesIn(b *backend.Buffer, t element.Type) indexArray {
 	if b == nil {
 		return indexArray{}
 	}
-	return indexArray{b.Address(), flag(t == element.Int64)}
+	return indexArray{b.Address(), element.OneIf(t == element.Int64)}
 }
 
 // sparseRows is SparseRows in operands.cuh.

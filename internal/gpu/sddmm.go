@@ -3,6 +3,7 @@ package gpu
 import (
 	"github.com/lacuna-sparse/lacuna/internal/backend"
 	"github.com/lacuna-sparse/lacuna/internal/run/call"
+	"github.com/lacuna-sparse/lacuna/internal/run/element"
 	"github.com/lacuna-sparse/lacuna/internal/run/memory"
 )
 
@@ -40,7 +41,7 @@ func (q *queue) sample(dst *backend.Compressed, way direction, left, right, winn
 		out, pattern := q.view(dst, first, way)
 		s := sampling{
 			out, membersFrom(left, first), membersFrom(right, first), membersFrom(winners, first),
-			depth, flag(sums && first > 0),
+			depth, element.OneIf(sums && first > 0),
 		}
 		switch {
 		case out.nnz == 0:

@@ -73,9 +73,9 @@ func (q *queue) multiply(p *backend.Product, how reduction, winners *backend.Arr
 		x = q.chunked(x)
 	}
 	k := product{sign: 1, finish: finish{
-		columnStride: p.Y.Strides[len(p.Y.Strides)-1], columns: columns, chunked: flag(isChunked(&p.Y)),
+		columnStride: p.Y.Strides[len(p.Y.Strides)-1], columns: columns, chunked: element.OneIf(isChunked(&p.Y)),
 		bias: p.Bias, biasStrides: p.BiasStrides, alpha: p.Alpha, beta: p.Beta,
-		mean: int32(flag(p.Reduce == spmm.Mean)), relu: int32(flag(p.ReLU)),
+		mean: int32(element.OneIf(p.Reduce == spmm.Mean)), relu: int32(element.OneIf(p.ReLU)),
 	}}
 	if p.Reduce == spmm.Min {
 		k.sign = -1

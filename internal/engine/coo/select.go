@@ -4,6 +4,7 @@ import (
 	"slices"
 	"sort"
 
+	"github.com/lacuna-sparse/lacuna/internal/engine/csr"
 	"github.com/lacuna-sparse/lacuna/internal/run/call"
 	"github.com/lacuna-sparse/lacuna/internal/run/element"
 	"github.com/lacuna-sparse/lacuna/internal/run/memory"
@@ -141,8 +142,6 @@ func listEntries(c call.Call, n int, pick func(dst []int, lo, hi int) []int) ([]
 func countRanges(c call.Call, n int, count func(worker, lo, hi int) int) ([]int, error) {
 	starts := make([]int, (n+Grain-1)/Grain+1)
 	err := c.Ranges(n, Grain, func(worker, lo, hi int) { starts[lo/Grain+1] = count(worker, lo, hi) })
-	for task := range starts[1:] {
-		starts[task+1] += starts[task]
-	}
+	csr.CumSum(starts)
 	return starts, err
 }

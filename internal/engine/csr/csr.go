@@ -9,6 +9,7 @@ package csr
 import (
 	"sort"
 
+	"github.com/lacuna-sparse/lacuna/internal/kernel/prefetch"
 	"github.com/lacuna-sparse/lacuna/internal/run/call"
 	"github.com/lacuna-sparse/lacuna/internal/run/element"
 	"github.com/lacuna-sparse/lacuna/internal/run/parallel"
@@ -45,15 +46,14 @@ func Allocate[I element.Index](c call.Call, count, rows, nnz int) (pointers, ind
 	return pointers, indices, err
 }
 
-// CumSum sums the lengths in pointers[1:], and returns their total.
-func CumSum[I int | int32 | int64](pointers []I) int {
+// CumSum sums the lengths in pointers[1:], and returns their total, even if that overflows I.
+func CumSum[I int | int32 | int64](pointers []I) (total int) {
 	pointers[0] = 0
-	var sum I
 	for row, n := range pointers {
-		sum += n
-		pointers[row] = sum
+		total += int(n)
+		pointers[row] = I(total)
 	}
-	return int(sum)
+	return total
 }
 
 // Pack turns the lengths of rows, in pointers[1:], into pointers, and
@@ -86,45 +86,73 @@ func AcrossRows[I element.Index](c call.Call, pointers []I, entryWords int, do f
 	})
 }
 
+// Ints is an array of indices, in exactly one of two widths.
+type Ints struct {
+	Narrow []int32
+	Wide   []int64
+}
+
+// Len returns the length of the array.
+func (s *Ints) Len() int { return len(s.Narrow) + len(s.Wide) }
+
+// At returns element i.
+func (s *Ints) At(i int) int {
+	if s.Wide == nil {
+		return int(s.Narrow[i])
+	}
+	return int(s.Wide[i])
+}
+
+// Slice returns the elements from lo up to hi.
+func (s *Ints) Slice(lo, hi int) Ints {
+	if s.Wide == nil {
+		return Ints{Narrow: s.Narrow[lo:hi]}
+	}
+	return Ints{Wide: s.Wide[lo:hi]}
+}
+
+// Prefetch asks for the elements at some positions.
+func (s *Ints) Prefetch(positions []int) {
+	if s.Wide == nil {
+		prefetch.At(s.Narrow, positions)
+	} else {
+		prefetch.At(s.Wide, positions)
+	}
+}
+
+// Search returns the position of the first element that is at least x, in a sorted array.
+func (s *Ints) Search(x int) int {
+	return sort.Search(s.Len(), func(i int) bool { return s.At(i) >= x })
+}
+
+// Equal compares two arrays of one length.
+func (s *Ints) Equal(t Ints) bool {
+	for i := range s.Len() {
+		if s.At(i) != t.At(i) {
+			return false
+		}
+	}
+	return true
+}
+
 // A Reader reads a pattern of either index width, for work that is done once
 // a row or once a run, or that is not worth an instance for each width.
-type Reader struct {
-	Pointers32, Indices32 []int32
-	Pointers64, Indices64 []int64
-}
+type Reader struct{ Pointers, Indices Ints }
 
 // Span returns the entries of a row.
-func (r *Reader) Span(row int) (from, to int) {
-	if r.Pointers32 != nil {
-		return int(r.Pointers32[row]), int(r.Pointers32[row+1])
-	}
-	return int(r.Pointers64[row]), int(r.Pointers64[row+1])
-}
-
-// Column returns the column of an entry.
-func (r *Reader) Column(entry int) int {
-	if r.Pointers32 != nil {
-		return int(r.Indices32[entry])
-	}
-	return int(r.Indices64[entry])
-}
+func (r *Reader) Span(row int) (from, to int) { return r.Pointers.At(row), r.Pointers.At(row + 1) }
 
 // Between returns the entries of a row whose columns are from lo up to hi.
 func (r *Reader) Between(row, lo, hi int) (from, to int) {
 	start, end := r.Span(row)
-	first := func(column int) int {
-		return start + sort.Search(end-start, func(k int) bool { return r.Column(start+k) >= column })
-	}
-	return first(lo), first(hi)
+	own := r.Indices.Slice(start, end)
+	return start + own.Search(lo), start + own.Search(hi)
 }
 
 // AcrossRows is the function of that name for either index width.
 func (r *Reader) AcrossRows(c call.Call, entrySize int, do func(lo, hi int)) error {
-	if r.Pointers32 != nil {
-		return AcrossRows(c, r.Pointers32, entrySize, do)
+	if r.Pointers.Wide == nil {
+		return AcrossRows(c, r.Pointers.Narrow, entrySize, do)
 	}
-	return AcrossRows(c, r.Pointers64, entrySize, do)
+	return AcrossRows(c, r.Pointers.Wide, entrySize, do)
 }
-
-// NNZ returns the number of entries.
-func (r *Reader) NNZ() int { return len(r.Indices32) + len(r.Indices64) }

@@ -43,7 +43,7 @@ func TestPack(t *testing.T) {
 func TestBetween(t *testing.T) {
 	dense := csrtest.Random(20, 30, 2)
 	p, values := csrtest.Compress(dense, 30)
-	r := csr.Reader{Pointers32: p.Pointers, Indices32: p.Indices}
+	r := csr.Reader{Pointers: csr.Ints{Narrow: p.Pointers}, Indices: csr.Ints{Narrow: p.Indices}}
 	for row := range p.Rows() {
 		_, want := csrtest.Compress(dense[row*30:][row:row+7], 7)
 		if from, to := r.Between(row, row, row+7); !slices.Equal(values[from:to], want) {

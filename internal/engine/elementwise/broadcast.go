@@ -17,7 +17,7 @@ func Offsets(c call.Call, r *csr.Reader, start, base int, steps [2]int, inside [
 		first, offsets := (start+from)*len(inside), make([]int, 0, batch)
 		for row := lo; row < hi; row++ {
 			for k, end := r.Span(row); k < end; k++ {
-				corner := base + row*steps[0] + r.Column(k)*steps[1]
+				corner := base + row*steps[0] + r.Indices.At(k)*steps[1]
 				for _, offset := range inside {
 					if offsets = append(offsets, corner+offset); len(offsets) == batch {
 						do(first, offsets)

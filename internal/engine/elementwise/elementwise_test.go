@@ -56,7 +56,7 @@ func TestCompareTakesAbsentForZero(t *testing.T) {
 func TestOffsets(t *testing.T) {
 	dense := csrtest.Random(60, 50, 3)
 	p, want := csrtest.Compress(dense, 50)
-	r, got := csr.Reader{Pointers32: p.Pointers, Indices32: p.Indices}, make([]uint32, len(want))
+	r, got := csr.Reader{Pointers: csr.Ints{Narrow: p.Pointers}, Indices: csr.Ints{Narrow: p.Indices}}, make([]uint32, len(want))
 	check(t, Offsets(testCall, &r, 0, 0, [2]int{50, 1}, []int{0}, func(first int, offsets []int) {
 		for i, at := range offsets {
 			got[first+i] = dense[at]

@@ -73,14 +73,6 @@ func Merge[I element.Index](c call.Call, a, b csr.Pattern[I], intersect bool) (c
 	return csr.NewPattern(a.Columns, pointers, indices), parts, err
 }
 
-// oneIf compiles to a flag, not a branch.
-func oneIf(condition bool) int {
-	if condition {
-		return 1
-	}
-	return 0
-}
-
 // mergeSteps writes the steps that merge two rows, and returns their number.
 func mergeSteps[I element.Index](steps []uint8, x, y []I) int {
 	n := 0
@@ -89,11 +81,11 @@ func mergeSteps[I element.Index](steps []uint8, x, y []I) int {
 	}
 	i, j := n, n
 	for ; uint(i) < uint(len(x)) && uint(j) < uint(len(y)); n++ {
-		left, right := oneIf(x[i] <= y[j]), oneIf(y[j] <= x[i])
+		left, right := element.OneIf(x[i] <= y[j]), element.OneIf(y[j] <= x[i])
 		steps[n] = uint8(left + 2*right)
 		i, j = i+left, j+right
 	}
-	rest, step := len(x)-i+len(y)-j, uint8(1+oneIf(j < len(y)))
+	rest, step := len(x)-i+len(y)-j, uint8(1+element.OneIf(j < len(y)))
 	for k := range rest {
 		steps[n+k] = step
 	}
@@ -105,7 +97,7 @@ func mergeIndices[I element.Index](dst, x, y []I, steps []uint8, intersect bool)
 	if intersect {
 		for k := 0; j < len(dst); k++ {
 			dst[j] = x[i]
-			i, j = i+int(steps[k]&1), j+oneIf(steps[k] == stepBoth)
+			i, j = i+int(steps[k]&1), j+element.OneIf(steps[k] == stepBoth)
 		}
 		return
 	}

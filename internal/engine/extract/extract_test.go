@@ -23,7 +23,7 @@ const rows, columns = 30, 40
 var (
 	dense           = csrtest.Random(rows, columns, 1)
 	pattern, values = csrtest.Compress(dense, columns)
-	reader          = csr.Reader{Pointers32: pattern.Pointers, Indices32: pattern.Indices}
+	reader          = csr.Reader{Pointers: csr.Ints{Narrow: pattern.Pointers}, Indices: csr.Ints{Narrow: pattern.Indices}}
 )
 
 func at(i, j int) uint32 { return dense[i*columns+j] }
@@ -90,7 +90,7 @@ func TestCropPattern(t *testing.T) {
 
 func TestRenumber(t *testing.T) {
 	wide, _ := csrtest.Compress(tabulate(rows, 3*columns, func(i, j int) uint32 { return atIf(j%3 == 1, i, j/3) }), 3*columns)
-	readers := []csr.Reader{{Pointers32: wide.Pointers, Indices32: wide.Indices}}
+	readers := []csr.Reader{{Pointers: csr.Ints{Narrow: wide.Pointers}, Indices: csr.Ints{Narrow: wide.Indices}}}
 	used, err := UsedColumns(testCall, readers, len(values), wide.Columns)
 	check(t, err)
 	p, err := Renumber(testCall, wide, used)

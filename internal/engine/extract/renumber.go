@@ -19,8 +19,8 @@ func UsedColumns(c call.Call, patterns []csr.Reader, nnz, columns int) ([]int64,
 		return nil, err
 	}
 	for _, p := range patterns {
-		used = append(used, p.Indices64...)
-		for _, index := range p.Indices32 {
+		used = append(used, p.Indices.Wide...)
+		for _, index := range p.Indices.Narrow {
 			used = append(used, int64(index))
 		}
 	}

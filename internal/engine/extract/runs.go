@@ -37,7 +37,7 @@ const leastTasks = 256
 func (j *Job) eachRow(c call.Call, do func(row int, runs []run, sources []csr.Reader)) error {
 	work := j.Rows
 	for i := range j.Sources {
-		work += j.Sources[i].NNZ()
+		work += j.Sources[i].Indices.Len()
 	}
 	tasks := min(1+work/csr.Grain, leastTasks+j.Rows/csr.Grain)
 	return c.Ranges(j.Rows, 1+j.Rows/tasks, func(_, lo, hi int) {
@@ -72,7 +72,7 @@ func Copy[I element.Index](c call.Call, j *Job, pointers, indices []I, dst []uin
 		for _, r := range runs {
 			copy(dst[at*size:], words[r.source][r.from*size:r.to*size])
 			for k := r.from; indices != nil && k < r.to; k++ {
-				indices[at+k-r.from] = I(sources[r.source].Column(k) + r.shift)
+				indices[at+k-r.from] = I(sources[r.source].Indices.At(k) + r.shift)
 			}
 			at += r.to - r.from
 		}
@@ -119,13 +119,13 @@ type sortedColumns [][2]int
 func (sorted sortedColumns) pick(runs []run, sources []csr.Reader, row int) []run {
 	r, rest := &sources[0], sorted
 	for k, end := r.Span(row); k < end; k++ {
-		column := r.Column(k)
+		column := r.Indices.At(k)
 		rest = rest[sort.Search(len(rest), func(i int) bool { return rest[i][0] >= column }):]
 		for ; len(rest) > 0 && rest[0][0] == column; rest = rest[1:] {
 			runs = append(runs, run{from: k, to: k + 1, shift: rest[0][1] - column})
 		}
 	}
-	slices.SortFunc(runs, func(a, b run) int { return r.Column(a.from) + a.shift - r.Column(b.from) - b.shift })
+	slices.SortFunc(runs, func(a, b run) int { return r.Indices.At(a.from) + a.shift - r.Indices.At(b.from) - b.shift })
 	return runs
 }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/lacuna-sparse/lacuna/internal/kernel/elementary"
+	"github.com/lacuna-sparse/lacuna/internal/kernel/score"
 )
 
 // Exact returns the distance between two rows by the metric's definition, safe
@@ -85,17 +86,8 @@ func squares(x []float64) float64 {
 	return sumOfSquares(x)
 }
 
-func largest(x []float64) (size float64) {
-	for _, v := range x {
-		if v = math.Abs(v); v > size {
-			size = v
-		}
-	}
-	return size
-}
-
 // rescale divides x by a power of two, if its squares need that, and returns the exponent.
-func rescale(x []float64) int { return rescaleBy(x, largest(x)) }
+func rescale(x []float64) int { return rescaleBy(x, score.Largest(x)) }
 
 func rescaleBy(x []float64, size float64) int {
 	_, exponent := math.Frexp(size)
@@ -114,14 +106,14 @@ func normOfSizes(m Metric, x []float64) float64 {
 	case Manhattan:
 		return sum(x)
 	case Chebyshev:
-		return largest(x)
+		return score.Largest(x)
 	case Euclidean:
 		exponent := rescale(x)
 		return math.Ldexp(math.Sqrt(squares(x)), exponent)
 	case SquaredEuclidean:
 		return squares(x)
 	}
-	size := largest(x)
+	size := score.Largest(x)
 	if size == 0 || math.IsInf(size, 1) {
 		return size
 	}
@@ -146,7 +138,7 @@ func canberra(x, y []float64) float64 {
 }
 
 func brayCurtis(x, y []float64) float64 {
-	size := max(largest(x), largest(y))
+	size := max(score.Largest(x), score.Largest(y))
 	rescaleBy(x, size)
 	rescaleBy(y, size)
 	for i := range x {
@@ -256,7 +248,7 @@ func betweenDistributions(m Metric, x, y []float64) float64 {
 }
 
 func divergence(x, y []float64) float64 {
-	xSize, ySize := largest(x), largest(y)
+	xSize, ySize := score.Largest(x), score.Largest(y)
 	if xSize == 0 || ySize == 0 {
 		return undirected(xSize, ySize, math.Inf(1))
 	}

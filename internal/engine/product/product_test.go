@@ -312,7 +312,7 @@ func TestBitsDoNotFollowTheThreads(t *testing.T) {
 			op := Operands[float32]{Y: newDense[float32](t, rows, width, false), X: newDense[float32](t, columns, width, false)}
 			want := expected(a, op)
 			serial := multiply(testCall.Serial(), op)
-			if !element.AllClose(op.Y.Data, want, 1e-4, 1e-4) {
+			if !slices.EqualFunc(op.Y.Data, want, func(x, y float32) bool { return element.Close(x, y, 1e-4, 1e-4) }) {
 				t.Fatalf("width %d: the product is wrong", width)
 			}
 			copy(want, op.Y.Data)

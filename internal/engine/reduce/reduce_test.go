@@ -49,7 +49,7 @@ func TestMoments(t *testing.T) {
 func TestLargest(t *testing.T) {
 	// 5 . 5
 	// 7 1 2
-	r := csr.Reader{Pointers32: []int32{0, 2, 5}, Indices32: []int32{0, 2, 0, 1, 2}}
+	r := csr.Reader{Pointers: csr.Ints{Narrow: []int32{0, 2, 5}}, Indices: csr.Ints{Narrow: []int32{0, 2, 0, 1, 2}}}
 	values, flags := []int32{5, 5, 7, 1, 2}, make([]bool, 5)
 	flag := func(entries []int) { FlagLargest(entries, values, flags, 1) }
 	check(t, EachRow(testCall, &r, flag))

@@ -38,7 +38,7 @@ func EachRow(c call.Call, r *csr.Reader, do func(entries []int)) error {
 // EachColumn calls do with the numbers of each occupied column's entries. It groups them
 // by a sort, which takes no memory for the other columns.
 func EachColumn(c call.Call, r *csr.Reader, do func(entries []int)) error {
-	columns := coo.List{Rank: 1, Count: r.NNZ(), Narrow: r.Indices32, Wide: r.Indices64}
+	columns := coo.List{Rank: 1, Count: r.Indices.Len(), Narrow: r.Indices.Narrow, Wide: r.Indices.Wide}
 	order, err := columns.Order(c, []int{0})
 	if err != nil {
 		return err
@@ -46,7 +46,7 @@ func EachColumn(c call.Call, r *csr.Reader, do func(entries []int)) error {
 	var entries []int
 	for i := range columns.Count {
 		at := coo.EntryAt(order, i)
-		if entries = append(entries, at); i+1 == columns.Count || r.Column(coo.EntryAt(order, i+1)) != r.Column(at) {
+		if entries = append(entries, at); i+1 == columns.Count || r.Indices.At(coo.EntryAt(order, i+1)) != r.Indices.At(at) {
 			do(entries)
 			entries = entries[:0]
 		}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/lacuna-sparse/lacuna/internal/kernel"
 	"github.com/lacuna-sparse/lacuna/internal/kernel/sddmm"
+	"github.com/lacuna-sparse/lacuna/internal/kernel/spmm"
 	"github.com/lacuna-sparse/lacuna/internal/run/element"
 	"github.com/lacuna-sparse/lacuna/internal/run/memory"
 )
@@ -56,7 +57,7 @@ func (j *job[T, I]) byStrips(p *Product[T, I], t tile, s *scratch[T, I]) {
 		height := min(n, t.hi-lo)
 		for at := 0; at < j.depth; at += denseDepth {
 			strip := s.strip[:n*min(denseDepth, j.depth-at)]
-			transposeInto(strip, n, Matrix[T]{p.Left.Data[lo*p.Left.Stride+at:], p.Left.Stride}, height)
+			transposeInto(strip, n, p.Left.From(lo, at), height)
 			next, ends := s.starts[:height], p.Pointers[lo+1:][:height]
 			for i, start := range p.Pointers[lo:][:height] {
 				next[i] = start + I(countBelow(p.Indices[start:ends[i]], I(t.first)))
@@ -75,7 +76,7 @@ func (j *job[T, I]) byStrips(p *Product[T, I], t tile, s *scratch[T, I]) {
 }
 
 // transposeInto makes some rows of m the first columns of a strip that is n wide.
-func transposeInto[T element.Float](strip []T, n int, m Matrix[T], rows int) {
+func transposeInto[T element.Float](strip []T, n int, m spmm.Panel[T], rows int) {
 	if rows < n {
 		clear(strip)
 	}

@@ -6,6 +6,7 @@ import (
 	"unsafe"
 
 	"github.com/lacuna-sparse/lacuna/internal/kernel/sddmm"
+	"github.com/lacuna-sparse/lacuna/internal/kernel/spmm"
 	"github.com/lacuna-sparse/lacuna/internal/run/call"
 	"github.com/lacuna-sparse/lacuna/internal/run/element"
 	"github.com/lacuna-sparse/lacuna/internal/run/memory"
@@ -21,12 +22,6 @@ const (
 	cachedBytes    = 256 << 10
 )
 
-// Matrix is a dense matrix whose rows are contiguous.
-type Matrix[T element.Float] struct {
-	Data   []T
-	Stride int
-}
-
 // A Product is one member of a batch: Out[e] is the dot product of Left's row
 // for the row of entry e and Right's row for its index. With blocks, rows and
 // indices count blocks, and an entry is a row-major block.
@@ -34,7 +29,7 @@ type Product[T element.Float, I element.Index] struct {
 	Pointers, Indices []I
 	Width             int
 	Out               []T
-	Left, Right       Matrix[T]
+	Left, Right       spmm.Panel[T]
 }
 
 // A tile is a task: the entries of some rows whose indices are in [first, end).
@@ -204,7 +199,7 @@ func byPieces[T element.Float, I element.Index](pass *sddmm.Pass[T, I], left, ri
 // byPanels serves crowded tiles. It packs one piece of a few right rows, which
 // at a power-of-two stride would crowd into a fraction of the cache's sets, and
 // sweeps all the left rows over them.
-func (j *job[T, I]) byPanels(pass *sddmm.Pass[T, I], left []T, right Matrix[T], t tile, s *scratch[T, I]) {
+func (j *job[T, I]) byPanels(pass *sddmm.Pass[T, I], left []T, right spmm.Panel[T], t tile, s *scratch[T, I]) {
 	if s.panel == nil {
 		s.panel = memory.Aligned[T](j.panelRows * j.pieceStride)
 	}

@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"testing"
 
+	"github.com/lacuna-sparse/lacuna/internal/kernel/spmm"
 	"github.com/lacuna-sparse/lacuna/internal/run/call"
 	"github.com/lacuna-sparse/lacuna/internal/run/element"
 	"github.com/lacuna-sparse/lacuna/internal/testkit/kerneltest"
@@ -12,7 +13,7 @@ import (
 
 // wholeMatrix has small whole numbers, whose sums are exact in any order, and
 // NaN between its rows, which nothing may read.
-func wholeMatrix[T element.Float](t *testing.T, r *rand.Rand, rows, depth int) Matrix[T] {
+func wholeMatrix[T element.Float](t *testing.T, r *rand.Rand, rows, depth int) spmm.Panel[T] {
 	stride := depth + r.IntN(2)*3
 	data := make([]T, (rows-1)*stride+depth)
 	for i := range data {
@@ -20,7 +21,7 @@ func wholeMatrix[T element.Float](t *testing.T, r *rand.Rand, rows, depth int) M
 			data[i] = T(math.NaN())
 		}
 	}
-	return Matrix[T]{kerneltest.Guarded(t, data), stride}
+	return spmm.Panel[T]{Data: kerneltest.Guarded(t, data), Stride: stride}
 }
 
 // checkProduct compares with plain loops. Row i keeps each cell with probability density(i).

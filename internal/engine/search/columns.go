@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/lacuna-sparse/lacuna/internal/engine/csr"
 	"github.com/lacuna-sparse/lacuna/internal/kernel/score"
 	"github.com/lacuna-sparse/lacuna/internal/run/call"
 	"github.com/lacuna-sparse/lacuna/internal/run/fault"
@@ -26,7 +27,7 @@ func (n *numbering) number(column int) (int, bool) {
 }
 
 // numberColumns returns a numbering, and the number of each entry's column.
-func numberColumns(c call.Call, width int, columns Ints) (numbering, []int32, error) {
+func numberColumns(c call.Call, width int, columns csr.Ints) (numbering, []int32, error) {
 	nnz := columns.Len()
 	direct := width <= 2*nnz+256 && width < score.End
 	if direct && columns.Wide == nil {

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/lacuna-sparse/lacuna/internal/engine/csr"
 	"github.com/lacuna-sparse/lacuna/internal/engine/metric"
 	"github.com/lacuna-sparse/lacuna/internal/run/call"
 )
@@ -24,7 +25,7 @@ func must[V any](value V, err error) V {
 func metricOf(kind metric.Kind) metric.Metric { return metric.New(kind, 3, width) }
 
 func matrixOf[T Float](m metric.Metric, rows []row) Matrix[T] {
-	out := Matrix[T]{Pointers: Ints{Narrow: []int32{0}}}
+	out := Matrix[T]{Pointers: csr.Ints{Narrow: []int32{0}}}
 	for _, r := range rows {
 		for _, column := range slices.Sorted(maps.Keys(r)) {
 			value := r[column]

@@ -91,7 +91,7 @@ func (r *longRow[T]) align(x, y []float64, short sparseRow[T]) (_, _ []float64) 
 	done := 0
 	for i, v := range short.values {
 		column := short.columns.At(i)
-		at := r.columns.search(column)
+		at := r.columns.Search(column)
 		x, y = r.appendFolds(x, y, done, at)
 		own := 0.0
 		if done = at; at < len(r.values) && r.columns.At(at) == column {

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"sort"
 
+	"github.com/lacuna-sparse/lacuna/internal/engine/csr"
 	"github.com/lacuna-sparse/lacuna/internal/engine/metric"
-	"github.com/lacuna-sparse/lacuna/internal/kernel/prefetch"
 	"github.com/lacuna-sparse/lacuna/internal/run/call"
 	"github.com/lacuna-sparse/lacuna/internal/run/element"
 	"github.com/lacuna-sparse/lacuna/internal/run/fault"
@@ -15,56 +15,9 @@ import (
 // Float is the set of types that the engine computes in.
 type Float = element.Float
 
-// Ints is an array of indices, in exactly one of two widths.
-type Ints struct {
-	Narrow []int32
-	Wide   []int64
-}
-
-// Len returns the length of the array.
-func (s *Ints) Len() int { return len(s.Narrow) + len(s.Wide) }
-
-// At returns element i.
-func (s *Ints) At(i int) int {
-	if s.Wide == nil {
-		return int(s.Narrow[i])
-	}
-	return int(s.Wide[i])
-}
-
-func (s *Ints) slice(lo, hi int) Ints {
-	if s.Wide == nil {
-		return Ints{Narrow: s.Narrow[lo:hi]}
-	}
-	return Ints{Wide: s.Wide[lo:hi]}
-}
-
-func (s *Ints) prefetch(positions []int) {
-	if s.Wide == nil {
-		prefetch.At(s.Narrow, positions)
-	} else {
-		prefetch.At(s.Wide, positions)
-	}
-}
-
-// search returns the position of the first element that is at least x, in a sorted array.
-func (s *Ints) search(x int) int {
-	return sort.Search(s.Len(), func(i int) bool { return s.At(i) >= x })
-}
-
-// equal compares two arrays of one length.
-func (s *Ints) equal(t Ints) bool {
-	for i := range s.Len() {
-		if s.At(i) != t.At(i) {
-			return false
-		}
-	}
-	return true
-}
-
 // Matrix is a valid matrix in compressed rows.
 type Matrix[T Float] struct {
-	Pointers, Columns Ints
+	Pointers, Columns csr.Ints
 	Values            []T
 	Traits            metric.Traits // set by Check
 }
@@ -77,17 +30,17 @@ func (m *Matrix[T]) Span(row int) (lo, hi int) { return m.Pointers.At(row), m.Po
 
 // A sparseRow is one row of a matrix.
 type sparseRow[T Float] struct {
-	columns Ints
+	columns csr.Ints
 	values  []T
 }
 
 func (m *Matrix[T]) row(i int) sparseRow[T] {
 	lo, hi := m.Span(i)
-	return sparseRow[T]{m.Columns.slice(lo, hi), m.Values[lo:hi]}
+	return sparseRow[T]{m.Columns.Slice(lo, hi), m.Values[lo:hi]}
 }
 
 func (a sparseRow[T]) equal(b sparseRow[T]) bool {
-	return slices.Equal(a.values, b.values) && a.columns.equal(b.columns)
+	return slices.Equal(a.values, b.values) && a.columns.Equal(b.columns)
 }
 
 // Check refuses the values that the metric cannot take, and sets Traits. Errors

@@ -49,7 +49,7 @@ func newBlockMaxima[T Float](c call.Call, t *Table[T]) (m *blockMaxima[T], err e
 		}
 		column := task - len(long)
 		for first := 0; first < t.Rows(); first += tile {
-			most := largest(t.panelsFrom(first)[column*t.columnStride:][:tile])
+			most := score.Largest(t.panelsFrom(first)[column*t.columnStride:][:tile])
 			m.ofTiles[column*m.blocks*blockTiles+first/tile] = most
 			m.ofBlocks[column*m.blocks+first/size] = max(m.ofBlocks[column*m.blocks+first/size], most)
 		}
@@ -68,13 +68,4 @@ func (m *blockMaxima[T]) measureList(blocks, list []score.Entry[T]) {
 			}
 		}
 	}
-}
-
-func largest[T Float](weights []T) (most T) {
-	for _, w := range weights {
-		if size := score.Abs(w); size > most {
-			most = size
-		}
-	}
-	return most
 }

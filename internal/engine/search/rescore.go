@@ -65,16 +65,16 @@ func (w *Worker[T]) offerRows(q *query[T], rows []int) {
 func (w *Worker[T]) eachFetched(rows []int, visit func(i int) bool) {
 	const ahead = 2
 	t := w.table
-	t.Pointers.prefetch(rows[:min(len(rows), 3*ahead)])
+	t.Pointers.Prefetch(rows[:min(len(rows), 3*ahead)])
 	for i := -ahead; i < len(rows); i++ {
 		if i >= 0 && i+3*ahead < len(rows) {
-			t.Pointers.prefetch(rows[i+3*ahead:][:1])
+			t.Pointers.Prefetch(rows[i+3*ahead:][:1])
 		}
 		if i+ahead < len(rows) {
 			lo, hi := t.Span(rows[i+ahead])
 			positions := [3]int{lo, (lo + hi) / 2, hi - 1}
 			prefetch.At(t.Values, positions[:])
-			t.Columns.prefetch(positions[:])
+			t.Columns.Prefetch(positions[:])
 		}
 		if i >= 0 && (!visit(i) || i%64 == 63 && w.c.Context().Err() != nil) {
 			return

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/lacuna-sparse/lacuna/internal/engine/csr"
 	"github.com/lacuna-sparse/lacuna/internal/engine/metric"
 	"github.com/lacuna-sparse/lacuna/internal/kernel/score"
 	"github.com/lacuna-sparse/lacuna/internal/run/call"
@@ -123,7 +124,7 @@ func (w *Worker[T]) load(c call.Call, t *Table[T], g Group[T]) {
 	w.sortEntries()
 }
 
-func (t *Table[T]) appendInfos(infos []columnInfo, columns Ints) []columnInfo {
+func (t *Table[T]) appendInfos(infos []columnInfo, columns csr.Ints) []columnInfo {
 	if t.columns.occupied == nil && columns.Wide == nil {
 		for _, column := range columns.Narrow {
 			infos = append(infos, t.infos[column])

@@ -13,6 +13,7 @@ import (
 	"sync/atomic"
 	"unsafe"
 
+	"github.com/lacuna-sparse/lacuna/internal/engine/csr"
 	"github.com/lacuna-sparse/lacuna/internal/run/call"
 	"github.com/lacuna-sparse/lacuna/internal/run/element"
 	"github.com/lacuna-sparse/lacuna/internal/run/fault"
@@ -146,22 +147,12 @@ func (p *Product[I]) newPointers(c call.Call) (counts []I, err error) {
 }
 
 func (p *Product[I]) allocateIndices(c call.Call) (err error) {
-	total := accumulateCounts(p.C.Pointers)
+	total := csr.CumSum(p.C.Pointers)
 	if element.Of[I]() == element.Int32 && total > math.MaxInt32 {
 		return c.Errorf(fault.TooLarge, "%w: %d is too large", ErrIndexOverflow, total)
 	}
 	p.C.Indices, err = call.Raw[I](c, total)
 	return err
-}
-
-// accumulateCounts turns the lengths in pointers[1:] into pointers, and returns their sum.
-func accumulateCounts[I element.Index](pointers []I) (total int) {
-	pointers[0] = 0
-	for i, count := range pointers {
-		total += int(count)
-		pointers[i] = I(total)
-	}
-	return total
 }
 
 func afford(c call.Call, entries, entryBytes int) error {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"unsafe"
 
+	"github.com/lacuna-sparse/lacuna/internal/engine/csr"
 	"github.com/lacuna-sparse/lacuna/internal/kernel/bitset"
 	"github.com/lacuna-sparse/lacuna/internal/run/call"
 	"github.com/lacuna-sparse/lacuna/internal/run/element"
@@ -156,7 +157,7 @@ func byWords[I element.Index](c call.Call, b Pattern[I], products int) (w *wordP
 	if err != nil {
 		return nil, err
 	}
-	if w.words, err = call.Make[offsetWord](c, accumulateCounts(w.pointers)); err != nil {
+	if w.words, err = call.Make[offsetWord](c, csr.CumSum(w.pointers)); err != nil {
 		return nil, err
 	}
 	return w, c.Ranges(b.rows(), grain, func(_, lo, hi int) {

@@ -79,3 +79,12 @@ func CheckIndices(c call.Call, shape []int, axis int, indices ...int) error {
 func WithoutAxis(numbers []int, axis int) []int {
 	return slices.Concat(numbers[:axis], numbers[axis+1:])
 }
+
+// PickAxes returns the numbers that belong to the given axes.
+func PickAxes(numbers, axes []int) []int {
+	picked := make([]int, len(axes))
+	for i, axis := range axes {
+		picked[i] = numbers[axis]
+	}
+	return picked
+}

@@ -4,6 +4,8 @@ import (
 	"math"
 
 	"gonum.org/v1/gonum/mat"
+
+	"github.com/lacuna-sparse/lacuna/internal/run/element"
 )
 
 // A direction that is lost in rounding after so many rounds have magnified it
@@ -70,9 +72,9 @@ func (b *Basis[T]) normalize(gram *spectrum, width, round int) error {
 	if round > 0 {
 		longest = max(longest, 1) // So they were, before the projection.
 	}
-	floor, kept := 64*epsilon[T]()*longest, 0
+	floor, kept := 64*element.Epsilon[T]()*longest, 0
 	// Below this, squares underflow. It is far below the rounding of any product.
-	vanished := gram.values[0] < math.Pow(epsilon[T](), 5)
+	vanished := gram.values[0] < math.Pow(element.Epsilon[T](), 5)
 	for kept < width && !vanished && (gram.values[kept] > floor || round < magnifyingRounds) {
 		kept++
 	}

@@ -166,7 +166,7 @@ func (l *lanczos[T]) expand(done, least, most int) (r ritz, err error) {
 // countTrusted returns how many of the estimates this stage can vouch for once their
 // residuals are within limit.
 func (l *lanczos[T]) countTrusted(r ritz, wanted int) (trusted int, limit float64) {
-	values, noise := r.values[:wanted], noiseUnits*epsilon[T]()
+	values, noise := r.values[:wanted], noiseUnits*element.Epsilon[T]()
 	l.largest = max(l.largest, values[0])
 	if values[0] <= noise*noise*l.largest {
 		return wanted, math.Inf(1) // Nothing is left but rounding, so any vectors will do.

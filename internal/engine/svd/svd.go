@@ -145,11 +145,3 @@ func (s *spectrum) at(i, j int) float64 { return s.vectors.At(i, len(s.values)-1
 func denseFailure(c call.Call) error {
 	return c.Errorf(fault.Invalid, "a small dense factorisation did not converge")
 }
-
-// epsilon returns the gap between 1 and the next T.
-func epsilon[T element.Float]() float64 {
-	if element.Of[T]() == element.Float32 {
-		return 0x1p-23
-	}
-	return 0x1p-52
-}

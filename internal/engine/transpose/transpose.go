@@ -131,9 +131,7 @@ func (cs *cursors[I]) accumulate(c call.Call) error {
 	}); err != nil {
 		return err
 	}
-	for i := range starts[1:] {
-		starts[i+1] += starts[i]
-	}
+	csr.CumSum(starts)
 	return c.Ranges(columns, grain, func(_, lo, hi int) { cs.accumulateFrom(starts[lo/grain], lo, hi) })
 }
 

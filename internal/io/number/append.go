@@ -23,9 +23,9 @@ func Append[T element.Real](dst []byte, value T) []byte {
 		if value < 0 {
 			magnitude = -magnitude
 		}
-		return dst[:len(dst)+w.putDigits(flag(value < 0), magnitude)]
+		return dst[:len(dst)+w.putDigits(element.OneIf(value < 0), magnitude)]
 	}
-	magnitude, start := math.Abs(float64(value)), flag(math.Signbit(float64(value)))
+	magnitude, start := math.Abs(float64(value)), element.OneIf(math.Signbit(float64(value)))
 	var (
 		mantissa uint64
 		exponent int
@@ -97,7 +97,7 @@ func (w *window) putDigits(i int, value uint64) int {
 	if value >= 1e15 {
 		word, count := significant(eightDigits(top))
 		w.put(i, word)
-		i += count - flag(top == 0)
+		i += count - element.OneIf(top == 0)
 		w.put(i, eightDigits(lead-top*1e8)|zeroChars)
 		i += 8
 	} else {
@@ -113,7 +113,7 @@ func (w *window) putDigits(i int, value uint64) int {
 // The value is no whole number, or else at least 10^15.
 func (w *window) putDecimal(i int, mantissa uint64, exponent int) int {
 	digits := bits.Len64(mantissa) * 1233 >> 12
-	digits += flag(mantissa >= tens[digits])
+	digits += element.OneIf(mantissa >= tens[digits])
 	point := digits + exponent // how many digits come before it
 	if -4 < point && point <= 0 {
 		w.put(i, zeroChars^('0'^'.')<<8) // 0.000000
@@ -129,9 +129,9 @@ func (w *window) putDecimal(i int, mantissa uint64, exponent int) int {
 		return end
 	}
 	w[i], w[i+1] = w[i+1], '.'
-	end -= flag(end == i+2)
+	end -= element.OneIf(end == i+2)
 	w[end], w[end+1] = 'e', '-'
-	return w.putDigits(end+1+flag(point < 1), uint64(max(point-1, 1-point)))
+	return w.putDigits(end+1+element.OneIf(point < 1), uint64(max(point-1, 1-point)))
 }
 
 func (w *window) trimZeros(end int) int {

@@ -4,6 +4,8 @@ import (
 	"math/big"
 	"math/bits"
 	"sync"
+
+	"github.com/lacuna-sparse/lacuna/internal/run/element"
 )
 
 // The stored bits of a fraction, and the bias of an exponent, in IEEE 754.
@@ -81,7 +83,7 @@ func nearest(mantissa uint64, exponent int, fraction uint, bias int) (uint64, bo
 func shortest(float uint64, fraction uint, bias int) (mantissa uint64, exponent int) {
 	powersOnce.Do(computePowers)
 	significand, biased := float&(1<<(fraction&63)-1), int(float>>(fraction&63))
-	lopsided := flag(significand == 0 && biased > 1) // The float below is nearer than the one above.
+	lopsided := element.OneIf(significand == 0 && biased > 1) // The float below is nearer than the one above.
 	if biased > 0 {
 		significand |= 1 << (fraction & 63)
 	}
@@ -97,14 +99,14 @@ func shortest(float uint64, fraction uint, bias int) (mantissa uint64, exponent 
 
 	mantissa = middle / 4
 	if coarse := mantissa / 10; coarse > 0 {
-		if down, up := flag(lower <= 40*coarse), flag(40*coarse+40 <= upper); down != up {
+		if down, up := element.OneIf(lower <= 40*coarse), element.OneIf(40*coarse+40 <= upper); down != up {
 			return coarse + uint64(up), exponent + 1
 		}
 	}
-	if down, up := flag(lower <= 4*mantissa), flag(4*mantissa+4 <= upper); down != up {
+	if down, up := element.OneIf(lower <= 4*mantissa), element.OneIf(4*mantissa+4 <= upper); down != up {
 		return mantissa + uint64(up), exponent
 	}
-	return mantissa + uint64(flag(middle&3+mantissa&1 > 2)), exponent
+	return mantissa + uint64(element.OneIf(middle&3+mantissa&1 > 2)), exponent
 }
 
 // times returns the top word of p × x, made odd where that is not all of it.
@@ -112,5 +114,5 @@ func (p power) times(x uint64) uint64 {
 	spill, _ := bits.Mul64(p.low, x)
 	high, low := bits.Mul64(p.high, x)
 	low, carry := bits.Add64(low, spill, 0)
-	return (high + carry) | uint64(flag(low > 1))
+	return (high + carry) | uint64(element.OneIf(low > 1))
 }

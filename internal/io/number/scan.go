@@ -75,7 +75,7 @@ func Scan[T element.Real](text []byte, i int) (value T, end int) {
 		w = new(window)
 		copy(w[:], rest)
 	}
-	negative := flag(w[0] == '-')
+	negative := element.OneIf(w[0] == '-')
 	// Counts and ones, the commonest values of all, need no arithmetic.
 	if digit := w[0] - '0'; digit <= 9 && w[1] <= ' ' {
 		return T(digit), i + 1
@@ -134,12 +134,12 @@ func (w *window) decimal(start int) (mantissa uint64, exponent, end int) {
 	}
 	if w.at(end)|0x20 == 'e' {
 		sign := w.at(end + 1)
-		end += 1 + (flag(sign == '-') | flag(sign == '+'))
+		end += 1 + (element.OneIf(sign == '-') | element.OneIf(sign == '+'))
 		count, power := leadingDigits(w.word(end))
 		if count == 0 || count == 8 {
 			return 0, 0, 0
 		}
-		exponent += int(power) * (1 - 2*flag(sign == '-'))
+		exponent += int(power) * (1 - 2*element.OneIf(sign == '-'))
 		end += count
 	}
 	return mantissa, exponent, end
@@ -150,7 +150,7 @@ func (w *window) leadingZeros(start int) (zeros int) {
 		if char != '0' && char != '.' {
 			break
 		}
-		zeros += flag(char == '0')
+		zeros += element.OneIf(char == '0')
 	}
 	return zeros
 }
@@ -167,7 +167,7 @@ func whole[T element.Real](mantissa uint64, exponent int, negative bool) (T, boo
 	default:
 		mantissa, excess = bits.Div64(0, mantissa, tens[-exponent])
 	}
-	limit := uint64(1)<<(8*unsafe.Sizeof(T(0))-1) + uint64(flag(negative))
+	limit := uint64(1)<<(8*unsafe.Sizeof(T(0))-1) + uint64(element.OneIf(negative))
 	if excess != 0 || mantissa >= limit {
 		return 0, false
 	}
@@ -178,11 +178,3 @@ func whole[T element.Real](mantissa uint64, exponent int, negative bool) (T, boo
 }
 
 func isFloat[T element.Real]() bool { return T(1)/2 != 0 }
-
-// flag compiles to no branch.
-func flag(b bool) int {
-	if b {
-		return 1
-	}
-	return 0
-}

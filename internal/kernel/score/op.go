@@ -46,6 +46,16 @@ func sizeOf[T Float]() int { return int(unsafe.Sizeof(T(0))) }
 // Abs is math.Abs for either type.
 func Abs[T Float](x T) T { return T(math.Abs(float64(x))) }
 
+// Largest returns the greatest absolute value, or 0. It passes over NaN.
+func Largest[T Float](weights []T) (most T) {
+	for _, w := range weights {
+		if size := Abs(w); size > most {
+			most = size
+		}
+	}
+	return most
+}
+
 // least is min without its care for NaN and -0, which costs several instructions.
 func least[T Float](a, b T) T {
 	if a < b {

@@ -77,13 +77,6 @@ func wholeCacheLines[T any](y []T, bytes int) bool {
 	return (uintptr(unsafe.Pointer(unsafe.SliceData(y)))|uintptr(bytes))%cacheLine == 0
 }
 
-func flag(on bool) int {
-	if on {
-		return 1
-	}
-	return 0
-}
-
 func widen[T element.Any](v T) float64 {
 	if unsafe.Sizeof(v) == 4 {
 		return float64(*(*float32)(unsafe.Pointer(&v)))
@@ -119,7 +112,7 @@ func rowsFast[T element.Any, I element.Index](a CSR[T, I], p *Product[T]) bool {
 			first[byte](f.RowBias), first[byte](f.From(0, column).ColumnBias), alpha, widen(f.Beta),
 			a.Len(), p.X.Stride*size, p.Start.Stride*size, p.Y.Stride*size, bytes-asm.vector,
 			p.Ahead, len(a.Indices)-1,
-			int(f.Reduce), flag(!f.Plain()), flag(f.Keeps()), flag(f.ReLU), flag(stream))
+			int(f.Reduce), element.OneIf(!f.Plain()), element.OneIf(f.Keeps()), element.OneIf(f.ReLU), element.OneIf(stream))
 		column += bytes / size
 	}
 	return true
@@ -166,6 +159,6 @@ func windowFast[T element.Any](y []T, w *Window, values, x []T, stream bool) boo
 		slices = asm.near
 	}
 	slices(first[uint32](w.Words), first[uint16](w.Order), first[byte](values), first[byte](x), first[byte](y),
-		w.Slices, flag(stream && wholeCacheLines(y, 0)))
+		w.Slices, element.OneIf(stream && wholeCacheLines(y, 0)))
 	return true
 }

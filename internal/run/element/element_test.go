@@ -29,7 +29,7 @@ func TestAbsAndConjugate(t *testing.T) {
 
 func TestCloseTellsLargeIntegersApart(t *testing.T) {
 	if Close[int64](1<<60, 1<<60+1, 0, 0) || Close[int64](math.MinInt64, math.MaxInt64, 0, 1) ||
-		!AllClose([]int64{1 << 60}, []int64{1<<60 + 1}, 0, 1) {
+		!Close[int64](1<<60, 1<<60+1, 0, 1) {
 		t.Error("the gap between large integers is wrong")
 	}
 }

@@ -58,6 +58,22 @@ func modulus[T Complex](dst, src []T) {
 	}
 }
 
+// OneIf returns 1 or 0. It compiles to a flag, not a branch.
+func OneIf(condition bool) int {
+	if condition {
+		return 1
+	}
+	return 0
+}
+
+// Epsilon returns the gap between 1 and the next T.
+func Epsilon[T Float]() float64 {
+	if Of[T]() == Float32 {
+		return 0x1p-23
+	}
+	return 0x1p-52
+}
+
 // Magnitude returns |x|.
 func Magnitude[T Any](x T) float64 {
 	z := Widen(x)
@@ -83,19 +99,6 @@ func Close[T Any](a, b T, relative, absolute float64) bool {
 		gap = float64(uint64(max(i, j) - min(i, j)))
 	}
 	return gap <= absolute+relative*Magnitude(y)
-}
-
-// AllClose reports whether two slices have one length and are [Close] throughout.
-func AllClose[T Any](a, b []T, relative, absolute float64) bool {
-	if len(a) != len(b) {
-		return false
-	}
-	for i, x := range a {
-		if x != b[i] && !Close(x, b[i], relative, absolute) {
-			return false
-		}
-	}
-	return true
 }
 
 // A CompensatedSum carries what its additions have rounded away, so that its error does not grow

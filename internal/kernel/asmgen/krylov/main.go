@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	. "github.com/mmcloughlin/avo/build"
-	"github.com/mmcloughlin/avo/gotypes"
 	. "github.com/mmcloughlin/avo/operand"
 	. "github.com/mmcloughlin/avo/reg"
 
@@ -139,7 +138,7 @@ func (r routine) emit(f simd.Float) {
 	}
 	for _, name := range strings.Fields(r.scalars) {
 		named[name] = YMM()
-		VBROADCASTSD(address(Param(name)), named[name])
+		VBROADCASTSD(simd.Argument(name), named[name])
 	}
 	n, at := simd.Len(slices[0]), GP64()
 	var steps [stride / lanes]step
@@ -163,17 +162,7 @@ func (r routine) emit(f simd.Float) {
 		VEXTRACTF128(U8(1), sum, high)
 		VADDPD(sum.AsX(), high, high)
 		VHADDPD(high, high, high)
-		VMOVSD(high, address(Return(name)))
+		VMOVSD(high, simd.Address(Return(name)))
 	}
 	simd.Return()
-}
-
-// address returns where a scalar parameter or result lies. Load and Store would
-// mix SSE instructions with AVX ones.
-func address(c gotypes.Component) Mem {
-	resolved, err := c.Resolve()
-	if err != nil {
-		panic(err)
-	}
-	return resolved.Addr
 }

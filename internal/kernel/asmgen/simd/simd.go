@@ -7,6 +7,7 @@ import (
 	"math"
 
 	"github.com/mmcloughlin/avo/build"
+	"github.com/mmcloughlin/avo/gotypes"
 	"github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
 )
@@ -67,13 +68,10 @@ var Floats = []Float{
 
 // Predicates of Compare(predicate, b, a, dst), which tests a against b.
 const (
-	Equal     = operand.U8(0x00)
-	Less      = operand.U8(0x11)
-	LessEqual = operand.U8(0x12)
-	NotEqual  = operand.U8(0x04) // also true for NaN
-	NotLess   = operand.U8(0x15) // also true for NaN
-	NotAbove  = operand.U8(0x1a) // also true for NaN
-	Above     = operand.U8(0x1e)
+	Equal    = operand.U8(0x00)
+	Less     = operand.U8(0x11)
+	NotEqual = operand.U8(0x04) // also true for NaN
+	NotLess  = operand.U8(0x15) // also true for NaN
 )
 
 // At addresses element index of the array at base.
@@ -147,8 +145,12 @@ func (f Float) Routine(name, parameters, doc string) {
 }
 
 // Argument addresses a parameter in the frame, for one not worth a register.
-func Argument(name string) operand.Mem {
-	basic, err := build.Param(name).Resolve()
+func Argument(name string) operand.Mem { return Address(build.Param(name)) }
+
+// Address returns where a scalar parameter or result lies. Load and Store would
+// mix SSE instructions with AVX ones.
+func Address(c gotypes.Component) operand.Mem {
+	basic, err := c.Resolve()
 	if err != nil {
 		panic(err)
 	}
