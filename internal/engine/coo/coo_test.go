@@ -3,6 +3,7 @@ package coo
 import (
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/lacuna-sparse/lacuna/internal/run/call"
@@ -189,5 +190,59 @@ func TestAgainstADenseMatrix(t *testing.T) {
 	}
 	if dense[slices.Index(dense, 0)] = 1; Equal(&l, &all, values, dense, 1) {
 		t.Error("one more element made no difference")
+	}
+}
+
+func TestTakeDense(t *testing.T) {
+	const from, inner = 5, 3
+	picked := []int{4, 0, 4, 2}
+	for _, outer := range []int{0, 2, Grain / 4} {
+		src, want := make([]uint32, outer*from*inner), []uint32(nil)
+		for i := range src {
+			src[i] = uint32(i)
+		}
+		for slab := range slices.Chunk(src, from*inner) {
+			for _, index := range picked {
+				want = append(want, slab[index*inner:][:inner]...)
+			}
+		}
+		got := make([]uint32, len(want))
+		check(TakeDense(c, got, src, from, len(picked), inner, func(i int) int { return picked[i] }))
+		if !slices.Equal(got, want) {
+			t.Errorf("%d slabs: other words were taken", outer)
+		}
+	}
+}
+
+func TestCopyShifted(t *testing.T) {
+	for _, s := range matrices() {
+		want := slices.Clone(s.indices)
+		for _, index := range s.indices {
+			want = append(want, []int{index[0] + 7, index[1] + 1<<33})
+		}
+		l := must(Raw(c, 2, len(want), true))
+		check(l.CopyShifted(c, s.Count, &s.List, []int{7, 1 << 33}))
+		check(l.CopyShifted(c, 0, &s.List, []int{0, 0}))
+		if !holds(l, want) {
+			t.Errorf("shape %v: the two copies do not follow one another", s.shape)
+		}
+	}
+}
+
+func TestCheckRangeNamesTheFirstBadIndex(t *testing.T) {
+	for _, s := range matrices() {
+		check(s.CheckRange(c, s.shape))
+		if s.Count == 0 {
+			continue
+		}
+		// Each bad index comes before the last one.
+		for _, bad := range [][3]int{{s.Count - 1, 0, s.shape[0]}, {s.Count / 2, 1, s.shape[1]}, {0, 0, -1}} {
+			entry := bad[0]
+			s.Set(entry, bad[1], bad[2])
+			want := OutOfRange(s.Index(nil, entry), entry, s.shape).Error()
+			if err := s.CheckRange(c, s.shape); err == nil || !strings.HasSuffix(err.Error(), want) {
+				t.Errorf("got the error %v, want %q", err, want)
+			}
+		}
 	}
 }
