@@ -253,17 +253,14 @@ func (s *structure) exportIndices(c call.Call, ofPointers bool) (backend.Array, 
 	}
 	return filledArray(c, backend.Device{}, element.Int64, shape, func(out *backend.Array) error {
 		for member, rest := 0, backend.Host[int64](out); len(rest) > 0; member++ {
-			p := s.pattern(member)
-			array := p.indices
+			r := s.pattern(member).reader()
+			array := r.Indices
 			if ofPointers {
-				array = p.pointers
+				array = r.Pointers
 			}
-			if p.narrow() {
-				element.Convert(rest, backend.Slice[int32](array))
-			} else {
-				copy(rest, backend.Slice[int64](array))
-			}
-			rest = rest[array.Size()/p.indexType.Size():]
+			element.Convert(rest, array.Narrow)
+			copy(rest, array.Wide)
+			rest = rest[array.Len():]
 		}
 		return nil
 	})

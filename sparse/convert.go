@@ -243,7 +243,7 @@ func FromDense[T tensor.Element](
 	ctx context.Context, d *tensor.Dense[T], layout Layout, opts ...lacuna.Option,
 ) (*Compressed[T], error) {
 	c := call.New(ctx, "sparse.FromDense", opts)
-	dense, bits := *denseArray(d), indexBitsKey.Get(opts, 0)
+	dense, bits := denseArray(d), indexBitsKey.Get(opts, 0)
 	want, err := outlineFromOptions(c, layout, dense.Shape, opts)
 	if err != nil {
 		return nil, err
@@ -259,14 +259,12 @@ func FromDense[T tensor.Element](
 		}
 		return allocateValues[T](c, on, want)
 	}
-	if !dense.IsContiguous() {
-		if dense, err = backend.Clone(c, backend.Device{}, dense.Type, &dense); err != nil {
-			return nil, err
-		}
+	if dense, err = backend.Contiguous(c, dense); err != nil {
+		return nil, err
 	}
 	byRow := want
 	byRow.layout, byRow.block = CSR, [2]int{1, 1}
-	e, err := compressDense(c, on, byRow, &dense, convert.NewFinder(backend.Host[T](&dense), byRow.entrySize()))
+	e, err := compressDense(c, on, byRow, dense, convert.NewFinder(backend.Host[T](dense), byRow.entrySize()))
 	if err != nil {
 		return nil, err
 	}

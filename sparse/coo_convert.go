@@ -257,29 +257,16 @@ func COOFromDense[T tensor.Element](ctx context.Context, d *tensor.Dense[T], opt
 	if err := checkCOOShape(c, a.Shape, rank); err != nil {
 		return nil, err
 	}
-	src, err := rowMajorValues[T](c, a)
+	packed, err := backend.Contiguous(c, a)
 	if err != nil {
 		return nil, err
 	}
 	size, _ := memory.Product(a.Shape[rank:]...)
-	coords, offsets, err := coo.Nonzero(c, src, a.Shape[:rank], size)
+	coords, offsets, err := coo.Nonzero(c, backend.Host[T](packed), a.Shape[:rank], size)
 	if err != nil {
 		return nil, err
 	}
 	return restoreCOO[T](makeCOO(c, a.Buffer.Device(), a.Type, a.Shape, coords, func(dst *backend.Array) error {
-		return coo.GatherValues(c, backend.Host[T](dst), src, offsets, size)
+		return coo.GatherValues(c, backend.Host[T](dst), backend.Host[T](packed), offsets, size)
 	}))
-}
-
-// rowMajorValues returns the elements of an array that is held on the CPU, as a
-// copy only if they are not contiguous.
-func rowMajorValues[T tensor.Element](c call.Call, a *backend.Array) ([]T, error) {
-	if a.IsContiguous() {
-		return backend.Host[T](a), nil
-	}
-	packed, err := backend.Clone(c, backend.Device{}, a.Type, a)
-	if err != nil {
-		return nil, err
-	}
-	return backend.Host[T](&packed), nil
 }

@@ -431,7 +431,7 @@ func tensorDot[T tensor.Element](c call.Call, a *rawCOO, axis int, matrix *backe
 		return nil, c.Errorf(fault.Shape, "axis %d of shape %v needs a matrix of %d rows, not shape %v",
 			axis, a.shape, a.shape[axis], matrix.Shape)
 	}
-	rows, err := rowMajorValues[T](c, matrix)
+	packed, err := backend.Contiguous(c, matrix)
 	if err != nil {
 		return nil, err
 	}
@@ -441,7 +441,7 @@ func tensorDot[T tensor.Element](c call.Call, a *rawCOO, axis int, matrix *backe
 	if axis >= rank {
 		inner, _ := memory.Product(a.shape[axis+1:]...)
 		products, err := makeCOO(c, backend.Device{}, a.values.Type, shape, a.coords, func(out *backend.Array) error {
-			return coo.ContractDense(c, backend.Host[T](out), src, rows, a.shape[axis], inner, width)
+			return coo.ContractDense(c, backend.Host[T](out), src, backend.Host[T](packed), a.shape[axis], inner, width)
 		})
 		if err != nil {
 			return nil, err
@@ -454,7 +454,7 @@ func tensorDot[T tensor.Element](c call.Call, a *rawCOO, axis int, matrix *backe
 		return nil, err
 	}
 	return makeCOO(c, a.device(), a.values.Type, shape, g.Distinct, func(out *backend.Array) error {
-		return coo.Contract(c, backend.Host[T](out), src, rows, &a.coords, g, axis, a.entrySize(), width)
+		return coo.Contract(c, backend.Host[T](out), src, backend.Host[T](packed), &a.coords, g, axis, a.entrySize(), width)
 	})
 }
 

@@ -7,6 +7,7 @@ import (
 	"github.com/lacuna-sparse/lacuna/internal/engine/csr"
 	"github.com/lacuna-sparse/lacuna/internal/kernel/score"
 	"github.com/lacuna-sparse/lacuna/internal/run/call"
+	"github.com/lacuna-sparse/lacuna/internal/run/element"
 	"github.com/lacuna-sparse/lacuna/internal/run/fault"
 )
 
@@ -38,9 +39,7 @@ func numberColumns(c call.Call, width int, columns csr.Ints) (numbering, []int32
 		return numbering{}, nil, err
 	}
 	if direct {
-		for i, column := range columns.Wide {
-			numbers[i] = int32(column)
-		}
+		element.Convert(numbers, columns.Wide)
 		return numbering{count: width}, numbers, nil
 	}
 	occupied, seen := map[int]int32{}, []int(nil)
