@@ -3,6 +3,7 @@ module github.com/lacuna-sparse/lacuna
 go 1.26.0
 
 require (
+	github.com/blevesearch/snowballstem v0.9.0
 	github.com/ebitengine/purego v0.11.3
 	github.com/klauspost/compress v1.20.5
 	github.com/rivo/uniseg v0.4.7

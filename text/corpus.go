@@ -19,7 +19,7 @@ type corpus struct {
 }
 
 func newCorpus(c call.Call, texts []string, opts []lacuna.Option) (*corpus, error) {
-	_, matrix, err := fit[float32](c, texts, false, append(silent(opts), TFIDF(), DropUnknown()))
+	_, matrix, err := fit[float32](c, texts, false, append(silent(opts), TFIDF(), DropUnknown(), FoldLookalikes(), SplitUnspaced()))
 	if err != nil {
 		return nil, err
 	}

@@ -13,6 +13,10 @@
 // same whether they are stored as one character or two. Bytes that are not UTF-8
 // stand for U+FFFD. A string with no terms is an empty row.
 //
+// For documents, [Language] stems the words and [StopWords] drops some. A new
+// vocabulary does best with [FoldLookalikes] and [SplitUnspaced] too. They are
+// options only because they change the columns, which programs store.
+//
 // # Weights
 //
 // Take n fitted strings, of which d have a term, and a string that has it c times.

@@ -22,18 +22,22 @@ var caseFolding = cases.Fold()
 
 // fold returns s folded, which is valid until the next call, and whether that is ASCII.
 func (f *folder) fold(s string) (_ []byte, ascii bool) {
+	if f.Language == turkish {
+		s = strings.ToLowerSpecial(unicode.TurkishCase, s)
+	}
 	f.text = append(f.text[:0], s...)
 	if ascii = isASCII(f.text); !ascii {
 		ascii = f.foldUnicode()
 	}
 	if ascii && !f.KeepCase {
 		for i, char := range f.text {
-			if char-'A' <= 'Z'-'A' {
-				f.text[i] = char + 'a' - 'A'
-			}
+			f.text[i] = lowerCase[char]
 		}
 	}
-	if !f.KeepSpaces {
+	if ascii && f.Lookalikes && bytes.IndexByte(f.text, '`') >= 0 {
+		f.respell(lookalikeMarks)
+	}
+	if !f.KeepSpaces && f.Grams.Unit != words { // Any space ends a word.
 		f.text = foldSpaces(f.text)
 	}
 	return f.text, ascii
@@ -44,8 +48,16 @@ func (f *folder) foldUnicode() (ascii bool) {
 	if !utf8.Valid(f.text) {
 		f.text = bytes.ToValidUTF8(f.text, []byte(replacement))
 	}
-	if !f.KeepAccents {
+	f.respell(lookalikeMarks) // Decomposing would turn "´" into a space.
+	switch {
+	case f.KeepAccents:
+	case f.Language != "" && f.Language != english: // The stemmer reads the accents, and then removes them.
+		f.replace(norm.NFKC.Append(f.spare[:0], f.text...))
+		f.respell(lookalikeMarks)
+	default:
 		f.replace(norm.NFKD.Append(f.spare[:0], f.text...))
+		f.respell(lookalikeMarks)
+		f.respell(lookalikeLetters)
 		if f.text = removeAccents(f.text); isASCII(f.text) {
 			return true
 		}
@@ -59,6 +71,20 @@ func (f *folder) foldUnicode() (ascii bool) {
 }
 
 func (f *folder) replace(text []byte) { f.text, f.spare = text, f.text }
+
+func (f *folder) respell(lookalikes func() *respelling) {
+	if f.Lookalikes {
+		f.replace(lookalikes().append(f.spare[:0], f.text))
+	}
+}
+
+// lowerCase folds ASCII without a branch, which mixed case would mispredict.
+var lowerCase = func() (lower [256]byte) {
+	for char := range utf8.RuneSelf {
+		lower[char] = byte(unicode.ToLower(rune(char)))
+	}
+	return lower
+}()
 
 const replacement = string(utf8.RuneError)
 

@@ -2,6 +2,8 @@ package text
 
 import (
 	"math"
+	"slices"
+	"strings"
 
 	"github.com/lacuna-sparse/lacuna"
 	"github.com/lacuna-sparse/lacuna/internal/run/call"
@@ -30,6 +32,12 @@ type (
 		KeepSpaces  bool    `json:"keep_spaces"`
 		DropUnknown bool    `json:"drop_unknown"`
 
+		// A vocabulary with any of these has version 2.
+		Lookalikes   bool     `json:"fold_lookalikes,omitempty"`
+		Unspaced     bool     `json:"split_unspaced,omitempty"`
+		Language     string   `json:"language,omitempty"`
+		DroppedWords []string `json:"dropped_words,omitempty"` // spelled out, so that a language's list may change
+
 		split func(string) []string // for the unit tokens
 	}
 )
@@ -52,6 +60,10 @@ var (
 	keepCaseKey      = call.Key[bool]{Name: "text.KeepCase", Takers: fits}
 	keepAccentsKey   = call.Key[bool]{Name: "text.KeepAccents", Takers: fits}
 	keepSpacesKey    = call.Key[bool]{Name: "text.KeepSpaces", Takers: fits}
+	lookalikesKey    = call.Key[bool]{Name: "text.FoldLookalikes", Takers: fits}
+	unspacedKey      = call.Key[bool]{Name: "text.SplitUnspaced", Takers: fits}
+	languageKey      = call.Key[string]{Name: "text.Language", Takers: fits}
+	stopWordsKey     = call.Key[[]string]{Name: "text.StopWords", Takers: fits}
 	minDocumentsKey  = call.Key[int]{Name: "text.MinDocuments", Takers: fits}
 	maxShareKey      = call.Key[float64]{Name: "text.MaxDocumentShare", Takers: fits}
 	minSimilarityKey = call.Key[float64]{Name: "text.MinSimilarity", Takers: "text.Match*"}
@@ -87,6 +99,29 @@ func KeepAccents() lacuna.Option { return keepAccentsKey.Set(true) }
 // and the Match functions take it.
 func KeepSpaces() lacuna.Option { return keepSpacesKey.Set(true) }
 
+// FoldLookalikes makes spellings equal that a reader cannot tell apart. It drops what is not seen, such as soft
+// hyphens, zero-width and direction marks and tatweel, and leaves one kind each of apostrophe, quote and dash. Unless
+// [KeepAccents] is given, it spells letters such as "œ", "æ" and "ð" in ASCII. [Fit] and [NewHashing] take it;
+// [Groups] and the Match functions always fold so.
+func FoldLookalikes() lacuna.Option { return lookalikesKey.Set(true) }
+
+// SplitUnspaced has [Words] take each two neighbouring letters for a word in the scripts that are written without
+// spaces, such as Thai, Khmer and Katakana, where a whole phrase would otherwise be one. [Fit] and [NewHashing] take
+// it; [Groups] and the Match functions always split so.
+func SplitUnspaced() lacuna.Option { return unspacedKey.Set(true) }
+
+// Language reduces each word to its stem by the Snowball algorithm for one of the [Languages], so that "indexing"
+// meets "indexes". For "english" it also drops "'s" and some ninety [StopWords]. The empty name is no language.
+//
+// It implies [FoldLookalikes], [SplitUnspaced], and Words(1, 1) unless [Words] is given. The other languages' rules
+// read accents, which are therefore removed from the stem and not before. Whatever takes [Words] takes it.
+func Language(name string) lacuna.Option { return languageKey.Set(strings.ToLower(name)) }
+
+// StopWords drops the given words, in place of a [Language]'s own; with none, all words are kept. They are folded
+// like the text, and dropped before stems and n-grams are made, so they add nothing to a string's length. It implies
+// Words(1, 1) unless [Words] is given. Whatever takes [Words] takes it.
+func StopWords(words ...string) lacuna.Option { return stopWordsKey.Set(slices.Clone(words)) }
+
 // TFIDF weighs a term by its count and its rarity. It is the default. [Fit] and [NewHashing] take it.
 func TFIDF() lacuna.Option { return weightsKey.Set(weights{Kind: tfidf}) }
 
@@ -119,8 +154,13 @@ func settingsOf(opts []lacuna.Option) (settings, error) {
 		Unpadded: unpaddedKey.Get(opts, false), DropUnknown: dropUnknownKey.Get(opts, false),
 		KeepCase: keepCaseKey.Get(opts, false), KeepAccents: keepAccentsKey.Get(opts, false),
 		KeepSpaces: keepSpacesKey.Get(opts, false), split: splitKey.Get(opts, nil),
+		Language: languageKey.Get(opts, ""),
 	}
-	if s.split != nil {
+	s.Lookalikes, s.Unspaced = lookalikesKey.Get(opts, s.Language != ""), unspacedKey.Get(opts, s.Language != "")
+	if s.Language == english {
+		s.DroppedWords = englishStopWords
+	}
+	if s.DroppedWords = stopWordsKey.Get(opts, s.DroppedWords); s.split != nil || s.analysesWords() {
 		s.Grams = grams{words, 1, 1}
 	}
 	if s.Grams = gramsKey.Get(opts, s.Grams); s.split != nil {
@@ -138,6 +178,13 @@ func (s *settings) check() error {
 		return fault.Errorf(fault.Invalid, "%.40q is not a unit of n-grams", g.Unit)
 	case g.Min < 1 || g.Max < g.Min:
 		return fault.Errorf(fault.Invalid, "n-grams need 1 ≤ shortest ≤ longest, not %d and %d", g.Min, g.Max)
+	case s.Language != "" && stemmers[s.Language] == nil:
+		return fault.Errorf(fault.Invalid, "%.40q is not a known language: they are %s", s.Language,
+			strings.Join(Languages(), ", "))
+	case s.analysesWords() && g.Unit == chars:
+		return fault.Errorf(fault.Invalid, "stems and stop words are words, so they do not go with text.Chars")
+	case s.Language != "" && s.KeepCase:
+		return fault.Errorf(fault.Invalid, "stems are found in lower case, so a language does not go with text.KeepCase")
 	case w.Kind != tfidf && w.Kind != counts && w.Kind != bm25:
 		return fault.Errorf(fault.Invalid, "%.40q is not a kind of weights", w.Kind)
 	case !isShare(w.B) || w.K1 < 0 || math.IsNaN(w.K1) || math.IsInf(w.K1, 0):
@@ -145,5 +192,8 @@ func (s *settings) check() error {
 	}
 	return nil
 }
+
+// analysesWords reports whether words are stemmed or dropped.
+func (s *settings) analysesWords() bool { return s.Language != "" || len(s.DroppedWords) > 0 }
 
 func isShare(x float64) bool { return 0 <= x && x <= 1 }

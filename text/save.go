@@ -16,7 +16,15 @@ import (
 
 // The version must rise with any change in the fields, or in the terms and
 // weights that a string gets. Every older version must stay readable.
-const formatName, formatVersion = "lacuna-vocabulary", 1
+const formatName, formatVersion = "lacuna-vocabulary", 2
+
+// version returns the oldest version that holds the settings, so that older programs read what they can.
+func (s *settings) version() int {
+	if s.Lookalikes || s.Unspaced || s.analysesWords() {
+		return 2
+	}
+	return 1
+}
 
 // header is the part of a saved vocabulary that all versions share.
 type header struct {
@@ -40,7 +48,7 @@ type saved struct {
 // Later versions of Lacuna will read it.
 func (z *Vectorizer[T]) Save(w io.Writer) error {
 	v := &z.vocabulary
-	file := saved{header: header{formatName, formatVersion}, settings: v.settings, Fitted: v.fitted, Length: v.length}
+	file := saved{header: header{formatName, v.version()}, settings: v.settings, Fitted: v.fitted, Length: v.length}
 	if v.hashing {
 		file.HashedColumns = v.width
 	} else {

@@ -45,6 +45,7 @@ func TestALoadedVocabularyGivesTheSameRows(t *testing.T) {
 		{text.Words(1, 2), text.BM25(1.2, 0.75), text.KeepCase()},
 		{text.Chars(1, 2), text.MaxDocumentShare(0.3), text.MinDocuments(2), text.KeepSpaces(), text.Unpadded()},
 		{text.DropUnknown(), text.KeepAccents()},
+		{text.Language("russian"), text.StopWords("a", "Я"), text.Words(1, 2)},
 	} {
 		v, _ := fit(t, texts[:30], opts...)
 		same(v)
@@ -65,7 +66,7 @@ func TestABadVocabularyIsRefusedWithItsCause(t *testing.T) {
 		{"", lacuna.ErrMalformed, "empty"},
 		{"\n" + good[:90], lacuna.ErrMalformed, "line 2"},
 		{"[]", lacuna.ErrMalformed, "not a saved vocabulary"},
-		{`{"terms":7,"format":"lacuna-vocabulary","version":2}`, lacuna.ErrUnsupported, "version 2"},
+		{`{"terms":7,"format":"lacuna-vocabulary","version":3}`, lacuna.ErrUnsupported, "version 3"},
 		{with("[1,2,1]", "[1,2]"), lacuna.ErrMalformed, "3 terms but 2 counts"},
 		{with("[1,2,1]", "[1,2,4]"), lacuna.ErrMalformed, "3 strings"},
 		{with("rome", "paris"), lacuna.ErrMalformed, `"paris" twice`},
