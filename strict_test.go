@@ -24,10 +24,12 @@ import (
 // functions are all that take options, in the order of api/lacuna.txt.
 var functions = []any{
 	distance.NewIndex[float32], distance.Pairwise[float32], distance.PairwiseBlocks[float32],
-	distance.PairwiseTo[float32], format.Align, format.Decode, format.DecodeStrings, format.Describe, format.Encode,
-	format.EncodeRows[float32], format.ForReading, format.ForWriting, format.Read, format.ReadDense[float32],
+	distance.PairwiseTo[float32], format.Align, format.Decode, format.DecodeStrings, format.DecodeTable, format.Describe,
+	format.Encode, format.EncodeRows[float32], format.EncodeTable, format.ForReading, format.ForWriting, format.OpenTable,
+	format.Read, format.ReadDense[float32],
 	format.ReadMatrix[float32], format.ReadPair, format.ReadStrings, format.TensorNames, format.ToCOO[float32],
-	format.ToDense[float32], format.ToMatrix[float32], format.Write, format.WriteRows[float32], format.WriteTensor,
+	format.ToDense[float32], format.ToMatrix[float32], format.Write, format.WriteRows[float32], format.WriteTable,
+	format.WriteTensor,
 	inspect.SpyImage, inspect.SpyText, inspect.Summarize, solve.BiCGStab[float32, matrix], solve.CG[float32, matrix],
 	solve.ColumnScaling[float32], solve.FitPCA[float32], solve.GMRES[float32, matrix], solve.ILU0[float32],
 	solve.Jacobi[float32], solve.LSQR[float32, matrix], solve.Linear[float32], solve.Triangular[float32],

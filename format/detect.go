@@ -16,8 +16,8 @@ import (
 
 // Formats returns the names of the formats, as [As] takes them.
 func Formats() []string {
-	names := make([]string, len(table))
-	for i, kind := range table {
+	names := make([]string, len(tensorFormats))
+	for i, kind := range tensorFormats {
 		names[i] = kind.Name
 	}
 	return names
@@ -63,7 +63,7 @@ func formatOf(name string, s *codec.Settings) (*codec.Format, error) {
 	if s.Format != "" {
 		wanted = extensionOf("." + s.Format)
 	}
-	for _, kind := range table {
+	for _, kind := range tensorFormats {
 		if slices.Contains(kind.Extensions, wanted) || s.Format != "" && "."+kind.Name == wanted {
 			return kind, nil
 		}
@@ -82,9 +82,9 @@ func formatOfInput(in input, s *codec.Settings) (*codec.Format, error) {
 		if err != nil {
 			return nil, err
 		}
-		folder := slices.IndexFunc(table, func(kind *codec.Format) bool { return kind.ReadFolder != nil })
+		folder := slices.IndexFunc(tensorFormats, func(kind *codec.Format) bool { return kind.ReadFolder != nil })
 		if stat.IsDir() && s.Format == "" && folder >= 0 {
-			return table[folder], s.Check()
+			return tensorFormats[folder], s.Check()
 		}
 	}
 	if line, ok := conversions[extensionOf(in.name)]; ok && s.Format == "" {

@@ -8,6 +8,9 @@
 // [Describe] gives a shape without loading, and [ReadStrings] reads a list of
 // names or one column of a table.
 //
+// [OpenTable] streams the records of a table of text, from plain lines, CSV, TSV,
+// JSON Lines, Excel or Parquet, and [WriteTable] writes one.
+//
 // Options that do not concern a file's format are ignored, so one list serves
 // files of any format. What a reader had to assume is in [File.Notes], and what
 // a writer loses goes to [Warnings].

@@ -49,6 +49,10 @@ func DecimalMark(mark string) lacuna.Option { return codec.DecimalMarkKey.Set(ma
 // TensorName picks one tensor of a file that holds several. Whatever reads a tensor takes it.
 func TensorName(name string) lacuna.Option { return codec.TensorNameKey.Set(name) }
 
+// Sheet names the sheet of a workbook. The default is the first that is visible and not empty. Whatever reads
+// strings or a table takes it, and so does whatever writes a table.
+func Sheet(name string) lacuna.Option { return codec.SheetKey.Set(name) }
+
 // Compression says how to compress what is written, in place of the name's extension: "gzip", "zstd" or "none".
 // With "none", the members of an .npz file are stored and not deflated, which is larger and faster. To compress a
 // file whose name ends in .npz, .npy or .csr is an error. Whatever writes a file takes it.

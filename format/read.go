@@ -61,25 +61,28 @@ type input struct {
 	stream io.Reader
 }
 
+func (in input) open(c call.Call, binary bool, s *codec.Settings) (*codec.Source, error) {
+	_, method := compress.Split(s.Format)
+	binary = binary && method == "" // As("csr.gz") says what the name does not.
+	if in.stream == nil {
+		return codec.Open(c, in.name, binary)
+	}
+	return codec.NewSource(c, in.stream, in.name, binary)
+}
+
 // visit hands the input to the reader of a format's folders or of its bytes.
 func visit[R any](
 	c call.Call, in input, kind *codec.Format, s *codec.Settings,
 	folder func(call.Call, string, *codec.Settings) (R, error),
 	bytes func(call.Call, *codec.Source, *codec.Settings) (R, error),
 ) (result R, err error) {
-	var src *codec.Source
-	_, method := compress.Split(s.Format)
-	binary := kind.Binary && method == "" // As("csr.gz") says what the name does not.
 	switch {
 	case in.stream == nil && folder != nil:
 		return folder(c, in.name, s)
 	case bytes == nil:
 		return result, fault.Errorf(fault.Unsupported, "the %s format is read from a path, not from a stream", kind.Name)
-	case in.stream == nil:
-		src, err = codec.Open(c, in.name, binary)
-	default:
-		src, err = codec.NewSource(c, in.stream, in.name, binary)
 	}
+	src, err := in.open(c, kind.Binary, s)
 	if err != nil {
 		return result, err
 	}

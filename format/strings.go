@@ -1,21 +1,16 @@
 package format
 
 import (
-	"bytes"
-	"cmp"
 	"context"
 	"io"
-	"slices"
-	"strings"
 
 	"github.com/lacuna-sparse/lacuna"
 	"github.com/lacuna-sparse/lacuna/format/internal/codec"
 	"github.com/lacuna-sparse/lacuna/format/internal/entries"
-	"github.com/lacuna-sparse/lacuna/format/internal/triplet"
-	cells "github.com/lacuna-sparse/lacuna/internal/io/table"
+	"github.com/lacuna-sparse/lacuna/format/internal/jsonl"
+	"github.com/lacuna-sparse/lacuna/format/internal/records"
 	"github.com/lacuna-sparse/lacuna/internal/io/textio"
 	"github.com/lacuna-sparse/lacuna/internal/run/call"
-	"github.com/lacuna-sparse/lacuna/internal/run/fault"
 )
 
 // Strings is a list of strings from a file. Blank rows keep their positions, as
@@ -46,11 +41,10 @@ func TextColumn(name string) lacuna.Option { return textColumnKey.Set(name) }
 // IDColumn has [ReadStrings] read each row's id from the named column. [DecodeStrings] takes it too.
 func IDColumn(name string) lacuna.Option { return idColumnKey.Set(name) }
 
-// ReadStrings reads one column of a CSV or TSV table that has a header, or else a
-// string from each line, such as the names of a matrix's rows. Blanks at a line's
-// end are dropped. A file is a table if its extension says so or a column is
-// named, unless [As] gives "csv", "tsv" or "txt". It may be compressed, and
-// [Encoding] and [Delimiter] apply. A file without any string is an error.
+// ReadStrings reads one column of a table, as [OpenTable] opens it, or else a string
+// from each line, such as the names of a matrix's rows. Blanks at a line's end are
+// dropped. JSON Lines are plain lines too, unless a column is named or [As] is
+// given. A file without any string is an error.
 func ReadStrings(ctx context.Context, path string, opts ...lacuna.Option) (*Strings, error) {
 	return readStrings(call.New(ctx, "format.ReadStrings", opts), input{name: path}, opts)
 }
@@ -61,50 +55,82 @@ func DecodeStrings(ctx context.Context, r io.Reader, name string, opts ...lacuna
 }
 
 func readStrings(c call.Call, in input, opts []lacuna.Option) (*Strings, error) {
-	s := codec.NewSettings(opts)
-	column := triplet.Column{TextName: textColumnKey.Get(opts, ""), IDName: idColumnKey.Get(opts, "")}
-	named, kind := column.TextName != "" || column.IDName != "", strings.ToLower(s.Format)
-	if byName, err := formatOf(in.name, s); err == nil {
-		kind = byName.Name
+	s, textName, idName := codec.NewSettings(opts), textColumnKey.Get(opts, ""), idColumnKey.Get(opts, "")
+	if textName+idName+s.Format == "" && TableFormatOf(in.name) == jsonl.Records.Name {
+		s.Format = records.Lines.Name
 	}
-	style, isTable := map[string]cells.Style{"csv": cells.CSV, "tsv": cells.TSV}[kind]
-	read := linesIn
-	switch {
-	case isTable || named && s.Format == "":
-		read = func(c call.Call, src *codec.Source, s *codec.Settings) (*Strings, error) {
-			err := column.Read(c, src, style, s)
-			return &Strings{Texts: column.Texts, IDs: column.IDs, TrailingBlanks: column.TrailingBlanks, Notes: column.Notes}, err
-		}
-	case s.Format != "" && kind != "txt":
-		return nil, c.Errorf(fault.Invalid, "strings are read from txt, csv or tsv, not from %q", s.Format)
-	case named:
-		return nil, c.Errorf(fault.Invalid, "plain lines have no column %q", cmp.Or(column.TextName, column.IDName))
-	}
-	list, err := visit(c, in, &codec.Format{}, s, nil, read)
+	t, err := openTable(c, in, []string{textName, idName}, s)
 	if err != nil {
-		return nil, c.Wrap(codec.InFile(in.name, err))
+		return nil, err
 	}
-	return list, nil
+	defer t.Close()
+	r := stringsReader{Table: t, list: &Strings{Notes: t.Notes()}}
+	if r.text, err = t.Column(textName); err != nil {
+		return nil, err
+	}
+	if !isBlank(idName) {
+		r.id, _ = t.Column(idName) // Opening has found it.
+		r.idLines = map[string]int{}
+	}
+	for t.Next() {
+		if err := r.add(); err != nil {
+			return nil, t.wrap(err)
+		}
+	}
+	if err := t.Err(); err != nil {
+		return nil, err
+	}
+	return r.finish()
 }
 
-func linesIn(c call.Call, src *codec.Source, s *codec.Settings) (*Strings, error) {
-	text, err := entries.Open(c, src, s)
+type stringsReader struct {
+	*Table
+	list     *Strings
+	text, id int
+	idLines  map[string]int // nil without ids
+}
+
+// add appends the record, after a slot for each blank row above it.
+func (r *stringsReader) add() error {
+	text := r.Cell(r.text)
+	if err := r.put(&r.list.Texts, text); err != nil || r.idLines == nil {
+		return err
+	}
+	id := r.Cell(r.id)
+	switch line, seen := r.idLines[id]; {
+	case id == "" && text != "":
+		return r.Errorf("the id is empty beside %s", textio.Quote(text))
+	case seen:
+		return r.Errorf("the id %s is already on %s %d", textio.Quote(id), r.file.Unit, line)
+	case id != "":
+		r.idLines[id] = r.Line()
+	}
+	return r.put(&r.list.IDs, id)
+}
+
+func (r *stringsReader) put(list *[]string, text string) (err error) {
+	for err == nil && len(*list) < r.Row() {
+		err = entries.AppendText(r.c, list, "")
+	}
+	if err == nil {
+		err = entries.AppendText(r.c, list, text)
+	}
 	if err != nil {
-		return nil, err
+		return r.onLine(err)
 	}
-	var lines []string
-	for text.Next() {
-		if err := entries.AppendName(c, &lines, bytes.TrimRight(text.Line(), " \t"), s); err != nil {
-			return nil, textio.OnLine(text.Number(), err)
-		}
+	return nil
+}
+
+func (r *stringsReader) finish() (*Strings, error) {
+	list := r.list
+	for r.kind == records.Lines && len(list.Texts) > 0 && isBlank(list.Texts[len(list.Texts)-1]) {
+		list.Texts = list.Texts[:len(list.Texts)-1]
 	}
-	if err := text.Err(); err != nil {
-		return nil, err
+	switch list.TrailingBlanks = r.Row() - len(list.Texts); {
+	case len(list.Texts) > 0:
+		return list, nil
+	case r.kind == records.Lines:
+		return nil, r.wrap(codec.Malformedf("the file is empty"))
 	}
-	for i, line := range slices.Backward(lines) {
-		if strings.TrimSpace(line) != "" {
-			return &Strings{Texts: lines[:i+1], TrailingBlanks: len(lines) - (i + 1)}, nil
-		}
-	}
-	return nil, codec.Malformedf("the file is empty")
+	return nil, r.wrap(codec.Malformedf("%s names the columns, but the file has no rows below that", r.file.Header))
 }

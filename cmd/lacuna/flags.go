@@ -31,7 +31,7 @@ type fileFlags struct {
 var flagOf = map[string]string{
 	"As": "format", "IndexBase": "index-base", "Columns": "cols", "DType": "dtype", "Encoding": "encoding",
 	"Fields": "fields", "IDsAsNames": "ids-as-names", "TensorName": "tensor", "Delimiter": "delimiter",
-	"DecimalMark": "decimal", "Compression": "compression", "TextColumn": "column",
+	"DecimalMark": "decimal", "Compression": "compression", "TextColumn": "column", "Sheet": "sheet",
 }
 
 // suggestFlags has the library's messages suggest flags.
@@ -78,7 +78,7 @@ func (f *fileFlags) addInput(cmd *cobra.Command, types []tensor.DType) {
 	offer(cmd, "dtype", namesOf(types)...)
 	offer(cmd, "index-base", "0", "1")
 	offer(cmd, "decimal", ".", ",")
-	offer(cmd, "encoding", "utf-8", "utf-16le", "utf-16be", "windows-1252", "shift_jis", "gbk")
+	offer(cmd, "encoding", commonEncodings...)
 	cmd.Args = operands
 	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error { return f.check(cmd, types) }
 }
@@ -130,9 +130,7 @@ func (f *fileFlags) check(cmd *cobra.Command, types []tensor.DType) error {
 
 // checkText checks the flags that say how text is decoded and cut.
 func (f *fileFlags) checkText(cmd *cobra.Command) error {
-	if f.delimiter == `\t` { // A tab is hard to type in a shell.
-		f.delimiter = "\t"
-	}
+	f.delimiter = delimiterOf(f.delimiter)
 	// A read of no text leaves only the options to be invalid.
 	_, err := format.Decode(cmd.Context(), strings.NewReader(""), "", format.As("csv"),
 		format.Encoding(f.encoding), format.Delimiter(f.delimiter), format.DecimalMark(f.decimalMark))
@@ -140,6 +138,15 @@ func (f *fileFlags) checkText(cmd *cobra.Command) error {
 		return asUsage(err)
 	}
 	return nil
+}
+
+var commonEncodings = []string{"utf-8", "utf-16le", "utf-16be", "windows-1252", "shift_jis", "gbk"}
+
+func delimiterOf(flag string) string {
+	if flag == `\t` { // A tab is hard to type in a shell.
+		return "\t"
+	}
+	return flag
 }
 
 // reading returns the options that the flags give to every read.

@@ -128,7 +128,7 @@ func (a *app) annotate(ctx context.Context, ins []*input) error {
 		a.printNotes(in, in.Notes)
 	}
 	for i, path := range a.files.names {
-		if err := a.name(ctx, ins[i], &input{path: path, as: "txt"}); err != nil {
+		if err := a.name(ctx, ins[i], &input{path: path}); err != nil {
 			return err
 		}
 	}
@@ -143,7 +143,7 @@ func (a *app) printNotes(in *input, notes []string) {
 
 // readStrings loads an input of strings, and prints what reading had to assume.
 func (a *app) readStrings(ctx context.Context, in *input, more ...lacuna.Option) (list *format.Strings, err error) {
-	opts := a.stage("reading", append(more, format.As(in.as), format.Encoding(a.files.encoding))...)
+	opts := a.stage("reading", more...)
 	if in.path == standard {
 		list, err = format.DecodeStrings(ctx, a.stdin, in.String(), opts...)
 	} else {
@@ -156,7 +156,7 @@ func (a *app) readStrings(ctx context.Context, in *input, more ...lacuna.Option)
 }
 
 func (a *app) name(ctx context.Context, in, list *input) error {
-	lines, err := a.readStrings(ctx, list)
+	lines, err := a.readStrings(ctx, list, format.As("txt"), format.Encoding(a.files.encoding))
 	if err != nil {
 		return err
 	}

@@ -58,10 +58,7 @@ func (l *labels) appendText(dst []byte, text string) []byte {
 	if dst = l.style.AppendText(dst, text); l.width == 0 {
 		return append(dst, l.style.Delimiter())
 	}
-	for range 2 + max(0, l.width-uniseg.StringWidth(string(dst[start:]))) {
-		dst = append(dst, ' ')
-	}
-	return dst
+	return pad(dst, l.width-uniseg.StringWidth(string(dst[start:])))
 }
 
 // writeLists writes the lines for a block of lists, on all threads. The function

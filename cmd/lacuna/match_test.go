@@ -100,3 +100,13 @@ func TestMatchNamesWhatIsWrong(t *testing.T) {
 		sh.run("match "+line).fails(badUsage, text)
 	}
 }
+
+func TestMatchReadsEachInputInItsOwnWay(t *testing.T) {
+	sh := newShell(t, files{
+		"a.csv": "id:name\nA:Z\xfcrich\n", "b.csv": "id!name\nB!Zürich\n", "c.jsonl": `{"id": 7, "title": "Zu\u00adrich"}`,
+	})
+	sh.run("match a.csv b.csv -c name --id id --encoding latin1 --encoding utf-8 --delimiter : --delimiter !").
+		prints(matchHead + "A\tZürich\tB\tZürich\t1\n")
+	sh.run("match b.csv c.jsonl -c name -c title --delimiter ! --to jsonl").notes(`"name" of b.csv`, "lacuna link").
+		prints(`{"row":0,"text":"Zürich","match_row":0,"match_text":"Zu` + "\u00ad" + `rich","similarity":1}` + "\n")
+}

@@ -97,10 +97,12 @@ func (a *app) settle(out output, as string) (_ output, err error) {
 		call.NamerKey.Set(func(string, any) string { return "--to" }))
 	if err == nil && a.isShown(out) &&
 		(slices.Contains(binaryFormats, out.format) || !compress.IsPlain(out.compression)) {
-		return out, usagef("binary output is not written to a terminal: name a file, or use a pipe")
+		return out, errBinaryShown
 	}
 	return out, asUsage(err)
 }
+
+var errBinaryShown = usagef("binary output is not written to a terminal: name a file, or use a pipe")
 
 // isShown reports whether an output goes straight to a terminal.
 func (a *app) isShown(out output) bool { return out.path == standard && a.screen.isTerminal() }

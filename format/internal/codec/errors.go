@@ -26,8 +26,10 @@ func Blame(err error) error {
 }
 
 // Listing quotes the first of some names from a file, for a message.
-func Listing(names []string) string {
-	const most = 12
+func Listing(names []string) string { return ListingOf(names, 12) }
+
+// ListingOf is [Listing] with a limit of its own.
+func ListingOf(names []string, most int) string {
 	quoted := []string{}
 	for _, name := range names[:min(len(names), most)] {
 		quoted = append(quoted, fmt.Sprintf("%.100q", name))

@@ -27,6 +27,7 @@ type Settings struct {
 	Delimiter   string   // between the cells of a table, or "" to find it
 	DecimalMark string   // in the values of a table, or "" to find it
 	TensorName  string
+	Sheet       string
 	Compression string // "gzip", "zstd", "none", or "" for what the name says
 
 	// Options are the call's own but for progress, to hand on to other operations.
@@ -40,7 +41,8 @@ type Settings struct {
 const (
 	reads   = "format.Read format.Decode format.ReadPair format.Describe format.TensorNames format.ForReading"
 	tensors = reads + " format.ReadMatrix format.ReadDense" // Those two read the type that they return.
-	inputs  = tensors + " format.*Strings"
+	tables  = "format.*Strings format.OpenTable format.DecodeTable"
+	inputs  = tensors + " " + tables
 	writes  = "format.Write* format.Encode* format.ForWriting"
 )
 
@@ -56,6 +58,7 @@ var (
 	DelimiterKey   = call.Key[string]{Name: "format.Delimiter", Takers: inputs}
 	DecimalMarkKey = call.Key[string]{Name: "format.DecimalMark", Takers: tensors}
 	TensorNameKey  = call.Key[string]{Name: "format.TensorName", Takers: tensors}
+	SheetKey       = call.Key[string]{Name: "format.Sheet", Takers: tables + " format.WriteTable format.EncodeTable"}
 	CompressionKey = call.Key[string]{Name: "format.Compression", Takers: writes}
 	WarnKey        = call.Key[func(string)]{Name: "format.Warnings", Takers: writes}
 )
@@ -73,6 +76,7 @@ func NewSettings(opts []call.Option) *Settings {
 		Delimiter:   DelimiterKey.Get(opts, ""),
 		DecimalMark: DecimalMarkKey.Get(opts, ""),
 		TensorName:  TensorNameKey.Get(opts, ""),
+		Sheet:       SheetKey.Get(opts, ""),
 		Compression: CompressionKey.Get(opts, ""),
 		Options:     call.Lenient(opts, call.ProgressKey.Set(nil)),
 		warn:        WarnKey.Get(opts, nil),

@@ -72,6 +72,14 @@ func (s *Source) start(c call.Call, raw io.Reader, binary bool) error {
 	return nil
 }
 
+// Peek returns up to n of the first bytes. Call it before reading.
+func (s *Source) Peek(n int) []byte {
+	buffered := bufio.NewReader(s.Reader) // It keeps a reader that is one already.
+	head, _ := buffered.Peek(n)           // A failure comes again with the next read.
+	s.Reader = buffered
+	return head
+}
+
 // Close releases what the source opened.
 func (s *Source) Close() {
 	for _, release := range s.closers {

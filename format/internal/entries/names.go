@@ -28,20 +28,25 @@ func (n *Names) Number(c call.Call, name []byte, s *codec.Settings) (int, error)
 }
 
 // AppendName checks a name from a file and appends it to a list.
-func AppendName(c call.Call, list *[]string, name []byte, s *codec.Settings) (err error) {
+func AppendName(c call.Call, list *[]string, name []byte, s *codec.Settings) error {
+	if err := CheckName(name, s); err != nil {
+		return err
+	}
+	return AppendText(c, list, string(name))
+}
+
+// AppendText appends to a list that grows with a file.
+func AppendText(c call.Call, list *[]string, text string) (err error) {
 	// The text of names, and a map of them, come in pieces too small to check
 	// one by one: where the list grows, there must be room for those as well.
 	const overhead = 32
 	if len(*list) == cap(*list) {
-		if err := c.Afford(len(*list), overhead+len(name)/4); err != nil {
+		if err := c.Afford(len(*list), overhead+len(text)/4); err != nil {
 			return err
 		}
 	}
-	if err := CheckName(name, s); err != nil {
-		return err
-	}
 	if *list, err = call.Grow(c, *list, 1); err == nil {
-		*list = append(*list, string(name))
+		*list = append(*list, text)
 	}
 	return err
 }

@@ -6,7 +6,6 @@ package jsonl
 import (
 	"bytes"
 	"cmp"
-	"encoding/json"
 	"strconv"
 
 	"github.com/lacuna-sparse/lacuna/format/internal/codec"
@@ -130,11 +129,8 @@ func fieldsOf(object []byte) (f fields, err error) {
 func startsWith(value []byte, char byte) bool { return len(value) > 0 && value[0] == char }
 
 func (r *reader) parseRow(b *batch, line []byte) (row, error) {
-	if line[0] != '{' {
-		return row{}, textio.Errorf("expected a JSON object on each line, but found %s", textio.Quote(line))
-	}
-	if !json.Valid(line) {
-		return row{}, textio.Errorf("the line is not JSON: %v", json.Unmarshal(line, new(struct{})))
+	if err := checkObject(line); err != nil {
+		return row{}, err
 	}
 	f, err := fieldsOf(line)
 	if err != nil {
