@@ -5,6 +5,7 @@ golangci_lint_version=2.12.2
 ruff_version=0.16.9
 mypy_version=2.3.0
 nvcc_version=12.4.131
+python_packages=(hatchling==1.32.4 pytest==9.1.1 numpy==2.4.6 scipy==1.17.1 scikit-learn==1.9.1 pandas==3.0.6)
 
 cache=${LACUNA_CI_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/lacuna-ci}
 
@@ -32,6 +33,21 @@ need_python_tools() {
 	else
 		python3 -m venv "$prefix"
 		"$prefix/bin/pip" install -q ruff==$ruff_version mypy==$mypy_version
+	fi
+}
+
+# Sets python to the oldest Python that the package supports, with what builds and tests it.
+need_python_packages() {
+	local prefix
+	prefix=$cache/python-$(cksum <<<"${python_packages[*]}" | cut -d' ' -f1)
+	python=$prefix/bin/python
+	if [[ -x $prefix/bin/pytest ]]; then
+		return
+	elif command -v micromamba >/dev/null; then
+		micromamba create -q -y -p "$prefix" --no-pyc -c conda-forge python=3.11 pip "${python_packages[@]}"
+	else
+		python3 -m venv "$prefix"
+		"$python" -m pip install -q "${python_packages[@]}"
 	fi
 }
 

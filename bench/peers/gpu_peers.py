@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 import scipy.sparse as sp
 import torch
+
 from peers import Runs, as_torch, dense, seconds
 
 NEIGHBORS = 10

@@ -1,0 +1,15 @@
+module github.com/lacuna-sparse/lacuna/python/native
+
+go 1.26.0
+
+require github.com/lacuna-sparse/lacuna v0.0.0
+
+require (
+	github.com/klauspost/compress v1.20.5 // indirect
+	github.com/x448/float16 v0.8.4 // indirect
+	golang.org/x/sys v0.50.0 // indirect
+	golang.org/x/text v0.44.0 // indirect
+	gonum.org/v1/gonum v0.17.0 // indirect
+)
+
+replace github.com/lacuna-sparse/lacuna => ../..

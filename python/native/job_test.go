@@ -1,0 +1,69 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"strings"
+	"testing"
+	"time"
+)
+
+// begun starts a job that does the given work.
+func begun(t *testing.T, work operation) *job {
+	operations[t.Name()] = work
+	j := newJob(t.Name(), "{}", nil, 0)
+	t.Cleanup(func() {
+		release(j.handle)
+		delete(operations, t.Name())
+	})
+	go j.run()
+	return j
+}
+
+func failureIn(t *testing.T, j *job) failure {
+	<-j.ended
+	var r reply
+	if err := json.Unmarshal(j.reply[:len(j.reply)-1], &r); err != nil || r.Error == nil {
+		t.Fatalf("the reply is %q (error %v)", j.reply, err)
+	}
+	return *r.Error
+}
+
+func TestAPanicInAWorkerIsAReply(t *testing.T) {
+	j := begun(t, func(j *job) (any, error) {
+		return nil, j.call().For(64, func(_, _ int) { panic("out of cheese") })
+	})
+	if f := failureIn(t, j); f.Kind != "internal" || !strings.Contains(f.Message, "out of cheese") {
+		t.Errorf("got %+v", f)
+	}
+}
+
+type freeable struct{ frees int }
+
+func (f *freeable) Free() { f.frees++ }
+
+func TestReleaseCancelsWaitsAndFreesOnce(t *testing.T) {
+	made := new(freeable)
+	j := begun(t, func(j *job) (any, error) {
+		<-j.ctx.Done()
+		j.made = made
+		return nil, context.Cause(j.ctx)
+	})
+	if j.wait(time.Millisecond) {
+		t.Fatal("the job ended by itself")
+	}
+	release(j.handle)
+	release(j.handle)
+	if _, err := madeBy[*freeable](j.handle, "thing"); made.frees != 1 || err == nil || failureIn(t, j).Kind != "cancelled" {
+		t.Errorf("%d frees, and then the error %v", made.frees, err)
+	}
+}
+
+func TestTheShortcutSurvivesAHandleThatIsNoIndex(t *testing.T) {
+	j := begun(t, func(*job) (any, error) { return nil, nil })
+	for _, h := range []handle{0, j.handle} {
+		if found := nearestOne(h, singleQuery{}); found != -1 {
+			t.Errorf("handle %d found %d rows", h, found)
+		}
+	}
+}

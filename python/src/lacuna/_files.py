@@ -1,0 +1,150 @@
+"""Reads and writes tensors in every format that Lacuna knows."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from ._arrays import (
+    FLOAT64,
+    INT64,
+    Matrix,
+    Path,
+    integers,
+    operand_of,
+    path_of,
+    ragged,
+    split,
+    strings,
+    strings_from,
+    tensor_from,
+)
+from ._native import Array, Call
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Named:
+    """An array with what its file holds beside it. A field is None where the file does not have it."""
+
+    array: Any
+    row_names: list[str] | None = None
+    column_names: list[str] | None = None
+    labels: list[Array] | None = None  # any number for each row, as in svmlight
+    query_ids: Array | None = None
+
+
+def read(
+    path: Path,
+    *,
+    names: bool = False,
+    format: str | None = None,
+    dtype: DTypeLike | None = None,
+    index_base: int | None = None,
+    columns: int | None = None,
+    encoding: str | None = None,
+    fields: Sequence[str] | None = None,
+    ids_as_names: bool = False,
+    delimiter: str | None = None,
+    decimal: str | None = None,
+    tensor: str | None = None,
+    n_jobs: int | None = None,
+) -> Any:
+    """Reads a file, or a 10x folder. What the reader had to assume becomes a `LacunaWarning`.
+
+    A dense tensor gives a NumPy array and a sparse matrix a `csr_array`. Other ranks, and matrices with far
+    more rows than entries, give a `coo_array`.
+
+    Args:
+        names: Return a `Named`, and not the array alone.
+        format: Such as "svm", where the extension does not tell it.
+        dtype: The type of the values, in place of the file's own.
+        index_base: Whether a text file counts from 0 or 1, in place of the format's rule.
+        columns: The width, where the file does not record it.
+        encoding: Of a text file that is not UTF-8.
+        fields: The names of the row, the column and perhaps the value in a CSV or TSV file's header.
+        ids_as_names: Take such a file's ids for names, even if they are whole numbers.
+        delimiter: The character between its cells.
+        decimal: Its decimal mark, "." or ",".
+        tensor: Which tensor to read from a file that holds several.
+    """
+    arguments = {
+        "path": path_of(path),
+        "names": bool(names),
+        "format": format,
+        "dtype": None if dtype is None else np.dtype(dtype).name,
+        "indexBase": index_base,
+        "columns": columns,
+        "encoding": encoding,
+        "fields": None if fields is None else list(fields),
+        "idsAsNames": bool(ids_as_names),
+        "delimiter": delimiter,
+        "decimal": decimal,
+        "tensor": tensor,
+    }
+    call = Call("read", arguments, n_jobs)
+    file = call.value
+    array = tensor_from(call, file["tensor"])
+    if not names:
+        return array
+    labels = file["labels"]
+    return Named(
+        array=array,
+        row_names=file["row_names"] and strings_from(call, file["row_names"]),
+        column_names=file["column_names"] and strings_from(call, file["column_names"]),
+        labels=labels and split(call.array(labels["values"]), call.array(labels["pointers"])),
+        query_ids=call.array(file["query_ids"]) if "query_ids" in file else None,
+    )
+
+
+def write(
+    path: Path,
+    array: Matrix | Named,
+    *,
+    row_names: Iterable[str] | None = None,
+    column_names: Iterable[str] | None = None,
+    labels: Iterable[ArrayLike] | None = None,
+    query_ids: ArrayLike | None = None,
+    format: str | None = None,
+    compression: Literal["gzip", "zstd", "none"] | None = None,
+    n_jobs: int | None = None,
+) -> None:
+    """Writes an array, or a `Named`, in the format and the compression that the path's extensions name.
+
+    `labels` has a number or a list of numbers for each row. Values read back exactly, or are an error;
+    whatever else the format loses becomes a `LacunaWarning`. The file is replaced whole or not at all.
+    """
+    named = array if isinstance(array, Named) else Named(array=array)
+    row_names = named.row_names if row_names is None else row_names
+    column_names = named.column_names if column_names is None else column_names
+    labels = named.labels if labels is None else labels
+    query_ids = named.query_ids if query_ids is None else query_ids
+    operand = operand_of(named.array)
+    arguments = {
+        "path": path_of(path),
+        "tensor": operand.argument(_exact_type(operand.values)),
+        "rowNames": None if row_names is None else strings(row_names),
+        "columnNames": None if column_names is None else strings(column_names),
+        "labels": None if labels is None else _label_lists(labels),
+        "queryIDs": None if query_ids is None else integers(query_ids, "query_ids"),
+        "format": format,
+        "compression": compression,
+    }
+    Call("write", arguments, n_jobs)
+
+
+def _exact_type(values: Array) -> np.dtype[Any]:
+    """Returns the narrowest of Lacuna's types, of the same kind, that holds the values."""
+    kinds = {"f": ("f4", "f8"), "c": ("c8", "c16")}.get(values.dtype.kind, ("i4", "i8"))
+    for kind in kinds:
+        if np.can_cast(values.dtype, kind):
+            return np.dtype(kind)
+    if values.dtype.kind == "u" and values.max(initial=0) <= np.iinfo(np.int64).max:
+        return INT64
+    raise ValueError(f"none of Lacuna's types holds these values of the type {values.dtype}")
+
+
+def _label_lists(labels: Iterable[ArrayLike]) -> dict[str, Array]:
+    lists = [np.asarray(row, FLOAT64).ravel() for row in labels]
+    return ragged(np.concatenate([np.empty(0), *lists]), map(len, lists))

@@ -1,0 +1,250 @@
+"""An index of sparse rows that a program keeps and changes."""
+
+import ctypes
+import operator
+import threading
+from collections.abc import Iterable
+from typing import Any, Self
+
+import numpy as np
+import scipy.sparse as sp
+from numpy.typing import ArrayLike
+
+from ._arrays import (
+    INT32,
+    INT64,
+    Hits,
+    Matrix,
+    Operand,
+    float_type,
+    integers,
+    matrix_of,
+    number,
+    rows_of,
+    split,
+    tensor_from,
+)
+from ._metrics import native_metric
+from ._native import TYPE_CODES, Array, Call, library, threads_for
+
+Rows = ArrayLike | Iterable[int]
+
+
+def _address_of(array: Any) -> int:
+    return ctypes.addressof(ctypes.c_char.from_buffer(array))  # It is quicker than array.ctypes.
+
+
+class Index:
+    """The rows of a matrix, held for exact search under one metric.
+
+    Rows are numbered as in `X`, and later changes to `X` do not reach the index. It computes in `float32`
+    if `X` has that type, and else in `float64`; queries and new rows are converted. `metric` is one of the
+    17, and `p` the order of "minkowski". `n_jobs` caps the threads of every call.
+
+    Any number of threads may search and change an index at once. Each search sees the rows as they were
+    when it began. An index can be pickled, and is closed by a `with` block or when it is collected.
+    """
+
+    def __init__(
+        self, X: Matrix, metric: str = "cosine", *, p: float | None = None, n_jobs: int | None = None
+    ) -> None:
+        self.n_jobs = n_jobs
+        if p is not None and metric != "minkowski":
+            raise ValueError(f"p is the order of minkowski, and does not go with {metric!r}")
+        self._adopt(self._build(X, native_metric(metric, {"p": p}) or metric))
+
+    def _build(self, X: Matrix, metric: str) -> Call:
+        rows = matrix_of(X)
+        return Call("index.new", {"rows": rows.argument(float_type(rows)), "metric": metric}, self.n_jobs)
+
+    def _adopt(self, made: Call) -> None:
+        self._metric: str = made.value["metric"]
+        self._dtype: np.dtype[Any] = np.dtype(made.value["dtype"])
+        self._columns: int = made.value["columns"]
+        self._made: Call | None = made
+
+    @property
+    def metric(self) -> str:
+        """The metric's name, such as "cosine" or "minkowski(3)"."""
+        return self._metric
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        """The type of the rows and the distances."""
+        return self._dtype
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The numbers of rows, deleted ones included, and of columns."""
+        rows, columns = self._native().then("index.shape", {}, brief=True).value
+        return rows, columns
+
+    @property
+    def deleted(self) -> Array:
+        """The numbers of the deleted rows, in order."""
+        call = self._native().then("index.deleted", {}, brief=True)
+        return call.array(call.value)
+
+    def nearest(
+        self,
+        queries: Matrix | None = None,
+        k: int = 10,
+        *,
+        radius: float | None = None,
+        only: Rows | None = None,
+        overlapping: bool = False,
+        include_self: bool = False,
+    ) -> tuple[Array, Array]:
+        """Returns the distances and the numbers of each query's `k` nearest rows, as two arrays `k` wide.
+
+        A query is a row of `queries`, or all of it if it is a vector. Without `queries`, the index's own rows
+        are the queries, and each is left out of its own list unless `include_self`.
+
+        Lists are ordered by distance and then by row; under "dot" the largest product is the nearest. A list
+        with too few rows is filled up with the row -1, at an infinite distance.
+
+        The search chooses among the rows that lie within `radius`, that `only` gives as numbers or as a mask,
+        and, with `overlapping`, that share a column with the query.
+        """
+        if (k := operator.index(k)) < 1:
+            raise ValueError(f"k must be at least 1, not {k}")
+        rows = None if queries is None else rows_of(queries)
+        count = self.shape[0] if rows is None else rows.shape[0]
+        found = np.empty((count, k), self._dtype), np.empty((count, k), INT64)
+        is_plain = radius is None and only is None and not overlapping
+        if rows is None or count != 1 or not is_plain or not self._nearest_one(rows, *found):
+            arguments = self._search(rows, radius, only, overlapping, include_self)
+            arguments.update(k=k, distances=found[0], rows=found[1])
+            self._native().then("index.nearest", arguments, self.n_jobs, brief=count == 1)
+        return found
+
+    def _nearest_one(self, query: Operand, distances: Array, rows: Array) -> bool:
+        """Tries the library's shortcut. What that cannot take, or refuses, is left to the general way."""
+        if query.layout != "csr" or query.shape[1] != self._columns or query.values.dtype.kind == "c":
+            return False
+        pointers, columns = query.indices
+        count = columns.size
+        if (
+            pointers.tolist() != [0, count]
+            or query.values.size != count
+            or columns.dtype not in (INT32, INT64)
+        ):
+            return False
+        found: int = library().lacuna_nearest_one(
+            self._native().handle,
+            threads_for(self.n_jobs),
+            count,
+            TYPE_CODES[columns.dtype],
+            columns.tobytes(),
+            query.values.astype(self._dtype, copy=False).tobytes(),
+            rows.size,
+            _address_of(rows),
+            _address_of(distances),
+        )
+        return found >= 0
+
+    def within(
+        self,
+        queries: Matrix | None,
+        radius: float,
+        *,
+        only: Rows | None = None,
+        overlapping: bool = False,
+        include_self: bool = False,
+    ) -> tuple[list[Array], list[Array]]:
+        """Returns the distances and the numbers of all rows within `radius`, as an array for each query.
+
+        Under "dot" they are the rows with a product of at least `radius`. The rest is as for `nearest`.
+        """
+        hits = self._within(queries, radius, only, overlapping, include_self)
+        return split(hits.scores, hits.pointers), split(hits.rows, hits.pointers)
+
+    def _within(
+        self,
+        queries: Matrix | None,
+        radius: float,
+        only: Rows | None = None,
+        overlapping: bool = False,
+        include_self: bool = False,
+        by_row: bool = False,
+    ) -> Hits:
+        rows = None if queries is None else rows_of(queries)
+        arguments = {**self._search(rows, float(radius), only, overlapping, include_self), "byRow": by_row}
+        brief = rows is not None and rows.shape[0] == 1
+        return Hits.of(self._native().then("index.within", arguments, self.n_jobs, brief=brief))
+
+    def _search(
+        self,
+        rows: Operand | None,
+        radius: float | None,
+        only: Rows | None,
+        overlapping: bool,
+        include_self: bool,
+    ) -> dict[str, Any]:
+        return {
+            "queries": None if rows is None else rows.argument(self._dtype),
+            "radius": number(radius),
+            "only": None if only is None else self._row_numbers(only),
+            "overlapping": bool(overlapping),
+            "includeSelf": bool(include_self),
+        }
+
+    def add(self, X: Matrix) -> range:
+        """Appends the rows of `X`, or a vector as one row, and returns their numbers."""
+        rows = rows_of(X)
+        first = self._native().then("index.add", {"rows": rows.argument(self._dtype)}, self.n_jobs).value
+        return range(first, first + rows.shape[0])
+
+    def delete(self, rows: Rows) -> None:
+        """Removes rows, given as numbers or as a mask, from all later searches.
+
+        The others keep their numbers, and no number is used again. One that is out of range is an error, and
+        then nothing changes.
+        """
+        self._native().then("index.delete", {"rows": self._row_numbers(rows)}, self.n_jobs)
+
+    def matrix(self) -> sp.csr_array:
+        """Returns a copy of the rows, with the deleted ones empty."""
+        call = self._native().then("index.matrix", {}, self.n_jobs)
+        return tensor_from(call, call.value)
+
+    def close(self) -> None:
+        """Releases the index's memory. Searches that are running end safely, and later calls are errors."""
+        self._native().release()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"<lacuna.Index of {self._dtype} rows, {self._columns} wide, under {self._metric}>"
+
+    def __getstate__(self) -> dict[str, Any]:
+        deleted = self.deleted  # First, so that it names no row that is added meanwhile.
+        return {"rows": self.matrix(), "deleted": deleted, "metric": self._metric, "n_jobs": self.n_jobs}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # Building waits for the first use. In a forked child it must fail, and a multiprocessing pool
+        # hangs if a task fails while it is unpickled.
+        self.n_jobs, self._metric = state["n_jobs"], state["metric"]
+        self._dtype, self._columns = np.dtype(state["rows"].dtype.name), state["rows"].shape[1]
+        self._made, self._unpickled, self._building = None, state, threading.Lock()
+
+    def _native(self) -> Call:
+        if self._made is None:
+            with self._building:
+                if self._made is None:
+                    made = self._build(self._unpickled["rows"], self._metric)
+                    made.then("index.delete", {"rows": self._unpickled["deleted"]}, self.n_jobs)
+                    self._made, self._unpickled = made, {}
+        return self._made
+
+    def _row_numbers(self, rows: Rows) -> Array:
+        mask = np.asarray(rows)
+        if mask.dtype != bool:
+            return integers(rows, "rows")
+        if mask.shape != (count := self.shape[0],):
+            raise ValueError(f"the mask has the shape {mask.shape}, but the index has {count} rows")
+        return np.flatnonzero(mask)
