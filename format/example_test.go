@@ -169,3 +169,30 @@ func ExampleWriteRows() {
 	fmt.Println(steps.Data(), err)
 	// Output: [0 0 1 1 2 2] <nil>
 }
+
+func ExampleDecodeTable() {
+	file := strings.NewReader("Customers in May\n\nid;name\n007;Zoë\n")
+	table, err := format.DecodeTable(context.Background(), file, "crm.csv", format.NeedColumns("id", "name"))
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer table.Close()
+	for table.Next() {
+		fmt.Println(table.Line(), table.Cell(0), table.Cell(1))
+	}
+	fmt.Println(table.Columns(), table.Err())
+	// Output:
+	// 4 007 Zoë
+	// [id name] <nil>
+}
+
+func ExampleEncodeTable() {
+	columns := []format.Column{{Name: "id"}, {Name: "score", DType: tensor.Float64}}
+	err := format.EncodeTable(context.Background(), os.Stdout, "scores.jsonl", columns, func(emit func(...any) error) error {
+		return emit("007", 0.5)
+	})
+	if err != nil {
+		log.Fatal(err)
+	}
+	// Output: {"id":"007","score":0.5}
+}

@@ -127,6 +127,9 @@ func (t *Table) Next() bool {
 	if t.ended || t.err != nil {
 		return false
 	}
+	if t.err = t.c.Context().Err(); t.err != nil {
+		return false
+	}
 	if !t.file.Next() {
 		t.row, t.ended, t.err = t.row+t.file.Lines()-t.passed+1, true, t.file.Err()
 		return false

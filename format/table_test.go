@@ -5,31 +5,15 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
+	"os/exec"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/lacuna-sparse/lacuna"
 	"github.com/lacuna-sparse/lacuna/format"
-	"github.com/lacuna-sparse/lacuna/tensor"
+	"github.com/lacuna-sparse/lacuna/internal/testkit/tabletest"
 )
-
-// recordsOf shows a table's columns, each record's row, line and cells, and its number of rows.
-func recordsOf(table *format.Table, err error) (string, error) {
-	if err != nil {
-		return "", err
-	}
-	defer table.Close()
-	shown := strings.Join(table.Columns(), "|")
-	for table.Next() {
-		shown += fmt.Sprintf(" %d@%d", table.Row(), table.Line())
-		for i := range table.Columns() {
-			shown += "|" + table.Cell(i)
-		}
-	}
-	return fmt.Sprintf("%s %d", shown, table.Row()), table.Err()
-}
 
 func TestTablesOfEachTextFormat(t *testing.T) {
 	for _, c := range []struct {
@@ -48,7 +32,7 @@ func TestTablesOfEachTextFormat(t *testing.T) {
 			`_id|text|m 0@1|12345678901234567890|a` + "\n" + `é| 2@3|x||{"k": [1]} 4`, nil,
 		},
 	} {
-		if got, err := recordsOf(format.DecodeTable(t.Context(), strings.NewReader(c.content), c.name, c.opts...)); got != c.want || err != nil {
+		if got, err := tabletest.Show(format.DecodeTable(t.Context(), strings.NewReader(c.content), c.name, c.opts...)); got != c.want || err != nil {
 			t.Errorf("%q: got %q and %v, want %q", c.content, got, err, c.want)
 		}
 	}
@@ -72,7 +56,7 @@ func TestABadTableIsRefusedWithItsCause(t *testing.T) {
 		{"a.xlsx", "PK", `import _ "github.com/lacuna-sparse/lacuna/format/xlsx"`, lacuna.ErrUnsupported},
 		{"a.parquet", "PAR1", `import _ "github.com/lacuna-sparse/lacuna/format/parquet"`, lacuna.ErrUnsupported},
 	} {
-		_, err := recordsOf(format.DecodeTable(t.Context(), strings.NewReader(c.content), c.name, format.NeedColumns("id")))
+		_, err := tabletest.Show(format.DecodeTable(t.Context(), strings.NewReader(c.content), c.name, format.NeedColumns("id")))
 		if !errors.Is(err, c.kind) || !strings.Contains(err.Error(), c.cause) {
 			t.Errorf("%.40q: got %v, want %v that says %s", c.content, err, c.kind, c.cause)
 		}
@@ -83,40 +67,39 @@ func TestATableReportsBytesAndStopsWhenCancelled(t *testing.T) {
 	content := "a,b\n" + strings.Repeat("1,2\n", 50_000)
 	path := putFile(t, "a.csv", content)
 	var done, total int64
-	_, err := recordsOf(format.OpenTable(t.Context(), putFile(t, "b.csv", content[:8]), lacuna.Progress(func(d, n int64) { done, total = d, n })))
+	_, err := tabletest.Show(format.OpenTable(t.Context(), putFile(t, "b.csv", content[:8]), lacuna.Progress(func(d, n int64) { done, total = d, n })))
 	if err != nil || done != 8 || total != 8 {
 		t.Errorf("got %d of %d bytes, and %v", done, total, err)
 	}
 	ctx, cancel := context.WithCancel(t.Context())
 	table, err := format.OpenTable(ctx, path)
 	cancel()
-	if _, err = recordsOf(table, err); !errors.Is(err, context.Canceled) {
+	if _, err = tabletest.Show(table, err); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}
 }
 
-var scoreColumns = []format.Column{{Name: "id"}, {Name: "n", DType: tensor.Int64}, {Name: "a,b", DType: tensor.Float32}}
-
 func TestAWrittenTableReadsBack(t *testing.T) {
-	texts := []string{"007", "=1+1", "'=x", " a\t\"b\";\r\n", `\t`, "é\u2028"}
 	for _, name := range []string{"a.csv", "a.tsv.gz", "a.jsonl"} {
-		path := filepath.Join(t.TempDir(), name)
-		err := format.WriteTable(t.Context(), path, scoreColumns, func(emit func(...any) error) (err error) {
-			for _, text := range texts {
-				err = errors.Join(err, emit(text, -1<<62, float32(0.1)))
+		tabletest.RoundTrip(t, name)
+	}
+}
+
+func TestOnlyTheirPackagesLinkExcelAndParquet(t *testing.T) {
+	const libraries = `{{if ne .Name "main"}}{{.ImportPath}} {{.Deps}}{{end}}`
+	listing, err := exec.CommandContext(t.Context(), "go", "list", "-f", libraries, "../...").Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	for library, want := range map[string]string{"xuri/excelize": "format/xlsx", "parquet-go": "format/parquet"} {
+		var got []string
+		for line := range strings.Lines(string(listing)) {
+			if name, deps, _ := strings.Cut(line, " "); strings.Contains(deps, library) {
+				got = append(got, strings.TrimPrefix(name, "github.com/lacuna-sparse/lacuna/"))
 			}
-			return errors.Join(err, emit("x", nil, nil))
-		})
-		if err != nil {
-			t.Fatal(err)
 		}
-		for column, want := range map[string][]string{
-			"id": append(texts, "x"), "n": append(slices.Repeat([]string{"-4611686018427387904"}, 6), ""),
-			"a,b": append(slices.Repeat([]string{"0.1"}, 6), ""),
-		} {
-			if got, err := format.ReadStrings(t.Context(), path, format.TextColumn(column)); err != nil || !slices.Equal(got.Texts, want) {
-				t.Errorf("%s: got %+v and %v, want %q", name, got, err, want)
-			}
+		if !slices.Equal(got, []string{want}) {
+			t.Errorf("%s is linked by %q, want only %s", library, got, want)
 		}
 	}
 }
@@ -124,7 +107,7 @@ func TestAWrittenTableReadsBack(t *testing.T) {
 func TestABadRowLeavesTheOldTable(t *testing.T) {
 	path := putFile(t, "a.csv", "old")
 	for cause, cells := range map[string][]any{"2 cells": {"a", 1}, `column "n"`: {"a", 1.5, 1.5}, "UTF-8": {"\xff", 1, 1.5}} {
-		err := format.WriteTable(t.Context(), path, scoreColumns, func(emit func(...any) error) error {
+		err := format.WriteTable(t.Context(), path, tabletest.Columns, func(emit func(...any) error) error {
 			_ = emit(cells...) // Even a producer that takes no notice.
 			return nil
 		})
@@ -139,19 +122,7 @@ func FuzzTables(f *testing.F) {
 	f.Add(`{"id": 1, "m": [{"a": "\""}]}` + "\n\n{}")
 	f.Fuzz(func(t *testing.T, content string) {
 		for _, name := range []string{"a.txt", "a.csv", "a.tsv", "a.jsonl"} {
-			table, err := format.DecodeTable(t.Context(), strings.NewReader(content), name, fuzzLimit)
-			if err != nil {
-				continue
-			}
-			for last := -1; table.Next(); last = table.Row() {
-				if table.Row() <= last || table.Row() >= table.Line() {
-					t.Fatalf("%s: row %d, on line %d, follows row %d", name, table.Row(), table.Line(), last)
-				}
-				for i := range table.Columns() {
-					table.Cell(i)
-				}
-			}
-			table.Close()
+			tabletest.Survive(t, name, []byte(content))
 		}
 	})
 }

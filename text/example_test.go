@@ -127,3 +127,12 @@ func ExampleMatchSelfBlocks() {
 	// 1 []
 	// 2 [{0 1}]
 }
+
+func ExampleLanguage() {
+	vectorizer, _, err := text.Fit[float32](context.Background(), []string{"The heron’s nests", "Nesting herons"}, text.Language("english"))
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(vectorizer.Terms())
+	// Output: [heron nest]
+}

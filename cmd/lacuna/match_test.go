@@ -110,3 +110,14 @@ func TestMatchReadsEachInputInItsOwnWay(t *testing.T) {
 	sh.run("match b.csv c.jsonl -c name -c title --delimiter ! --to jsonl").notes(`"name" of b.csv`, "lacuna link").
 		prints(`{"row":0,"text":"Zürich","match_row":0,"match_text":"Zu` + "\u00ad" + `rich","similarity":1}` + "\n")
 }
+
+func TestMatchReadsAndWritesExcelAndParquet(t *testing.T) {
+	sh := newShell(t, files{"a.csv": "id,name\n007,=red fox\n008,=RED FOX\n"})
+	sh.run("match a.csv -c name --id id -o a.xlsx").prints("")
+	sh.run("match a.xlsx --sheet sheet1 -c text --id row -o a.parquet").prints("")
+	sh.run("match a.xlsx a.parquet -c text --id row").prints(matchHead + "007\t=red fox\t007\t=red fox\t1\n008\t=RED FOX\t007\t=red fox\t1\n")
+	sh.run("match a.xlsx -c text --sheet People").fails(badData, "a.xlsx", `"Sheet1"`)
+	sh.run("match a.csv -c name -o b.xlsx.gz").fails(badUsage, "compressed already")
+	sh.screen = plainScreen
+	sh.run("match a.csv -c name --to parquet").fails(badUsage, "terminal")
+}

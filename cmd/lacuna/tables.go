@@ -12,6 +12,8 @@ import (
 
 	"github.com/lacuna-sparse/lacuna"
 	"github.com/lacuna-sparse/lacuna/format"
+	_ "github.com/lacuna-sparse/lacuna/format/parquet"
+	_ "github.com/lacuna-sparse/lacuna/format/xlsx"
 	"github.com/lacuna-sparse/lacuna/internal/io/compress"
 )
 

@@ -6,7 +6,7 @@ require github.com/lacuna-sparse/lacuna v0.0.0
 
 require (
 	github.com/blevesearch/snowballstem v0.9.0 // indirect
-	github.com/klauspost/compress v1.20.5 // indirect
+	github.com/klauspost/compress v1.21.0 // indirect
 	github.com/x448/float16 v0.8.4 // indirect
 	golang.org/x/sys v0.50.0 // indirect
 	golang.org/x/text v0.44.0 // indirect

@@ -72,6 +72,18 @@ func (s *Source) start(c call.Call, raw io.Reader, binary bool) error {
 	return nil
 }
 
+// Whole gives a source that must be read out of order. Unless it is a plain file, it is held in memory.
+func (s *Source) Whole(c call.Call) (at io.ReaderAt, size int, err error) {
+	if s.At != nil {
+		return s.At, s.Size, nil
+	}
+	whole, err := hold(c, s)
+	if err != nil {
+		return nil, 0, err
+	}
+	return whole, whole.size, nil
+}
+
 // Peek returns up to n of the first bytes. Call it before reading.
 func (s *Source) Peek(n int) []byte {
 	buffered := bufio.NewReader(s.Reader) // It keeps a reader that is one already.

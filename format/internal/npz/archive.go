@@ -46,13 +46,9 @@ type array struct {
 }
 
 func open(c call.Call, src *codec.Source, s *codec.Settings) (*archive, error) {
-	at, size := src.At, src.Size
-	if at == nil {
-		whole, err := hold(c, src)
-		if err != nil {
-			return nil, err
-		}
-		at, size = whole, whole.size
+	at, size, err := src.Whole(c)
+	if err != nil {
+		return nil, err
 	}
 	directory, err := zip.NewReader(at, int64(size))
 	if errors.Is(err, zip.ErrFormat) {

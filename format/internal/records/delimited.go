@@ -38,7 +38,7 @@ func openDelimited(rows *table.Reader, needed []string, s *codec.Settings) (*Tab
 		rows.Next() // for the error of a malformed first row
 		return nil, cmp.Or(rows.Err(), textio.Errorf("the file is empty"))
 	}
-	t, line, err := FindHeader(head, width, needed, "line")
+	t, line, err := FindHeader(head, likelyHeader(head, width), needed, "line")
 	if err != nil {
 		return nil, err
 	}
@@ -56,6 +56,15 @@ func openDelimited(rows *table.Reader, needed []string, s *codec.Settings) (*Tab
 	}
 	t.Rows = &delimited{Reader: rows, width: len(t.Columns)}
 	return t, rows.Err()
+}
+
+// likelyHeader passes over the rows that are narrower than most. In a minority, delimiters may be text.
+func likelyHeader(head []table.Row, width int) table.Row {
+	wide := slices.DeleteFunc(slices.Clone(head), func(row table.Row) bool { return row.Filled() < 2 || len(row.Cells) < width })
+	if 2*len(wide) > len(head) {
+		return wide[0]
+	}
+	return head[0]
 }
 
 type delimited struct {

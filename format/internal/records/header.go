@@ -7,14 +7,13 @@ import (
 	"github.com/lacuna-sparse/lacuna/internal/io/table"
 )
 
-// FindHeader picks the header among the first rows of a grid that are not blank, most of
-// which have width cells. It is the first row with the needed names, or without any
-// the first that is no title. It returns a table without Rows, and the header's line.
-func FindHeader(head []table.Row, width int, needed []string, unit string) (t *Table, line int, err error) {
+// FindHeader picks the header among the first rows of a grid that are not blank. It is the
+// first with the needed names, or without any the likely one, which its shape suggests.
+// It returns a table without Rows, and the header's line.
+func FindHeader(head []table.Row, likely table.Row, needed []string, unit string) (t *Table, line int, err error) {
 	tableOf := func(header table.Row) *Table {
 		return &Table{Columns: textsOf(header), Header: fmt.Sprintf("%s %d", unit, header.Line), Unit: unit}
 	}
-	likely := likelyHeader(head, width)
 	if t = tableOf(likely); len(needed) == 0 {
 		if likely.Line > head[0].Line {
 			t.Notes = []string{fmt.Sprintf("what stands above %s is taken for a title", t.Header)}
@@ -29,15 +28,6 @@ func FindHeader(head []table.Row, width int, needed []string, unit string) (t *T
 		}
 	}
 	return nil, 0, NoColumn(needed[missing], t.Header, t.Columns)
-}
-
-// likelyHeader passes over the rows that are narrower than the table.
-func likelyHeader(head []table.Row, width int) table.Row {
-	wide := slices.DeleteFunc(slices.Clone(head), func(row table.Row) bool { return row.Filled() < 2 || len(row.Cells) < width })
-	if 2*len(wide) > len(head) {
-		return wide[0]
-	}
-	return head[0]
 }
 
 func firstMissing(columns, needed []string) int {

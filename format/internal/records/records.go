@@ -73,6 +73,14 @@ func NoColumn(name, header string, columns []string) error {
 // Listing is codec.Listing for columns, of which a person must be shown more.
 func Listing(columns []string) string { return codec.ListingOf(columns, 60) }
 
+// Guard turns a panic into the error of a damaged file. It is deferred around a library
+// that trusts what it reads.
+func Guard(kind string, err *error) {
+	if cause := recover(); cause != nil {
+		*err = codec.Malformedf("the %s data is damaged: %v", kind, cause)
+	}
+}
+
 // A Column is one of a table that is written.
 type Column struct {
 	Name  string

@@ -127,6 +127,32 @@ func TestMatching(t *testing.T) {
 	}
 }
 
+func TestTables(t *testing.T) {
+	pages := manual.Pages(t)
+	inFolderWith(t, pages[slices.IndexFunc(pages, func(p manual.Page) bool { return p.Path == "docs/guides/matching.md" })].Tables())
+	ctx := t.Context()
+
+	table, err := format.OpenTable(ctx, "crm.csv", format.NeedColumns("name"))
+	check(t, err)
+	defer table.Close()
+	name, err := table.Column("name")
+	check(t, err)
+
+	columns := []format.Column{{Name: "name"}, {Name: "bytes", DType: tensor.Int64}}
+	err = format.WriteTable(ctx, "sizes.jsonl", columns, func(emit func(...any) error) error {
+		for table.Next() {
+			if err := emit(table.Cell(name), len(table.Cell(name))); err != nil {
+				return err
+			}
+		}
+		return table.Err()
+	})
+	check(t, err)
+	if sizes, err := format.ReadStrings(ctx, "sizes.jsonl", format.TextColumn("bytes")); err != nil || sizes.Texts[2] != "14" {
+		t.Errorf("got %v and the error %v", sizes, err)
+	}
+}
+
 func TestTensors(t *testing.T) {
 	ctx := t.Context()
 	m, err := sparse.NewCSR(4, 4, []int{0, 2, 3, 3, 5}, []int{0, 3, 1, 2, 3}, []float32{1, 2, 3, 4, 5})

@@ -1,4 +1,4 @@
-package npz
+package codec
 
 import (
 	"errors"
