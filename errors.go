@@ -19,4 +19,6 @@ var (
 	ErrDevice = fault.Device
 	// ErrFreed reports the use of storage after Free.
 	ErrFreed = fault.Freed
+	// ErrConflict reports a write that would undo another writer's update.
+	ErrConflict = fault.Conflict
 )

@@ -23,8 +23,9 @@ import (
 
 // functions are all that take options, in the order of api/lacuna.txt.
 var functions = []any{
-	distance.NewIndex[float32], distance.Pairwise[float32], distance.PairwiseBlocks[float32],
-	distance.PairwiseTo[float32], format.Align, format.Decode, format.DecodeStrings, format.DecodeTable, format.Describe,
+	distance.NewIndex[float32], distance.OpenIndex[float32], distance.Pairwise[float32], distance.PairwiseBlocks[float32],
+	distance.PairwiseTo[float32], distance.UpdateIndex[float32],
+	format.Align, format.Decode, format.DecodeStrings, format.DecodeTable, format.Describe,
 	format.Encode, format.EncodeRows[float32], format.EncodeTable, format.ForReading, format.ForWriting, format.OpenTable,
 	format.Read, format.ReadDense[float32],
 	format.ReadMatrix[float32], format.ReadPair, format.ReadStrings, format.TensorNames, format.ToCOO[float32],
@@ -64,7 +65,7 @@ var functions = []any{
 	tensor.Max[float32], tensor.Mean[float32], tensor.Min[float32], tensor.Mul[float32], tensor.MulTo[float32],
 	tensor.Random[float32], tensor.Sub[float32], tensor.SubTo[float32], tensor.Sum[float32], tensor.Zeros[float32],
 	text.Fit[float32], text.Groups, text.Load[float32], text.Match, text.MatchBlocks, text.MatchSelf,
-	text.MatchSelfBlocks, text.NewHashing[float32],
+	text.MatchSelfBlocks, text.NewHashing[float32], text.NewIndex, text.OpenIndex, text.UpdateIndex,
 }
 
 func must[V any](value V, err error) V {
@@ -83,7 +84,7 @@ func operands(t *testing.T) []any {
 	return []any{
 		ctx, a, coo, coo.Coords(), must(a.ToDense(ctx)), must(sparse.Cast[complex64](ctx, a)), must(sparse.NewPlan(ctx, a)),
 		must(sparse.NewBuilder[float32]([]int{2, 2})), must(distance.NewIndex(ctx, a, distance.Cosine)), must(solve.FitPCA(ctx, a, 1)),
-		vectorizer, &format.File{Tensor: a}, distance.Cosine, sparse.CSR, 1, []int{2, 2}, []string{"ab"}, []matrix{a},
+		must(text.NewIndex()), vectorizer, &format.File{Tensor: a}, distance.Cosine, sparse.CSR, 1, []int{2, 2}, []string{"ab"}, []matrix{a},
 		[]*sparse.COO[float32]{coo}, t.TempDir() + "/a.mtx", new(bytes.Buffer), io.Discard,
 	}
 }

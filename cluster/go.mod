@@ -5,6 +5,8 @@ go 1.26.0
 require github.com/apache/beam/sdks/v2 v2.78.0
 
 require (
+	github.com/edsrzf/mmap-go v1.2.0 // indirect
+	github.com/gofrs/flock v0.13.2 // indirect
 	github.com/klauspost/compress v1.21.0 // indirect
 	github.com/x448/float16 v0.8.4 // indirect
 	gonum.org/v1/gonum v0.17.0 // indirect

@@ -22,6 +22,11 @@
 // [Index.NearestBlocks], [Index.NearestSelfBlocks] and [PairwiseBlocks] hand
 // theirs over a block at a time.
 //
+// # Files
+//
+// [Index.Save] writes an index to one file, [OpenIndex] maps that, and [UpdateIndex]
+// changes it while other writers wait.
+//
 // # Accuracy
 //
 // Where a result is in its type's normal range, its relative error is at most

@@ -8,6 +8,7 @@ import (
 	"github.com/lacuna-sparse/lacuna/internal/backend"
 	"github.com/lacuna-sparse/lacuna/internal/engine/metric"
 	"github.com/lacuna-sparse/lacuna/internal/engine/search"
+	"github.com/lacuna-sparse/lacuna/internal/io/indexfile"
 	"github.com/lacuna-sparse/lacuna/internal/run/call"
 	"github.com/lacuna-sparse/lacuna/sparse"
 	"github.com/lacuna-sparse/lacuna/tensor"
@@ -16,30 +17,39 @@ import (
 // hostIndex is the rows of an index on the CPU.
 type hostIndex[T tensor.Float] struct {
 	rows     atomic.Pointer[search.Collection[T]]
-	freed    atomic.Bool
+	names    atomic.Pointer[names]
+	store    indexfile.Store
 	changing sync.Mutex
 	queries  sync.Pool // of *singleQuery[T]
 }
 
-func newHostIndex[T tensor.Float](c call.Call, mt metric.Metric, data *sparse.Compressed[T]) (indexRows[T], error) {
+func emptyHostIndex[T tensor.Float]() *hostIndex[T] {
 	x := new(hostIndex[T])
 	x.queries.New = func() any { return new(singleQuery[T]) }
+	x.names.Store(new(names))
+	return x
+}
+
+func newHostIndex[T tensor.Float](c call.Call, mt metric.Metric, data *sparse.Compressed[T]) (indexRows[T], error) {
+	x := emptyHostIndex[T]()
 	x.rows.Store(search.NewCollection[T](mt))
 	_, err := x.Add(c, data, "the data")
 	return x, err
 }
 
-// now returns the rows as they are.
-func (x *hostIndex[T]) now(c call.Call) (*search.Collection[T], error) {
-	rows := x.rows.Load()
-	return rows, checkNotFreed(c, &x.freed)
+// enter returns the rows as they are. Unless it fails, the caller must leave the store.
+func (x *hostIndex[T]) enter(c call.Call) (*search.Collection[T], error) {
+	if err := x.store.Enter(c); err != nil {
+		return nil, err
+	}
+	return x.rows.Load(), nil
 }
 
 func (x *hostIndex[T]) Free() {
-	x.changing.Lock()
-	defer x.changing.Unlock()
-	x.freed.Store(true)
-	x.rows.Store(x.rows.Load().Close())
+	x.store.Free(func() {
+		x.rows.Store(x.rows.Load().Close())
+		x.names.Store(new(names))
+	})
 }
 
 func (x *hostIndex[T]) Dims() (rows, columns int) {
@@ -83,35 +93,28 @@ func (x *hostIndex[T]) Delete(c call.Call, rows []int) error {
 func (x *hostIndex[T]) change(c call.Call, next func(*search.Collection[T]) (*search.Collection[T], error)) error {
 	x.changing.Lock()
 	defer x.changing.Unlock()
-	rows, err := x.now(c)
+	rows, err := x.enter(c)
 	if err != nil {
 		return err
 	}
+	defer x.store.Leave()
 	if rows, err = next(rows); err == nil {
 		x.rows.Store(rows)
 	}
-	return err
+	return c.Wrap(err)
 }
 
-func (x *hostIndex[T]) Deleted() []int {
-	now := x.rows.Load()
-	rows := make([]int, 0, now.Rows-now.Live)
-	for row := 0; len(rows) < cap(rows); row++ {
-		if now.Deleted.Has(row) {
-			rows = append(rows, row)
-		}
-	}
-	return rows
-}
+func (x *hostIndex[T]) Deleted() []int { return x.rows.Load().Deleted() }
 
 func (x *hostIndex[T]) Matrix(c call.Call) (*sparse.Compressed[T], error) {
-	now, err := x.now(c)
+	now, err := x.enter(c)
 	if err != nil {
 		return nil, err
 	}
+	defer x.store.Leave()
 	m, err := now.Matrix(c)
 	if err != nil {
-		return nil, err
+		return nil, c.Wrap(err)
 	}
 	if m.Pointers.Wide == nil {
 		return adoptCSR(c, now.Metric.Width, m.Pointers.Narrow, m.Columns.Narrow, m.Values)

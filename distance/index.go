@@ -87,8 +87,9 @@ func (x *Index[T]) Add(ctx context.Context, rows *sparse.Compressed[T], opts ...
 }
 
 // Delete removes rows from all later searches. The other rows keep their numbers,
-// and no number is used again. A row that is deleted already stays so; a number
-// out of range is an error, and then nothing changes.
+// and no number is used again. Once a quarter of some part of the index is deleted, that
+// part is rebuilt, so time and memory follow the rows that are left. A row that is deleted
+// already stays so; a number out of range is an error, and then nothing changes.
 func (x *Index[T]) Delete(ctx context.Context, rows []int, opts ...lacuna.Option) error {
 	return x.rows.Delete(call.New(ctx, "distance.Index.Delete", opts), rows)
 }
@@ -97,12 +98,10 @@ func (x *Index[T]) Delete(ctx context.Context, rows []int, opts ...lacuna.Option
 func (x *Index[T]) Deleted() []int { return x.rows.Deleted() }
 
 // Matrix returns a copy of the index's rows in CSR, with the deleted ones empty.
-// That and [Index.Deleted] are all that must be saved to build the index again.
 func (x *Index[T]) Matrix(ctx context.Context, opts ...lacuna.Option) (*sparse.Compressed[T], error) {
 	return x.rows.Matrix(call.New(ctx, "distance.Index.Matrix", opts))
 }
 
-// Free releases the index's memory once running searches have ended, and makes
-// later searches and changes errors. It may be called more than once. An index on
-// the CPU needs no Free.
+// Free waits for running calls, releases the index's memory and its file, and makes later
+// calls errors. It may be called more than once. On the CPU the collector does the same in time.
 func (x *Index[T]) Free() { x.rows.Free() }

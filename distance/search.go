@@ -150,10 +150,14 @@ func (r request) ofOwnRows() request {
 
 // Search is where a batch on the CPU enters the engine; see deviceIndex for a GPU.
 func (x *hostIndex[T]) Search(r request, queries *sparse.Compressed[T], visit visitor[T]) (all [][]Neighbor[T], err error) {
-	rows, err := x.now(r.c)
-	if err = cmp.Or(r.err, err); err != nil {
+	if r.err != nil {
+		return nil, r.err
+	}
+	rows, err := x.enter(r.c)
+	if err != nil {
 		return nil, err
 	}
+	defer x.store.Leave()
 	count, checked := rows.Rows, (*search.Matrix[T])(nil)
 	if !r.ownRows {
 		buffer := bufferOf(queries)
@@ -175,7 +179,10 @@ func (x *hostIndex[T]) Search(r request, queries *sparse.Compressed[T], visit vi
 		}
 	}
 	err = rows.Search(r.c, r.goal, checked, keep, func(first int, lists [][]search.Neighbor[T]) error {
-		return visit(first, publicLists(lists))
+		if keep {
+			return visit(first, publicLists(lists))
+		}
+		return x.store.Paused(func() error { return visit(first, publicLists(lists)) })
 	})
 	if err != nil {
 		return nil, err
@@ -184,10 +191,14 @@ func (x *hostIndex[T]) Search(r request, queries *sparse.Compressed[T], visit vi
 }
 
 func (x *hostIndex[T]) SearchOne(r request, columns []int, values []T) ([]Neighbor[T], error) {
-	rows, err := x.now(r.c)
-	if err = cmp.Or(r.err, err); err != nil {
+	if r.err != nil {
+		return nil, r.err
+	}
+	rows, err := x.enter(r.c)
+	if err != nil {
 		return nil, err
 	}
+	defer x.store.Leave()
 	query := x.queries.Get().(*singleQuery[T])
 	defer x.queries.Put(query)
 	if err := query.load(r.c, rows.Metric, columns, values); err != nil {

@@ -11,6 +11,7 @@ import (
 // The linter would take unexported methods for unused.
 type typedOps[T tensor.Float] interface {
 	NewIndex(c call.Call, data *sparse.Compressed[T], metric Metric) (indexRows[T], error)
+	OpenIndex(c call.Call, path string) (*Index[T], error)
 	Graph(c call.Call, lists [][]Neighbor[T], width int) (*sparse.Compressed[T], error)
 	Pairwise(c call.Call, a, b *sparse.Compressed[T], metric Metric) (*tensor.Dense[T], error)
 	PairwiseTo(c call.Call, dst *tensor.Dense[T], a, b *sparse.Compressed[T], metric Metric) error

@@ -2,7 +2,8 @@
 //
 // [Match], [MatchSelf] and [Groups] do the whole job for lists of strings, and
 // [MatchBlocks] and [MatchSelfBlocks] for results that need not fit in memory. A
-// [Vectorizer] makes the rows for an index that a program keeps.
+// [Vectorizer] makes the rows for a distance.Index. An [Index] searches documents by BM25,
+// takes changes, and is kept in a file.
 //
 // # Terms
 //

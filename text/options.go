@@ -49,65 +49,68 @@ const (
 )
 
 // The operations that take an option.
-const fits = "text.Fit text.NewHashing text.Match* text.Groups"
+const (
+	fits = "text.Fit text.NewHashing text.Match* text.Groups"
+	cuts = fits + " text.NewIndex"
+)
 
 var (
-	gramsKey         = call.Key[grams]{Name: "text.Chars/Words", Takers: fits}
-	weightsKey       = call.Key[weights]{Name: "text.TFIDF/Counts/BM25", Takers: "text.Fit text.NewHashing"}
-	splitKey         = call.Key[func(string) []string]{Name: "text.Tokenizer", Takers: fits + " text.Load"}
-	unpaddedKey      = call.Key[bool]{Name: "text.Unpadded", Takers: fits}
+	gramsKey         = call.Key[grams]{Name: "text.Chars/Words", Takers: cuts}
+	weightsKey       = call.Key[weights]{Name: "text.TFIDF/Counts/BM25", Takers: "text.Fit text.NewHashing text.NewIndex"}
+	splitKey         = call.Key[func(string) []string]{Name: "text.Tokenizer", Takers: cuts + " text.Load text.OpenIndex text.UpdateIndex"}
+	unpaddedKey      = call.Key[bool]{Name: "text.Unpadded", Takers: cuts}
 	dropUnknownKey   = call.Key[bool]{Name: "text.DropUnknown", Takers: "text.Fit text.NewHashing"}
-	keepCaseKey      = call.Key[bool]{Name: "text.KeepCase", Takers: fits}
-	keepAccentsKey   = call.Key[bool]{Name: "text.KeepAccents", Takers: fits}
-	keepSpacesKey    = call.Key[bool]{Name: "text.KeepSpaces", Takers: fits}
-	lookalikesKey    = call.Key[bool]{Name: "text.FoldLookalikes", Takers: fits}
-	unspacedKey      = call.Key[bool]{Name: "text.SplitUnspaced", Takers: fits}
-	languageKey      = call.Key[string]{Name: "text.Language", Takers: fits}
-	stopWordsKey     = call.Key[[]string]{Name: "text.StopWords", Takers: fits}
+	keepCaseKey      = call.Key[bool]{Name: "text.KeepCase", Takers: cuts}
+	keepAccentsKey   = call.Key[bool]{Name: "text.KeepAccents", Takers: cuts}
+	keepSpacesKey    = call.Key[bool]{Name: "text.KeepSpaces", Takers: cuts}
+	lookalikesKey    = call.Key[bool]{Name: "text.FoldLookalikes", Takers: cuts}
+	unspacedKey      = call.Key[bool]{Name: "text.SplitUnspaced", Takers: cuts}
+	languageKey      = call.Key[string]{Name: "text.Language", Takers: cuts}
+	stopWordsKey     = call.Key[[]string]{Name: "text.StopWords", Takers: cuts}
 	minDocumentsKey  = call.Key[int]{Name: "text.MinDocuments", Takers: fits}
 	maxShareKey      = call.Key[float64]{Name: "text.MaxDocumentShare", Takers: fits}
 	minSimilarityKey = call.Key[float64]{Name: "text.MinSimilarity", Takers: "text.Match*"}
 )
 
-// Chars takes the runs of shortest to longest characters for terms. The default is Chars(3, 3), which suits names
-// and survives typing errors. [Fit], [NewHashing], [Groups] and the Match functions take it.
+// Chars takes the runs of shortest to longest characters for terms. The default is Chars(3, 3), which suits names and
+// survives typing errors. [Fit], [NewHashing], [NewIndex], [Groups] and the Match functions take it.
 func Chars(shortest, longest int) lacuna.Option { return gramsKey.Set(grams{chars, shortest, longest}) }
 
 // Words takes the runs of shortest to longest words for terms, which suits documents. A word is a run of letters,
-// marks, digits and underscores, or one Han or Hiragana character. [Fit], [NewHashing], [Groups] and the Match
-// functions take it.
+// marks, digits and underscores, or one Han or Hiragana character. [Fit], [NewHashing], [NewIndex], [Groups] and the
+// Match functions take it.
 func Words(shortest, longest int) lacuna.Option { return gramsKey.Set(grams{words, shortest, longest}) }
 
 // Tokenizer has split cut each folded string into words, and implies Words(1, 1) unless [Words] is given. It is
-// called from many goroutines at once. [Load] takes it, as does whatever takes [Words].
+// called from many goroutines at once. [Load], [OpenIndex] and [UpdateIndex] take it, as does whatever takes [Words].
 func Tokenizer(split func(folded string) []string) lacuna.Option { return splitKey.Set(split) }
 
-// Unpadded adds no space around a string before [Chars] cuts it. [Fit], [NewHashing], [Groups] and the Match
-// functions take it.
+// Unpadded adds no space around a string before [Chars] cuts it. [Fit], [NewHashing], [NewIndex], [Groups] and the
+// Match functions take it.
 func Unpadded() lacuna.Option { return unpaddedKey.Set(true) }
 
-// KeepCase turns off Unicode's case folding, by which "Straße" is "STRASSE". [Fit], [NewHashing], [Groups] and the
-// Match functions take it.
+// KeepCase turns off Unicode's case folding, by which "Straße" is "STRASSE". [Fit], [NewHashing], [NewIndex],
+// [Groups] and the Match functions take it.
 func KeepCase() lacuna.Option { return keepCaseKey.Set(true) }
 
-// KeepAccents turns off the removal of accents, of strokes as in "ø", and of Hebrew and Arabic vowel points, and
-// the plain spelling of forms such as "ﬁ" and "Ａ". The marks that other scripts spell with are always kept. [Fit],
-// [NewHashing], [Groups] and the Match functions take it.
+// KeepAccents turns off the removal of accents, of strokes as in "ø", and of Hebrew and Arabic vowel points, and the
+// plain spelling of forms such as "ﬁ" and "Ａ". The marks that other scripts spell with are always kept. [Fit],
+// [NewHashing], [NewIndex], [Groups] and the Match functions take it.
 func KeepAccents() lacuna.Option { return keepAccentsKey.Set(true) }
 
-// KeepSpaces turns off the trimming of white space, and its shortening to one space. [Fit], [NewHashing], [Groups]
-// and the Match functions take it.
+// KeepSpaces turns off the trimming of white space, and its shortening to one space. [Fit], [NewHashing], [NewIndex],
+// [Groups] and the Match functions take it.
 func KeepSpaces() lacuna.Option { return keepSpacesKey.Set(true) }
 
 // FoldLookalikes makes spellings equal that a reader cannot tell apart. It drops what is not seen, such as soft
 // hyphens, zero-width and direction marks and tatweel, and leaves one kind each of apostrophe, quote and dash. Unless
 // [KeepAccents] is given, it spells letters such as "œ", "æ" and "ð" in ASCII. [Fit] and [NewHashing] take it;
-// [Groups] and the Match functions always fold so.
+// [NewIndex], [Groups] and the Match functions always fold so.
 func FoldLookalikes() lacuna.Option { return lookalikesKey.Set(true) }
 
 // SplitUnspaced has [Words] take each two neighbouring letters for a word in the scripts that are written without
 // spaces, such as Thai, Khmer and Katakana, where a whole phrase would otherwise be one. [Fit] and [NewHashing] take
-// it; [Groups] and the Match functions always split so.
+// it; [NewIndex], [Groups] and the Match functions always split so.
 func SplitUnspaced() lacuna.Option { return unspacedKey.Set(true) }
 
 // Language reduces each word to its stem by the Snowball algorithm for one of the [Languages], so that "indexing"
@@ -129,7 +132,7 @@ func TFIDF() lacuna.Option { return weightsKey.Set(weights{Kind: tfidf}) }
 func Counts() lacuna.Option { return weightsKey.Set(weights{Kind: counts}) }
 
 // BM25 weighs terms so that a row's dot product with a [Vectorizer.Query] is its Okapi BM25 score. The usual k1 is
-// 1.2, and the usual b 0.75. [Fit] takes it.
+// 1.2, and the usual b 0.75. [Fit] and [NewIndex] take it.
 func BM25(k1, b float64) lacuna.Option { return weightsKey.Set(weights{bm25, k1, b}) }
 
 // MinDocuments leaves a term unknown unless at least n of the fitted strings have it. [Fit], [Groups] and the

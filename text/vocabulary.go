@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/lacuna-sparse/lacuna/internal/engine/okapi"
 	"github.com/lacuna-sparse/lacuna/internal/run/call"
 )
 
@@ -96,11 +97,10 @@ func (v *vocabulary) rate(c call.Call) (err error) {
 }
 
 func (v *vocabulary) rarity(documents int) float64 {
-	n, d := float64(v.fitted), float64(documents)
 	if v.Weights.Kind == bm25 {
-		return math.Log1p((n - d + 0.5) / (d + 0.5))
+		return okapi.Rarity(v.fitted, documents)
 	}
-	return 1 + math.Log((1+n)/(1+d))
+	return 1 + math.Log(float64(1+v.fitted)/float64(1+documents))
 }
 
 // translate gives each of a counter's terms its column.

@@ -177,14 +177,19 @@ type metricFlags struct {
 }
 
 func (m *metricFlags) add(cmd *cobra.Command, standard distance.Metric) {
-	var lines []string
-	for names := range slices.Chunk(distance.MetricNames(), 6) {
-		lines = append(lines, "  "+strings.Join(names, ", "))
-	}
-	cmd.Long += "\n\nThe metrics are:\n" + strings.Join(lines, ",\n")
+	cmd.Long += "\n\nThe metrics are:\n" + listed(distance.MetricNames())
 	cmd.Flags().StringVarP(&m.name, "metric", "m", standard.String(), "the `METRIC`")
 	cmd.Flags().Float64VarP(&m.order, "order", "p", 2, "the order `P` of minkowski")
 	offer(cmd, "metric", distance.MetricNames()...)
+}
+
+// listed lays some names out for a command's help.
+func listed(names []string) string {
+	var lines []string
+	for some := range slices.Chunk(names, 6) {
+		lines = append(lines, "  "+strings.Join(some, ", "))
+	}
+	return strings.Join(lines, ",\n")
 }
 
 func (m *metricFlags) parse(cmd *cobra.Command) (distance.Metric, error) {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -30,30 +31,38 @@ type report struct {
 
 func infoCommand(a *app) *cobra.Command {
 	var (
-		asJSON bool
-		out    output
+		asJSON, verify bool
+		out            output
 	)
 	cmd := &cobra.Command{
 		Use:   "info FILE",
 		Short: "Describe a file: shape, type, entries and row lengths",
 		Long: `Describe the tensor in FILE. Repeated entries count once, and the zeros of a
-dense file are not entries. Rows and columns are the first two axes.`,
+dense file are not entries. Rows and columns are the first two axes.
+
+FILE may also be an index.`,
 		Example: `  lacuna info matrix.mtx.gz
-  lacuna info model.safetensors --tensor fc1.weight --json`,
+  lacuna info model.safetensors --tensor fc1.weight --json
+  lacuna info docs.lacuna --verify`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if extension := extensionOf(out.path); !slices.Contains([]string{"", ".txt", ".json"}, extension) {
 				return usagef("a description is written as .txt or .json, not as %q", extension)
 			}
-			ins, err := a.load(cmd.Context(), args, out)
+			var (
+				r   interface{ text() []byte }
+				err error
+			)
+			switch {
+			case a.files.format == "" && isIndex(args[0]):
+				if err = a.try(out, args); err == nil {
+					r, err = a.describeIndex(cmd.Context(), args[0], verify)
+				}
+			case verify:
+				err = usagef("--verify is for an index, and %s is none", args[0])
+			default:
+				r, err = a.describeTensor(cmd.Context(), args, out)
+			}
 			if err != nil {
-				return err
-			}
-			in := ins[0]
-			r := report{Layout: layoutOf(in.Tensor), Extras: extrasOf(in.File)}
-			if r.Format, err = format.ForReading(in.path, format.As(in.as)); err != nil {
-				return err
-			}
-			if r.Summary, err = inspect.Summarize(cmd.Context(), in.Tensor, a.stage("counting")...); err != nil {
 				return err
 			}
 			return a.stream(cmd.Context(), out, func(w io.Writer) error {
@@ -66,9 +75,24 @@ dense file are not entries. Rows and columns are the first two axes.`,
 		},
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON object, for scripts")
+	cmd.Flags().BoolVar(&verify, "verify", false, "read all of an index, and fail if it is damaged")
 	cmd.Flags().StringVarP(&out.path, "output", "o", standard, "write to `FILE`: .txt or .json")
 	a.files.addInput(cmd, allTypes)
 	return cmd
+}
+
+func (a *app) describeTensor(ctx context.Context, paths []string, out output) (r report, err error) {
+	ins, err := a.load(ctx, paths, out)
+	if err != nil {
+		return r, err
+	}
+	in := ins[0]
+	r = report{Layout: layoutOf(in.Tensor), Extras: extrasOf(in.File)}
+	if r.Format, err = format.ForReading(in.path, format.As(in.as)); err != nil {
+		return r, err
+	}
+	r.Summary, err = inspect.Summarize(ctx, in.Tensor, a.stage("counting")...)
+	return r, err
 }
 
 func layoutOf(t format.Tensor) string {

@@ -19,6 +19,8 @@ import (
 // A sampleLine runs the command, perhaps on a file's content or into head.
 var sampleLine = regexp.MustCompile(`^(?:\$ )?(?:cat (\S+) \| )?(?:lacuna|go run \./cmd/lacuna) ([^|#]*)`)
 
+var shellWord = regexp.MustCompile(`'[^']*'|\S+`)
+
 // standIns returns the shipped sample, and small files for those that the manual leaves to the reader.
 func standIns(t *testing.T) files {
 	var barcodes, features strings.Builder
@@ -37,9 +39,13 @@ func standIns(t *testing.T) files {
 	if err := packer.Close(); err != nil {
 		t.Fatal(err)
 	}
+	const document, vector = `{"_id": "a", "text": "heron"}`, `{"id": "a", "vector": {"heron": 2}}`
 	given := files{
 		"ratings.csv": "user,item,rating\nann,tea,4\n", "train.txt": "1 1:0.5 3:2\n",
 		"stiffness.mtx": matrixMarket("2 2 2", "1 1 2", "2 2 4"), "load.mtx": matrixMarket("2 1 1", "1 1 6"),
+
+		"docs/a.md": "Rows are deleted.", "corpus.jsonl": document, "new.jsonl": document, "retracted.txt": "a\n",
+		"queries.jsonl": document, "splade.jsonl": vector, "splade-queries.jsonl": vector,
 
 		"filtered_feature_bc_matrix/matrix.mtx":      matrixMarket(counts...),
 		"filtered_feature_bc_matrix/features.tsv":    features.String(),
@@ -83,7 +89,11 @@ func runSample(sh *shell, sample manual.Sample) {
 		if sh.stdin = ""; parts[1] != "" {
 			sh.stdin = sh.read(parts[1])
 		}
-		r := sh.run(parts[2]).ok()
+		var args []string
+		for _, word := range shellWord.FindAllString(parts[2], -1) {
+			args = append(args, strings.Trim(word, "'"))
+		}
+		r := sh.run("", args...).ok()
 		if sample.Language != "console" {
 			continue
 		}

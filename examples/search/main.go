@@ -1,10 +1,10 @@
-// Command search serves BM25 search over a text file that has one document a line.
-// Documents can be added and deleted while it runs; they are kept in memory only.
+// Command search serves BM25 search over an index file, which it makes if there is none.
+// A change is on the disk before it is answered, so it survives a restart.
 //
-//	go run ./examples/search data/cities.txt
-//	curl 'localhost:8080/search?q=san+jose&k=3'
-//	curl localhost:8080/documents --data 'San Jose Nuevo'
-//	curl -X DELETE localhost:8080/documents/3000
+//	go run ./examples/search notes.lacuna
+//	curl -X PUT localhost:8080/documents/heron --data 'A grey heron stood in the reeds'
+//	curl 'localhost:8080/search?q=herons&k=3'
+//	curl -X DELETE localhost:8080/documents/heron
 //
 // It has no authentication, so it listens on loopback unless -listen says otherwise.
 package main
@@ -16,16 +16,13 @@ import (
 	"errors"
 	"flag"
 	"io"
+	"io/fs"
 	"log"
-	"net"
 	"net/http"
 	"strconv"
-	"sync"
 	"time"
 
 	"github.com/lacuna-sparse/lacuna"
-	"github.com/lacuna-sparse/lacuna/distance"
-	"github.com/lacuna-sparse/lacuna/format"
 	"github.com/lacuna-sparse/lacuna/text"
 )
 
@@ -34,102 +31,50 @@ const mostResults, mostDocumentBytes = 1000, 1 << 20
 func main() {
 	address := flag.String("listen", "127.0.0.1:8080", "the `address` to serve on")
 	if flag.Parse(); flag.NArg() != 1 {
-		log.Fatal("usage: search [-listen ADDRESS] DOCUMENTS.txt")
+		log.Fatal("usage: search [-listen ADDRESS] INDEX.lacuna")
 	}
-	ctx := context.Background()
-	documents, err := format.ReadStrings(ctx, flag.Arg(0))
+	handler, err := newHandler(context.Background(), flag.Arg(0))
 	if err != nil {
 		log.Fatal(err)
 	}
-	handler, err := newHandler(ctx, documents.Texts)
-	if err != nil {
-		log.Fatal(err)
-	}
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", *address)
-	if err != nil {
-		log.Fatal(err)
-	}
-	log.Printf("serving %d documents on http://%s", len(documents.Texts), listener.Addr())
-	server := http.Server{Handler: handler, ReadTimeout: 10 * time.Second}
-	log.Fatal(server.Serve(listener))
+	log.Printf("serving on http://%s", *address)
+	server := http.Server{Addr: *address, Handler: handler, ReadTimeout: 10 * time.Second}
+	log.Fatal(server.ListenAndServe())
 }
 
-type service struct {
-	vectorizer *text.Vectorizer[float32]
-	index      *distance.Index[float32]
-
-	// The index needs no lock. This one keeps each text at the number of its row.
-	mu    sync.RWMutex
-	texts []string
-}
-
-func newHandler(ctx context.Context, texts []string) (http.Handler, error) {
-	vectorizer, rows, err := text.Fit[float32](ctx, texts, text.Words(1, 1), text.BM25(1.2, 0.75))
+func newHandler(ctx context.Context, path string) (http.Handler, error) {
+	index, err := text.OpenIndex(ctx, path)
+	if errors.Is(err, fs.ErrNotExist) {
+		index, err = text.NewIndex(text.Language("english"))
+	}
 	if err != nil {
 		return nil, err
 	}
-	index, err := distance.NewIndex(ctx, rows, distance.Dot)
-	if err != nil {
-		return nil, err
-	}
-	s, mux := &service{vectorizer: vectorizer, index: index, texts: texts}, http.NewServeMux()
-	mux.Handle("GET /search", endpoint(s.search))
-	mux.Handle("POST /documents", endpoint(s.add))
-	mux.Handle("DELETE /documents/{id}", endpoint(s.delete))
-	// A web page that the user visits could otherwise post to loopback.
-	return http.MaxBytesHandler(http.NewCrossOriginProtection().Handler(mux), mostDocumentBytes), nil
-}
-
-type document struct {
-	ID    int     `json:"id"`
-	Text  string  `json:"text,omitempty"`
-	Score float32 `json:"score,omitempty"`
-}
-
-func (s *service) search(r *http.Request) (any, error) {
-	k, err := strconv.Atoi(cmp.Or(r.FormValue("k"), "10"))
-	if err != nil {
-		return nil, errors.Join(lacuna.ErrInvalid, err)
-	}
-	columns, values, err := s.vectorizer.Query(r.FormValue("q"))
-	if err != nil {
-		return nil, err
-	}
-	hits, err := s.index.NearestOne(r.Context(), columns, values, min(k, mostResults), distance.Overlapping())
-	found := make([]document, len(hits))
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	for i, hit := range hits {
-		found[i] = document{hit.Row, s.texts[hit.Row], hit.Distance}
-	}
-	return found, err
-}
-
-// add indexes the request's body by those of its words that the first documents had.
-func (s *service) add(r *http.Request) (any, error) {
-	body, err := io.ReadAll(r.Body)
-	if err != nil {
-		return nil, errors.Join(lacuna.ErrInvalid, err)
-	}
-	row, err := s.vectorizer.Transform(r.Context(), []string{string(body)})
-	if err != nil {
-		return nil, err
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	id, err := s.index.Add(r.Context(), row)
-	if err == nil {
-		s.texts = append(s.texts, string(body))
-	}
-	return document{ID: id}, err
-}
-
-func (s *service) delete(r *http.Request) (any, error) {
-	id, err := strconv.Atoi(r.PathValue("id"))
-	if err != nil {
-		return nil, errors.Join(lacuna.ErrInvalid, err)
-	}
-	return document{ID: id}, s.index.Delete(r.Context(), []int{id})
+	mux := http.NewServeMux()
+	mux.Handle("GET /search", endpoint(func(r *http.Request) (any, error) {
+		k, err := strconv.Atoi(cmp.Or(r.FormValue("k"), "10"))
+		if err != nil {
+			return nil, errors.Join(lacuna.ErrInvalid, err)
+		}
+		return index.Search(r.Context(), r.FormValue("q"), min(k, mostResults))
+	}))
+	mux.Handle("PUT /documents/{id...}", endpoint(func(r *http.Request) (any, error) {
+		body, err := io.ReadAll(http.MaxBytesReader(nil, r.Body, mostDocumentBytes))
+		if err != nil {
+			return nil, errors.Join(lacuna.ErrInvalid, err)
+		}
+		if err := index.Put(r.Context(), []text.Document{{ID: r.PathValue("id"), Text: string(body)}}); err != nil {
+			return nil, err
+		}
+		return "saved", index.Save(ctx, path)
+	}))
+	mux.Handle("DELETE /documents/{id...}", endpoint(func(r *http.Request) (any, error) {
+		if unknown, err := index.Delete(r.Context(), []string{r.PathValue("id")}); err != nil || len(unknown) > 0 {
+			return "there is no such document", err
+		}
+		return "deleted", index.Save(ctx, path)
+	}))
+	return mux, nil
 }
 
 // An endpoint answers with JSON, or with the text of its error.

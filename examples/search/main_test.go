@@ -4,18 +4,22 @@ import (
 	"encoding/json"
 	"net/http"
 	"net/http/httptest"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/lacuna-sparse/lacuna/text"
 )
 
-func TestSearchFollowsAdditionsAndDeletions(t *testing.T) {
-	handler, err := newHandler(t.Context(), []string{"a cat sat on a mat", "a dog", "Cat!"})
-	if err != nil {
-		t.Fatal(err)
-	}
+func TestChangesSurviveARestart(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "notes.lacuna")
 	send := func(method, target, body string, status int) []byte {
 		t.Helper()
+		handler, err := newHandler(t.Context(), path)
+		if err != nil {
+			t.Fatal(err)
+		}
 		w := httptest.NewRecorder()
 		if handler.ServeHTTP(w, httptest.NewRequest(method, target, strings.NewReader(body))); w.Code != status {
 			t.Fatalf("%s %s: status %d, want %d: %s", method, target, w.Code, status, w.Body)
@@ -24,21 +28,23 @@ func TestSearchFollowsAdditionsAndDeletions(t *testing.T) {
 	}
 	finds := func(query string, want ...string) {
 		t.Helper()
-		var found []document
+		var found []text.Result
 		err := json.Unmarshal(send("GET", "/search?"+query, "", http.StatusOK), &found)
-		if err != nil || !slices.EqualFunc(found, want, func(d document, text string) bool { return d.Text == text }) {
+		if err != nil || !slices.EqualFunc(found, want, func(r text.Result, id string) bool { return r.ID == id }) {
 			t.Errorf("%s found %v (error %v), want %q", query, found, err, want)
 		}
 	}
-	finds("q=cat", "Cat!", "a cat sat on a mat")
-	finds("q=zebra")
-	send("POST", "/documents", "cat and dog", http.StatusOK)
-	finds("q=dog+cat&k=1", "cat and dog")
-	send("DELETE", "/documents/2", "", http.StatusOK)
-	finds("q=cat", "cat and dog", "a cat sat on a mat")
+	finds("q=cat")
+	send("PUT", "/documents/long", "a cat sat on a mat", http.StatusOK)
+	send("PUT", "/documents/pets/short", "Cats!", http.StatusOK)
+	finds("q=cat", "pets/short", "long")
+	send("PUT", "/documents/long", "a zebra", http.StatusOK)
+	finds("q=zebra+mat", "long")
+	send("DELETE", "/documents/pets/short", "", http.StatusOK)
+	finds("q=cat")
 
 	send("GET", "/search?q=cat&k=0", "", http.StatusBadRequest)
 	send("GET", "/search?q=cat&k=many", "", http.StatusBadRequest)
-	send("DELETE", "/documents/4", "", http.StatusBadRequest)
-	send("POST", "/documents", strings.Repeat("a", mostDocumentBytes+1), http.StatusBadRequest)
+	send("PUT", "/documents/", "no id", http.StatusBadRequest)
+	send("PUT", "/documents/large", strings.Repeat("a", mostDocumentBytes+1), http.StatusBadRequest)
 }

@@ -6,6 +6,8 @@ require github.com/lacuna-sparse/lacuna v0.0.0
 
 require (
 	github.com/blevesearch/snowballstem v0.9.0 // indirect
+	github.com/edsrzf/mmap-go v1.2.0 // indirect
+	github.com/gofrs/flock v0.13.2 // indirect
 	github.com/klauspost/compress v1.21.0 // indirect
 	github.com/x448/float16 v0.8.4 // indirect
 	golang.org/x/sys v0.50.0 // indirect

@@ -16,7 +16,12 @@ type Visit[T Float] func(first int, lists [][]Neighbor[T]) error
 // each of the collection's own rows. It calls visit in order, on the calling
 // goroutine. Unless keep is set, it reuses the lists' memory once visit has returned.
 func (s *Collection[T]) Search(c call.Call, goal Goal, queries *Matrix[T], keep bool, visit Visit[T]) error {
-	goal.deleted = s.Deleted
+	if queries == nil {
+		if err := s.prepareSelfSearch(c); err != nil {
+			return err
+		}
+	}
+	s, goal = s.current(), s.inSlots(goal)
 	b := batch[T]{c: c, rows: s, goal: goal, keep: keep, visit: visit, rooms: make([][]Neighbor[T], c.Threads())}
 	b.saved, b.longest = make([]savings, len(s.Segments)), min(goal.K, s.Live)
 	b.waveNeighbors = max(1, min(waveBytes, c.Limit()/2)/NeighborBytes)
@@ -26,12 +31,17 @@ func (s *Collection[T]) Search(c call.Call, goal Goal, queries *Matrix[T], keep 
 		b.start(queries.Rows())
 		err = b.run(queries, -1)
 	} else {
-		b.start(s.Rows)
+		b.start(s.slots)
+		numbered := &numberedVisit[T]{rows: s, visit: visit}
+		b.visit = numbered.take
 		b.inbox = newInbox(c, s, goal)
 		b.posts = b.inbox != nil
 		b.mayJoin = len(s.Segments) == 1 && s.Metric.IsSymmetric() && goal.Allowed == nil
 		for i := 0; i < len(s.Segments) && err == nil; i++ {
 			err = b.run(&s.Segments[i].Matrix, s.Segments[i].First)
+		}
+		if err == nil {
+			err = numbered.finish()
 		}
 	}
 	if err != nil {
@@ -210,6 +220,7 @@ func (b *batch[T]) collect(w *Worker[T], room *[]Neighbor[T], t task[T]) (err er
 			b.inbox.leaveWithNeighbors(t.self+t.row(i), list)
 			list = b.withinRadius(list)
 		}
+		b.rows.renumber(list)
 		b.lists[t.row(i)-b.first] = list
 	}
 	b.meter.Add(len(w.selections))
@@ -262,6 +273,7 @@ func (b *batch[T]) prepareNext(count int) error {
 		expected.add(ahead, &b.saved[i])
 		if due := segment.due(expected); due != (investment{}) {
 			segment.invest(b.c, due)
+			b.rows = b.rows.current()
 			b.posts = b.postsNeighbors() // A top k need no longer scan.
 		}
 		b.saved[i] = savings{}

@@ -15,10 +15,14 @@ import (
 
 // NewTable prepares a checked matrix, which it keeps.
 func NewTable[T Float](c call.Call, mt metric.Metric, m Matrix[T]) (*Table[T], error) {
+	return newTable(c, mt, m, true)
+}
+
+func newTable[T Float](c call.Call, mt metric.Metric, m Matrix[T], withPanels bool) (*Table[T], error) {
 	if m.Rows() >= score.End {
 		return nil, c.Errorf(fault.TooLarge, "a matrix of %d rows is too large to search: the most is %d", m.Rows(), score.End-1)
 	}
-	b := builder[T]{Table: &Table[T]{Matrix: m, metric: mt}, c: c}
+	b := builder[T]{Table: &Table[T]{Matrix: m, metric: mt}, c: c, withPanels: withPanels}
 	var err error
 	if b.columns, b.numbers, err = numberColumns(c, mt.Width, m.Columns); err != nil {
 		return nil, err
@@ -34,9 +38,10 @@ func NewTable[T Float](c call.Call, mt metric.Metric, m Matrix[T]) (*Table[T], e
 // builder makes a table by counting sort, over parts of whole tiles.
 type builder[T Float] struct {
 	*Table[T]
-	c         call.Call
-	numbers   []int32 // of each entry's column
-	positions [][]int // for each part and column: its entries, then those before it
+	c          call.Call
+	withPanels bool
+	numbers    []int32 // of each entry's column
+	positions  [][]int // for each part and column: its entries, then those before it
 }
 
 // rowsOf returns the rows of a part.
@@ -99,26 +104,7 @@ func (b *builder[T]) layOut() (err error) {
 	if b.infos, err = call.Make[columnInfo](b.c, len(counts)); err != nil {
 		return err
 	}
-	tile := score.Tile[T]()
-	padded := (b.Rows() + tile - 1) &^ (tile - 1)
-	var frequent []int32
-	if b.metric.Op(true).HasPanels() {
-		frequent = frequentColumns(counts, padded, len(b.Values))
-	}
-	for _, number := range frequent {
-		b.inPanels += int(counts[number])
-	}
-	b.dense = len(frequent)
-	b.columnStride, b.tileStride = tile, tile*b.dense
-	if !b.isCrowded() && b.dense*(padded+tile) < math.MaxInt32 {
-		// One query at a time then walks along a few columns, which should be streams.
-		b.columnStride, b.tileStride = padded|tile, tile
-	}
-	for i, number := range frequent {
-		b.infos[number].at = ^(i * b.columnStride)
-	}
-	// A sum is most accurate in strips as long as they are many.
-	b.strip = max(stripColumns, int(math.Sqrt(float64(b.dense))))
+	b.layOutPanels(counts, b.withPanels)
 	size := 1
 	for number, count := range counts {
 		info := &b.infos[number]
@@ -131,13 +117,16 @@ func (b *builder[T]) layOut() (err error) {
 	if err != nil {
 		return err
 	}
+	if !b.withPanels { // These go to a file, padding and all.
+		clear(words)
+	}
 	b.postings = score.Entries(words)
 	for _, info := range b.infos {
 		if info.at > 0 {
 			b.postings[info.at+int(info.count)] = score.Entry[T]{At: score.End}
 		}
 	}
-	if b.panels, err = call.Raw[T](b.c, max(padded, b.columnStride)*b.dense); err != nil {
+	if b.panels, err = call.Raw[T](b.c, max(b.paddedRows(), b.columnStride)*b.dense); err != nil {
 		return err
 	}
 	if err := b.c.Afford(2*b.Rows(), len(memory.Bytes(words[:1]))); err != nil {
@@ -145,6 +134,33 @@ func (b *builder[T]) layOut() (err error) {
 	}
 	b.norms, b.lengths = memory.Raw[T](b.Rows()), memory.Raw[T](b.Rows())
 	return nil
+}
+
+func (m *Matrix[T]) paddedRows() int {
+	return (m.Rows() + score.Tile[T]() - 1) &^ (score.Tile[T]() - 1)
+}
+
+// layOutPanels gives the frequent columns their places in the panels, if those are wanted, and returns their numbers.
+func (t *Table[T]) layOutPanels(counts []int32, wanted bool) (frequent []int32) {
+	tile, padded := score.Tile[T](), t.paddedRows()
+	if wanted && t.metric.Op(true).HasPanels() {
+		frequent = frequentColumns(counts, padded, len(t.Values))
+	}
+	for _, number := range frequent {
+		t.inPanels += int(counts[number])
+	}
+	t.dense = len(frequent)
+	t.columnStride, t.tileStride = tile, tile*t.dense
+	if !t.isCrowded() && t.dense*(padded+tile) < math.MaxInt32 {
+		// One query at a time then walks along a few columns, which should be streams.
+		t.columnStride, t.tileStride = padded|tile, tile
+	}
+	for i, number := range frequent {
+		t.infos[number].at = ^(i * t.columnStride)
+	}
+	// A sum is most accurate in strips as long as they are many.
+	t.strip = max(stripColumns, int(math.Sqrt(float64(t.dense))))
+	return frequent
 }
 
 func (b *builder[T]) fill() error {

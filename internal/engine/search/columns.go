@@ -14,14 +14,21 @@ import (
 // numbering gives a table's columns small numbers, so that its memory follows
 // the entries and not the width. Numbers rise with the columns.
 type numbering struct {
-	count    int           // The number count itself is the column of blank rows.
-	occupied map[int]int32 // nil where each column is its own number
+	count int // The number count itself is the column of blank rows.
+	// The occupied columns are in one of these, unless each column is its own number.
+	occupied map[int]int32
+	listed   []int64 // in order
 }
+
+func (n *numbering) isDirect() bool { return n.occupied == nil && n.listed == nil }
 
 // number returns a column's number, if the table may have entries there.
 func (n *numbering) number(column int) (int, bool) {
-	if n.occupied == nil {
+	if n.isDirect() {
 		return column, true
+	}
+	if n.listed != nil {
+		return slices.BinarySearch(n.listed, int64(column))
 	}
 	number, ok := n.occupied[column]
 	return int(number), ok
@@ -63,7 +70,7 @@ func numberColumns(c call.Call, width int, columns csr.Ints) (numbering, []int32
 	for i, number := range numbers {
 		numbers[i] = rank[number]
 	}
-	return numbering{len(seen), occupied}, numbers, nil
+	return numbering{count: len(seen), occupied: occupied}, numbers, nil
 }
 
 // affordColumns looks, now and then, whether a map of n columns may go on growing.

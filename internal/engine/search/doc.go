@@ -19,4 +19,6 @@
 // query and the table alone. So neither the choice, nor the threads, nor the other
 // queries show in a result. What a way needs beyond the table is built once the
 // time that it would have saved pays for it (ledger.go).
+//
+// A table that was opened from a file (file.go) is searched where it lies (stored.go).
 package search

@@ -18,10 +18,10 @@ type exactScratch[T Float] struct {
 // exactDistance returns the distance from a query to a row by its definition, and
 // whether they share a column. After a cancellation it returns at once.
 func (w *Worker[T]) exactDistance(q *query[T], row int) (distance T, shared bool) {
-	p, a, b := &w.exact, w.queries.row(q.row), w.table.row(row)
-	if p.cancelled {
+	if w.exact.cancelled || !w.mayRead(row) {
 		return 0, false
 	}
+	p, a, b := &w.exact, w.queries.row(q.row), w.table.row(row)
 	w.work.exact++
 	if w.table.metric.EqualRowsAreAtZero() && a.equal(b) {
 		return 0, !metric.IsZero(a.values) // Most inexact pairs are a row and itself, or its duplicate.

@@ -1,15 +1,18 @@
 package search
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"math"
+	"path/filepath"
 	"slices"
 	"sync"
 	"testing"
 
 	"github.com/lacuna-sparse/lacuna/internal/engine/csr"
 	"github.com/lacuna-sparse/lacuna/internal/engine/metric"
+	"github.com/lacuna-sparse/lacuna/internal/io/indexfile"
 	"github.com/lacuna-sparse/lacuna/internal/run/call"
 )
 
@@ -42,6 +45,7 @@ func matrixOf[T Float](m metric.Metric, rows []row) Matrix[T] {
 // A fixture is a collection whose workers can be asked what they did.
 type fixture[T Float] struct {
 	*Collection[T]
+	saved   *Collection[T] // if not nil, the collection was opened from the file of this one
 	mu      sync.Mutex
 	workers []*Worker[T]
 }
@@ -49,17 +53,43 @@ type fixture[T Float] struct {
 // newFixture adds each part in turn.
 func newFixture[T Float](t *testing.T, m metric.Metric, parts ...[]row) *fixture[T] {
 	f := &fixture[T]{Collection: NewCollection[T](m)}
-	f.Collection.workers.New = func() any {
-		f.mu.Lock()
-		defer f.mu.Unlock()
-		f.workers = append(f.workers, new(Worker[T]))
-		return f.workers[len(f.workers)-1]
-	}
+	f.Collection.workers.New = f.newWorker
 	for _, part := range parts {
 		f.Collection = must(f.Add(everyCore, matrixOf[T](m, part)))
 	}
 	t.Cleanup(func() { f.Close() })
 	return f
+}
+
+func (f *fixture[T]) newWorker() any {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.workers = append(f.workers, new(Worker[T]))
+	return f.workers[len(f.workers)-1]
+}
+
+// reopen saves the collection, and goes on with the tables as they lie in the file.
+func (f *fixture[T]) reopen(t *testing.T) {
+	var (
+		store    indexfile.Store
+		segments []SavedSegment
+	)
+	path := filepath.Join(t.TempDir(), "index")
+	must(0, store.Save(everyCore, path, func(w *indexfile.Writer) (_ any, err error) {
+		segments, err = f.Save(everyCore, w)
+		return nil, err
+	}))
+	f.saved, f.Collection = f.Collection, must(Open[T](everyCore, must(store.Open(path)), f.Metric, f.Rows, segments))
+	f.Collection.workers.New = f.newWorker
+	must(0, f.Verify(everyCore))
+	for _, segment := range f.Segments {
+		segment.ledger.building = true // for good
+	}
+}
+
+func (f *fixture[T]) isDeleted(row int) bool {
+	slots := f.slotsOf([]int{row})
+	return len(slots) == 0 || f.deleted.Has(slots[0])
 }
 
 // buildAll gives every table all structures, with a prefix index from some floor on.
@@ -68,7 +98,9 @@ func (f *fixture[T]) buildAll(floor float64) {
 		if !f.Metric.HasBound() {
 			floor = 0
 		}
-		segment.invest(everyCore, investment{floor: floor, maxima: true, normOrder: true})
+		if segment.stored == nil {
+			segment.invest(everyCore, investment{floor: floor, maxima: true, normOrder: true})
+		}
 	}
 }
 
@@ -97,10 +129,11 @@ type exhaustive[T Float] struct {
 func (f *fixture[T]) exhaust(queries *Matrix[T], query int) (e exhaustive[T]) {
 	var w Worker[T]
 	own := map[int]bool{}
+	e.overlaps = make([]bool, f.Rows)
 	for at, end := queries.Span(query); at < end; at++ {
 		own[queries.Columns.At(at)] = queries.Values[at] != 0
 	}
-	for _, segment := range f.Segments {
+	for _, segment := range cmp.Or(f.saved, f.Collection).Segments {
 		distances := make([]T, segment.Rows())
 		w.Pairwise(everyCore, segment.Table, Group[T]{Queries: queries, Lo: query, Hi: query + 1}, distances, 0)
 		for row, d := range distances {
@@ -108,7 +141,7 @@ func (f *fixture[T]) exhaust(queries *Matrix[T], query int) (e exhaustive[T]) {
 			for at, end := segment.Span(row); at < end && !overlaps; at++ {
 				overlaps = own[segment.Columns.At(at)] && segment.Values[at] != 0
 			}
-			e.ranked, e.overlaps = append(e.ranked, Neighbor[T]{segment.First + row, d}), append(e.overlaps, overlaps)
+			e.ranked, e.overlaps[segment.numberOf(row)] = append(e.ranked, Neighbor[T]{segment.numberOf(row), d}), overlaps
 		}
 	}
 	sign := T(f.Metric.Sign())
@@ -121,10 +154,10 @@ func (f *fixture[T]) exhaust(queries *Matrix[T], query int) (e exhaustive[T]) {
 // want returns the right list for a goal. The query is the row self, unless that is negative.
 func (f *fixture[T]) want(e exhaustive[T], goal Goal, self int) (list []Neighbor[T]) {
 	for _, n := range e.ranked {
-		if len(list) == goal.K || T(f.Metric.Sign())*n.Distance > T(goal.Radius) || self >= 0 && f.Deleted.Has(self) {
+		if len(list) == goal.K || T(f.Metric.Sign())*n.Distance > T(goal.Radius) || self >= 0 && f.isDeleted(self) {
 			break
 		}
-		isAllowed := !f.Deleted.Has(n.Row) && (goal.Allowed == nil || goal.Allowed.Has(n.Row))
+		isAllowed := !f.isDeleted(n.Row) && (goal.Allowed == nil || goal.Allowed.Has(n.Row))
 		if isAllowed && (n.Row != self || goal.IncludeSelf) && (e.overlaps[n.Row] || !goal.Overlapping) {
 			list = append(list, n)
 		}

@@ -14,6 +14,10 @@ func (w *Worker[T]) noteForgone(q *query[T]) {
 	// Forecasts count double: a structure that does not pay is worse than none.
 	const sampled, caution = 4, 2
 	t := w.table
+	if t.stored != nil {
+		w.forgone.table += w.storedCost(q) / caution
+		return
+	}
 	if q.cost <= caution*leastProbingCost || !t.metric.HasBound() || w.forced != cheapest {
 		return
 	}

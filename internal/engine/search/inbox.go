@@ -41,7 +41,7 @@ const rowsPerLock = 1024
 
 // newInbox returns nil where a search cannot use one, or would not gain by it.
 func newInbox[T Float](c call.Call, s *Collection[T], goal Goal) *inbox[T] {
-	if !s.Metric.IsSymmetric() || goal.Allowed != nil || s.Live == 0 || s.Rows > pairsThatFit(c) {
+	if !s.Metric.IsSymmetric() || goal.Allowed != nil || s.Live == 0 || s.slots > pairsThatFit(c) {
 		return nil
 	}
 	in := &inbox[T]{metric: s.Metric}
@@ -51,10 +51,10 @@ func newInbox[T Float](c call.Call, s *Collection[T], goal Goal) *inbox[T] {
 	in.scorer.Init(s.Metric, metric.Pairing{})
 	var err error
 	switch isTopK := goal.K < s.Live; {
-	case isTopK && in.scorer.RanksByKey() && s.gainsByScanningOnce(goal) && 2*(goal.K+spareHints) < pairsThatFit(c)/s.Rows:
-		err = in.makeRoomForTopK(c, s.Rows, goal)
+	case isTopK && in.scorer.RanksByKey() && s.gainsByScanningOnce(goal) && 2*(goal.K+spareHints) < pairsThatFit(c)/s.slots:
+		err = in.makeRoomForTopK(c, s.slots, goal)
 	case !isTopK && !math.IsInf(goal.Radius, 1) && !in.isBlurred(goal.Radius):
-		in.hints, err = call.Make[[]hint[T]](c, s.Rows)
+		in.hints, err = call.Make[[]hint[T]](c, s.slots)
 		in.room.Store(int64(pairsThatFit(c)))
 	default:
 		return nil
@@ -62,7 +62,7 @@ func newInbox[T Float](c call.Call, s *Collection[T], goal Goal) *inbox[T] {
 	if err != nil {
 		return nil
 	}
-	in.locks = make([]sync.Mutex, s.Rows/rowsPerLock+1)
+	in.locks = make([]sync.Mutex, s.slots/rowsPerLock+1)
 	return in
 }
 

@@ -27,6 +27,7 @@ func floorBelow(threshold float64) (i int) {
 type savings struct {
 	prefixes          [floors]float64 // by the highest floor that would serve
 	maxima, normOrder float64
+	table             float64         // in memory, in place of a stored one
 	topK              [floors]float64 // the whole cost of such queries, by that floor
 }
 
@@ -37,6 +38,7 @@ func (s *savings) add(factor float64, other *savings) {
 		s.topK[i] += factor * other.topK[i]
 	}
 	s.maxima, s.normOrder = s.maxima+factor*other.maxima, s.normOrder+factor*other.normOrder
+	s.table += factor * other.table
 }
 
 // A ledger decides when a table gets the structures that only skipping needs: once
@@ -53,6 +55,7 @@ type ledger struct {
 
 // What building costs, for each entry or row.
 const (
+	costOfTable       = 15
 	costOfRanking     = 20
 	costOfPosting     = 30
 	costOfMaxima      = 4
@@ -61,8 +64,8 @@ const (
 
 // An investment is the structures that are due.
 type investment struct {
-	floor             float64 // of a prefix index, or 0 for none
-	maxima, normOrder bool
+	floor                    float64 // of a prefix index, or 0 for none
+	maxima, normOrder, table bool
 }
 
 // note adds to the time that the table has forgone.
@@ -85,9 +88,13 @@ func (t *Table[T]) due(ahead savings) (due investment) {
 	ahead.add(1, &l.forgone)
 	ahead.add(math.Pow(4, -float64(l.failures))-1, &ahead)
 	entries := float64(len(t.Values))
-	due.floor = ahead.bestFloor(entries, t.prefixes.Load())
-	due.maxima = t.maxima.Load() == nil && ahead.maxima > costOfMaxima*entries && due.floor == 0
-	due.normOrder = t.byNorm.Load() == nil && ahead.normOrder > costOfSortingNorm*float64(t.Rows())
+	if t.stored != nil {
+		due.table = t.stored.loaded.Load() == nil && ahead.table > costOfTable*entries
+	} else {
+		due.floor = ahead.bestFloor(entries, t.prefixes.Load())
+		due.maxima = t.maxima.Load() == nil && ahead.maxima > costOfMaxima*entries && due.floor == 0
+		due.normOrder = t.byNorm.Load() == nil && ahead.normOrder > costOfSortingNorm*float64(t.Rows())
+	}
 	l.building = due != investment{}
 	return due
 }
@@ -121,6 +128,9 @@ const rebuildFactor = 8
 // invest builds what is due. A failure costs only time, so it is no error.
 func (t *Table[T]) invest(c call.Call, due investment) {
 	var err error
+	if due.table {
+		err = t.loadIntoMemory(c)
+	}
 	if due.floor > 0 {
 		var x *prefixIndex
 		if x, err = newPrefixIndex(c, t, due.floor); err == nil {

@@ -101,6 +101,9 @@ func (w *Worker[T]) measure(q *query[T], row int) (candidate[T], bool) {
 // rescore returns a row's score with the bits that a sweep gives it, its norm, and
 // whether it shares a column with the query.
 func (w *Worker[T]) rescore(q *query[T], row int) (sum, norm T, shared bool) {
+	if !w.mayRead(row) {
+		return 0, 0, false
+	}
 	t := w.table
 	lo, hi := t.Span(row)
 	values := t.Values[lo:hi]

@@ -1,33 +1,19 @@
 package search
 
 import (
-	"math/bits"
+	"math"
 	"slices"
+	"sync/atomic"
+
+	"github.com/lacuna-sparse/lacuna/internal/engine/segment"
 )
-
-// Bits is a set of rows, with one bit for every row up to the last.
-type Bits []uint64
-
-// Has reports whether row is in the set.
-func (b Bits) Has(row int) bool { return row>>6 < len(b) && b[row>>6]>>(row&63)&1 != 0 }
-
-// With returns a copy of the set with more rows.
-func (b Bits) With(rows []int) Bits {
-	if len(rows) == 0 {
-		return b
-	}
-	more := make(Bits, max(len(b), slices.Max(rows)>>6+1))
-	copy(more, b)
-	for _, row := range rows {
-		more[row>>6] |= 1 << (row & 63)
-	}
-	return more
-}
 
 // A Subset is a set of any numbers, in memory that follows how many they are.
 type Subset struct {
 	sorted []int
-	bits   Bits // nil where they would be mostly empty
+	bits   segment.Bits // nil where they would be mostly empty
+
+	translated atomic.Pointer[translation] // the latest
 }
 
 // NewSubset returns the set of those rows that are not negative.
@@ -37,12 +23,8 @@ func NewSubset(rows []int) *Subset {
 		slices.Sort(rows)
 		return &Subset{sorted: slices.Compact(rows)}
 	}
-	s := &Subset{sorted: rows[:0], bits: Bits(nil).With(rows)}
-	for i, word := range s.bits {
-		for ; word != 0; word &= word - 1 {
-			s.sorted = append(s.sorted, i<<6+bits.TrailingZeros64(word))
-		}
-	}
+	s := &Subset{sorted: rows[:0], bits: segment.Bits(nil).With(rows)}
+	s.sorted = slices.AppendSeq(s.sorted, s.bits.Between(0, math.MaxInt))
 	return s
 }
 
@@ -66,7 +48,7 @@ func between(sorted []int, lo, hi int) []int {
 
 // marks is a set of a table's rows that is emptied in the time it took to fill.
 type marks struct {
-	bits Bits
+	bits segment.Bits
 	rows []int32
 }
 
@@ -76,7 +58,7 @@ func (m *marks) reset(rows int) {
 		m.bits[row>>6] = 0
 	}
 	if m.rows = m.rows[:0]; len(m.bits) <= rows>>6 {
-		m.bits = make(Bits, rows>>6+1)
+		m.bits = make(segment.Bits, rows>>6+1)
 	}
 }
 

@@ -95,7 +95,9 @@ func (w *Worker[T]) filter(q *query[T]) score.Filter[T] {
 // scanPiece offers the rows of a block that pass the filter. The block is whole if
 // it is all that the cursors last covered.
 func (w *Worker[T]) scanPiece(q *query[T], b block[T], whole bool) {
-	if q.amidNearDuplicates && w.scanByGaps(q, b) {
+	if w.table.stored != nil && q.inPanels > 0 { // It has neither panels nor their lengths.
+		w.complete(q, &b)
+	} else if q.amidNearDuplicates && w.scanByGaps(q, b) {
 		return
 	}
 	f := w.filter(q)

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/lacuna-sparse/lacuna/internal/engine/metric"
+	"github.com/lacuna-sparse/lacuna/internal/engine/segment"
 	"github.com/lacuna-sparse/lacuna/internal/kernel/score"
 	"github.com/lacuna-sparse/lacuna/internal/run/call"
 )
@@ -16,7 +17,7 @@ type Goal struct {
 	Allowed     *Subset // if not nil, only these rows
 	IncludeSelf bool    // where the queries are the collection's own rows
 
-	deleted Bits
+	deleted segment.Bits
 	from    int       // earlier rows are not searched, but may be hints
 	join    *selfJoin // of the one table, whose rows are the queries
 	forced  way       // for tests
@@ -68,14 +69,14 @@ type task[T Float] struct {
 // SearchOne returns the neighbours of the one row of a checked matrix. It allocates only those.
 func (s *Collection[T]) SearchOne(c call.Call, goal Goal, query *Matrix[T]) ([]Neighbor[T], error) {
 	w := s.workers.Get().(*Worker[T])
-	goal.deleted = s.Deleted
-	err := w.search(c, s, goal, task[T]{Group: Group[T]{Queries: query, Hi: 1}, self: -1})
+	err := w.search(c, s, s.inSlots(goal), task[T]{Group: Group[T]{Queries: query, Hi: 1}, self: -1})
 	var list []Neighbor[T]
 	if err == nil {
 		list, err = call.Make[Neighbor[T]](c, len(w.selections[0].found))
 	}
 	if err == nil {
 		w.deliver(list, 0)
+		s.renumber(list)
 		s.investLater(c)
 	}
 	s.workers.Put(w) // Not after a panic, which could leave sums uncleared.
@@ -85,11 +86,12 @@ func (s *Collection[T]) SearchOne(c call.Call, goal Goal, query *Matrix[T]) ([]N
 // investLater has the background build what past searches have paid for.
 func (s *Collection[T]) investLater(c call.Call) {
 	for _, segment := range s.Segments {
-		if changed := &segment.ledger.changed; !changed.Load() || !changed.Swap(false) {
+		t := segment.current()
+		if changed := &t.ledger.changed; !changed.Load() || !changed.Swap(false) {
 			continue
 		}
-		if due := segment.due(savings{}); due != (investment{}) {
-			s.background.start(c, investor(segment.Table, due))
+		if due := t.due(savings{}); due != (investment{}) {
+			s.background.start(c, investor(t, due))
 		}
 	}
 }
@@ -108,15 +110,19 @@ func (w *Worker[T]) search(c call.Call, s *Collection[T], goal Goal, t task[T]) 
 		if w.selections[i].reset(&w.goal, -1); isOwn && !goal.IncludeSelf {
 			w.selections[i].self = self
 		}
-		w.selections[i].closed = isOwn && s.Deleted.Has(self)
+		w.selections[i].closed = isOwn && s.deleted.Has(self)
 	}
 	defer w.release()
 	for i, segment := range s.Segments {
 		w.forgone = savings{}
-		w.load(c, segment.Table, t.Group)
-		w.searchTable(segment.First, t)
+		if w.load(c, segment.current(), t.Group); w.damage == nil {
+			w.searchTable(segment.First, t)
+		}
+		if w.damage != nil {
+			return c.Wrap(w.damage)
+		}
 		if w.saved[i] = w.forgone; w.forgone != (savings{}) {
-			segment.note(&w.forgone)
+			w.table.note(&w.forgone)
 		}
 	}
 	for i := range w.selections {

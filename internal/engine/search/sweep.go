@@ -118,9 +118,12 @@ func (w *Worker[T]) seek(q *query[T], first int) {
 	postings := w.table.postings
 	for i := q.cursorsFrom; i < q.cursorsTo; i++ {
 		c := &w.cursors[i]
-		list := postings[c.At:w.ends[i]]
-		c.At += sort.Search(len(list), func(j int) bool { return int(list[j].At) >= first })
+		c.At += postingsBefore(postings[c.At:w.ends[i]], first)
 	}
+}
+
+func postingsBefore[T Float](list []score.Entry[T], row int) int {
+	return sort.Search(len(list), func(j int) bool { return int(list[j].At) >= row })
 }
 
 // addPostings adds the query's posting lists to a block, and returns how many
@@ -139,14 +142,19 @@ func (w *Worker[T]) addRuns(b block[T], cursors []score.Cursor[T], run, span int
 	spare := block[T]{first: b.first, sums: spares[0][:len(b.sums)]}
 	for lo := span; lo < len(cursors); lo += span {
 		if n := w.addRuns(spare, cursors[lo:min(lo+span, len(cursors))], run, span/run, spares[1:]); n > 0 {
-			// Each tile of the spare is a panel of one column.
-			one, span := [1]score.Entry[T]{{Value: 1}}, [2]int32{0, 1}
-			score.AddPanels(score.Product, b.sums, spares[0], one[:], span[:], along[T](len(b.sums), score.Tile[T]()))
-			clear(spare.sums)
+			moveSums(b.sums, spare.sums)
 			added += n
 		}
 	}
 	return added
+}
+
+// moveSums adds a spare to some sums, and clears it.
+func moveSums[T Float](sums, spare []T) {
+	// Each tile of the spare is a panel of one column.
+	one, span := [1]score.Entry[T]{{Value: 1}}, [2]int32{0, 1}
+	score.AddPanels(score.Product, sums, spare[:cap(spare)], one[:], span[:], along[T](len(sums), score.Tile[T]()))
+	clear(spare)
 }
 
 // rewind moves cursors back to the start of the block that they last covered.
@@ -166,7 +174,11 @@ func along[T Float](rows, tileStride int) score.Walk {
 func (w *Worker[T]) addPanels(op score.Op, q *query[T], b block[T]) {
 	t := w.table
 	for span := q.position; span < len(w.spans)-2; span += len(w.group) {
-		if w.spans[span] < w.spans[span+1] {
+		switch {
+		case w.spans[span] == w.spans[span+1]:
+		case t.stored != nil:
+			w.addStoredStrip(op, b, w.entries[w.spans[span]:w.spans[span+1]])
+		default:
 			score.AddPanels(op, b.sums, t.panelsFrom(b.first), w.entries, w.spans[span:], along[T](len(b.sums), t.tileStride))
 		}
 	}
@@ -175,7 +187,7 @@ func (w *Worker[T]) addPanels(op score.Op, q *query[T], b block[T]) {
 // addLanes is addPanels for some rows of a block.
 func (w *Worker[T]) addLanes(q *query[T], first int, hits []score.Entry[T]) {
 	t := w.table
-	for span := q.position; span < len(w.spans)-2; span += len(w.group) {
+	for span := q.position; span < len(w.spans)-2 && q.inPanels > 0; span += len(w.group) {
 		score.AddLanes(w.op, hits, t.panelsFrom(first), t.tileStride, w.entries[w.spans[span]:w.spans[span+1]])
 	}
 }

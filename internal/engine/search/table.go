@@ -27,6 +27,7 @@ type Table[T Float] struct {
 	norms   []T
 	lengths []T // of each row's weights in the panels
 	rowFacts
+	stored *stored[T] // if not nil, the table lies in a file and has no panels
 
 	longRows sync.Map // of *longRow[T], by row
 	ledger   ledger
@@ -81,7 +82,7 @@ const stripColumns = 96
 
 // panelsFrom returns the panels from the tile that begins at a row on.
 func (t *Table[T]) panelsFrom(row int) []T {
-	if t.dense == 0 {
+	if len(t.panels) == 0 {
 		return nil
 	}
 	return t.panels[row/score.Tile[T]()*t.tileStride:]
@@ -89,7 +90,7 @@ func (t *Table[T]) panelsFrom(row int) []T {
 
 // isCrowded reports whether a row has so many entries in panels that it pays to
 // take many queries across each panel.
-func (t *Table[T]) isCrowded() bool { return t.inPanels > 16*t.Rows() }
+func (t *Table[T]) isCrowded() bool { return t.inPanels > 16*t.Rows() && t.stored == nil }
 
 func (t *Table[T]) strips() int { return (t.dense + t.strip - 1) / t.strip }
 

@@ -83,6 +83,29 @@ func eachWayIsExact[T Float](t *testing.T, random *rand.Rand, m metric.Metric, r
 	}
 }
 
+func TestStoredTablesGiveTheBitsOfThoseInMemory(t *testing.T) {
+	eachCase(t, 600, storedIsExact[float32], storedIsExact[float64])
+}
+
+func storedIsExact[T Float](t *testing.T, random *rand.Rand, m metric.Metric, rows []row) {
+	f := history[T](t, random, m, rows[:len(rows)-2])
+	f.reopen(t)
+	for _, r := range slices.Concat(rows[:2], rows[len(rows)-3:]) {
+		query := matrixOf[T](m, []row{r})
+		e := f.exhaust(&query, 0)
+		for _, goal := range goalsFor(f, random, e) {
+			for _, forced := range []way{cheapest, byScan, byTermAtATime} {
+				same(t, must(f.SearchOne(everyCore, goal.by(forced), &query)), f.want(e, goal, -1), goal.by(forced), r)
+			}
+		}
+	}
+	own := must(f.Matrix(everyCore))
+	e := f.exhaust(&own, f.Rows-1)
+	goal := goalsFor(f, random, e)[random.IntN(6)]
+	lists, _ := f.search(everyCore, goal, nil)
+	same(t, lists[f.Rows-1], f.want(e, goal, f.Rows-1), goal)
+}
+
 func TestSelfSearchGivesTheBitsOfTheExhaustiveSearch(t *testing.T) {
 	eachCase(t, 480, selfSearchIsExact[float32], selfSearchIsExact[float64])
 }

@@ -33,6 +33,7 @@ type Worker[T Float] struct {
 	spares [2][]T // and so are these
 	hits   []score.Entry[T]
 	exact  exactScratch[T]
+	damage error // that was found in a stored table
 
 	searching[T]
 }
@@ -104,11 +105,16 @@ func (w *Worker[T]) load(c call.Call, t *Table[T], g Group[T]) {
 	w.c, w.table, w.queries = c, t, g.Queries
 	traits := t.Traits.And(g.Queries.Traits)
 	w.op = t.metric.Op(traits.Signed)
-	w.exact.cancelled, w.exact.longQuery, w.described = false, nil, nil
+	w.exact.cancelled, w.exact.longQuery, w.described, w.damage = false, nil, nil, nil
 	size := g.Hi - g.Lo
 	w.group, w.spans, w.infos = resize(w.group, size), resize(w.spans, t.strips()*size+2), w.infos[:0]
 	for i := range size { // All columns are looked up at once, so that the cache misses overlap.
 		w.infos = t.appendInfos(w.infos, g.Queries.row(g.row(i)).columns)
+	}
+	if t.stored != nil {
+		if w.damage = t.verifyLists(w.infos); w.damage != nil {
+			return
+		}
 	}
 	w.weights = resize(w.weights, len(w.infos))
 	w.cursors, w.ends, w.unsorted = w.cursors[:0], w.ends[:0], w.unsorted[:0]
@@ -125,7 +131,7 @@ func (w *Worker[T]) load(c call.Call, t *Table[T], g Group[T]) {
 }
 
 func (t *Table[T]) appendInfos(infos []columnInfo, columns csr.Ints) []columnInfo {
-	if t.columns.occupied == nil && columns.Wide == nil {
+	if t.columns.isDirect() && columns.Wide == nil {
 		for _, column := range columns.Narrow {
 			infos = append(infos, t.infos[column])
 		}

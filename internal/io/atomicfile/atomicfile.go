@@ -2,6 +2,7 @@
 package atomicfile
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -11,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 )
 
 // mostLinks bounds a chain of symbolic links, as the systems themselves do.
@@ -18,11 +20,13 @@ const mostLinks = 40
 
 // Write gives write a temporary file beside path, and renames it to path if
 // write succeeds and ctx is not cancelled. Otherwise, and on a panic, nothing is
-// left behind and an old file stays as it was.
+// left behind and an old file stays as it was. The file is synced before the
+// rename and its folder after it, so a loss of power leaves one or the other.
 //
-// A replaced file keeps its permissions, and a symbolic link keeps pointing to
-// it. Devices, pipes and open descriptors such as /dev/stdout cannot be
-// replaced, so they are written directly. The writer is not buffered.
+// A replaced file keeps its permissions and, where that is allowed, its owner
+// and group. A symbolic link keeps pointing to it. Devices, pipes and open
+// descriptors such as /dev/stdout cannot be replaced, so they are written
+// directly. The writer is not buffered.
 func Write(ctx context.Context, path string, write func(io.Writer) error) error {
 	var b Batch
 	if err := b.Write(ctx, path, write); err != nil {
@@ -40,6 +44,11 @@ type staged struct{ path, target, temporary string }
 
 // Write is the function [Write] without the rename, which is left to Commit.
 func (b *Batch) Write(ctx context.Context, path string, write func(io.Writer) error) error {
+	return b.stage(ctx, path, ".lacuna-"+rand.Text()[:12]+".tmp", write)
+}
+
+// stage writes under a temporary name, in the folder where path leads.
+func (b *Batch) stage(ctx context.Context, path, temporary string, write func(io.Writer) error) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
@@ -58,7 +67,7 @@ func (b *Batch) Write(ctx context.Context, path string, write func(io.Writer) er
 		}
 	}
 	folder, _ := filepath.Split(target)
-	file := staged{path, target, folder + ".lacuna-" + rand.Text()[:12] + ".tmp"}
+	file := staged{path, target, folder + temporary}
 	err = create(ctx, file.temporary, old, write)
 	if failure, ok := errors.AsType[*fs.PathError](err); ok && failure.Path == file.temporary {
 		return &fs.PathError{Op: failure.Op, Path: path, Err: failure.Err}
@@ -78,6 +87,31 @@ func (b *Batch) Commit() error {
 			return &fs.PathError{Op: "replace", Path: file.path, Err: errors.Unwrap(err)}
 		}
 		b.files = b.files[:i]
+		if err := syncFolderOf(file.target); err != nil {
+			return &fs.PathError{Op: "sync", Path: file.path, Err: errors.Unwrap(err)}
+		}
+	}
+	return nil
+}
+
+func syncFolderOf(path string) error {
+	name, _ := filepath.Split(path)
+	folder, err := os.Open(name + ".")
+	if err == nil {
+		defer folder.Close()
+		err = flush(folder)
+	}
+	// A folder may be writable and not readable, and Windows syncs none.
+	if errors.Is(err, fs.ErrPermission) {
+		return nil
+	}
+	return err
+}
+
+// flush syncs a file, which is no error on the file systems that cannot.
+func flush(file *os.File) error {
+	if err := file.Sync(); !errors.Is(err, errors.ErrUnsupported) && !errors.Is(err, syscall.EINVAL) {
+		return err
 	}
 	return nil
 }
@@ -142,12 +176,13 @@ func create(ctx context.Context, temporary string, old fs.FileInfo, write func(i
 	}()
 	defer file.Close()
 	if old != nil {
+		keepOwner(file, old)
 		_ = file.Chmod(mode) // Undoes the umask. Some file systems have no permissions.
 	}
 	if err := write(file); err != nil {
 		return err
 	}
-	if err := file.Close(); err != nil {
+	if err := cmp.Or(flush(file), file.Close()); err != nil {
 		return err
 	}
 	if err := ctx.Err(); err != nil {

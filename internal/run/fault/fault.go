@@ -18,6 +18,7 @@ var (
 	Unsupported = errors.ErrUnsupported
 	Device      = errors.New("device error")
 	Freed       = errors.New("storage was freed")
+	Conflict    = errors.New("conflicting update")
 )
 
 // Errorf is fmt.Errorf for an error that also matches kind, whose own text is

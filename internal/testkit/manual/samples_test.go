@@ -108,6 +108,39 @@ func TestIndex(t *testing.T) {
 	if err != nil || !slices.Equal(index.Deleted(), []int{3}) {
 		t.Errorf("the rows %v are deleted, with the error %v", index.Deleted(), err)
 	}
+	t.Chdir(t.TempDir())
+	err = index.Save(ctx, "rows.lacuna")
+	check(t, err)
+	index, err = distance.OpenIndex[float32](ctx, "rows.lacuna")
+	check(t, err)
+	defer index.Free()
+	if !slices.Equal(index.Deleted(), []int{3}) {
+		t.Errorf("after a restart the rows %v are deleted", index.Deleted())
+	}
+}
+
+func TestTextIndex(t *testing.T) {
+	ctx := t.Context()
+	t.Chdir(t.TempDir())
+
+	index, err := text.NewIndex(text.Language("english"))
+	check(t, err)
+	err = index.Put(ctx, []text.Document{{ID: "heron", Text: "A grey heron waits"}, {ID: "fox", Text: "Foxes wait"}})
+	check(t, err)
+	results, err := index.Search(ctx, "waiting herons", 10)
+	if err != nil || len(results) != 2 || results[0].ID != "heron" {
+		t.Errorf("got %v and the error %v", results, err)
+	}
+	results, err = index.Search(ctx, "waiting", 10, text.Only([]string{"fox"}))
+	check(t, err)
+	err = index.Save(ctx, "notes.lacuna")
+	check(t, err)
+	index, err = text.OpenIndex(ctx, "notes.lacuna")
+	check(t, err)
+	defer index.Free()
+	if len(results) != 1 || index.Len() != 2 {
+		t.Errorf("the filter gave %v, and the file has %d documents", results, index.Len())
+	}
 }
 
 func TestMatching(t *testing.T) {

@@ -1,0 +1,52 @@
+package inspect
+
+import (
+	"github.com/lacuna-sparse/lacuna/internal/io/indexfile"
+	"github.com/lacuna-sparse/lacuna/internal/run/fault"
+)
+
+// An IndexSummary is what the file of an index says of itself.
+type IndexSummary struct {
+	// Kind is "text" for a text.Index, and "vectors" for a distance.Index.
+	Kind     string `json:"kind"`
+	Version  int    `json:"version"` // of the format
+	Bytes    int    `json:"bytes"`
+	Rows     int    `json:"rows"`    // or documents, that searches can find
+	Deleted  int    `json:"deleted"` // rows that still take room
+	Segments int    `json:"segments"`
+
+	// Of text.
+	Language string `json:"language,omitempty"`
+
+	// Of vectors.
+	DType   string `json:"dtype,omitempty"`
+	Metric  string `json:"metric,omitempty"`
+	Columns int    `json:"columns,omitempty"`
+}
+
+// SummarizeIndex reads the manifest of an index's file, and so tells how to open it.
+func SummarizeIndex(path string) (*IndexSummary, error) {
+	const op = "inspect.SummarizeIndex"
+	file, err := indexfile.Open(path)
+	if err != nil {
+		return nil, fault.In(op, err)
+	}
+	defer file.Close()
+	var m struct {
+		Kind, Type, Metric string
+		Columns            int
+		Analysis           struct{ Language string }
+		Segments           []indexfile.Segment
+	}
+	if err := file.Manifest("", &m); err != nil {
+		return nil, fault.In(op, err)
+	}
+	s := &IndexSummary{
+		Kind: m.Kind, Version: file.Version(), Bytes: file.Size(), Segments: len(m.Segments),
+		Language: m.Analysis.Language, DType: m.Type, Metric: m.Metric, Columns: m.Columns,
+	}
+	for _, segment := range m.Segments {
+		s.Rows, s.Deleted = s.Rows+segment.Rows-segment.Deleted, s.Deleted+segment.Deleted
+	}
+	return s, nil
+}
