@@ -30,7 +30,7 @@ func failureOf(err error) *failure {
 		f.Kind = "cancelled"
 	case errors.Is(err, lacuna.ErrTooLarge):
 		f.Kind = "memory"
-	case errors.As(err, &f.Errno) || ofPath:
+	case errors.As(err, &f.Errno) || ofPath || errors.Is(err, lacuna.ErrConflict):
 		f.Kind = "os"
 	}
 	return f

@@ -15,14 +15,18 @@ type matchArguments struct {
 }
 
 func (a matchArguments) options(j *job) []lacuna.Option {
-	opts := j.options()
+	opts := j.options(folding(a.KeepCase, a.KeepAccents)...)
 	if a.Words {
 		opts = append(opts, text.Words(1, 1))
 	}
-	if a.KeepCase {
+	return opts
+}
+
+func folding(keepCase, keepAccents bool) (opts []lacuna.Option) {
+	if keepCase {
 		opts = append(opts, text.KeepCase())
 	}
-	if a.KeepAccents {
+	if keepAccents {
 		opts = append(opts, text.KeepAccents())
 	}
 	return opts

@@ -21,6 +21,23 @@ var operations = map[string]operation{
 	"index.matrix":  on("index", index.matrix),
 	"index.shape":   on("index", index.shape),
 
+	"index.open":        decoded(openIndex),
+	"index.setNames":    on("index", setNames),
+	"index.rowNames":    on("index", rowNames),
+	"index.columnNames": on("index", columnNames),
+
+	"text.new":    decoded(newTextIndex),
+	"text.open":   decoded(openTextIndex),
+	"text.put":    on("index", textIndex.put),
+	"text.delete": on("index", textIndex.delete),
+	"text.search": on("index", textIndex.search),
+	"text.has":    on("index", textIndex.has),
+	"text.size":   on("index", textIndex.size),
+	"text.ids":    on("index", textIndex.ids),
+
+	"save":   on("index", save),
+	"verify": on("index", verify),
+
 	"read":  decoded(read),
 	"write": decoded(write),
 

@@ -22,6 +22,7 @@ def lines_of_class(name, kind):
     # What a class inherits from elsewhere is promised there.
     foreign = next(base for base in kind.__mro__ if base not in own and base.__name__ != "Generic")
     yield f"{name}: is a {foreign.__module__.partition('.')[0]} {foreign.__name__}"
+    yield from (f"{name}.{field}: field {place}" for place, field in enumerate(getattr(kind, "_fields", ())))
     if dataclasses.is_dataclass(kind):
         yield from (f"{name}.{field.name}: field" for field in dataclasses.fields(kind))
     for member in {member for base in own for member in vars(base)}:
@@ -30,7 +31,7 @@ def lines_of_class(name, kind):
         value = getattr(kind, member)
         if isinstance(value, property):
             yield f"{name}.{member}: property"
-        elif callable(value) and not member.startswith("set_"):  # scikit-learn adds those.
+        elif callable(value) and not member.endswith("_request"):  # scikit-learn adds those.
             assert member.startswith("_") or value.__doc__, f"{name}.{member} has no docstring"
             yield from lines_of_function(f"{name}.{member}", value)
 

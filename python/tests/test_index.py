@@ -108,3 +108,23 @@ def test_closing_while_threads_search_is_safe():
         index.close()
     for ended in searches:
         ended.result()
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_an_index_is_saved_with_its_names(dtype, rows, tmp_path):
+    path, index = tmp_path / "a.lacuna", Index(rows.astype(dtype), "manhattan")
+    assert index.row_names([0]) is index.column_names() is None
+    index.delete([2])
+    index.set_names(["a", "é"], map(str, range(40)))
+    index.save(path)
+    for opened in (Index.open(path), pickle.loads(pickle.dumps(Index.open(path)))):
+        opened.verify()
+        assert (opened.metric, opened.dtype, opened.deleted.tolist()) == ("manhattan", dtype, [2])
+        assert (opened.row_names([1, 5]), opened.column_names()[7]) == (["é", ""], "7")
+        opened.matrix().indices[:] = -1
+        assert_array_equal(opened.nearest(rows), index.nearest(rows))
+    (tmp_path / "cut.lacuna").write_bytes(path.read_bytes()[:-9])
+    with pytest.raises(ValueError, match="cut.lacuna"):
+        Index.open(tmp_path / "cut.lacuna").verify()
+    with pytest.raises(FileNotFoundError):
+        Index.open(tmp_path / "absent.lacuna")

@@ -17,6 +17,7 @@ from ._match import match
 from ._native import LacunaWarning
 from ._pairwise import pairwise_distances
 from ._progress import progress
+from ._text import Hit, TextIndex
 
 if TYPE_CHECKING:
     from ._neighbors import (
@@ -41,6 +42,7 @@ else:
 
 
 __all__ = [
+    "Hit",
     "Index",
     "KNeighborsClassifier",
     "KNeighborsRegressor",
@@ -49,6 +51,7 @@ __all__ = [
     "Named",
     "NearestNeighbors",
     "RadiusNeighborsTransformer",
+    "TextIndex",
     "match",
     "pairwise_distances",
     "progress",

@@ -149,16 +149,26 @@ def ragged(values: Array, lengths: Iterable[int]) -> dict[str, Array]:
     }
 
 
-def strings(texts: Iterable[str]) -> dict[str, Array]:
+def string_list(texts: Iterable[str]) -> list[str]:
     if isinstance(texts, str):
         raise TypeError("a list of strings is needed, not one string")
-    encoded = [str.encode(text) for text in texts]
+    texts = list(texts)
+    for text in texts:
+        if not isinstance(text, str):
+            raise TypeError(f"a string is needed, not {text!r:.80}")
+    return texts
+
+
+def strings(texts: Iterable[str]) -> dict[str, Array]:
+    encoded = [text.encode() for text in string_list(texts)]
     return ragged(np.frombuffer(b"".join(encoded), np.uint8), map(len, encoded))
 
 
-def strings_from(call: Call, result: dict[str, int]) -> list[str]:
-    data = call.array(result["values"]).tobytes()
-    return [data[lo:hi].decode() for lo, hi in pairwise(call.array(result["pointers"]).tolist())]
+def strings_from(call: Call, result: dict[str, int] | None) -> list[str] | None:
+    if result is None:
+        return None
+    data, pointers = call.array(result["values"]).tobytes(), call.array(result["pointers"]).tolist()
+    return [data[lo:hi].decode(errors="replace") for lo, hi in pairwise(pointers)]
 
 
 def path_of(path: Path) -> Array:

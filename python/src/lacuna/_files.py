@@ -91,8 +91,8 @@ def read(
     labels = file["labels"]
     return Named(
         array=array,
-        row_names=file["row_names"] and strings_from(call, file["row_names"]),
-        column_names=file["column_names"] and strings_from(call, file["column_names"]),
+        row_names=strings_from(call, file["row_names"]),
+        column_names=strings_from(call, file["column_names"]),
         labels=labels and split(call.array(labels["values"]), call.array(labels["pointers"])),
         query_ids=call.array(file["query_ids"]) if "query_ids" in file else None,
     )

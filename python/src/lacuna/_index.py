@@ -4,7 +4,8 @@ import ctypes
 import operator
 import threading
 from collections.abc import Iterable
-from typing import Any, Self
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
@@ -22,8 +23,11 @@ from ._arrays import (
     number,
     rows_of,
     split,
+    strings,
+    strings_from,
     tensor_from,
 )
+from ._held import Stored
 from ._metrics import native_metric
 from ._native import TYPE_CODES, Array, Call, library, threads_for
 
@@ -34,7 +38,7 @@ def _address_of(array: Any) -> int:
     return ctypes.addressof(ctypes.c_char.from_buffer(array))  # It is quicker than array.ctypes.
 
 
-class Index:
+class Index(Stored):
     """The rows of a matrix, held for exact search under one metric.
 
     Rows are numbered as in `X`, and later changes to `X` do not reach the index. It computes in `float32`
@@ -42,8 +46,10 @@ class Index:
     17, and `p` the order of "minkowski". `n_jobs` caps the threads of every call.
 
     Any number of threads may search and change an index at once. Each search sees the rows as they were
-    when it began. An index can be pickled, and is closed by a `with` block or when it is collected.
+    when it began. An index can be pickled.
     """
+
+    _OPENING = "index.open"
 
     def __init__(
         self, X: Matrix, metric: str = "cosine", *, p: float | None = None, n_jobs: int | None = None
@@ -51,17 +57,14 @@ class Index:
         self.n_jobs = n_jobs
         if p is not None and metric != "minkowski":
             raise ValueError(f"p is the order of minkowski, and does not go with {metric!r}")
-        self._adopt(self._build(X, native_metric(metric, {"p": p}) or metric))
-
-    def _build(self, X: Matrix, metric: str) -> Call:
-        rows = matrix_of(X)
-        return Call("index.new", {"rows": rows.argument(float_type(rows)), "metric": metric}, self.n_jobs)
+        rows, name = matrix_of(X), native_metric(metric, {"p": p}) or metric
+        self._adopt(Call("index.new", {"rows": rows.argument(float_type(rows)), "metric": name}, n_jobs))
 
     def _adopt(self, made: Call) -> None:
         self._metric: str = made.value["metric"]
         self._dtype: np.dtype[Any] = np.dtype(made.value["dtype"])
         self._columns: int = made.value["columns"]
-        self._made: Call | None = made
+        self._made = made
 
     @property
     def metric(self) -> str:
@@ -76,13 +79,13 @@ class Index:
     @property
     def shape(self) -> tuple[int, int]:
         """The numbers of rows, deleted ones included, and of columns."""
-        rows, columns = self._native().then("index.shape", {}, brief=True).value
+        rows, columns = self._call("index.shape", brief=True).value
         return rows, columns
 
     @property
     def deleted(self) -> Array:
         """The numbers of the deleted rows, in order."""
-        call = self._native().then("index.deleted", {}, brief=True)
+        call = self._call("index.deleted", brief=True)
         return call.array(call.value)
 
     def nearest(
@@ -115,7 +118,7 @@ class Index:
         if rows is None or count != 1 or not is_plain or not self._nearest_one(rows, *found):
             arguments = self._search(rows, radius, only, overlapping, include_self)
             arguments.update(k=k, distances=found[0], rows=found[1])
-            self._native().then("index.nearest", arguments, self.n_jobs, brief=count == 1)
+            self._call("index.nearest", brief=count == 1, **arguments)
         return found
 
     def _nearest_one(self, query: Operand, distances: Array, rows: Array) -> bool:
@@ -131,7 +134,7 @@ class Index:
         ):
             return False
         found: int = library().lacuna_nearest_one(
-            self._native().handle,
+            self._made.handle,
             threads_for(self.n_jobs),
             count,
             TYPE_CODES[columns.dtype],
@@ -171,7 +174,7 @@ class Index:
         rows = None if queries is None else rows_of(queries)
         arguments = {**self._search(rows, float(radius), only, overlapping, include_self), "byRow": by_row}
         brief = rows is not None and rows.shape[0] == 1
-        return Hits.of(self._native().then("index.within", arguments, self.n_jobs, brief=brief))
+        return Hits.of(self._call("index.within", brief=brief, **arguments))
 
     def _search(
         self,
@@ -192,7 +195,7 @@ class Index:
     def add(self, X: Matrix) -> range:
         """Appends the rows of `X`, or a vector as one row, and returns their numbers."""
         rows = rows_of(X)
-        first = self._native().then("index.add", {"rows": rows.argument(self._dtype)}, self.n_jobs).value
+        first = self._call("index.add", rows=rows.argument(self._dtype)).value
         return range(first, first + rows.shape[0])
 
     def delete(self, rows: Rows) -> None:
@@ -201,44 +204,61 @@ class Index:
         The others keep their numbers, and no number is used again. One that is out of range is an error, and
         then nothing changes.
         """
-        self._native().then("index.delete", {"rows": self._row_numbers(rows)}, self.n_jobs)
+        self._call("index.delete", rows=self._row_numbers(rows))
 
     def matrix(self) -> sp.csr_array:
         """Returns a copy of the rows, with the deleted ones empty."""
-        call = self._native().then("index.matrix", {}, self.n_jobs)
+        call = self._call("index.matrix")
         return tensor_from(call, call.value)
 
-    def close(self) -> None:
-        """Releases the index's memory. Searches that are running end safely, and later calls are errors."""
-        self._native().release()
+    def set_names(self, rows: Iterable[str] | None = None, columns: Iterable[str] | None = None) -> None:
+        """Gives the first rows and all the columns names, in place of any that they had. They are saved too."""
+        self._call(
+            "index.setNames",
+            rows=None if rows is None else strings(rows),
+            columns=None if columns is None else strings(columns),
+        )
 
-    def __enter__(self) -> Self:
-        return self
+    def row_names(self, rows: Rows) -> list[str] | None:
+        """Returns the names of some rows, with "" for one that has none, or None if no row has a name."""
+        call = self._call("index.rowNames", brief=True, rows=self._row_numbers(rows))
+        return strings_from(call, call.value)
 
-    def __exit__(self, *exception: object) -> None:
-        self.close()
+    def column_names(self) -> list[str] | None:
+        """Returns the names of the columns, if they have any."""
+        call = self._call("index.columnNames")
+        return strings_from(call, call.value)
 
     def __repr__(self) -> str:
         return f"<lacuna.Index of {self._dtype} rows, {self._columns} wide, under {self._metric}>"
 
     def __getstate__(self) -> dict[str, Any]:
         deleted = self.deleted  # First, so that it names no row that is added meanwhile.
-        return {"rows": self.matrix(), "deleted": deleted, "metric": self._metric, "n_jobs": self.n_jobs}
+        rows = self.matrix()
+        names = self.row_names(np.arange(rows.shape[0])), self.column_names()
+        return {
+            "rows": rows,
+            "deleted": deleted,
+            "names": names,
+            "metric": self._metric,
+            "n_jobs": self.n_jobs,
+        }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # Building waits for the first use. In a forked child it must fail, and a multiprocessing pool
         # hangs if a task fails while it is unpickled.
         self.n_jobs, self._metric = state["n_jobs"], state["metric"]
         self._dtype, self._columns = np.dtype(state["rows"].dtype.name), state["rows"].shape[1]
-        self._made, self._unpickled, self._building = None, state, threading.Lock()
+        self._unpickled, self._building = state, threading.Lock()
 
-    def _native(self) -> Call:
-        if self._made is None:
-            with self._building:
-                if self._made is None:
-                    made = self._build(self._unpickled["rows"], self._metric)
-                    made.then("index.delete", {"rows": self._unpickled["deleted"]}, self.n_jobs)
-                    self._made, self._unpickled = made, {}
+    @cached_property
+    def _made(self) -> Call:  # type: ignore[override]
+        with self._building:
+            if state := self._unpickled:
+                twin = Index(state["rows"], self._metric, n_jobs=self.n_jobs)
+                twin.delete(state["deleted"])
+                twin.set_names(*state["names"])
+                self._made, self._unpickled = twin._made, {}
         return self._made
 
     def _row_numbers(self, rows: Rows) -> Array:

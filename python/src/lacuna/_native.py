@@ -150,12 +150,6 @@ class Call:
                 library().lacuna_wait(state, _POLL_MILLISECONDS)
                 show(state.done, state.total)
 
-    def then(
-        self, operation: str, arguments: dict[str, Any], n_jobs: int | None = None, *, brief: bool = False
-    ) -> "Call":
-        """Calls a method of what this call made."""
-        return Call(operation, {"self": self.handle, "with": arguments}, n_jobs, brief=brief)
-
     def array(self, ref: int) -> Array:
         """Returns a result without copying it."""
         result = self._state.results[ref - 1]

@@ -1,0 +1,65 @@
+"""What the objects that live in the library's memory have in common."""
+
+from typing import Any, Self
+
+from ._arrays import Path, path_of
+from ._native import Call
+
+
+class Held:
+    """An object of the library's, which a call made."""
+
+    n_jobs: int | None
+    _made: Call
+
+    def _call(self, operation: str, *, brief: bool = False, **arguments: Any) -> Call:
+        return Call(operation, {"self": self._made.handle, "with": arguments}, self.n_jobs, brief=brief)
+
+    def close(self) -> None:
+        """Releases the memory, and any file. Calls that are running end safely, and later ones are errors.
+
+        The end of a `with` block does the same, and so does the collector.
+        """
+        self._made.release()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __getstate__(self) -> dict[str, Any]:
+        raise TypeError(f"a lacuna.{type(self).__name__} cannot be pickled or copied")
+
+
+class Stored(Held):
+    """An index, which has a file."""
+
+    _OPENING: str  # the operation
+
+    def _adopt(self, made: Call) -> None:
+        self._made = made
+
+    @classmethod
+    def open(cls, path: Path, *, n_jobs: int | None = None) -> Self:
+        """Opens what `save` or `lacuna index` wrote.
+
+        The file is mapped, and each part is verified when a call first needs it. So opening is quick, the
+        index may be larger than memory, and any call may find a fault. Changes reach the file only by
+        `save`. It may be replaced or removed while it is open, but not written into.
+        """
+        index = cls.__new__(cls)
+        index.n_jobs = n_jobs
+        index._adopt(Call(cls._OPENING, {"path": path_of(path)}, n_jobs))
+        return index
+
+    def save(self, path: Path) -> None:
+        """Writes the index to one file, as it is at one moment. A failure leaves an old file whole.
+
+        It raises `OSError` if another writer has replaced the file since this index opened or saved it.
+        """
+        self._call("save", path=path_of(path))
+
+    def verify(self) -> None:
+        """Reads all that the index has from a file, and raises `ValueError` if any of it is damaged."""
+        self._call("verify")
