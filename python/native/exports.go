@@ -55,11 +55,11 @@ func lacuna_release(h C.lacuna_handle) { release(handle(h)) }
 //export lacuna_nearest_one
 func lacuna_nearest_one(
 	index C.lacuna_handle, threads, count, columnType C.int64_t, columns, values unsafe.Pointer,
-	k C.int64_t, rows *C.int64_t, distances unsafe.Pointer,
+	k C.int64_t, radius C.double, rows *C.int64_t, distances unsafe.Pointer,
 ) C.int64_t {
 	return C.int64_t(nearestOne(handle(index), singleQuery{
 		threads: int(threads), columns: array{columns, int64(count), elementType(columnType)}, values: values,
-		rows: unsafe.Slice((*int64)(unsafe.Pointer(rows)), k), distances: distances,
+		radius: float64(radius), rows: unsafe.Slice((*int64)(unsafe.Pointer(rows)), k), distances: distances,
 	}))
 }
 

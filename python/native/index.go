@@ -188,6 +188,7 @@ func (x indexOf[T]) shape(*job, struct{}) (any, error) {
 // A singleQuery is the arguments of lacuna_nearest_one.
 type singleQuery struct {
 	threads           int
+	radius            float64
 	columns           array
 	values, distances unsafe.Pointer // of the index's type
 	rows              []int64
@@ -220,7 +221,11 @@ func (x indexOf[T]) nearestOne(q singleQuery) (int, error) {
 			columns[i] = int(column)
 		}
 	}
-	list, err := x.NearestOne(context.Background(), columns, unsafe.Slice((*T)(q.values), len(columns)), len(q.rows), threadCap(q.threads))
+	opts := append(make([]lacuna.Option, 0, 2), threadCap(q.threads))
+	if !math.IsNaN(q.radius) {
+		opts = append(opts, distance.Radius(q.radius))
+	}
+	list, err := x.NearestOne(context.Background(), columns, unsafe.Slice((*T)(q.values), len(columns)), len(q.rows), opts...)
 	x.fill(q.rows, unsafe.Slice((*T)(q.distances), len(q.rows)), list)
 	return len(list), err
 }

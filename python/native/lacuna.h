@@ -76,8 +76,9 @@ void lacuna_release(lacuna_handle handle);
 
 /* A shortcut for the operation index.nearest with one query, which has count entries. Its
  * columns are of column_type, and the values and the k distances of the index's type.
- * It returns how many rows it found, or -1, and then the operation tells why. */
+ * A radius of NaN is none. It returns how many rows it found, or -1, and then the operation
+ * tells why. */
 int64_t lacuna_nearest_one(lacuna_handle index, int64_t threads, int64_t count, int64_t column_type,
-	void *columns, void *values, int64_t k, int64_t *rows, void *distances);
+	void *columns, void *values, int64_t k, double radius, int64_t *rows, void *distances);
 
 #endif

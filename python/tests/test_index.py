@@ -128,3 +128,12 @@ def test_an_index_is_saved_with_its_names(dtype, rows, tmp_path):
         Index.open(tmp_path / "cut.lacuna").verify()
     with pytest.raises(FileNotFoundError):
         Index.open(tmp_path / "absent.lacuna")
+
+
+@pytest.mark.parametrize("count", [0, 1023, 1024, 1025])
+def test_a_single_query_gets_all_rows_within_its_radius(count):
+    index = Index(np.arange(1.0, 2000)[:, None], "manhattan")
+    (distances,), (rows,) = index.within(sp.csr_array((1, 1)), count)
+    assert (distances - 1).tolist() == rows.tolist() == list(range(count))
+    with pytest.raises(ValueError, match="NaN"):
+        index.within(sp.csr_array((1, 1)), np.nan)

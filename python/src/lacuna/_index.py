@@ -1,6 +1,7 @@
 """An index of sparse rows that a program keeps and changes."""
 
 import ctypes
+import math
 import operator
 import threading
 from collections.abc import Iterable
@@ -32,6 +33,9 @@ from ._metrics import native_metric
 from ._native import TYPE_CODES, Array, Call, library, threads_for
 
 Rows = ArrayLike | Iterable[int]
+
+# A single query within a radius first tries the shortcut, for this many rows.
+_SHORT_LIST = 1024
 
 
 def _address_of(array: Any) -> int:
@@ -114,37 +118,35 @@ class Index(Stored):
         rows = None if queries is None else rows_of(queries)
         count = self.shape[0] if rows is None else rows.shape[0]
         found = np.empty((count, k), self._dtype), np.empty((count, k), INT64)
-        is_plain = radius is None and only is None and not overlapping
-        if rows is None or count != 1 or not is_plain or not self._nearest_one(rows, *found):
+        if only is not None or overlapping or self._nearest_one(rows, radius, *found) < 0:
             arguments = self._search(rows, radius, only, overlapping, include_self)
-            arguments.update(k=k, distances=found[0], rows=found[1])
-            self._call("index.nearest", brief=count == 1, **arguments)
+            self._call("index.nearest", brief=count == 1, k=k, distances=found[0], rows=found[1], **arguments)
         return found
 
-    def _nearest_one(self, query: Operand, distances: Array, rows: Array) -> bool:
-        """Tries the library's shortcut. What that cannot take, or refuses, is left to the general way."""
-        if query.layout != "csr" or query.shape[1] != self._columns or query.values.dtype.kind == "c":
-            return False
-        pointers, columns = query.indices
+    def _nearest_one(self, query: Operand | None, radius: float | None, distances: Array, rows: Array) -> int:
+        """Returns how many rows the library's shortcut found, or -1 to leave the query to the general way."""
+        if query is None or query.layout != "csr" or query.shape != (1, self._columns):
+            return -1
+        (pointers, columns), values = query.indices, query.values
         count = columns.size
-        if (
-            pointers.tolist() != [0, count]
-            or query.values.size != count
-            or columns.dtype not in (INT32, INT64)
-        ):
-            return False
+        is_whole = (
+            pointers.tolist() == [0, count] and values.size == count and columns.dtype in (INT32, INT64)
+        )
+        if not is_whole or values.dtype.kind == "c" or (radius is not None and math.isnan(radius)):
+            return -1
         found: int = library().lacuna_nearest_one(
             self._made.handle,
             threads_for(self.n_jobs),
             count,
             TYPE_CODES[columns.dtype],
             columns.tobytes(),
-            query.values.astype(self._dtype, copy=False).tobytes(),
+            values.astype(self._dtype, copy=False).tobytes(),
             rows.size,
+            math.nan if radius is None else float(radius),
             _address_of(rows),
             _address_of(distances),
         )
-        return found >= 0
+        return found
 
     def within(
         self,
@@ -171,8 +173,13 @@ class Index(Stored):
         include_self: bool = False,
         by_row: bool = False,
     ) -> Hits:
-        rows = None if queries is None else rows_of(queries)
-        arguments = {**self._search(rows, float(radius), only, overlapping, include_self), "byRow": by_row}
+        rows, radius = None if queries is None else rows_of(queries), float(radius)
+        if only is None and not overlapping:
+            distances, found = np.empty(_SHORT_LIST, self._dtype), np.empty(_SHORT_LIST, INT64)
+            if 0 <= (count := self._nearest_one(rows, radius, distances, found)) < _SHORT_LIST:
+                order = found[:count].argsort() if by_row else np.arange(count)
+                return Hits(distances[order], found[order], np.array([0, count]))
+        arguments = {**self._search(rows, radius, only, overlapping, include_self), "byRow": by_row}
         brief = rows is not None and rows.shape[0] == 1
         return Hits.of(self._call("index.within", brief=brief, **arguments))
 

@@ -86,7 +86,8 @@ def _load() -> ctypes.CDLL:
     declare(loaded.lacuna_start, None, call)
     declare(loaded.lacuna_wait, None, call, int64)
     declare(loaded.lacuna_release, None, handle)
-    declare(loaded.lacuna_nearest_one, int64, handle, int64, int64, int64, data, data, int64, data, data)
+    query, goal = (int64, int64, data, data), (int64, ctypes.c_double)
+    declare(loaded.lacuna_nearest_one, int64, handle, int64, *query, *goal, data, data)
     return loaded
 
 
