@@ -7,7 +7,7 @@ import (
 )
 
 // finds checks the column id of a search's table.
-func (r result) finds(want ...string) result {
+func (r result) finds(want ...string) {
 	r.t.Helper()
 	var got []string
 	for line := range strings.Lines(r.ok().stdout) {
@@ -16,7 +16,6 @@ func (r result) finds(want ...string) result {
 	if !slices.Equal(got[1:], want) {
 		r.t.Errorf("%q found %q, want %q", r.args, got[1:], want)
 	}
-	return r
 }
 
 func TestIndexAndSearchText(t *testing.T) {

@@ -153,13 +153,33 @@ func (s Collection) Put(c call.Call, segments []*Segment) (*Collection, error) {
 			return nil, err
 		}
 	}
-	for _, added := range segments {
-		s.parts = append(s.parts, part{Segment: added})
+	for len(segments) > 0 { // Those of one call become as few as may be, so a fresh index is at its quickest.
+		var added []part
+		for size := 0; len(segments) > 0 && (size == 0 || size+segments[0].docs+segments[0].length <= largestMerge); {
+			added, size, segments = append(added, part{Segment: segments[0]}), size+segments[0].docs+segments[0].length, segments[1:]
+		}
+		added, err := rebuilt(c, added, len(added) > 1)
+		if err != nil {
+			return nil, err
+		}
+		s.parts = append(s.parts, added...)
 	}
 	return &s, s.settle(c)
 }
 
-// settle merges what is due, unless memory is too short for that.
+// rebuilt merges some parts if that is wanted, unless memory is too short for it.
+func rebuilt(c call.Call, parts []part, wanted bool) ([]part, error) {
+	if !wanted {
+		return parts, nil
+	}
+	merged, err := merge(c, parts)
+	if errors.Is(err, fault.TooLarge) {
+		return parts, nil
+	}
+	return []part{{Segment: merged}}, err
+}
+
+// settle merges what is due.
 func (s *Collection) settle(c call.Call) error {
 	sizes := make([]segment.Size, len(s.parts))
 	for i := range sizes {
@@ -167,15 +187,11 @@ func (s *Collection) settle(c call.Call) error {
 	}
 	var parts []part
 	for _, span := range segment.Plan(sizes, largestMerge) {
-		old := s.parts[span.Lo:span.Hi]
-		if span.Rebuild {
-			if merged, err := merge(c, old); err == nil {
-				old = []part{{Segment: merged}}
-			} else if !errors.Is(err, fault.TooLarge) {
-				return err
-			}
+		own, err := rebuilt(c, s.parts[span.Lo:span.Hi], span.Rebuild)
+		if err != nil {
+			return err
 		}
-		parts = append(parts, old...)
+		parts = append(parts, own...)
 	}
 	s.parts = parts
 	s.count()

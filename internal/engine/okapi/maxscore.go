@@ -56,19 +56,15 @@ func (w *searcher) leastCount(p *probe, others float32) (least byte, ok bool) {
 }
 
 func (w *searcher) leadArray(place int) {
-	leader, bounds := &w.probes[0], &w.bounds.of
-	for lo := 0; lo < len(leader.docs); {
-		least, ok := w.leastCount(leader, leader.after)
-		if !ok {
-			return
-		}
+	leader := &w.probes[0]
+	var worth postings.Worth
+	for i := range worth {
+		worth[i] = leader.weight * w.bounds.of[i+1]
+	}
+	worth[len(worth)-1] = leader.most
+	for lo := 0; lo < len(leader.docs) && leader.most+leader.after >= w.threshold(); {
 		hi := min(len(leader.docs), lo+w.nextPace())
-		docs, sums, n := w.docs, w.sums[:len(w.docs)], 0
-		counts := leader.counts[lo:hi]
-		for i, doc := range leader.docs[lo:hi] {
-			docs[n], sums[n] = doc, leader.weight*bounds[counts[i]]
-			n += 1 + (int(counts[i])-int(least))>>63
-		}
+		n := postings.Select(w.docs, w.sums, leader.docs[lo:hi], leader.counts[lo:hi], &worth, w.threshold()-leader.after)
 		w.sieve(n, w.probes[1:], place)
 		lo = hi
 	}
@@ -119,22 +115,11 @@ func (w *searcher) sieve(n int, probes []probe, place int) {
 			sums[m.A] += p.weight * bounds[p.counts[m.B]]
 		}
 		if need := threshold - p.after; need > 0 {
-			n = keepAtLeast(docs, sums, need)
+			n = postings.Keep(docs, sums, need)
 			docs, sums = docs[:n], sums[:n]
 		}
 	}
 	if len(docs) > 0 {
 		w.score(docs, place)
 	}
-}
-
-// keepAtLeast moves the documents whose sums are at least need to the front, and returns their number.
-func keepAtLeast(docs []uint16, sums []float32, need float32) (n int) {
-	for i, sum := range sums[:len(docs)] {
-		docs[n], sums[n] = docs[i], sum
-		if sum >= need {
-			n++
-		}
-	}
-	return n
 }

@@ -48,7 +48,8 @@ func (s *selection) offer(c *call.Call, h hit) {
 		if s.fail(err); err != nil {
 			return
 		}
-		if s.found = append(found, h); s.isFull() {
+		found = append(found, h)
+		if s.found = found; s.isFull() {
 			slices.SortFunc(s.found, func(a, b hit) int { return s.compare(b, a) })
 		}
 		return

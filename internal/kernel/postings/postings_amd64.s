@@ -192,3 +192,77 @@ done:
 	MOVQ DI, j+56(FP)
 	VZEROUPPER
 	RET
+
+// func keep(docs *uint16, sums *float32, n int, need float32, lanes *uint64) int
+// Requires: AVX, AVX2, POPCNT
+TEXT ·keep(SB), NOSPLIT, $0-48
+	MOVQ         docs+0(FP), AX
+	MOVQ         sums+8(FP), CX
+	MOVQ         n+16(FP), DX
+	MOVQ         lanes+32(FP), BX
+	VBROADCASTSS need+24(FP), Y0
+	XORQ         SI, SI
+	XORQ         DI, DI
+
+vector:
+	VMOVUPS      (CX)(SI*4), Y1
+	VCMPPS       $0x15, Y0, Y1, Y2
+	VMOVMSKPS    Y2, R8
+	VPMOVZXBD    (BX)(R8*8), Y2
+	VPMOVZXWD    (AX)(SI*2), Y3
+	VPERMPS      Y1, Y2, Y1
+	VPERMD       Y3, Y2, Y3
+	VEXTRACTI128 $0x01, Y3, X2
+	VPACKUSDW    X2, X3, X2
+	VMOVUPS      Y1, (CX)(DI*4)
+	VMOVDQU      X2, (AX)(DI*2)
+	POPCNTQ      R8, R8
+	ADDQ         R8, DI
+	ADDQ         $0x08, SI
+	CMPQ         SI, DX
+	JL           vector
+	MOVQ         DI, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func selectByCounts(docs *uint16, sums *float32, n int, need float32, lanes *uint64, from *uint16, counts *byte, worth *float32) int
+// Requires: AVX, AVX2, POPCNT
+TEXT ·selectByCounts(SB), NOSPLIT, $0-72
+	MOVQ         counts+48(FP), AX
+	MOVQ         worth+56(FP), CX
+	VMOVUPS      (CX), Y0
+	VPXOR        Y1, Y1, Y1
+	VPCMPEQD     Y1, Y1, Y1
+	VPSRLD       $0x1d, Y1, Y2
+	MOVQ         docs+0(FP), CX
+	MOVQ         sums+8(FP), DX
+	MOVQ         from+40(FP), BX
+	MOVQ         n+16(FP), SI
+	MOVQ         lanes+32(FP), DI
+	VBROADCASTSS need+24(FP), Y3
+	XORQ         R8, R8
+	XORQ         R9, R9
+
+vector:
+	VPMOVZXBD    (AX)(R8*1), Y4
+	VPADDD       Y1, Y4, Y4
+	VPMINUD      Y2, Y4, Y4
+	VPERMPS      Y0, Y4, Y4
+	VCMPPS       $0x15, Y3, Y4, Y5
+	VMOVMSKPS    Y5, R10
+	VPMOVZXBD    (DI)(R10*8), Y5
+	VPMOVZXWD    (BX)(R8*2), Y6
+	VPERMPS      Y4, Y5, Y4
+	VPERMD       Y6, Y5, Y6
+	VEXTRACTI128 $0x01, Y6, X5
+	VPACKUSDW    X5, X6, X5
+	VMOVUPS      Y4, (DX)(R9*4)
+	VMOVDQU      X5, (CX)(R9*2)
+	POPCNTQ      R10, R10
+	ADDQ         R10, R9
+	ADDQ         $0x08, R8
+	CMPQ         R8, SI
+	JL           vector
+	MOVQ         R9, ret+64(FP)
+	VZEROUPPER
+	RET

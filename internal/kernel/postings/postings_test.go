@@ -109,3 +109,31 @@ func TestNarrow(t *testing.T) {
 		}
 	})
 }
+
+func TestSelectAndKeep(t *testing.T) {
+	kerneltest.EachLevel(t, func(t *testing.T) {
+		r, worth := rand.New(rand.NewPCG(3, 3)), &Worth{1, 2, 3, 4, 5, 6, 7, 8}
+		for _, size := range sizes {
+			from := someDocs(t, r, size, Window)
+			counts := kerneltest.Guarded(t, make([]byte, len(from)))
+			for i := range counts {
+				counts[i] = byte(1 + r.IntN(1+r.IntN(2)*245+9))
+			}
+			docs, sums := kerneltest.Guarded(t, make([]uint16, len(from))), kerneltest.Guarded(t, make([]float32, len(from)))
+			n := Select(docs, sums, from, counts, worth, 2)
+			for _, need := range []float32{2, 5} {
+				var wantDocs []uint16
+				var wantSums []float32
+				for i, count := range counts {
+					if sum := float32(min(count, 8)); sum >= need {
+						wantDocs, wantSums = append(wantDocs, from[i]), append(wantSums, sum)
+					}
+				}
+				if !slices.Equal(docs[:n], wantDocs) || !slices.Equal(sums[:n], wantSums) {
+					t.Fatalf("at least %v of %v: got %v and %v", need, counts, docs[:n], sums[:n])
+				}
+				n = Keep(docs[:n], sums, 5)
+			}
+		}
+	})
+}

@@ -25,3 +25,13 @@ func narrow(mask *uint64, words int, bitmap *byte, ranks *uint16, counts *byte, 
 //
 //go:noescape
 func intersect(matches *uint16, a *uint16, b *uint16, lastA int, lastB int) (n int, i int, j int)
+
+// keep is Keep for some whole vectors of sums.
+//
+//go:noescape
+func keep(docs *uint16, sums *float32, n int, need float32, lanes *uint64) int
+
+// selectByCounts is Select for some whole vectors of sums.
+//
+//go:noescape
+func selectByCounts(docs *uint16, sums *float32, n int, need float32, lanes *uint64, from *uint16, counts *byte, worth *float32) int

@@ -41,3 +41,31 @@ func intersectVector(room []Match, a, b []uint16) (n, i, j int) {
 	}
 	return intersect(&room[0].A, &a[0], &b[0], len(a)-vectorDocs, len(b)-vectorDocs)
 }
+
+const vectorSums = 8
+
+// lanes has, for each set of eight lanes, a byte with the position of each.
+var lanes = func() (all [256]uint64) {
+	for set := range all {
+		for lane := vectorSums - 1; lane >= 0; lane-- {
+			if set>>lane&1 != 0 {
+				all[set] = all[set]<<8 | uint64(lane)
+			}
+		}
+	}
+	return all
+}()
+
+func selectVector(docs []uint16, sums []float32, from []uint16, counts []byte, worth *Worth, need float32) (n, done int) {
+	if done = len(from) &^ (vectorSums - 1); done == 0 || !kernel.Vectorized() {
+		return 0, 0
+	}
+	return selectByCounts(&docs[0], &sums[0], done, need, &lanes[0], &from[0], &counts[0], &worth[0]), done
+}
+
+func keepVector(docs []uint16, sums []float32, need float32) (n, done int) {
+	if done = len(docs) &^ (vectorSums - 1); done == 0 || !kernel.Vectorized() {
+		return 0, 0
+	}
+	return keep(&docs[0], &sums[0], done, need, &lanes[0]), done
+}

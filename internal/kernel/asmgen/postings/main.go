@@ -19,6 +19,8 @@ func main() {
 	falls()
 	narrow()
 	intersect()
+	keep()
+	selectByCounts()
 	Generate()
 }
 
