@@ -1,0 +1,252 @@
+package link
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/lacuna-sparse/lacuna/distance"
+	"github.com/lacuna-sparse/lacuna/internal/run/call"
+	"github.com/lacuna-sparse/lacuna/internal/run/fault"
+	"github.com/lacuna-sparse/lacuna/sparse"
+)
+
+// neighbours is the number of candidates that each record brings.
+const neighbours = 10
+
+// A reach says how candidates are sought.
+type reach struct {
+	gramLength int
+	floor      float32 // the least cosine
+	// The bytes of text in one index. More take several, which bounds the memory.
+	shardBytes int
+}
+
+// reach goes by the number of pairs. The more there are, the more two records must have
+// in common to stand out, and the longer an n-gram must be to be rare.
+func (r *records) reach() reach {
+	var blocks [][2]int
+	for record, block := range r.blocks {
+		if int(block) == len(blocks) {
+			blocks = append(blocks, [2]int{})
+		}
+		blocks[block][min(record/r.left, 1)]++
+	}
+	pairs := 0
+	for _, sizes := range blocks {
+		if pairs += sizes[0] * sizes[1]; r.single {
+			pairs += sizes[0] * sizes[0]
+		}
+	}
+	const shardBytes = 1 << 24
+	switch {
+	case pairs <= 1e9:
+		return reach{3, 0.1, shardBytes}
+	case pairs <= 2e10:
+		return reach{4, 0.2, shardBytes}
+	}
+	return reach{5, 0.3, shardBytes}
+}
+
+// A finder finds each record's nearest in the other table, by the cosine of the TF-IDF
+// weighted n-grams of all its fields together.
+type finder struct {
+	c call.Call
+	*records
+	reach
+	grams *gramCensus
+	meter *call.Meter
+}
+
+// A hit is a record and its cosine with a query. Unused ones are zero.
+type hit struct {
+	record int32
+	cosine float32
+}
+
+// findCandidates returns the pairs in which either record is among the other's nearest,
+// in the order of their left and then their right records.
+func findCandidates(c call.Call, r *records, how reach) (_ []pair, err error) {
+	f := finder{c: c, records: r, reach: how}
+	if f.grams, err = r.countGrams(c, how.gramLength, true); err != nil {
+		return nil, err
+	}
+	all, err := call.Raw[int32](c, r.len())
+	if err != nil {
+		return nil, err
+	}
+	for record := range all {
+		all[record] = int32(record)
+	}
+	left, right := all[:r.left], all[r.left:]
+	if r.single {
+		right = left
+	}
+	f.meter = c.Meter(len(left) * len(f.shards(right)))
+	keys, full, err := f.appendPairs(nil, left, right)
+	if err != nil {
+		return nil, err
+	}
+	// A left record whose list has room is paired with all that are near enough.
+	if f.meter = nil; !r.single && len(full) > 0 {
+		if keys, _, err = f.appendPairs(keys, right, full); err != nil {
+			return nil, err
+		}
+	}
+	slices.Sort(keys)
+	if keys = slices.Compact(keys); len(keys) > math.MaxInt32/2 {
+		return nil, c.Errorf(fault.TooLarge, "the tables are too large: they have %d candidate pairs", len(keys))
+	}
+	pairs, err := call.Make[pair](c, len(keys))
+	for i := range pairs {
+		pairs[i].left, pairs[i].right = int32(keys[i]>>32), int32(keys[i])
+	}
+	return pairs, err
+}
+
+// appendPairs appends a key for each query and each of its nearest targets. It also
+// returns the queries that may have more.
+func (f *finder) appendPairs(keys []uint64, queries, targets []int32) (_ []uint64, full []int32, err error) {
+	lists, err := call.Make[[neighbours]hit](f.c, len(queries))
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, shard := range f.shards(targets) {
+		if err := f.search(lists, queries, shard); err != nil {
+			return nil, nil, err
+		}
+	}
+	for i, query := range queries {
+		if keys, err = call.Grow(f.c, keys, neighbours); err != nil {
+			return nil, nil, err
+		}
+		for _, h := range lists[i] {
+			if h.cosine > 0 && f.blocks[h.record] == f.blocks[query] {
+				keys = append(keys, uint64(min(query, h.record))<<32|uint64(max(query, h.record)))
+			}
+		}
+		if lists[i][neighbours-1].cosine > 0 {
+			full = append(full, query)
+		}
+	}
+	return keys, full, nil
+}
+
+// shards cuts some records into runs that are about equally large.
+func (f *finder) shards(records []int32) (shards [][]int32) {
+	total := 0
+	for _, record := range records {
+		total += len(f.texts[record])
+	}
+	count, sum, start := (total+f.shardBytes-1)/f.shardBytes, 0, 0
+	for i, record := range records {
+		if sum += len(f.texts[record]); sum*count >= total*(len(shards)+1) {
+			shards, start = append(shards, records[start:i+1]), i+1
+		}
+	}
+	return shards
+}
+
+// search merges each query's nearest of a shard into its list.
+func (f *finder) search(lists [][neighbours]hit, queries, shard []int32) error {
+	ctx := f.c.Context()
+	rows, err := f.matrix(shard)
+	if err != nil {
+		return err
+	}
+	index, err := distance.NewIndex(ctx, rows, distance.Dot, f.c.Resources()...)
+	if err != nil {
+		return err
+	}
+	defer index.Free()
+	k, opts := neighbours, append(f.c.Resources(), distance.Radius(float64(f.floor)))
+	if f.single {
+		k++ // A record finds itself.
+	}
+	const batch = 1 << 15
+	for first := 0; first < len(queries); first += batch {
+		some := queries[first:min(first+batch, len(queries))]
+		if rows, err = f.matrix(some); err != nil {
+			return err
+		}
+		found, err := index.Nearest(ctx, rows, k, opts...)
+		if err != nil {
+			return err
+		}
+		for i, list := range found {
+			for _, n := range list {
+				if shard[n.Row] != some[i] {
+					insert(&lists[first+i], hit{shard[n.Row], n.Distance})
+				}
+			}
+		}
+		f.meter.Add(len(some))
+	}
+	return nil
+}
+
+func insert(list *[neighbours]hit, h hit) {
+	if at := slices.IndexFunc(list[:], func(old hit) bool { return cmp.Less(old.cosine, h.cosine) }); at >= 0 {
+		copy(list[at+1:], list[at:])
+		list[at] = h
+	}
+}
+
+// matrix returns a row of length 1 for each record, less the n-grams that no other has.
+func (f *finder) matrix(records []int32) (*sparse.Compressed[float32], error) {
+	pointers, err := call.Make[int32](f.c, len(records)+1)
+	if err != nil {
+		return nil, err
+	}
+	parts := make([][]int32, (len(records)+grain-1)/grain)
+	lengths := make([]float32, len(records))
+	if err := f.c.Ranges(len(records), grain, func(_, lo, hi int) {
+		var (
+			s       spelling
+			hashes  []uint64
+			columns []int32
+		)
+		for i := lo; i < hi; i++ {
+			hashes = f.grams.list(hashes[:0], records[i], &s)
+			for j, hash := range hashes {
+				hashes[j] = uint64(f.grams.slot(hash))
+			}
+			slices.Sort(hashes)
+			before, squares := len(columns), float32(0)
+			for _, slot := range slices.Compact(hashes) {
+				count := f.grams.counts[slot]
+				if squares += f.grams.rarity(count) * f.grams.rarity(count); count > 1 {
+					columns = append(columns, int32(slot))
+				}
+			}
+			pointers[i+1], lengths[i] = int32(len(columns)-before), float32(math.Sqrt(float64(squares)))
+		}
+		parts[lo/grain] = columns
+	}); err != nil {
+		return nil, err
+	}
+	for i := range records {
+		if pointers[i+1] += pointers[i]; pointers[i+1] < 0 {
+			return nil, f.c.Errorf(fault.TooLarge, "the rows are too large: %d of them have over 2^31 n-grams", i+1)
+		}
+	}
+	columns, err := call.Raw[int32](f.c, int(pointers[len(records)]))
+	if err != nil {
+		return nil, err
+	}
+	values, err := call.Raw[float32](f.c, len(columns))
+	if err != nil {
+		return nil, err
+	}
+	if err := f.c.Ranges(len(records), grain, func(_, lo, hi int) {
+		copy(columns[pointers[lo]:], parts[lo/grain])
+		for i := lo; i < hi; i++ {
+			for e := pointers[i]; e < pointers[i+1]; e++ {
+				values[e] = f.grams.rarity(f.grams.counts[columns[e]]) / lengths[i]
+			}
+		}
+	}); err != nil {
+		return nil, err
+	}
+	return sparse.UnsafeCompressed(sparse.CSR, []int{len(records), len(f.grams.counts)}, pointers, columns, values, f.c.Resources()...)
+}
