@@ -15,6 +15,7 @@ import (
 	"github.com/lacuna-sparse/lacuna/format"
 	"github.com/lacuna-sparse/lacuna/inspect"
 	"github.com/lacuna-sparse/lacuna/internal/run/call"
+	"github.com/lacuna-sparse/lacuna/link"
 	"github.com/lacuna-sparse/lacuna/solve"
 	"github.com/lacuna-sparse/lacuna/sparse"
 	"github.com/lacuna-sparse/lacuna/tensor"
@@ -31,7 +32,8 @@ var functions = []any{
 	format.ReadMatrix[float32], format.ReadPair, format.ReadStrings, format.TensorNames, format.ToCOO[float32],
 	format.ToDense[float32], format.ToMatrix[float32], format.Write, format.WriteRows[float32], format.WriteTable,
 	format.WriteTensor,
-	inspect.SpyImage, inspect.SpyText, inspect.Summarize, solve.BiCGStab[float32, matrix], solve.CG[float32, matrix],
+	inspect.SpyImage, inspect.SpyText, inspect.Summarize, link.Groups, link.Tables,
+	solve.BiCGStab[float32, matrix], solve.CG[float32, matrix],
 	solve.ColumnScaling[float32], solve.FitPCA[float32], solve.GMRES[float32, matrix], solve.ILU0[float32],
 	solve.Jacobi[float32], solve.LSQR[float32, matrix], solve.Linear[float32], solve.Triangular[float32],
 	solve.TruncatedSVD[float32], sparse.Abs[float32], sparse.Add[float32], sparse.AddDense[float32],

@@ -18,6 +18,8 @@ const neighbours = 10
 type reach struct {
 	gramLength int
 	floor      float32 // the least cosine
+	// An n-gram that more records have is left out of a row, unless it is in that one's rarer half.
+	common uint32
 	// The bytes of text in one index. More take several, which bounds the memory.
 	shardBytes int
 }
@@ -41,11 +43,11 @@ func (r *records) reach() reach {
 	const shardBytes = 1 << 24
 	switch {
 	case pairs <= 1e9:
-		return reach{3, 0.1, shardBytes}
+		return reach{3, 0.1, math.MaxUint32, shardBytes}
 	case pairs <= 2e10:
-		return reach{4, 0.2, shardBytes}
+		return reach{4, 0.2, uint32(r.len() / 200), shardBytes}
 	}
-	return reach{5, 0.3, shardBytes}
+	return reach{5, 0.3, uint32(r.len() / 1000), shardBytes}
 }
 
 // A finder finds each record's nearest in the other table, by the cosine of the TF-IDF
@@ -192,7 +194,47 @@ func insert(list *[neighbours]hit, h hit) {
 	}
 }
 
-// matrix returns a row of length 1 for each record, less the n-grams that no other has.
+// A rowMaker is scratch space.
+type rowMaker struct {
+	spelling
+	hashes         []uint64
+	counts, sorted []uint32
+}
+
+// appendColumns appends the columns of a record's row, and returns the row's length. The
+// n-grams that no other record has add to that, but need no column.
+func (m *rowMaker) appendColumns(columns []int32, f *finder, record int32) (_ []int32, length float32) {
+	m.hashes, m.counts = f.grams.list(m.hashes[:0], record, &m.spelling), m.counts[:0]
+	for i, hash := range m.hashes {
+		m.hashes[i] = uint64(f.grams.slot(hash))
+	}
+	slices.Sort(m.hashes)
+	slots, common := slices.Compact(m.hashes), 0
+	for _, slot := range slots {
+		m.counts = append(m.counts, f.grams.counts[slot])
+	}
+	for _, count := range m.counts {
+		if count > f.common {
+			common++
+		}
+	}
+	limit, squares := f.common, float32(0)
+	if 2*common > len(slots) {
+		m.sorted = append(m.sorted[:0], m.counts...)
+		slices.Sort(m.sorted)
+		limit = m.sorted[len(slots)/2]
+	}
+	for i, count := range m.counts {
+		if count <= limit {
+			if squares += f.grams.rarity(count) * f.grams.rarity(count); count > 1 {
+				columns = append(columns, int32(slots[i]))
+			}
+		}
+	}
+	return columns, float32(math.Sqrt(float64(squares)))
+}
+
+// matrix returns the rows of some records, scaled to length 1.
 func (f *finder) matrix(records []int32) (*sparse.Compressed[float32], error) {
 	pointers, err := call.Make[int32](f.c, len(records)+1)
 	if err != nil {
@@ -202,24 +244,13 @@ func (f *finder) matrix(records []int32) (*sparse.Compressed[float32], error) {
 	lengths := make([]float32, len(records))
 	if err := f.c.Ranges(len(records), grain, func(_, lo, hi int) {
 		var (
-			s       spelling
-			hashes  []uint64
+			row     rowMaker
 			columns []int32
 		)
 		for i := lo; i < hi; i++ {
-			hashes = f.grams.list(hashes[:0], records[i], &s)
-			for j, hash := range hashes {
-				hashes[j] = uint64(f.grams.slot(hash))
-			}
-			slices.Sort(hashes)
-			before, squares := len(columns), float32(0)
-			for _, slot := range slices.Compact(hashes) {
-				count := f.grams.counts[slot]
-				if squares += f.grams.rarity(count) * f.grams.rarity(count); count > 1 {
-					columns = append(columns, int32(slot))
-				}
-			}
-			pointers[i+1], lengths[i] = int32(len(columns)-before), float32(math.Sqrt(float64(squares)))
+			before := len(columns)
+			columns, lengths[i] = row.appendColumns(columns, f, records[i])
+			pointers[i+1] = int32(len(columns) - before)
 		}
 		parts[lo/grain] = columns
 	}); err != nil {

@@ -70,7 +70,7 @@ func TestCandidatesHoldEachRecordsNearest(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, how := range []reach{{3, 0.05, 1 << 20}, {3, 0.07, 5000}, {5, 0.03, 5000}} {
+	for _, how := range []reach{{3, 0.05, 600, 1 << 20}, {3, 0.07, 600, 5000}, {5, 0.03, 600, 5000}} {
 		pairs, err := findCandidates(c, r, how)
 		if err != nil {
 			t.Fatal(err)
@@ -86,6 +86,24 @@ func TestCandidatesHoldEachRecordsNearest(t *testing.T) {
 					t.Fatalf("%v: record %d lacks %v", how, record, h)
 				}
 			}
+		}
+	}
+}
+
+func TestSearchOfLargeTablesKeepsThePartners(t *testing.T) {
+	const n = 1000
+	c := call.New(t.Context(), "test", nil)
+	left, right, truth := people.New(2).Tables(n, n)
+	columns := []int{0, 1, 2, 3, 4, 5, 6}
+	r, err := newRecords(c, []source{{Table: Table{Rows: left}, compared: columns}, {Table: Table{Rows: right}, compared: columns}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, common := range []uint32{0, 10} { // At 0, each row is left with its rarer half.
+		pairs, err := findCandidates(c, r, reach{5, 0.2, common, 1 << 20})
+		kept := slices.DeleteFunc(pairs, func(p pair) bool { return int(p.right) != n+truth[p.left][1] })
+		if err != nil || len(kept) < n*95/100 {
+			t.Errorf("common above %d: got %d of %d partners, %v", common, len(kept), n, err)
 		}
 	}
 }

@@ -119,7 +119,7 @@ func (l *linker) fit() error {
 		if l.proposals, err = l.propose(); err != nil {
 			return err
 		}
-		clear(l.histogram[:])
+		l.histogram = histogram{0: l.loners()}
 		for _, at := range l.proposals {
 			l.histogram[binOf(l.pairs[at].score)]++
 		}
@@ -155,6 +155,23 @@ func (l *linker) propose() (proposals []int32, err error) {
 		}
 	}
 	return proposals, nil
+}
+
+// loners counts the records that could have had a proposal and have none. They score 0.
+func (l *linker) loners() (count int) {
+	if l.oneToOne {
+		return max(min(l.left, l.len()-l.left)-len(l.proposals), 0)
+	}
+	var sides [2]int
+	for record := range l.len() {
+		if len(l.pairsOf(int32(record))) == 0 {
+			sides[min(record/l.left, 1)]++
+		}
+	}
+	if l.single {
+		return sides[0] / 2 // Two would have made one pair.
+	}
+	return min(sides[0], sides[1])
 }
 
 // reported returns the pairs that are accepted or doubtful, the highest score first.
