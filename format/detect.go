@@ -2,6 +2,8 @@ package format
 
 import (
 	"cmp"
+	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -9,6 +11,7 @@ import (
 
 	"github.com/lacuna-sparse/lacuna"
 	"github.com/lacuna-sparse/lacuna/format/internal/codec"
+	"github.com/lacuna-sparse/lacuna/format/internal/triplet"
 	"github.com/lacuna-sparse/lacuna/internal/io/compress"
 	"github.com/lacuna-sparse/lacuna/internal/run/call"
 	"github.com/lacuna-sparse/lacuna/internal/run/fault"
@@ -28,8 +31,11 @@ func Formats() []string {
 func ForReading(path string, opts ...lacuna.Option) (string, error) {
 	c, s := call.Plain("format.ForReading", opts), codec.NewSettings(opts)
 	kind, err := formatOfInput(input{name: path}, s)
+	if errors.Is(err, fs.ErrNotExist) { // The file need not exist.
+		kind, err = formatOfInput(input{path, strings.NewReader("")}, s)
+	}
 	if err != nil {
-		kind, err = formatOf(path, s) // The file need not exist.
+		kind, err = formatOf(path, s)
 	}
 	if err != nil {
 		return "", c.Wrap(err)
@@ -86,6 +92,9 @@ func formatOfInput(in input, s *codec.Settings) (*codec.Format, error) {
 		if stat.IsDir() && s.Format == "" && folder >= 0 {
 			return tensorFormats[folder], s.Check()
 		}
+	}
+	if kind, _ := formatOf(in.name, s); s.Graph && !slices.Contains(binaryFormats, kind) {
+		return triplet.Edges, s.Check()
 	}
 	if line, ok := conversions[extensionOf(in.name)]; ok && s.Format == "" {
 		return nil, fault.Errorf(fault.Unsupported, "%s files are not read; this line of Python converts one:\n"+line,

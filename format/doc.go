@@ -28,7 +28,8 @@
 //	tns          FROSTT tensors
 //	smtx         DLMC patterns; read only
 //	10x          a Cell Ranger folder; read only
-//	csv, tsv     triplets of row, column and value, or one column of numbers
+//	csv, tsv     triplets of row, column and value, a dense matrix or a vector
+//	edges        the edge list of a graph; read only
 //	jsonl        a sparse vector on each line
 //
 // Files may be compressed with gzip, bzip2 or zstd, and are written with gzip or

@@ -21,14 +21,15 @@ import (
 
 var (
 	textFormats = []*codec.Format{
-		mtx.Format, svm.Format, tns.Format, smtx.Format, tenx.Format, triplet.CSV, triplet.TSV, jsonl.Format,
+		mtx.Format, svm.Format, tns.Format, smtx.Format, tenx.Format, triplet.CSV, triplet.TSV, triplet.Edges,
+		jsonl.Format,
 	}
 	binaryFormats = []*codec.Format{&npz.Format, &npy.Format, &bigann.Format, &safetensors.Format}
 
 	// tensorFormats lists every format of tensors, in the order in which messages name them.
 	tensorFormats = slices.Concat(textFormats, binaryFormats)
 
-	csvTables, tsvTables = records.Delimited(triplet.CSV, cells.CSV), records.Delimited(triplet.TSV, cells.TSV)
+	csvTables, tsvTables = records.Delimited(triplet.CSV, cells.CSV), records.Delimited(triplet.TSV, cells.Saved)
 	// tableFormats lists the formats that hold tables of text.
 	tableFormats = []*records.Format{records.Lines, csvTables, tsvTables, jsonl.Records, records.Excel, records.Parquet}
 )

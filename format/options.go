@@ -30,15 +30,35 @@ func DType(t tensor.DType) lacuna.Option { return codec.TypeKey.Set(t) }
 func Encoding(name string) lacuna.Option { return codec.EncodingKey.Set(name) }
 
 // Fields picks the row, the column and optionally the value of a CSV or TSV file by their names in its header.
-// Whatever reads a tensor takes it.
+// Without such names, "A", "B" and so on are positions, as in a spreadsheet. Whatever reads a tensor takes it.
 func Fields(names ...string) lacuna.Option { return codec.FieldsKey.Set(slices.Clone(names)) }
+
+// DenseTable reads a CSV or TSV file as a matrix written out in full, with a row on each line, and perhaps with
+// names above and to the left. Whatever reads a tensor takes it.
+func DenseTable() lacuna.Option { return codec.DenseTableKey.Set(true) }
+
+// Graph reads a text file of any name as an edge list: both ends of an edge have one numbering, and the matrix is
+// square. Whatever reads a tensor takes it.
+func Graph() lacuna.Option { return codec.GraphKey.Set(true) }
+
+// Undirected is [Graph] for a list whose edges count in both directions. One that is listed in both is not doubled.
+// Whatever reads a tensor takes it.
+func Undirected() lacuna.Option { return codec.UndirectedKey.Set(true) }
+
+// GeneSymbols names the columns of a 10x folder by their symbols, such as "CD4", and not by their ids. A repeated
+// symbol gains "-1", "-2" and so on. Whatever reads a tensor takes it.
+func GeneSymbols() lacuna.Option { return codec.GeneSymbolsKey.Set(true) }
+
+// Quoting says whether quotes may enclose a cell, "csv", or are always text, "none". By default they enclose it,
+// but in TSV a quote that encloses no whole cell is text. Whatever reads a file takes it.
+func Quoting(style string) lacuna.Option { return codec.QuotingKey.Set(style) }
 
 // IDsAsNames takes the row and column ids of a CSV or TSV file for names, even where all are whole numbers.
 // Whatever reads a tensor takes it.
 func IDsAsNames() lacuna.Option { return codec.IDsAsNamesKey.Set(true) }
 
-// Delimiter gives the ASCII character between the cells of a CSV or TSV file that is read, such as ";". The
-// default is whichever of comma, semicolon, tab and bar fits the first lines. Whatever reads a file takes it.
+// Delimiter gives the ASCII character between the cells of a CSV or TSV file that is read, such as ";", or "::".
+// The default is whichever of comma, semicolon, tab and bar fits the first lines. Whatever reads a file takes it.
 func Delimiter(mark string) lacuna.Option { return codec.DelimiterKey.Set(mark) }
 
 // DecimalMark says whether "." or "," starts the fraction in the values of a CSV or TSV file; the other may then

@@ -21,6 +21,7 @@ func FuzzFROSTT(f *testing.F)       { fuzzText(f, ".tns") }
 func FuzzDLMC(f *testing.F)         { fuzzText(f, ".smtx") }
 func FuzzCSV(f *testing.F)          { fuzzText(f, ".csv") }
 func FuzzTSV(f *testing.F)          { fuzzText(f, ".tsv") }
+func FuzzEdges(f *testing.F)        { fuzzText(f, ".edges") }
 func FuzzJSONLines(f *testing.F)    { fuzzText(f, ".jsonl") }
 
 var fuzzLimit = lacuna.MemoryLimit(16 << 20)
@@ -40,10 +41,10 @@ func fuzzText(f *testing.F, extension string) {
 			return
 		}
 		wantHarmless(t, strings.Join(file.Notes, ""))
-		var opts []lacuna.Option
+		opts := []lacuna.Option{format.Quoting("csv")}
 		name := "copy" + extension
 		switch {
-		case extension == ".smtx":
+		case extension == ".smtx" || extension == ".edges":
 			name = "copy.mtx"
 		case file.RowNames != nil && file.ColumnNames != nil:
 			opts = append(opts, format.IDsAsNames())

@@ -73,3 +73,20 @@ func TestTablesAreCompressedByName(t *testing.T) {
 	}
 	sh.run("knn p.mtx").prints(string(text))
 }
+
+func TestAnEdgeListHasAnyName(t *testing.T) {
+	sh := newShell(t, files{"out.roads": "% asym\n1 2 5\n", "grid.csv": "0,1,0,0,1\n"})
+	sh.run("convert out.roads - --to mtx --graph").prints(matrixMarket("2 2 1", "1 2 5"))
+	sh.run("info out.roads --graph").shows("edges")
+	sh.stdin = "0 1\n"
+	sh.run("convert - - --to mtx --undirected").prints(matrixMarket("2 2 2", "1 2 1", "2 1 1"))
+	sh.run("convert grid.csv - --to mtx").fails(badData, "--dense or --fields A,B,C")
+	sh.run("convert grid.csv - --to mtx --dense").prints(matrixMarket("1 5 2", "1 2 1", "1 5 1"))
+}
+
+func TestWrittenTSVReadsBack(t *testing.T) {
+	sh := newShell(t, files{"a.csv": "name\n\"ab\tc\"\nab\\tc\n\" ab\x1b\"\n"})
+	sh.run("match a.csv -c name --groups -t 1 -o a.tsv").prints("")
+	want := sh.run("match a.csv -c name --to jsonl").ok().stdout
+	sh.run("match a.tsv -c text --to jsonl").prints(want)
+}

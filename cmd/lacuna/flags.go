@@ -21,10 +21,11 @@ type fileFlags struct {
 	names                   []string // a file of row names for each input
 	transpose               bool
 
-	indexBase, columns                              int
-	dtype, encoding, tensor, delimiter, decimalMark string
-	fields                                          []string
-	idsAsNames                                      bool
+	indexBase, columns                                int
+	dtype, encoding, tensor, delimiter, decimalMark   string
+	fields                                            []string
+	quoting                                           string
+	idsAsNames, dense, graph, undirected, geneSymbols bool
 }
 
 // flagOf gives the flag for each option of package format.
@@ -32,6 +33,7 @@ var flagOf = map[string]string{
 	"As": "format", "IndexBase": "index-base", "Columns": "cols", "DType": "dtype", "Encoding": "encoding",
 	"Fields": "fields", "IDsAsNames": "ids-as-names", "TensorName": "tensor", "Delimiter": "delimiter",
 	"DecimalMark": "decimal", "Compression": "compression", "TextColumn": "column", "Sheet": "sheet",
+	"Quoting": "quoting", "DenseTable": "dense", "Graph": "graph",
 }
 
 // suggestFlags has the library's messages suggest flags.
@@ -42,6 +44,9 @@ var suggestFlags = call.NamerKey.Set(func(option string, value any) string {
 		return ""
 	case value == nil:
 		return "--" + flag
+	}
+	if list, ok := value.([]string); ok {
+		value = strings.Join(list, ",")
 	}
 	return fmt.Sprintf("--%s %v", flag, value)
 })
@@ -70,10 +75,15 @@ func (f *fileFlags) addInput(cmd *cobra.Command, types []tensor.DType) {
 	flags.IntVar(&f.columns, "cols", 0, "a file that does not record its width has `N` columns")
 	flags.StringVar(&f.encoding, "encoding", "", "the `ENCODING` of text, such as windows-1252")
 	flags.StringVar(&f.tensor, "tensor", "", "read the tensor `NAME` from a file that holds several")
-	flags.StringSliceVar(&f.fields, "fields", nil, "CSV: the header names of `ROW,COLUMN[,VALUE]`")
+	flags.BoolVar(&f.graph, "graph", false, "read an edge list: one numbering for both ends")
+	flags.BoolVar(&f.undirected, "undirected", false, "read an edge list whose edges go both ways")
+	flags.BoolVar(&f.geneSymbols, "gene-symbols", false, "10x: name the genes by symbol, not by id")
+	flags.BoolVar(&f.dense, "dense", false, "CSV: read a matrix that is written out in full")
+	flags.StringSliceVar(&f.fields, "fields", nil, "CSV: the header names of `ROW,COLUMN[,VALUE]`,\nor their letters, such as A,B")
 	flags.BoolVar(&f.idsAsNames, "ids-as-names", false, "CSV: take ids for names, even whole numbers")
 	flags.StringVar(&f.delimiter, "delimiter", "", "CSV: the `CHARACTER` between cells")
 	flags.StringVar(&f.decimalMark, "decimal", "", "CSV: the `MARK` before a fraction, . or ,")
+	addQuoting(cmd, &f.quoting)
 	offer(cmd, "format", format.Formats()...)
 	offer(cmd, "dtype", namesOf(types)...)
 	offer(cmd, "index-base", "0", "1")
@@ -81,6 +91,11 @@ func (f *fileFlags) addInput(cmd *cobra.Command, types []tensor.DType) {
 	offer(cmd, "encoding", commonEncodings...)
 	cmd.Args = operands
 	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error { return f.check(cmd, types) }
+}
+
+func addQuoting(cmd *cobra.Command, quoting *string) {
+	cmd.Flags().StringVar(quoting, "quoting", "", "CSV: whether quotes enclose cells, by `STYLE`: csv or none")
+	offer(cmd, "quoting", "csv", "none")
 }
 
 // addOutput declares the flags of a command whose result has rows.
@@ -121,6 +136,9 @@ func (f *fileFlags) check(cmd *cobra.Command, types []tensor.DType) error {
 	if f.fields != nil && len(f.fields) != 2 && len(f.fields) != 3 {
 		return usagef("--fields names the row, the column and perhaps the value, but was given %q", f.fields)
 	}
+	if f.graph = f.graph || f.undirected; f.dense && (f.graph || f.fields != nil) {
+		return usagef("--dense does not go with --graph or --fields, which are for a list of entries")
+	}
 	if err := f.checkText(cmd); err != nil || f.format == "" {
 		return err
 	}
@@ -133,7 +151,7 @@ func (f *fileFlags) checkText(cmd *cobra.Command) error {
 	f.delimiter = delimiterOf(f.delimiter)
 	// A read of no text leaves only the options to be invalid.
 	_, err := format.Decode(cmd.Context(), strings.NewReader(""), "", format.As("csv"),
-		format.Encoding(f.encoding), format.Delimiter(f.delimiter), format.DecimalMark(f.decimalMark))
+		format.Encoding(f.encoding), format.Delimiter(f.delimiter), format.DecimalMark(f.decimalMark), format.Quoting(f.quoting))
 	if errors.Is(err, lacuna.ErrInvalid) {
 		return asUsage(err)
 	}
@@ -153,7 +171,7 @@ func delimiterOf(flag string) string {
 func (f *fileFlags) reading() []lacuna.Option {
 	opts := []lacuna.Option{
 		format.Encoding(f.encoding), format.TensorName(f.tensor), format.Fields(f.fields...),
-		format.Delimiter(f.delimiter), format.DecimalMark(f.decimalMark),
+		format.Delimiter(f.delimiter), format.DecimalMark(f.decimalMark), format.Quoting(f.quoting),
 	}
 	if f.indexBase != unset {
 		opts = append(opts, format.IndexBase(f.indexBase))
@@ -164,8 +182,16 @@ func (f *fileFlags) reading() []lacuna.Option {
 	if i := slices.Index(namesOf(allTypes), f.dtype); i >= 0 {
 		opts = append(opts, format.DType(allTypes[i]))
 	}
-	if f.idsAsNames {
-		opts = append(opts, format.IDsAsNames())
+	for _, flag := range []struct {
+		given  bool
+		option lacuna.Option
+	}{
+		{f.idsAsNames, format.IDsAsNames()}, {f.dense, format.DenseTable()}, {f.graph, format.Graph()},
+		{f.undirected, format.Undirected()}, {f.geneSymbols, format.GeneSymbols()},
+	} {
+		if flag.given {
+			opts = append(opts, flag.option)
+		}
 	}
 	return opts
 }

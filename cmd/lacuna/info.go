@@ -88,7 +88,7 @@ func (a *app) describeTensor(ctx context.Context, paths []string, out output) (r
 	}
 	in := ins[0]
 	r = report{Layout: layoutOf(in.Tensor), Extras: extrasOf(in.File)}
-	if r.Format, err = format.ForReading(in.path, format.As(in.as)); err != nil {
+	if r.Format, err = format.ForReading(in.path, append(a.files.reading(), format.As(in.as))...); err != nil {
 		return r, err
 	}
 	r.Summary, err = inspect.Summarize(ctx, in.Tensor, a.stage("counting")...)

@@ -52,7 +52,7 @@ func (a *app) inputs(paths []string, out output) ([]*input, error) {
 	switch {
 	case streams > 1:
 		return nil, usagef("standard input can be read only once")
-	case slices.Contains(paths, standard) && a.files.format == "":
+	case slices.Contains(paths, standard) && a.files.format == "" && !a.files.graph:
 		return nil, usagef("standard input has no name to tell its format: give --format")
 	case len(a.files.names) > len(paths):
 		return nil, usagef("--names is given %d times, for the inputs %q", len(a.files.names), paths)

@@ -57,7 +57,7 @@ func TestKNNSaysWhatItAssumed(t *testing.T) {
 func TestNamesStayText(t *testing.T) {
 	sh := newShell(t, files{"p.mtx": points, "names.txt": "\x1b[2J\n=A1\na\tb\n東京\n"})
 	const search = "knn p.mtx -m euclidean -k 1 --names names.txt"
-	sh.run(search).prints(hits(`\x1b[2J =A1 3`, "=A1 東京 0", `a\tb =A1 4`, "東京 =A1 0"))
+	sh.run(search).prints(hits(`\x1b[2J =A1 3`, "=A1 東京 0", "\"a\tb\" =A1 4", "東京 =A1 0"))
 	sh.run(search + " --to csv").shows("\n'=A1,東京,0\n")
 
 	sh.screen = plainScreen

@@ -27,7 +27,8 @@ type output struct {
 	path        string
 	format      string // one of format.Formats
 	compression string
-	tookFormat  bool // whether --format named its format
+	tsv         table.Style // how it would be written as TSV
+	tookFormat  bool        // whether --format named its format
 	// mayReplace is how many of the last inputs are of the output's own kind, so
 	// that it may take the place of one.
 	mayReplace int
@@ -92,7 +93,7 @@ func isPlainText(path string) bool {
 func (a *app) settle(out output, as string) (_ output, err error) {
 	_, ofFormat := compress.Split(as)
 	_, ofName := compress.Split(out.path)
-	out.compression = cmp.Or(a.files.compression, ofFormat, ofName)
+	out.compression, out.tsv = cmp.Or(a.files.compression, ofFormat, ofName), a.tsvStyle(out.path)
 	out.format, err = format.ForWriting(out.path, format.As(as), format.Compression(out.compression),
 		call.NamerKey.Set(func(string, any) string { return "--to" }))
 	if err == nil && a.isShown(out) &&
@@ -105,7 +106,12 @@ func (a *app) settle(out output, as string) (_ output, err error) {
 var errBinaryShown = usagef("binary output is not written to a terminal: name a file, or use a pipe")
 
 // isShown reports whether an output goes straight to a terminal.
-func (a *app) isShown(out output) bool { return out.path == standard && a.screen.isTerminal() }
+func (a *app) isShown(out output) bool { return isStandardOutput(out.path) && a.screen.isTerminal() }
+
+// isStandardOutput takes its names for "-", since a socket cannot be opened by them.
+func isStandardOutput(path string) bool {
+	return slices.Contains([]string{standard, "/dev/stdout", "/dev/fd/1", "/proc/self/fd/1"}, path)
+}
 
 func (out output) isTable() bool { return out.format == "tsv" || out.format == "csv" }
 
@@ -114,7 +120,18 @@ func (out output) style() table.Style {
 	if out.format == "csv" {
 		return table.CSV
 	}
-	return table.Printed
+	return out.tsv
+}
+
+// tsvStyle escapes all control characters for a terminal, most for a pipe, which may lead to one, and none for a file.
+func (a *app) tsvStyle(path string) table.Style {
+	switch {
+	case a.isShown(output{path: path}):
+		return table.Printed
+	case isStandardOutput(path) && !modeOf(a.stdout).IsRegular() || isDevice(path):
+		return table.Piped
+	}
+	return table.Saved
 }
 
 func (a *app) writeOptions(out output) []lacuna.Option {
@@ -129,8 +146,8 @@ func (a *app) stream(ctx context.Context, out output, fill func(io.Writer) error
 		a.status.close()
 		shown := &harmless{w: a.stdout}
 		return cmp.Or(fill(shown), shown.flush())
-	case out.path == standard:
-		if isPipe(a.stdout) {
+	case isStandardOutput(out.path):
+		if modeOf(a.stdout)&os.ModeNamedPipe != 0 {
 			a.status.close() // Its reader may print on the terminal that has the bar.
 		}
 		return fill(a.stdout)
@@ -165,7 +182,7 @@ func unlessClosedPipe(err error) error {
 // try finds out before the work, and not after it, that out cannot be written,
 // or that it would destroy one of the inputs.
 func (a *app) try(out output, inputs []string) error {
-	if out.path == "" || out.path == standard || isDevice(out.path) {
+	if out.path == "" || isStandardOutput(out.path) || isDevice(out.path) {
 		return nil
 	}
 	if old, err := os.Stat(out.path); err == nil && !old.IsDir() {
@@ -217,13 +234,13 @@ func (a *app) print(ctx context.Context, out output, fill func(io.Writer) error)
 	return a.stream(ctx, out, func(w io.Writer) error { return compress.Write(ctx, w, out.compression, fill) })
 }
 
-func isPipe(w io.Writer) bool {
-	file, ok := w.(*os.File)
-	if !ok {
-		return false
-	}
+func modeOf(w io.Writer) fs.FileMode {
+	file, _ := w.(*os.File) // A nil file gives an error.
 	stat, err := file.Stat()
-	return err == nil && stat.Mode()&os.ModeNamedPipe != 0
+	if err != nil {
+		return fs.ModeIrregular
+	}
+	return stat.Mode()
 }
 
 // harmless escapes the control characters that a file format would keep in

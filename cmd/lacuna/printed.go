@@ -17,8 +17,8 @@ import (
 // rowsFitted is how many first rows settle the widths of the columns on a terminal.
 const rowsFitted = 1000
 
-// printTable writes TSV with each row on one line, or for a terminal columns that line up.
-func printTable(w io.Writer, columns []format.Column, aligned bool, produce func(emit func(...any) error) error) error {
+// printTable writes TSV in a style. That of a terminal has columns that line up.
+func printTable(w io.Writer, columns []format.Column, style table.Style, produce func(emit func(...any) error) error) error {
 	const bufferSize = 64 << 10
 	buffered := bufio.NewWriterSize(w, bufferSize)
 	layout := &columnLayout{w: buffered, widths: make([]int, len(columns))}
@@ -26,9 +26,9 @@ func printTable(w io.Writer, columns []format.Column, aligned bool, produce func
 	emit := func(cells ...any) (err error) {
 		line = line[:0]
 		for _, cell := range cells {
-			line = append(appendCell(line, cell), '\t')
+			line = append(appendCell(line, cell, style), '\t')
 		}
-		if line[len(line)-1] = '\n'; aligned {
+		if line[len(line)-1] = '\n'; style == table.Printed {
 			return layout.add(string(line))
 		}
 		_, err = buffered.Write(line)
@@ -47,12 +47,18 @@ func printTable(w io.Writer, columns []format.Column, aligned bool, produce func
 	return cmp.Or(layout.flush(), buffered.Flush())
 }
 
-func appendCell(dst []byte, cell any) []byte {
+func appendCell(dst []byte, cell any, style table.Style) []byte {
 	switch value := cell.(type) {
 	case nil:
 		return dst
 	case string:
-		return table.Printed.AppendText(dst, value)
+		return style.AppendText(dst, value)
+	}
+	return appendNumber(dst, cell)
+}
+
+func appendNumber(dst []byte, cell any) []byte {
+	switch value := cell.(type) {
 	case int:
 		return number.Append(dst, int64(value))
 	case float32:

@@ -201,7 +201,7 @@ func (job *searching) writeRun(w io.Writer, query string, ids []string, scores [
 		if lines = fmt.Appendf(lines, "%s Q0 %s %d ", query, id, i+1); job.isDistance {
 			lines = append(lines, '-')
 		}
-		lines = append(appendCell(lines, scores[i]), " lacuna\n"...)
+		lines = append(appendNumber(lines, scores[i]), " lacuna\n"...)
 	}
 	_, err := w.Write(lines)
 	return err

@@ -22,7 +22,7 @@ import (
 type tableFlags struct {
 	columns, ids                  []string // The command declares these, in its own words.
 	encodings, delimiters, sheets perInput
-	format                        string
+	format, quoting               string
 }
 
 // perInput is a string flag that may be given once for each input. Otherwise its last value holds for all.
@@ -67,6 +67,7 @@ func (f *tableFlags) add(cmd *cobra.Command) {
 	flags.Var(&f.encodings, "encoding", "the `ENCODING` of text, such as windows-1252"+each)
 	flags.Var(&f.delimiters, "delimiter", "the `CHARACTER` between cells"+each)
 	flags.Var(&f.sheets, "sheet", "read the sheet `NAME` of a workbook"+each)
+	addQuoting(cmd, &f.quoting)
 	offer(cmd, "format", format.TableFormats()...)
 	offer(cmd, "encoding", commonEncodings...)
 }
@@ -98,7 +99,7 @@ func (f *tableFlags) reading(paths []string, i int) []lacuna.Option {
 	}
 	return []lacuna.Option{
 		format.As(as), format.Encoding(f.encodings.of(paths, i)), format.Delimiter(delimiterOf(f.delimiters.of(paths, i))),
-		format.Sheet(f.sheets.of(paths, i)),
+		format.Sheet(f.sheets.of(paths, i)), format.Quoting(f.quoting),
 	}
 }
 
@@ -150,7 +151,7 @@ func (a *app) resultOutput(path string, others ...string) (output, error) {
 	extension := cmp.Or(as, strings.TrimPrefix(extensionOf(plain), "."))
 	out := output{
 		path: path, format: cmp.Or(format.TableFormatOf("."+extension), extension),
-		compression: cmp.Or(a.files.compression, ofFormat, ofName),
+		compression: cmp.Or(a.files.compression, ofFormat, ofName), tsv: a.tsvStyle(path),
 	}
 	if as == "" && isPlainText(path) {
 		out.format = "tsv"
@@ -173,7 +174,7 @@ func (a *app) resultOutput(path string, others ...string) (output, error) {
 func (a *app) writeTable(ctx context.Context, out output, columns []format.Column, produce func(emit func(...any) error) error) error {
 	return a.print(ctx, out, func(w io.Writer) error {
 		if out.format == "tsv" {
-			return printTable(w, columns, a.isShown(out), produce)
+			return printTable(w, columns, out.style(), produce)
 		}
 		if out.format == "csv" && out.path != standard { // Without the mark, Excel does not take a file for UTF-8.
 			if _, err := io.WriteString(w, "\ufeff"); err != nil {

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/lacuna-sparse/lacuna/format"
+	"github.com/lacuna-sparse/lacuna/internal/io/table"
 )
 
 func TestATableIsOpenedByTheFlagsOfItsInput(t *testing.T) {
@@ -24,7 +25,7 @@ func TestATableIsOpenedByTheFlagsOfItsInput(t *testing.T) {
 
 func TestColumnsLineUpBeyondTheFittedRows(t *testing.T) {
 	var got strings.Builder
-	err := printTable(&got, []format.Column{{Name: "id"}, {Name: "n"}}, true, func(emit func(...any) error) (err error) {
+	err := printTable(&got, []format.Column{{Name: "id"}, {Name: "n"}}, table.Printed, func(emit func(...any) error) (err error) {
 		for row := 0; row <= rowsFitted && err == nil; row++ {
 			err = emit("東京", row)
 		}

@@ -3,6 +3,7 @@ package codec
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/lacuna-sparse/lacuna/internal/run/call"
 	"github.com/lacuna-sparse/lacuna/internal/run/fault"
@@ -19,16 +20,19 @@ type Settings struct {
 	Columns   int // the width, or Unset; package format applies it where a reader does not
 	// Type is the wanted element type, or 0 for the file's own. A reader may
 	// return another, which is then cast.
-	Type        tensor.DType
-	Encoding    string   // of text; "" for UTF-8, or UTF-16 with a byte-order mark
-	Fields      []string // the header names of the row, column and value fields
-	IDsAsNames  bool     // row and column ids are names, even whole numbers
-	ColumnIDs   bool     // IDsAsNames for columns alone: the data file's are names
-	Delimiter   string   // between the cells of a table, or "" to find it
-	DecimalMark string   // in the values of a table, or "" to find it
-	TensorName  string
-	Sheet       string
-	Compression string // "gzip", "zstd", "none", or "" for what the name says
+	Type                          tensor.DType
+	Encoding                      string   // of text; "" for UTF-8, or UTF-16 with a byte-order mark
+	Fields                        []string // the header names of the row, column and value fields
+	IDsAsNames                    bool     // row and column ids are names, even whole numbers
+	ColumnIDs                     bool     // IDsAsNames for columns alone: the data file's are names
+	Delimiter                     string   // between the cells of a table, or "" to find it
+	DecimalMark                   string   // in the values of a table, or "" to find it
+	Quoting                       string   // "csv", "none", or "" for what the delimiter suggests
+	DenseTable, Graph, Undirected bool
+	GeneSymbols                   bool
+	TensorName                    string
+	Sheet                         string
+	Compression                   string // "gzip", "zstd", "none", or "" for what the name says
 
 	// Options are the call's own but for progress, to hand on to other operations.
 	Options []call.Option
@@ -57,6 +61,11 @@ var (
 	IDsAsNamesKey  = call.Key[bool]{Name: "format.IDsAsNames", Takers: tensors}
 	DelimiterKey   = call.Key[string]{Name: "format.Delimiter", Takers: inputs}
 	DecimalMarkKey = call.Key[string]{Name: "format.DecimalMark", Takers: tensors}
+	QuotingKey     = call.Key[string]{Name: "format.Quoting", Takers: inputs}
+	DenseTableKey  = call.Key[bool]{Name: "format.DenseTable", Takers: tensors}
+	GraphKey       = call.Key[bool]{Name: "format.Graph", Takers: tensors}
+	UndirectedKey  = call.Key[bool]{Name: "format.Undirected", Takers: tensors}
+	GeneSymbolsKey = call.Key[bool]{Name: "format.GeneSymbols", Takers: tensors}
 	TensorNameKey  = call.Key[string]{Name: "format.TensorName", Takers: tensors}
 	SheetKey       = call.Key[string]{Name: "format.Sheet", Takers: tables + " format.WriteTable format.EncodeTable"}
 	CompressionKey = call.Key[string]{Name: "format.Compression", Takers: writes}
@@ -75,6 +84,11 @@ func NewSettings(opts []call.Option) *Settings {
 		IDsAsNames:  IDsAsNamesKey.Get(opts, false),
 		Delimiter:   DelimiterKey.Get(opts, ""),
 		DecimalMark: DecimalMarkKey.Get(opts, ""),
+		Quoting:     QuotingKey.Get(opts, ""),
+		DenseTable:  DenseTableKey.Get(opts, false),
+		Graph:       GraphKey.Get(opts, UndirectedKey.Get(opts, false)),
+		Undirected:  UndirectedKey.Get(opts, false),
+		GeneSymbols: GeneSymbolsKey.Get(opts, false),
 		TensorName:  TensorNameKey.Get(opts, ""),
 		Sheet:       SheetKey.Get(opts, ""),
 		Compression: CompressionKey.Get(opts, ""),
@@ -111,6 +125,8 @@ func (s *Settings) Option(name string, value any) string {
 		return "format." + name
 	case string:
 		return fmt.Sprintf("format.%s(%q)", name, value)
+	case []string:
+		return fmt.Sprintf(`format.%s("%s")`, name, strings.Join(value, `", "`))
 	case tensor.DType:
 		return fmt.Sprintf("format.%s(tensor.%c%s)", name, value.String()[0]-'a'+'A', value.String()[1:])
 	default:

@@ -1,6 +1,7 @@
 package entries
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/lacuna-sparse/lacuna/internal/io/textio"
@@ -47,6 +48,34 @@ func (l *List) Mirror(negateReal, negateImaginary bool) error {
 	return nil
 }
 
+// MirrorUnpaired adds the entry at (j, i) for each real one at (i, j), unless one is listed there.
+func (l *List) MirrorUnpaired() error {
+	given := l.count
+	listed, err := call.Make[[2]int](l.c, given)
+	if err != nil {
+		return err
+	}
+	for entry := range listed {
+		listed[entry] = [2]int{l.Coord(entry, 0), l.Coord(entry, 1)}
+	}
+	slices.SortFunc(listed, comparePositions)
+	if err := l.Reserve(2 * given); err != nil {
+		return err
+	}
+	for entry := range given {
+		row, column := l.Coord(entry, 0), l.Coord(entry, 1)
+		if _, paired := slices.BinarySearchFunc(listed, [2]int{column, row}, comparePositions); !paired {
+			l.SetCoord(l.count, 0, column)
+			l.SetCoord(l.count, 1, row)
+			l.words.set(l.count, l.words.at(entry))
+			l.count++
+		}
+	}
+	return nil
+}
+
+func comparePositions(a, b [2]int) int { return cmp.Or(a[0]-b[0], a[1]-b[1]) }
+
 // MirroredPair looks for an entry of a matrix whose mirror image is listed too.
 // It is quick where all entries lie on one side of the diagonal.
 func (l *List) MirroredPair() (row, column int, found bool, err error) {
@@ -70,11 +99,10 @@ func (l *List) MirroredPair() (row, column int, found bool, err error) {
 			images = append(images, [2]int{column, row})
 		}
 	}
-	compare := func(a, b [2]int) int { return slices.Compare(a[:], b[:]) }
-	slices.SortFunc(images, compare)
+	slices.SortFunc(images, comparePositions)
 	for entry := 0; entry < l.count && !found; entry++ {
 		row, column = l.Coord(entry, 0), l.Coord(entry, 1)
-		_, found = slices.BinarySearchFunc(images, [2]int{row, column}, compare)
+		_, found = slices.BinarySearchFunc(images, [2]int{row, column}, comparePositions)
 	}
 	return row, column, found, nil
 }

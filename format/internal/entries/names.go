@@ -27,6 +27,12 @@ func (n *Names) Number(c call.Call, name []byte, s *codec.Settings) (int, error)
 	return number, nil
 }
 
+// Has reports whether a name has a number.
+func (n *Names) Has(name string) bool {
+	_, ok := n.numbers[name]
+	return ok
+}
+
 // AppendName checks a name from a file and appends it to a list.
 func AppendName(c call.Call, list *[]string, name []byte, s *codec.Settings) error {
 	if err := CheckName(name, s); err != nil {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/lacuna-sparse/lacuna/format/internal/codec"
 	"github.com/lacuna-sparse/lacuna/internal/io/table"
@@ -22,17 +23,31 @@ func Open(c call.Call, src *codec.Source, s *codec.Settings) (*textio.Reader, er
 	return r, err
 }
 
-// OpenTable returns the rows of a source that is likely to have the given style.
-func OpenTable(c call.Call, src *codec.Source, style table.Style, s *codec.Settings) (*table.Reader, error) {
-	if d := s.Delimiter; len(d) > 1 || strings.ContainsAny(d, "\"\r\n") {
-		return nil, fault.Errorf(fault.Invalid, "the delimiter is one ASCII character other than a quote, not %q", d)
+// OpenTable returns the rows of a source, in a dialect that the settings complete.
+func OpenTable(c call.Call, src *codec.Source, d table.Dialect, s *codec.Settings) (*table.Reader, error) {
+	if d.Delimiter = MarkOf(s.Delimiter); s.Delimiter == "::" {
+		d.Delimiter = table.DoubleColon
+	} else if len(s.Delimiter) > 1 || d.Delimiter >= utf8.RuneSelf || strings.ContainsAny(s.Delimiter, "\"\r\n") {
+		return nil, fault.Errorf(fault.Invalid, "the delimiter is \"::\" or one ASCII character other than a quote, not %q", s.Delimiter)
+	}
+	var known bool
+	if d.Quoting, known = quotings[s.Quoting]; !known {
+		return nil, fault.Errorf(fault.Invalid, `the quoting is "csv" or "none", not %q`, s.Quoting)
+	}
+	d.Explain = func(err error) error {
+		if errors.Is(err, table.ErrSwallowed) {
+			return fmt.Errorf("%w: give %s or %s", err, s.Option("Quoting", "csv"), s.Option("Quoting", "none"))
+		}
+		return err
 	}
 	lines, err := Open(c, src, s)
 	if err != nil {
 		return nil, err
 	}
-	return table.NewReader(lines, MarkOf(s.Delimiter), style.Delimiter())
+	return table.NewReader(lines, d)
 }
+
+var quotings = map[string]table.Quoting{"": table.QuotesByDelimiter, "csv": table.QuotesEnclose, "none": table.QuotesAreText}
 
 // MarkOf returns the character of a setting, or 0 where it was not given.
 func MarkOf(setting string) byte { return (setting + "\x00")[0] }

@@ -20,7 +20,7 @@ func Delimited(kind *codec.Format, style table.Style) *Format {
 	return &Format{
 		Name: kind.Name, Extensions: kind.Extensions,
 		Open: func(c call.Call, src *codec.Source, needed []string, s *codec.Settings) (*Table, error) {
-			rows, err := entries.OpenTable(c, src, style, s)
+			rows, err := entries.OpenTable(c, src, table.Dialect{Usual: style.Delimiter()}, s)
 			if err != nil {
 				return nil, err
 			}

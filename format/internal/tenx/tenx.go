@@ -3,6 +3,7 @@
 package tenx
 
 import (
+	"bytes"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -106,11 +107,11 @@ func read(c call.Call, path string, s *codec.Settings) (*codec.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	barcodes, err := visit(c, files.barcodes, s, readList)
+	barcodes, err := visit(c, files.barcodes, s, readIDs)
 	if err != nil {
 		return nil, err
 	}
-	features, err := visit(c, files.features, s, readList)
+	features, err := visit(c, files.features, s, readFeatures)
 	if err != nil {
 		return nil, err
 	}
@@ -124,17 +125,31 @@ func read(c call.Call, path string, s *codec.Settings) (*codec.File, error) {
 	}
 	t, err := codec.Transpose(c, f.Tensor, s)
 	return &codec.File{
-		Tensor: t, RowNames: barcodes.names, ColumnNames: features.names, Notes: append(barcodes.notes, features.notes...),
+		Tensor: t, RowNames: barcodes.names, ColumnNames: features.names, Notes: slices.Concat(barcodes.notes, features.notes, f.Notes),
 	}, err
 }
 
-// A list holds the first field of each row of a file. For features that is the id,
-// which unlike a gene's symbol is unique.
+// A list holds one field of each row of a file.
 type list struct{ names, notes []string }
 
-func readList(c call.Call, src *codec.Source, s *codec.Settings) (list, error) {
+// readIDs reads the first field, which unlike a gene's symbol is unique.
+func readIDs(c call.Call, src *codec.Source, s *codec.Settings) (list, error) {
+	return readList(c, src, 0, s)
+}
+
+func readFeatures(c call.Call, src *codec.Source, s *codec.Settings) (list, error) {
+	if !s.GeneSymbols {
+		return readIDs(c, src, s)
+	}
+	l, err := readList(c, src, 1, s)
+	makeUnique(l.names)
+	return l, err
+}
+
+// readList takes the first field where a row lacks the wanted one.
+func readList(c call.Call, src *codec.Source, field int, s *codec.Settings) (list, error) {
 	l := list{names: []string{}}
-	rows, err := entries.OpenTable(c, src, table.TSV, s)
+	rows, err := entries.OpenTable(c, src, table.Dialect{Usual: '\t'}, s)
 	if err != nil {
 		return l, err
 	}
@@ -147,11 +162,38 @@ func readList(c call.Call, src *codec.Source, s *codec.Settings) (list, error) {
 		rows.SetDelimiter('\t')
 	}
 	for rows.Next() {
-		if err := entries.AppendName(c, &l.names, rows.Row().Cell(0), s); err != nil {
-			return l, textio.OnLine(rows.Row().Line, err)
+		row := rows.Row()
+		name := row.Cell(0)
+		if len(row.Cell(field)) > 0 {
+			name = row.Cell(field)
+		}
+		err := entries.AppendName(c, &l.names, name, s)
+		if bytes.HasPrefix(name, []byte(`"`)) && bytes.Contains(name, []byte(`" "`)) { // as R writes a table
+			err = textio.Errorf("%s looks like several fields: give %s", textio.Quote(name), s.Option("Delimiter", " "))
+		}
+		if err != nil {
+			return l, textio.OnLine(row.Line, err)
 		}
 	}
 	return l, rows.Err()
+}
+
+// makeUnique numbers the repeats of a name, as Scanpy does.
+func makeUnique(names []string) {
+	taken, repeats := map[string]bool{}, map[string]int{}
+	for _, name := range names {
+		taken[name] = true
+	}
+	for i, name := range names {
+		if repeats[name] == 0 {
+			repeats[name] = 1
+			continue
+		}
+		for ; taken[names[i]]; repeats[name]++ {
+			names[i] = fmt.Sprintf("%s-%d", name, repeats[name])
+		}
+		taken[names[i]] = true
+	}
 }
 
 // isEven reports whether the first rows all have several cells, and equally many.

@@ -1,6 +1,7 @@
 package triplet
 
 import (
+	"bytes"
 	"fmt"
 	"slices"
 	"strings"
@@ -46,17 +47,19 @@ func findLayout(rows []table.Row, width int, s *codec.Settings) (layout, error) 
 	if s.Fields != nil {
 		return namedLayout(rows, width, s)
 	}
-	for i, row := range rows {
-		fields := [3]int{usual(row, rowField), usual(row, columnField), usual(row, valueField)}
-		if fields[rowField] != absent && fields[columnField] != absent && !hasNumber(row) {
-			return completeLayout(rows[i:], fields, s)
+	if i := usualHeader(rows, width); i != absent {
+		l, err := completeLayout(rows[i:], usualFields(rows[i]), s)
+		if slices.ContainsFunc(rows[:i], func(row table.Row) bool { return mayBeData(row, width) }) {
+			l.notes = append(l.notes, titleNote(rows[i]))
 		}
-		// Above a header, a year alone is a title too.
-		if row.Filled() > 1 && !isTitle(row, width) && (width == 2 || looksLikeData(row)) {
-			break
-		}
+		return l, err
 	}
 	first := slices.IndexFunc(rows, func(row table.Row) bool { return !isTitle(row, width) })
+	// Where all later rows start with a number, the words just above them are the header.
+	if i := slices.IndexFunc(rows, startsWithNumber); 0 <= first && first < i && i <= mostTitles+1 && !hasNumber(rows[i-1]) &&
+		!isTitle(rows[i-1], width) && all(rows[i:], startsWithNumber) {
+		first = i - 1
+	}
 	if first < 0 || width < 2 {
 		return layout{}, textio.OnLine(rows[0].Line, textio.Errorf(
 			"expected a row, a column and a value, or a number alone, but found %s; if another mark separates them, give %s",
@@ -64,9 +67,64 @@ func findLayout(rows []table.Row, width int, s *codec.Settings) (layout, error) 
 	}
 	l, err := positionalLayout(rows[first:], width, s)
 	if first > 0 {
-		l.notes = append(l.notes, fmt.Sprintf("what stands above line %d is taken for a title", rows[first].Line))
+		l.notes = append(l.notes, titleNote(rows[first]))
 	}
 	return l, err
+}
+
+// mostTitles is how many rows above a header may look like data.
+const mostTitles = 4
+
+func titleNote(header table.Row) string {
+	return fmt.Sprintf("what stands above line %d is taken for a title", header.Line)
+}
+
+func usualFields(row table.Row) [3]int {
+	return [3]int{usual(row, rowField), usual(row, columnField), usual(row, valueField)}
+}
+
+// mayBeData reports whether a row has the shape of a triplet. A year alone has not.
+func mayBeData(row table.Row, width int) bool {
+	return row.Filled() > 1 && !isTitle(row, width) && (width == 2 || looksLikeData(row))
+}
+
+// usualHeader returns the row that has usual names for the row and the column, or else absent.
+func usualHeader(rows []table.Row, width int) int {
+	doubtful := 0
+	for i, row := range rows {
+		if fields := usualFields(row); fields[rowField] != absent && fields[columnField] != absent && !hasNumber(row) {
+			// Among pairs of words, "from" and "to" are two more.
+			if doubtful == 0 || i+1 < len(rows) && hasNumber(rows[i+1]) || len(row.Cells[fields[columnField]]) > 2 {
+				return i
+			}
+		}
+		if mayBeData(row, width) {
+			if doubtful++; doubtful > mostTitles || startsWithNumber(row) || i+1 < len(rows) && hasNumber(row) && hasNumber(rows[i+1]) {
+				break
+			}
+		}
+	}
+	return absent
+}
+
+// byPosition returns the names of the first fields of a table without a header.
+func byPosition(fields int) []string { return []string{"A", "B", "C"}[:fields] }
+
+// letteredLayout takes fields by their letters, if all are letters within the width.
+func letteredLayout(rows []table.Row, width int, s *codec.Settings) (l layout, ok bool) {
+	l.fields = [3]int{absent, absent, absent}
+	for role, name := range s.Fields {
+		if len(name) != 1 || int(name[0]-'A') >= min(width, 26) {
+			return l, false
+		}
+		l.fields[role] = int(name[0] - 'A')
+	}
+	first := rows[0]
+	if l.firstLine, l.width = first.Line, max(width, len(first.Cells)); !hasNumber(first) && len(rows) > 1 && hasNumber(rows[1]) {
+		l.firstLine, l.header = first.Line+1, first.Cells
+		l.notes = []string{fmt.Sprintf("line %d is taken for a header", first.Line)}
+	}
+	return l, true
 }
 
 func namedLayout(rows []table.Row, width int, s *codec.Settings) (layout, error) {
@@ -85,7 +143,11 @@ func namedLayout(rows []table.Row, width int, s *codec.Settings) (layout, error)
 			return layout{fields: fields, firstLine: row.Line + 1, width: len(row.Cells), header: row.Cells}, nil
 		}
 	}
-	header := rows[max(0, slices.IndexFunc(rows, func(row table.Row) bool { return !isTitle(row, width) }))]
+	rows = rows[max(0, slices.IndexFunc(rows, func(row table.Row) bool { return !isTitle(row, width) })):]
+	if l, ok := letteredLayout(rows, width, s); ok {
+		return l, nil
+	}
+	header := rows[0]
 	return layout{}, textio.Errorf("no header has the fields %q: line %d has %s", s.Fields, header.Line, list(header))
 }
 
@@ -107,7 +169,11 @@ func completeLayout(rows []table.Row, fields [3]int, s *codec.Settings) (layout,
 	for i, name := range header.Cells {
 		if len(name) > 0 && !slices.Contains(fields[:], i) &&
 			slices.ContainsFunc(rows[1:], func(row table.Row) bool { return isNumeric(row.Cell(i)) }) {
-			others = append(others, i)
+			if isNoValue(name, rows[1:], i) {
+				l.notes = append(l.notes, noValueNote(name, s))
+			} else {
+				others = append(others, i)
+			}
 		}
 	}
 	switch {
@@ -119,9 +185,13 @@ func completeLayout(rows []table.Row, fields [3]int, s *codec.Settings) (layout,
 		l.notes = append(l.notes, fmt.Sprintf("the values are taken from %s; %s says otherwise",
 			textio.Quote(header.Cells[others[0]]), s.Option("Fields", nil)))
 	case header.Filled() > 2 && len(rows) > 1:
-		l.notes = append(l.notes, "no other field holds numbers, so every value is 1")
+		l.notes = append(l.notes, "no other field holds values, so every value is 1")
 	}
 	return l, nil
+}
+
+func noValueNote(name []byte, s *codec.Settings) string {
+	return fmt.Sprintf("%s is not taken for the values; %s says otherwise", textio.Quote(name), s.Option("Fields", nil))
 }
 
 // positionalLayout takes the first fields of a table with no header, or with one
@@ -133,16 +203,23 @@ func positionalLayout(rows []table.Row, width int, s *codec.Settings) (layout, e
 		l.fields[valueField] = absent
 	}
 	switch {
+	case bytes.HasPrefix(first.Cell(valueField), []byte{'{'}): // the attributes of an edge
 	case !hasNumber(first) && (width > 2 || len(rows) > 1 && hasNumber(rows[1])):
 		// This may as well be a dense matrix, with a field for each of its columns.
 		if width > 3 || len(first.Cells[0]) == 0 {
 			return l, textio.OnLine(first.Line, textio.Errorf(
-				"it is not clear which of %s hold the row, the column and the value: give %s",
-				list(first), s.Option("Fields", nil)))
+				"it is not clear which of %s hold the row, the column and the value: give %s, or %s for a dense matrix",
+				list(first), s.Option("Fields", nil), s.Option("DenseTable", nil)))
 		}
 		l.firstLine, l.header = first.Line+1, first.Cells
 		l.notes = []string{fmt.Sprintf("line %d is taken for a header, and its fields %s are read in that order; "+
 			"%s says otherwise", first.Line, list(first), s.Option("Fields", nil))}
+		if name := first.Cell(valueField); width > 2 && isNoValue(name, rows[1:], valueField) {
+			l.fields[valueField], l.notes = absent, append(l.notes, noValueNote(name, s))
+		}
+	case len(rows) > 1 && holdsTimes(rows, valueField):
+		return l, textio.OnLine(first.Line, textio.Errorf("the third field looks like a time, not a value: give %s to leave it out, or %s",
+			s.Option("Fields", byPosition(2)), s.Option("Fields", byPosition(3))))
 	case !hasNumber(first):
 		l.notes = []string{fmt.Sprintf("line %d is taken for data; if it is a header, give its names with %s",
 			first.Line, s.Option("Fields", nil))}
@@ -202,6 +279,8 @@ func isComment(row table.Row) bool {
 func looksLikeData(row table.Row) bool {
 	return isNumeric(row.Cells[0]) || isNumeric(row.Cell(valueField))
 }
+
+func startsWithNumber(row table.Row) bool { return isNumeric(row.Cells[0]) }
 
 func hasNumber(row table.Row) bool { return slices.ContainsFunc(row.Cells, isNumeric) }
 

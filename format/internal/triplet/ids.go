@@ -3,7 +3,9 @@ package triplet
 import (
 	"bytes"
 	"fmt"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/lacuna-sparse/lacuna/format/internal/entries"
@@ -13,14 +15,15 @@ import (
 	"github.com/lacuna-sparse/lacuna/internal/run/call"
 )
 
-// ids numbers the rows or the columns. They are indices for as long as every id
-// is a whole number, and all turn into names at the first that is not.
+// ids numbers the rows, the columns or both. They are indices for as long as every
+// id is a whole number, and all turn into names at the first that is not.
 type ids struct {
 	what  string
+	axes  []int // that it numbers
 	named bool
 	names entries.Names
 
-	// texts has a line for each entry up to the last whose index is not written
+	// texts has a line for each id up to the last whose index is not written
 	// plainly, as 007 and 7.0 are not. The lines of the others are empty.
 	texts     []byte
 	textCount int    // the number of those lines
@@ -28,15 +31,15 @@ type ids struct {
 	zeroLine  int    // the first line with an index of 0
 }
 
-// keepText keeps the text of an entry's index, in case it turns out to be a name.
-func (a *ids) keepText(c call.Call, entry int, cell []byte) (err error) {
-	if a.texts, err = call.Grow(c, a.texts, entry-a.textCount+len(cell)+1); err != nil {
+// keepText keeps the text of the index at a position, in case it turns out to be a name.
+func (a *ids) keepText(c call.Call, position int, cell []byte) (err error) {
+	if a.texts, err = call.Grow(c, a.texts, position-a.textCount+len(cell)+1); err != nil {
 		return err
 	}
-	for ; a.textCount < entry; a.textCount++ {
+	for ; a.textCount < position; a.textCount++ {
 		a.texts = append(a.texts, '\n')
 	}
-	a.texts, a.textCount = append(append(a.texts, cell...), '\n'), entry+1
+	a.texts, a.textCount = append(append(a.texts, cell...), '\n'), position+1
 	if a.padded == "" && len(cell) > 1 && cell[0] == '0' && cell[1]-'0' <= 9 {
 		a.padded = textio.Quote(cell)
 	}
@@ -45,13 +48,18 @@ func (a *ids) keepText(c call.Call, entry int, cell []byte) (err error) {
 
 // index returns the coordinate of the next entry on an axis.
 func (r *reader) index(axis int, cell []byte, line int) (int, error) {
-	a := &r.axes[axis]
+	a := r.axes[axis]
+	if n := len(cell); n > 4 && cell[n-3] == '+' && !r.s.IDsAsNames && isRounded(cell) {
+		return 0, textio.Errorf("the %s id %s has been rounded, as by a spreadsheet, so that different ids may look alike: "+
+			"save the ids as text, or give %s", a.what, textio.Quote(cell), r.s.Option("IDsAsNames", nil))
+	}
 	if !a.named {
 		index, end := number.ScanIndex(cell, 0)
 		whole := end == len(cell) && (cell[0] != '0' || end == 1)
 		if !whole {
 			if index, whole = wholeNumber(cell, r.decimals.Mark, r.decimals.Delimiter); whole {
-				if err := a.keepText(r.c, r.list.Len()+len(r.batch.Words), cell); err != nil {
+				position := (r.list.Len()+len(r.batch.Words))*len(a.axes) + slices.Index(a.axes, axis)
+				if err := a.keepText(r.c, position, cell); err != nil {
 					return 0, err
 				}
 			}
@@ -67,6 +75,18 @@ func (r *reader) index(axis int, cell []byte, line int) (int, error) {
 		}
 	}
 	return a.names.Number(r.c, cell, r.s)
+}
+
+// scientific matches what a spreadsheet makes of a number of 12 digits or more.
+var scientific = regexp.MustCompile(`^\d(?:[.,](\d+))?E\+(1[1-9]|[2-9]\d)$`)
+
+func isRounded(cell []byte) bool {
+	match := scientific.FindSubmatch(cell)
+	if match == nil {
+		return false
+	}
+	exponent, _ := strconv.Atoi(string(match[2]))
+	return len(match[1]) < exponent
 }
 
 // wholeNumber reads an index in any notation, such as the 3.0 of pandas, the 3,0
@@ -89,13 +109,14 @@ func (r *reader) turnIntoNames(axis int, cause []byte, line int) error {
 	if err := r.flush(); err != nil {
 		return err
 	}
-	a := &r.axes[axis]
+	a := r.axes[axis]
 	if r.list.Len() > 0 || number.Is(cause) {
 		r.notes = append(r.notes, fmt.Sprintf("the %s ids are taken for names, since %s on line %d is no index",
 			a.what, textio.Quote(cause), line))
 	}
 	var id, plain []byte
-	for entry := range r.list.Len() {
+	for position := range r.list.Len() * len(a.axes) {
+		entry, axis := position/len(a.axes), a.axes[position%len(a.axes)]
 		if id, a.texts, _ = bytes.Cut(a.texts, []byte{'\n'}); len(id) == 0 {
 			plain = number.AppendIndex(plain[:0], r.list.Coord(entry, axis))
 			id = plain
@@ -112,7 +133,7 @@ func (r *reader) turnIntoNames(axis int, cause []byte, line int) error {
 
 // rebase makes the indices of an axis count from 0.
 func (r *reader) rebase(axis, base int) error {
-	a := &r.axes[axis]
+	a := r.axes[axis]
 	if a.named || base == 0 {
 		return nil
 	}
@@ -129,7 +150,7 @@ func (r *reader) rebase(axis, base int) error {
 // than they are read, or else "".
 func (r *reader) ambiguity(axis, length int) string {
 	const fewIndices, slotsPerEntry = 1 << 20, 16
-	a := &r.axes[axis]
+	a := r.axes[axis]
 	switch {
 	case a.named:
 		spansRows := func(name string) bool {

@@ -1,6 +1,6 @@
 // Package triplet reads and writes CSV and TSV tables in which a row gives one
-// entry of a matrix: its row, its column and perhaps its value. It also reads one
-// column of a table, as a vector or as strings.
+// entry of a matrix: its row, its column and perhaps its value. It also reads edge
+// lists, and the vectors and dense matrices that such a table may be instead.
 package triplet
 
 import (
@@ -8,6 +8,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 
 	"github.com/lacuna-sparse/lacuna/format/internal/codec"
@@ -29,7 +30,7 @@ func newFormat(style table.Style, name string, extensions ...string) *codec.Form
 	return &codec.Format{
 		Name: name, Extensions: extensions,
 		Read: func(c call.Call, src *codec.Source, s *codec.Settings) (*codec.File, error) {
-			return read(c, src, style, s)
+			return read(c, src, table.Dialect{Usual: style.Delimiter()}, s)
 		},
 		Write: func(c call.Call, w io.Writer, f *codec.File, s *codec.Settings) error {
 			return write(c, w, f, style, s)
@@ -46,21 +47,39 @@ type reader struct {
 	values   entries.Values
 	one      uint64
 	decimals table.Decimals
-	axes     [2]ids
+	axes     [2]*ids // twice the same for a graph
+	graph    *graph  // or nil
 	batch    entries.Batch
 	list     *entries.List
 	joined   bool // The header has come again.
 }
 
-func openTable(c call.Call, src *codec.Source, style table.Style, s *codec.Settings) (*table.Reader, error) {
+func openTable(c call.Call, src *codec.Source, d table.Dialect, s *codec.Settings) (*table.Reader, error) {
 	if s.DecimalMark != "" && s.DecimalMark != "." && s.DecimalMark != "," {
 		return nil, fault.Errorf(fault.Invalid, "the decimal mark is a point or a comma, not %q", s.DecimalMark)
 	}
-	return entries.OpenTable(c, src, style, s)
+	rows, err := entries.OpenTable(c, src, d, s)
+	if err != nil || s.Delimiter != "" {
+		return rows, err
+	}
+	// Where no other delimiter fits, numbers may still stand apart. But "100 200" may be one number.
+	head, width := rows.Head()
+	head = slices.DeleteFunc(head, isRemark)
+	cutBy := func(pattern *regexp.Regexp) bool {
+		return width == 1 && len(head) > 0 && all(head, func(row table.Row) bool { return pattern.Match(row.Cells[0]) })
+	}
+	if cutBy(doubleColons) {
+		rows.SetDelimiter(table.DoubleColon)
+	} else if cutBy(blanks) && !all(head, startsWithNumber) {
+		rows.SetDelimiter(table.Blanks)
+	}
+	return rows, nil
 }
 
-func read(c call.Call, src *codec.Source, style table.Style, s *codec.Settings) (*codec.File, error) {
-	rows, err := openTable(c, src, style, s)
+var doubleColons, blanks = regexp.MustCompile(`.::.`), regexp.MustCompile(`^[-+\d.eE]+( +[-+\d.eE]+)+$`)
+
+func read(c call.Call, src *codec.Source, d table.Dialect, s *codec.Settings) (*codec.File, error) {
+	rows, err := openTable(c, src, d, s)
 	if err != nil {
 		return nil, err
 	}
@@ -74,8 +93,17 @@ func read(c call.Call, src *codec.Source, style table.Style, s *codec.Settings) 
 		Mark: entries.MarkOf(s.DecimalMark), Delimiter: rows.Delimiter(),
 		Option: func(mark string) string { return s.Option("DecimalMark", mark) },
 	}
-	if isVector(head) {
+	dense := s.DenseTable && !d.Edges
+	if !d.Edges && !dense && isVector(head) {
 		return r.readVector(rows)
+	}
+	if !d.Edges && !dense && s.Fields == nil && usualHeader(head, width) == absent {
+		if dense, err = isDense(head, width, s); err != nil {
+			return nil, err
+		}
+	}
+	if dense {
+		return r.readDense(rows, head, width)
 	}
 	if r.layout, err = findLayout(head, width, s); err != nil {
 		return nil, err
@@ -85,7 +113,20 @@ func read(c call.Call, src *codec.Source, style table.Style, s *codec.Settings) 
 			"save one number a line, with a decimal point, or a row, a column and a value")
 	}
 	r.list, r.one = entries.NewList(c, 2, r.values.Type), r.values.One()
-	r.axes = [2]ids{{what: "row", named: s.IDsAsNames}, {what: "column", named: s.IDsAsNames || s.ColumnIDs}}
+	r.axes = [2]*ids{
+		{what: "row", axes: []int{rowField}, named: s.IDsAsNames},
+		{what: "column", axes: []int{columnField}, named: s.IDsAsNames || s.ColumnIDs},
+	}
+	if d.Edges {
+		if err := r.startGraph(rows.FirstLine()); err != nil {
+			return nil, err
+		}
+	}
+	for _, row := range head {
+		if r.fields[valueField] != absent && row.Line >= r.firstLine {
+			r.decimals.Preview(row.Cell(r.fields[valueField]), row.Line)
+		}
+	}
 	for rows.Next() {
 		if row := rows.Row(); row.Line >= r.firstLine && !r.repeatsHeader(row) {
 			if err := r.add(row); err != nil {
@@ -116,6 +157,7 @@ func (r *reader) add(row table.Row) error {
 			r.width, list(row))
 	}
 	var coords [2]int
+	wasNamed := r.axes[rowField].named
 	for axis := range coords {
 		cell := row.Cell(r.fields[axis])
 		if len(cell) == 0 {
@@ -125,6 +167,9 @@ func (r *reader) add(row table.Row) error {
 		if coords[axis], err = r.index(axis, cell, row.Line); err != nil {
 			return err
 		}
+	}
+	if a := r.axes[rowField]; a.named && !wasNamed && len(a.axes) > 1 { // The second end may have made a name of the first.
+		return r.add(row)
 	}
 	r.batch.Coords = append(r.batch.Coords, coords[:]...)
 	return r.addValue(row)
@@ -150,6 +195,9 @@ func (r *reader) value(row table.Row) (uint64, error) {
 	if len(cell) == 0 {
 		return 0, textio.Errorf("the value is empty in %s", list(row))
 	}
+	if r.graph != nil && cell[0] == '{' {
+		return r.values.Parse(weightIn(cell))
+	}
 	plain, err := r.decimals.Plain(cell, row.Line)
 	if err != nil {
 		return 0, err
@@ -170,18 +218,25 @@ func (r *reader) flush() error {
 
 func (r *reader) finish() (*codec.File, error) {
 	base := entries.Base(r.s, 0)
+	if r.graph != nil {
+		base = entries.Base(r.s, r.graph.base)
+	}
 	if err := cmp.Or(r.rebase(rowField, base), r.rebase(columnField, base)); err != nil {
 		return nil, err
 	}
 	shape, numbered := r.list.Extent(), !r.axes[columnField].named
-	for axis, length := range shape {
-		if note := r.ambiguity(axis, length); note != "" {
-			r.notes = append(r.notes, note)
-		}
-	}
-	t, err := r.list.COO(shape, r.s)
-	return &codec.File{
-		Tensor: t, RowNames: r.axes[rowField].names.List, ColumnNames: r.axes[columnField].names.List, Notes: r.notes,
+	f := &codec.File{
+		RowNames: r.axes[rowField].names.List, ColumnNames: r.axes[columnField].names.List, Notes: r.notes,
 		Columns: codec.Columns{Base: base, WidthGuessed: numbered, Numbered: numbered},
-	}, err
+	}
+	notes := []string{r.ambiguity(rowField, shape[rowField]), r.ambiguity(columnField, shape[columnField])}
+	var err error
+	if r.graph == nil {
+		notes = append(notes, r.graphHint(shape, r.decimals.Delimiter))
+	} else if err = r.finishGraph(shape); err != nil {
+		return nil, err
+	}
+	f.Notes = append(f.Notes, slices.DeleteFunc(slices.Compact(notes), func(note string) bool { return note == "" })...)
+	f.Tensor, err = r.list.COO(shape, r.s)
+	return f, err
 }

@@ -17,6 +17,7 @@ type Decimals struct {
 	Option func(mark string) string
 
 	shown     byte    // the mark that the column has borne out
+	groups    bool    // whether it has borne out the other mark as that of thousands
 	proof     witness // the first number to do so
 	ambiguous [2]witness
 	text      []byte
@@ -52,7 +53,9 @@ func (d *Decimals) Plain(cell []byte, line int) ([]byte, error) {
 		return cell, nil
 	case marks == 1 && others == 0 && !mayBeThousands(cell, last):
 	case marks == 1 && others == 0:
-		if mark = d.Mark; mark == 0 {
+		if mark = d.Mark; mark == 0 && d.groups {
+			mark = d.shown
+		} else if mark == 0 {
 			mark = last
 			if w := &d.ambiguous[markIndex(mark)]; w.line == 0 {
 				*w = witness{string(cell), line}
@@ -66,7 +69,16 @@ func (d *Decimals) Plain(cell []byte, line int) ([]byte, error) {
 	case marks > 1 && bytes.IndexByte(cell, otherMark(last)) < 0: // as in 1,234,567
 		mark = otherMark(last)
 	}
+	d.groups = d.groups || marks > 1
 	return d.rewrite(cell, mark), d.note(mark, cell, line)
+}
+
+// Preview learns from a later cell of the column, so that "1,234.5" settles the "2,000" above it.
+func (d *Decimals) Preview(cell []byte, line int) {
+	trial := Decimals{Mark: d.Mark, Option: d.Option}
+	if _, err := trial.Plain(cell, line); err == nil && trial.groups && !d.groups {
+		d.groups, d.shown, d.proof = true, trial.shown, trial.proof
+	}
 }
 
 func mayBeThousands(cell []byte, mark byte) bool {

@@ -7,12 +7,12 @@ import (
 	"cmp"
 	"regexp"
 	"slices"
+	"strings"
 	"unsafe"
 
 	"github.com/lacuna-sparse/lacuna/internal/io/textio"
 	"github.com/lacuna-sparse/lacuna/internal/run/call"
 	"github.com/lacuna-sparse/lacuna/internal/run/fault"
-	"github.com/lacuna-sparse/lacuna/internal/run/memory"
 )
 
 // The limits of one row.
@@ -56,9 +56,28 @@ func (r Row) Filled() (n int) {
 	return n
 }
 
+// The delimiters that are not one character.
+const (
+	Blanks      byte = 0x80 + iota // any run of spaces and tabs
+	DoubleColon                    // as in MovieLens
+)
+
+// A Dialect is what is known of a table before it is read.
+type Dialect struct {
+	Delimiter byte // or 0 to find it
+	Usual     byte // the delimiter that has an edge
+	Quoting   Quoting
+	// Edges passes over comments, takes a third cell that starts with a brace to the
+	// line's end, and cuts at blanks where no other delimiter fits.
+	Edges bool
+	// Explain, unless it is nil, adds to the error of a row how the user may settle it.
+	Explain func(error) error
+}
+
 // A Reader yields the rows of a table that are not blank. It removes the
 // apostrophe that the style [CSV] puts before a formula.
 type Reader struct {
+	dialect   Dialect
 	lines     *textio.Reader // nil while the head alone is read
 	head      []line         // lines that were read ahead
 	number    int
@@ -75,37 +94,43 @@ type line struct {
 	ending string
 }
 
-// NewReader reads a table with the given delimiter. For 0 it takes the one that
+// NewReader reads a table in a dialect. Without a delimiter it takes the one that
 // a first line such as "sep=;" names, or else whichever of comma, semicolon, tab
 // and bar cuts the first lines best, with an edge for the usual one.
-func NewReader(lines *textio.Reader, delimiter, usual byte) (*Reader, error) {
-	r := &Reader{lines: lines, number: lines.Number(), delimiter: delimiter}
+func NewReader(lines *textio.Reader, d Dialect) (*Reader, error) {
+	r := &Reader{dialect: d, lines: lines, number: lines.Number(), delimiter: d.Delimiter}
 	lines.Limit(MaxRow)
 	for filled, size := 0, 0; filled < headLines && size < headBytes && lines.Next(); {
 		text := slices.Clone(lines.Line())
 		r.head = append(r.head, line{text, lines.Ending()})
-		if size += len(text) + int(unsafe.Sizeof(line{})); len(bytes.Trim(text, " \t,;")) > 0 {
+		if size += len(text) + int(unsafe.Sizeof(line{})); len(bytes.Trim(text, " \t,;")) > 0 && !r.isComment(text) {
 			filled++
 		}
 	}
 	if len(r.head) > 0 {
 		if hint := bytes.Trim(r.head[0].text, `"`); len(hint) == 5 && bytes.EqualFold(hint[:4], []byte("sep=")) {
-			r.delimiter, r.head = cmp.Or(delimiter, hint[4]), r.head[1:]
+			r.delimiter, r.head = cmp.Or(d.Delimiter, hint[4]), r.head[1:]
 			r.number++
 		}
 	}
 	if r.delimiter == 0 {
-		r.delimiter = r.bestDelimiter(usual)
+		r.delimiter = r.bestDelimiter(d.Usual)
 	}
 	return r, lines.Err()
 }
 
 func (r *Reader) bestDelimiter(usual byte) byte {
-	best, bestScore := usual, 0
+	best, bestScore, strict := usual, 0, r.dialect
+	if r.dialect.Edges {
+		best = Blanks
+	}
+	if strict.Quoting == QuotesByDelimiter { // Quotes that fit another delimiter speak against tabs.
+		strict.Quoting = QuotesEnclose
+	}
 	for _, delimiter := range []byte{'\t', usual, ';', ',', '|'} {
-		rows := r.headWith(delimiter)
+		rows := r.headWith(delimiter, strict)
 		width, agreeing := commonWidth(rows)
-		if width < 2 {
+		if width < 2 || r.dialect.Edges && (2*agreeing < len(rows) || slices.ContainsFunc(rows, hasBlanksBetweenIDs)) {
 			continue
 		}
 		// Text may be full of other marks, but seldom of tabs.
@@ -118,6 +143,29 @@ func (r *Reader) bestDelimiter(usual byte) byte {
 		}
 	}
 	return best
+}
+
+// edgeWithBlanks matches two numbers, or two names and their attributes.
+var edgeWithBlanks = regexp.MustCompile(`^(\d+[ \t]+\d[-+\d.eE \t]*($|#)|\S+[ \t]+\S+[ \t]+\{)`)
+
+func hasBlanksBetweenIDs(row Row) bool {
+	return edgeWithBlanks.Match(row.Cells[0]) || edgeWithBlanks.Match(row.Cell(1))
+}
+
+// isComment takes no "#tag" for one where commas or semicolons part it from another cell.
+func (r *Reader) isComment(text []byte) bool {
+	if text = bytes.TrimLeft(text, " \t"); !r.dialect.Edges || len(text) == 0 || text[0] != '#' && text[0] != '%' {
+		return false
+	}
+	return len(text) == 1 || isBlank(text[1]) || r.delimiter != ',' && r.delimiter != ';' || bytes.IndexByte(text, r.delimiter) < 0
+}
+
+// FirstLine returns the text's first line, even a comment. Call it before Next.
+func (r *Reader) FirstLine() string {
+	if len(r.head) == 0 {
+		return ""
+	}
+	return strings.TrimSpace(string(r.head[0].text))
 }
 
 var delimitedDigits = regexp.MustCompile(`\d[;\t]-?\d`)
@@ -154,13 +202,13 @@ func (r *Reader) Lines() int { return r.number }
 // Head returns the first few dozen rows, up to any that is malformed, and their
 // usual number of cells. Call it before Next, which then yields those rows too.
 func (r *Reader) Head() (rows []Row, width int) {
-	rows = r.headWith(r.delimiter)
+	rows = r.headWith(r.delimiter, r.dialect)
 	width, _ = commonWidth(rows)
 	return rows, width
 }
 
-func (r *Reader) headWith(delimiter byte) (rows []Row) {
-	for trial := (Reader{head: r.head, number: r.number, delimiter: delimiter}); trial.Next(); {
+func (r *Reader) headWith(delimiter byte, d Dialect) (rows []Row) {
+	for trial := (Reader{dialect: d, head: r.head, number: r.number, delimiter: delimiter}); trial.Next(); {
 		rows = append(rows, trial.row)
 		trial.row.Cells, trial.text = nil, nil
 	}
@@ -175,7 +223,13 @@ func (r *Reader) Next() bool {
 			break
 		}
 		r.row, first.text = Row{r.row.Cells[:0], r.number}, bytes.TrimPrefix(first.text, []byte(byteOrderMark))
+		if r.dialect.Edges && r.isComment(first.text) {
+			continue
+		}
 		if err := r.split(first); err != nil && r.err == nil {
+			if r.dialect.Explain != nil {
+				err = r.dialect.Explain(err)
+			}
 			r.err = textio.OnLine(r.row.Line, err)
 		}
 		if r.err == nil && r.row.Filled() > 0 {
@@ -213,20 +267,25 @@ func (r *Reader) split(l line) (err error) {
 		if len(r.row.Cells) == MaxCells {
 			return fault.Errorf(fault.TooLarge, "the row is too large: the limit is %d cells", MaxCells)
 		}
-		var cell, rest []byte
-		if l.text = r.trimLeft(l.text); len(l.text) == 0 || l.text[0] != '"' {
-			cell, l.text, more = cut(l.text, r.delimiter)
-			cell = trimRight(cell)
-		} else {
-			if cell, l, err = r.unquote(l); err != nil {
+		var cell []byte
+		var isQuoted bool
+		switch l.text = r.trimLeft(l.text); {
+		case len(l.text) == 0:
+		case l.text[0] == '"':
+			if cell, l, isQuoted, err = r.quotedCell(l); err != nil {
 				return err
 			}
-			if rest, l.text, more = cut(l.text, r.delimiter); len(trimRight(rest)) > 0 {
-				return textio.Errorf("%s follows the closing quote of %s; a quote inside quotes is written twice",
-					textio.Quote(rest), textio.Quote(cell))
-			}
+		case r.dialect.Edges && l.text[0] == '{' && len(r.row.Cells) == 2:
+			r.row.Cells = append(r.row.Cells, l.text)
+			return nil
+		case r.dialect.Edges && l.text[0] == '#' && len(r.row.Cells) >= 2 && r.delimiter == Blanks:
+			return nil
 		}
-		if len(cell) > 0 && cell[0] == '\'' && r.delimiter != '\t' && startsFormula(cell) {
+		var plain []byte
+		if plain, l.text, more = r.cut(l.text); !isQuoted {
+			cell = trimRight(plain)
+		}
+		if len(cell) > 0 && cell[0] == '\'' && r.delimiter != '\t' && r.delimiter < Blanks && startsFormula(cell) {
 			cell = cell[1:]
 		}
 		r.row.Cells = append(r.row.Cells, cell)
@@ -234,32 +293,19 @@ func (r *Reader) split(l line) (err error) {
 	return nil
 }
 
-// unquote returns the quoted cell that l starts with, and what is left of the
-// line on which the cell ends.
-func (r *Reader) unquote(l line) (cell []byte, rest line, err error) {
-	start := len(r.text)
-	for l.text = l.text[1:]; ; {
-		part, after, closed := cut(l.text, '"')
-		r.text = append(r.text, part...)
-		switch {
-		case closed && len(after) > 0 && after[0] == '"':
-			r.text, l.text = append(r.text, '"'), after[1:]
-			continue
-		case closed:
-			return r.text[start:], line{after, l.ending}, nil
-		case len(r.text) > MaxRow:
-			return nil, l, fault.Errorf(fault.TooLarge, "a quoted cell is too large: the limit is %s; is its quote closed?",
-				memory.Size(MaxRow))
+// cut cuts a text at its first delimiter.
+func (r *Reader) cut(text []byte) (before, after []byte, found bool) {
+	switch r.delimiter {
+	case Blanks:
+		field, rest := textio.Field(text)
+		if len(text) > 0 && isBlank(text[0]) { // after a closing quote
+			field, rest = nil, text
 		}
-		for ; r.saved < len(r.row.Cells); r.saved++ { // The next line may overwrite this one.
-			r.row.Cells[r.saved] = slices.Clone(r.row.Cells[r.saved])
-		}
-		r.text = append(r.text, l.ending...)
-		var ok bool
-		if l, ok = r.nextLine(); !ok {
-			return nil, l, textio.Errorf("the quote before %s is never closed", textio.Quote(r.text[start:]))
-		}
+		return field, rest, len(trimRight(rest)) > 0
+	case DoubleColon:
+		return bytes.Cut(text, []byte("::"))
 	}
+	return cut(text, r.delimiter)
 }
 
 func cut(text []byte, at byte) (before, after []byte, found bool) {

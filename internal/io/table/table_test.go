@@ -18,7 +18,7 @@ func readAll(t *testing.T, text string, delimiter byte) (rows [][]string, err er
 	if err != nil {
 		return nil, err
 	}
-	r, err := NewReader(lines, delimiter, ',')
+	r, err := NewReader(lines, Dialect{Delimiter: delimiter, Usual: ','})
 	for err == nil && r.Next() {
 		var cells []string
 		for _, cell := range r.Row().Cells {
@@ -45,10 +45,30 @@ func TestDelimiterIsFound(t *testing.T) {
 	}
 }
 
+func TestAStrayQuoteBetweenTabsIsText(t *testing.T) {
+	rows := strings.Repeat("x\ty\n", mostRetried+5)
+	for text, want := range map[string]string{
+		"a\t\"Big\" Sky\t\"b\"\n":          `[["a" "\"Big\" Sky" "b"]]`,
+		"a\t\"b\tc\nd\t\"e\nf\t5\" disk\n": `[["a" "\"b" "c"] ["d" "\"e"] ["f" "5\" disk"]]`,
+		"a\t\"b\nc\"\td\n":                 `[["a" "b\nc" "d"]]`,
+		"a\t\"b\n\tc\"\n":                  `[["a" "b\n\tc"]]`,
+		"a\t\"b\n" + rows + "c\td\"\n":     `[["a" "\"b"] ` + strings.Repeat(`["x" "y"] `, mostRetried+5) + `["c" "d\""]]`,
+	} {
+		if rows, err := readAll(t, text, '\t'); fmt.Sprintf("%q", rows) != want || err != nil {
+			t.Errorf("%.50q reads as %.50q, %v; want %.50s", text, fmt.Sprint(rows), err, want)
+		}
+	}
+	if _, err := readAll(t, "a\t\"b\nc\td\ne\tf\"\n", '\t'); !errors.Is(err, ErrSwallowed) {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestTextStaysText(t *testing.T) {
 	cells := []string{"=A1", "-5", "-x", "\"a", "b\tc\x1b\u009b\xff"}
 	for style, want := range map[Style]string{
 		CSV:     "'=A1,-5,'-x,\"\"\"a\",\"b\tc\x1b\u009b\xff\"\n",
+		Piped:   "=A1\t-5\t-x\t\"\"\"a\"\t\"b\tc" + `\x1b\u009b\xff"` + "\n",
+		Saved:   "=A1\t-5\t-x\t\"\"\"a\"\t\"b\tc\x1b\u009b\xff\"\n",
 		Printed: "=A1\t-5\t-x\t\"\"\"a\"\t" + `b\tc\x1b\u009b\xff` + "\n",
 	} {
 		if got := string(style.AppendRow(nil, cells...)); got != want {

@@ -19,8 +19,12 @@ const (
 	CSV Style = iota
 	// TSV is CSV with tabs, and without the apostrophe.
 	TSV
-	// Printed is TSV for a terminal or a tool that works by lines: a row is always
-	// one line, since control characters are escaped as by [Printable].
+	// Saved is TSV that quotes only what would not read back, for a table with a header.
+	Saved
+	// Piped is Saved for what may yet reach a terminal: control characters other
+	// than tabs and line ends are escaped as by [Printable], and blanks are not quoted.
+	Piped
+	// Printed is TSV for a terminal: a row is always one line, since all are escaped.
 	Printed
 )
 
@@ -35,22 +39,33 @@ func (s Style) Delimiter() byte {
 // AppendText appends one cell of text.
 func (s Style) AppendText(dst []byte, text string) []byte {
 	var quoted bool
-	if s == Printed {
+	switch s {
+	case Printed:
 		text = Printable(text)
 		quoted = strings.HasPrefix(text, `"`)
-	} else {
+	case Piped:
+		if strings.ContainsFunc(text, mayDisturb) {
+			text, quoted = escape(text, "\t\r\n"), strings.ContainsAny(text, "\t\r\n")
+		}
+		quoted = quoted || strings.HasPrefix(text, `"`)
+	case Saved:
+		quoted = strings.ContainsAny(text, "\t\r\n") || strings.HasPrefix(text, `"`) || losesItsEnds(text)
+	default:
 		if s == CSV && startsFormula(text) && !isSignedNumber(text) {
 			text = "'" + text
 		}
 		// Other delimiters too: a reader that finds its own could split at them.
-		quoted = strings.ContainsAny(text, "\",;|\t\r\n") || strings.HasPrefix(text, " ") || strings.HasSuffix(text, " ") ||
-			strings.HasPrefix(text, byteOrderMark)
+		quoted = strings.ContainsAny(text, "\",;|\t\r\n") || losesItsEnds(text)
 	}
 	if !quoted {
 		return append(dst, text...)
 	}
 	dst = append(append(dst, '"'), strings.ReplaceAll(text, `"`, `""`)...)
 	return append(dst, '"')
+}
+
+func losesItsEnds(text string) bool {
+	return strings.HasPrefix(text, " ") || strings.HasSuffix(text, " ") || strings.HasPrefix(text, byteOrderMark)
 }
 
 // AppendRow appends a row of text cells, and its line ending.
@@ -86,11 +101,15 @@ func Printable(text string) string {
 	if !strings.ContainsFunc(text, mayDisturb) {
 		return text
 	}
+	return escape(text, "")
+}
+
+func escape(text, spared string) string {
 	var b strings.Builder
 	for len(text) > 0 {
 		char, size := utf8.DecodeRuneInString(text)
 		piece := text[:size]
-		if mayDisturb(char) {
+		if mayDisturb(char) && !strings.Contains(spared, piece) {
 			piece = strings.Trim(strconv.Quote(piece), `"`)
 		}
 		b.WriteString(piece)
