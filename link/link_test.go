@@ -265,7 +265,7 @@ func TestErrorsNameTheirCause(t *testing.T) {
 		return err
 	}
 	_, repeated := good.IDs("id")
-	_, blank := table("id", "1", " ").IDs("id")
+	_, blank := table("id|name", "|", " |Bob").IDs("id")
 	_, alone := link.Groups(t.Context(), good, name, link.Block(link.On("town")...))
 	for want, err := range map[string]error{
 		`link.Tables: the left table has no column "nmae"; its columns are "id", "name", "town"`: tables(good, link.On("nmae")),

@@ -39,7 +39,7 @@ func (t Table) Column(name string) (int, error) {
 }
 
 // IDs returns the row of each value in a column of identifiers, without the space
-// around it. A value that is repeated or empty is an error.
+// around it. A value that is repeated is an error, and so is an empty one, unless its whole row is.
 func (t Table) IDs(column string) (map[string]int, error) {
 	at, err := t.Column(column)
 	if err != nil {
@@ -49,6 +49,9 @@ func (t Table) IDs(column string) (map[string]int, error) {
 	for row, cells := range t.Rows {
 		id := strings.TrimSpace(cell(cells, at))
 		if id == "" {
+			if !slices.ContainsFunc(cells, func(value string) bool { return strings.TrimSpace(value) != "" }) {
+				continue
+			}
 			return nil, fault.Errorf(fault.Invalid, "%s has no id in row %d of column %q", t.title(), row, column)
 		}
 		if first, seen := rows[id]; seen {
