@@ -1,18 +1,24 @@
-// Package solve holds the jobs that are loops around sparse products: linear
-// systems, least squares, the truncated SVD and PCA. They run on the CPU.
+// Package solve finds the solutions of linear systems and least-squares problems,
+// eigenpairs, the truncated SVD and PCA. They run on the CPU.
 //
 // # Linear systems
 //
-// [Linear] chooses a method and a preconditioner for a matrix. To choose
-// yourself, or to solve with a plan or your own operator, call [CG], [BiCGStab],
-// [GMRES] or [LSQR]. [Triangular] solves by substitution.
+// [Linear] and [LinearComplex] choose a method for a matrix. To solve with one
+// matrix many times call [Factorize], and to factor one pattern many times [Analyze].
+// To iterate with a plan or your own operator, call [CG], [BiCGStab], [GMRES] or
+// [LSQR]. [Triangular] solves by substitution.
 //
-// The right-hand side b is a vector, or a matrix whose columns are solved one
-// after another. The solution has the rank of b, and no operand is changed.
+// The right-hand side b is a vector, or a matrix with a column for each system.
+// The solution has the rank of b, and no operand is changed.
 //
-// A solve has converged when ‖b − A·x‖ ≤ tolerance·‖b‖ in the 2-norm, whatever
+// An iteration has converged when ‖b − A·x‖ ≤ tolerance·‖b‖ in the 2-norm, whatever
 // the preconditioner. That is decided on a residual computed afresh from x,
 // never on the one that the method carries along. A zero b gives a zero x.
+//
+// That norm can hide whole rows, so every solution is also judged by its backward
+// error; see [Solution]. A factorisation refines x until that is down to rounding.
+// An iteration goes on until it is near the tolerance, unless [Tolerance] is given.
+// Whatever should temper trust in x is in the solution's Notes.
 //
 // An iteration allocates nothing, and the bits of a result do not depend on the
 // number of threads.

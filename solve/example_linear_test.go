@@ -14,8 +14,8 @@ func ExampleLinear() {
 	a, _ := sparse.NewCSR(2, 2, []int{0, 2, 4}, []int{0, 1, 0, 1}, []float64{4, 1, 1, 3})
 	b, _ := tensor.Wrap([]int{2}, []float64{6, 7})
 	result, err := solve.Linear(context.Background(), a, b)
-	fmt.Printf("%.3f by %s with %s, error %v\n", result.X.Data(), result.Method, result.Preconditioner, err)
-	// Output: [1.000 2.000] by cg with jacobi, error <nil>
+	fmt.Printf("%.3f by %s, error %v\n", result.X.Data(), result.Method, err)
+	// Output: [1.000 2.000] by cholesky, error <nil>
 }
 
 func ExampleCG() {

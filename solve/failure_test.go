@@ -51,7 +51,7 @@ func TestTheLimitLeavesTheBestIterate(t *testing.T) {
 
 func TestAToleranceBeyondRoundingStalls(t *testing.T) {
 	a, b := chain[float64](t, 100, -1, 2.5, -1)
-	for _, method := range solve.MethodNames() {
+	for _, method := range iterativeNames() {
 		got, err := solve.Linear(t.Context(), a, b, solve.MethodName(method), solve.Tolerance(1e-30))
 		if checkFailure(t, a, b, got, err, solve.ErrStalled); got.Residual > 1e-15 {
 			t.Errorf("%s: %v", method, err)
@@ -108,7 +108,7 @@ func TestBadInputToLinearSolvesIsExplained(t *testing.T) {
 	ctx, a, b := t.Context(), square(t, 2, 1, 1, 2), vectorWith(t, 1, 2)
 	freed := square(t, 2, 1, 1, 2)
 	freed.Free()
-	for _, method := range append(solve.MethodNames(), "") {
+	for _, method := range append(iterativeNames(), "") {
 		try := func(a *sparse.Compressed[float64], b *tensor.Dense[float64], kind error, text string,
 			opts ...lacuna.Option) {
 			t.Helper()

@@ -26,6 +26,8 @@ func linearMethods[T tensor.Float]() map[string]linearMethod[T] {
 	}
 }
 
+func iterativeNames() []string { return solve.MethodNames()[:4] }
+
 // sprinkled returns a matrix with about a fifth of its elements normally distributed.
 func sprinkled(rows, columns int, seed uint64) *mat.Dense {
 	random, m := rand.New(rand.NewPCG(seed, 0)), mat.NewDense(rows, columns, nil)

@@ -20,19 +20,6 @@ const (
 	progressSteps = 1000
 )
 
-// A Result is the outcome of an iterative solve. Where b has several columns,
-// Iterations and Residual are the largest among them.
-type Result[T tensor.Float] struct {
-	_ [0]func() // Neither comparable nor built without keys, so that it can gain any field.
-
-	X          *tensor.Dense[T]
-	Iterations int
-	Residual   float64 // ‖b − A·X‖ / ‖b‖, computed from X; 0 for a zero b
-
-	// What was used, as [MethodNames] and [PreconditionerNames] have it, or "custom".
-	Method, Preconditioner string
-}
-
 // A method is an algorithm that works in cycles.
 type method[T tensor.Float] struct {
 	name         string
@@ -52,8 +39,8 @@ type solver[T tensor.Float] struct {
 	sweeper[T]
 	system[T]
 	limits
-	m       *Preconditioner[T]
-	cycle   cycle
+	strategy[T]
+	scrutiny[T]
 	meter   *call.Meter
 	monitor func(iteration int, residual float64)
 
@@ -71,11 +58,16 @@ type solver[T tensor.Float] struct {
 	least   float64
 	strayed bool
 
+	subtract, normalize, correct pass
+}
+
+// A strategy is a method that is set up with a preconditioner.
+type strategy[T tensor.Float] struct {
+	m     *Preconditioner[T]
+	cycle cycle
 	// isOptimal, unless nil, reports whether x, with a residual in r, is a
 	// least-squares solution.
 	isOptimal func(x []T, residual float64) bool
-
-	subtract, normalize, correct pass
 }
 
 // Iterate is the body of every public method.
@@ -91,12 +83,18 @@ func (typed[T]) Iterate(
 	result := Result[T]{Method: how.name, Preconditioner: s.m.name}
 	var failure error
 	for i := range sides.count {
+		s.iterations, s.reported, s.backwardError = 0, 0, 0
 		residual, cause := s.solve(sides.column(i), answers.column(i))
+		shortfall := &ConvergenceError{Residual: residual, Tolerance: s.tolerance}
+		if cause == nil && residual > 0 {
+			residual, cause = s.scrutinize(residual, shortfall)
+		}
 		if s.err != nil {
 			return Result[T]{}, s.err
 		}
 		s.meter.Add(progressSteps - s.reported)
 		result.Iterations, result.Residual = max(result.Iterations, s.iterations), max(result.Residual, residual)
+		result.BackwardError = max(result.BackwardError, s.backwardError)
 		if cause != nil && failure == nil {
 			if how.name == cgName {
 				cause = s.blameAsymmetry(cause)
@@ -104,14 +102,13 @@ func (typed[T]) Iterate(
 			if sides.count > 1 {
 				cause = fmt.Errorf("column %d of b: %w", i, cause)
 			}
-			failure = &ConvergenceError{
-				Iterations: s.iterations, Residual: residual, Tolerance: s.tolerance, cause: cause,
-			}
+			shortfall.Iterations, shortfall.cause, failure = s.iterations, cause, shortfall
 		}
 	}
 	if result.X, err = answers.dense(c); err != nil {
 		return Result[T]{}, err
 	}
+	result.Notes = s.notes(result.BackwardError)
 	return result, c.Wrap(failure)
 }
 
@@ -128,10 +125,11 @@ func (s *solver[T]) open(
 			"%s needs a square matrix, but A has shape [%d %d]: lsqr takes any shape",
 			how.name, s.rows, s.columns)
 	}
-	defaults := limits{byType[T](1e-5, 1e-8), max(1000, 10*min(s.columns, math.MaxInt/10))}
+	defaults := limits{defaultTolerance[T](), max(1000, 10*min(s.columns, math.MaxInt/10))}
 	if s.limits, err = limitsOf(c, opts, defaults); err != nil {
 		return sides, answers, err
 	}
+	s.isStrict = !toleranceKey.IsIn(opts)
 	if s.m, err = preconditionerFor[T](c, opts, s.columns); err != nil {
 		return sides, answers, err
 	}
@@ -176,7 +174,7 @@ func guessesFor[T tensor.Float](c call.Call, opts []lacuna.Option, sides bundle[
 // solve improves answer in place. It returns the relative residual, and why that
 // is not good enough, if so. Other errors are left in s.err.
 func (s *solver[T]) solve(b, answer []T) (float64, error) {
-	s.b, s.answer, s.bNorm, s.iterations, s.reported = b, answer, lengthOf(b), 0, 0
+	s.b, s.answer, s.bNorm = b, answer, lengthOf(b)
 	if s.bNorm == 0 {
 		clear(answer)
 	}

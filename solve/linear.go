@@ -19,8 +19,10 @@ const (
 	noneName, jacobiName, ilu0Name            = "none", "jacobi", "ilu0"
 )
 
-// MethodNames returns the names that [MethodName] takes.
-func MethodNames() []string { return []string{cgName, bicgstabName, gmresName, lsqrName} }
+// MethodNames returns the names that [MethodName] takes: the iterative methods, and then [FactorizationNames].
+func MethodNames() []string {
+	return append([]string{cgName, bicgstabName, gmresName, lsqrName}, FactorizationNames()...)
+}
 
 // PreconditionerNames returns the names that [PreconditionerName] takes. For
 // lsqr, "jacobi" means [ColumnScaling].
@@ -41,37 +43,51 @@ func methodNamed[T tensor.Float](name string) method[T] {
 	return m
 }
 
-// Linear solves A·x = b by a method that suits the matrix, and names it in the result:
+// Linear solves A·x = b by a method that suits the matrix, and names it in the result. Where the factors
+// cost little enough it solves as [Factorize] and [Factor.Solve] do. Otherwise it iterates:
 //
 //   - [LSQR] with no preconditioner, if A is not square;
 //   - [CG] with [Jacobi], if A is symmetric and its diagonal positive;
 //   - [GMRES] with [ILU0] otherwise, and where CG finds A not positive definite.
 //
-// A preconditioner of its own choice is left out if it cannot be made.
-// [MethodName], and [PreconditionerName] or [Precondition], overrule the choices.
+// A preconditioner of its own choice is left out if it cannot be made. If the iteration fails, it factors after all.
+//
+// Where there are many solutions it looks for the shortest. A square system that has none is an error
+// that matches [ErrSingular] and [ErrNotConverged].
+//
+// [MethodName] overrules the choice. Any option of the iterative methods, such as [Tolerance], [Guess] or
+// [PreconditionerName], asks for one of those; a factorisation that is named ignores them.
 func Linear[T tensor.Float](
 	ctx context.Context, a *sparse.Compressed[T], b *tensor.Dense[T], opts ...lacuna.Option,
 ) (Result[T], error) {
-	return typedFor[T]().Linear(call.New(ctx, "solve.Linear", opts), a, b, opts)
+	solution, err := factoringFor[T]().Linear(call.New(ctx, "solve.Linear", opts), a, b, opts)
+	return Result[T](solution), err
 }
 
-func (typed[T]) Linear(
+// LinearComplex is [Linear] for a complex system. Cholesky takes a Hermitian matrix. The iterative methods work
+// on the real system of twice the size, and take neither [Guess] nor [Precondition].
+func LinearComplex[T complex64 | complex128](
+	ctx context.Context, a *sparse.Compressed[T], b *tensor.Dense[T], opts ...lacuna.Option,
+) (Solution[T], error) {
+	return factoringFor[T]().Linear(call.New(ctx, "solve.LinearComplex", opts), a, b, opts)
+}
+
+// iterate solves by the iterative method of that name, or chooses one.
+func iterate[T tensor.Float](
+	c call.Call, method string, a *sparse.Compressed[T], b *tensor.Dense[T], opts []lacuna.Option,
+) (Solution[T], error) {
+	if method != "" {
+		result, err := solveBy(c, method, a, b, opts)
+		return Solution[T](result), err
+	}
+	result, err := iterateByChoice(c, a, b, opts)
+	return Solution[T](result), err
+}
+
+func iterateByChoice[T tensor.Float](
 	c call.Call, a *sparse.Compressed[T], b *tensor.Dense[T], opts []lacuna.Option,
 ) (Result[T], error) {
-	name := methodNameKey.Get(opts, "")
-	if err := checkName(c, "method", name, MethodNames()); err != nil {
-		return Result[T]{}, err
-	}
-	if err := checkName(c, "preconditioner", preconditionerNameKey.Get(opts, ""), PreconditionerNames()); err != nil {
-		return Result[T]{}, err
-	}
-	if err := checkMatrix(c, a.Shape()); err != nil {
-		return Result[T]{}, err
-	}
-	switch rows, columns := a.Dims(); {
-	case name != "":
-		return solveBy(c, name, a, b, opts)
-	case rows != columns:
+	if rows, columns := a.Dims(); rows != columns {
 		return solveBy(c, lsqrName, a, b, opts)
 	}
 	diagonal, err := diagonalOf(c, a)
@@ -128,6 +144,9 @@ func solveBy[T tensor.Float](
 	return typed[T]{}.Iterate(c, method, a, b, opts)
 }
 
+// symmetryTolerance is how much assembly could have rounded an entry, relative to the diagonal.
+func symmetryTolerance[T Scalar]() float64 { return byType[T](1e-6, 1e-13) }
+
 // isSymmetric reports whether a square matrix differs from its transpose by no
 // more than assembly could have rounded, beside the diagonal.
 func isSymmetric[T tensor.Float](c call.Call, a *sparse.Compressed[T]) (bool, error) {
@@ -142,7 +161,7 @@ func isSymmetric[T tensor.Float](c call.Call, a *sparse.Compressed[T]) (bool, er
 	defer difference.Free()
 	root := func(i int) float64 { return math.Sqrt(math.Abs(float64(a.At(i, i)))) }
 	for index, value := range difference.All() {
-		if math.Abs(float64(value)) > byType[T](1e-6, 1e-13)*root(index[0])*root(index[1]) {
+		if math.Abs(float64(value)) > symmetryTolerance[T]()*root(index[0])*root(index[1]) {
 			return false, nil
 		}
 	}

@@ -33,7 +33,7 @@ func agreeWithLU[T tensor.Float](t *testing.T, tolerance float64) {
 			if err := want.SolveVec(a, b); err != nil {
 				t.Fatal(err)
 			}
-			for _, method := range solve.MethodNames() {
+			for _, method := range iterativeNames() {
 				for _, preconditioner := range solve.PreconditionerNames() {
 					if method == "cg" && !symmetric || method == "lsqr" && preconditioner == "ilu0" {
 						continue
@@ -173,7 +173,7 @@ func TestSingularSystemsWithASolutionAreSolved(t *testing.T) {
 	}
 }
 
-func TestLinearChoosesByTheMatrix(t *testing.T) {
+func TestLinearChoosesAnIterationByTheMatrix(t *testing.T) {
 	for want, a := range map[string]*sparse.Compressed[float64]{
 		"cg jacobi":             square(t, 2, 1, 1+1e-15, 2),
 		"gmres ilu0":            square(t, 2, 1, 0, 2),
@@ -181,7 +181,7 @@ func TestLinearChoosesByTheMatrix(t *testing.T) {
 		"gmres none":            square(t, 0, 1, 1, 0),
 		"lsqr none":             csrFrom[float64](t, mat.NewDense(2, 3, []float64{1, 2, 3, 4, 5, 7})),
 	} {
-		got := sparsetest.Must(solve.Linear(t.Context(), a, vectorWith(t, 1, -2)))(t)
+		got := sparsetest.Must(solve.Linear(t.Context(), a, vectorWith(t, 1, -2), solve.Tolerance(1e-8)))(t)
 		if choice := got.Method + " " + got.Preconditioner; choice != want[:min(len(want), len(choice))] ||
 			got.Residual > 1e-8 {
 			t.Errorf("want %s, got %+v", want, got)
@@ -264,7 +264,7 @@ func TestBitsDoNotDependOnThreads(t *testing.T) {
 
 func TestIterationsAllocateNothing(t *testing.T) {
 	a, b := chain[float32](t, 500, -1, 2, -1)
-	for _, method := range solve.MethodNames() {
+	for _, method := range iterativeNames() {
 		for _, own := range []bool{false, method != "lsqr"} {
 			m := sparsetest.Must(solve.Jacobi(t.Context(), a))(t)
 			if own {

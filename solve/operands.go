@@ -3,18 +3,28 @@ package solve
 import (
 	"math"
 	"slices"
-	"unsafe"
 
 	"github.com/lacuna-sparse/lacuna/internal/backend"
 	"github.com/lacuna-sparse/lacuna/internal/run/call"
+	"github.com/lacuna-sparse/lacuna/internal/run/element"
 	"github.com/lacuna-sparse/lacuna/internal/run/fault"
+	"github.com/lacuna-sparse/lacuna/internal/run/memory"
 	"github.com/lacuna-sparse/lacuna/sparse"
 	"github.com/lacuna-sparse/lacuna/tensor"
 )
 
-// byType returns the first value for float32 and the second for float64.
-func byType[T tensor.Float](single, double float64) float64 {
-	if unsafe.Sizeof(T(0)) == 4 {
+// Scalar is the set of element types that can be factored.
+type Scalar interface {
+	float32 | float64 | complex64 | complex128
+}
+
+func isSingle[T Scalar]() bool {
+	return element.Of[T]() == element.Float32 || element.Of[T]() == element.Complex64
+}
+
+// byType returns the first value in single precision and the second in double.
+func byType[T Scalar](single, double float64) float64 {
+	if isSingle[T]() {
 		return single
 	}
 	return double
@@ -23,7 +33,19 @@ func byType[T tensor.Float](single, double float64) float64 {
 func isNumber[T tensor.Float](x T) bool { return math.Abs(float64(x)) <= math.MaxFloat64 }
 
 // firstNonNumber returns the index of the first NaN or ±Inf, or -1.
-func firstNonNumber[T tensor.Float](values []T) int {
+func firstNonNumber[T Scalar](values []T) (at int) {
+	if isSingle[T]() {
+		at = firstNonNumberOf(memory.As[float32](values))
+	} else {
+		at = firstNonNumberOf(memory.As[float64](values))
+	}
+	if element.Of[T]().IsComplex() {
+		return at >> 1
+	}
+	return at
+}
+
+func firstNonNumberOf[T tensor.Float](values []T) int {
 	for i, x := range values {
 		if !isNumber(x) {
 			return i
@@ -46,12 +68,12 @@ func checkSquare(c call.Call, shape []int) error {
 	return nil
 }
 
-func valuesBuffer[T tensor.Float](a *sparse.Compressed[T]) *backend.Buffer {
+func valuesBuffer[T Scalar](a *sparse.Compressed[T]) *backend.Buffer {
 	return (*backend.Typed[T])(a.Values()).Array().Buffer
 }
 
 // checkEntries fails unless a matrix is on the CPU and has only finite values.
-func checkEntries[T tensor.Float](c call.Call, a *sparse.Compressed[T]) error {
+func checkEntries[T Scalar](c call.Call, a *sparse.Compressed[T]) error {
 	values := valuesBuffer(a)
 	if err := backend.HoldOnHost(c, values); err != nil {
 		return err
@@ -62,7 +84,7 @@ func checkEntries[T tensor.Float](c call.Call, a *sparse.Compressed[T]) error {
 		return c.Wrap(err)
 	}
 	for index, value := range a.All() {
-		if !isNumber(value) {
+		if firstNonNumber([]T{value}) == 0 {
 			err = c.Errorf(fault.Invalid, "A has %v at row %d, column %d", value, index[0], index[1])
 			break
 		}
@@ -71,24 +93,31 @@ func checkEntries[T tensor.Float](c call.Call, a *sparse.Compressed[T]) error {
 }
 
 // A bundle is a vector, or the columns of a matrix laid end to end.
-type bundle[T tensor.Float] struct {
+type bundle[T Scalar] struct {
 	values        []T
 	length, count int
 	isMatrix      bool
 }
 
 // rightSides copies b, which must fit a matrix of the given shape.
-func rightSides[T tensor.Float](c call.Call, b *tensor.Dense[T], rows, columns int) (bundle[T], error) {
-	if shape := b.Shape(); len(shape) < 1 || len(shape) > 2 || shape[0] != rows {
-		return bundle[T]{}, c.Errorf(fault.Shape,
-			"A has shape [%d %d], so b must be a vector or a matrix of %s, but has shape %v",
-			rows, columns, countOf(rows, "row"), shape)
+func rightSides[T Scalar](c call.Call, b *tensor.Dense[T], rows, columns int) (bundle[T], error) {
+	if err := checkSides(c, b.Shape(), rows, columns); err != nil {
+		return bundle[T]{}, err
 	}
 	return bundleOf(c, "b", b)
 }
 
+func checkSides(c call.Call, shape []int, rows, columns int) error {
+	if len(shape) < 1 || len(shape) > 2 || shape[0] != rows {
+		return c.Errorf(fault.Shape,
+			"A has shape [%d %d], so b must be a vector or a matrix of %s, but has shape %v",
+			rows, columns, countOf(rows, "row"), shape)
+	}
+	return nil
+}
+
 // bundleOf copies a vector or a matrix, whose values must be finite.
-func bundleOf[T tensor.Float](c call.Call, name string, d *tensor.Dense[T]) (bundle[T], error) {
+func bundleOf[T Scalar](c call.Call, name string, d *tensor.Dense[T]) (bundle[T], error) {
 	buffer := (*backend.Typed[T])(d).Array().Buffer
 	if err := backend.HoldOnHost(c, buffer); err != nil {
 		return bundle[T]{}, err
@@ -127,6 +156,35 @@ func (b bundle[T]) blank(c call.Call, length int) (bundle[T], error) {
 }
 
 func (b bundle[T]) column(i int) []T { return b.values[i*b.length : (i+1)*b.length] }
+
+func (b bundle[T]) columns() [][]T {
+	all := make([][]T, b.count)
+	for i := range all {
+		all[i] = b.column(i)
+	}
+	return all
+}
+
+// converted returns values as another type, in the same memory if it is the same.
+func converted[U, T Scalar](c call.Call, values []T) ([]U, error) {
+	if same, ok := any(values).([]U); ok {
+		return same, nil
+	}
+	return convertedCopy[U](c, values)
+}
+
+func convertedCopy[U, T Scalar](c call.Call, values []T) ([]U, error) {
+	other, err := call.Raw[U](c, len(values))
+	if err == nil {
+		element.Convert(other, values)
+	}
+	return other, err
+}
+
+func convertedBundle[U, T Scalar](c call.Call, b bundle[T]) (bundle[U], error) {
+	values, err := converted[U](c, b.values)
+	return bundle[U]{values, b.length, b.count, b.isMatrix}, err
+}
 
 func (b bundle[T]) shape() []int {
 	if b.isMatrix {

@@ -92,12 +92,17 @@ func (typed[T]) ColumnScaling(c call.Call, a *sparse.Compressed[T]) (*Preconditi
 	if err != nil {
 		return nil, err
 	}
-	for i, norm := range norms.Data() {
-		if factors[i] = T(1 / norm); !isNumber(factors[i]) || factors[i] == 0 {
+	return scalingBy(factors, norms.Data()), nil
+}
+
+// scalingBy fills factors, and returns them as the preconditioner that divides by the norms.
+func scalingBy[T tensor.Float](factors []T, norms []float64) *Preconditioner[T] {
+	for i := range factors {
+		if factors[i] = T(1 / norms[i]); !isNumber(factors[i]) || factors[i] == 0 {
 			factors[i] = 1
 		}
 	}
-	return &Preconditioner[T]{name: jacobiName, size: len(factors), diagonal: factors}, nil
+	return &Preconditioner[T]{name: jacobiName, size: len(factors), diagonal: factors}
 }
 
 // preconditionerFor returns the one among the options, or else the identity.

@@ -24,17 +24,17 @@ const (
 	clusterWidth = 16
 )
 
-// lanczos finds the largest eigenvalues of AᵀA. The first vectors of its basis
-// are locked: they are results of earlier stages. The others are active.
+// lanczos finds the eigenvalues of greatest magnitude of a symmetric operator. The first
+// vectors of its basis are locked: they are results of earlier stages. The others are active.
 type lanczos[T element.Float] struct {
 	Goal
 	call  call.Call
-	a     Operator[T]
+	apply func(block []T) error // multiplies in place
 	basis *Basis[T]
-	image []T // A times the block
 
 	locked    int
-	projected *mat.SymDense // AᵀA in the active vectors
+	values    []float64     // of the locked vectors
+	projected *mat.SymDense // the operator in the active vectors
 	largest   float64       // the largest eigenvalue of any stage
 
 	iterations int
@@ -49,14 +49,24 @@ func sizes(wanted int) (kept, most int) {
 	return kept, kept + roundUp(max(wanted, extraGrowth)+extraGrowth, Block)
 }
 
-func newLanczos[T element.Float](c call.Call, a Operator[T], goal Goal) (l *lanczos[T], err error) {
-	l = &lanczos[T]{Goal: goal, call: c, a: a, meter: c.Meter(goal.Count)}
-	_, most := sizes(goal.Count)
-	capacity := min(a.Columns, most+2*Block)
-	if l.basis, err = newBasis[T](c, a.Columns, capacity); err != nil {
-		return nil, err
+// Dominant returns the eigenvalues of greatest magnitude of a symmetric operator on n numbers, and their vectors as
+// Right. apply overwrites a row-major matrix that is Block wide with its product. The norm is zero or above 1e-20.
+func Dominant[T element.Float](c call.Call, n int, apply func(block []T) error, goal Goal) (Result[T], error) {
+	l, err := newLanczos(c, n, apply, goal)
+	for err == nil && l.locked < goal.Count {
+		err = l.stage()
 	}
-	if l.image, err = aligned[T](c, a.Rows, Block); err != nil {
+	if err != nil {
+		return Result[T]{}, err
+	}
+	return Result[T]{Values: l.values, Right: l.basis, Iterations: l.iterations, Converged: l.shortfall == 0, Residual: l.shortfall}, nil
+}
+
+func newLanczos[T element.Float](c call.Call, n int, apply func([]T) error, goal Goal) (l *lanczos[T], err error) {
+	l = &lanczos[T]{Goal: goal, call: c, apply: apply, meter: c.Meter(goal.Count)}
+	_, most := sizes(goal.Count)
+	capacity := min(n, most+2*Block)
+	if l.basis, err = newBasis[T](c, n, capacity); err != nil {
 		return nil, err
 	}
 	data, err := aligned[float64](c, capacity, capacity)
@@ -116,7 +126,7 @@ type ritz struct {
 	complete  bool // With the locked ones, they span the whole space.
 }
 
-// residual returns |AᵀA·x − λ·x| for estimate j.
+// residual returns the length of the residual for estimate j.
 func (r ritz) residual(j int) float64 {
 	if r.complete {
 		return 0
@@ -136,10 +146,7 @@ func (r ritz) residual(j int) float64 {
 func (l *lanczos[T]) expand(done, least, most int) (r ritz, err error) {
 	b, first := l.basis, 0
 	for more := true; more; more = done < most && (l.iterations < l.MaxIterations || done < least) {
-		if err := l.a.Times(l.image, b.vectors()); err != nil {
-			return r, err
-		}
-		if err := l.a.TransposeTimes(b.vectors(), l.image); err != nil {
+		if err := l.apply(b.vectors()); err != nil {
 			return r, err
 		}
 		l.iterations++
@@ -194,7 +201,7 @@ func (l *lanczos[T]) keep(r ritz, count int) error {
 
 func (l *lanczos[T]) lock(r ritz, count int) error {
 	err := l.keep(r, count)
-	l.locked += count
+	l.locked, l.values = l.locked+count, append(l.values, r.signed[:count]...)
 	return err
 }
 
@@ -204,7 +211,7 @@ func (l *lanczos[T]) restart(r ritz, count int) error {
 		return err
 	}
 	l.projected.Zero()
-	for i, value := range r.values[:count] {
+	for i, value := range r.signed[:count] {
 		l.projected.SetSym(i, i, value)
 	}
 	return l.basis.store(Block)

@@ -1,6 +1,6 @@
 // Package svd finds the largest singular values of an operator, and their
 // vectors, by block Lanczos (Golub and Underwood, 1977) with thick restarts
-// (Wu and Simon, 2000).
+// (Wu and Simon, 2000). The same iteration finds the dominant eigenpairs of a symmetric operator.
 //
 // The iteration runs on AᵀA or AAᵀ, whichever is smaller, so its dense work is
 // all on the short side. Squaring would drown small values in the rounding of
@@ -12,7 +12,7 @@
 package svd
 
 import (
-	"slices"
+	"math"
 
 	"gonum.org/v1/gonum/mat"
 
@@ -56,16 +56,19 @@ func Largest[T element.Float](c call.Call, a Operator[T], goal Goal) (Result[T],
 		r.Left, r.Right = r.Right, r.Left
 		return r, err
 	}
-	l, err := newLanczos(c, a, goal)
+	image, err := aligned[T](c, a.Rows, Block)
 	if err != nil {
 		return Result[T]{}, err
 	}
-	for l.locked < goal.Count {
-		if err := l.stage(); err != nil {
-			return Result[T]{}, err
+	r, err := Dominant(c, a.Columns, func(block []T) error {
+		if err := a.Times(image, block); err != nil {
+			return err
 		}
+		return a.TransposeTimes(block, image)
+	}, goal)
+	if err != nil {
+		return r, err
 	}
-	r := Result[T]{Right: l.basis, Iterations: l.iterations, Converged: l.shortfall == 0, Residual: l.shortfall}
 	if r.Left, err = newBasis[T](c, a.Rows, goal.Count); err != nil {
 		return r, err
 	}
@@ -121,10 +124,11 @@ func pair[T element.Float](c call.Call, a Operator[T], left, right *Basis[T]) (v
 	return small.Values(nil), right.combine(0, k, v.At)
 }
 
-// A spectrum is the eigenvalues of a small symmetric matrix, falling, with their vectors.
+// A spectrum is the eigenvalues of a small symmetric matrix, by falling magnitude, with their vectors.
 type spectrum struct {
-	values  []float64
-	vectors mat.Dense // in columns, by rising value
+	values, signed []float64 // the magnitudes, and the eigenvalues
+	columns        []int     // of their vectors
+	vectors        mat.Dense
 }
 
 // spectrumOf reads the upper triangle of a.
@@ -133,14 +137,23 @@ func spectrumOf(c call.Call, a mat.Symmetric) (*spectrum, error) {
 	if !eigen.Factorize(a, true) {
 		return nil, denseFailure(c)
 	}
-	s := &spectrum{values: eigen.Values(nil)}
-	slices.Reverse(s.values)
+	s, rising := new(spectrum), eigen.Values(nil)
+	for lo, hi := 0, len(rising)-1; lo <= hi; {
+		next := hi
+		if -rising[lo] > rising[hi] {
+			next = lo
+			lo++
+		} else {
+			hi--
+		}
+		s.values, s.signed, s.columns = append(s.values, math.Abs(rising[next])), append(s.signed, rising[next]), append(s.columns, next)
+	}
 	eigen.VectorsTo(&s.vectors)
 	return s, nil
 }
 
 // at returns element i of the vector of values[j].
-func (s *spectrum) at(i, j int) float64 { return s.vectors.At(i, len(s.values)-1-j) }
+func (s *spectrum) at(i, j int) float64 { return s.vectors.At(i, s.columns[j]) }
 
 func denseFailure(c call.Call) error {
 	return c.Errorf(fault.Invalid, "a small dense factorisation did not converge")

@@ -80,6 +80,12 @@ func (c Call) Serial() Call {
 	return c
 }
 
+// Quiet returns the call for a step that is not to report progress.
+func (c Call) Quiet() Call {
+	c.progress = nil
+	return c
+}
+
 // Run does the tasks 0 to tasks-1 of job on the call's threads; see parallel.Run.
 func (c Call) Run(tasks int, job parallel.Job) error {
 	return c.Wrap(parallel.Run(c.ctx, c.threads, tasks, job))

@@ -1,5 +1,7 @@
 package call
 
+import "slices"
+
 // Option is one setting of a call, made by a [Key].
 type Option struct {
 	key   *scope
@@ -27,6 +29,11 @@ func (k *Key[V]) Get(opts []Option, otherwise V) V {
 		}
 	}
 	return otherwise
+}
+
+// IsIn reports whether opts give the key a value.
+func (k *Key[V]) IsIn(opts []Option) bool {
+	return slices.ContainsFunc(opts, func(o Option) bool { return o.key == (*scope)(k) })
 }
 
 // The options that every operation takes.

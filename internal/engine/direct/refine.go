@@ -1,0 +1,234 @@
+package direct
+
+import (
+	"math"
+	"slices"
+
+	"github.com/lacuna-sparse/lacuna/internal/engine/frontal"
+	"github.com/lacuna-sparse/lacuna/internal/run/call"
+	"github.com/lacuna-sparse/lacuna/internal/run/memory"
+)
+
+const (
+	mostRefinements = 10
+	// The rounding of a residual keeps the backward error from going far below this.
+	settledError = 4 * epsilon
+	// An unknown counts as at least this share of the largest; see [Pad].
+	leastShare = 0x1p-26
+)
+
+// Pad raises the sizes of the unknowns by a share of the largest one. Without that, a row whose terms should all be
+// zero has a backward error of 1 until they are exactly so (Arioli, Demmel and Duff, 1989). Unknowns are compared
+// as they are and, if the columns' sizes are given, by their terms; the smaller amount counts.
+func Pad(sizes, columnSizes []float64, share float64) {
+	largest, largestTerm := 0.0, 0.0
+	for j, size := range sizes {
+		if size > largest {
+			largest = size
+		}
+		if columnSizes != nil && size*columnSizes[j] > largestTerm {
+			largestTerm = size * columnSizes[j]
+		}
+	}
+	for j := range sizes {
+		amount := largest
+		if columnSizes != nil && largestTerm < largest*columnSizes[j] {
+			amount = largestTerm / columnSizes[j]
+		}
+		sizes[j] += share * amount
+	}
+}
+
+// Quality says how well x solves a system.
+type Quality struct {
+	Refinements int
+	Residual    float64 // ‖b − A·x‖ / ‖b‖
+	// BackwardError is the greatest |b − A·x| / (|A|·|x| + |b|) of any row (Oettli and Prager, 1964). For a
+	// tall A it is the greatest |aᴴ·r| / (‖a‖·‖|A|·|x| + |b|‖) of any column a.
+	BackwardError float64
+	// Condition estimates ‖|A⁺|·(|A|·|x| + |b|)‖ / ‖x‖ in the ∞-norm (Skeel, 1979), if that was asked for.
+	Condition float64
+}
+
+// Worse returns the greater of each measure.
+func (q Quality) Worse(r Quality) Quality {
+	return Quality{
+		max(q.Refinements, r.Refinements), max(q.Residual, r.Residual), max(q.BackwardError, r.BackwardError), max(q.Condition, r.Condition),
+	}
+}
+
+// A Task says which system to solve, and what to find out.
+type Task struct {
+	Transposed, Condition bool
+	// Single has the solution rounded to single precision, and its residual taken after that.
+	Single bool
+}
+
+// A judge measures solutions of A·x = b, or of Aᵀ·x = b.
+type judge[S frontal.Scalar] struct {
+	*Factor[S]
+	call                      call.Call
+	transposed                bool
+	columnSizes, sizes, terms []float64
+	gradient                  []S // for least squares
+}
+
+func (f *Factor[S]) judge(c call.Call, transposed bool) *judge[S] {
+	rows, columns := f.Dims(transposed)
+	j := &judge[S]{f, c, transposed, f.factors.columnSizes(transposed), memory.Raw[float64](columns), memory.Raw[float64](rows), nil}
+	if rows > columns {
+		j.gradient = memory.Raw[S](columns)
+	}
+	return j
+}
+
+// measure sets r to the residual and j.terms to |A|·|x| + |b|. A result that overflows has a backward error of +Inf.
+func (j *judge[S]) measure(r, x, b []S) (q Quality) {
+	for i, value := range x {
+		j.sizes[i] = frontal.Size(value)
+	}
+	Pad(j.sizes, j.columnSizes, leastShare)
+	for i, value := range b {
+		r[i], j.terms[i] = value, frontal.Size(value)
+	}
+	_ = j.a.subtractProduct(j.call, r, j.terms, x, j.sizes, j.transposed) // Solve looks for cancellation.
+	residual := length(frontal.Parts(r))
+	switch {
+	case residual == 0:
+		return q
+	case !(residual <= math.MaxFloat64):
+		return Quality{Residual: math.Inf(1), BackwardError: math.Inf(1)}
+	case j.gradient != nil:
+		q.BackwardError = j.slope(r)
+	default:
+		for i, value := range r {
+			if size := frontal.Size(value); size > q.BackwardError*j.terms[i] {
+				q.BackwardError = size / j.terms[i]
+			}
+		}
+	}
+	q.Residual = residual / length(frontal.Parts(b))
+	return q
+}
+
+// slope returns the backward error of least squares.
+func (j *judge[S]) slope(r []S) (worst float64) {
+	scaled, scale := memory.Raw[S](len(r)), 1/length(j.terms)
+	for i, value := range r {
+		scaled[i] = times(frontal.Conj(value), scale)
+	}
+	clear(j.gradient)
+	_ = j.a.subtractProduct(j.call, j.gradient, j.sizes, scaled, j.terms, !j.transposed)
+	for i, value := range j.gradient {
+		worst = max(worst, frontal.Size(value)/j.columnSizes[i])
+	}
+	return worst
+}
+
+// length returns the 2-norm, whatever the size of the elements.
+func length(x []float64) (norm float64) {
+	for _, value := range x {
+		norm += value * value
+	}
+	if 0x1p-900 < norm && norm < 0x1p900 {
+		return math.Sqrt(norm)
+	}
+	norm = 0
+	for _, value := range x {
+		norm = math.Hypot(norm, value)
+	}
+	return norm
+}
+
+// Solve sets each x to the solution for its b: the one with the least residual, or the shortest. It refines them for
+// as long as that halves the backward error, and returns the worst quality.
+func (f *Factor[S]) Solve(c call.Call, xs, bs [][]S, task Task) (worst Quality, err error) {
+	rows, columns := f.Dims(task.Transposed)
+	batch, inner := batchFor(c, len(bs)), c
+	if len(bs) > 1 {
+		inner = c.Serial()
+	}
+	if err := c.Afford(min(len(bs), batch*c.Threads())*(rows+columns), 48); err != nil {
+		return worst, err
+	}
+	qualities := make([]Quality, len(bs))
+	weights := make([][]float64, c.Threads()) // the greatest terms of each row, for an x of size 1
+	err = c.Ranges(len(bs), batch, func(worker, lo, hi int) {
+		if task.Condition && weights[worker] == nil {
+			weights[worker] = memory.Zeroed[float64](rows)
+		}
+		f.judge(inner, task.Transposed).refine(xs[lo:hi], bs[lo:hi], qualities[lo:hi], weights[worker], task.Single)
+	})
+	for _, q := range qualities {
+		worst = worst.Worse(q)
+	}
+	if weights = slices.DeleteFunc(weights, func(w []float64) bool { return w == nil }); len(weights) > 0 && err == nil {
+		for _, other := range weights[1:] {
+			for i, weight := range other {
+				weights[0][i] = max(weights[0][i], weight)
+			}
+		}
+		worst.Condition = f.normOfInverse(weights[0], task.Transposed, 1)
+	}
+	return worst, err
+}
+
+func (j *judge[S]) refine(xs, bs [][]S, qualities []Quality, weights []float64, single bool) {
+	residuals, steps := vectors[S](len(bs), len(j.terms)), vectors[S](len(bs), len(j.sizes))
+	j.factors.solve(xs, bs, j.transposed)
+	var open []int // the vectors that may yet improve
+	for k, x := range xs {
+		if qualities[k] = j.measure(residuals[k], x, bs[k]); qualities[k].BackwardError > settledError {
+			open = append(open, k)
+		}
+		if _, size := largest(x, nil); size > 0 {
+			for i := range weights {
+				weights[i] = max(weights[i], j.terms[i]/size)
+			}
+		}
+	}
+	for round := 1; round <= mostRefinements && len(open) > 0 && j.call.Err() == nil; round++ {
+		var sides [][]S
+		for _, k := range open {
+			sides = append(sides, residuals[k])
+		}
+		j.factors.solve(steps[:len(open)], sides, j.transposed)
+		still := open[:0]
+		for i, k := range open {
+			for e, value := range xs[k] {
+				steps[i][e] += value
+			}
+			before, after := qualities[k].BackwardError, j.measure(residuals[k], steps[i], bs[k])
+			if after.Refinements = round; after.BackwardError < before {
+				copy(xs[k], steps[i])
+				qualities[k] = after
+			}
+			if settledError < after.BackwardError && after.BackwardError < before/2 {
+				still = append(still, k)
+			}
+		}
+		open = still
+	}
+	for k := 0; k < len(xs) && single; k++ {
+		parts := frontal.Parts(xs[k])
+		for i, part := range parts {
+			parts[i] = float64(float32(part))
+		}
+		rounded := j.measure(residuals[k], xs[k], bs[k])
+		qualities[k].Residual, qualities[k].BackwardError = rounded.Residual, rounded.BackwardError
+	}
+}
+
+// largest returns the place and the size of the largest element, each times its weight if there are any.
+func largest[S frontal.Scalar](x []S, weights []float64) (at int, size float64) {
+	for i, value := range x {
+		weighted := frontal.Size(value)
+		if weights != nil {
+			weighted *= weights[i]
+		}
+		if weighted > size || math.IsNaN(weighted) {
+			at, size = i, weighted
+		}
+	}
+	return at, size
+}

@@ -1,0 +1,110 @@
+package frontal
+
+// panelWidth is how many columns a substitution takes in one pass over its vector.
+const panelWidth = 8
+
+// A Trapezoid is some consecutive columns of a sparse lower triangular factor, which share their rows.
+// Upper triangular factors are kept as their transposes.
+type Trapezoid[S Scalar] struct {
+	Rows  []int32 // The first Width of them are on the diagonal.
+	Width int
+	// values has panels of columns, each from its first diagonal element down. The diagonal is inverted.
+	values []S
+}
+
+// TrapezoidSize returns how many values a trapezoid holds.
+func TrapezoidSize(rows, width int) int {
+	whole := width / panelWidth
+	return rows*width - panelWidth*panelWidth*whole*(whole-1)/2 - whole*panelWidth*(width%panelWidth)
+}
+
+// Lower copies the first columns of a front into values. With unit, their diagonal is taken for ones.
+func Lower[S Scalar](f Matrix[S], rows []int32, width int, unit bool, values []S) Trapezoid[S] {
+	rest := values
+	for j := range width {
+		column := f.Column(j)[j-j%panelWidth:]
+		if copy(rest, column); unit {
+			rest[j%panelWidth] = 1
+		} else {
+			rest[j%panelWidth] = 1 / column[j%panelWidth]
+		}
+		rest = rest[len(column):]
+	}
+	return Trapezoid[S]{rows, width, values}
+}
+
+// Upper copies the first rows of a front into values, as columns.
+func Upper[S Scalar](f Matrix[S], columns []int32, height int, values []S) Trapezoid[S] {
+	rest := values
+	for first := 0; first < height; first += panelWidth {
+		width, length := min(panelWidth, height-first), f.Columns-first
+		for j := range length {
+			for i, x := range f.Data[first+(first+j)*f.Stride:][:width] {
+				rest[i*length+j] = x
+			}
+		}
+		for i := range width {
+			rest[i*length+i] = 1 / rest[i*length+i]
+		}
+		rest = rest[width*length:]
+	}
+	return Trapezoid[S]{columns, height, values}
+}
+
+// InversePivot returns 1 over the diagonal element of column j.
+func (t *Trapezoid[S]) InversePivot(j int) S {
+	first := j - j%panelWidth
+	return t.values[TrapezoidSize(len(t.Rows), first)+(j-first)*(len(t.Rows)-first+1)]
+}
+
+// gather copies the elements of x at the rows.
+func (t *Trapezoid[S]) gather(x, scratch []S) []S {
+	scratch = scratch[:len(t.Rows)]
+	for i, row := range t.Rows {
+		scratch[i] = x[row]
+	}
+	return scratch
+}
+
+// Forward does these columns' part in overwriting x with L⁻¹·x. scratch has room for the rows.
+func (t *Trapezoid[S]) Forward(x, scratch []S) {
+	own := t.gather(x, scratch)
+	for rest, panel, left := own, t.values, t.Width; left > 0; left -= panelWidth {
+		width, length := min(panelWidth, left), len(rest)
+		for i := range width {
+			sum := rest[i]
+			for j, known := range rest[:i] {
+				sum -= panel[i+j*length] * known
+			}
+			rest[i] = sum * panel[i+i*length]
+		}
+		subtractColumns(rest[width:], panel[width:], length, rest[:width])
+		rest, panel = rest[width:], panel[width*length:]
+	}
+	for i, row := range t.Rows {
+		x[row] = own[i]
+	}
+}
+
+// Backward does these columns' part in overwriting x with L⁻ᵀ·x. It conjugates nothing.
+func (t *Trapezoid[S]) Backward(x, scratch []S) {
+	own, end := t.gather(x, scratch), len(t.values)
+	for left := t.Width; left > 0; {
+		first := (left - 1) &^ (panelWidth - 1)
+		rest, width := own[first:], left-first
+		length := len(rest)
+		end, left = end-width*length, first
+		panel := t.values[end:]
+		subtractDots(rest[:width], panel[width:], length, rest[width:])
+		for j := width - 1; j >= 0; j-- {
+			sum, column := rest[j], panel[j*length:][:width]
+			for i := width - 1; i > j; i-- {
+				sum -= column[i] * rest[i]
+			}
+			rest[j] = sum * column[j]
+		}
+	}
+	for i, row := range t.Rows[:t.Width] {
+		x[row] = own[i]
+	}
+}

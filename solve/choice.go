@@ -1,0 +1,157 @@
+package solve
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/lacuna-sparse/lacuna"
+	"github.com/lacuna-sparse/lacuna/internal/engine/direct"
+	"github.com/lacuna-sparse/lacuna/internal/engine/frontal"
+	"github.com/lacuna-sparse/lacuna/internal/engine/ordering"
+	"github.com/lacuna-sparse/lacuna/internal/run/call"
+	"github.com/lacuna-sparse/lacuna/internal/run/fault"
+	"github.com/lacuna-sparse/lacuna/sparse"
+	"github.com/lacuna-sparse/lacuna/tensor"
+)
+
+// budgetFor returns the operations that are worth spending on factors before an iteration is tried: about a
+// second's, and what a thousand iterations would take, which run at a small share of the speed.
+func budgetFor(entries int) float64 { return 5e10 + 2e4*float64(entries) }
+
+var errInconsistent = fault.Errorf(ErrSingular, "the matrix is singular, and no x was found that solves the system")
+
+// A choice is one call of Linear.
+type choice[T Scalar, S frontal.Scalar] struct {
+	factoring[T, S]
+	call    call.Call
+	a       *sparse.Compressed[T]
+	b       *tensor.Dense[T]
+	opts    []lacuna.Option
+	request direct.Request
+}
+
+func (d factoring[T, S]) Linear(c call.Call, a *sparse.Compressed[T], b *tensor.Dense[T], opts []lacuna.Option) (Solution[T], error) {
+	r, err := requestOf(c, opts, MethodNames())
+	if err == nil {
+		err = checkName(c, "preconditioner", preconditionerNameKey.Get(opts, ""), PreconditionerNames())
+	}
+	if err == nil {
+		err = checkMatrix(c, a.Shape())
+	}
+	if err == nil {
+		err = checkSides(c, b.Shape(), a.Shape()[0], a.Shape()[1])
+	}
+	l := &choice[T, S]{d, c, a, b, opts, r}
+	switch {
+	case err != nil:
+		return Solution[T]{}, err
+	case slices.Contains(FactorizationNames(), r.Method):
+		return l.withRows(func(m direct.Matrix[S]) (Solution[T], error) { return l.byFactors(m, r) })
+	case r.Method != "" || asksToIterate(opts):
+		return d.iterate(c, r.Method, a, b, opts)
+	}
+	solution, err := l.directly(budgetFor(a.Values().Len()))
+	isCostly := errors.Is(err, ordering.ErrCostly)
+	if !isCostly && !errors.Is(err, fault.TooLarge) {
+		return solution, err
+	}
+	if solution, err = d.iterate(c, "", a, b, opts); isCostly && errors.Is(err, ErrNotConverged) {
+		if factored, failure := l.directly(0); !errors.Is(failure, fault.TooLarge) {
+			return factored, failure
+		}
+	}
+	return solution, err
+}
+
+func (l *choice[T, S]) withRows(do func(direct.Matrix[S]) (Solution[T], error)) (solution Solution[T], err error) {
+	err = withRows(l.call, l.a, false, func(m direct.Matrix[S]) (err error) {
+		if m, err = m.WithoutZeros(l.call); err == nil {
+			solution, err = do(m)
+		}
+		return err
+	})
+	return solution, err
+}
+
+func (l *choice[T, S]) byFactors(m direct.Matrix[S], r direct.Request) (Solution[T], error) {
+	f, err := l.factor(l.call, m, r, nil)
+	if err != nil {
+		return Solution[T]{}, err
+	}
+	return factor[T, S]{f}.Solve(l.call, l.b, direct.Task{Condition: true})
+}
+
+// directly factors within a budget, and turns to other ways where the factors show that they are needed.
+func (l *choice[T, S]) directly(budget float64) (Solution[T], error) {
+	return l.withRows(func(m direct.Matrix[S]) (Solution[T], error) {
+		r := l.request
+		r.Budget = budget
+		solution, err := l.byFactors(m, r)
+		if errors.Is(err, ErrNotConverged) && solution.Method == direct.LU { // Its entries may grow, and those of QR cannot.
+			r.Method = direct.QR
+			solution, err = l.byFactors(m, r)
+		}
+		switch {
+		case !errors.Is(err, ErrSingular) && !errors.Is(err, ErrNotConverged):
+			return solution, err
+		case m.Rows() != m.Columns:
+			solution, err = l.iterate(l.call, lsqrName, l.a, l.b, l.opts)
+		default:
+			solution, err = l.singular(m, budget)
+		}
+		solution.Notes = append(solution.Notes, "the matrix lacks full rank to working precision, so x is one of many solutions")
+		return solution, err
+	})
+}
+
+// singular solves a square system that has many solutions, or says that it has none.
+func (l *choice[T, S]) singular(m direct.Matrix[S], budget float64) (Solution[T], error) {
+	tolerance := defaultTolerance[T]()
+	solves := func(s Solution[T]) bool {
+		return s.X != nil && s.Residual <= tolerance && s.BackwardError <= doubtfulError*tolerance
+	}
+	nearest, isNearest := l.semidefinite(m, budget)
+	if solves(nearest) {
+		return nearest, nil
+	}
+	for _, method := range []string{lsqrName, ""} {
+		if isNearest && nearest.Residual > tolerance {
+			break
+		}
+		solution, err := l.iterate(l.call, method, l.a, l.b, l.opts)
+		if err == nil && (method == "" || solves(solution)) || err != nil && !errors.Is(err, ErrNotConverged) {
+			return solution, err
+		}
+		if nearest.X == nil || solution.Residual < nearest.Residual {
+			nearest = solution
+		}
+	}
+	failure := &ConvergenceError{Iterations: nearest.Iterations, Residual: nearest.Residual, Tolerance: tolerance, cause: errInconsistent}
+	if nearest.Residual <= tolerance {
+		failure.Residual, failure.measure = nearest.BackwardError, "backward error"
+	}
+	return nearest, failure
+}
+
+// semidefinite returns the shortest least-squares solution, as far as it can be found, if the matrix is positive
+// semidefinite, as a Laplacian is. It also reports whether some column has a residual that no x could lower.
+func (l *choice[T, S]) semidefinite(m direct.Matrix[S], budget float64) (solution Solution[T], isNearest bool) {
+	r, err := l.suit(l.call, m, direct.Request{Method: direct.Cholesky, Ordering: l.request.Ordering, Budget: budget})
+	if err != nil {
+		return solution, false
+	}
+	engine, err := direct.Semidefinite(l.call, m, r)
+	if err != nil {
+		return solution, false
+	}
+	f := factor[T, S]{engine}
+	sides, answers, err := f.operands(l.call, l.b, false)
+	if err != nil {
+		return solution, false
+	}
+	solution, _ = f.solve(l.call, sides, answers, direct.Task{}) // The caller judges it.
+	for i := 0; i < sides.count && solution.X != nil && solution.Residual > defaultTolerance[T]() && !isNearest; i++ {
+		isNearest = engine.LeavesNullVector(l.call, answers.column(i), sides.column(i))
+	}
+	return solution, isNearest
+}
