@@ -12,9 +12,9 @@ import (
 	"github.com/lacuna-sparse/lacuna/internal/run/fault"
 )
 
-var keepAxesKey = call.Key[bool]{Name: "tensor.KeepAxes", Takers: "tensor.Sum tensor.Mean tensor.Min tensor.Max"}
+var keepAxesKey = call.Key[bool]{Name: "tensor.KeepAxes", Takers: "tensor.Sum tensor.Mean tensor.Min tensor.Max tensor.Norm"}
 
-// KeepAxes makes [Sum], [Mean], [Min] and [Max] keep each reduced axis with a
+// KeepAxes makes [Sum], [Mean], [Min], [Max] and [Norm] keep each reduced axis with a
 // length of 1, so that the result broadcasts against the input.
 func KeepAxes() lacuna.Option { return keepAxesKey.Set(true) }
 

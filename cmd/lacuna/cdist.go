@@ -97,7 +97,11 @@ func (t *matrixTable) hasNames() bool { return t.rows.names != nil || t.columns.
 
 // printBlock prints the rows of a matrix from first on.
 func printBlock[T tensor.Float](c call.Call, w io.Writer, t matrixTable, first int, block *tensor.Dense[T]) error {
-	values, width, delimiter := block.Data(), block.Shape()[1], t.rows.style.Delimiter()
+	return printCells(c, w, t, first, block.Shape()[1], block.Data(), number.Append[T])
+}
+
+func printCells[T any](c call.Call, w io.Writer, t matrixTable, first, width int, values []T, appendCell func([]byte, T) []byte) error {
+	delimiter := t.rows.style.Delimiter()
 	if first == 0 && t.hasNames() {
 		header := []byte{delimiter}
 		for column := range width {
@@ -115,7 +119,7 @@ func printBlock[T tensor.Float](c call.Call, w io.Writer, t matrixTable, first i
 			if column == 0 && t.hasNames() {
 				text = t.rows.append(text, row)
 			}
-			text = append(number.Append(text, value), delimiter)
+			text = append(appendCell(text, value), delimiter)
 			if column++; column == width {
 				text[len(text)-1], row, column = '\n', row+1, 0
 			}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"slices"
 	"strings"
 
@@ -12,10 +13,11 @@ import (
 
 	"github.com/lacuna-sparse/lacuna"
 	"github.com/lacuna-sparse/lacuna/format"
+	"github.com/lacuna-sparse/lacuna/internal/io/number"
 	"github.com/lacuna-sparse/lacuna/internal/io/table"
 	"github.com/lacuna-sparse/lacuna/internal/run/call"
-	"github.com/lacuna-sparse/lacuna/internal/run/fault"
 	"github.com/lacuna-sparse/lacuna/solve"
+	"github.com/lacuna-sparse/lacuna/sparse"
 	"github.com/lacuna-sparse/lacuna/tensor"
 )
 
@@ -23,9 +25,10 @@ func init() { subcommands = append(subcommands, solveCommand) }
 
 // solveFlags are the flags that steer a linear solve. Zero values leave the choice to the library.
 type solveFlags struct {
-	method, preconditioner, guess string
-	tolerance                     float64
-	iterations, restart           int
+	method, ordering, preconditioner, guess string
+	tolerance                               float64
+	iterations, restart                     int
+	iterates                                bool // whether they ask for an iterative method
 }
 
 func solveCommand(a *app) *cobra.Command {
@@ -41,10 +44,15 @@ with a column for each right-hand side. A vector may be a text file with one
 number a line. Where the rows of A and of B have names, they are matched by name.
 --cols is for A.
 
-By default the method is cg with jacobi for a symmetric positive definite A,
-gmres with ilu0 for any other square A, and lsqr for the rest. A note says which.
-If the method does not converge, nothing is written and the exit status is 1.`,
+By default A is factored: by cholesky if it is symmetric positive definite, by lu
+if it is any other square matrix, and otherwise by qr. Where that would cost too
+much, or a flag of the iterative methods is given, the same three kinds go to
+cg with jacobi, gmres with ilu0, and lsqr. A note says which.
+
+A note also says if X may be inaccurate, or is one of many solutions. If none is
+found, nothing is written and the exit status is 1.`,
 		Example: `  lacuna solve stiffness.mtx load.npy -o displacement.npy
+  lacuna solve a.npz b.npy --method lu
   lacuna solve a.npz b.npy --method bicgstab --preconditioner ilu0 --tol 1e-10`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			opts, err := f.options(cmd)
@@ -62,14 +70,25 @@ If the method does not converge, nothing is written and the exit status is 1.`,
 			if err != nil {
 				return err
 			}
-			if areSingle(ins[:2]) {
-				return solveSystem[float32](cmd.Context(), a, ins, out, opts)
+			job, isDouble := linearSystem{a, f, ins, out, opts}, func(in *input) bool {
+				return in.Tensor.DType() != tensor.Float32 && in.Tensor.DType() != tensor.Complex64
 			}
-			return solveSystem[float64](cmd.Context(), a, ins, out, opts)
+			switch hasComplex := slices.ContainsFunc(ins[:2], isComplex); {
+			case hasComplex && f.guess != "":
+				return errors.New("--guess is only for a real system")
+			case hasComplex && slices.ContainsFunc(ins, isDouble):
+				return solveSystem(cmd.Context(), job, solve.LinearComplex[complex128], nil, printComplex[complex128, float64])
+			case hasComplex:
+				return solveSystem(cmd.Context(), job, solve.LinearComplex[complex64], nil, printComplex[complex64, float32])
+			case areSingle(ins[:2]):
+				return solveSystem(cmd.Context(), job, solveReal[float32], solve.Guess[float32], printReal[float32])
+			}
+			return solveSystem(cmd.Context(), job, solveReal[float64], solve.Guess[float64], printReal[float64])
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&f.method, "method", "", "the `METHOD`: "+strings.Join(solve.MethodNames(), ", "))
+	flags.StringVar(&f.method, "method", "", "the `METHOD`:\n"+strings.Join(solve.MethodNames(), ", "))
+	flags.StringVar(&f.ordering, "ordering", "", "factor in the order `NAME`:\n"+strings.Join(solve.OrderingNames(), ", "))
 	flags.StringVar(&f.preconditioner, "preconditioner", "", "precondition by `NAME`: "+strings.Join(solve.PreconditionerNames(), ", "))
 	flags.Float64Var(&f.tolerance, "tol", 0, "stop at the relative residual `TOL`\n(default 1e-8, or 1e-5 in float32)")
 	flags.IntVar(&f.iterations, "max-iterations", 0, "give up after `N` iterations\n(default 10 for each unknown, at least 1000)")
@@ -77,19 +96,31 @@ If the method does not converge, nothing is written and the exit status is 1.`,
 	flags.StringVar(&f.guess, "guess", "", "start from the X in `FILE`")
 	flags.StringVarP(&path, "output", "o", standard, "write to `FILE`: .npy, .tsv or .csv")
 	offer(cmd, "method", solve.MethodNames()...)
+	offer(cmd, "ordering", solve.OrderingNames()...)
 	offer(cmd, "preconditioner", solve.PreconditionerNames()...)
 	a.files.addOutput(cmd)
-	a.files.addInput(cmd, floatTypes)
+	a.files.addInput(cmd, append(floatTypes[:2:2], tensor.Complex64, tensor.Complex128))
 	return cmd
 }
 
 func (f *solveFlags) options(cmd *cobra.Command) ([]lacuna.Option, error) {
 	method, preconditioner, given := strings.ToLower(f.method), strings.ToLower(f.preconditioner), cmd.Flags().Changed
+	iterative := slices.DeleteFunc([]string{"preconditioner", "tol", "max-iterations", "restart", "guess"}, func(flag string) bool {
+		return !given(flag)
+	})
+	factors := isFactorization(method)
+	f.iterates = len(iterative) > 0 || method != "" && !factors
 	switch {
 	case given("method") && !slices.Contains(solve.MethodNames(), method):
 		return nil, usagef("--method is one of %s, not %q", strings.Join(solve.MethodNames(), ", "), f.method)
 	case given("preconditioner") && !slices.Contains(solve.PreconditionerNames(), preconditioner):
 		return nil, usagef("--preconditioner is one of %s, not %q", strings.Join(solve.PreconditionerNames(), ", "), f.preconditioner)
+	case given("ordering") && !slices.Contains(solve.OrderingNames(), strings.ToLower(f.ordering)):
+		return nil, usagef("--ordering is one of %s, not %q", strings.Join(solve.OrderingNames(), ", "), f.ordering)
+	case factors && f.iterates:
+		return nil, usagef("--%s is for an iterative method, but the method is %q", iterative[0], f.method)
+	case given("ordering") && f.iterates:
+		return nil, usagef("--ordering is for a factorisation, but the other flags ask for an iterative method")
 	case method == "lsqr" && preconditioner == "ilu0":
 		return nil, usagef("--method lsqr takes --preconditioner none or jacobi, not ilu0")
 	case given("tol") && !(f.tolerance > 0 && f.tolerance < 1):
@@ -101,7 +132,7 @@ func (f *solveFlags) options(cmd *cobra.Command) ([]lacuna.Option, error) {
 	case given("restart") && given("method") && method != "gmres":
 		return nil, usagef("--restart is for --method gmres, but the method is %q", f.method)
 	}
-	opts := []lacuna.Option{solve.MethodName(method), solve.PreconditionerName(preconditioner)}
+	opts := []lacuna.Option{solve.MethodName(method), solve.PreconditionerName(preconditioner), solve.OrderingName(strings.ToLower(f.ordering))}
 	for flag, option := range map[string]lacuna.Option{
 		"tol": solve.Tolerance(f.tolerance), "max-iterations": solve.MaxIterations(f.iterations), "restart": solve.Restart(f.restart),
 	} {
@@ -149,7 +180,7 @@ func readSide(ctx context.Context, a *app, in *input) error {
 
 // columnsFor returns an input as a vector or columns for n rows or columns of A,
 // which may have names. One row of n values is taken for a column.
-func columnsFor[T tensor.Float](ctx context.Context, a *app, in *input, n int, names []string) (*tensor.Dense[T], error) {
+func columnsFor[T solve.Scalar](ctx context.Context, a *app, in *input, n int, names []string) (*tensor.Dense[T], error) {
 	d, err := format.ToDense[T](ctx, in.File, a.options()...)
 	if err != nil {
 		return nil, err
@@ -186,7 +217,48 @@ func columnsFor[T tensor.Float](ctx context.Context, a *app, in *input, n int, n
 	return matched, nil
 }
 
-func solveSystem[T tensor.Float](ctx context.Context, a *app, ins []*input, out output, opts []lacuna.Option) error {
+// A linearSystem is one run of solve.
+type linearSystem struct {
+	app   *app
+	flags solveFlags
+	ins   []*input
+	out   output
+	opts  []lacuna.Option
+}
+
+func isComplex(in *input) bool {
+	return in.Tensor.DType() == tensor.Complex64 || in.Tensor.DType() == tensor.Complex128
+}
+
+func solveReal[T tensor.Float](
+	ctx context.Context, a *sparse.Compressed[T], b *tensor.Dense[T], opts ...lacuna.Option,
+) (solve.Solution[T], error) {
+	result, err := solve.Linear(ctx, a, b, opts...)
+	return solve.Solution[T](result), err
+}
+
+func printReal[T tensor.Float](c call.Call, w io.Writer, t matrixTable, x *tensor.Dense[T]) error {
+	return printBlock(c, w, t, 0, x)
+}
+
+// printComplex writes each number as NumPy reads it: 1.5-2j.
+func printComplex[T complex64 | complex128, P tensor.Float](c call.Call, w io.Writer, t matrixTable, x *tensor.Dense[T]) error {
+	return printCells(c, w, t, 0, x.Shape()[1], x.Data(), func(text []byte, value T) []byte {
+		z := complex128(value)
+		if text = number.Append(text, P(real(z))); !math.Signbit(imag(z)) {
+			text = append(text, '+')
+		}
+		return append(number.Append(text, P(imag(z))), 'j')
+	})
+}
+
+// solveSystem takes the steps that differ between real and complex numbers as functions.
+func solveSystem[T solve.Scalar](
+	ctx context.Context, job linearSystem,
+	linear func(context.Context, *sparse.Compressed[T], *tensor.Dense[T], ...lacuna.Option) (solve.Solution[T], error),
+	startFrom func(*tensor.Dense[T]) lacuna.Option, write func(call.Call, io.Writer, matrixTable, *tensor.Dense[T]) error,
+) error {
+	a, ins, out, opts := job.app, job.ins, job.out, job.opts
 	matrix, _, err := matrices[T](ctx, a, ins[:1])
 	if err != nil {
 		return err
@@ -204,13 +276,15 @@ func solveSystem[T tensor.Float](ctx context.Context, a *app, ins []*input, out 
 		if err != nil {
 			return err
 		}
-		opts = append(opts, solve.Guess(guess))
+		opts = append(opts, startFrom(guess))
 	}
-	result, err := solve.Linear(ctx, matrix, b, a.stage("solving", opts...)...)
+	result, err := linear(ctx, matrix, b, a.stage("solving", opts...)...)
 	if err != nil {
-		return withRemedies(err, result)
+		return withRemedies(err, result, job.flags, rows == columns)
 	}
-	a.status.note(fmt.Sprintf("%s: iterations %d, relative residual %.3g", strategyOf(result), result.Iterations, result.Residual))
+	for _, note := range append([]string{reportOf(result, rows == columns)}, result.Notes...) {
+		a.status.note(note)
+	}
 	t := matrixTable{rows: labels{names: ins[0].ColumnNames, style: out.style()}, columns: labels{style: out.style()}}
 	if b.Rank() == 2 {
 		t.columns.names = ins[1].ColumnNames
@@ -227,44 +301,5 @@ func solveSystem[T tensor.Float](ctx context.Context, a *app, ins []*input, out 
 			return err
 		}
 	}
-	return a.print(ctx, out, func(w io.Writer) error { return printBlock(call.New(ctx, "solve", a.options()), w, t, 0, x) })
-}
-
-func strategyOf[T tensor.Float](r solve.Result[T]) string {
-	method := r.Method
-	if method == "lsqr" {
-		method += " (least squares)"
-	}
-	if r.Preconditioner == "none" {
-		return method + " with no preconditioner"
-	}
-	return method + " with " + r.Preconditioner
-}
-
-// withRemedies adds to the error of a solve what the user can try.
-func withRemedies[T tensor.Float](err error, r solve.Result[T]) error {
-	if _, ok := errors.AsType[*solve.PivotError](err); ok {
-		return fmt.Errorf("%w\nTry:\n  --preconditioner none", fault.Cause(err))
-	}
-	if !errors.Is(err, solve.ErrNotConverged) {
-		return err
-	}
-	var remedies []string
-	suggest := func(applies bool, remedy string) {
-		if applies {
-			remedies = append(remedies, remedy)
-		}
-	}
-	slow := errors.Is(err, solve.ErrIterationLimit) || errors.Is(err, solve.ErrStalled)
-	suggest(errors.Is(err, solve.ErrIterationLimit), "a larger --max-iterations")
-	suggest(r.Method == "gmres" && slow, "a larger --restart")
-	suggest(r.Method == "gmres", "--method bicgstab")
-	suggest(r.Method == "cg" && !slow || r.Method == "bicgstab", "--method gmres")
-	suggest(r.Method == "lsqr" && r.Preconditioner == "none", "--preconditioner jacobi")
-	suggest(r.Method != "lsqr" && r.Preconditioner != "ilu0" && slow, "--preconditioner ilu0")
-	suggest(r.Preconditioner == "ilu0", "--preconditioner jacobi or none")
-	suggest(tensor.DTypeOf[T]() == tensor.Float32, "--dtype float64")
-	suggest(slow || r.Method == "lsqr", "a larger --tol")
-	suggest(r.Method != "lsqr", "--method lsqr, if A may be singular")
-	return fmt.Errorf("%s: %w\nTry:\n  %s", strategyOf(r), fault.Cause(err), strings.Join(remedies, "\n  "))
+	return a.print(ctx, out, func(w io.Writer) error { return write(call.New(ctx, "solve", a.options()), w, t, x) })
 }

@@ -18,6 +18,8 @@ func systemFiles() files {
 		"diagonal.mtx":   denseMarket("2 2\n2\n0\n0\n4\n"),
 		"exchange.mtx":   denseMarket("2 2\n0\n1\n1\n0\n"),
 		"singular.mtx":   denseMarket("2 2\n1\n1\n1\n1\n"),
+		"close.mtx":      denseMarket("2 2\n1\n1\n1\n1.000000000001\n"),
+		"same.mtx":       denseMarket("2 1\n6\n6\n"),
 		"tall.mtx":       denseMarket("2 1\n1\n1\n"),
 		"b.mtx":          denseMarket("2 1\n6\n7\n"),
 		"row.mtx":        denseMarket("1 2\n6\n7\n"),
@@ -33,15 +35,22 @@ func TestSolveChoosesAMethodAndSaysWhich(t *testing.T) {
 		args, note string
 		want       []float64
 	}{
-		{"definite.mtx b.mtx", "cg with jacobi: iterations 2, relative residual", []float64{1, 2}},
+		{"definite.mtx b.mtx", "cholesky: relative residual", []float64{1, 2}},
+		{"definite.mtx b.mtx --method QR --ordering natural", "qr: relative residual", []float64{1, 2}},
+		{"indefinite.mtx b.mtx", "lu: relative residual", []float64{1.875, 1.375}},
+		{"exchange.mtx b.mtx", "lu: relative residual", []float64{7, 6}},
+		{"tall.mtx b.mtx", "qr (least squares)", []float64{6.5}},
+		{"singular.mtx same.mtx", "one of many solutions", []float64{3, 3}},
+		{"close.mtx same.mtx", "ill-conditioned", nil},
+		{"definite.mtx b.mtx --max-iterations 9", "cg with jacobi: iterations 2, relative residual", []float64{1, 2}},
 		{"definite.mtx row.mtx --method BiCGStab", "bicgstab with ilu0", []float64{1, 2}},
 		{"definite.mtx b.mtx --method gmres --preconditioner none --restart 5", "gmres with no preconditioner", []float64{1, 2}},
 		{"definite.mtx b.mtx --guess x.npy", "iterations 0", []float64{1, 2}},
 		{"definite.mtx b.mtx --tol 0.5", "iterations 1", nil},
-		{"definite.mtx zero.mtx", "iterations 0", []float64{0, 0}},
-		{"indefinite.mtx b.mtx", "gmres with ilu0", []float64{1.875, 1.375}},
-		{"exchange.mtx b.mtx", "gmres with no preconditioner", []float64{7, 6}},
-		{"tall.mtx b.mtx", "lsqr (least squares)", []float64{6.5}},
+		{"definite.mtx zero.mtx", "relative residual 0,", []float64{0, 0}},
+		{"indefinite.mtx b.mtx --tol 1e-9", "gmres with ilu0", []float64{1.875, 1.375}},
+		{"exchange.mtx b.mtx --tol 1e-9", "gmres with no preconditioner", []float64{7, 6}},
+		{"tall.mtx b.mtx --tol 1e-9", "lsqr (least squares)", []float64{6.5}},
 		{"singular.mtx b.mtx --method lsqr --preconditioner jacobi", "with jacobi", []float64{3.25, 3.25}},
 	} {
 		sh.run("solve -o x.npy " + c.args).notes(c.note)
@@ -70,6 +79,14 @@ func TestSolveKeepsTheTypeAndRankOfAVector(t *testing.T) {
 		t.Errorf("got %v, %v", x, err)
 	}
 	sh.run("solve a.npz b.npy").prints("3\n1.75\n")
+}
+
+func TestSolveTakesComplexNumbers(t *testing.T) {
+	sh := newShell(t, systemFiles())
+	sh.write("c.mtx", "%%MatrixMarket matrix coordinate complex general\n2 2 2\n1 1 0 2\n2 2 1 -1\n")
+	sh.run("solve c.mtx b.mtx").prints("0-3j\n3.5+3.5j\n")
+	sh.run("solve c.mtx b.mtx --method gmres -o x.npy").notes("gmres")
+	sh.run("solve c.mtx b.mtx --guess b.mtx").fails(badData, "real system")
 }
 
 func TestSolveReadsOneNumberALine(t *testing.T) {
@@ -114,7 +131,10 @@ func TestSolveSaysWhatWentWrongAndWhatToTry(t *testing.T) {
 	for args, texts := range map[string][]string{
 		"indefinite.mtx b.mtx --method cg":           {"not positive definite", "Try:", "--method gmres"},
 		"definite.mtx b.mtx --max-iterations 1":      {"cg with jacobi", "after 1 iteration", "a larger --max-iterations"},
-		"singular.mtx b.mtx":                         {"relative residual is 0.0767", "--method lsqr"},
+		"singular.mtx b.mtx":                         {"is singular", "relative residual is 0.0767", "--method lsqr"},
+		"singular.mtx b.mtx --method lu":             {"is singular", "row", "without --method"},
+		"indefinite.mtx b.mtx --method cholesky":     {"not positive definite", "row", "--method lu"},
+		"tall.mtx b.mtx --method lu":                 {"square", "qr"},
 		"exchange.mtx b.mtx --preconditioner jacobi": {"pivot in row 0", "--preconditioner none"},
 		"definite.mtx long.mtx":                      {"[2 2]", "[3 1]"},
 		"definite.mtx nan.mtx":                       {"NaN at row 1"},
@@ -123,7 +143,7 @@ func TestSolveSaysWhatWentWrongAndWhatToTry(t *testing.T) {
 		sh.run("solve -o x.npy "+args).fails(badData, texts...)
 	}
 	for _, flags := range []string{
-		"--method lu", "--preconditioner amg", "--tol 0", "--tol nan", "--max-iterations 0", "--restart 0",
+		"--method ldl", "--method lu --tol 0.1", "--ordering best", "--ordering nd --method cg", "--preconditioner amg", "--tol 0", "--tol nan", "--max-iterations 0", "--restart 0",
 		"--method cg --restart 9", "--method lsqr --preconditioner ilu0",
 	} {
 		sh.run("solve -o x.npy definite.mtx b.mtx "+flags).fails(badUsage, "lacuna solve --help")

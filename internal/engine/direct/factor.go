@@ -87,9 +87,10 @@ func (f *Factor[S]) Dims(transposed bool) (rows, columns int) {
 // LogDeterminant returns the logarithm of |det A| for a square A, and det A over that magnitude.
 func (f *Factor[S]) LogDeterminant() (log float64, sign S) { return f.factors.logDeterminant() }
 
-// Invert overwrites each vector with its product with the inverse of a square A, without refinement.
-func (f *Factor[S]) Invert(c call.Call, xs [][]S) error {
-	return c.Ranges(len(xs), batchFor(c, len(xs)), func(_, lo, hi int) { f.factors.solve(xs[lo:hi], xs[lo:hi], false) })
+// Invert sets each x to the product of its b with the inverse of a square A, or of Aᵀ, without refinement.
+// They may be the same slices.
+func (f *Factor[S]) Invert(c call.Call, xs, bs [][]S, transposed bool) error {
+	return c.Ranges(len(xs), batchFor(c, len(xs)), func(_, lo, hi int) { f.factors.solve(xs[lo:hi], bs[lo:hi], transposed) })
 }
 
 func batchFor(c call.Call, vectors int) int { return min(batchSize, max(1, vectors/c.Threads())) }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/lacuna-sparse/lacuna/internal/engine/frontal"
 	"github.com/lacuna-sparse/lacuna/internal/run/call"
+	"github.com/lacuna-sparse/lacuna/internal/run/element"
 	"github.com/lacuna-sparse/lacuna/internal/run/memory"
 )
 
@@ -13,6 +14,8 @@ const (
 	mostRefinements = 10
 	// The rounding of a residual keeps the backward error from going far below this.
 	settledError = 4 * epsilon
+	// With factors this small a further step costs nothing, and it often makes a simple answer exact.
+	trifle = 1 << 12
 	// An unknown counts as at least this share of the largest; see [Pad].
 	leastShare = 0x1p-26
 )
@@ -177,8 +180,9 @@ func (j *judge[S]) refine(xs, bs [][]S, qualities []Quality, weights []float64, 
 	residuals, steps := vectors[S](len(bs), len(j.terms)), vectors[S](len(bs), len(j.sizes))
 	j.factors.solve(xs, bs, j.transposed)
 	var open []int // the vectors that may yet improve
+	settled := settledError * float64(element.OneIf(j.size() > trifle))
 	for k, x := range xs {
-		if qualities[k] = j.measure(residuals[k], x, bs[k]); qualities[k].BackwardError > settledError {
+		if qualities[k] = j.measure(residuals[k], x, bs[k]); qualities[k].BackwardError > settled {
 			open = append(open, k)
 		}
 		if _, size := largest(x, nil); size > 0 {
@@ -203,7 +207,7 @@ func (j *judge[S]) refine(xs, bs [][]S, qualities []Quality, weights []float64, 
 				copy(xs[k], steps[i])
 				qualities[k] = after
 			}
-			if settledError < after.BackwardError && after.BackwardError < before/2 {
+			if settled < after.BackwardError && after.BackwardError < before/2 {
 				still = append(still, k)
 			}
 		}

@@ -12,6 +12,7 @@ import (
 	"github.com/lacuna-sparse/lacuna/internal/engine/ordering"
 	"github.com/lacuna-sparse/lacuna/internal/engine/svd"
 	"github.com/lacuna-sparse/lacuna/internal/run/call"
+	"github.com/lacuna-sparse/lacuna/internal/run/element"
 	"github.com/lacuna-sparse/lacuna/internal/run/fault"
 )
 
@@ -89,7 +90,9 @@ func Nearest(c call.Call, p Problem, value float64) (Pairs, error) {
 		return newSearch(c, p, -1).lowest()
 	default:
 		for step := margin * max(s.grain, math.Abs(shift)); ; shift, step = shift+step, step*retreat {
-			if pairs, err := s.invert(direct.Request{Method: direct.LU}, shift); !direct.IsSingular(err) {
+			pairs, err := s.invert(direct.Request{Method: direct.LU}, shift)
+			isBelied := err == nil && !pairs.Converged && s.iterations < s.MaxIterations && step < margin*retreat*retreat
+			if !direct.IsSingular(err) && !isBelied {
 				return pairs, err
 			}
 		}
@@ -166,7 +169,9 @@ func (s *search) invert(request direct.Request, shift float64) (Pairs, error) {
 	if err != nil {
 		return Pairs{}, err
 	}
-	room, err := call.Raw[float64](c, n*svd.Block)
+	// LU's rounding is not symmetric. Where the inverse magnifies that, the mean with its transpose takes its place.
+	sides := 1 + element.OneIf(f.Method == direct.LU && f.Drift > s.Tolerance/100)
+	room, err := call.Raw[float64](c, sides*n*svd.Block)
 	if err != nil {
 		return Pairs{}, err
 	}
@@ -175,9 +180,15 @@ func (s *search) invert(request direct.Request, shift float64) (Pairs, error) {
 		for i, x := range block {
 			columns[i%svd.Block][i/svd.Block] = x
 		}
-		err := f.Invert(c, columns)
+		plain, mirrored := columns[:svd.Block], columns[len(columns)-svd.Block:]
+		if sides == 2 {
+			if err := f.Invert(c, mirrored, plain, true); err != nil {
+				return err
+			}
+		}
+		err := f.Invert(c, plain, plain, false)
 		for i := range block {
-			block[i] = columns[i%svd.Block][i/svd.Block]
+			block[i] = (plain[i%svd.Block][i/svd.Block] + mirrored[i%svd.Block][i/svd.Block]) / 2
 		}
 		return err
 	})
@@ -192,6 +203,38 @@ func (s *search) iterate(limit int, original func(float64) float64, apply func(b
 		pairs.Values[i] = original(theta) / s.factor
 	}
 	s.iterations += pairs.Iterations
-	pairs.Iterations = s.iterations
+	if pairs.Iterations = s.iterations; err != nil || !pairs.Converged {
+		return pairs, err
+	}
+	worst, err := s.residualOf(pairs)
+	if !(worst <= max(100*s.Tolerance, 1e-9)) {
+		pairs.Converged, pairs.Residual = false, worst
+	}
 	return pairs, err
+}
+
+// residualOf returns the greatest ‖A·v − λ·v‖, relative to a bound on ‖A‖. Lanczos knows only what its
+// recurrence says, which an inverse that is too near to singular can belie.
+func (s *search) residualOf(pairs Pairs) (float64, error) {
+	n, a := s.A.Rows(), s.A
+	vectors, err := call.Raw[float64](s.call, len(pairs.Values)*n)
+	if err == nil {
+		err = pairs.Right.CopyRows(vectors)
+	}
+	if err != nil {
+		return 0, err
+	}
+	squares := make([]float64, len(pairs.Values))
+	err = s.call.For(len(squares), func(_, j int) {
+		v, sum := vectors[j*n:][:n], 0.0
+		for i, x := range v {
+			rest := -s.factor * pairs.Values[j] * x
+			for k := a.Pointers[i]; k < a.Pointers[i+1]; k++ {
+				rest += s.factor * a.Values[k] * v[a.Indices[k]]
+			}
+			sum += rest * rest
+		}
+		squares[j] = sum
+	})
+	return math.Sqrt(slices.Max(squares)) / max(s.high, -s.low, 1), err
 }
