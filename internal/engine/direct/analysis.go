@@ -17,9 +17,15 @@ import (
 
 // The methods and the orderings, by their public names.
 const (
-	Cholesky, LU, QR = "cholesky", "lu", "qr"
+	Cholesky = "cholesky"
+	LU       = "lu"
+	QR       = "qr"
 
-	MinimumDegree, ColumnMinimumDegree, Dissection, Band, Natural = "amd", "colamd", "nd", "rcm", "natural"
+	MinimumDegree       = "amd"
+	ColumnMinimumDegree = "colamd"
+	Dissection          = "nd"
+	Band                = "rcm"
+	Natural             = "natural"
 )
 
 const (

@@ -84,7 +84,7 @@ func (l *cholesky[S]) assemble(w *worker[S], f int32, a *Matrix[S]) (frontal.Mat
 	return front, nil
 }
 
-func (l *cholesky[S]) solve(xs, bs [][]S, transposed bool) {
+func (l *cholesky[S]) Solve(xs, bs [][]S, transposed bool) {
 	ys, scratch := vectors[S](len(bs), len(l.order)), make([]S, l.tallest)
 	for k, y := range ys {
 		for i, v := range l.order {
@@ -109,9 +109,9 @@ func (l *cholesky[S]) solve(xs, bs [][]S, transposed bool) {
 	}
 }
 
-func (l *cholesky[S]) columnSizes(bool) []float64 { return l.roots }
+func (l *cholesky[S]) ColumnSizes(bool) []float64 { return l.roots }
 
-func (l *cholesky[S]) logDeterminant() (log float64, sign S) {
+func (l *cholesky[S]) LogDeterminant() (log float64, sign S) {
 	log, _ = logDiagonal(l.lower)
 	return 2 * log, 1
 }

@@ -42,7 +42,7 @@ func (f *Factor[S]) measureDrift(c call.Call) error {
 		if err := f.a.subtractProduct(c, r, j.terms, z, j.sizes, j.transposed); err != nil {
 			return err
 		}
-		f.factors.solve([][]S{step}, [][]S{r}, j.transposed)
+		f.factors.Solve([][]S{step}, [][]S{r}, j.transposed)
 		for i := range z {
 			z[i] += step[i]
 		}
@@ -87,11 +87,11 @@ func (f *Factor[S]) normOfInverse(weights []float64, transposed bool, rounds int
 				row[i] *= frontal.Conj(x) / frontal.FromReal[S](modulus(x))
 			}
 		}
-		f.factors.solve([][]S{image}, [][]S{row}, transposed)
+		f.factors.Solve([][]S{image}, [][]S{row}, transposed)
 		at, _ := largest(image, nil)
 		clear(image)
 		image[at] = 1
-		f.factors.solve([][]S{row}, [][]S{image}, !transposed)
+		f.factors.Solve([][]S{row}, [][]S{image}, !transposed)
 		sum := 0.0
 		for i, x := range row {
 			sum += modulus(x) * weights[i]

@@ -164,7 +164,7 @@ func agreeWithDense[S frontal.Scalar](t *testing.T) {
 			rows, columns := f.Dims(transposed)
 			bs, xs, plain := [][]S{draw[S](random, rows), draw[S](random, rows)}, vectors[S](2, columns), vectors[S](2, columns)
 			q, err := f.Solve(c, xs, bs, Task{Transposed: transposed})
-			f.factors.solve(plain, bs, transposed) // Refinement would hide small faults.
+			f.factors.Solve(plain, bs, transposed) // Refinement would hide small faults.
 			var want mat.VecDense
 			vector := func(x []S) *mat.VecDense { return mat.NewVecDense(len(frontal.Parts(x)), frontal.Parts(x)) }
 			if m := a.embedded(transposed); err != nil || rows == columns && want.SolveVec(m, vector(bs[1])) != nil {

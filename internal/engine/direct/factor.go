@@ -19,13 +19,13 @@ const (
 	batchSize = 8
 )
 
-// factors are those of one method.
+// factors are those of one method. The linter would take unexported methods for unused.
 type factors[S frontal.Scalar] interface {
-	// solve sets each x to A⁺·b or to (Aᵀ)⁺·b. For a square matrix they may be the same slices.
-	solve(xs, bs [][]S, transposed bool)
-	// columnSizes returns about how large each column of A or Aᵀ is beside the others, or nil.
-	columnSizes(transposed bool) []float64
-	logDeterminant() (log float64, sign S)
+	// Solve sets each x to A⁺·b or to (Aᵀ)⁺·b. For a square matrix they may be the same slices.
+	Solve(xs, bs [][]S, transposed bool)
+	// ColumnSizes returns about how large each column of A or Aᵀ is beside the others, or nil.
+	ColumnSizes(transposed bool) []float64
+	LogDeterminant() (log float64, sign S)
 }
 
 // A Factor is a matrix with its factors. It does not change, so any number of solves may share it.
@@ -85,12 +85,12 @@ func (f *Factor[S]) Dims(transposed bool) (rows, columns int) {
 }
 
 // LogDeterminant returns the logarithm of |det A| for a square A, and det A over that magnitude.
-func (f *Factor[S]) LogDeterminant() (log float64, sign S) { return f.factors.logDeterminant() }
+func (f *Factor[S]) LogDeterminant() (log float64, sign S) { return f.factors.LogDeterminant() }
 
 // Invert sets each x to the product of its b with the inverse of a square A, or of Aᵀ, without refinement.
 // They may be the same slices.
 func (f *Factor[S]) Invert(c call.Call, xs, bs [][]S, transposed bool) error {
-	return c.Ranges(len(xs), batchFor(c, len(xs)), func(_, lo, hi int) { f.factors.solve(xs[lo:hi], bs[lo:hi], transposed) })
+	return c.Ranges(len(xs), batchFor(c, len(xs)), func(_, lo, hi int) { f.factors.Solve(xs[lo:hi], bs[lo:hi], transposed) })
 }
 
 func batchFor(c call.Call, vectors int) int { return min(batchSize, max(1, vectors/c.Threads())) }

@@ -199,7 +199,7 @@ func (l *lu[S]) assemble(w *worker[S], f int32) (front frontal.Matrix[S], rows, 
 	return front, rows, columns, nil
 }
 
-func (l *lu[S]) solve(xs, bs [][]S, transposed bool) {
+func (l *lu[S]) Solve(xs, bs [][]S, transposed bool) {
 	// The transposed system exchanges the roles of the two sides.
 	type side struct {
 		order   []int32
@@ -251,14 +251,14 @@ func (l *lu[S]) solve(xs, bs [][]S, transposed bool) {
 	}
 }
 
-func (l *lu[S]) columnSizes(transposed bool) []float64 {
+func (l *lu[S]) ColumnSizes(transposed bool) []float64 {
 	if transposed {
 		return inverses(l.rowScales)
 	}
 	return inverses(l.columnScales)
 }
 
-func (l *lu[S]) logDeterminant() (float64, S) {
+func (l *lu[S]) LogDeterminant() (float64, S) {
 	log, sign := logDiagonal(l.upper)
 	columnOf := make([]int32, len(l.order))
 	for f, lower := range l.lower {

@@ -282,7 +282,7 @@ func (h *reflections[S]) apply(y, scratch []S, adjoint bool) {
 	}
 }
 
-func (q *qr[S]) solve(xs, bs [][]S, transposed bool) {
+func (q *qr[S]) Solve(xs, bs [][]S, transposed bool) {
 	if transposed == q.isTransposed {
 		q.solveTall(xs, bs)
 	} else {
@@ -339,14 +339,14 @@ func (q *qr[S]) solveWide(xs, bs [][]S) {
 	}
 }
 
-func (q *qr[S]) columnSizes(transposed bool) []float64 {
+func (q *qr[S]) ColumnSizes(transposed bool) []float64 {
 	if transposed == q.isTransposed {
 		return q.lengths
 	}
 	return inverses(q.rowScales)
 }
 
-func (q *qr[S]) logDeterminant() (float64, S) {
+func (q *qr[S]) LogDeterminant() (float64, S) {
 	log, sign := logDiagonal(q.upper)
 	columnOf := make([]int32, len(q.order))
 	for f, h := range q.reflections {

@@ -78,7 +78,7 @@ type judge[S frontal.Scalar] struct {
 
 func (f *Factor[S]) judge(c call.Call, transposed bool) *judge[S] {
 	rows, columns := f.Dims(transposed)
-	j := &judge[S]{f, c, transposed, f.factors.columnSizes(transposed), memory.Raw[float64](columns), memory.Raw[float64](rows), nil}
+	j := &judge[S]{f, c, transposed, f.factors.ColumnSizes(transposed), memory.Raw[float64](columns), memory.Raw[float64](rows), nil}
 	if rows > columns {
 		j.gradient = memory.Raw[S](columns)
 	}
@@ -178,7 +178,7 @@ func (f *Factor[S]) Solve(c call.Call, xs, bs [][]S, task Task) (worst Quality, 
 
 func (j *judge[S]) refine(xs, bs [][]S, qualities []Quality, weights []float64, single bool) {
 	residuals, steps := vectors[S](len(bs), len(j.terms)), vectors[S](len(bs), len(j.sizes))
-	j.factors.solve(xs, bs, j.transposed)
+	j.factors.Solve(xs, bs, j.transposed)
 	var open []int // the vectors that may yet improve
 	settled := settledError * float64(element.OneIf(j.size() > trifle))
 	for k, x := range xs {
@@ -196,7 +196,7 @@ func (j *judge[S]) refine(xs, bs [][]S, qualities []Quality, weights []float64, 
 		for _, k := range open {
 			sides = append(sides, residuals[k])
 		}
-		j.factors.solve(steps[:len(open)], sides, j.transposed)
+		j.factors.Solve(steps[:len(open)], sides, j.transposed)
 		still := open[:0]
 		for i, k := range open {
 			for e, value := range xs[k] {

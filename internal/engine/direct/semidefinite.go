@@ -19,11 +19,11 @@ type pseudoinverse[S frontal.Scalar] struct {
 	shift float64
 }
 
-func (p pseudoinverse[S]) solve(xs, bs [][]S, transposed bool) {
-	p.factors.solve(xs, bs, transposed)
+func (p pseudoinverse[S]) Solve(xs, bs [][]S, transposed bool) {
+	p.factors.Solve(xs, bs, transposed)
 	nulls := vectors[S](len(xs), len(xs[0]))
 	for range 2 { // What rounding leaves of a null vector the first time, the second removes.
-		p.factors.solve(nulls, xs, transposed)
+		p.factors.Solve(nulls, xs, transposed)
 		for k, x := range xs {
 			for i, null := range nulls[k] {
 				x[i] -= times(null, p.shift)
@@ -32,7 +32,7 @@ func (p pseudoinverse[S]) solve(xs, bs [][]S, transposed bool) {
 	}
 }
 
-func (pseudoinverse[S]) columnSizes(bool) []float64 { return nil }
+func (pseudoinverse[S]) ColumnSizes(bool) []float64 { return nil }
 
 // Semidefinite returns a factor of a singular Hermitian matrix without negative eigenvalues, whose solutions are the shortest.
 // r is a request for Cholesky.

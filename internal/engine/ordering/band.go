@@ -19,8 +19,8 @@ func ReverseCuthillMcKee(c call.Call, g graph.Graph) ([]int32, error) {
 	order, level := work[:0:n], work[n:] // Levels count from 1.
 	byDegree := func(a, b int32) int { return cmp.Or(len(g.Of(a))-len(g.Of(b)), int(a-b)) }
 	search := func(root int32) []int32 {
-		found := append(order[len(order):], root)
-		level[root] = 1
+		found := order[len(order):][:1]
+		found[0], level[root] = root, 1
 		for i := 0; i < len(found); i++ {
 			known := len(found)
 			for _, v := range g.Of(found[i]) {

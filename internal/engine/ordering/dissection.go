@@ -110,7 +110,8 @@ func (d *dissector) orderLeaf(c call.Call, vertices []int32) (err error) {
 	if d.local == nil {
 		d.local = memory.Zeroed[int32](d.whole.Len())
 	}
-	members, g := append(d.members[:0], vertices...), graph.Graph{Starts: append(d.leaf.Starts[:0], 0), Targets: d.leaf.Targets[:0]}
+	members, g := d.members[:0], graph.Graph{Starts: append(d.leaf.Starts[:0], 0), Targets: d.leaf.Targets[:0]}
+	members = append(members, vertices...)
 	for i, v := range vertices {
 		d.local[v] = int32(i + 1)
 	}

@@ -175,9 +175,10 @@ func (s *separator) push(g *level, c *cut, to side) (improved bool) {
 			moves = append(moves, u)
 			gain := g.vertexWeights[u]
 			for _, w := range g.Of(u) {
-				if sides[w] == from {
+				switch sides[w] {
+				case from:
 					gain -= g.vertexWeights[w]
-				} else if sides[w] == between {
+				case between:
 					gains.raise(w, g.vertexWeights[u])
 				}
 			}
