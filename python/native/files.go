@@ -2,7 +2,9 @@ package main
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
+	"slices"
 
 	"github.com/lacuna-sparse/lacuna"
 	"github.com/lacuna-sparse/lacuna/format"
@@ -48,7 +50,7 @@ func codecNamed(dtype string) (codec, error) {
 var keywordOf = map[string]string{
 	"As": "format", "IndexBase": "index_base", "Columns": "columns", "DType": "dtype", "Encoding": "encoding",
 	"Fields": "fields", "IDsAsNames": "ids_as_names", "TensorName": "tensor", "Delimiter": "delimiter",
-	"DecimalMark": "decimal", "Compression": "compression",
+	"DecimalMark": "decimal", "Compression": "compression", "Quoting": "quoting", "DenseTable": "dense", "Graph": "graph",
 }
 
 // suggestKeywords has the library's messages suggest keywords.
@@ -57,11 +59,14 @@ var suggestKeywords = call.NamerKey.Set(func(option string, value any) string {
 	if !ok {
 		return ""
 	}
-	switch value.(type) {
+	switch value := value.(type) {
 	case nil:
 		return "the keyword " + keyword
 	case int:
 		return fmt.Sprintf("%s=%d", keyword, value)
+	case []string:
+		list, _ := json.Marshal(value)
+		return fmt.Sprintf("%s=%s", keyword, list)
 	}
 	return fmt.Sprintf("%s=%q", keyword, fmt.Sprint(value))
 })
@@ -70,17 +75,17 @@ var suggestKeywords = call.NamerKey.Set(func(option string, value any) string {
 func (j *job) path(r ref) string { return string(borrow[byte](j, r)) }
 
 type readArguments struct {
-	Path                                                ref
-	Format, DType, Encoding, Delimiter, Decimal, Tensor string
-	IndexBase, Columns                                  *int
-	Fields                                              []string
-	IDsAsNames                                          bool
-	Names                                               bool // asks for what travels beside the tensor
+	Path                                                         ref
+	Format, DType, Encoding, Delimiter, Decimal, Quoting, Tensor string
+	IndexBase, Columns                                           *int
+	Fields                                                       []string
+	IDsAsNames, Dense, Graph, Undirected, GeneSymbols            bool
+	Names                                                        bool // asks for what travels beside the tensor
 }
 
 func (a readArguments) options(j *job) ([]lacuna.Option, error) {
 	opts := j.options(suggestKeywords, format.As(a.Format), format.Encoding(a.Encoding), format.Delimiter(a.Delimiter),
-		format.DecimalMark(a.Decimal), format.TensorName(a.Tensor))
+		format.DecimalMark(a.Decimal), format.Quoting(a.Quoting), format.TensorName(a.Tensor))
 	if a.IndexBase != nil {
 		opts = append(opts, format.IndexBase(*a.IndexBase))
 	}
@@ -90,9 +95,8 @@ func (a readArguments) options(j *job) ([]lacuna.Option, error) {
 	if a.Fields != nil {
 		opts = append(opts, format.Fields(a.Fields...))
 	}
-	if a.IDsAsNames {
-		opts = append(opts, format.IDsAsNames())
-	}
+	opts = slices.Concat(opts, when(a.IDsAsNames, format.IDsAsNames()), when(a.Dense, format.DenseTable()),
+		when(a.Graph || a.Undirected, format.Graph()), when(a.Undirected, format.Undirected()), when(a.GeneSymbols, format.GeneSymbols()))
 	if a.DType == "" {
 		return opts, nil
 	}

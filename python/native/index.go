@@ -77,13 +77,7 @@ func (a searchArguments) options(j *job) []lacuna.Option {
 	if a.Only != 0 {
 		opts = append(opts, distance.Only(borrow[int](j, a.Only)))
 	}
-	if a.Overlapping {
-		opts = append(opts, distance.Overlapping())
-	}
-	if a.IncludeSelf {
-		opts = append(opts, distance.IncludeSelf())
-	}
-	return opts
+	return slices.Concat(opts, when(a.Overlapping, distance.Overlapping()), when(a.IncludeSelf, distance.IncludeSelf()))
 }
 
 type nearestArguments struct {

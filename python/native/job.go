@@ -139,6 +139,14 @@ func (j *job) options(more ...lacuna.Option) []lacuna.Option {
 	}))
 }
 
+// when returns a list with the option if it is wanted, and else an empty one.
+func when(wanted bool, option lacuna.Option) []lacuna.Option {
+	if wanted {
+		return []lacuna.Option{option}
+	}
+	return nil
+}
+
 // call returns the threads and the memory for the job's own steps.
 func (j *job) call() call.Call {
 	return call.New(j.ctx, j.operation, []lacuna.Option{threadCap(j.threads)})

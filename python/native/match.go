@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/lacuna-sparse/lacuna"
 	"github.com/lacuna-sparse/lacuna/text"
@@ -15,21 +16,11 @@ type matchArguments struct {
 }
 
 func (a matchArguments) options(j *job) []lacuna.Option {
-	opts := j.options(folding(a.KeepCase, a.KeepAccents)...)
-	if a.Words {
-		opts = append(opts, text.Words(1, 1))
-	}
-	return opts
+	return slices.Concat(j.options(), folding(a.KeepCase, a.KeepAccents), when(a.Words, text.Words(1, 1)))
 }
 
-func folding(keepCase, keepAccents bool) (opts []lacuna.Option) {
-	if keepCase {
-		opts = append(opts, text.KeepCase())
-	}
-	if keepAccents {
-		opts = append(opts, text.KeepAccents())
-	}
-	return opts
+func folding(keepCase, keepAccents bool) []lacuna.Option {
+	return append(when(keepCase, text.KeepCase()), when(keepAccents, text.KeepAccents())...)
 }
 
 func match(j *job, a matchArguments) (any, error) {

@@ -43,6 +43,7 @@ var operations = map[string]operation{
 
 	"match":  decoded(match),
 	"groups": decoded(groups),
+	"link":   decoded(linkTables),
 }
 
 // An operation returns the value of its reply.

@@ -65,6 +65,16 @@ def test_keywords_settle_a_file(tmp_path):
     assert (file.row_names, file.column_names, file.array.toarray().tolist()) == (["7"], ["Jürgen"], [[1234]])
 
 
+def test_a_table_is_read_as_its_keyword_says(tmp_path):
+    (tmp_path / "a.csv").write_text("0,2\n1,2\n")
+    for keyword, want in {
+        "dense": [[0, 2], [1, 2]],
+        "graph": [[0, 0, 1], [0, 0, 1], [0, 0, 0]],
+        "undirected": [[0, 0, 1], [0, 0, 1], [1, 1, 0]],
+    }.items():
+        assert sp.csr_array(lacuna.read(tmp_path / "a.csv", **{keyword: True})).toarray().tolist() == want
+
+
 def test_errors_are_pythons_own(tmp_path):
     (tmp_path / "cut.mtx").write_text("%%MatrixMarket matrix coordinate real general\n2 2 2\n1 x 1\n")
     with pytest.raises(ValueError, match="line 3"):

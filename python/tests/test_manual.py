@@ -21,7 +21,7 @@ def test_the_samples_run(repository):
         assert samples
         exec("".join(samples), names)  # noqa: S102
     assert names["rows"][0, 0] == 2197
-    assert names["similar"]["match_row"].tolist() == [9, 7]
+    assert names["similar"]["match_row"].tolist() == names["pairs"]["match_row"].tolist() == [9, 7]
 
 
 def test_scanpy_gets_its_own_graph_and_umap_the_neighbours(repository):

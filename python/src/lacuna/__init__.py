@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 
 from ._files import Named, read, write
 from ._index import Index
+from ._link import link
 from ._match import match
 from ._native import LacunaWarning
 from ._pairwise import pairwise_distances
@@ -52,6 +53,7 @@ __all__ = [
     "NearestNeighbors",
     "RadiusNeighborsTransformer",
     "TextIndex",
+    "link",
     "match",
     "pairwise_distances",
     "progress",

@@ -48,6 +48,11 @@ def read(
     ids_as_names: bool = False,
     delimiter: str | None = None,
     decimal: str | None = None,
+    quoting: Literal["csv", "none"] | None = None,
+    dense: bool = False,
+    graph: bool = False,
+    undirected: bool = False,
+    gene_symbols: bool = False,
     tensor: str | None = None,
     n_jobs: int | None = None,
 ) -> Any:
@@ -67,6 +72,11 @@ def read(
         ids_as_names: Take such a file's ids for names, even if they are whole numbers.
         delimiter: The character between its cells.
         decimal: Its decimal mark, "." or ",".
+        quoting: Whether quotes enclose its cells.
+        dense: It has a matrix written out in full, and not a list of entries.
+        graph: The file is an edge list, with one numbering for both ends.
+        undirected: It is one whose edges go both ways.
+        gene_symbols: Name the genes of a 10x folder by symbol, and not by id.
         tensor: Which tensor to read from a file that holds several.
     """
     arguments = {
@@ -81,6 +91,11 @@ def read(
         "idsAsNames": bool(ids_as_names),
         "delimiter": delimiter,
         "decimal": decimal,
+        "quoting": quoting,
+        "dense": bool(dense),
+        "graph": bool(graph),
+        "undirected": bool(undirected),
+        "geneSymbols": bool(gene_symbols),
         "tensor": tensor,
     }
     call = Call("read", arguments, n_jobs)
