@@ -77,6 +77,15 @@ var soundFiles = []struct {
 			"coords", npyFile("<i8", "1, 1", int64(0)), "data", npyFloats(2)),
 		"", tensor.Float64, []int{1}, []float64{2},
 	},
+	{
+		"truths.npz", npzFile("coo", npyInts(1, 1), "row", npyInts(0, 0), "col", npyInts(0, 0), "data", npyFile("|b1", "2,", []byte{1, 1})),
+		"", tensor.Int32, []int{1, 1}, []float64{1},
+	},
+	{
+		"truths-in-rows.npz", csrNPZ(npyInts(1, 1), npyInts(0, 2), npyInts(0, 0), npyFile("|b1", "2,", []byte{1, 1})),
+		"", tensor.Int32, []int{1, 1}, []float64{1},
+	},
+	{"spare.npz", csrNPZ(npyInts(1, 2), npyInts(0, 1), npyInts(1, 77), npyFloats(4, 9)), "", tensor.Float64, []int{1, 2}, []float64{0, 4}},
 	{"member.npz", zipOf("a", npyInts(1), "b", npyInts(2)), "b", tensor.Int64, []int{1}, []float64{2}},
 	{"plain.csr", bigANN(2, 0, 2), "", tensor.Float32, []int{2, 3}, []float64{1.5, 0, 0, 0, 0, -4}},
 	{"half.safetensors", checkpoint, "half", tensor.Float32, []int{1, 2}, []float64{1.5, -4}},

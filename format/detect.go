@@ -134,8 +134,10 @@ var conversions = map[string]string{
 	".h5": `import scanpy, scipy.sparse as sp; sp.save_npz("out.npz", scanpy.read_10x_h5(%q, gex_only=False).X)`,
 	".h5ad": `import anndata, scipy.sparse as sp; ` +
 		`sp.save_npz("out.npz", sp.csr_array(anndata.read_h5ad(%q).X))`,
-	".mat": `import scipy.io, scipy.sparse as sp; ` +
-		`[sp.save_npz(k + ".npz", sp.csr_array(v)) for k, v in scipy.io.loadmat(%q).items() ` +
+	// The SuiteSparse collection keeps its matrices in a struct.
+	".mat": `import scipy.io, scipy.sparse as sp; d = scipy.io.loadmat(%q); p = d.get("Problem"); ` +
+		`d = d if p is None else {k: p[k][0, 0] for k in p.dtype.names}; ` +
+		`[sp.save_npz(k + ".npz", sp.csr_array(v)) for k, v in d.items() ` +
 		`if k[0] != "_" and v.dtype.kind in "biufc" and v.ndim == 2]`,
 	".pt":  fromPyTorch,
 	".pth": fromPyTorch,

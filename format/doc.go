@@ -27,6 +27,7 @@
 //	svm          svmlight and LIBSVM
 //	tns          FROSTT tensors
 //	smtx         DLMC patterns; read only
+//	hb           Harwell-Boeing and Rutherford-Boeing; read only
 //	10x          a Cell Ranger folder; read only
 //	csv, tsv     triplets of row, column and value, a dense matrix or a vector
 //	edges        the edge list of a graph; read only

@@ -5,6 +5,7 @@ import (
 
 	"github.com/lacuna-sparse/lacuna/format/internal/bigann"
 	"github.com/lacuna-sparse/lacuna/format/internal/codec"
+	"github.com/lacuna-sparse/lacuna/format/internal/hb"
 	"github.com/lacuna-sparse/lacuna/format/internal/jsonl"
 	"github.com/lacuna-sparse/lacuna/format/internal/mtx"
 	"github.com/lacuna-sparse/lacuna/format/internal/npy"
@@ -21,7 +22,7 @@ import (
 
 var (
 	textFormats = []*codec.Format{
-		mtx.Format, svm.Format, tns.Format, smtx.Format, tenx.Format, triplet.CSV, triplet.TSV, triplet.Edges,
+		mtx.Format, svm.Format, tns.Format, smtx.Format, hb.Format, tenx.Format, triplet.CSV, triplet.TSV, triplet.Edges,
 		jsonl.Format,
 	}
 	binaryFormats = []*codec.Format{&npz.Format, &npy.Format, &bigann.Format, &safetensors.Format}

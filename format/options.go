@@ -49,6 +49,10 @@ func Undirected() lacuna.Option { return codec.UndirectedKey.Set(true) }
 // symbol gains "-1", "-2" and so on. Whatever reads a tensor takes it.
 func GeneSymbols() lacuna.Option { return codec.GeneSymbolsKey.Set(true) }
 
+// LabelWeights says whether the rows of an svmlight file start with label:weight, as XGBoost's may, which looks like
+// a feature. The weights are left out. Whatever reads a tensor takes it.
+func LabelWeights(present bool) lacuna.Option { return codec.LabelWeightsKey.Set(&present) }
+
 // Quoting says whether quotes may enclose a cell, "csv", or are always text, "none". By default they enclose it,
 // but in TSV a quote that encloses no whole cell is text. Whatever reads a file takes it.
 func Quoting(style string) lacuna.Option { return codec.QuotingKey.Set(style) }
@@ -66,7 +70,8 @@ func Delimiter(mark string) lacuna.Option { return codec.DelimiterKey.Set(mark) 
 // Whatever reads a tensor takes it.
 func DecimalMark(mark string) lacuna.Option { return codec.DecimalMarkKey.Set(mark) }
 
-// TensorName picks one tensor of a file that holds several. Whatever reads a tensor takes it.
+// TensorName picks one tensor of a file that holds several, or one of the named vectors in JSON Lines.
+// Whatever reads a tensor takes it.
 func TensorName(name string) lacuna.Option { return codec.TensorNameKey.Set(name) }
 
 // Sheet names the sheet of a workbook. The default is the first that is visible and not empty. Whatever reads

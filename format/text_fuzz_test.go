@@ -15,14 +15,15 @@ import (
 	"github.com/lacuna-sparse/lacuna/internal/testkit/sparsetest"
 )
 
-func FuzzMatrixMarket(f *testing.F) { fuzzText(f, ".mtx") }
-func FuzzSVMLight(f *testing.F)     { fuzzText(f, ".svm") }
-func FuzzFROSTT(f *testing.F)       { fuzzText(f, ".tns") }
-func FuzzDLMC(f *testing.F)         { fuzzText(f, ".smtx") }
-func FuzzCSV(f *testing.F)          { fuzzText(f, ".csv") }
-func FuzzTSV(f *testing.F)          { fuzzText(f, ".tsv") }
-func FuzzEdges(f *testing.F)        { fuzzText(f, ".edges") }
-func FuzzJSONLines(f *testing.F)    { fuzzText(f, ".jsonl") }
+func FuzzMatrixMarket(f *testing.F)  { fuzzText(f, ".mtx") }
+func FuzzSVMLight(f *testing.F)      { fuzzText(f, ".svm") }
+func FuzzFROSTT(f *testing.F)        { fuzzText(f, ".tns") }
+func FuzzDLMC(f *testing.F)          { fuzzText(f, ".smtx") }
+func FuzzCSV(f *testing.F)           { fuzzText(f, ".csv") }
+func FuzzTSV(f *testing.F)           { fuzzText(f, ".tsv") }
+func FuzzEdges(f *testing.F)         { fuzzText(f, ".edges") }
+func FuzzHarwellBoeing(f *testing.F) { fuzzText(f, ".hb") }
+func FuzzJSONLines(f *testing.F)     { fuzzText(f, ".jsonl") }
 
 var fuzzLimit = lacuna.MemoryLimit(16 << 20)
 
@@ -44,7 +45,7 @@ func fuzzText(f *testing.F, extension string) {
 		opts := []lacuna.Option{format.Quoting("csv")}
 		name := "copy" + extension
 		switch {
-		case extension == ".smtx" || extension == ".edges":
+		case extension == ".smtx" || extension == ".hb" || extension == ".edges":
 			name = "copy.mtx"
 		case file.RowNames != nil && file.ColumnNames != nil:
 			opts = append(opts, format.IDsAsNames())

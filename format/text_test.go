@@ -18,6 +18,7 @@ const (
 	mmReal    = mmBanner + "real general\n"
 	mmClean   = mmReal + "2 3 2\n1 1 1.5\n2 3 -4\n"
 	mmArray   = "%%MatrixMarket matrix array "
+	hbClean   = "Title\n 3 1 1 1\nRUA 2 3 2 0\n(4I1) (2I1) (2E8.1)\n1223\n12\n 1.5E+00-4.0E+00\n"
 	cleanText = "[2 3] [1.5 0 0 0 0 -4]"
 )
 
@@ -72,6 +73,22 @@ var soundTexts = []textCase{
 	textWith("told.svm", "0 1:5\n", "[1 3] [0 5 0] labels [[0]]", format.IndexBase(0), format.Columns(3)),
 	textWith("plain.tns", "# note\n\n2 1 2 5\n1 1 1 1", "[2 1 2] [1 0 0 5]"),
 	textWith("zero.tns", "0 0 1.5\n1 2 -4\n", cleanText),
+	textWith("zero.svm", "# Column indices are zero-based\n#\n0 1:5\n", "[1 2] [0 5] labels [[0]]"),
+	textWith("cost.svm", "1 cost:2.5 qid:4 1:1.5\n", "[1 1] [1.5] labels [[1]] queries [4]"),
+	textWith("weights.svm", "1:0.5 1:1.5\n-1:2 3:-4\n", cleanText+" labels [[1] [-1]]", format.LabelWeights(true)),
+	textWith("unsorted.svm", "2:1 1:3\n", "[1 2] [3 1] labels [[]]", format.LabelWeights(false)),
+	textWith("sizes.tns", "3 1\n1 2 2\n1 1 1 5\n", "[1 2 2] [5 0 0 0]"),
+	textWith("sizes.tns", "2 2\n2 3\n1 1 1.5\n2 3 -4\n", cleanText),
+	textWith("rank.tns", "2\n1 2\n1 1 5\n", "[1 2] [5 0]"),
+	textWith("vector.tns", "2 2\n1 3\n3 4\n", "[3] [3 2 4]"),
+	textWith("ones.mtx", mmBanner+"pattern general\n1 2 2\n1 1 1\n1 2 1.0 \n", "[1 2] [1 1]"),
+	textWith("touching.hb", hbClean, cleanText),
+	textWith("narrow.hb", "\n3 1 1 1 0\nrua 2 3 2 0\n(4I3) (2I3) (2E25.16)\n 1 2 2 3\n 1 2\n 1.5e0 -4.0e0\n", cleanText),
+	textWith("fortran.hb", "\n5 1 1 2 1\nRRA 4 1 4\n(2I2)(4I2)(1P,2D9.2)(2E9.2)\nF 1\n 1 5\n 1 2 3 4\n  1.5D 02  1.0-002\n     25.0     1500\n1\n",
+		"[4 1] [150 0.01 2.5 1.5]"),
+	textWith("pattern.hb", "\n2 1 1 0\nPSA 2 2 1\n(3I2) (1I2)\n 1 2 2\n 2\n", "[2 2] [0 1 1 0]"),
+	textWith("hermitian.hb", "\n3 1 1 1\nCHA 2 2 1\n(3I2) (1I2) (2F4.1)\n 1 2 2\n 2\n 3.0 4.0\n", "[2 2] [0 (3-4i) (3+4i) 0]"),
+	textWith("skew.hb", "\n3 1 1 1\niza 2 2 1\n(3I2) (1I2) (1I2)\n 1 2 2\n 2\n 3\n", "[2 2] [0 -3 3 0]"),
 	textWith("plain.smtx", "2, 3, 2\n0 1 2 \n0 2 \n", "[2 3] [1 0 0 0 0 1]"),
 	textWith("one.smtx", "2, 3, 2\n0 1 2\n1 3\n", "[2 3] [1 0 0 0 0 1]", format.IndexBase(1)),
 	textWith("none.smtx", "1, 2, 0\n0 0\n\n", "[1 2] [0 0]"),
@@ -137,6 +154,11 @@ var soundTexts = []textCase{
 
 	textWith("index.jsonl", `{"id":0,"indices":[0],"values":[1.5]}`+"\n\n"+
 		`{ "x": [{"id": "]"}], "vector": {"values": [ -4 ], "indices": [2]}, "id": 1 }`, cleanText),
+	textWith("pinecone.jsonl", `{"values": [9, 9], "sparse_values": {"indices": [1], "values": [5]}}`, "[1 2] [0 5]"),
+	textWith("qdrant.jsonl", `{"vector": {"dense": [9], "text": {"indices": [1], "values": [5]}}}`, "[1 2] [0 5]"),
+	textWith("picked.jsonl", `{"vector": {"a": {}, "b": {"indices": [1], "values": [5]}}}`, "[1 2] [0 5]", format.TensorName("b")),
+	textWith("milvus.jsonl", `{"vector": [9], "sparse_vector": {"1": 5}}`, "[1 2] [0 5]"),
+	textWith("brackets.jsonl", `{"vector": {"[CLS]": 1, "7": 5}, "sparse": {}}`, `[1 2] [1 5] columns ["[CLS]" "7"]`),
 	textWith("pair.jsonl", `{"vector":{"\ud83d\ude00\uFFFD\\ud83d":1}}`, "[1 1] [1] columns [\"😀\ufffd\\\\ud83d\"]"),
 	textWith("token.jsonl", `{"id":"a","vector":{"\u00e9":1,"indices":2}}`+"\n"+`{"id":7,"vector":{"é":3}}`,
 		`[2 2] [1 2 3 0] rows ["a" "7"] columns ["é" "indices"]`),
@@ -146,6 +168,11 @@ var soundTexts = []textCase{
 var ambiguousTexts = []textCase{
 	textWith("plain.csv", "user,item,rating,time\n3,4,1,9\n", `^\[4 5] \[]$`),
 	textWith("base.svm", "1 2:1\n", `^\[1 2] .*from 1, since no 0.*IndexBase\(0\)`),
+	textWith("cut.mtx", mmReal+"1 1 1\n1 1 2.", "cut short"),
+	textWith("whole.mtx", mmClean, `\[]$`),
+	textWith("cut.svm", "1 0:1\n1 1:2", "cut short"),
+	textWith("cut.tns", "1 1 2", "cut short"),
+	textWith("cost.svm", "1 cost:2 1:1\n", "costs are left out"),
 	textWith("base.tns", "0 2 1\n", `^\[1 3] .*from 0, since a 0`),
 	textWith("rivals.csv", "user,item,score,count\na,b,1,2\n", `values are taken from "count", not from "score".*Fields`),
 	textWith("padded.csv", "007,0,1\n", `^\[8 1] .*"007".*IDs`),
@@ -178,6 +205,17 @@ var brokenTexts = []textCase{
 	textWith("bare.svm", "1 4 5:1\n", `index:value, but found "4"`),
 	textWith("cut.svm", "1 4:", `the value ""`),
 	textWith("zero.svm", "1 0:1\n", "IndexBase", format.IndexBase(1)),
+	textWith("weights.svm", "1:0.5 1:1.5\n0:2 3:4\n", `label:weight.*LabelWeights\(true\)`),
+	textWith("weights.svm", "-1:0.5 1:1.5\n", `line 1: .*LabelWeights\(true\)`),
+	textWith("few.tns", "3 2\n1 1 1\n1 1 1 5\n", "promises 2 entries"),
+	textWith("beyond.tns", "2\n1 1\n1 2 5\n", `shape \[1 2]`),
+	textWith("ones.mtx", mmBanner+"pattern general\n1 1 1\n1 1 2\n", "line 3: .*pattern"),
+	textWith("cut.hb", hbClean[:len(hbClean)-17], "after 0 of the 2 values"),
+	textWith("short.hb", hbClean[:len(hbClean)-9], "line 7: expected 2 values"),
+	textWith("fall.hb", strings.Replace(hbClean, "1223", "1323", 1), "line 5: the pointer 2"),
+	textWith("row.hb", strings.Replace(hbClean, "\n12\n", "\n13\n", 1), "line 6: the row 3"),
+	textWith("format.hb", strings.Replace(hbClean, "4I1", "4A1", 1), "line 4: .*Fortran"),
+	textWith("two.jsonl", `{"vector": {"a": {"indices": []}, "b": {}}}`, `TensorName: "a", "b"`),
 	textWith("ragged.tns", "1 1 1 1\n2 2 5\n", "line 2: expected 4 numbers"),
 	textWith("deep.tns", strings.Repeat("1 ", 66), "limit is 64"),
 	textWith("fall.smtx", "2, 3, 2\n0 3 2\n0 1\n", "line 2: .*fall"),

@@ -192,6 +192,10 @@ func TestTenXFolder(t *testing.T) {
 		put("s1_genes.tsv", features)
 		expect(folder, want)
 	}
+	put("s1_genes.tsv", "g1\t\"A\ng2\t\"A\n")
+	if f, err := format.Read(t.Context(), folder, format.GeneSymbols()); err != nil || !slices.Equal(f.ColumnNames, []string{`"A`, `"A-1`}) {
+		t.Errorf("got %v and %v", f, err)
+	}
 	put("s1_genes.tsv", "g1\ng2\n")
 	put("s2_matrix.mtx.gz", "")
 	expect(folder, `["s1_matrix.mtx" "s2_matrix.mtx.gz"]`)

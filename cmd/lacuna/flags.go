@@ -26,6 +26,7 @@ type fileFlags struct {
 	fields                                            []string
 	quoting                                           string
 	idsAsNames, dense, graph, undirected, geneSymbols bool
+	labelWeights                                      *bool // nil unless it is given
 }
 
 // flagOf gives the flag for each option of package format.
@@ -33,7 +34,7 @@ var flagOf = map[string]string{
 	"As": "format", "IndexBase": "index-base", "Columns": "cols", "DType": "dtype", "Encoding": "encoding",
 	"Fields": "fields", "IDsAsNames": "ids-as-names", "TensorName": "tensor", "Delimiter": "delimiter",
 	"DecimalMark": "decimal", "Compression": "compression", "TextColumn": "column", "Sheet": "sheet",
-	"Quoting": "quoting", "DenseTable": "dense", "Graph": "graph",
+	"Quoting": "quoting", "DenseTable": "dense", "Graph": "graph", "LabelWeights": "label-weights",
 }
 
 // suggestFlags has the library's messages suggest flags.
@@ -45,8 +46,11 @@ var suggestFlags = call.NamerKey.Set(func(option string, value any) string {
 	case value == nil:
 		return "--" + flag
 	}
-	if list, ok := value.([]string); ok {
-		value = strings.Join(list, ",")
+	switch typed := value.(type) {
+	case bool:
+		return fmt.Sprintf("--%s=%t", flag, typed)
+	case []string:
+		value = strings.Join(typed, ",")
 	}
 	return fmt.Sprintf("--%s %v", flag, value)
 })
@@ -78,6 +82,7 @@ func (f *fileFlags) addInput(cmd *cobra.Command, types []tensor.DType) {
 	flags.BoolVar(&f.graph, "graph", false, "read an edge list: one numbering for both ends")
 	flags.BoolVar(&f.undirected, "undirected", false, "read an edge list whose edges go both ways")
 	flags.BoolVar(&f.geneSymbols, "gene-symbols", false, "10x: name the genes by symbol, not by id")
+	flags.Bool("label-weights", false, "svmlight: the rows start with label:weight")
 	flags.BoolVar(&f.dense, "dense", false, "CSV: read a matrix that is written out in full")
 	flags.StringSliceVar(&f.fields, "fields", nil, "CSV: the header names of `ROW,COLUMN[,VALUE]`,\nor their letters, such as A,B")
 	flags.BoolVar(&f.idsAsNames, "ids-as-names", false, "CSV: take ids for names, even whole numbers")
@@ -136,6 +141,9 @@ func (f *fileFlags) check(cmd *cobra.Command, types []tensor.DType) error {
 	if f.fields != nil && len(f.fields) != 2 && len(f.fields) != 3 {
 		return usagef("--fields names the row, the column and perhaps the value, but was given %q", f.fields)
 	}
+	if present, _ := cmd.Flags().GetBool("label-weights"); cmd.Flags().Changed("label-weights") {
+		f.labelWeights = &present
+	}
 	if f.graph = f.graph || f.undirected; f.dense && (f.graph || f.fields != nil) {
 		return usagef("--dense does not go with --graph or --fields, which are for a list of entries")
 	}
@@ -175,6 +183,9 @@ func (f *fileFlags) reading() []lacuna.Option {
 	}
 	if f.indexBase != unset {
 		opts = append(opts, format.IndexBase(f.indexBase))
+	}
+	if f.labelWeights != nil {
+		opts = append(opts, format.LabelWeights(*f.labelWeights))
 	}
 	if f.columns != unset {
 		opts = append(opts, format.Columns(f.columns))

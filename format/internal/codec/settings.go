@@ -30,6 +30,7 @@ type Settings struct {
 	Quoting                       string   // "csv", "none", or "" for what the delimiter suggests
 	DenseTable, Graph, Undirected bool
 	GeneSymbols                   bool
+	LabelWeights                  *bool // nil where it is not said
 	TensorName                    string
 	Sheet                         string
 	Compression                   string // "gzip", "zstd", "none", or "" for what the name says
@@ -52,49 +53,51 @@ const (
 
 // The keys of the settings.
 var (
-	FormatKey      = call.Key[string]{Name: "format.As", Takers: inputs + " " + writes}
-	IndexBaseKey   = call.Key[int]{Name: "format.IndexBase", Takers: tensors}
-	ColumnsKey     = call.Key[int]{Name: "format.Columns", Takers: tensors}
-	TypeKey        = call.Key[tensor.DType]{Name: "format.DType", Takers: reads}
-	EncodingKey    = call.Key[string]{Name: "format.Encoding", Takers: inputs}
-	FieldsKey      = call.Key[[]string]{Name: "format.Fields", Takers: tensors}
-	IDsAsNamesKey  = call.Key[bool]{Name: "format.IDsAsNames", Takers: tensors}
-	DelimiterKey   = call.Key[string]{Name: "format.Delimiter", Takers: inputs}
-	DecimalMarkKey = call.Key[string]{Name: "format.DecimalMark", Takers: tensors}
-	QuotingKey     = call.Key[string]{Name: "format.Quoting", Takers: inputs}
-	DenseTableKey  = call.Key[bool]{Name: "format.DenseTable", Takers: tensors}
-	GraphKey       = call.Key[bool]{Name: "format.Graph", Takers: tensors}
-	UndirectedKey  = call.Key[bool]{Name: "format.Undirected", Takers: tensors}
-	GeneSymbolsKey = call.Key[bool]{Name: "format.GeneSymbols", Takers: tensors}
-	TensorNameKey  = call.Key[string]{Name: "format.TensorName", Takers: tensors}
-	SheetKey       = call.Key[string]{Name: "format.Sheet", Takers: tables + " format.WriteTable format.EncodeTable"}
-	CompressionKey = call.Key[string]{Name: "format.Compression", Takers: writes}
-	WarnKey        = call.Key[func(string)]{Name: "format.Warnings", Takers: writes}
+	FormatKey       = call.Key[string]{Name: "format.As", Takers: inputs + " " + writes}
+	IndexBaseKey    = call.Key[int]{Name: "format.IndexBase", Takers: tensors}
+	ColumnsKey      = call.Key[int]{Name: "format.Columns", Takers: tensors}
+	TypeKey         = call.Key[tensor.DType]{Name: "format.DType", Takers: reads}
+	EncodingKey     = call.Key[string]{Name: "format.Encoding", Takers: inputs}
+	FieldsKey       = call.Key[[]string]{Name: "format.Fields", Takers: tensors}
+	IDsAsNamesKey   = call.Key[bool]{Name: "format.IDsAsNames", Takers: tensors}
+	DelimiterKey    = call.Key[string]{Name: "format.Delimiter", Takers: inputs}
+	DecimalMarkKey  = call.Key[string]{Name: "format.DecimalMark", Takers: tensors}
+	QuotingKey      = call.Key[string]{Name: "format.Quoting", Takers: inputs}
+	DenseTableKey   = call.Key[bool]{Name: "format.DenseTable", Takers: tensors}
+	GraphKey        = call.Key[bool]{Name: "format.Graph", Takers: tensors}
+	UndirectedKey   = call.Key[bool]{Name: "format.Undirected", Takers: tensors}
+	GeneSymbolsKey  = call.Key[bool]{Name: "format.GeneSymbols", Takers: tensors}
+	LabelWeightsKey = call.Key[*bool]{Name: "format.LabelWeights", Takers: tensors}
+	TensorNameKey   = call.Key[string]{Name: "format.TensorName", Takers: tensors}
+	SheetKey        = call.Key[string]{Name: "format.Sheet", Takers: tables + " format.WriteTable format.EncodeTable"}
+	CompressionKey  = call.Key[string]{Name: "format.Compression", Takers: writes}
+	WarnKey         = call.Key[func(string)]{Name: "format.Warnings", Takers: writes}
 )
 
 // NewSettings collects the settings among opts.
 func NewSettings(opts []call.Option) *Settings {
 	return &Settings{
-		Format:      FormatKey.Get(opts, ""),
-		IndexBase:   IndexBaseKey.Get(opts, Unset),
-		Columns:     ColumnsKey.Get(opts, Unset),
-		Type:        TypeKey.Get(opts, 0),
-		Encoding:    EncodingKey.Get(opts, ""),
-		Fields:      FieldsKey.Get(opts, nil),
-		IDsAsNames:  IDsAsNamesKey.Get(opts, false),
-		Delimiter:   DelimiterKey.Get(opts, ""),
-		DecimalMark: DecimalMarkKey.Get(opts, ""),
-		Quoting:     QuotingKey.Get(opts, ""),
-		DenseTable:  DenseTableKey.Get(opts, false),
-		Graph:       GraphKey.Get(opts, UndirectedKey.Get(opts, false)),
-		Undirected:  UndirectedKey.Get(opts, false),
-		GeneSymbols: GeneSymbolsKey.Get(opts, false),
-		TensorName:  TensorNameKey.Get(opts, ""),
-		Sheet:       SheetKey.Get(opts, ""),
-		Compression: CompressionKey.Get(opts, ""),
-		Options:     call.Lenient(opts, call.ProgressKey.Set(nil)),
-		warn:        WarnKey.Get(opts, nil),
-		namer:       call.NamerKey.Get(opts, nil),
+		Format:       FormatKey.Get(opts, ""),
+		IndexBase:    IndexBaseKey.Get(opts, Unset),
+		Columns:      ColumnsKey.Get(opts, Unset),
+		Type:         TypeKey.Get(opts, 0),
+		Encoding:     EncodingKey.Get(opts, ""),
+		Fields:       FieldsKey.Get(opts, nil),
+		IDsAsNames:   IDsAsNamesKey.Get(opts, false),
+		Delimiter:    DelimiterKey.Get(opts, ""),
+		DecimalMark:  DecimalMarkKey.Get(opts, ""),
+		Quoting:      QuotingKey.Get(opts, ""),
+		DenseTable:   DenseTableKey.Get(opts, false),
+		Graph:        GraphKey.Get(opts, UndirectedKey.Get(opts, false)),
+		Undirected:   UndirectedKey.Get(opts, false),
+		GeneSymbols:  GeneSymbolsKey.Get(opts, false),
+		LabelWeights: LabelWeightsKey.Get(opts, nil),
+		TensorName:   TensorNameKey.Get(opts, ""),
+		Sheet:        SheetKey.Get(opts, ""),
+		Compression:  CompressionKey.Get(opts, ""),
+		Options:      call.Lenient(opts, call.ProgressKey.Set(nil)),
+		warn:         WarnKey.Get(opts, nil),
+		namer:        call.NamerKey.Get(opts, nil),
 	}
 }
 

@@ -1,6 +1,8 @@
 package entries
 
 import (
+	"bytes"
+
 	"github.com/lacuna-sparse/lacuna/internal/io/number"
 	"github.com/lacuna-sparse/lacuna/internal/io/textio"
 )
@@ -87,6 +89,13 @@ func (l *Lines) parseLine(b *Batch, line []byte) error {
 	count := textio.CountFields(line)
 	if count == 0 {
 		return nil
+	}
+	if l.Pattern && count == l.Fields()+1 { // Some writers spell out the ones.
+		line = bytes.TrimRight(line, " \t")
+		last := bytes.LastIndexAny(line, " \t")
+		if value, err := number.Parse[float64](line[last+1:]); err == nil && value == 1 {
+			line, count = line[:last], count-1
+		}
 	}
 	if count != l.Fields() {
 		return textio.Errorf("expected %s, but found %s", l.Expected, textio.Quote(line))

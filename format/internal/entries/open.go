@@ -23,6 +23,14 @@ func Open(c call.Call, src *codec.Source, s *codec.Settings) (*textio.Reader, er
 	return r, err
 }
 
+// NoteCut adds a note where a text that programs write ends in the middle of a line.
+func NoteCut(notes []string, r *textio.Reader) []string {
+	if r.Unended() {
+		return append(notes, "the last line has no end, so the file may be cut short inside its last number")
+	}
+	return notes
+}
+
 // OpenTable returns the rows of a source, in a dialect that the settings complete.
 func OpenTable(c call.Call, src *codec.Source, d table.Dialect, s *codec.Settings) (*table.Reader, error) {
 	if d.Delimiter = MarkOf(s.Delimiter); s.Delimiter == "::" {

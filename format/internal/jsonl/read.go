@@ -31,6 +31,7 @@ type row struct {
 	offset, end int    // in the chunk, and among the entries
 	id          []byte // as JSON, or nil
 	byToken     bool
+	vectorName  string
 }
 
 type reader struct {
@@ -45,8 +46,9 @@ type reader struct {
 	ids      []string
 	tokens   entries.Names
 
-	hasIDs, byToken bool // as in the first row
-	named           bool // Some id is not just the number of its row.
+	hasIDs, byToken bool   // as in the first row
+	vectorName      string // likewise
+	named           bool   // Some id is not just the number of its row.
 }
 
 func read(c call.Call, src *codec.Source, s *codec.Settings) (*codec.File, error) {
@@ -101,7 +103,10 @@ func (r *reader) parse(b *batch, chunk []byte) (err error) {
 }
 
 // fields holds the members of a row that matter, as JSON.
-type fields struct{ id, indices, values, vector []byte }
+type fields struct {
+	id, indices, values, vector, sparse []byte
+	name                                string // of the vector, where a row names them
+}
 
 func fieldsOf(object []byte) (f fields, err error) {
 	for key, value := range members(object) {
@@ -115,6 +120,11 @@ func fieldsOf(object []byte) (f fields, err error) {
 			field = &f.values
 		case "vector":
 			field = &f.vector
+		case "sparse_values", "sparseValues", "sparse_vector", "sparse_embedding", "sparse":
+			if f.sparse == nil && startsWith(value, '{') {
+				f.sparse = value
+			}
+			continue
 		default:
 			continue
 		}
@@ -140,19 +150,71 @@ func (r *reader) parseRow(b *batch, line []byte) (row, error) {
 	if f.id != nil && f.id[0] != '"' && !number.Is(f.id) {
 		return row{}, textio.Errorf("the id %s is neither a string nor a number", textio.Quote(f.id))
 	}
-	if f.indices == nil && startsWith(f.vector, '{') {
-		// A token may be called "indices", but its weight is no array.
-		inner, err := fieldsOf(f.vector)
-		if result.byToken = err != nil || !startsWith(inner.indices, '['); result.byToken {
-			return result, r.parseTokens(b, f.vector)
+	if f.indices == nil && (startsWith(f.vector, '{') || f.sparse != nil) {
+		vector, isMap := f.sparse, false
+		if result.byToken = startsWith(f.vector, '{'); result.byToken {
+			vector = f.vector
 		}
-		f = inner
+		if f, isMap, err = r.arraysIn(vector); err != nil {
+			return row{}, err
+		}
+		result.vectorName = f.name
+		if result.byToken = result.byToken && isMap; result.byToken {
+			return result, r.parseTokens(b, vector)
+		} else if isMap {
+			return result, r.parseIndexed(b, vector)
+		}
 	}
 	if !startsWith(f.indices, '[') || !startsWith(f.values, '[') {
 		return row{}, textio.Errorf(`expected the arrays "indices" and "values", or an object "vector", in %s`,
 			textio.Quote(line))
 	}
 	return result, r.parseArrays(b, f.indices, f.values)
+}
+
+// arraysIn finds the arrays of a vector, or of the sparse one among a row's named vectors. A map of weights has none.
+func (r *reader) arraysIn(vector []byte) (f fields, isMap bool, err error) {
+	if bytes.IndexByte(vector, '[') < 0 {
+		return f, true, nil
+	}
+	// A token may be called "indices", but its weight is no array.
+	if f, err := fieldsOf(vector); err == nil && startsWith(f.indices, '[') {
+		return f, false, nil
+	}
+	var names []string
+	named := map[string][]byte{}
+	for name, value := range members(vector) {
+		if startsWith(value, '{') {
+			names = append(names, string(unquote(name)))
+			named[names[len(names)-1]] = value
+		}
+	}
+	if len(names) == 0 {
+		return f, true, nil
+	}
+	name, err := r.s.PickTensor(names)
+	if err != nil {
+		return f, false, err
+	}
+	f, err = fieldsOf(named[name])
+	f.name = name
+	return f, false, err
+}
+
+// parseIndexed takes weights by index, as Milvus has them.
+func (r *reader) parseIndexed(b *batch, vector []byte) error {
+	for key, weight := range members(vector) {
+		index, err := entries.Index(unquote(key), r.base, r.s)
+		if err != nil {
+			return err
+		}
+		word, err := r.values.Parse(weight)
+		if err != nil {
+			return err
+		}
+		b.Coords, b.Words = append(b.Coords, index), append(b.Words, word)
+	}
+	return nil
 }
 
 func (r *reader) parseTokens(b *batch, vector []byte) error {
@@ -211,9 +273,11 @@ func (r *reader) keepRow(b *batch, row row, start int) (err error) {
 	index := len(r.pointers) - 1
 	switch hasID := row.id != nil; {
 	case index == 0:
-		r.hasIDs, r.byToken = hasID, row.byToken
+		r.hasIDs, r.byToken, r.vectorName = hasID, row.byToken, row.vectorName
 	case hasID != r.hasIDs:
 		return textio.Errorf(`some rows have an "id" and some have none`)
+	case row.vectorName != r.vectorName:
+		return textio.Errorf("the row has the vector %s, but the first has %s", textio.Quote(row.vectorName), textio.Quote(r.vectorName))
 	case row.byToken != r.byToken:
 		return textio.Errorf("some rows give their columns by index and some by token")
 	}

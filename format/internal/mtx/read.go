@@ -52,7 +52,7 @@ func read(c call.Call, src *codec.Source, s *codec.Settings) (*codec.File, error
 		return nil, err
 	}
 	t, err := h.assemble(c, list, s)
-	return &codec.File{Tensor: t, Columns: codec.Columns{Base: lines.Base}}, err
+	return &codec.File{Tensor: t, Columns: codec.Columns{Base: lines.Base}, Notes: entries.NoteCut(nil, r)}, err
 }
 
 func (h *header) readBody(c call.Call, r *textio.Reader, lines *entries.Lines, size int) (*entries.List, error) {

@@ -100,6 +100,9 @@ func (h Header) storage() packed.Scalar {
 // IsText reports whether the elements are strings.
 func (h Header) IsText() bool { return h.storage().Kind == 'S' || h.storage().Kind == 'U' }
 
+// IsBool reports whether the elements are truth values.
+func (h Header) IsBool() bool { return h.storage().Kind == packed.Bool }
+
 // Type returns the element type that holds the array's numbers.
 func (h Header) Type() (tensor.DType, error) {
 	s := h.storage()

@@ -40,6 +40,7 @@ type archive struct {
 
 // An array is a member that was read: its numbers, or else its strings.
 type array struct {
+	isBool  bool
 	shape   []int
 	values  codec.Values
 	strings []string
@@ -120,6 +121,7 @@ func (a *archive) read(name string) (member array, err error) {
 		if member.shape = h.Shape; h.IsText() {
 			member.strings, err = h.ReadStrings(a.c, in)
 		} else {
+			member.isBool = h.IsBool()
 			member.values, err = h.ReadValues(a.c, in)
 		}
 		return err

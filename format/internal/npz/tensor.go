@@ -17,13 +17,33 @@ func (a *archive) tensor(h head) (codec.Tensor, error) {
 	if err != nil {
 		return nil, err
 	}
+	build := a.compressed
 	switch h.format {
 	case "coo":
-		return a.coordinates(h, data)
+		build = a.coordinates
 	case "dia":
-		return a.diagonals(h, data)
+		build = a.diagonals
 	}
-	return a.compressed(h, data)
+	t, err := build(h, data)
+	if err != nil || !data.isBool {
+		return t, err
+	}
+	return a.asTruths(t)
+}
+
+// asTruths makes 1 of what repeated booleans add up to.
+func (a *archive) asTruths(t codec.Tensor) (_ codec.Tensor, err error) {
+	if codec.InfoOf(t).Layout == codec.COOLayout {
+		if t, err = codec.ToCOO(a.c, t, a.s); err != nil {
+			return nil, err
+		}
+	}
+	return t, codec.WithValues(a.c, t, func(v codec.Values) error { // Nobody else has them yet.
+		for i := range v.Len() {
+			v.SetInt(i, min(v.Int(i), 1))
+		}
+		return nil
+	})
 }
 
 func misfit(h head, data array) error {
@@ -62,11 +82,17 @@ func (a *archive) compressed(h head, data array) (codec.Tensor, error) {
 	if codec.HasBlocks(m.Layout) {
 		m.Block = [2]int(data.shape[leading:])
 	}
+	// SciPy's arrays may have spare room after the last line.
+	if lines := pointers.values.Len(); !h.own && len(pointers.shape) == 1 && lines > 0 && data.shape[0] == m.Indices.Len() {
+		if used := pointers.values.Int(lines - 1); 0 <= used && used < m.Indices.Len() {
+			m.Indices, m.Values = m.Indices.Cut(0, used), m.Values.Cut(0, m.Values.Len()/m.Indices.Len()*used)
+		}
+	}
 	t, err := m.Tensor(a.c, a.s)
 	if err != nil || !isVector {
 		return t, err
 	}
-	return codec.Entries{Shape: h.shape, Axes: 1, Count: indices.shape[0], Coords: m.Indices, Values: m.Values}.
+	return codec.Entries{Shape: h.shape, Axes: 1, Count: m.Indices.Len(), Coords: m.Indices, Values: m.Values}.
 		Tensor(a.c, a.s)
 }
 

@@ -23,7 +23,8 @@ type batch struct {
 	entries.Batch
 	rows     []row
 	labels   []float64
-	queryIDs int // how many rows have one
+	queryIDs int  // how many rows have one
+	weighted bool // whether a row has a weight or a cost
 }
 
 type row struct {
@@ -42,6 +43,7 @@ type reader struct {
 	file     codec.File
 	pointers []int
 	queryIDs int
+	weighted bool
 }
 
 func read(c call.Call, src *codec.Source, s *codec.Settings) (*codec.File, error) {
@@ -49,8 +51,9 @@ func read(c call.Call, src *codec.Source, s *codec.Settings) (*codec.File, error
 	if err != nil {
 		return nil, err
 	}
+	base := entries.Base(s, declaredBase(lines))
 	r := &reader{
-		c: c, s: s, values: entries.NewValues(element.Float64, s), base: entries.Base(s, 0),
+		c: c, s: s, values: entries.NewValues(element.Float64, s), base: max(base, 0),
 		size: src.Size, pointers: []int{0},
 	}
 	r.list = entries.NewList(c, 1, r.values.Type)
@@ -61,19 +64,62 @@ func read(c call.Call, src *codec.Source, s *codec.Settings) (*codec.File, error
 	if rows == 0 {
 		return nil, textio.Errorf("the file has no rows")
 	}
-	f.Columns = codec.Columns{Base: r.base, WidthGuessed: true, BaseGuessed: s.IndexBase == codec.Unset}
+	f.Columns = codec.Columns{Base: r.base, WidthGuessed: true, BaseGuessed: base == codec.Unset}
 	if f.Columns.BaseGuessed {
 		f.Columns.Base = r.list.GuessBase()
 	}
 	if 0 < r.queryIDs && r.queryIDs < rows {
 		f.Notes = append(f.Notes, fmt.Sprintf("only %d of %d rows have a query id; the others get 0", r.queryIDs, rows))
 	}
+	if r.weighted {
+		f.Notes = append(f.Notes, "the rows' weights and costs are left out")
+	}
+	if f.Notes = entries.NoteCut(f.Notes, lines); s.LabelWeights == nil && r.mayHaveWeights() {
+		return nil, textio.Errorf("no row has a plain label, and each may start with label:weight: give %s or %s",
+			s.Option("LabelWeights", true), s.Option("LabelWeights", false))
+	}
 	f.Tensor, err = r.list.Rows(r.pointers, r.list.Extent()[0], s)
 	return f, err
 }
 
+// declaredBase reads the comments at the top, in which scikit-learn gives the base.
+func declaredBase(lines *textio.Reader) int {
+	base := codec.Unset
+	for lines.Next() {
+		switch line := bytes.TrimSpace(lines.Line()); {
+		case len(line) > 0 && line[0] != '#':
+			lines.Back()
+			return base
+		case bytes.HasSuffix(line, []byte("indices are zero-based")):
+			base = 0
+		case bytes.HasSuffix(line, []byte("indices are one-based")):
+			base = 1
+		}
+	}
+	return base
+}
+
+// mayHaveWeights reports whether no row has a label, and only first pairs break the order of the features.
+func (r *reader) mayHaveWeights() (may bool) {
+	for row, labels := range r.file.Labels {
+		start, end := r.pointers[row], r.pointers[row+1]
+		if len(labels) > 0 || start == end {
+			return false
+		}
+		for entry := start + 1; entry < end; entry++ {
+			if r.list.Coord(entry-1, 0) >= r.list.Coord(entry, 0) {
+				if entry > start+1 {
+					return false
+				}
+				may = true
+			}
+		}
+	}
+	return may
+}
+
 func (r *reader) parse(b *batch, chunk []byte) error {
-	b.rows, b.labels, b.queryIDs = b.rows[:0], b.labels[:0], 0
+	b.rows, b.labels, b.queryIDs, b.weighted = b.rows[:0], b.labels[:0], 0, false
 	if err := b.Reset(r.c, bytes.Count(chunk, []byte{':'})); err != nil {
 		return err
 	}
@@ -94,30 +140,46 @@ func (r *reader) parseRow(b *batch, chunk []byte, i, end int) (err error) {
 	if len(field) == 0 {
 		return nil
 	}
-	if bytes.IndexByte(field, ':') < 0 {
-		if err := r.parseLabels(b, field); err != nil {
+	labels, weight, isPair := bytes.Cut(field, []byte{':'})
+	if !isPair || r.s.LabelWeights != nil && *r.s.LabelWeights {
+		if err := r.parseLabels(b, labels); err != nil {
 			return err
 		}
-		i = end - len(rest)
+		if i = end - len(rest); isPair {
+			if err := b.skipWeight(weight); err != nil {
+				return err
+			}
+		}
+	} else if bytes.HasPrefix(labels, []byte{'-'}) {
+		return textio.Errorf("the index %s is negative; if it is a label with its weight, give %s", textio.Quote(labels), r.s.Option("LabelWeights", true))
 	}
 	var queryID int64
-	if i = textio.SkipBlanks(chunk, i); chunk[i]|0x20 == 'q' {
-		field, _ = textio.Field(chunk[i:end])
-		if key, id, _ := bytes.Cut(field, []byte{':'}); bytes.EqualFold(key, []byte("qid")) {
-			if queryID, err = number.Parse[int64](id); err != nil {
-				return textio.Errorf("the query id %s %w", textio.Quote(id), err)
-			}
-			b.queryIDs++
-			i += len(field)
-		}
-	}
+	hasQuery := false
 	for i = r.scanFeatures(&b.Batch, chunk, i); i < end; i = r.scanFeatures(&b.Batch, chunk, i+len(field)) {
 		field, _ = textio.Field(chunk[i:end])
-		if err := r.parseFeature(&b.Batch, field); err != nil {
+		switch key, value, _ := bytes.Cut(field, []byte{':'}); {
+		case bytes.EqualFold(key, []byte("qid")) && !hasQuery:
+			if queryID, err = number.Parse[int64](value); err != nil {
+				return textio.Errorf("the query id %s %w", textio.Quote(value), err)
+			}
+			b.queryIDs, hasQuery = b.queryIDs+1, true
+		case bytes.EqualFold(key, []byte("cost")):
+			err = b.skipWeight(value)
+		default:
+			err = r.parseFeature(&b.Batch, field)
+		}
+		if err != nil {
 			return err
 		}
 	}
 	b.rows = append(b.rows, row{len(b.Coords), len(b.labels), queryID})
+	return nil
+}
+
+func (b *batch) skipWeight(weight []byte) error {
+	if b.weighted = true; !number.Is(weight) {
+		return textio.Errorf("the weight %s is not a number", textio.Quote(weight))
+	}
 	return nil
 }
 
@@ -184,6 +246,7 @@ func (r *reader) keep(b *batch, chunk []byte) (err error) {
 		return err
 	}
 	copy(labels, b.labels)
+	r.weighted = r.weighted || b.weighted
 	if r.queryIDs += b.queryIDs; r.queryIDs > 0 {
 		if f.QueryIDs, err = call.Grow(r.c, f.QueryIDs, len(f.Labels)+len(b.rows)-len(f.QueryIDs)); err != nil {
 			return err

@@ -26,22 +26,28 @@ func read(c call.Call, src *codec.Source, s *codec.Settings) (*codec.File, error
 	if err != nil {
 		return nil, err
 	}
-	first := r.NextData('#')
-	rank := textio.CountFields(first) - 1
-	switch {
-	case first == nil:
-		return nil, cmp.Or(r.Err(), textio.Errorf("the file has no entries"))
-	case rank == 0:
-		return nil, r.Errorf("expected indices and a value with blanks between them, but found %s", textio.Quote(first))
-	case rank > codec.MaxRank:
-		return nil, r.Errorf("the entry has %d indices, but the limit is %d", rank, codec.MaxRank)
+	h, ahead := readHeader(r)
+	rank, expected := len(h.shape), "indices and a value for the header's rank"
+	if h.shape == nil {
+		if rank, err = rankOf(ahead); err != nil {
+			return nil, cmp.Or(r.Err(), err)
+		}
+		expected = fmt.Sprintf("%d numbers as on line %d", rank+1, ahead[0].number)
 	}
 	lines := &entries.Lines{
 		Values: entries.NewValues(element.Float64, s), Shape: slices.Repeat([]int{math.MaxInt}, rank),
-		Base: entries.Base(s, 0), Comment: '#', Expected: fmt.Sprintf("%d numbers as on line %d", rank+1, r.Number()),
+		Base: entries.Base(s, 0), Comment: '#', Expected: expected,
 	}
-	r.Back()
 	list := entries.NewList(c, rank, lines.Type)
+	for _, l := range ahead {
+		var b entries.Batch
+		if err := lines.Parse(&b, append(l.text, '\n')); err != nil {
+			return nil, textio.OnLine(l.number, err)
+		}
+		if err := list.Add(&b); err != nil {
+			return nil, err
+		}
+	}
 	err = textio.Parse(r, lines.Parse, func(b *entries.Batch, chunk []byte) error {
 		list.Estimate(src.Size, chunk, b)
 		return list.Add(b)
@@ -49,14 +55,34 @@ func read(c call.Call, src *codec.Source, s *codec.Settings) (*codec.File, error
 	if err != nil {
 		return nil, err
 	}
-	f := &codec.File{Columns: codec.Columns{Base: lines.Base, WidthGuessed: true}}
+	f := &codec.File{Columns: codec.Columns{Base: lines.Base, WidthGuessed: h.shape == nil}, Notes: entries.NoteCut(nil, r)}
 	if s.IndexBase == codec.Unset {
 		if f.Columns.Base = list.GuessBase(); f.Columns.Base == 0 {
 			f.Notes = append(f.Notes, "indices are taken to count from 0, since a 0 appears")
 		}
 	}
-	f.Tensor, err = list.COO(list.Extent(), s)
+	shape := list.Extent()
+	if h.shape != nil {
+		if shape, err = h.fit(list); err != nil {
+			return nil, err
+		}
+	}
+	f.Tensor, err = list.COO(shape, s)
 	return f, err
+}
+
+// rankOf returns the rank of the first entry.
+func rankOf(lines []line) (rank int, err error) {
+	if len(lines) == 0 {
+		return 0, textio.Errorf("the file has no entries")
+	}
+	first := lines[0]
+	if rank = textio.CountFields(first.text) - 1; rank == 0 {
+		err = textio.Errorf("expected indices and a value with blanks between them, but found %s", textio.Quote(first.text))
+	} else if rank > codec.MaxRank {
+		err = textio.Errorf("the entry has %d indices, but the limit is %d", rank, codec.MaxRank)
+	}
+	return rank, textio.OnLine(first.number, err)
 }
 
 func write(c call.Call, w io.Writer, f *codec.File, s *codec.Settings) error {

@@ -38,6 +38,9 @@ func Parse[S any](r *Reader, parse, keep func(state *S, chunk []byte) error) err
 			} else {
 				s.chunk, s.err = r.fill(s.chunk, chunkSize)
 			}
+			if n := len(s.chunk); n > 0 { // Blanks end a number as well.
+				r.unended = s.chunk[n-1] > ' '
+			}
 			return len(s.chunk) > 0 || s.err != nil
 		},
 		work: func(s *slot) {

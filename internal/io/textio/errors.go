@@ -29,6 +29,8 @@ type placed struct {
 	offset int
 }
 
+func (p *placed) Unwrap() error { return p.error }
+
 // locate numbers the line of an error from At, in the chunk after the current line.
 func (r *Reader) locate(err error, chunk []byte) error {
 	if p, ok := errors.AsType[*placed](err); ok {

@@ -37,11 +37,12 @@ type Reader struct {
 	lines   []byte // whole lines that were read and not yet taken
 	partial []byte // the start of the line after them
 
-	line   []byte
-	ending string
-	number int
-	again  bool
-	err    error
+	line    []byte
+	ending  string
+	number  int
+	again   bool
+	unended bool // the last line that was read
+	err     error
 }
 
 // ErrZeroByte refuses what is binary, or UTF-16 without its mark. The latter would
@@ -105,9 +106,12 @@ func (r *Reader) Next() bool {
 		r.ending = "\r"
 	}
 	r.line, r.lines = r.lines[:end], r.lines[end+len(r.ending):]
-	r.number++
+	r.number, r.unended = r.number+1, r.ending == ""
 	return true
 }
+
+// Unended reports whether the last line that was read, by Next or [Parse], lacks an ending.
+func (r *Reader) Unended() bool { return r.unended }
 
 // lineEnd returns the offset of the first CR or LF, or else the length of text.
 // It looks in steps, lest a text with one kind of ending be searched whole for
