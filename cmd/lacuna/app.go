@@ -91,7 +91,8 @@ func (a *app) run(ctx context.Context, args []string) int {
 }
 
 func (a *app) execute(ctx context.Context, args []string) int {
-	root, started := a.root(), false
+	root, started, help := a.root(), false, &watchedWriter{w: a.stdout}
+	root.SetOut(help)                         // Cobra ignores a failure to write its help.
 	root.SetArgs(append([]string{}, args...)) // Cobra takes nil for os.Args.
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
 		started = true
@@ -104,6 +105,9 @@ func (a *app) execute(ctx context.Context, args []string) int {
 		return nil
 	}
 	cmd, err := root.ExecuteContextC(ctx)
+	if help.err != nil {
+		started, err = true, help.err
+	}
 	switch err = a.conclude(ctx, err); {
 	case ctx.Err() != nil:
 		return interrupted
@@ -115,6 +119,19 @@ func (a *app) execute(ctx context.Context, args []string) int {
 	}
 	a.status.say(messageOf(err))
 	return badData
+}
+
+// A watchedWriter keeps its first error for later, and reports none.
+type watchedWriter struct {
+	w   io.Writer
+	err error
+}
+
+func (w *watchedWriter) Write(p []byte) (int, error) {
+	if w.err == nil {
+		_, w.err = w.w.Write(p)
+	}
+	return len(p), nil
 }
 
 // messageOf returns an error's text without the names of Go's functions.

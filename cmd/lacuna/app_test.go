@@ -4,6 +4,7 @@ import (
 	"io"
 	"runtime"
 	"strings"
+	"syscall"
 	"testing"
 )
 
@@ -94,4 +95,23 @@ func TestVersionAndCompletion(t *testing.T) {
 	sh.run("__complete kn").shows("knn\t")
 	sh.run("__complete knn --metric", "").shows("cosine\n", "jaccard\n")
 	sh.run("__complete convert --to", "").shows("npz\n")
+}
+
+type fullDisk struct{}
+
+func (fullDisk) Write([]byte) (int, error) { return 0, syscall.ENOSPC }
+
+func TestHelpThatCannotBeWrittenFails(t *testing.T) {
+	for _, line := range []string{"--version", "--help", "knn --help", "help knn"} {
+		var message strings.Builder
+		if code := newApp(nil, fullDisk{}, &message).run(t.Context(), strings.Fields(line)); code != badData || message.Len() == 0 {
+			t.Errorf("%s ends with %d and %q", line, code, &message)
+		}
+	}
+}
+
+func TestStandardOutputIsNotOpenedAgainByItsName(t *testing.T) {
+	sh := newShell(t, files{"a.txt": "ab\x1b\nAB\x1b\n"})
+	sh.screen = plainScreen
+	sh.run("match a.txt -o /dev/stdout").prints(sh.run("match a.txt").shows(`ab\x1b`).stdout)
 }

@@ -23,9 +23,13 @@ import (
 
 func init() { subcommands = append(subcommands, pcaCommand) }
 
+// fewColumns cost little memory, even where they are empty.
+const fewColumns = 1 << 16
+
 // reduction is what pca was asked for.
 type reduction struct {
 	k                int
+	isDefaultK       bool
 	total, tolerance float64 // 0 where the flag is not given
 	log1p, scale     bool
 	scores, loadings output // with no path where they are not wanted
@@ -58,7 +62,7 @@ along each with its share of the total. The matrix is never made dense.
 		},
 	}
 	flags := cmd.Flags()
-	flags.IntVarP(&r.k, "components", "k", 50, "find the first `K` components")
+	flags.IntVarP(&r.k, "components", "k", 50, "find the first `K` components, by default\nno more than there are")
 	flags.Float64Var(&r.total, "normalize", 0, "scale each row to the sum `TOTAL`")
 	flags.BoolVar(&r.log1p, "log1p", false, "replace each value x by log(1 + x)")
 	flags.BoolVar(&r.scale, "scale", false, "divide each column by its standard deviation")
@@ -72,6 +76,7 @@ along each with its share of the total. The matrix is never made dense.
 
 // check also settles the outputs.
 func (r *reduction) check(cmd *cobra.Command, a *app, args []string) (err error) {
+	r.isDefaultK = !cmd.Flags().Changed("components")
 	switch given := cmd.Flags().Changed; {
 	case r.k < 1:
 		return usagef("-k must be at least 1, not %d", r.k)
@@ -114,6 +119,14 @@ func pca[T tensor.Float](ctx context.Context, a *app, r reduction, in *input) er
 	if data, err = transformCounts(ctx, a, r, data); err != nil {
 		return fmt.Errorf("%v: %w", in, fault.Cause(err))
 	}
+	if rows, columns := data.Dims(); r.isDefaultK {
+		r.k = max(1, min(r.k, rows-1, columns)) // Centring takes one dimension from the rows.
+	}
+	if _, width := data.Dims(); r.loadings.path == "" && width > max(data.NNZ(), r.k, fewColumns) {
+		if data, err = withoutEmptyColumns(ctx, a, data, r.k); err != nil {
+			return err
+		}
+	}
 	model, err := solve.FitPCA(ctx, data, r.k, a.stage("decomposing", r.options()...)...)
 	switch {
 	case errors.Is(err, solve.ErrNotConverged):
@@ -139,6 +152,31 @@ func pca[T tensor.Float](ctx context.Context, a *app, r reduction, in *input) er
 		}
 	}
 	return printVariances(ctx, a, r, model)
+}
+
+// withoutEmptyColumns renumbers the occupied columns, which changes no score and no variance,
+// so that hashed features cost no memory. It leaves a width of at least k.
+func withoutEmptyColumns[T tensor.Float](ctx context.Context, a *app, data *sparse.Compressed[T], k int) (*sparse.Compressed[T], error) {
+	rows, _ := data.Dims()
+	indices, err := call.Make[int](call.New(ctx, "pca", a.options()), rows+1+2*data.NNZ())
+	if err != nil {
+		return nil, err
+	}
+	pointers, columns, occupied := indices[:rows+1], indices[rows+1:][:0], indices[rows+1+data.NNZ():]
+	for at := range data.All() {
+		pointers[at[0]+1]++
+		columns = append(columns, at[1])
+	}
+	for row := range rows {
+		pointers[row+1] += pointers[row]
+	}
+	copy(occupied, columns)
+	slices.Sort(occupied)
+	occupied = slices.Compact(occupied)
+	for i, column := range columns {
+		columns[i], _ = slices.BinarySearch(occupied, column)
+	}
+	return sparse.NewCSR(rows, max(k, len(occupied)), pointers, columns, data.Values().Data(), a.options()...)
 }
 
 // transformCounts applies --normalize and --log1p.

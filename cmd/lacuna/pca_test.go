@@ -55,6 +55,16 @@ func TestPCANormalizesAndThenTakesLogarithms(t *testing.T) {
 	checkCells(t, sh.run("pca a.mtx -k 1 --normalize 3 --log1p -o -").ok().stdout, "\t", third, -2*third, third)
 }
 
+func TestPCAFitsItselfToTheColumns(t *testing.T) {
+	sh := newShell(t, files{
+		"narrow.mtx": matrixMarket("3 2 3", "1 1 4", "2 2 1", "3 1 9"),
+		"wide.mtx":   matrixMarket("3 1099511627776 3", "1 77 4", "2 1099511627776 1", "3 77 9"),
+	})
+	want := sh.run("pca narrow.mtx -k 2").ok().stdout
+	sh.run("pca narrow.mtx").prints(want)
+	sh.run("pca wide.mtx").prints(want)
+}
+
 func TestPCARefuses(t *testing.T) {
 	sh := newShell(t, files{
 		"a.mtx": pointsOnALine, "old.npy": "old",
@@ -66,7 +76,7 @@ func TestPCARefuses(t *testing.T) {
 	sh.run("pca a.mtx -o s.npz").fails(badUsage, "npy")
 	sh.run("pca a.mtx -o s.npy --loadings ./s.npy").fails(badUsage, "both")
 	sh.run("pca a.mtx -k 1 -o s.npy --loadings nowhere/l.npy").fails(badData, "nowhere")
-	sh.run("pca a.mtx -o old.npy").fails(badData, "a.mtx: ", "at most 2 components", "not 50", "lower -k")
+	sh.run("pca a.mtx -k 50 -o old.npy").fails(badData, "a.mtx: ", "at most 2 components", "not 50", "lower -k")
 	sh.run("pca negative.mtx -k 1 --log1p").fails(badData, "negative.mtx: ", "row 2, column 1 has -2")
 	sh.run("pca nan.mtx -k 1 --normalize 1").fails(badData, "row 2, column 1", "NaN")
 	sh.run("pca nan.mtx -k 1").fails(badData, "nan.mtx: ", "row 2, column 1", "NaN")
