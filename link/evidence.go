@@ -20,11 +20,12 @@ type model struct {
 	weights   []float32             // by field, with a mean of 1
 	surprises []uint8               // by record and field, in units of 1/perNat
 	usual     []float32             // by field: the mean surprise
+	reliances []float32             // by field: how alike matches are in it, beside the field where they are most
 	penalties [][levels + 1]float32 // by field, at the similarities 0, 1/levels and so on
 	typical   float32               // the evidence of the median record for its own copy
 }
 
-const levels, perNat = 10, 8
+const levels, perNat, leastWeight = 10, 8, 1e-6
 
 // evidence is that of one pair, beside what it would be if all its fields or none agreed.
 type evidence struct {
@@ -42,24 +43,21 @@ func (e evidence) share() float32 {
 }
 
 func newModel(c call.Call, r *records, on []Field) (*model, error) {
-	m := &model{fields: r.fields, usual: make([]float32, r.fields), penalties: make([][levels + 1]float32, r.fields)}
+	m := &model{
+		fields: r.fields, usual: make([]float32, r.fields), reliances: make([]float32, r.fields),
+		penalties: make([][levels + 1]float32, r.fields),
+	}
 	sum := 0.0
 	for _, field := range on {
 		sum += cmp.Or(field.Weight, 1) / float64(len(on))
 	}
 	for _, field := range on {
-		m.weights = append(m.weights, float32(cmp.Or(field.Weight, 1)/sum))
+		m.weights = append(m.weights, float32(max(cmp.Or(field.Weight, 1)/sum, leastWeight)))
 	}
-	m.learn(make([][levels + 1]int, r.fields))
 	if err := m.countValues(c, r); err != nil {
 		return nil, err
 	}
-	var own []float32
-	for record := 0; record < r.len(); record += 1 + r.len()/1000 {
-		own = append(own, m.ofCopy(int32(record)))
-	}
-	slices.Sort(own)
-	m.typical = own[len(own)/2]
+	m.learn(make([][levels + 1]int, r.fields))
 	return m, nil
 }
 
@@ -112,9 +110,9 @@ func (m *model) countValues(c call.Call, r *records) error {
 func (m *model) worth(field int, a, b int32) float32 {
 	ofA, ofB := m.surprises[int(a)*m.fields+field], m.surprises[int(b)*m.fields+field]
 	if ofA == 0 || ofB == 0 { // It has slipped, and may count in the other field as well.
-		return m.weights[field] * m.usual[field] / 2
+		return m.weights[field] * m.reliances[field] * m.usual[field] / 2
 	}
-	return m.weights[field] * (m.usual[field] + float32(min(ofA, ofB))/perNat) / 2
+	return m.weights[field] * m.reliances[field] * (m.usual[field] + float32(min(ofA, ofB))/perNat) / 2
 }
 
 // ofCopy returns the evidence for two rows of one record.
@@ -151,19 +149,30 @@ func (m *model) weigh(a, b int32, fields []similarity) (e evidence) {
 // levelOf keeps the top level for identical values.
 func levelOf(alike similarity) int { return int(alike) * levels / int(identical) }
 
-// learn sets the penalties from the number of matches at each level of each field. Some
+// learn sets the penalties and reliances from the number of matches at each level of each field. Some
 // imagined matches, spread evenly, stand in where there are few.
 func (m *model) learn(matches [][levels + 1]int) {
 	const imagined = 2 // for each level
 	for field, counts := range matches {
 		var upTo [levels + 1]float64
-		sum := 0.0
+		sum, moment := 0.0, 0.0
 		for level, count := range counts {
-			sum += float64(count) + imagined
+			sum, moment = sum+float64(count)+imagined, moment+(float64(count)+imagined)*float64(level)
 			upTo[level] = sum
 		}
 		for level := range upTo {
 			m.penalties[field][level] = float32(math.Log(upTo[level] / sum))
 		}
+		m.reliances[field] = float32(moment / sum)
 	}
+	most := slices.Max(m.reliances)
+	for field := range m.reliances {
+		m.reliances[field] /= most
+	}
+	var own []float32
+	for record, records := 0, len(m.surprises)/m.fields; record < records; record += 1 + records/1000 {
+		own = append(own, m.ofCopy(int32(record)))
+	}
+	slices.Sort(own)
+	m.typical = own[len(own)/2]
 }
