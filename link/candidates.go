@@ -18,7 +18,7 @@ const neighbours = 10
 type reach struct {
 	gramLength int
 	floor      float32 // the least cosine
-	// An n-gram that more records have is left out of a row, unless it is in that one's rarer half.
+	// An n-gram that more records have is left out of a row, unless that would leave too few.
 	common uint32
 	// The bytes of text in one index. More take several, which bounds the memory.
 	shardBytes int
@@ -40,12 +40,14 @@ func (r *records) reach() reach {
 			pairs += sizes[0] * sizes[0]
 		}
 	}
-	const shardBytes = 1 << 24
+	const shardBytes, shortRecord = 1 << 24, 24
 	switch {
 	case pairs <= 1e9:
 		return reach{3, 0.1, math.MaxUint32, shardBytes}
 	case pairs <= 2e10:
 		return reach{4, 0.2, uint32(r.len() / 200), shardBytes}
+	case r.bytes(0, r.len()) < shortRecord*r.len(): // One error would spoil half of its 5-grams.
+		return reach{4, 0.3, uint32(r.len() / 1000), shardBytes}
 	}
 	return reach{5, 0.3, uint32(r.len() / 1000), shardBytes}
 }
@@ -218,11 +220,12 @@ func (m *rowMaker) appendColumns(columns []int32, f *finder, record int32) (_ []
 			common++
 		}
 	}
+	const enough = 20 // for a typing error to spoil only a part
 	limit, squares := f.common, float32(0)
-	if 2*common > len(slots) {
+	if kept := min(max(len(slots)/2, enough), len(slots)); len(slots)-common < kept {
 		m.sorted = append(m.sorted[:0], m.counts...)
 		slices.Sort(m.sorted)
-		limit = m.sorted[len(slots)/2]
+		limit = m.sorted[kept-1]
 	}
 	for i, count := range m.counts {
 		if count <= limit {

@@ -61,15 +61,19 @@ func TestAssignmentLooksBeyondTheBestPair(t *testing.T) {
 	}
 }
 
-// Neither the shards nor the short search from the right may lose one of a record's nearest.
-func TestCandidatesHoldEachRecordsNearest(t *testing.T) {
-	c := call.New(t.Context(), "test", nil)
-	left, right, _ := people.New(1).Tables(300, 100)
-	columns := []int{0, 1, 2, 3, 4, 5, 6}
+func recordsOf(t *testing.T, c call.Call, left, right [][]string, columns []int) *records {
 	r, err := newRecords(c, []source{{Table: Table{Rows: left}, compared: columns}, {Table: Table{Rows: right}, compared: columns}})
 	if err != nil {
 		t.Fatal(err)
 	}
+	return r
+}
+
+// Neither the shards nor the short search from the right may lose one of a record's nearest.
+func TestCandidatesHoldEachRecordsNearest(t *testing.T) {
+	c := call.New(t.Context(), "test", nil)
+	left, right, _ := people.New(1).Tables(300, 100)
+	r := recordsOf(t, c, left, right, []int{0, 1, 2, 3, 4, 5, 6})
 	for _, how := range []reach{{3, 0.05, 600, 1 << 20}, {3, 0.07, 600, 5000}, {5, 0.03, 600, 5000}} {
 		pairs, err := findCandidates(c, r, how)
 		if err != nil {
@@ -94,16 +98,12 @@ func TestSearchOfLargeTablesKeepsThePartners(t *testing.T) {
 	const n = 1000
 	c := call.New(t.Context(), "test", nil)
 	left, right, truth := people.New(2).Tables(n, n)
-	columns := []int{0, 1, 2, 3, 4, 5, 6}
-	r, err := newRecords(c, []source{{Table: Table{Rows: left}, compared: columns}, {Table: Table{Rows: right}, compared: columns}})
-	if err != nil {
-		t.Fatal(err)
-	}
-	for _, common := range []uint32{0, 10} { // At 0, each row is left with its rarer half.
-		pairs, err := findCandidates(c, r, reach{5, 0.2, common, 1 << 20})
-		kept := slices.DeleteFunc(pairs, func(p pair) bool { return int(p.right) != n+truth[p.left][1] })
+	for _, columns := range [][]int{{0, 1, 2, 3, 4, 5, 6}, {0, 1}} {
+		r := recordsOf(t, c, left, right, columns)
+		pairs, err := findCandidates(c, r, reach{4, 0.2, 0, 1 << 20}) // All n-grams are common.
+		kept := slices.DeleteFunc(pairs, func(p pair) bool { return int(r.rowsOf(p.right)[0]) != truth[r.rowsOf(p.left)[0]][1] })
 		if err != nil || len(kept) < n*95/100 {
-			t.Errorf("common above %d: got %d of %d partners, %v", common, len(kept), n, err)
+			t.Errorf("columns %v: got %d of %d partners, %v", columns, len(kept), n, err)
 		}
 	}
 }

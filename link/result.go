@@ -24,7 +24,7 @@ type Cut struct {
 	// Threshold is the least score that is accepted: the one found, or the one given.
 	Threshold float64
 	// Histogram counts the scores from which the threshold is found, in 100 equal
-	// bins from 0 to 1. They are those of each distinct row's best pair.
+	// bins from 0 to 1. They are those of each distinct row's best pair, or 0 if it has none.
 	Histogram []int
 	// Doubtful are the pairs within 0.1 of the threshold on either side, the highest
 	// score first. Those that reach it are among the accepted pairs too.

@@ -44,6 +44,8 @@ func standIns(t *testing.T) files {
 		"ratings.csv": "user,item,rating\nann,tea,4\n", "train.txt": "1 1:0.5 3:2\n",
 		"stiffness.mtx": matrixMarket("2 2 2", "1 1 2", "2 2 4"), "load.mtx": matrixMarket("2 1 1", "1 1 6"),
 
+		"customers.csv": "name,phone\nAcme,1\n", "accounts.csv": "holder,phone\nACME,1\n",
+
 		"docs/a.md": "Rows are deleted.", "corpus.jsonl": document, "new.jsonl": document, "retracted.txt": "a\n",
 		"queries.jsonl": document, "splade.jsonl": vector, "splade-queries.jsonl": vector,
 
@@ -65,8 +67,8 @@ func TestTheManualsCommandsWork(t *testing.T) {
 	common := standIns(t)
 	for _, page := range manual.Pages(t) {
 		t.Run(page.Path, func(t *testing.T) {
-			given := files(page.Tables())
-			maps.Copy(given, common)
+			given := maps.Clone(common)
+			maps.Copy(given, page.Tables())
 			sh := newShell(t, given)
 			for _, name := range []string{"docs.npz", "cells.npz", "graph.npz", "weights.npz", "inputs.npy"} {
 				sh.run("convert stiffness.mtx", name).ok()

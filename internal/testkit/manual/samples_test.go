@@ -18,6 +18,7 @@ import (
 	"github.com/lacuna-sparse/lacuna/gonumview"
 	"github.com/lacuna-sparse/lacuna/internal/testkit/manual"
 	st "github.com/lacuna-sparse/lacuna/internal/testkit/sparsetest"
+	"github.com/lacuna-sparse/lacuna/link"
 	"github.com/lacuna-sparse/lacuna/solve"
 	"github.com/lacuna-sparse/lacuna/sparse"
 	"github.com/lacuna-sparse/lacuna/tensor"
@@ -157,6 +158,19 @@ func TestMatching(t *testing.T) {
 	centres, err := text.Groups(ctx, crm.Texts, 0.8)
 	if err != nil || hits[0][0].Row != 1 || len(hits[3]) != 0 || !slices.Equal(centres, []int{0, 1, 2, 3, 4, 5}) {
 		t.Errorf("got %v, %v and the error %v", hits, centres, err)
+	}
+}
+
+func TestLinking(t *testing.T) {
+	ctx := t.Context()
+	customers := link.Table{Columns: []string{"name", "phone"}, Rows: [][]string{{"Acme Tools Ltd", "01332 496 0117"}}}
+	accounts := link.Table{Columns: []string{"holder", "phone"}, Rows: [][]string{{"ACME TOOLS LTD.", ""}}}
+	on := []link.Field{{Left: "name", Right: "holder"}, {Left: "phone"}}
+	found, err := link.Tables(ctx, customers, accounts, on, link.OneToOne())
+	check(t, err)
+	groups, err := link.Groups(ctx, customers, link.On("name", "phone"))
+	if err != nil || len(found.Pairs) != 1 || !slices.Equal(groups.Groups, []int{0}) {
+		t.Errorf("got %v, %v and the error %v", found, groups, err)
 	}
 }
 
