@@ -21,8 +21,8 @@
 // # The threshold
 //
 // The best scores of rows without a partner heap up near 0. The more of them there are,
-// the higher the threshold is set: from 0.05 where every row has a partner to 0.65
-// where none has. A [Cut] reports it, with the scores' histogram and the pairs near it.
+// the higher the threshold is set: from near 0.05 where every row has a partner to
+// 0.65 where none has. A [Cut] reports it, with the scores' histogram and the pairs near it.
 //
 // The result does not depend on the number of threads.
 package link

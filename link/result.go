@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/lacuna-sparse/lacuna/internal/run/call"
+	"github.com/lacuna-sparse/lacuna/internal/run/fault"
 )
 
 // A Pair is two rows, numbered from 0, and how sure their link is.
@@ -48,15 +49,21 @@ func (o *collector) addAll(left, right []int32, score float32, fields []similari
 
 // add adds n pairs of rows that are all alike.
 func (o *collector) add(n int, score float32, fields []similarity, rows func(i int) (left, right int32)) {
+	if o.err != nil {
+		return
+	}
 	var shares []float32
 	addTo := func(pairs *[]Pair) {
 		if shares == nil {
 			shares = sharesOf(fields)
 		}
-		if o.err == nil {
-			*pairs, o.err = call.Grow(o.c, *pairs, n)
+		grown, err := call.Grow(o.c, *pairs, n)
+		if err != nil {
+			o.err = o.c.Errorf(fault.TooLarge, "the result is too large: it has over %d pairs; where rows repeat, link one to one", len(*pairs)+n-1)
+			return
 		}
-		for i := 0; i < n && o.err == nil; i++ {
+		*pairs = grown
+		for i := range n {
 			left, right := rows(i)
 			*pairs = append(*pairs, Pair{int(left), int(right), score, shares})
 		}
