@@ -44,7 +44,7 @@ func appendWords(line []byte, folded string) []byte {
 			gap = gap || unicode.IsSpace(char)
 			continue
 		}
-		if gap && last != 0 && !(unicode.IsDigit(last) && unicode.IsDigit(char)) {
+		if gap && last != 0 && (!unicode.IsDigit(last) || !unicode.IsDigit(char)) {
 			line = append(line, ' ')
 		}
 		line, last, gap = utf8.AppendRune(line, char), char, false

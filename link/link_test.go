@@ -268,7 +268,7 @@ func TestErrorsNameTheirCause(t *testing.T) {
 	_, blank := table("id|name", "|", " |Bob").IDs("id")
 	_, alone := link.Groups(t.Context(), good, name, link.Block(link.On("town")...))
 	for want, err := range map[string]error{
-		`link.Tables: the left table has no column "nmae"; its columns are "id", "name", "town"`: tables(good, link.On("nmae")),
+		`link.Tables: the left table has no column "title"; its columns are "id", "name", "town"`: tables(good, link.On("title")),
 
 		`the right table has more than one column "name"`: tables(table("name|name", "a|b"), name),
 		"the right table is empty":                        tables(table("name"), name),

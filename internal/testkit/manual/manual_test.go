@@ -13,7 +13,7 @@ import (
 )
 
 var (
-	link        = regexp.MustCompile(`\]\(([^):]+)\)|src="([^":]+)"`)
+	hyperlink   = regexp.MustCompile(`\]\(([^):]+)\)|src="([^":]+)"`)
 	heading     = regexp.MustCompile(`(?m)^#+ (.*)$`)
 	punctuation = regexp.MustCompile(`[^\pL\pN _-]`)
 )
@@ -27,7 +27,7 @@ func TestLinksLeadSomewhere(t *testing.T) {
 		}
 	}
 	for _, page := range pages {
-		for _, found := range link.FindAllStringSubmatch(page.Prose(), -1) {
+		for _, found := range hyperlink.FindAllStringSubmatch(page.Prose(), -1) {
 			target := found[1] + found[2]
 			if !strings.ContainsAny(target, "./#") {
 				continue // a call such as Cast[U](ctx, m)
