@@ -4,8 +4,8 @@ import "github.com/lacuna-sparse/lacuna/internal/run/call"
 
 // centres returns the centre of each row's group, given the group of each class.
 func (all *corpus) centres(distinct *classes, groupOf []int) ([]int, error) {
-	rows, width := all.matrix.Dims()
-	centres, err := call.Make[int](all.c, rows)
+	_, width := all.matrix.Dims()
+	centres, err := call.Make[int](all.c, len(distinct.classOf))
 	if err != nil {
 		return nil, err
 	}

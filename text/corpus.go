@@ -2,6 +2,7 @@ package text
 
 import (
 	"math"
+	"slices"
 
 	"github.com/lacuna-sparse/lacuna"
 	"github.com/lacuna-sparse/lacuna/distance"
@@ -16,10 +17,15 @@ type corpus struct {
 	matrix            *sparse.Compressed[float32]
 	pointers, columns []int32
 	values            []float32
+	rowOf             []int32 // in the matrix, for each string; nil where that is its own number
 }
 
 func newCorpus(c call.Call, texts []string, opts []lacuna.Option) (*corpus, error) {
-	_, matrix, err := fit[float32](c, texts, false, append(silent(opts), TFIDF(), DropUnknown(), FoldLookalikes(), SplitUnspaced()))
+	distinct, repeats, rowOf, err := distinctOf(c, texts)
+	if err != nil {
+		return nil, err
+	}
+	_, matrix, err := fit[float32](c, distinct, repeats, false, append(silent(opts), TFIDF(), DropUnknown(), FoldLookalikes(), SplitUnspaced()))
 	if err != nil {
 		return nil, err
 	}
@@ -27,7 +33,42 @@ func newCorpus(c call.Call, texts []string, opts []lacuna.Option) (*corpus, erro
 	if err == nil {
 		all, err = all.mergeColumns()
 	}
-	return all, c.Wrap(err)
+	if err != nil {
+		return nil, c.Wrap(err)
+	}
+	all.rowOf = rowOf
+	return all, nil
+}
+
+// distinctOf returns each string once, with how many more times it stands, and the place of each of texts among them.
+func distinctOf(c call.Call, texts []string) (distinct []string, repeats []int, rowOf []int32, err error) {
+	if rowOf, err = call.Make[int32](c, len(texts)); err != nil {
+		return nil, nil, nil, err
+	}
+	var seen dictionary
+	var term []byte
+	for i, text := range texts {
+		term = append(term[:0], text...)
+		row, err := seen.add(&c, term)
+		if err != nil {
+			return nil, nil, nil, err
+		}
+		rowOf[i] = int32(row)
+	}
+	if seen.len() == len(texts) {
+		return texts, nil, nil, nil
+	}
+	if distinct, err = call.Make[string](c, seen.len()); err == nil {
+		repeats, err = call.Make[int](c, seen.len())
+	}
+	for i, next := 0, int32(0); err == nil && i < len(texts); i++ {
+		if row := rowOf[i]; row == next {
+			distinct[row], next = texts[i], next+1
+		} else {
+			repeats[row]++
+		}
+	}
+	return distinct, repeats, rowOf, err
 }
 
 func corpusOf(c call.Call, matrix *sparse.Compressed[float32]) (_ *corpus, err error) {
@@ -84,6 +125,9 @@ func silent(opts []lacuna.Option) []lacuna.Option {
 }
 
 func (all *corpus) row(i int) (columns []int32, values []float32) {
+	if all.rowOf != nil {
+		i = int(all.rowOf[i])
+	}
 	from, to := all.pointers[i], all.pointers[i+1]
 	return all.columns[from:to], all.values[from:to]
 }
@@ -100,6 +144,12 @@ func (all *corpus) searching(least float32) []lacuna.Option {
 }
 
 func (all *corpus) gather(rows []int) (*sparse.Compressed[float32], error) {
+	if all.rowOf != nil {
+		rows = slices.Clone(rows)
+		for i, row := range rows {
+			rows[i] = int(all.rowOf[row])
+		}
+	}
 	return all.matrix.GatherRows(all.c.Context(), rows, all.c.Resources()...)
 }
 

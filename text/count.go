@@ -141,6 +141,25 @@ func takeCensus(c call.Call, s *settings, texts []string) (*census, error) {
 	return all, err
 }
 
+// repeat counts each string so many more times among those that have its terms.
+func (all *census) repeat(repeats []int) {
+	if repeats == nil {
+		return
+	}
+	for _, p := range all.parts {
+		w, entries := p.counter, p.entries
+		for i, r := range p.rows {
+			more := repeats[p.first+i]
+			for _, e := range entries[:r.entries] {
+				w.tallies[e.term()].documents += more
+			}
+			if w.strings, entries = w.strings+more, entries[r.entries:]; r.entries > 0 {
+				w.filled += more
+			}
+		}
+	}
+}
+
 func (p *part) count(c call.Call, w *counter, texts []string) (err error) {
 	p.counter, w.entries = w, w.entries[:0]
 	for i := range p.rows {

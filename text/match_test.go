@@ -146,3 +146,12 @@ func TestRepeatsNeedNoPairs(t *testing.T) {
 		t.Errorf("a repeat has the centre %d, want 0", slices.Max(centres))
 	}
 }
+
+func TestRepeatsAreNotCutAgain(t *testing.T) {
+	texts := slices.Repeat([]string{strings.Repeat("Acme Tools Ltd, ", 4) + "Derby", "Acme"}, 10_000)
+	// The rows of all the strings would need several megabytes.
+	lists, err := text.MatchSelf(t.Context(), texts, 1, lacuna.MemoryLimit(600_000))
+	if err != nil || lists[4][0] != (text.Hit{Row: 0, Similarity: 1}) {
+		t.Errorf("got the error %v, or a wrong match", err)
+	}
+}

@@ -24,12 +24,13 @@ type Vectorizer[T tensor.Float] struct {
 func Fit[T tensor.Float](
 	ctx context.Context, texts []string, opts ...lacuna.Option,
 ) (*Vectorizer[T], *sparse.Compressed[T], error) {
-	return fit[T](call.New(ctx, "text.Fit", opts), texts, true, opts)
+	return fit[T](call.New(ctx, "text.Fit", opts), texts, nil, true, opts)
 }
 
-// fit counts the strings without terms among the fitted ones only if countEmpty.
+// fit counts the strings without terms among the fitted ones only if countEmpty. Unless
+// repeats is nil, each string counts so many more times towards the rarity of its terms.
 func fit[T tensor.Float](
-	c call.Call, texts []string, countEmpty bool, opts []lacuna.Option,
+	c call.Call, texts []string, repeats []int, countEmpty bool, opts []lacuna.Option,
 ) (_ *Vectorizer[T], _ *sparse.Compressed[T], err error) {
 	z := &Vectorizer[T]{}
 	v := &z.vocabulary
@@ -44,6 +45,7 @@ func fit[T tensor.Float](
 	if err != nil {
 		return nil, nil, err
 	}
+	all.repeat(repeats)
 	for _, w := range all.counters {
 		if countEmpty {
 			v.fitted += w.strings

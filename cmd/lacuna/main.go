@@ -18,7 +18,7 @@ import (
 func main() {
 	if os.Getenv("GOMEMLIMIT") == "" {
 		// The collector must get to work before the system's limit is reached.
-		debug.SetMemoryLimit(int64(memory.Limit() / 8 * 7))
+		debug.SetMemoryLimit(int64(memory.Room()))
 	}
 	signal.Ignore(syscall.SIGPIPE)
 	stops := make(chan os.Signal, 1)

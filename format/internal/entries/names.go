@@ -43,13 +43,15 @@ func AppendName(c call.Call, list *[]string, name []byte, s *codec.Settings) err
 
 // AppendText appends to a list that grows with a file.
 func AppendText(c call.Call, list *[]string, text string) (err error) {
-	// The text of names, and a map of them, come in pieces too small to check
-	// one by one: where the list grows, there must be room for those as well.
-	const overhead = 32
-	if len(*list) == cap(*list) {
-		if err := c.Afford(len(*list), overhead+len(text)/4); err != nil {
-			return err
-		}
+	// Texts, and a map of them, come in pieces too small to check one by one, so one stands for a run.
+	const overhead, run, long = 64, 256, 4 << 10
+	if len(text) >= long {
+		err = c.Afford(len(text), 1)
+	} else if len(*list)%run == run-1 {
+		err = c.Afford(run, overhead+len(text))
+	}
+	if err != nil {
+		return err
 	}
 	if *list, err = call.Grow(c, *list, 1); err == nil {
 		*list = append(*list, text)

@@ -78,11 +78,13 @@ func members(object []byte) iter.Seq2[[]byte, []byte] {
 
 // unquote returns the text of a string. Where that is not UTF-8, neither is the result.
 func unquote(quoted []byte) []byte {
-	var text string
-	if bytes.IndexByte(quoted, '\\') < 0 || !utf8.Valid(quoted) || json.Unmarshal(quoted, &text) != nil {
-		return quoted[1 : len(quoted)-1]
+	if bytes.IndexByte(quoted, '\\') >= 0 && utf8.Valid(quoted) {
+		var text string
+		if json.Unmarshal(quoted, &text) == nil {
+			return []byte(text)
+		}
 	}
-	return []byte(text)
+	return quoted[1 : len(quoted)-1]
 }
 
 // escapes matches each escape of a string, and captures a surrogate without its twin.

@@ -9,6 +9,7 @@ import (
 	"runtime"
 	"runtime/metrics"
 	"sync"
+	"sync/atomic"
 
 	"github.com/lacuna-sparse/lacuna/internal/run/fault"
 )
@@ -18,36 +19,57 @@ import (
 var Limit = sync.OnceValue(systemLimit)
 
 const (
-	// Smaller arrays are not worth a look at the heap.
-	checkedSize = 1 << 20
-	// The heap grows by arenas of 64 MiB, and the runtime has needs of its own.
+	// A smaller array is not worth a look at the heap, but many of them are. The smallest are not
+	// even counted, since threads would contend for the counter.
+	checkedSize, countedSize = 1 << 20, 4 << 10
+	// The runtime has needs of its own, such as the threads' stacks, and garbage needs room too.
 	mostReserved = 160 << 20
 )
+
+// unchecked is the bytes of small arrays since the last look at the heap.
+var unchecked atomic.Int64
+
+// Room returns how much the heap may hold.
+func Room() int { return Limit() - min(mostReserved, Limit()/4) }
 
 // Check returns an error unless an array of this many bytes fits beside what
 // the heap already holds. An allocation that does not fit kills a Go process.
 func Check(bytes int) error {
 	if bytes < checkedSize {
-		return nil
-	}
-	room := Limit() - min(mostReserved, Limit()/4)
-	if bytes <= room {
-		if bytes <= room-heapInUse() {
+		if bytes < countedSize || unchecked.Add(int64(bytes)) < checkedSize {
 			return nil
 		}
-		runtime.GC()
-		if bytes <= room-heapInUse() {
+		unchecked.Store(0)
+	}
+	if bytes <= Room() {
+		if fits(bytes) {
+			return nil
+		}
+		if runtime.GC(); fits(bytes) {
 			return nil
 		}
 	}
+	inUse, _ := heap()
+	inUse = max(inUse, Limit()-spareAddresses())
 	return fault.Errorf(fault.TooLarge, "an array of %s is too large: memory is limited to %s, and %s is in use",
-		Size(bytes), Size(Limit()), Size(heapInUse()))
+		Size(bytes), Size(Limit()), Size(inUse))
 }
 
-func heapInUse() int {
-	sample := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}}
-	metrics.Read(sample)
-	return int(sample[0].Value.Uint64())
+// fits also minds a limit on addresses, which Go never gives back. An array
+// needs new ones unless a gap in the heap holds it, which is likely only for a small one.
+func fits(bytes int) bool {
+	const runtimeAddresses = 32 << 20
+	inUse, gaps := heap()
+	return bytes <= Room()-inUse && (bytes <= gaps/3 || bytes <= spareAddresses()-runtimeAddresses)
+}
+
+func heap() (inUse, gaps int) {
+	samples := []metrics.Sample{
+		{Name: "/memory/classes/heap/objects:bytes"},
+		{Name: "/memory/classes/heap/free:bytes"}, {Name: "/memory/classes/heap/released:bytes"},
+	}
+	metrics.Read(samples)
+	return int(samples[0].Value.Uint64()), int(samples[1].Value.Uint64() + samples[2].Value.Uint64())
 }
 
 // Product multiplies sizes. It reports false if one is negative, or if none is

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -19,27 +20,43 @@ func systemLimit() int {
 	if unix.Sysinfo(&info) == nil {
 		limit = info.Totalram * uint64(info.Unit)
 	}
-	var r unix.Rlimit
-	if unix.Getrlimit(unix.RLIMIT_DATA, &r) == nil {
-		limit = min(limit, r.Cur)
-	}
-	if unix.Getrlimit(unix.RLIMIT_AS, &r) == nil {
-		limit = min(limit, r.Cur-min(r.Cur, reservedAddresses()))
-	}
-	return int(min(limit, cgroupLimit(os.DirFS("/"))))
+	// The runtime reserves over a gigabyte that holds no data, which counts against RLIMIT_AS.
+	mostData, mostTotal := addressLimits()
+	data, total := mapped()
+	return int(min(limit, mostData, mostTotal-min(mostTotal, total-data), cgroupLimit(os.DirFS("/"))))
 }
 
-// reservedAddresses returns the address space that is mapped but holds no data.
-// The runtime reserves over a gigabyte, which counts against RLIMIT_AS.
-func reservedAddresses() uint64 {
+var addressLimits = sync.OnceValues(func() (data, total uint64) {
+	limitOf := func(resource int) uint64 {
+		var r unix.Rlimit
+		if unix.Getrlimit(resource, &r) != nil {
+			return math.MaxInt
+		}
+		return min(r.Cur, math.MaxInt)
+	}
+	return limitOf(unix.RLIMIT_DATA), limitOf(unix.RLIMIT_AS)
+})
+
+// spareAddresses returns how many more bytes the process may map.
+func spareAddresses() int {
+	mostData, mostTotal := addressLimits()
+	if min(mostData, mostTotal) == math.MaxInt {
+		return math.MaxInt
+	}
+	data, total := mapped()
+	return min(int(mostData)-int(data), int(mostTotal)-int(total))
+}
+
+// mapped returns the bytes of address space that may hold data, and of all.
+func mapped() (data, total uint64) {
 	statm, _ := os.ReadFile("/proc/self/statm")
 	pages := strings.Fields(string(statm))
 	if len(pages) < 6 {
-		return 0
+		return 0, 0
 	}
-	total, _ := strconv.ParseUint(pages[0], 10, 64)
-	data, _ := strconv.ParseUint(pages[5], 10, 64)
-	return (total - data) * uint64(os.Getpagesize())
+	total, _ = strconv.ParseUint(pages[0], 10, 64)
+	data, _ = strconv.ParseUint(pages[5], 10, 64)
+	return data * uint64(os.Getpagesize()), total * uint64(os.Getpagesize())
 }
 
 // cgroupLimit returns the least memory limit of this process's control group
