@@ -25,20 +25,12 @@ type reach struct {
 }
 
 // reach goes by the number of pairs. The more there are, the more two records must have
-// in common to stand out, and the longer an n-gram must be to be rare.
+// in common to stand out, and the longer an n-gram must be to be rare. Blocks do not
+// widen it, so that they only take work away.
 func (r *records) reach() reach {
-	var blocks [][2]int
-	for record, block := range r.blocks {
-		if int(block) == len(blocks) {
-			blocks = append(blocks, [2]int{})
-		}
-		blocks[block][min(record/r.left, 1)]++
-	}
-	pairs := 0
-	for _, sizes := range blocks {
-		if pairs += sizes[0] * sizes[1]; r.single {
-			pairs += sizes[0] * sizes[0]
-		}
+	pairs := r.left * (r.len() - r.left)
+	if r.single {
+		pairs = r.left * r.left
 	}
 	const shardBytes, shortRecord = 1 << 24, 24
 	switch {
