@@ -9,6 +9,7 @@ import (
 
 	"github.com/lacuna-sparse/lacuna"
 	"github.com/lacuna-sparse/lacuna/internal/run/fault"
+	"github.com/lacuna-sparse/lacuna/solve"
 )
 
 var errPanic = errors.New("a fault in Lacuna itself")
@@ -23,6 +24,7 @@ type failure struct {
 func failureOf(err error) *failure {
 	f := &failure{Kind: "value", Message: strings.TrimSpace(fault.Cause(err).Error())}
 	_, ofPath := errors.AsType[*fs.PathError](err)
+	_, ofPivot := errors.AsType[*solve.PivotError](err)
 	switch {
 	case errors.Is(err, errPanic):
 		f.Kind = "internal"
@@ -30,6 +32,8 @@ func failureOf(err error) *failure {
 		f.Kind = "cancelled"
 	case errors.Is(err, lacuna.ErrTooLarge):
 		f.Kind = "memory"
+	case errors.Is(err, solve.ErrNotConverged) || ofPivot:
+		f.Kind = "numerical"
 	case errors.As(err, &f.Errno) || ofPath || errors.Is(err, lacuna.ErrConflict):
 		f.Kind = "os"
 	}

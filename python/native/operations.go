@@ -44,6 +44,14 @@ var operations = map[string]operation{
 	"match":  decoded(match),
 	"groups": decoded(groups),
 	"link":   decoded(linkTables),
+
+	"solve":                 decoded(linear),
+	"eigen":                 decoded(eigen),
+	"factor.new":            decoded(factorize),
+	"factor.refactor":       on("factor", factor.refactor),
+	"factor.solve":          on("factor", factor.solve),
+	"factor.logDeterminant": on("factor", factor.logDeterminant),
+	"factor.condition":      on("factor", factor.condition),
 }
 
 // An operation returns the value of its reply.
@@ -90,6 +98,4 @@ func (n *number) UnmarshalText(text []byte) error {
 	return err
 }
 
-func (n number) MarshalText() ([]byte, error) {
-	return strconv.AppendFloat(nil, float64(n), 'g', -1, 64), nil
-}
+func numberText(value float64) string { return strconv.FormatFloat(value, 'g', -1, 64) }

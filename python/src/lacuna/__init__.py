@@ -18,6 +18,7 @@ from ._match import match
 from ._native import LacunaWarning
 from ._pairwise import pairwise_distances
 from ._progress import progress
+from ._solve import Factor, eigsh, factorize, spsolve
 from ._text import Hit, TextIndex
 
 if TYPE_CHECKING:
@@ -43,6 +44,7 @@ else:
 
 
 __all__ = [
+    "Factor",
     "Hit",
     "Index",
     "KNeighborsClassifier",
@@ -53,10 +55,13 @@ __all__ = [
     "NearestNeighbors",
     "RadiusNeighborsTransformer",
     "TextIndex",
+    "eigsh",
+    "factorize",
     "link",
     "match",
     "pairwise_distances",
     "progress",
     "read",
+    "spsolve",
     "write",
 ]
