@@ -5,7 +5,7 @@
 //	text       strings to sparse rows; matching and deduplicating lists
 //	sparse     sparse tensors, their products and gradients
 //	tensor     dense tensors
-//	solve      linear systems, the truncated SVD and PCA
+//	solve      linear systems, eigenpairs, the truncated SVD and PCA
 //	format     reading and writing files
 //	inspect    statistics and pictures of a tensor
 //	device     where storage lives; package cuda opens a GPU

@@ -73,12 +73,14 @@ func (l *choice[T, S]) withRows(do func(direct.Matrix[S]) (Solution[T], error)) 
 	return solution, err
 }
 
-func (l *choice[T, S]) byFactors(m direct.Matrix[S], r direct.Request) (Solution[T], error) {
-	f, err := l.factor(l.call, m, r, nil)
+func (l *choice[T, S]) byFactors(m direct.Matrix[S], r direct.Request) (solution Solution[T], failure error) {
+	_, err := l.factor(l.call, m, r, nil, func(f *direct.Factor[S]) {
+		solution, failure = factor[T, S]{f}.Solve(l.call, l.b, direct.Task{Condition: true})
+	})
 	if err != nil {
 		return Solution[T]{}, err
 	}
-	return factor[T, S]{f}.Solve(l.call, l.b, direct.Task{Condition: true})
+	return solution, failure
 }
 
 // directly factors within a budget, and turns to other ways where the factors show that they are needed.
@@ -92,6 +94,13 @@ func (l *choice[T, S]) directly(budget float64) (Solution[T], error) {
 			solution, err = l.byFactors(m, r)
 		}
 		switch {
+		case err == nil && isSingle[T]() && solution.Condition > 0x1p24:
+			// Rounding to single precision may have hidden that the matrix is singular.
+			shortest, _ := l.semidefinite(m, budget)
+			if shortest.X == nil || shortest.Residual > defaultTolerance[T]() || shortest.BackwardError > 0x1p-22 {
+				return solution, nil
+			}
+			solution = shortest
 		case !errors.Is(err, ErrSingular) && !errors.Is(err, ErrNotConverged):
 			return solution, err
 		case m.Rows() != m.Columns:
@@ -110,12 +119,12 @@ func (l *choice[T, S]) singular(m direct.Matrix[S], budget float64) (Solution[T]
 	solves := func(s Solution[T]) bool {
 		return s.X != nil && s.Residual <= tolerance && s.BackwardError <= doubtfulError*tolerance
 	}
-	nearest, isNearest := l.semidefinite(m, budget)
+	nearest, isInconsistent := l.semidefinite(m, budget)
 	if solves(nearest) {
 		return nearest, nil
 	}
 	for _, method := range []string{lsqrName, ""} {
-		if isNearest && nearest.Residual > tolerance {
+		if isInconsistent {
 			break
 		}
 		solution, err := l.iterate(l.call, method, l.a, l.b, l.opts)
@@ -134,13 +143,14 @@ func (l *choice[T, S]) singular(m direct.Matrix[S], budget float64) (Solution[T]
 }
 
 // semidefinite returns the shortest least-squares solution, as far as it can be found, if the matrix is positive
-// semidefinite, as a Laplacian is. It also reports whether some column has a residual that no x could lower.
-func (l *choice[T, S]) semidefinite(m direct.Matrix[S], budget float64) (solution Solution[T], isNearest bool) {
+// semidefinite, as a Laplacian is. It also reports whether that proves the system to have no solution.
+func (l *choice[T, S]) semidefinite(m direct.Matrix[S], budget float64) (solution Solution[T], isInconsistent bool) {
 	r, err := l.suit(l.call, m, direct.Request{Method: direct.Cholesky, Ordering: l.request.Ordering, Budget: budget})
 	if err != nil {
 		return solution, false
 	}
-	engine, err := direct.Semidefinite(l.call, m, r)
+	// The share must outweigh the rounding of the entries, and in double precision that of the factors by far.
+	engine, err := direct.Semidefinite(l.call, m, r, byType[T](0x1p-22, 0x1p-36))
 	if err != nil {
 		return solution, false
 	}
@@ -150,8 +160,8 @@ func (l *choice[T, S]) semidefinite(m direct.Matrix[S], budget float64) (solutio
 		return solution, false
 	}
 	solution, _ = f.solve(l.call, sides, answers, direct.Task{}) // The caller judges it.
-	for i := 0; i < sides.count && solution.X != nil && solution.Residual > defaultTolerance[T]() && !isNearest; i++ {
-		isNearest = engine.LeavesNullVector(l.call, answers.column(i), sides.column(i))
-	}
-	return solution, isNearest
+	tolerance := defaultTolerance[T]()
+	return solution, solution.Residual > tolerance && slices.ContainsFunc(sides.columns(), func(b []S) bool {
+		return engine.NullShare(l.call, b) > tolerance
+	})
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 
 	"github.com/lacuna-sparse/lacuna/solve"
 	"github.com/lacuna-sparse/lacuna/sparse"
@@ -81,4 +82,47 @@ func ExampleConvergenceError() {
 	// Output:
 	// solve.CG: the iteration limit was reached: after 1 iteration the relative residual is 0.5, and the tolerance 1e-08
 	// best so far: [0.5 0.5]
+}
+
+func ExampleFactorize() {
+	ctx := context.Background()
+	a, _ := sparse.NewCSR(2, 2, []int{0, 1, 3}, []int{1, 0, 1}, []float64{2, 4, 1})
+	b, _ := tensor.Wrap([]int{2}, []float64{4, 6})
+	factor, _ := solve.Factorize(ctx, a)
+	plain, _ := factor.Solve(ctx, b)
+	transposed, _ := factor.Solve(ctx, b, solve.Transposed())
+	log, sign, _ := factor.LogDeterminant()
+	fmt.Printf("%s: %v and %v, determinant %.0f\n", plain.Method, plain.X.Data(), transposed.X.Data(), sign*math.Exp(log))
+	// Output: lu: [1 2] and [2.5 1], determinant -8
+}
+
+func ExampleAnalyze() {
+	ctx := context.Background()
+	a, _ := sparse.NewCSR(2, 2, []int{0, 2, 4}, []int{0, 1, 0, 1}, []float64{2, -1, -1, 2})
+	b, _ := tensor.Wrap([]int{2}, []float64{4, 4})
+	analysis, _ := solve.Analyze(ctx, a)
+	for _, diagonal := range []float64{3, 5} {
+		stiffer, _ := sparse.WithDiagonal(ctx, a, []float64{diagonal, diagonal})
+		factor, _ := analysis.Factorize(ctx, stiffer)
+		solution, _ := factor.Solve(ctx, b)
+		fmt.Printf("%.3f\n", solution.X.Data())
+	}
+	// Output:
+	// [2.000 2.000]
+	// [1.000 1.000]
+}
+
+func ExampleLinearComplex() {
+	a, _ := sparse.FromDiagonal([]complex128{2i, 1 - 1i})
+	b, _ := tensor.Wrap([]int{2}, []complex128{2 + 4i, 2})
+	solution, _ := solve.LinearComplex(context.Background(), a, b)
+	fmt.Println(solution.X.Data())
+	// Output: [(2-1i) (1+1i)]
+}
+
+func ExampleEigen() {
+	a, _ := sparse.NewCSR(2, 2, []int{0, 2, 4}, []int{0, 1, 0, 1}, []float64{5, 2, 2, 2})
+	pairs, _ := solve.Eigen(context.Background(), a, 1, solve.Smallest)
+	fmt.Printf("%.3f %.3f\n", pairs.Values, pairs.Vectors.Data())
+	// Output: [1.000] [-0.447 0.894]
 }

@@ -223,6 +223,27 @@ func TestLinearFindsTheShortestOfManySolutions(t *testing.T) {
 	}
 }
 
+func TestRoundingHidesNoSingularLaplacian(t *testing.T) {
+	a, b := mat.NewDense(50, 50, nil), new(mat.VecDense)
+	for i := 1; i < 50; i++ {
+		weight := 1 + math.Sin(float64(i))/2
+		a.Set(i, i-1, -weight)
+		a.Set(i-1, i, -weight)
+		a.Set(i-1, i-1, a.At(i-1, i-1)+weight)
+		a.Set(i, i, weight)
+	}
+	b.MulVec(a, waves(50))
+	got := sparsetest.Must(solve.Linear(t.Context(), csrFrom[float32](t, a), denseFrom[float32](t, b)))(t)
+	if sum := mat.Sum(gonumFrom(got.X)); math.Abs(sum) > 0.01 || got.Residual > 1e-5 {
+		t.Errorf("the elements of %+v add up to %v", got, sum)
+	}
+	// No iteration is needed to see that the sum of b is not zero.
+	failed, err := solve.Linear(t.Context(), csrFrom[float64](t, a), denseFrom[float64](t, waves(50)))
+	if sparsetest.CheckError(t, err, solve.ErrSingular); failed.Method != "cholesky" {
+		t.Errorf("%+v", failed)
+	}
+}
+
 func TestIllConditioningIsANote(t *testing.T) {
 	ctx, a, b := t.Context(), square(t, 1, 1, 1, 1+1e-12), vectorWith(t, 1, 2)
 	got := sparsetest.Must(solve.Linear(ctx, a, b))(t)

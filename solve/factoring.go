@@ -187,7 +187,7 @@ func (d factoring[T, S]) Factorize(c call.Call, an *Analysis[T], a *sparse.Compr
 			err = c.Errorf(fault.Invalid, "A does not have the pattern that was analysed")
 		}
 		if err == nil {
-			engine, err = d.factor(c, m, asked, known)
+			engine, err = d.factor(c, m, asked, known, nil)
 		}
 		if err == nil {
 			f = &Factor[T]{costOf[S](engine.Analysis), factor[T, S]{engine}}
@@ -198,7 +198,10 @@ func (d factoring[T, S]) Factorize(c call.Call, an *Analysis[T], a *sparse.Compr
 }
 
 // factor factors a matrix by the method that is asked for, or that suits it. An analysis that is known is used if it can be.
-func (d factoring[T, S]) factor(c call.Call, m direct.Matrix[S], asked direct.Request, known *direct.Analysis) (f *direct.Factor[S], err error) {
+// For use, see [direct.Factorize].
+func (d factoring[T, S]) factor(
+	c call.Call, m direct.Matrix[S], asked direct.Request, known *direct.Analysis, use func(*direct.Factor[S]),
+) (f *direct.Factor[S], err error) {
 	r := asked
 	if known != nil && known.Method != direct.Cholesky {
 		r.Method = known.Method
@@ -216,11 +219,11 @@ func (d factoring[T, S]) factor(c call.Call, m direct.Matrix[S], asked direct.Re
 		err = ordering.ErrCostly
 	}
 	if err == nil {
-		f, err = direct.Factorize(c, an, m)
+		f, err = direct.Factorize(c, an, m, use)
 	}
 	if failure, ok := errors.AsType[*direct.Failure](err); ok && failure.Indefinite && asked.Method == "" {
 		asked.Method = direct.LU
-		return d.factor(c, m, asked, nil)
+		return d.factor(c, m, asked, nil, use)
 	}
 	return f, explain(err, r.Method, m.Rows(), m.Columns)
 }
@@ -268,9 +271,10 @@ func (f factor[T, S]) solve(c call.Call, sides, answers bundle[S], task direct.T
 	if s.X, err = x.dense(c); err != nil {
 		return Solution[T]{}, err
 	}
-	if s.Notes = conditionNotes[T](f.Drift*0x1p52, q.BackwardError); task.Condition {
-		s.Notes = conditionNotes[T](q.Condition, q.BackwardError)
+	if !task.Condition {
+		q.Condition = f.Drift * 0x1p52
 	}
+	s.Notes = conditionNotes[T](q.Condition, q.BackwardError)
 	if limit := defaultTolerance[T](); !(q.BackwardError <= limit) {
 		return s, c.Wrap(&ConvergenceError{
 			Iterations: q.Refinements, Residual: q.BackwardError, Tolerance: limit, cause: ErrStalled, measure: "backward error",

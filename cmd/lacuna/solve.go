@@ -66,6 +66,7 @@ found, nothing is written and the exit status is 1.`,
 			if f.guess != "" {
 				args, out.mayReplace = append(args, f.guess), 1
 			}
+			warmHeap()
 			ins, err := loadSystem(cmd.Context(), a, args, out)
 			if err != nil {
 				return err

@@ -5,6 +5,7 @@
 package direct
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -32,7 +33,8 @@ const (
 	// Dissection takes about as long, for each edge, as so many operations of a factorisation.
 	dissectionFlops = 2e4
 	// It is not known to save more than this factor over minimum degree.
-	dissectionGain = 16
+	dissectionGain   = 16
+	speculativeEdges = 1 << 20
 )
 
 // A Request says how to analyse a matrix.
@@ -127,45 +129,69 @@ func Order(c call.Call, g graph.Graph, name string) (order []int32, err error) {
 // plant orders an undirected graph and finds its fronts. A factorisation takes cost times the operations of
 // Cholesky. arrange may reorder the components.
 func (an *Analysis) plant(c call.Call, g graph.Graph, r Request, cost float64, arrange func([]int32) []int32) (err error) {
-	var order []int32
-	flops := math.Inf(1)
+	var (
+		e                *elimination
+		order, dissected []int32
+		flops            float64
+	)
 	if an.Ordering = r.Ordering; r.Ordering != "" {
 		order, err = Order(c, g, r.Ordering)
 	} else {
 		an.Ordering = MinimumDegree
-		order, flops, err = ordering.MinimumDegree(c, g, dissectionGain*r.Budget/cost)
+		order, flops, dissected, err = candidates(c, g, r.Budget/cost, dissectionFlops/cost)
+	}
+	if err == nil && dissected != nil {
+		e, err = eliminationOf(c, g, arrange(dissected))
 	}
 	if err != nil {
 		return err
-	}
-	var e *elimination
-	if r.Ordering == "" && cost*flops > dissectionFlops*float64(len(g.Targets)+g.Len()) {
-		if e, err = dissect(c, g, arrange); err != nil {
-			return err
-		}
 	}
 	if e != nil && e.flops < flops {
 		an.Ordering = Dissection
 	} else if e, err = eliminationOf(c, g, arrange(order)); err != nil {
 		return err
 	}
-	if an.Flops = cost * e.flops; an.Flops > r.Budget {
+	an.Flops = cost * e.flops
+	return an.grow(c, e, r.Budget/cost)
+}
+
+// grow makes the fronts, unless Cholesky's operations pass the budget.
+func (an *Analysis) grow(c call.Call, e *elimination, budget float64) (err error) {
+	if e.flops > budget {
 		return ordering.ErrCostly
 	}
-	an.tree, err = treeOf(c, g, e)
 	for _, count := range e.counts {
 		an.Entries += int(count)
 	}
+	an.tree, err = treeOf(c, e)
 	return err
 }
 
-// dissect returns nil where there is no memory for dissection.
-func dissect(c call.Call, g graph.Graph, arrange func([]int32) []int32) (*elimination, error) {
-	order, err := ordering.NestedDissection(c, g)
-	if err != nil {
-		return nil, c.Err()
+// candidates returns the order of minimum degree with its operations. If those pass so many for each edge, and
+// there is the memory, it also returns that of dissection.
+func candidates(c call.Call, g graph.Graph, budget, perEdge float64) (order []int32, flops float64, dissected []int32, err error) {
+	edges := len(g.Targets) + g.Len()
+	dissection, cancel := c.Cancellable()
+	defer cancel()
+	steps := []func(){
+		func() {
+			if order, flops, err = ordering.MinimumDegree(c, g, dissectionGain*budget); err != nil || flops <= perEdge*float64(edges) {
+				cancel()
+			}
+		},
+		func() { dissected, _ = ordering.NestedDissection(dissection, g) },
 	}
-	return eliminationOf(c, g, arrange(order))
+	// The first cut of a large graph leaves threads idle, so it begins before it is known to be needed.
+	// That is the caller's task, which the other thread can then join.
+	if edges > speculativeEdges && c.Threads() > 1 {
+		_ = c.For(2, func(_, task int) { steps[1-task]() })
+	} else if steps[0](); dissection.Err() == nil {
+		steps[1]()
+	}
+	if dissection.Err() != nil {
+		dissected = nil
+	}
+	return order, flops, dissected, cmp.Or(c.Err(), err)
 }
 
 // IsSingular reports whether err is a [Failure] that shows the matrix to be singular.

@@ -127,7 +127,7 @@ func factorOf[S frontal.Scalar](c call.Call, a Matrix[S], r Request) (f *Factor[
 	if err != nil {
 		return nil, err
 	}
-	return Factorize(c, an, a)
+	return Factorize(c, an, a, nil)
 }
 
 func example[S frontal.Scalar](random *rand.Rand, method string, n int) table[S] {

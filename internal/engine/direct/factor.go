@@ -52,8 +52,9 @@ func Bytes[S frontal.Scalar](an *Analysis) int {
 }
 
 // Factorize computes the factors of a matrix that has the analysis's pattern, and keeps the matrix.
-// The error is a [*Failure] if the matrix is singular to working precision.
-func Factorize[S frontal.Scalar](c call.Call, an *Analysis, a Matrix[S]) (f *Factor[S], err error) {
+// The error is a [*Failure] if the matrix is singular to working precision. Testing for that takes a solve,
+// so the factors' first use, unless it is nil, runs beside it.
+func Factorize[S frontal.Scalar](c call.Call, an *Analysis, a Matrix[S], use func(*Factor[S])) (f *Factor[S], err error) {
 	if bytes := Bytes[S](an); c.Afford(bytes, 1) != nil {
 		return nil, c.Errorf(fault.TooLarge, "the %s factors are too large: with %d entries they need %s, and memory is limited to %s",
 			an.Method, an.Entries, memory.Size(bytes), memory.Size(min(c.Limit(), memory.Limit())))
@@ -68,7 +69,13 @@ func Factorize[S frontal.Scalar](c call.Call, an *Analysis, a Matrix[S]) (f *Fac
 		f.factors, err = factorQR(c, an, a)
 	}
 	if err == nil {
-		err = f.measureDrift(c)
+		err = c.Try(1+element.OneIf(use != nil), func(_, task int) error {
+			if use == nil || task == 1 {
+				return f.measureDrift(c.Serial())
+			}
+			use(f)
+			return nil
+		})
 	}
 	if err != nil {
 		return nil, err

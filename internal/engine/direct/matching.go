@@ -11,18 +11,16 @@ import (
 )
 
 const (
-	// Costs are logarithms to the base 2 in so many steps. Coarse ones tie often, which ends searches early.
-	stepBits = 1
-	absent   = math.MaxInt16 // the cost of a zero
+	absent = math.MaxInt16 // the cost of a zero; that of any other entry is minus its exponent
 	// A diagonal whose entries all lie within this cost of the best matching's is kept, and any symmetry with it.
-	tolerableCost = 6 << stepBits
+	tolerableCost = 6
 	unreached     = math.MaxInt64
 )
 
 // A scaling is a power of two for each row and column.
 type scaling struct{ rowScales, columnScales []float64 }
 
-// A matcher pairs rows with columns so that the product of their entries is greatest (Olschowka and Neumaier, 1996;
+// A matcher pairs rows with columns so that the product of their entries is about the greatest (Olschowka and Neumaier, 1996;
 // Duff and Koster, 2001). No entry's cost is below the sum of the prices of its row and column, and a
 // pair's is equal to it. So the prices scale the pairs to about 1, and the other entries to no more.
 type matcher struct {
@@ -57,8 +55,7 @@ func match[S frontal.Scalar](c call.Call, a Matrix[S]) ([]int32, scaling, error)
 	}
 	least, most := int16(absent), int16(-absent)
 	for k, x := range a.Values {
-		// A float's bits are a piecewise linear logarithm.
-		cost := int16(1023<<stepBits - int(math.Float64bits(frontal.Size(x))>>(52-stepBits)))
+		cost := int16(1023 - int(math.Float64bits(frontal.Size(x))>>52))
 		if m.costs[k] = absent; x != 0 {
 			m.costs[k], least, most = cost, min(least, cost), max(most, cost)
 		}
@@ -79,7 +76,7 @@ func match[S frontal.Scalar](c call.Call, a Matrix[S]) ([]int32, scaling, error)
 	}
 	m.preferDiagonal()
 	// Along a chain the prices may grow without bound, where the entries do not.
-	limit := min(64<<stepBits+2*(int(most)-int(least)), 1000<<stepBits)
+	limit := min(64+2*(int(most)-int(least)), 1000)
 	if slices.ContainsFunc(m.columns, func(column matchedColumn) bool { return max(column.price, -column.price) > limit }) {
 		return m.columnOf, plain, nil
 	}
@@ -108,7 +105,7 @@ func (m *matcher) equilibrate() {
 func (m *matcher) scaling() scaling {
 	s := scaling{memory.Raw[float64](m.Len()), memory.Raw[float64](m.Len())}
 	power := func(price int) float64 {
-		return math.Float64frombits(uint64(1023+min(max(price>>stepBits, -1022), 1023)) << 52)
+		return math.Float64frombits(uint64(1023+min(max(price, -1022), 1023)) << 52)
 	}
 	for i, price := range m.rowPrices {
 		s.rowScales[i], s.columnScales[i] = power(price), power(m.columns[i].price)
@@ -160,9 +157,9 @@ func (m *matcher) preferDiagonal() {
 // augment pairs a row by the path of least slack to a free column, which Dijkstra's search finds.
 func (m *matcher) augment(start int32) bool {
 	m.touched, m.settle, m.queue = m.touched[:0], m.settle[:0], m.queue[:0]
-	columns, shortest, end := m.columns, unreached, int32(none)
+	columns, distance, shortest, end := m.columns, 0, unreached, int32(none)
 	// The columns in settle are at their final distance. Those from next on are yet to be searched from.
-	for row, distance, next := start, 0, 0; ; next++ {
+	for row, next := start, 0; ; next++ {
 		costs, base := m.costs[m.Starts[row]:], distance-m.rowPrices[row]
 		for k, j := range m.Of(row) {
 			column := &columns[j]

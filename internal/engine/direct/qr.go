@@ -45,14 +45,8 @@ func (an *Analysis) layOutQR(c call.Call, rows graph.Graph, n int, r Request) (e
 	if err != nil {
 		return err
 	}
-	if e.flops > r.Budget {
-		return ordering.ErrCostly
-	}
-	if an.tree, err = treeOf(c, g, e); err != nil {
+	if err := an.grow(c, e, r.Budget); err != nil {
 		return err
-	}
-	for _, count := range e.counts {
-		an.Entries += int(count)
 	}
 	an.qr = &qrLayout{startingAt: graph.Group(firstPlaces(rows, an.places), n+1)}
 	an.countReflections()

@@ -1,9 +1,12 @@
 package direct
 
 import (
+	"slices"
+
 	"github.com/lacuna-sparse/lacuna/internal/engine/frontal"
 	"github.com/lacuna-sparse/lacuna/internal/engine/graph"
 	"github.com/lacuna-sparse/lacuna/internal/run/call"
+	"github.com/lacuna-sparse/lacuna/internal/run/element"
 	"github.com/lacuna-sparse/lacuna/internal/run/memory"
 )
 
@@ -15,10 +18,12 @@ type elimination struct {
 	parent []int32 // the first row below the diagonal of each column
 	counts []int32 // of each column's entries
 	flops  float64
+	// The skeleton: the entries of the graph that are leaves of their rows' subtrees. They imply all the others.
+	leafRows, leafColumns []int32
 }
 
 func eliminationOf(c call.Call, g graph.Graph, order []int32) (*elimination, error) {
-	if err := c.Afford(16*len(order), 4); err != nil {
+	if err := c.Afford(16*len(order)+2*len(g.Targets), 4); err != nil {
 		return nil, err
 	}
 	parent := eliminationTree(g, order)
@@ -36,10 +41,17 @@ func eliminationOf(c call.Call, g graph.Graph, order []int32) (*elimination, err
 // eliminationTree returns each column's parent (Liu, 1986).
 func eliminationTree(g graph.Graph, order []int32) []int32 {
 	places, parent, ancestor := graph.Inverse(order), memory.Raw[int32](len(order)), memory.Raw[int32](len(order))
+	var earlier []int32
 	for i := range int32(len(order)) {
 		parent[i], ancestor[i] = none, i
-		for _, v := range g.Of(order[i]) {
-			for j := places[v]; j < i; {
+		neighbours, count := g.Of(order[i]), 0
+		earlier = slices.Grow(earlier[:0], len(neighbours))[:len(neighbours)]
+		for _, v := range neighbours { // Which side a neighbour is on is a coin toss, so this does not branch on it.
+			earlier[count] = places[v]
+			count += element.OneIf(places[v] < i)
+		}
+		for _, j := range earlier[:count] {
+			for j < i {
 				next := ancestor[j]
 				if ancestor[j] = i; next == j {
 					parent[j] = i
@@ -83,7 +95,7 @@ func postorder(parent []int32) (places, first []int32) {
 func (e *elimination) count(g graph.Graph, first []int32) {
 	n := len(e.order)
 	places, lastLeaf, ancestor := graph.Inverse(e.order), memory.Raw[int32](n), memory.Raw[int32](n)
-	e.counts = memory.Zeroed[int32](n)
+	e.counts, e.leafRows, e.leafColumns = memory.Zeroed[int32](n), memory.Raw[int32](len(g.Targets) / 2)[:0], memory.Raw[int32](len(g.Targets) / 2)[:0]
 	for j := range int32(n) {
 		lastLeaf[j], ancestor[j] = none, j
 	}
@@ -91,11 +103,13 @@ func (e *elimination) count(g graph.Graph, first []int32) {
 		if first[j] == j {
 			e.counts[j]++
 		}
-		for _, v := range g.Of(e.order[j]) {
-			i := places[v]
-			if lastLeaf[i] >= first[j] || i <= j {
-				continue
+		start := len(e.leafRows)
+		for _, v := range g.Of(e.order[j]) { // Both are seldom true, but either alone is a coin toss.
+			if i := places[v]; (lastLeaf[i]-first[j])&(j-i) < 0 {
+				e.leafRows, e.leafColumns = append(e.leafRows, i), append(e.leafColumns, j)
 			}
+		}
+		for _, i := range e.leafRows[start:] {
 			if meeting := lastLeaf[i]; meeting != none {
 				for ; ancestor[meeting] != meeting; meeting = ancestor[meeting] {
 					ancestor[meeting] = ancestor[ancestor[meeting]]
@@ -180,7 +194,7 @@ func (t *tree) rowsOf(f int32) []int32 { return t.rows[t.starts[f]:t.starts[f+1]
 func (t *tree) below(f int32) []int32  { return t.rowsOf(f)[t.width(f):] }
 func (t *tree) size() int              { return t.offsets[t.fronts()] }
 
-func treeOf(c call.Call, g graph.Graph, e *elimination) (t *tree, err error) {
+func treeOf(c call.Call, e *elimination) (t *tree, err error) {
 	n, last := len(e.order), e.supernodes()
 	var tops []int32
 	numbers := memory.Raw[int32](n)
@@ -213,15 +227,20 @@ func treeOf(c call.Call, g graph.Graph, e *elimination) (t *tree, err error) {
 	if t.rows, err = call.Raw[int32](c, t.starts[fronts]); err != nil {
 		return nil, err
 	}
-	t.listRows(g)
+	for k, j := range e.leafColumns {
+		e.leafColumns[k] = numbers[j]
+	}
+	t.listRows(e)
 	return t, c.Err()
 }
 
 // isRoot reports whether a front has no parent. Its entry in parent is then the number of fronts.
 func (t *tree) isRoot(f int32) bool { return int(t.parent[f]) == t.fronts() }
 
-// listRows gives each row to the fronts on the paths from its entries up to its own, so that they get them sorted.
-func (t *tree) listRows(g graph.Graph) {
+// listRows gives each row to the fronts on the paths from its leaves up to its own, so that they get them sorted.
+// The skeleton's columns have become fronts.
+func (t *tree) listRows(e *elimination) {
+	leaves, before := graph.Group(e.leafRows, len(t.order)), graph.Inverse(e.order)
 	next, latest := make([]int, t.fronts()), make([]int32, t.fronts())
 	for f := range next {
 		next[f] = t.starts[f] + t.width(int32(f))
@@ -229,8 +248,8 @@ func (t *tree) listRows(g graph.Graph) {
 	for i := range int32(len(t.order)) {
 		own := t.frontOf[i]
 		t.rows[t.starts[own]+int(i-t.pivots[own])], latest[own] = i, i
-		for _, v := range g.Of(t.order[i]) {
-			for f := t.frontOf[min(t.places[v], i)]; latest[f] != i; f = t.parent[f] {
+		for _, leaf := range leaves.Of(before[t.order[i]]) {
+			for f := e.leafColumns[leaf]; latest[f] != i; f = t.parent[f] {
 				t.rows[next[f]], latest[f] = i, i
 				next[f]++
 			}

@@ -165,7 +165,7 @@ func (s *search) invert(request direct.Request, shift float64) (Pairs, error) {
 	if err != nil {
 		return Pairs{}, err
 	}
-	f, err := direct.Factorize(c, s.analysis, shifted)
+	f, err := direct.Factorize(c, s.analysis, shifted, nil)
 	if err != nil {
 		return Pairs{}, err
 	}

@@ -68,6 +68,14 @@ func (t *Trapezoid[S]) gather(x, scratch []S) []S {
 
 // Forward does these columns' part in overwriting x with L⁻¹·x. scratch has room for the rows.
 func (t *Trapezoid[S]) Forward(x, scratch []S) {
+	if t.Width == 1 { // Very sparse factors have mostly these.
+		known := x[t.Rows[0]] * t.values[0]
+		for i := 1; i < len(t.Rows); i++ {
+			x[t.Rows[i]] -= t.values[i] * known
+		}
+		x[t.Rows[0]] = known
+		return
+	}
 	own := t.gather(x, scratch)
 	for rest, panel, left := own, t.values, t.Width; left > 0; left -= panelWidth {
 		width, length := min(panelWidth, left), len(rest)
@@ -88,6 +96,14 @@ func (t *Trapezoid[S]) Forward(x, scratch []S) {
 
 // Backward does these columns' part in overwriting x with L⁻ᵀ·x. It conjugates nothing.
 func (t *Trapezoid[S]) Backward(x, scratch []S) {
+	if t.Width == 1 {
+		sum := x[t.Rows[0]]
+		for i := 1; i < len(t.Rows); i++ {
+			sum -= t.values[i] * x[t.Rows[i]]
+		}
+		x[t.Rows[0]] = sum * t.values[0]
+		return
+	}
 	own, end := t.gather(x, scratch), len(t.values)
 	for left := t.Width; left > 0; {
 		first := (left - 1) &^ (panelWidth - 1)

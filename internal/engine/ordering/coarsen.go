@@ -2,7 +2,6 @@ package ordering
 
 import (
 	"github.com/lacuna-sparse/lacuna/internal/engine/graph"
-	"github.com/lacuna-sparse/lacuna/internal/run/element"
 )
 
 // A level is a graph without loops whose vertices and edges each stand for some of a finer one's.
@@ -53,11 +52,9 @@ func (s *separator) match(fine *level, shuffled bool) (pairs int32) {
 func (s *separator) contract(fine, coarse *level, pairs int32) {
 	coarse.total = fine.total
 	coarse.Starts, coarse.vertexWeights = resized(coarse.Starts, int(pairs)+1), resized(coarse.vertexWeights, int(pairs))
-	// Edge 0 gathers the loops.
-	targets, weights := resized(coarse.Targets, len(fine.Targets)+2), resized(coarse.edgeWeights, len(fine.Targets)+2)
+	targets, weights := resized(coarse.Targets, len(fine.Targets)), resized(coarse.edgeWeights, len(fine.Targets))
 	s.edgeTo = filled(s.edgeTo, int(pairs), none)
-	edgeTo, coarser, end := s.edgeTo, fine.coarser, int32(1)
-	coarse.Starts[0] = end
+	edgeTo, coarser, end := s.edgeTo, fine.coarser, int32(0)
 	for v, mate := range s.mates {
 		if int(mate) < v {
 			continue
@@ -65,18 +62,15 @@ func (s *separator) contract(fine, coarse *level, pairs int32) {
 		pair, start, weight := coarser[v], end, int32(0)
 		for member := int32(v); ; member = mate {
 			weight += fine.vertexWeights[member]
-			fineWeights := fine.edgeWeights[fine.Starts[member]:]
-			for i, u := range fine.Of(member) {
-				// Whether an edge is new is a coin toss, so this does not branch on it.
-				target := coarser[u]
-				edge := edgeTo[target]
-				isNew := int32(element.OneIf(edge < start))
-				edge += (end - edge) & -isNew
-				isEdge := int32(element.OneIf(target != pair))
-				edge &= -isEdge
-				targets[end], weights[end], edgeTo[target] = target, 0, edge
-				weights[edge] += fineWeights[i]
-				end += isNew & isEdge
+			neighbours := fine.Of(member)
+			for i, edgeWeight := range fine.edgeWeights[fine.Starts[member]:][:len(neighbours)] {
+				target := coarser[neighbours[i]]
+				if edge := edgeTo[target]; edge >= start {
+					weights[edge] += edgeWeight
+				} else if target != pair {
+					targets[end], weights[end], edgeTo[target] = target, edgeWeight, end
+					end++
+				}
 			}
 			if member == mate {
 				break

@@ -13,7 +13,7 @@ import (
 // small a share of them all: nearly all the operations are spent on the separators above.
 const (
 	leafVertices = 200
-	leafShare    = 1.0 / 512
+	leafShare    = 1.0 / 256
 )
 
 // A region is a part of the graph that separators have cut off.

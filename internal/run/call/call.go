@@ -86,6 +86,13 @@ func (c Call) Quiet() Call {
 	return c
 }
 
+// Cancellable returns the call for a step that may turn out not to be needed.
+func (c Call) Cancellable() (Call, context.CancelFunc) {
+	var cancel context.CancelFunc
+	c.ctx, cancel = context.WithCancel(c.ctx)
+	return c, cancel
+}
+
 // Run does the tasks 0 to tasks-1 of job on the call's threads; see parallel.Run.
 func (c Call) Run(tasks int, job parallel.Job) error {
 	return c.Wrap(parallel.Run(c.ctx, c.threads, tasks, job))

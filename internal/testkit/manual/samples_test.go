@@ -319,12 +319,43 @@ func TestSolvers(t *testing.T) {
 	ctx, a, b := t.Context(), square(t, 2, 1, 1, 3), dense(t, []int{2}, 4, 7)
 	result, err := solve.Linear(ctx, a, b)
 	check(t, err)
+	fmt.Println(result.X, result.Method, result.Notes)
 	near(t, result.X, 1, 2)
+
+	factor, err := solve.Factorize(ctx, a)
+	check(t, err)
+	first, err := factor.Solve(ctx, b)
+	check(t, err)
+	second, err := factor.Solve(ctx, first.X, solve.Transposed())
+	check(t, err)
+	log, sign, err := factor.LogDeterminant()
+	check(t, err)
+	near(t, second.X, 0.2, 0.6)
+	near(t, dense(t, []int{2}, log, sign), math.Log(5), 1)
+
+	analysis, err := solve.Analyze(ctx, a)
+	check(t, err)
+	fmt.Println(analysis.Cost().Entries, analysis.Cost().Bytes)
+	factor, err = analysis.Factorize(ctx, a)
+	check(t, err)
+	fmt.Println(factor.Cost())
+
 	jacobi, err := solve.Jacobi(ctx, a)
 	check(t, err)
 	result, err = solve.CG(ctx, a, b, solve.Precondition(jacobi), solve.Tolerance(1e-10))
 	check(t, err)
 	fmt.Println(result.X, result.Iterations, result.Residual)
+}
+
+func TestGraphs(t *testing.T) {
+	ctx, weights := t.Context(), square(t, 0, 1, 0, 0)
+	labels, count, err := sparse.Components(ctx, weights)
+	check(t, err)
+	laplacian, err := sparse.Laplacian(ctx, weights, sparse.Symmetrized(), sparse.Normalized())
+	check(t, err)
+	pairs, err := solve.Eigen(ctx, laplacian, 2, solve.Smallest)
+	check(t, err)
+	near(t, dense(t, []int{4}, append(pairs.Values, float64(count), float64(labels[1]))...), 0, 2, 1, 0)
 }
 
 func TestAssembly(t *testing.T) {

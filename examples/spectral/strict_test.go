@@ -1,0 +1,5 @@
+package main
+
+import "github.com/lacuna-sparse/lacuna/internal/run/call"
+
+func init() { call.StrictByDefault = true }
