@@ -42,13 +42,8 @@ func factorCholesky[S frontal.Scalar](c call.Call, t *tree, a Matrix[S]) (*chole
 			isZero := done == len(rows)-1 && frontal.Size(front.Column(done)[done]) <= w.floors[done]*float64(a.Rows())
 			return &Failure{Line: int(t.order[rows[done]]), Indefinite: !isZero}
 		}
-		l.lower[f] = frontal.Lower(front, rows, width, false, values[t.offsets[f]:t.offsets[f+1]])
-		rest := len(rows) - width
-		triangle, err := w.leave(f, rest*(rest+1)/2, rows[width:], nil)
-		for j := width; j < len(rows) && err == nil; j++ {
-			triangle = triangle[copy(triangle, front.Column(j)[j:]):]
-		}
-		return err
+		l.lower[f] = w.Lower(front, rows, width, false, values[t.offsets[f]:t.offsets[f+1]])
+		return w.leaveComplement(f, front, true, rows[width:], nil)
 	})
 }
 
@@ -59,7 +54,7 @@ func (l *cholesky[S]) assemble(w *worker[S], f int32, a *Matrix[S]) (frontal.Mat
 	if err != nil {
 		return front, err
 	}
-	front.ClearLower()
+	w.Clear(front, true)
 	locate(w.rowPlaces, rows)
 	w.floors = w.floors[:0]
 	for j, pivot := range rows[:l.width(f)] {
@@ -75,11 +70,8 @@ func (l *cholesky[S]) assemble(w *worker[S], f int32, a *Matrix[S]) (frontal.Mat
 	}
 	for _, child := range l.children.Of(f) {
 		from := w.take(child)
-		at := w.placesOf(from.rows)
-		for j, place := range at {
-			frontal.ScatterAdd(front.Column(int(place)), from.values, at[j:])
-			from.values = from.values[len(at)-j:]
-		}
+		w.at = appendPlaces(w.at[:0], w.rowPlaces, from.rows)
+		w.Add(front, frontal.Complement[S]{Values: from.values, Lower: true}, w.at, w.at)
 	}
 	return front, nil
 }

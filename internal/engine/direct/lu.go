@@ -153,18 +153,14 @@ func (l *lu[S]) factorFront(w *worker[S], f int32, room []S) error {
 		return slices.Clone(names)
 	}
 	rows, columns = kept(rows), kept(columns)
-	size, rest := frontal.TrapezoidSize(len(rows), done), len(rows)-done
+	size := frontal.TrapezoidSize(len(rows), done)
 	if 2*size > len(room) {
 		if room, err = call.Raw[S](w.Call, 2*size); err != nil {
 			return err
 		}
 	}
-	l.lower[f], l.upper[f] = frontal.Lower(front, rows, done, true, room[:size]), frontal.Upper(front, columns, done, room[size:2*size])
-	square, err := w.leave(f, rest*rest, rows[done:], columns[done:])
-	for j := done; j < len(rows) && err == nil; j++ {
-		square = square[copy(square, front.Column(j)[done:]):]
-	}
-	return err
+	l.lower[f], l.upper[f] = w.Lower(front, rows, done, true, room[:size]), w.Upper(front, columns, done, room[size:2*size])
+	return w.leaveComplement(f, front, false, rows[done:], columns[done:])
 }
 
 // assemble sums a front, in which what the children have delayed comes first. The names of its rows and columns are the worker's.
@@ -181,7 +177,7 @@ func (l *lu[S]) assemble(w *worker[S], f int32) (front frontal.Matrix[S], rows, 
 	if front, err = w.front(len(rows), len(rows)); err != nil {
 		return front, nil, nil, err
 	}
-	if clear(front.Data); w.columnPlaces == nil {
+	if w.Clear(front, false); w.columnPlaces == nil {
 		w.columnPlaces = memory.Raw[int32](len(l.order))
 	}
 	locate(w.rowPlaces, rows)
@@ -191,10 +187,8 @@ func (l *lu[S]) assemble(w *worker[S], f int32) (front frontal.Matrix[S], rows, 
 	}
 	for _, child := range l.children.Of(f) {
 		from := w.take(child)
-		at := w.placesOf(from.rows)
-		for j, column := range from.columns {
-			frontal.ScatterAdd(front.Column(int(w.columnPlaces[column])), from.values[j*len(at):], at)
-		}
+		w.at = appendPlaces(appendPlaces(w.at[:0], w.rowPlaces, from.rows), w.columnPlaces, from.columns)
+		w.Add(front, frontal.Complement[S]{Values: from.values}, w.at[:len(from.rows)], w.at[len(from.rows):])
 	}
 	return front, rows, columns, nil
 }

@@ -203,7 +203,7 @@ func (q *qr[S]) factorFront(w *worker[S], f int32, a *Matrix[S], room []S) error
 	for j, end := range h.ends {
 		h.tails = append(h.tails, front.Column(j)[j+1:end]...)
 	}
-	q.reflections[f], q.upper[f] = h, frontal.Upper(front, q.rowsOf(f), width, room)
+	q.reflections[f], q.upper[f] = h, w.Upper(front, q.rowsOf(f), width, room)
 	left, rest := len(h.ends)-width, front.Columns-width
 	trapezoid, err := w.leave(f, left*rest-left*(left-1)/2, h.rows[width:][:left], q.below(f))
 	for j := 0; j < rest && err == nil; j++ {
@@ -221,7 +221,7 @@ func (q *qr[S]) assemble(w *worker[S], f int32, a *Matrix[S]) (front frontal.Mat
 	if front, err = w.front(height, len(columns)); err != nil {
 		return front, h, err
 	}
-	clear(front.Data)
+	w.Clear(front, false)
 	h.rows, h.ends = make([]int32, height), slices.Clone(next[1:][:min(height, len(columns))])
 	for j := range h.ends {
 		h.ends[j] = max(h.ends[j], int32(j+1))

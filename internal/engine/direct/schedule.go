@@ -143,6 +143,15 @@ func (w *worker[S]) leave(f int32, size int, rows, columns []int32) (values []S,
 	return values, err
 }
 
+// leaveComplement makes a contribution of the last rows and columns of a square front.
+func (w *worker[S]) leaveComplement(f int32, front frontal.Matrix[S], lower bool, rows, columns []int32) error {
+	values, err := w.leave(f, frontal.ComplementSize(len(rows), lower), rows, columns)
+	if err == nil {
+		w.Extract(frontal.Complement[S]{Values: values, Lower: lower}, front, front.Rows-len(rows))
+	}
+	return err
+}
+
 // take returns a child's contribution, which is valid until the next call of leave.
 func (w *worker[S]) take(child int32) contribution[S] {
 	taken := w.contributions[child]
@@ -159,12 +168,10 @@ func locate(places, names []int32) {
 	}
 }
 
-// placesOf returns where some rows are in the front. It is valid until the next call.
-func (w *worker[S]) placesOf(rows []int32) []int32 {
-	at := w.at[:0]
-	for _, row := range rows {
-		at = append(at, w.rowPlaces[row])
+// appendPlaces appends where each of names is.
+func appendPlaces(at, places, names []int32) []int32 {
+	for _, name := range names {
+		at = append(at, places[name])
 	}
-	w.at = at
 	return at
 }

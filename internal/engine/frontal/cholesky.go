@@ -45,14 +45,3 @@ func (w *Workspace[S]) choleskyColumns(f Matrix[S], floors []float64) int {
 	}
 	return f.Columns
 }
-
-// ClearLower sets the lower triangle of a square matrix to zero, and perhaps the rest.
-func (m Matrix[S]) ClearLower() {
-	if m.Rows < 64 {
-		clear(m.Data)
-		return
-	}
-	for j := range m.Columns {
-		clear(m.Column(j)[j:])
-	}
-}

@@ -19,9 +19,18 @@ func TrapezoidSize(rows, width int) int {
 }
 
 // Lower copies the first columns of a front into values. With unit, their diagonal is taken for ones.
-func Lower[S Scalar](f Matrix[S], rows []int32, width int, unit bool, values []S) Trapezoid[S] {
-	rest := values
-	for j := range width {
+func (w *Workspace[S]) Lower(f Matrix[S], rows []int32, width int, unit bool, values []S) Trapezoid[S] {
+	if w.isShared(f.Rows) {
+		w.share(width, func(lo, hi int) { packLower(values, f, unit, lo, hi) })
+	} else {
+		packLower(values, f, unit, 0, width)
+	}
+	return Trapezoid[S]{rows, width, values}
+}
+
+func packLower[S Scalar](values []S, f Matrix[S], unit bool, lo, hi int) {
+	rest := values[TrapezoidSize(f.Rows, lo):]
+	for j := lo; j < hi; j++ {
 		column := f.Column(j)[j-j%panelWidth:]
 		if copy(rest, column); unit {
 			rest[j%panelWidth] = 1
@@ -30,14 +39,22 @@ func Lower[S Scalar](f Matrix[S], rows []int32, width int, unit bool, values []S
 		}
 		rest = rest[len(column):]
 	}
-	return Trapezoid[S]{rows, width, values}
 }
 
 // Upper copies the first rows of a front into values, as columns.
-func Upper[S Scalar](f Matrix[S], columns []int32, height int, values []S) Trapezoid[S] {
-	rest := values
-	for first := 0; first < height; first += panelWidth {
-		width, length := min(panelWidth, height-first), f.Columns-first
+func (w *Workspace[S]) Upper(f Matrix[S], columns []int32, height int, values []S) Trapezoid[S] {
+	if w.isShared(f.Columns) {
+		w.share(height, func(lo, hi int) { packUpper(values, f, lo, hi) })
+	} else {
+		packUpper(values, f, 0, height)
+	}
+	return Trapezoid[S]{columns, height, values}
+}
+
+func packUpper[S Scalar](values []S, f Matrix[S], lo, hi int) {
+	rest := values[TrapezoidSize(f.Columns, lo):]
+	for first := lo; first < hi; first += panelWidth {
+		width, length := min(panelWidth, hi-first), f.Columns-first
 		for j := range length {
 			for i, x := range f.Data[first+(first+j)*f.Stride:][:width] {
 				rest[i*length+j] = x
@@ -48,7 +65,6 @@ func Upper[S Scalar](f Matrix[S], columns []int32, height int, values []S) Trape
 		}
 		rest = rest[width*length:]
 	}
-	return Trapezoid[S]{columns, height, values}
 }
 
 // InversePivot returns 1 over the diagonal element of column j.
