@@ -173,6 +173,7 @@ var ambiguousTexts = []textCase{
 	textWith("cut.svm", "1 0:1\n1 1:2", "cut short"),
 	textWith("cut.tns", "1 1 2", "cut short"),
 	textWith("cost.svm", "1 cost:2 1:1\n", "costs are left out"),
+	textWith("pivot.csv", ",a,b\nx,1,2\nGrand Total,1,2\n", `"Grand Total" is read as a part`),
 	textWith("base.tns", "0 2 1\n", `^\[1 3] .*from 0, since a 0`),
 	textWith("rivals.csv", "user,item,score,count\na,b,1,2\n", `values are taken from "count", not from "score".*Fields`),
 	textWith("padded.csv", "007,0,1\n", `^\[8 1] .*"007".*IDs`),

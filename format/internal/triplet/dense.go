@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 
 	"github.com/lacuna-sparse/lacuna/format/internal/codec"
@@ -147,9 +148,16 @@ func (r *reader) readDense(rows *table.Reader, head []table.Row, width int) (*co
 	if err := cmp.Or(rows.Err(), r.decimals.Check(), r.flush()); err != nil {
 		return nil, err
 	}
+	for _, names := range [][]string{f.RowNames, f.ColumnNames} {
+		if n := len(names); n > 0 && totalName.MatchString(names[n-1]) {
+			f.Notes = append(f.Notes, fmt.Sprintf("%s is read as a part of the matrix; if it sums the rest, remove it", textio.Quote(names[n-1])))
+		}
+	}
 	f.Tensor, err = r.list.Dense([]int{count, g.end - g.labels})
 	return f, err
 }
+
+var totalName = regexp.MustCompile(`(?i)^(grand )?(totals?|sum|all)$`)
 
 func (r *reader) addDense(f *codec.File, g grid, row table.Row) error {
 	if width := filledWidth(row); width != g.end {
