@@ -10,16 +10,16 @@ import (
 
 const warmHeapBytes = 32 << 20
 
-// ballast is never touched, so it takes no memory. It keeps the collector from starting until the heap has that much more.
-var ballast []byte
-
 // warmHeap prepares for a short job that makes many arrays, each too small to ask for huge pages. First touches
-// and early collections would take a third of its time. The arrays now go where a large one has been.
-var warmHeap = sync.OnceFunc(func() {
-	if memory.Limit() >= 32*warmHeapBytes {
-		defer debug.SetGCPercent(debug.SetGCPercent(-1))
-		memory.Raw[byte](warmHeapBytes)
-		ballast = memory.Raw[byte](warmHeapBytes)
-		runtime.GC()
+// and early collections would take a fifth of its time. It frees one large array, where the others then go. It keeps
+// a second, which is never touched and so takes no memory, but puts off the next collection.
+var warmHeap = sync.OnceValue(func() (ballast []byte) {
+	if memory.Limit() < 32*warmHeapBytes {
+		return nil
 	}
+	defer debug.SetGCPercent(debug.SetGCPercent(-1))
+	memory.Raw[byte](warmHeapBytes)
+	ballast = memory.Raw[byte](warmHeapBytes)
+	runtime.GC()
+	return ballast
 })

@@ -2,7 +2,7 @@ package direct
 
 import (
 	"math"
-	"slices"
+	"sync"
 
 	"github.com/lacuna-sparse/lacuna/internal/engine/frontal"
 	"github.com/lacuna-sparse/lacuna/internal/run/call"
@@ -51,13 +51,6 @@ type Quality struct {
 	BackwardError float64
 	// Condition estimates ‖|A⁺|·(|A|·|x| + |b|)‖ / ‖x‖ in the ∞-norm (Skeel, 1979), if that was asked for.
 	Condition float64
-}
-
-// Worse returns the greater of each measure.
-func (q Quality) Worse(r Quality) Quality {
-	return Quality{
-		max(q.Refinements, r.Refinements), max(q.Residual, r.Residual), max(q.BackwardError, r.BackwardError), max(q.Condition, r.Condition),
-	}
 }
 
 // A Task says which system to solve, and what to find out.
@@ -155,42 +148,55 @@ func (f *Factor[S]) Solve(c call.Call, xs, bs [][]S, task Task) (worst Quality, 
 		return worst, err
 	}
 	qualities := make([]Quality, len(bs))
-	weights := make([][]float64, c.Threads()) // the greatest terms of each row, for an x of size 1
-	err = c.Ranges(len(bs), batch, func(worker, lo, hi int) {
-		if task.Condition && weights[worker] == nil {
-			weights[worker] = memory.Zeroed[float64](rows)
-		}
-		f.judge(inner, task.Transposed).refine(xs[lo:hi], bs[lo:hi], qualities[lo:hi], weights[worker], task.Single)
-	})
-	for _, q := range qualities {
-		worst = worst.Worse(q)
+	var (
+		weights   []float64 // the greatest terms of each row, for an x of size 1
+		lock      sync.Mutex
+		condition float64
+	)
+	if task.Condition {
+		weights = memory.Zeroed[float64](rows)
 	}
-	if weights = slices.DeleteFunc(weights, func(w []float64) bool { return w == nil }); len(weights) > 0 && err == nil {
-		for _, other := range weights[1:] {
-			for i, weight := range other {
-				weights[0][i] = max(weights[0][i], weight)
+	estimate := func() { condition = f.normOfInverse(weights, task.Transposed, 1) }
+	err = c.Ranges(len(bs), batch, func(_, lo, hi int) {
+		j, residuals := f.judge(inner, task.Transposed), vectors[S](hi-lo, rows)
+		f.factors.Solve(xs[lo:hi], bs[lo:hi], task.Transposed)
+		for k := lo; k < hi; k++ {
+			qualities[k] = j.measure(residuals[k-lo], xs[k], bs[k])
+			if _, size := largest(xs[k], nil); size > 0 && task.Condition {
+				lock.Lock()
+				for i, terms := range j.terms {
+					weights[i] = max(weights[i], terms/size)
+				}
+				lock.Unlock()
 			}
 		}
-		worst.Condition = f.normOfInverse(weights[0], task.Transposed, 1)
+		steps := []func(){func() { j.refine(xs[lo:hi], bs[lo:hi], residuals, qualities[lo:hi], task.Single) }}
+		if task.Condition && len(bs) == 1 { // The weights are complete, and the other threads idle.
+			steps, j.call = append(steps, estimate), c.Serial()
+		}
+		_ = inner.For(len(steps), func(_, step int) { steps[step]() })
+	})
+	if task.Condition && len(bs) > 1 && err == nil {
+		estimate()
+	}
+	for _, q := range qualities {
+		worst = Quality{
+			max(worst.Refinements, q.Refinements), max(worst.Residual, q.Residual), max(worst.BackwardError, q.BackwardError), condition,
+		}
 	}
 	return worst, err
 }
 
-func (j *judge[S]) refine(xs, bs [][]S, qualities []Quality, weights []float64, single bool) {
-	residuals, steps := vectors[S](len(bs), len(j.terms)), vectors[S](len(bs), len(j.sizes))
-	j.factors.Solve(xs, bs, j.transposed)
+// refine improves solutions that have been measured.
+func (j *judge[S]) refine(xs, bs, residuals [][]S, qualities []Quality, single bool) {
 	var open []int // the vectors that may yet improve
 	settled := settledError * float64(element.OneIf(j.size() > trifle))
-	for k, x := range xs {
-		if qualities[k] = j.measure(residuals[k], x, bs[k]); qualities[k].BackwardError > settled {
+	for k, q := range qualities {
+		if q.BackwardError > settled {
 			open = append(open, k)
 		}
-		if _, size := largest(x, nil); size > 0 {
-			for i := range weights {
-				weights[i] = max(weights[i], j.terms[i]/size)
-			}
-		}
 	}
+	steps := vectors[S](len(open), len(j.sizes))
 	for round := 1; round <= mostRefinements && len(open) > 0 && j.call.Err() == nil; round++ {
 		var sides [][]S
 		for _, k := range open {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/lacuna-sparse/lacuna/internal/engine/graph"
 	"github.com/lacuna-sparse/lacuna/internal/run/call"
+	"github.com/lacuna-sparse/lacuna/internal/run/element"
 	"github.com/lacuna-sparse/lacuna/internal/run/memory"
 )
 
@@ -80,23 +81,49 @@ func (q *quotient) reset(variables graph.Graph, free, elements, edges, dense int
 	}
 }
 
-// list gives a node those of some variables that take part, and returns how many they are.
-func (q *quotient) list(v int32, variables []int32) int32 {
-	lists, start := q.lists, len(q.lists)
+// list gives a node those of some variables that take part, and their weight as its degree.
+func (q *quotient) list(v int32, variables []int32) {
+	lists, end, degree := q.lists[:cap(q.lists)], len(q.lists), int32(0)
 	for _, u := range variables {
-		if u != v && q.nodes[u].weight > 0 {
-			lists = append(lists, u)
+		if u != v {
+			weight := q.nodes[u].weight
+			lists[end], end, degree = u, end+element.OneIf(weight > 0), degree+weight
 		}
 	}
-	q.lists, q.nodes[v].start, q.nodes[v].length = lists, int32(start), int32(len(lists)-start)
-	return q.nodes[v].length
+	x := &q.nodes[v]
+	q.lists, x.start, x.length, x.degree = lists[:end], int32(len(q.lists)), int32(end-len(q.lists)), degree
+}
+
+// followsTwin reports whether v and the vertex before it are neighbours, and list the same others in the same
+// order. The unknowns of one node of a mesh do.
+func followsTwin(g graph.Graph, v int32) (joined bool) {
+	before, own := g.Of(v-1), g.Of(v)
+	if len(before) != len(own) {
+		return false
+	}
+	for i, u := range before {
+		if u == v && (own[i] == v || own[i] == v-1) {
+			joined = true
+		} else if u != own[i] {
+			return false
+		}
+	}
+	return joined
 }
 
 func (q *quotient) load(g graph.Graph, free int) {
 	q.reset(g, free, 0, len(g.Targets), denseDegree(g.Len()))
+	for leader, v := int32(0), int32(1); v < q.free; v++ {
+		if q.nodes[v].weight == 0 || !followsTwin(g, v) {
+			leader = v
+			continue
+		}
+		q.nodes[leader].weight++
+		q.join(leader, v)
+	}
 	for v := range int32(g.Len()) {
 		if q.nodes[v].weight > 0 {
-			q.nodes[v].degree = q.list(v, g.Of(v))
+			q.list(v, g.Of(v))
 			q.link(v)
 		}
 	}
@@ -107,8 +134,8 @@ func (q *quotient) loadColumns(rows, rowsOf graph.Graph) {
 	q.reset(rowsOf, int(n), rows.Len(), 2*len(rows.Targets), denseDegree(max(rows.Len(), int(n))))
 	for row := range int32(rows.Len()) {
 		if columns := rows.Of(row); len(columns) <= denseDegree(int(n)) {
-			size := q.list(n+row, columns)
-			q.nodes[n+row].degree, q.nodes[n+row].mark, q.largest = size, 1, max(q.largest, size)
+			q.list(n+row, columns)
+			q.nodes[n+row].mark, q.largest = 1, max(q.largest, q.nodes[n+row].degree)
 		}
 	}
 	for v := range n {

@@ -117,6 +117,22 @@ func TestOrdersKeepTheFillLow(t *testing.T) {
 	}
 }
 
+func TestTheUnknownsOfANodeStayTogether(t *testing.T) {
+	nodes, g := grid(9, 9, 3), graph.Graph{Starts: []int32{0}}
+	for v := range int32(3 * nodes.Len()) {
+		for _, u := range slices.Sorted(slices.Values(append(slices.Clone(nodes.Of(v/3)), v/3))) {
+			g.Targets = append(g.Targets, 3*u, 3*u+1, 3*u+2)
+		}
+		g.Starts = append(g.Starts, int32(len(g.Targets)))
+	}
+	c := call.Plain("test", nil)
+	order, _ := orderings["amd"](c, g)
+	coarse, _ := orderings["amd"](c, nodes)
+	if got, want := fillOf(g, order), 9*fillOf(nodes, coarse)+3*nodes.Len(); len(order) != g.Len() || got > want*11/10 {
+		t.Errorf("%d vertices fill %d entries, and their nodes' order would fill %d", len(order), got, want)
+	}
+}
+
 func TestCuthillMcKeeFindsTheBandOfAStrip(t *testing.T) {
 	g := grid(4, 100, 1)
 	order, _ := ReverseCuthillMcKee(call.Plain("test", nil), g)
