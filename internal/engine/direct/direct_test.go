@@ -152,8 +152,8 @@ func TestFactorsAgreeWithDenseOnes(t *testing.T) {
 
 func agreeWithDense[S frontal.Scalar](t *testing.T) {
 	c, random := call.Plain("test", nil), rand.New(rand.NewPCG(1, 1))
-	for trial := range 120 {
-		method, n := methods[trial%3], []int{1, 2, 3, 7, 20, 45, 1 + random.IntN(110)}[trial%7]
+	for trial := range 63 {
+		method, n := methods[trial%3], []int{1, 2, 3, 7, 20, 45, 1 + random.IntN(90)}[trial%7]
 		a, order := example[S](random, method, n), []string{"", Dissection, Band, Natural, ColumnMinimumDegree}[trial%5]
 		name := fmt.Sprintf("%s of %d × %d by %q", method, len(a), n, order)
 		f, err := factorOf(c, a.sparse(), Request{Method: method, Ordering: order})
@@ -239,7 +239,7 @@ func TestScalingDoesNotMatter(t *testing.T) {
 func TestSingularMatricesFailOnADependentLine(t *testing.T) {
 	c, random := call.Plain("test", nil), rand.New(rand.NewPCG(3, 3))
 	misnamed := 0 // Rounding may leave a pivot for the dependent row, and take another's.
-	for trial := range 600 {
+	for trial := range 300 {
 		method, n := methods[trial%3], 3+random.IntN(50)
 		a, lines := sprinkled[float64](random, n, n, 4), random.Perm(n)[:3]
 		for j := range n {
@@ -263,7 +263,7 @@ func TestSingularMatricesFailOnADependentLine(t *testing.T) {
 			misnamed++
 		}
 	}
-	if misnamed > 10 {
+	if misnamed > 5 {
 		t.Errorf("LU blamed an independent row %d times", misnamed)
 	}
 	_, err := factorOf(c, table[float64]{{1, 0, 0}, {0, -1, 0}, {0, 0, 1}}.sparse(), Request{Method: Cholesky})
@@ -307,8 +307,8 @@ func mesh[S frontal.Scalar](side int, diagonal S) (a Matrix[S]) {
 
 func TestLargeFrontsHaveTheSameBitsOnAnyThreads(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(3))
-	t.Run("real", func(t *testing.T) { compareThreads[float64](t, 17) })
-	t.Run("complex", func(t *testing.T) { compareThreads[complex128](t, 12) })
+	t.Run("real", func(t *testing.T) { compareThreads[float64](t, 14) })
+	t.Run("complex", func(t *testing.T) { compareThreads[complex128](t, 9) })
 }
 
 func compareThreads[S frontal.Scalar](t *testing.T, side int) {

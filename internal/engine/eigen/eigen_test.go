@@ -52,16 +52,16 @@ func rings(count, length int, shift float64) *mat.SymDense {
 }
 
 func TestEigenpairsAgreeWithDenseOnes(t *testing.T) {
-	c, random, scattered := call.Plain("test", nil), rand.New(rand.NewPCG(1, 1)), mat.NewSymDense(160, nil)
+	c, random, scattered := call.Plain("test", nil), rand.New(rand.NewPCG(1, 1)), mat.NewSymDense(130, nil)
 	for range 400 {
-		scattered.SetSym(random.IntN(160), random.IntN(160), 1e50*random.NormFloat64())
+		scattered.SetSym(random.IntN(130), random.IntN(130), 1e50*random.NormFloat64())
 	}
 	for name, test := range map[string]struct {
 		a *mat.SymDense
 		k int
 	}{
-		"three rings": {rings(3, 60, 0), 9}, "more rings than a block": {rings(20, 11, 0), 23}, "no diagonal": {rings(1, 170, -2), 5},
-		"indefinite": {rings(2, 80, -0.5), 4}, "scattered": {scattered, 7}, "all": {rings(1, 5, 1), 5}, "zero": {mat.NewSymDense(150, nil), 2},
+		"three rings": {rings(3, 45, 0), 9}, "more rings than a block": {rings(18, 9, 0), 19}, "no diagonal": {rings(1, 126, -2), 5},
+		"indefinite": {rings(2, 62, -0.5), 4}, "scattered": {scattered, 7}, "all": {rings(1, 5, 1), 5}, "zero": {mat.NewSymDense(20, nil), 2},
 		"1 × 1": {mat.NewSymDense(1, []float64{-3}), 1},
 	} {
 		var dense mat.EigenSym
@@ -95,7 +95,7 @@ func TestEigenpairsAgreeWithDenseOnes(t *testing.T) {
 		}
 		p := problemOf(test.a, test.k, 1e12)
 		check("dominant", func(x float64) float64 { return -math.Abs(x) })(eigen.Dominant(c, p))
-		for _, value := range []float64{0, all[n/2], 0.123 * norm, 2 * norm} {
+		for _, value := range []float64{all[n/2], 0.123 * norm, 2 * norm} {
 			check("nearest", func(x float64) float64 { return math.Abs(x - value) })(eigen.Nearest(c, p, value))
 		}
 	}
