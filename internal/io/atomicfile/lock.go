@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -24,7 +25,7 @@ func Acquire(ctx context.Context, path string) (*Lock, error) {
 	const pause = 10 * time.Millisecond
 	target, _ := follow(path)
 	folder, name := filepath.Split(target)
-	l := &Lock{path: path, hidden: folder + "." + name}
+	l := &Lock{path: path, hidden: folder + "." + shortened(name)}
 	for {
 		l.lock = flock.New(l.hidden+".lock", flock.SetPermissions(0o666))
 		if _, err := l.lock.TryLockContext(ctx, pause); err != nil {
@@ -42,6 +43,16 @@ func Acquire(ctx context.Context, path string) (*Lock, error) {
 			return nil, err
 		}
 	}
+}
+
+// shortened leaves room for a few more bytes in a name, which has at most 255. Files whose
+// names begin alike for so long share a lock, and so only take turns.
+func shortened(name string) string {
+	const longest = 240
+	if len(name) <= longest {
+		return name
+	}
+	return strings.ToValidUTF8(name[:longest], "")
 }
 
 // Write is the function [Write] for the locked file. It also clears away what a killed writer left.
