@@ -52,6 +52,7 @@ func (t *Table[T]) loadIntoMemory(c call.Call) error {
 	}
 	loaded, err := NewTable(c, t.metric, t.Matrix)
 	if err == nil {
+		loaded.origin = t.stored
 		t.stored.loaded.Store(loaded)
 	}
 	return err

@@ -28,6 +28,7 @@ type Table[T Float] struct {
 	lengths []T // of each row's weights in the panels
 	rowFacts
 	stored *stored[T] // if not nil, the table lies in a file and has no panels
+	origin *stored[T] // of one that was loaded from there: its rows are still the file's, which this keeps mapped
 
 	longRows sync.Map // of *longRow[T], by row
 	ledger   ledger
