@@ -1,5 +1,6 @@
 // Command search serves BM25 search over an index file, which it makes if there is none.
 // A change is on the disk before it is answered, so it survives a restart.
+// After another program has changed the file, changes are refused until a restart.
 //
 //	go run ./examples/search notes.lacuna
 //	curl -X PUT localhost:8080/documents/heron --data 'A grey heron stood in the reeds'
@@ -28,6 +29,8 @@ import (
 
 const mostResults, mostDocumentBytes = 1000, 1 << 20
 
+var errUnknown = errors.New("there is no such document")
+
 func main() {
 	address := flag.String("listen", "127.0.0.1:8080", "the `address` to serve on")
 	if flag.Parse(); flag.NArg() != 1 {
@@ -45,7 +48,9 @@ func main() {
 func newHandler(ctx context.Context, path string) (http.Handler, error) {
 	index, err := text.OpenIndex(ctx, path)
 	if errors.Is(err, fs.ErrNotExist) {
-		index, err = text.NewIndex(text.Language("english"))
+		if index, err = text.NewIndex(text.Language("english")); err == nil {
+			err = index.Save(ctx, path) // From now on, a save cannot undo another writer's.
+		}
 	}
 	if err != nil {
 		return nil, err
@@ -69,10 +74,14 @@ func newHandler(ctx context.Context, path string) (http.Handler, error) {
 		return "saved", index.Save(ctx, path)
 	}))
 	mux.Handle("DELETE /documents/{id...}", endpoint(func(r *http.Request) (any, error) {
-		if unknown, err := index.Delete(r.Context(), []string{r.PathValue("id")}); err != nil || len(unknown) > 0 {
-			return "there is no such document", err
+		unknown, err := index.Delete(r.Context(), []string{r.PathValue("id")})
+		if err == nil {
+			err = index.Save(ctx, path) // Even of nothing: an earlier try may have deleted it and failed to save.
 		}
-		return "deleted", index.Save(ctx, path)
+		if err == nil && len(unknown) > 0 {
+			err = errUnknown
+		}
+		return "deleted", err
 	}))
 	return mux, nil
 }
@@ -84,6 +93,8 @@ func (e endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	switch result, err := e(r); {
 	case errors.Is(err, lacuna.ErrInvalid):
 		http.Error(w, err.Error(), http.StatusBadRequest)
+	case errors.Is(err, errUnknown):
+		http.Error(w, err.Error(), http.StatusNotFound)
 	case err != nil:
 		http.Error(w, err.Error(), http.StatusInternalServerError)
 	default:

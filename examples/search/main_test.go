@@ -42,9 +42,29 @@ func TestChangesSurviveARestart(t *testing.T) {
 	finds("q=zebra+mat", "long")
 	send("DELETE", "/documents/pets/short", "", http.StatusOK)
 	finds("q=cat")
+	send("DELETE", "/documents/pets/short", "", http.StatusNotFound)
 
 	send("GET", "/search?q=cat&k=0", "", http.StatusBadRequest)
 	send("GET", "/search?q=cat&k=many", "", http.StatusBadRequest)
 	send("PUT", "/documents/", "no id", http.StatusBadRequest)
 	send("PUT", "/documents/large", strings.Repeat("a", mostDocumentBytes+1), http.StatusBadRequest)
+}
+
+func TestAnIndexThatOthersMakeMeanwhileIsKept(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "notes.lacuna")
+	handler, err := newHandler(t.Context(), path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	other, err := text.NewIndex()
+	if err == nil {
+		err = other.Save(t.Context(), path)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	w := httptest.NewRecorder()
+	if handler.ServeHTTP(w, httptest.NewRequest("PUT", "/documents/a", nil)); !strings.Contains(w.Body.String(), "another writer") {
+		t.Errorf("status %d: %s", w.Code, w.Body)
+	}
 }
