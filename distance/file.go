@@ -15,13 +15,14 @@ import (
 
 // manifest is that of the file of an [Index].
 type manifest struct {
-	Kind     string                `json:"kind"`
-	Type     string                `json:"type"`
-	Metric   string                `json:"metric"`
-	Rows     int                   `json:"rows"`
-	Columns  int                   `json:"columns"`
-	Segments []search.SavedSegment `json:"segments"`
-	Names    indexfile.Extents     `json:"names"`
+	Kind      string                `json:"kind"`
+	Type      string                `json:"type"`
+	Metric    string                `json:"metric"`
+	Rows      int                   `json:"rows"`
+	Columns   int                   `json:"columns"`
+	Segments  []search.SavedSegment `json:"segments"`
+	Names     indexfile.Extents     `json:"names"`
+	IndexBase *int                  `json:"index_base,omitempty"`
 }
 
 // Save writes an index on the CPU to one file, as it is at one moment; searches and changes go on meanwhile.
@@ -36,7 +37,7 @@ func (x *Index[T]) Save(ctx context.Context, path string, opts ...lacuna.Option)
 	if err != nil {
 		return err
 	}
-	return rows.Store().Save(c, path, rows.Content(c, x.metric))
+	return rows.Store().Save(c, path, rows.Content(c, x.metric, opts))
 }
 
 // OpenIndex opens what [Index.Save] wrote, with the same type T. It maps the file and reads a few words for each row
@@ -74,7 +75,7 @@ func UpdateIndex[T tensor.Float](
 		if err != nil {
 			return err
 		}
-		return indexfile.Replace(c, lock, rows.Content(c, next.metric), old.Free)
+		return indexfile.Replace(c, lock, rows.Content(c, next.metric, opts), old.Free)
 	})
 }
 
@@ -92,7 +93,7 @@ func (x *Index[T]) Verify(ctx context.Context, opts ...lacuna.Option) error {
 type storedRows interface {
 	Store() *indexfile.Store
 	Names() *atomic.Pointer[names]
-	Content(c call.Call, metric Metric) indexfile.Content
+	Content(c call.Call, metric Metric, opts []lacuna.Option) indexfile.Content
 	Verify(c call.Call) error
 }
 
@@ -107,7 +108,7 @@ func (x *hostIndex[T]) Store() *indexfile.Store { return &x.store }
 
 func (x *hostIndex[T]) Names() *atomic.Pointer[names] { return &x.names }
 
-func (x *hostIndex[T]) Content(c call.Call, metric Metric) indexfile.Content {
+func (x *hostIndex[T]) Content(c call.Call, metric Metric, opts []lacuna.Option) indexfile.Content {
 	return func(w *indexfile.Writer) (any, error) {
 		if err := x.store.Enter(c); err != nil {
 			return nil, err
@@ -116,7 +117,10 @@ func (x *hostIndex[T]) Content(c call.Call, metric Metric) indexfile.Content {
 		named := w.Add(x.names.Load().sections()) // before the rows, which may have grown since but have not shrunk
 		rows := x.rows.Load()
 		segments, err := rows.Save(c, w)
-		return manifest{indexfile.Vectors, tensor.DTypeOf[T]().String(), metric.String(), rows.Rows, rows.Metric.Width, segments, named}, err
+		return manifest{
+			Kind: indexfile.Vectors, Type: tensor.DTypeOf[T]().String(), Metric: metric.String(), Rows: rows.Rows, Columns: rows.Metric.Width,
+			Segments: segments, Names: named, IndexBase: indexfile.BaseKey.Get(opts, x.indexBase),
+		}, err
 	}
 }
 
@@ -162,6 +166,9 @@ func (x *hostIndex[T]) open(c call.Call, path string) (metric Metric, err error)
 	}
 	if want := tensor.DTypeOf[T]().String(); m.Type != want {
 		return metric, fault.Errorf(fault.Invalid, "%s is an index of %s, not of %s", path, m.Type, want)
+	}
+	if x.indexBase = m.IndexBase; m.IndexBase != nil && *m.IndexBase != 0 && *m.IndexBase != 1 {
+		return metric, file.Damaged("its columns cannot count from %d", *m.IndexBase)
 	}
 	named := x.names.Load()
 	if err := file.Bind(named.sections(), m.Names); err != nil {

@@ -16,11 +16,12 @@ import (
 
 // hostIndex is the rows of an index on the CPU.
 type hostIndex[T tensor.Float] struct {
-	rows     atomic.Pointer[search.Collection[T]]
-	names    atomic.Pointer[names]
-	store    indexfile.Store
-	changing sync.Mutex
-	queries  sync.Pool // of *singleQuery[T]
+	rows      atomic.Pointer[search.Collection[T]]
+	names     atomic.Pointer[names]
+	store     indexfile.Store
+	indexBase *int // as its file had it; see [indexfile.BaseKey]
+	changing  sync.Mutex
+	queries   sync.Pool // of *singleQuery[T]
 }
 
 func emptyHostIndex[T tensor.Float]() *hostIndex[T] {

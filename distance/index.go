@@ -104,4 +104,5 @@ func (x *Index[T]) Matrix(ctx context.Context, opts ...lacuna.Option) (*sparse.C
 
 // Free waits for running calls, releases the index's memory and its file, and makes later
 // calls errors. It may be called more than once. On the CPU the collector does the same in time.
+// A visit may call it, but a function of [lacuna.Progress] would wait for itself.
 func (x *Index[T]) Free() { x.rows.Free() }

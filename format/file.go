@@ -35,6 +35,10 @@ type File struct {
 	columns codec.Columns
 }
 
+// IndexBase returns the number that the first column had in the text that was read, whether that was
+// the format's rule, declared, given or guessed. It is 0 for other files.
+func (f *File) IndexBase() int { return f.columns.Base }
+
 // ToMatrix returns a file's tensor as a CSR matrix of T. Repeated entries are
 // summed, the zeros of a dense tensor are dropped, and a vector becomes one row.
 // Values are converted as for [DType]. It copies nothing where the tensor has

@@ -16,6 +16,10 @@ func As(name string) lacuna.Option { return codec.FormatKey.Set(name) }
 // rule. Whatever reads a tensor takes it.
 func IndexBase(base int) lacuna.Option { return codec.IndexBaseKey.Set(base) }
 
+// DefaultIndexBase takes the place of the guess for an svmlight file that does not declare its base, so that it is
+// read as an earlier one was; see [File.IndexBase]. [IndexBase] overrules it. Whatever reads a tensor takes it.
+func DefaultIndexBase(base int) lacuna.Option { return codec.DefaultIndexBaseKey.Set(base) }
+
 // Columns gives the width of a matrix whose file does not record it. For a file that does, another width is an
 // error. Whatever reads a tensor takes it.
 func Columns(n int) lacuna.Option { return codec.ColumnsKey.Set(n) }

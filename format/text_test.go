@@ -316,3 +316,15 @@ func TestLinesAreRead(t *testing.T) {
 	_, err = format.ReadStrings(t.Context(), putFile(t, "names.txt", "a\ncaf\xe9\n"))
 	wantFailure(t, err, lacuna.ErrMalformed, "names.txt: line 2", "format.Encoding")
 }
+
+func TestDefaultIndexBaseReplacesOnlyTheGuess(t *testing.T) {
+	for content, want := range map[string]int{"1 1:1\n": 0, "# Column indices are one-based\n1 1:1\n": 1} {
+		f, err := format.Decode(t.Context(), strings.NewReader(content), "a.svm", format.DefaultIndexBase(0))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if f.IndexBase() != want || f.Tensor.Shape()[1] != 2-want || f.Notes != nil {
+			t.Errorf("%q has base %d, shape %v and notes %q", content, f.IndexBase(), f.Tensor.Shape(), f.Notes)
+		}
+	}
+}

@@ -22,6 +22,8 @@ type IndexSummary struct {
 	DType   string `json:"dtype,omitempty"`
 	Metric  string `json:"metric,omitempty"`
 	Columns int    `json:"columns,omitempty"`
+	// IndexBase is that of the svmlight file from which the command made the index, if it did.
+	IndexBase *int `json:"index_base,omitempty"`
 }
 
 // SummarizeIndex reads the manifest of an index's file, and so tells how to open it.
@@ -35,6 +37,7 @@ func SummarizeIndex(path string) (*IndexSummary, error) {
 	var m struct {
 		Kind, Type, Metric string
 		Columns            int
+		IndexBase          *int `json:"index_base"`
 		Analysis           struct{ Language string }
 		Segments           []indexfile.Segment
 	}
@@ -43,7 +46,7 @@ func SummarizeIndex(path string) (*IndexSummary, error) {
 	}
 	s := &IndexSummary{
 		Kind: m.Kind, Version: file.Version(), Bytes: file.Size(), Segments: len(m.Segments),
-		Language: m.Analysis.Language, DType: m.Type, Metric: m.Metric, Columns: m.Columns,
+		Language: m.Analysis.Language, DType: m.Type, Metric: m.Metric, Columns: m.Columns, IndexBase: m.IndexBase,
 	}
 	for _, segment := range m.Segments {
 		s.Rows, s.Deleted = s.Rows+segment.Rows-segment.Deleted, s.Deleted+segment.Deleted

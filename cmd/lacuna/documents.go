@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"iter"
 	"os"
 	"path/filepath"
@@ -16,6 +15,7 @@ import (
 
 	"github.com/lacuna-sparse/lacuna"
 	"github.com/lacuna-sparse/lacuna/format"
+	"github.com/lacuna-sparse/lacuna/internal/io/indexfile"
 	"github.com/lacuna-sparse/lacuna/internal/io/number"
 	"github.com/lacuna-sparse/lacuna/internal/run/fault"
 	"github.com/lacuna-sparse/lacuna/text"
@@ -56,6 +56,9 @@ func (f *documentFlags) check(cmd *cobra.Command, a *app, isText bool, source st
 	}
 	if i := slices.IndexFunc(others, cmd.Flags().Changed); i >= 0 {
 		return usagef("--%s does not apply to an index of %s", others[i], kind)
+	}
+	if indexfile.IsIndex(source) {
+		return usagef("%s is an index, where documents or queries belong", source)
 	}
 	if !isText {
 		return a.files.check(cmd, floatTypes)
@@ -103,7 +106,7 @@ func (f *documentFlags) open(ctx context.Context, a *app, label, path string) (*
 		d.id, err = table.Column(ids[0])
 	}
 	if texts == nil {
-		texts = []string{""}
+		texts = []string{d.besideID()}
 	}
 	for i := 0; i < len(texts) && err == nil; i++ {
 		var column int
@@ -128,6 +131,29 @@ func (d *documents) having(names []string) (found []string) {
 		}
 	}
 	return found
+}
+
+// besideID returns the one column that is not the id's, or else "", which stands for the only column.
+func (d *documents) besideID() string {
+	// SPLADE's column "vector" is no text.
+	if columns := d.Columns(); d.id >= 0 && len(columns) == 2 && columns[1-d.id] != "vector" {
+		return columns[1-d.id]
+	}
+	return ""
+}
+
+// distinct is all, with an error for an id that is repeated. An index finds that itself, in less memory.
+func (d *documents) distinct(yield func(text.Document, error) bool) {
+	seen := map[string]bool{}
+	d.all(func(doc text.Document, err error) bool {
+		if d.id >= 0 && err == nil {
+			if seen[doc.ID] {
+				err = d.Errorf("an earlier query has the same id, %.80q", doc.ID)
+			}
+			seen[doc.ID] = true
+		}
+		return yield(doc, err)
+	})
 }
 
 func (d *documents) all(yield func(text.Document, error) bool) {
@@ -163,8 +189,8 @@ func (f *documentFlags) put(ctx context.Context, a *app, source string, index *t
 		}
 	}
 	if isFolder(source) {
-		if f.id != "" || f.columns != nil {
-			return 0, usagef("in a folder each file is one document, so --id and --column do not apply")
+		if f.id != "" || f.columns != nil || f.sheet != "" || a.files.format != "" && a.files.format != "txt" {
+			return 0, usagef("in a folder each file is one document, so --id, --column, --sheet and --format do not apply")
 		}
 		err = index.PutFrom(ctx, counted(a.filesIn(ctx, source)), a.options()...)
 		return count, err
@@ -174,6 +200,9 @@ func (f *documentFlags) put(ctx context.Context, a *app, source string, index *t
 		return 0, err
 	}
 	defer d.Close()
+	if source == standard && a.files.format == "" && f.id == "" && f.columns == nil {
+		a.status.note("standard input is read as one document a line; for a table, give --format")
+	}
 	if d.id < 0 && index.Len()+len(deleted) > 0 {
 		ids, err := index.IDs(ctx, a.options()...)
 		if err != nil {
@@ -199,30 +228,42 @@ func numberAfter(ids []string) (next int) {
 	return next
 }
 
+// listFiles returns the paths, from a root on, of what is not hidden in a folder and below. Root and folder
+// end in a separator, or are empty. Unlike io/fs, it takes names that are not UTF-8.
+func listFiles(root, folder string) (files, linkedFolders []string, err error) {
+	entries, err := os.ReadDir(root + folder)
+	for i := 0; i < len(entries) && err == nil; i++ {
+		switch path := folder + entries[i].Name(); {
+		case strings.HasPrefix(entries[i].Name(), "."):
+		case entries[i].IsDir():
+			var below, linked []string
+			below, linked, err = listFiles(root, path+"/")
+			files, linkedFolders = append(files, below...), append(linkedFolders, linked...)
+		case !entries[i].Type().IsRegular() && isFolder(root+path):
+			linkedFolders = append(linkedFolders, path)
+		default:
+			files = append(files, path)
+		}
+	}
+	return files, linkedFolders, err
+}
+
 // filesIn yields the files in a folder and below, but for hidden ones and those that are not text.
 func (a *app) filesIn(ctx context.Context, folder string) iter.Seq2[text.Document, error] {
 	return func(yield func(text.Document, error) bool) {
-		var paths, skipped []string
-		err := fs.WalkDir(os.DirFS(folder), ".", func(path string, entry fs.DirEntry, err error) error {
-			switch {
-			case err != nil:
-				return fmt.Errorf("%s: %w", folder, err)
-			case path != "." && strings.HasPrefix(entry.Name(), "."):
-				if entry.IsDir() {
-					return fs.SkipDir
-				}
-			case !entry.IsDir():
-				paths = append(paths, path)
-			}
-			return nil
-		})
+		var skipped []string
+		within := strings.TrimSuffix(folder, string(filepath.Separator)) + string(filepath.Separator) // Cleaning "link/.." would name another.
+		paths, links, err := listFiles(within, "")
+		if len(links) > 0 {
+			a.status.note(fmt.Sprintf("%s: links to folders are not followed: %s", folder, someOf(links)))
+		}
 		progress := a.status.begin("indexing")
 		for i := 0; i < len(paths) && err == nil; i++ {
 			if progress != nil {
 				progress(int64(i), int64(len(paths)))
 			}
 			var lines *format.Strings
-			path := filepath.Join(folder, filepath.FromSlash(paths[i]))
+			path := within + filepath.FromSlash(paths[i])
 			if stat, failure := os.Stat(path); failure == nil && stat.Mode().IsRegular() {
 				lines, err = format.ReadStrings(ctx, path, a.options(format.As("txt"), format.Encoding(a.files.encoding))...)
 			}

@@ -27,6 +27,7 @@ type indexing struct {
 	gone          []string
 	language      string
 	metric        distance.Metric
+	indexBase     *int // of the svmlight file that the index is made from
 	documentFlags documentFlags
 }
 
@@ -93,6 +94,7 @@ func (job *indexing) run(cmd *cobra.Command, a *app) (err error) {
 			return err
 		}
 		isText, isSingle = old.Kind == indexfile.Text, old.DType == tensor.Float32.String()
+		job.indexBase = old.IndexBase
 	}
 	if err := job.documentFlags.check(cmd, a, isText, job.source); err != nil {
 		return err
@@ -101,16 +103,30 @@ func (job *indexing) run(cmd *cobra.Command, a *app) (err error) {
 		return err
 	}
 	if job.deletions != "" {
-		list, err := a.readStrings(ctx, &input{path: job.deletions, as: "txt"})
-		if err != nil {
+		if job.gone, err = a.readIDs(ctx, job.deletions); err != nil {
 			return err
 		}
-		job.gone = slices.DeleteFunc(list.Texts, func(id string) bool { return id == "" })
 	}
 	if isText {
 		return job.indexText(ctx, a)
 	}
 	return job.indexVectors(ctx, a, isSingle)
+}
+
+// readIDs reads a list of ids, one a line. It may be empty, as on a day without deletions.
+func (a *app) readIDs(ctx context.Context, path string) (ids []string, err error) {
+	flags := &tableFlags{format: "txt", encodings: perInput{a.files.encoding}}
+	lines, err := a.openTable(ctx, "reading", flags, []string{path}, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer lines.Close()
+	for lines.Next() {
+		if id := lines.Cell(0); id != "" {
+			ids = append(ids, id)
+		}
+	}
+	return ids, lines.Err()
 }
 
 func (job *indexing) check() error {

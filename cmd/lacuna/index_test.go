@@ -1,6 +1,9 @@
 package main
 
 import (
+	"fmt"
+	"os"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -101,4 +104,75 @@ func TestIndexAndSearchRefuse(t *testing.T) {
 	sh.run("search cut.lacuna --query word").fails(badData, "cut.lacuna is damaged", "cut short")
 	sh.run("search a.txt --query word").fails(badData, "not an index")
 	sh.run("index --update none.lacuna a.txt").fails(badData, "none.lacuna")
+}
+
+func TestIndexTakesInputsAsTheyCome(t *testing.T) {
+	sh := newShell(t, files{
+		"a.csv": "body,id\nred fox,f\n", "none.txt": "", "twice.csv": "id,query\nq,fox\nq,red\n",
+		"v.jsonl": `{"id": "a", "vector": {"cat": 3}}` + "\n",
+	})
+	long := strings.Repeat("é", 124) + ".lacuna" // 255 bytes
+	sh.run("index a.csv -o", long).ok()
+	sh.run("index a.csv --delete none.txt --update", long).ok().notes("1 replaced and 0 deleted")
+	sh.run("search --query fox", long).finds("f")
+	sh.run("search", long, "twice.csv").fails(badData, "line 3", `same id, "q"`)
+	sh.run("search", long, long).fails(badUsage, "is an index")
+	sh.run("index v.jsonl -o v.lacuna").fails(badData, "--column")
+}
+
+func TestIndexAFolderWithOddNames(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("other systems refuse names that are not UTF-8")
+	}
+	sh := newShell(t, files{"notes/caf\xe9/a": "heron", "other/b": "heron"})
+	if err := os.Symlink("../other", "notes/link"); err != nil {
+		t.Fatal(err)
+	}
+	sh.run("index notes/ -o a.lacuna").ok().notes(`not followed: "link"`, "1 document")
+	sh.run("index notes/link -o a.lacuna").ok()
+	sh.run("search a.lacuna --query heron").finds("b")
+	sh.run("index notes --format csv -o a.lacuna").fails(badUsage, "do not apply")
+}
+
+func TestLaterVectorsCountFromTheBaseOfTheIndex(t *testing.T) {
+	sh := newShell(t, files{
+		"data.svm": "1 0:1\n0 1:1\n", "query.svm": "1 1:1\n", "wider.svm": "1 5:1\n",
+		"declared.svm": "# Column indices are one-based\n1 1:1\n",
+	})
+	sh.run("index data.svm -m euclidean -o a.lacuna").ok()
+	sh.run("search a.lacuna query.svm -k 1 --to trec").prints("0 Q0 1 1 0 lacuna\n")
+	sh.run("search a.lacuna declared.svm -k 1").finds("0")
+	sh.run("search a.lacuna query.svm -k 1 --index-base 1").finds("0")
+	sh.run("index --update a.lacuna wider.svm").ok()
+	sh.run("info a.lacuna --json").ok().shows(`"columns":6`, `"index_base":0`)
+	sh.run("search a.lacuna query.svm -k 1").finds("1")
+}
+
+func TestVectorsNeedIDsAndKnownColumns(t *testing.T) {
+	const cat = `{"id": "a", "vector": {"cat": 3}}` + "\n"
+	sh := newShell(t, files{
+		"cat.jsonl": cat, "twice.jsonl": cat + cat, "owl.jsonl": cat + `{"id": "o", "vector": {"owl": 1}}` + "\n",
+		"a.svm": "1 0:1\n0 1:1\n", "names.txt": "\nb\n",
+	})
+	sh.run("index cat.jsonl -m dot -o a.lacuna").ok()
+	sh.run("search a.lacuna twice.jsonl").fails(badData, `same id, "a"`)
+	sh.run("search a.lacuna owl.jsonl").ok().notes(`1 query has no column that is in the index: "o"`)
+	sh.run("index a.svm -m dot --names names.txt -o b.lacuna").fails(badData, "row 0 is missing")
+}
+
+func TestReplacedVectorsLeaveNothingBehind(t *testing.T) {
+	var rows strings.Builder
+	for i := range 100 {
+		fmt.Fprintf(&rows, `{"id": "r%d", "vector": {"cat": %d}}`+"\n", i, i+1)
+	}
+	sh := newShell(t, files{"rows.jsonl": rows.String(), "query.jsonl": `{"vector": {"cat": 1}}` + "\n"})
+	sh.run("index rows.jsonl -m dot -o a.lacuna").ok()
+	fresh := len(sh.read("a.lacuna"))
+	for range 8 {
+		sh.run("index --update a.lacuna rows.jsonl").ok().notes("100 rows: 0 added, 100 replaced")
+		if size := len(sh.read("a.lacuna")); size > fresh*5/4 {
+			t.Fatalf("the file has %d bytes, and a fresh one %d", size, fresh)
+		}
+	}
+	sh.run("search a.lacuna query.jsonl -k 2").finds("r99", "r98")
 }

@@ -28,6 +28,7 @@ type searching struct {
 	index, source string
 	queries       []string
 	k             int
+	indexBase     *int // of the svmlight file that the index was made from
 	isDistance    bool // whether a lower score is better
 	documentFlags documentFlags
 }
@@ -85,6 +86,7 @@ func (job *searching) run(cmd *cobra.Command, a *app, paths []string, out output
 		return err
 	}
 	isText := summary.Kind == indexfile.Text
+	job.indexBase = summary.IndexBase
 	if !isText && job.queries != nil {
 		return usagef("%s is an index of vectors, so it takes QUERIES and not --query", job.index)
 	}
@@ -125,7 +127,7 @@ func (job *searching) searchText(ctx context.Context, a *app, out output) error 
 			return err
 		}
 		defer d.Close()
-		queries = d.all
+		queries = d.distinct
 	}
 	var unanswered []string
 	err = job.write(ctx, a, out, tensor.Float32, func(found func(string, []string, []any) error) error {
@@ -198,11 +200,21 @@ func (job *searching) writeRun(w io.Writer, query string, ids []string, scores [
 				return fmt.Errorf("a TREC run cannot hold the id %.80q, since spaces part its fields", name)
 			}
 		}
-		if lines = fmt.Appendf(lines, "%s Q0 %s %d ", query, id, i+1); job.isDistance {
-			lines = append(lines, '-')
+		score := scores[i]
+		if job.isDistance {
+			score = negated(score)
 		}
-		lines = append(appendNumber(lines, scores[i]), " lacuna\n"...)
+		lines = append(appendNumber(fmt.Appendf(lines, "%s Q0 %s %d ", query, id, i+1), score), " lacuna\n"...)
 	}
 	_, err := w.Write(lines)
 	return err
+}
+
+// negated subtracts a float from 0, which unlike a change of sign never gives -0.
+func negated(score any) any {
+	if single, ok := score.(float32); ok {
+		return 0 - single
+	}
+	double, _ := score.(float64)
+	return 0 - double
 }

@@ -6,25 +6,27 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/lacuna-sparse/lacuna"
 	"github.com/lacuna-sparse/lacuna/distance"
 	"github.com/lacuna-sparse/lacuna/format"
+	"github.com/lacuna-sparse/lacuna/internal/io/indexfile"
+	"github.com/lacuna-sparse/lacuna/internal/io/number"
 	"github.com/lacuna-sparse/lacuna/sparse"
 	"github.com/lacuna-sparse/lacuna/tensor"
 )
 
 // indexVectors is index for a matrix. The type of an index that is updated is given.
-func (job *indexing) indexVectors(ctx context.Context, a *app, isSingle bool) error {
+func (job *indexing) indexVectors(ctx context.Context, a *app, isSingle bool) (err error) {
 	var in *input
 	if job.source != "" {
-		ins, err := a.load(ctx, []string{job.source}, output{})
-		if err != nil {
+		if in, err = a.loadVectors(ctx, job.source, job.indexBase); err != nil {
 			return err
 		}
-		if in = ins[0]; job.from == "" {
-			isSingle = areSingle(ins)
+		if name, _ := format.ForReading(in.path, format.As(in.as)); name == "svm" && job.indexBase == nil && !a.files.transpose {
+			job.indexBase = new(in.IndexBase())
 		}
-		if err := checkIDs(in); err != nil {
-			return err
+		if job.from == "" {
+			isSingle = areSingle([]*input{in})
 		}
 	}
 	if isSingle {
@@ -33,9 +35,31 @@ func (job *indexing) indexVectors(ctx context.Context, a *app, isSingle bool) er
 	return indexVectors[float64](ctx, a, job, in)
 }
 
+// loadVectors reads rows or queries. An svmlight file that does not say where it counts from counts as the index's did.
+func (a *app) loadVectors(ctx context.Context, path string, indexBase *int) (*input, error) {
+	ins, err := a.inputs([]string{path}, output{})
+	if err != nil {
+		return nil, err
+	}
+	var opts []lacuna.Option
+	if indexBase != nil && !a.files.transpose {
+		opts = append(opts, format.DefaultIndexBase(*indexBase))
+	}
+	if err := a.read(ctx, ins[0], opts...); err != nil {
+		return nil, err
+	}
+	if err := a.annotate(ctx, ins); err != nil {
+		return nil, err
+	}
+	return ins[0], checkIDs(ins[0])
+}
+
 func checkIDs(in *input) error {
 	rows := make(map[string]int, len(in.RowNames))
 	for row, id := range in.RowNames {
+		if id == "" {
+			return fmt.Errorf("%v: the id of row %d is missing", in, row)
+		}
 		if first, ok := rows[id]; ok {
 			return fmt.Errorf("%v: rows %d and %d have the same id, %.80q", in, first, row, id)
 		}
@@ -46,12 +70,13 @@ func checkIDs(in *input) error {
 
 func indexVectors[T tensor.Float](ctx context.Context, a *app, job *indexing, in *input) error {
 	var done tally
+	base := indexfile.BaseKey.Set(job.indexBase)
 	change := func(old *distance.Index[T]) (*distance.Index[T], error) {
 		u := vectorUpdate[T]{ctx: ctx, a: a, index: old, tally: &done}
 		return u.run(job.gone, in)
 	}
 	if job.from == job.to {
-		err := a.guarded("", func(func()) error { return distance.UpdateIndex(ctx, job.to, change, a.options()...) })
+		err := a.guarded("", func(func()) error { return distance.UpdateIndex(ctx, job.to, change, a.options(base)...) })
 		return done.report(a, job, "row", err)
 	}
 	var (
@@ -66,7 +91,7 @@ func indexVectors[T tensor.Float](ctx context.Context, a *app, job *indexing, in
 		index, err = change(index)
 	}
 	if err == nil {
-		err = a.guarded("", func(func()) error { return index.Save(ctx, job.to, a.stage("writing")...) })
+		err = a.guarded("", func(func()) error { return index.Save(ctx, job.to, a.stage("writing", base)...) })
 	}
 	return done.report(a, job, "row", err)
 }
@@ -156,30 +181,72 @@ func (u *vectorUpdate[T]) run(gone []string, in *input) (*distance.Index[T], err
 		columns = in.ColumnNames
 	}
 	u.tally.after = len(u.rows) + u.tally.read
+	if u.names != nil && u.tally.after < len(u.names)/2 {
+		if err := u.renumber(); err != nil {
+			return nil, err
+		}
+	}
 	return u.index, u.index.SetNames(u.names, columns)
 }
 
-func (u *vectorUpdate[T]) listRows() (err error) {
-	count, _ := u.index.Dims()
-	numbers := make([]int, count)
-	for row := range numbers {
-		numbers[row] = row
+// renumber leaves the deleted rows' numbers out. Each costs a slot in the list of names for good, and rows
+// with names have no use for their numbers.
+func (u *vectorUpdate[T]) renumber() error {
+	kept, names := u.liveRows(), []string{}
+	for _, row := range kept {
+		if row >= len(u.names) || u.names[row] == "" { // A program has left it without a name.
+			return nil
+		}
+		names = append(names, u.names[row])
 	}
-	if u.names, err = u.index.RowNames(numbers); err != nil {
+	rows, err := u.index.Matrix(u.ctx, u.a.options()...)
+	if err == nil {
+		rows, err = rows.GatherRows(u.ctx, kept, u.a.options()...)
+	}
+	if err == nil {
+		u.index, err = distance.NewIndex(u.ctx, rows, u.index.Metric(), u.a.stage("indexing")...)
+	}
+	u.names = names
+	return err
+}
+
+func (u *vectorUpdate[T]) liveRows() (rows []int) {
+	count, _ := u.index.Dims()
+	deleted := u.index.Deleted()
+	for row := range count {
+		if len(deleted) > 0 && deleted[0] == row {
+			deleted = deleted[1:]
+		} else {
+			rows = append(rows, row)
+		}
+	}
+	return rows
+}
+
+func (u *vectorUpdate[T]) listRows() error {
+	live := u.liveRows()
+	names, err := u.index.RowNames(live)
+	if err != nil {
 		return err
 	}
-	for _, row := range u.index.Deleted() {
-		numbers[row] = -1
+	if count, _ := u.index.Dims(); names != nil {
+		u.names = make([]string, count)
 	}
-	u.rows = map[string]int{}
-	for _, row := range numbers {
-		if row >= 0 && u.names != nil {
-			u.rows[u.names[row]] = row
-		} else if row >= 0 {
-			u.rows[strconv.Itoa(row)] = row
+	u.rows = make(map[string]int, len(live))
+	for i, row := range live {
+		if u.rows[idOf(names, i, row)] = row; names != nil {
+			u.names[row] = names[i]
 		}
 	}
 	return nil
+}
+
+// idOf returns the i-th of some names, or else the number of its row.
+func idOf(names []string, i, row int) string {
+	if names == nil || names[i] == "" {
+		return strconv.Itoa(row)
+	}
+	return names[i]
 }
 
 func (u *vectorUpdate[T]) delete(ids []string) (unknown []string, err error) {
@@ -232,15 +299,16 @@ func searchVectors[T tensor.Float](ctx context.Context, a *app, job *searching, 
 		return err
 	}
 	defer index.Free()
-	ins, err := a.load(ctx, []string{job.source}, output{})
+	in, err := a.loadVectors(ctx, job.source, job.indexBase)
 	if err != nil {
 		return err
 	}
-	in, searched := ins[0], index
 	queries, err := alignWith(ctx, a, index, in)
 	if err != nil {
 		return err
 	}
+	noteStrangers(a, index, in, queries)
+	searched := index
 	switch _, width := index.Dims(); {
 	case queries.Shape()[1] == width:
 	case index.Metric() == distance.Dot:
@@ -273,15 +341,33 @@ func searchVectors[T tensor.Float](ctx context.Context, a *app, job *searching, 
 	})
 }
 
+// noteStrangers names the queries that have no column of the index, whose results say little.
+func noteStrangers[T tensor.Float](a *app, index *distance.Index[T], in *input, queries *sparse.Compressed[T]) {
+	_, width := index.Dims()
+	isKnown := make([]bool, queries.Shape()[0])
+	for at := range queries.All() {
+		isKnown[at[0]] = isKnown[at[0]] || at[1] < width
+	}
+	var strangers []string
+	for query, known := range isKnown {
+		if !known {
+			strangers = append(strangers, idOf(in.RowNames, query, query))
+		}
+	}
+	if len(strangers) > 0 {
+		a.status.note(fmt.Sprintf("%s no column that is in the index: %s",
+			number.Counted(len(strangers), "query has", "queries have"), someOf(strangers)))
+	}
+}
+
 func describeNeighbors[T tensor.Float](index *distance.Index[T], list []distance.Neighbor[T]) (ids []string, scores []any, err error) {
 	rows := make([]int, len(list))
 	for i, n := range list {
 		rows[i], scores = n.Row, append(scores, n.Distance)
 	}
-	if ids, err = index.RowNames(rows); ids == nil {
-		for _, row := range rows {
-			ids = append(ids, strconv.Itoa(row))
-		}
+	names, err := index.RowNames(rows)
+	for i, row := range rows {
+		ids = append(ids, idOf(names, i, row))
 	}
 	return ids, scores, err
 }

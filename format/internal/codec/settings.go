@@ -15,9 +15,10 @@ const Unset = -1
 
 // Settings are the options of one read or write.
 type Settings struct {
-	Format    string
-	IndexBase int // 0, 1 or Unset
-	Columns   int // the width, or Unset; package format applies it where a reader does not
+	Format           string
+	IndexBase        int // 0, 1 or Unset
+	DefaultIndexBase int // the same
+	Columns          int // the width, or Unset; package format applies it where a reader does not
 	// Type is the wanted element type, or 0 for the file's own. A reader may
 	// return another, which is then cast.
 	Type                          tensor.DType
@@ -53,51 +54,53 @@ const (
 
 // The keys of the settings.
 var (
-	FormatKey       = call.Key[string]{Name: "format.As", Takers: inputs + " " + writes}
-	IndexBaseKey    = call.Key[int]{Name: "format.IndexBase", Takers: tensors}
-	ColumnsKey      = call.Key[int]{Name: "format.Columns", Takers: tensors}
-	TypeKey         = call.Key[tensor.DType]{Name: "format.DType", Takers: reads}
-	EncodingKey     = call.Key[string]{Name: "format.Encoding", Takers: inputs}
-	FieldsKey       = call.Key[[]string]{Name: "format.Fields", Takers: tensors}
-	IDsAsNamesKey   = call.Key[bool]{Name: "format.IDsAsNames", Takers: tensors}
-	DelimiterKey    = call.Key[string]{Name: "format.Delimiter", Takers: inputs}
-	DecimalMarkKey  = call.Key[string]{Name: "format.DecimalMark", Takers: tensors}
-	QuotingKey      = call.Key[string]{Name: "format.Quoting", Takers: inputs}
-	DenseTableKey   = call.Key[bool]{Name: "format.DenseTable", Takers: tensors}
-	GraphKey        = call.Key[bool]{Name: "format.Graph", Takers: tensors}
-	UndirectedKey   = call.Key[bool]{Name: "format.Undirected", Takers: tensors}
-	GeneSymbolsKey  = call.Key[bool]{Name: "format.GeneSymbols", Takers: tensors}
-	LabelWeightsKey = call.Key[*bool]{Name: "format.LabelWeights", Takers: tensors}
-	TensorNameKey   = call.Key[string]{Name: "format.TensorName", Takers: tensors}
-	SheetKey        = call.Key[string]{Name: "format.Sheet", Takers: tables + " format.WriteTable format.EncodeTable"}
-	CompressionKey  = call.Key[string]{Name: "format.Compression", Takers: writes}
-	WarnKey         = call.Key[func(string)]{Name: "format.Warnings", Takers: writes}
+	FormatKey           = call.Key[string]{Name: "format.As", Takers: inputs + " " + writes}
+	DefaultIndexBaseKey = call.Key[int]{Name: "format.DefaultIndexBase", Takers: tensors}
+	IndexBaseKey        = call.Key[int]{Name: "format.IndexBase", Takers: tensors}
+	ColumnsKey          = call.Key[int]{Name: "format.Columns", Takers: tensors}
+	TypeKey             = call.Key[tensor.DType]{Name: "format.DType", Takers: reads}
+	EncodingKey         = call.Key[string]{Name: "format.Encoding", Takers: inputs}
+	FieldsKey           = call.Key[[]string]{Name: "format.Fields", Takers: tensors}
+	IDsAsNamesKey       = call.Key[bool]{Name: "format.IDsAsNames", Takers: tensors}
+	DelimiterKey        = call.Key[string]{Name: "format.Delimiter", Takers: inputs}
+	DecimalMarkKey      = call.Key[string]{Name: "format.DecimalMark", Takers: tensors}
+	QuotingKey          = call.Key[string]{Name: "format.Quoting", Takers: inputs}
+	DenseTableKey       = call.Key[bool]{Name: "format.DenseTable", Takers: tensors}
+	GraphKey            = call.Key[bool]{Name: "format.Graph", Takers: tensors}
+	UndirectedKey       = call.Key[bool]{Name: "format.Undirected", Takers: tensors}
+	GeneSymbolsKey      = call.Key[bool]{Name: "format.GeneSymbols", Takers: tensors}
+	LabelWeightsKey     = call.Key[*bool]{Name: "format.LabelWeights", Takers: tensors}
+	TensorNameKey       = call.Key[string]{Name: "format.TensorName", Takers: tensors}
+	SheetKey            = call.Key[string]{Name: "format.Sheet", Takers: tables + " format.WriteTable format.EncodeTable"}
+	CompressionKey      = call.Key[string]{Name: "format.Compression", Takers: writes}
+	WarnKey             = call.Key[func(string)]{Name: "format.Warnings", Takers: writes}
 )
 
 // NewSettings collects the settings among opts.
 func NewSettings(opts []call.Option) *Settings {
 	return &Settings{
-		Format:       FormatKey.Get(opts, ""),
-		IndexBase:    IndexBaseKey.Get(opts, Unset),
-		Columns:      ColumnsKey.Get(opts, Unset),
-		Type:         TypeKey.Get(opts, 0),
-		Encoding:     EncodingKey.Get(opts, ""),
-		Fields:       FieldsKey.Get(opts, nil),
-		IDsAsNames:   IDsAsNamesKey.Get(opts, false),
-		Delimiter:    DelimiterKey.Get(opts, ""),
-		DecimalMark:  DecimalMarkKey.Get(opts, ""),
-		Quoting:      QuotingKey.Get(opts, ""),
-		DenseTable:   DenseTableKey.Get(opts, false),
-		Graph:        GraphKey.Get(opts, UndirectedKey.Get(opts, false)),
-		Undirected:   UndirectedKey.Get(opts, false),
-		GeneSymbols:  GeneSymbolsKey.Get(opts, false),
-		LabelWeights: LabelWeightsKey.Get(opts, nil),
-		TensorName:   TensorNameKey.Get(opts, ""),
-		Sheet:        SheetKey.Get(opts, ""),
-		Compression:  CompressionKey.Get(opts, ""),
-		Options:      call.Lenient(opts, call.ProgressKey.Set(nil)),
-		warn:         WarnKey.Get(opts, nil),
-		namer:        call.NamerKey.Get(opts, nil),
+		Format:           FormatKey.Get(opts, ""),
+		IndexBase:        IndexBaseKey.Get(opts, Unset),
+		DefaultIndexBase: DefaultIndexBaseKey.Get(opts, Unset),
+		Columns:          ColumnsKey.Get(opts, Unset),
+		Type:             TypeKey.Get(opts, 0),
+		Encoding:         EncodingKey.Get(opts, ""),
+		Fields:           FieldsKey.Get(opts, nil),
+		IDsAsNames:       IDsAsNamesKey.Get(opts, false),
+		Delimiter:        DelimiterKey.Get(opts, ""),
+		DecimalMark:      DecimalMarkKey.Get(opts, ""),
+		Quoting:          QuotingKey.Get(opts, ""),
+		DenseTable:       DenseTableKey.Get(opts, false),
+		Graph:            GraphKey.Get(opts, UndirectedKey.Get(opts, false)),
+		Undirected:       UndirectedKey.Get(opts, false),
+		GeneSymbols:      GeneSymbolsKey.Get(opts, false),
+		LabelWeights:     LabelWeightsKey.Get(opts, nil),
+		TensorName:       TensorNameKey.Get(opts, ""),
+		Sheet:            SheetKey.Get(opts, ""),
+		Compression:      CompressionKey.Get(opts, ""),
+		Options:          call.Lenient(opts, call.ProgressKey.Set(nil)),
+		warn:             WarnKey.Get(opts, nil),
+		namer:            call.NamerKey.Get(opts, nil),
 	}
 }
 
@@ -106,6 +109,8 @@ func (s *Settings) Check() error {
 	switch {
 	case s.IndexBase < Unset || s.IndexBase > 1:
 		return fault.Errorf(fault.Invalid, "%s: the base is 0 or 1", s.Option("IndexBase", s.IndexBase))
+	case s.DefaultIndexBase < Unset || s.DefaultIndexBase > 1:
+		return fault.Errorf(fault.Invalid, "%s: the base is 0 or 1", s.Option("DefaultIndexBase", s.DefaultIndexBase))
 	case s.Columns < Unset:
 		return fault.Errorf(fault.Invalid, "%s: a width cannot be negative", s.Option("Columns", s.Columns))
 	case s.Type != 0 && s.Type.Size() == 0:

@@ -52,6 +52,9 @@ func read(c call.Call, src *codec.Source, s *codec.Settings) (*codec.File, error
 		return nil, err
 	}
 	base := entries.Base(s, declaredBase(lines))
+	if base == codec.Unset {
+		base = s.DefaultIndexBase
+	}
 	r := &reader{
 		c: c, s: s, values: entries.NewValues(element.Float64, s), base: max(base, 0),
 		size: src.Size, pointers: []int{0},

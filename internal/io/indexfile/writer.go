@@ -23,6 +23,10 @@ type Writer struct {
 // Content adds the sections of an index to a file, and returns its manifest.
 type Content func(w *Writer) (manifest any, err error)
 
+// BaseKey has an index of vectors record the number from which the file of its rows counted
+// columns, so that the command reads later files alike.
+var BaseKey call.Key[*int]
+
 // Add writes the sections that are not empty, and returns where they lie. Those from a
 // file are verified, so that damage never gets a new checksum.
 func (w *Writer) Add(sections Sections) Extents {
