@@ -192,6 +192,7 @@ func TestCraftedIndexesGiveErrors(t *testing.T) {
 	}
 }
 
+// Give -fuzzminimizetime 1x, or all the time goes into shrinking the first new input.
 func FuzzOpenIndex(f *testing.F) {
 	for _, m := range metrics {
 		sections, manifest := indextest.Split(fileOf(f, m))

@@ -100,6 +100,7 @@ func TestCraftedIndexesGiveErrors(t *testing.T) {
 	}
 }
 
+// Give -fuzzminimizetime 1x, or all the time goes into shrinking the first new input.
 func FuzzOpenIndex(f *testing.F) {
 	sections, manifest := indextest.Split(smallFile(f))
 	f.Add(sections, manifest)
