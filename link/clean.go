@@ -2,6 +2,7 @@ package link
 
 import (
 	"encoding/binary"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -17,21 +18,22 @@ func cleanRows(c call.Call, s source) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	return texts, c.Try((len(texts)+grain-1)/grain, func(_, task int) error {
+	return texts, c.Ranges(len(texts), grain, func(_, lo, hi int) {
 		var line []byte
-		f := newFolder()
-		for row := task * grain; row < min((task+1)*grain, len(texts)); row++ {
+		for row := lo; row < hi; row++ {
 			line = append(line[:0], 0, 0, 0, 0)
 			for _, at := range s.blocked {
-				line = append(append(line, strings.Join(strings.Fields(f.fold(cell(s.Rows[row], at))), " ")...), separator)
+				line = append(trimZeros(append(line, fold(cell(s.Rows[row], at))...), len(line)), separator)
 			}
 			binary.LittleEndian.PutUint32(line, uint32(len(line)-4))
 			for _, at := range s.compared {
-				line = append(appendWords(line, f.fold(cell(s.Rows[row], at))), separator)
+				if value := cell(s.Rows[row], at); !isPlaceholder(value) {
+					line = trimZeros(appendWords(line, fold(value)), len(line))
+				}
+				line = append(line, separator)
 			}
 			texts[row] = string(line)
 		}
-		return f.err
 	})
 }
 
@@ -44,6 +46,9 @@ func appendWords(line []byte, folded string) []byte {
 			gap = gap || unicode.IsSpace(char)
 			continue
 		}
+		if char >= utf8.RuneSelf && unicode.IsDigit(char) {
+			char = asciiDigit(char)
+		}
 		if gap && last != 0 && (!unicode.IsDigit(last) || !unicode.IsDigit(char)) {
 			line = append(line, ' ')
 		}
@@ -52,28 +57,46 @@ func appendWords(line []byte, folded string) []byte {
 	return line
 }
 
-// A folder sets case, accents and lookalike characters aside as [text.Match] does. It
-// serves one goroutine, and keeps its first error.
-type folder struct {
-	vectorizer *text.Vectorizer[float32] // whose tokeniser is handed each folded string
-	folded     string
-	err        error
-}
-
-func newFolder() *folder {
-	f := new(folder)
-	f.vectorizer, f.err = text.NewHashing[float32](1, text.FoldLookalikes(), text.Tokenizer(func(folded string) []string {
-		f.folded = folded
-		return nil
-	}))
-	return f
-}
-
-func (f *folder) fold(value string) string {
-	if f.err != nil || !strings.ContainsFunc(value, func(char rune) bool { return char >= utf8.RuneSelf || char == '`' }) {
-		return strings.ToLower(value)
+// asciiDigit returns a decimal digit of any script as 0 to 9. Unicode keeps them in rising runs of ten.
+func asciiDigit(digit rune) rune {
+	first := digit
+	for unicode.IsDigit(first - 1) {
+		first--
 	}
-	f.folded = ""
-	_, _, f.err = f.vectorizer.Query(value)
-	return f.folded
+	return '0' + (digit-first)%10
 }
+
+// isPlaceholder reports that a cell is empty, or has what programs write for an empty one. Case
+// matters, since Na, Nan and Null are names.
+func isPlaceholder(value string) bool {
+	switch strings.TrimSpace(value) {
+	case "", "NA", "N/A", "n/a", "#N/A", "NULL", "null", "NaN", `\N`:
+		return true
+	}
+	return false
+}
+
+// withoutZeroFraction turns "1999.0" and "$5.00" into whole numbers. A column of those is
+// saved so once it has a gap. Three zeros stay, since they may be thousands.
+func withoutZeroFraction(folded string) string {
+	whole, fraction, _ := strings.Cut(folded, ".")
+	if (fraction == "0" || fraction == "00") && whole != "" && !strings.ContainsFunc(whole, unicode.IsLetter) {
+		return whole
+	}
+	return folded
+}
+
+// trimZeros drops the leading zeros of a number that ends a line, as a spreadsheet does to a postcode.
+func trimZeros(line []byte, from int) []byte {
+	first := from
+	for first < len(line)-1 && line[first] == '0' {
+		first++
+	}
+	if first == from || slices.ContainsFunc(line[first:], func(char byte) bool { return char < '0' || char > '9' }) {
+		return line
+	}
+	return slices.Delete(line, from, first)
+}
+
+// fold sets aside what does not count in a compared or a blocked value.
+func fold(value string) string { return withoutZeroFraction(text.Fold(value)) }

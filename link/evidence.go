@@ -18,9 +18,10 @@ import (
 type model struct {
 	fields    int
 	weights   []float32             // by field, with a mean of 1
+	priors    []prior               // by field
 	surprises []uint8               // by record and field, in units of 1/perNat
 	usual     []float32             // by field: the mean surprise
-	reliances []float32             // by field: how alike matches are in it, beside the field where they are most
+	reliances []float32             // by field: the part of its worth that counts
 	penalties [][levels + 1]float32 // by field, at the similarities 0, 1/levels and so on
 	typical   float32               // the evidence of the median record for its own copy
 }
@@ -42,9 +43,9 @@ func (e evidence) share() float32 {
 	return (e.actual - e.least) / (e.most - e.least)
 }
 
-func newModel(c call.Call, r *records, on []Field) (*model, error) {
+func newModel(c call.Call, r *records, on []Field, priors []prior) (*model, error) {
 	m := &model{
-		fields: r.fields, usual: make([]float32, r.fields), reliances: make([]float32, r.fields),
+		fields: r.fields, priors: priors, usual: make([]float32, r.fields), reliances: make([]float32, r.fields),
 		penalties: make([][levels + 1]float32, r.fields),
 	}
 	sum := 0.0
@@ -57,7 +58,7 @@ func newModel(c call.Call, r *records, on []Field) (*model, error) {
 	if err := m.countValues(c, r); err != nil {
 		return nil, err
 	}
-	m.learn(make([][levels + 1]int, r.fields))
+	m.learn(nil)
 	return m, nil
 }
 
@@ -149,21 +150,24 @@ func (m *model) weigh(a, b int32, fields []similarity) (e evidence) {
 // levelOf keeps the top level for identical values.
 func levelOf(alike similarity) int { return int(alike) * levels / int(identical) }
 
-// learn sets the penalties and reliances from the number of matches at each level of each field. Some
-// imagined matches, spread evenly, stand in where there are few.
+// learn sets the penalties and reliances from the number of matches at each level of each field,
+// which is nil at first. A reliance is the square of how alike matches are, beside the field where they
+// are most: as in least squares, a field has a say by its signal, and then gives only that much.
 func (m *model) learn(matches [][levels + 1]int) {
-	const imagined = 2 // for each level
-	for field, counts := range matches {
+	for field, p := range m.priors {
 		var upTo [levels + 1]float64
 		sum, moment := 0.0, 0.0
-		for level, count := range counts {
-			sum, moment = sum+float64(count)+imagined, moment+(float64(count)+imagined)*float64(level)
+		for level, count := range p.imagined(matches == nil) {
+			if matches != nil {
+				count += float64(matches[field][level])
+			}
+			sum, moment = sum+count, moment+count*float64(level)
 			upTo[level] = sum
 		}
 		for level := range upTo {
 			m.penalties[field][level] = float32(math.Log(upTo[level] / sum))
 		}
-		m.reliances[field] = float32(moment / sum)
+		m.reliances[field] = float32(moment * moment / (sum * sum))
 	}
 	most := slices.Max(m.reliances)
 	for field := range m.reliances {

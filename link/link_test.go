@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -56,6 +57,11 @@ func TestSmallTables(t *testing.T) {
 		{"name|town", "Alice Smith|Leeds;Robert Jones|Leeds", "Carol White|Leeds;Robert Jones|Leeds", "1-1"},
 		{"name|town", "Alice Smith|;|York", "Alice Smith|Leeds;Carol White|", "0-0"},
 		{"a|b|c", "Alice|Smith|Leeds;Bob|Jones|York", "Jones|Bob|York;|Alice Smith|Leeds", "0-1 1-0"},
+		{"name|town|phone", "Alice Smith|Leeds|555 0101;Bob Jones|York|555 7788", "Alice Smith|Leeds|727 8989;Carol White|Bath|313 2244", "0-0"},
+		{"name|town|phone", "Alice Smith|Leeds|555 0101;Bob Jones|York|555 7788", "Alice Smith|Hull|555 0101;Carol White|York|313 2244", "0-0"},
+		{"name|town|land", "Alice Smith|Leeds|UK;Bob Jones|York|UK", "Henry Ford|Leeds|UK;Carol White|Bath|UK", ""},
+		{"name|phone", "Alice Smith|N/A;Bob Jones|NULL", "Alice Smith|555 0101;Carol White|NULL", "0-0"},
+		{"name", "Na;Null", "Null;Na", "0-1 1-0"},
 		{"name|town", "Alice Smith;Robert Jones|York", "Alice Smith|Leeds|extra", "0-0"},
 	} {
 		left, right := table(strings.Split(c.header+";"+c.left, ";")...), table(strings.Split(c.header+";"+c.right, ";")...)
@@ -71,6 +77,8 @@ func TestSpellingsThatAreEqual(t *testing.T) {
 	for _, spellings := range [][2]string{
 		{"AM-53BK", "am53bk"}, {"(310) 246 1501", "310/246-1501"}, {"Łódź", "LODZ"}, {"van Dyke", "Vandyke"},
 		{"Œuvre d’art", "oeuvre d'art"}, {"Hand\u00adschuh", "Handschuh"}, {"Straße", "STRASSE"}, {"ＡＢ１２", "ab 12"},
+		{"٠١٢ ۳۴ ५६৭ 𝟖𝟡", "0123456789"}, {"1999.0", "1999"}, {"$5.00", "5"}, {"1.000", "1000"}, {"USB 2.0", "usb20"},
+		{"02134", "2134.0"}, {"(020) 7946", "207946"}, {"000", "0"},
 	} {
 		found := must(link.Tables(t.Context(), table("a", spellings[0]), table("a", spellings[1]), link.On("a")))
 		if len(found.Pairs) != 1 || found.Pairs[0].Score != 1 || found.Pairs[0].Similarities[0] != 1 {
@@ -112,6 +120,42 @@ func TestThresholdFollowsTheShareOfPartners(t *testing.T) {
 		if last = found.Threshold; len(found.UnmatchedLeft) != n-len(found.Pairs) || len(found.UnmatchedRight) != n-len(found.Pairs) {
 			t.Errorf("%d pairs leave %d and %d rows", len(found.Pairs), len(found.UnmatchedLeft), len(found.UnmatchedRight))
 		}
+	}
+}
+
+// Two shops describe and price a thing each in its own way, which must not hide its name.
+func TestFieldsInWhichMatchesDifferDoNoHarm(t *testing.T) {
+	const n = 180
+	g, random := people.New(14), rand.New(rand.NewPCG(1, 2))
+	left, right, truth := g.Tables(n, n/3)
+	shop := func(rows [][]string) link.Table {
+		wares := table("name|description|price")
+		for _, row := range rows {
+			var words []string
+			for range 30 {
+				words = append(words, g.Person()[1])
+			}
+			name, price := strings.Join([]string{row[0], row[5], row[6]}, " "), fmt.Sprintf("$%.2f", 500*random.Float64())
+			wares.Rows = append(wares.Rows, []string{name, strings.Join(words, " "), price})
+		}
+		return wares
+	}
+	a, b := shop(left), shop(right)
+	f1 := func(on ...string) float64 {
+		return must(link.Tables(t.Context(), a, b, link.On(on...), link.OneToOne())).Accuracy(truth).F1()
+	}
+	alone := f1("name")
+	for _, on := range [][]string{{"name", "description"}, {"name", "price"}, a.Columns} {
+		if got := f1(on...); got < alone-0.05 || alone < 0.9 {
+			t.Errorf("%v: got F1 %.3f, and %.3f by name alone", on, got, alone)
+		}
+	}
+}
+
+func TestAmountsThatAgreeDecide(t *testing.T) {
+	left, right := table("payee|sum", "Acme|120.50", "Acme|37.99"), table("payee|sum", "ACME|37.99", "Acme|864.13", "Acme|120.50")
+	if got := rowsOf(must(link.Tables(t.Context(), left, right, link.On("payee", "sum"))).Pairs); got != "0-2 1-0" {
+		t.Errorf("got %s", got)
 	}
 }
 
@@ -183,7 +227,7 @@ func TestBlocks(t *testing.T) {
 	if got := rowsOf(found.Pairs); got != "0-1 2-3" {
 		t.Errorf("got %s", got)
 	}
-	groups := must(link.Groups(t.Context(), table("name|year", "heron|1", "heron|2", "heron|1"), link.On("name"), link.Block(link.On("year")...)))
+	groups := must(link.Groups(t.Context(), table("name|year", "heron|1", "heron|2", "heron|01.0"), link.On("name"), link.Block(link.On("year")...)))
 	if !slices.Equal(groups.Groups, []int{0, 1, 0}) {
 		t.Errorf("got %v", groups.Groups)
 	}

@@ -59,7 +59,7 @@ func newLinker(c call.Call, tables []Table, on []Field, opts []lacuna.Option) (_
 	if l.pairs, err = findCandidates(c, l.records, l.reach); err != nil {
 		return nil, c.Wrap(err)
 	}
-	if l.model, err = newModel(c, l.records, on); err != nil {
+	if l.model, err = newModel(c, l.records, on, priorsOf(sources)); err != nil {
 		return nil, err
 	}
 	if err := l.compare(); err != nil {

@@ -17,8 +17,9 @@ var (
 // then leaves its rivals free. [Tables] takes it.
 func OneToOne() lacuna.Option { return oneToOneKey.Set(true) }
 
-// Block links only rows that are equal in all the given fields, apart from case, accents and spacing. A missing
-// value equals only another, and the fields' weights are ignored. [Tables] and [Groups] take it.
+// Block links only rows that are equal in all the given fields, apart from case, accents, spacing and a
+// number's idle zeros. An empty value equals only another, and the fields' weights are ignored. [Tables] and
+// [Groups] take it.
 func Block(equal ...Field) lacuna.Option { return blockKey.Set(slices.Clone(equal)) }
 
 // Threshold accepts the pairs with at least this score, from 0 to 1, in place of the threshold that the scores

@@ -65,15 +65,17 @@ func (l *linker) floor(e evidence) float32 { return e.least + l.reach.floor*(e.m
 
 // margin is the part of the way from the background to full agreement that a pair has come,
 // times the part of its fields that do not plainly disagree. The second factor parts
-// neighbours and relatives, who stand out from strangers as well.
+// neighbours and relatives, who stand out from strangers as well. A few rows seldom hold
+// any, so it counts less there, and two fields that agree outweigh a third.
 //
 // The way is never short. So rows that agree fully score 1 whatever else is near, unless
 // they hold less than half the evidence that is typical.
 func (l *linker) margin(e evidence, background float32) float32 {
-	const shortest = 0.25
+	const shortest, fewRecords = 0.25, 4
 	background = min(background, (1-shortest)*e.most)
 	way := max(e.most-background, shortest*l.model.typical/2)
-	return min(max((e.actual-background)/way, 0), 1) * max(1-e.conflict, 0)
+	wariness := float32(l.len()) / float32(l.len()+fewRecords)
+	return min(max((e.actual-background)/way, 0), 1) * max(1-wariness*e.conflict, 0)
 }
 
 // setBackgrounds sets a record's side of its pairs. The rivals of a pair are the next few

@@ -11,7 +11,7 @@ import (
 )
 
 // A Table is rows of text under named columns. A cell is missing if it has no letter
-// or digit, or if its row ends before it.
+// or digit, if it is NA, N/A, n/a, #N/A, NULL, null, NaN or \N, or if its row ends before it.
 type Table struct {
 	Name    string // for messages, such as a file's; it may be empty
 	Columns []string

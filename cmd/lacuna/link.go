@@ -143,8 +143,9 @@ func (l *linking) settleOutputs(a *app, paths []string, path, review string) (er
 		if sameName(review, path) {
 			return usagef("--review and the result both go to %v: name another file", l.out)
 		}
-		if l.review, err = new(app).resultOutput(review); err != nil { // --to and --compression are for the result.
-			return err
+		// --to and --compression are for the result.
+		if l.review, err = new(app).resultOutput(review); err != nil {
+			return usagef("--review takes a file that ends in .%s, not %q", strings.Join(resultFormats, ", ."), review)
 		}
 	}
 	inputs := append(slices.Clone(paths), l.truth)

@@ -85,6 +85,7 @@ func TestLinkSaysWhatIsWrong(t *testing.T) {
 		"link a.csv --on name --one-to-one":     "need two tables",
 		linkBoth + "-t 80":                      "from 0 to 1",
 		linkBoth + "--unmatched all":            "left, right or both",
+		linkBoth + "--review x.npz":             "--review takes a file that ends in .tsv",
 		linkBoth + "--review a.csv":             "is also an input",
 		linkBoth + "--truth c.csv -o c.csv":     "is also an input",
 		linkBoth + "--review ./x.csv -o x.csv ": "both go to",
