@@ -18,6 +18,9 @@ import (
 // second's, and what a thousand iterations would take, which run at a small share of the speed.
 func budgetFor(entries int) float64 { return 5e10 + 2e4*float64(entries) }
 
+// patience is the iterations that are spent on looking for the shortest solution, where another is known.
+const patience = 2000
+
 var errInconsistent = fault.Errorf(ErrSingular, "the matrix is singular, and no x was found that solves the system")
 
 // A choice is one call of Linear.
@@ -28,6 +31,8 @@ type choice[T Scalar, S frontal.Scalar] struct {
 	b       *tensor.Dense[T]
 	opts    []lacuna.Option
 	request direct.Request
+	// suspect is what factors gave that then proved to be singular. It may solve the system all the same.
+	suspect Solution[T]
 }
 
 func (d factoring[T, S]) Linear(c call.Call, a *sparse.Compressed[T], b *tensor.Dense[T], opts []lacuna.Option) (Solution[T], error) {
@@ -41,7 +46,7 @@ func (d factoring[T, S]) Linear(c call.Call, a *sparse.Compressed[T], b *tensor.
 	if err == nil {
 		err = checkSides(c, b.Shape(), a.Shape()[0], a.Shape()[1])
 	}
-	l := &choice[T, S]{d, c, a, b, opts, r}
+	l := &choice[T, S]{factoring: d, call: c, a: a, b: b, opts: opts, request: r}
 	switch {
 	case err != nil:
 		return Solution[T]{}, err
@@ -78,6 +83,7 @@ func (l *choice[T, S]) byFactors(m direct.Matrix[S], r direct.Request) (solution
 		solution, failure = factor[T, S]{f}.Solve(l.call, l.b, direct.Task{Condition: true})
 	})
 	if err != nil {
+		l.suspect = solution
 		return Solution[T]{}, err
 	}
 	return solution, failure
@@ -117,21 +123,30 @@ func (l *choice[T, S]) directly(budget float64) (Solution[T], error) {
 func (l *choice[T, S]) singular(m direct.Matrix[S], budget float64) (Solution[T], error) {
 	tolerance := defaultTolerance[T]()
 	solves := func(s Solution[T]) bool {
-		return s.X != nil && s.Residual <= tolerance && s.BackwardError <= doubtfulError*tolerance
+		return s.X != nil && s.Residual <= tolerance && max(s.BackwardError, s.noise) <= doubtfulError*tolerance
 	}
 	nearest, isInconsistent := l.semidefinite(m, budget)
 	if solves(nearest) {
 		return nearest, nil
+	}
+	if solves(l.suspect) { // A shorter solution is worth only so much.
+		shortest, err := l.iterate(l.call, lsqrName, l.a, l.b, append(slices.Clip(l.opts), MaxIterations(patience)))
+		if err == nil && solves(shortest) {
+			return shortest, nil
+		}
+		l.suspect.Notes = []string{"x may not be the shortest solution"}
+		return l.suspect, l.call.Err()
 	}
 	for _, method := range []string{lsqrName, ""} {
 		if isInconsistent {
 			break
 		}
 		solution, err := l.iterate(l.call, method, l.a, l.b, l.opts)
-		if err == nil && (method == "" || solves(solution)) || err != nil && !errors.Is(err, ErrNotConverged) {
+		isDrowned := solution.noise > doubtfulError*tolerance
+		if err == nil && (method == "" && !isDrowned || solves(solution)) || err != nil && !errors.Is(err, ErrNotConverged) {
 			return solution, err
 		}
-		if nearest.X == nil || solution.Residual < nearest.Residual {
+		if nearest.X == nil || solution.Residual < nearest.Residual && !isDrowned {
 			nearest = solution
 		}
 	}

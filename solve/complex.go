@@ -54,6 +54,6 @@ func iterateOnParts[T complex64 | complex128, P tensor.Float](
 	}
 	return Solution[T]{
 		X: x, Iterations: found.Iterations, Residual: found.Residual, BackwardError: found.BackwardError, Notes: found.Notes,
-		Method: found.Method, Preconditioner: found.Preconditioner,
+		Method: found.Method, Preconditioner: found.Preconditioner, noise: found.noise,
 	}, failure
 }

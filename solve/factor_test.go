@@ -223,6 +223,30 @@ func TestLinearFindsTheShortestOfManySolutions(t *testing.T) {
 	}
 }
 
+func TestSingularFactorsStillServeWhereIterationsAreSlow(t *testing.T) {
+	const n = 20_000
+	a, x := chain[float64](t, n, 0, 0, 0)
+	for i, values := 0, a.Values().Data(); i < n-1; i++ { // Each row sums to zero, and the columns do not.
+		up, down := 1+math.Sin(float64(i))/3, 1+math.Sin(float64(i+5))/3
+		values[3*i], values[3*i+1], values[3*i+2], values[3*i+3] = values[3*i]+up, -up, -down, down
+	}
+	got := sparsetest.Must(solve.Linear(t.Context(), a, sparsetest.Must(sparse.MatMul(t.Context(), a, x))(t)))(t)
+	if got.Method != "lu" || got.Residual > 1e-8 || len(got.Notes) != 2 {
+		t.Errorf("%s: residual %g, %q", got.Method, got.Residual, got.Notes)
+	}
+}
+
+func TestAHugeXPassesForNoSolution(t *testing.T) {
+	for trial := range 400 {
+		p, q, unit := float64(1+trial%7)/10, float64(1+trial/7%9)/7, float64(1+trial/63)
+		a := square(t, 1, p, 3, q, 5, 6*p, 2-q, 2*p-5, 6-6*p) // The last row is twice the first less the second.
+		got, err := solve.Linear(t.Context(), a, vectorWith(t, 0, 0, unit))
+		if !errors.Is(err, solve.ErrSingular) {
+			t.Fatalf("%v: %+v, %v", a, got, err)
+		}
+	}
+}
+
 func TestRoundingHidesNoSingularLaplacian(t *testing.T) {
 	a, b := mat.NewDense(50, 50, nil), new(mat.VecDense)
 	for i := 1; i < 50; i++ {

@@ -266,7 +266,7 @@ func (f factor[T, S]) solve(c call.Call, sides, answers bundle[S], task direct.T
 	}
 	s := Solution[T]{
 		Iterations: q.Refinements, Residual: q.Residual, BackwardError: q.BackwardError, Condition: q.Condition,
-		Method: f.Method, Preconditioner: noneName,
+		Method: f.Method, Preconditioner: noneName, noise: q.Noise,
 	}
 	if s.X, err = x.dense(c); err != nil {
 		return Solution[T]{}, err

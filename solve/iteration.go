@@ -86,7 +86,7 @@ func (typed[T]) Iterate(
 		s.iterations, s.reported, s.backwardError = 0, 0, 0
 		residual, cause := s.solve(sides.column(i), answers.column(i))
 		shortfall := &ConvergenceError{Residual: residual, Tolerance: s.tolerance}
-		if cause == nil && residual > 0 {
+		if cause == nil && s.bNorm > 0 {
 			residual, cause = s.scrutinize(residual, shortfall)
 		}
 		if s.err != nil {
@@ -108,7 +108,7 @@ func (typed[T]) Iterate(
 	if result.X, err = answers.dense(c); err != nil {
 		return Result[T]{}, err
 	}
-	result.Notes = s.notes(result.BackwardError)
+	result.Notes, result.noise = s.notes(result.BackwardError), s.noise
 	return result, c.Wrap(failure)
 }
 

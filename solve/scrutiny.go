@@ -29,6 +29,7 @@ var errHiddenRows = fault.Errorf(ErrStalled, "the residual is small, but not in 
 type scrutiny[T tensor.Float] struct {
 	isStrict      bool // whether to go on until the backward error is small
 	backwardError float64
+	noise         float64 // the rounding in the relative residual
 
 	sizes, terms []float64 // |x|, and |A|·|x| + |b| from below
 	columnSizes  []float64 // where they are known
@@ -55,6 +56,7 @@ func (s *solver[T]) scrutinize(residual float64, shortfall *ConvergenceError) (f
 	default:
 		s.backwardError = s.rowError(s.leastShare(), soundError*defaultTolerance[T]())
 	}
+	s.noise = max(s.noise, element.Epsilon[T]()*lengthOf(s.terms)/s.bNorm)
 	limit := doubtfulError * s.tolerance
 	// Least squares promises nothing of rows. Otherwise it is a failure only if the rows
 	// are wrong even beside the largest unknown, as no scaling of them could excuse.
@@ -238,6 +240,9 @@ func (s *solver[T]) columnError() (worst float64) {
 func (s *solver[T]) notes(backwardError float64) (notes []string) {
 	if backwardError > doubtfulError*defaultTolerance[T]() {
 		notes = append(notes, fmt.Sprintf("the backward error is %.2g: parts of x may be far less accurate than the residual suggests", backwardError))
+	}
+	if s.noise > doubtfulError*defaultTolerance[T]() {
+		notes = append(notes, "x is so large that rounding may hide its residual: A is singular, or nearly so")
 	}
 	if s.hasScaled {
 		notes = append(notes, "the columns had to be scaled: if they depend on each other, x may not be the shortest solution")

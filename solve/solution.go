@@ -29,6 +29,8 @@ type Solution[T Scalar] struct {
 
 	// What was used, as [MethodNames] and [PreconditionerNames] have it, or "custom".
 	Method, Preconditioner string
+
+	noise float64 // about how much rounding Residual has
 }
 
 // A Result is the [Solution] of a real system.

@@ -46,6 +46,8 @@ func Pad(sizes, columnSizes []float64, share float64) {
 type Quality struct {
 	Refinements int
 	Residual    float64 // ‖b − A·x‖ / ‖b‖
+	// Noise is about how much of Residual is rounding. A huge x can make that hide any residual.
+	Noise float64
 	// BackwardError is the greatest |b − A·x| / (|A|·|x| + |b|) of any row (Oettli and Prager, 1964). For a
 	// tall A it is the greatest |aᴴ·r| / (‖a‖·‖|A|·|x| + |b|‖) of any column a.
 	BackwardError float64
@@ -88,7 +90,10 @@ func (j *judge[S]) measure(r, x, b []S) (q Quality) {
 		r[i], j.terms[i] = value, frontal.Size(value)
 	}
 	_ = j.a.subtractProduct(j.call, r, j.terms, x, j.sizes, j.transposed) // Solve looks for cancellation.
-	residual := length(frontal.Parts(r))
+	residual, side := length(frontal.Parts(r)), length(frontal.Parts(b))
+	if side > 0 {
+		q.Noise = epsilon * length(j.terms) / side
+	}
 	switch {
 	case residual == 0:
 		return q
@@ -103,7 +108,7 @@ func (j *judge[S]) measure(r, x, b []S) (q Quality) {
 			}
 		}
 	}
-	q.Residual = residual / length(frontal.Parts(b))
+	q.Residual = residual / side
 	return q
 }
 
@@ -181,7 +186,8 @@ func (f *Factor[S]) Solve(c call.Call, xs, bs [][]S, task Task) (worst Quality, 
 	}
 	for _, q := range qualities {
 		worst = Quality{
-			max(worst.Refinements, q.Refinements), max(worst.Residual, q.Residual), max(worst.BackwardError, q.BackwardError), condition,
+			max(worst.Refinements, q.Refinements), max(worst.Residual, q.Residual), max(worst.Noise, q.Noise),
+			max(worst.BackwardError, q.BackwardError), condition,
 		}
 	}
 	return worst, err
