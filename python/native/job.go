@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"runtime"
 	"runtime/debug"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -128,6 +129,9 @@ func release(h handle) {
 	j.pins.Unpin()
 	if made, ok := j.made.(interface{ Free() }); ok {
 		made.Free()
+	}
+	if j.made != nil || slices.ContainsFunc(j.results, func(a array) bool { return a.length >= largeResult }) {
+		returnMemorySoon()
 	}
 }
 

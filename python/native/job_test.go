@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 	"time"
+	"weak"
 )
 
 // begun starts a job that does the given work.
@@ -64,6 +65,24 @@ func TestTheShortcutSurvivesAHandleThatIsNoIndex(t *testing.T) {
 	for _, h := range []handle{0, j.handle} {
 		if found := nearestOne(h, singleQuery{}); found != -1 {
 			t.Errorf("handle %d found %d rows", h, found)
+		}
+	}
+}
+
+func TestReleaseReturnsMemoryWithoutAnotherCall(t *testing.T) {
+	made := make(chan weak.Pointer[byte], 1)
+	j := newJob(t.Name(), "{}", nil, 0)
+	operations[t.Name()] = func(j *job) (any, error) {
+		large := make([]byte, largeResult)
+		made <- weak.Make(&large[0])
+		return lend(j, large), nil
+	}
+	defer delete(operations, t.Name())
+	j.run()
+	release(j.handle)
+	for large, start := <-made, time.Now(); large.Value() != nil; time.Sleep(returnDelay / 4) {
+		if time.Since(start) > time.Minute {
+			t.Fatal("the result is still in memory")
 		}
 	}
 }

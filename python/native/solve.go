@@ -147,7 +147,15 @@ type eigenArguments struct {
 var spectrumEnds = map[string]solve.Which{"SA": solve.Smallest, "LA": solve.Largest, "LM": solve.LargestMagnitude, "SM": solve.Nearest(0)}
 
 func eigen(j *job, a eigenArguments) (any, error) {
-	m, err := matrixOf[float64](j, a.A, forTheJob)
+	// The type tells how far from symmetric rounding may have left the matrix.
+	if j.typeAt(a.A.Values) == float32Type {
+		return eigenIn[float32](j, a)
+	}
+	return eigenIn[float64](j, a)
+}
+
+func eigenIn[T tensor.Float](j *job, a eigenArguments) (any, error) {
+	m, err := matrixOf[T](j, a.A, forTheJob)
 	if err != nil {
 		return nil, err
 	}
@@ -159,6 +167,6 @@ func eigen(j *job, a eigenArguments) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	vectors, err := lendTensor[float64](j, pairs.Vectors)
+	vectors, err := lendTensor[T](j, pairs.Vectors)
 	return object{"values": lend(j, pairs.Values), "vectors": vectors}, err
 }

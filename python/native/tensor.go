@@ -55,7 +55,7 @@ func tensorOf[T tensor.Element](j *job, o operand, life lifetime) (format.Tensor
 func sparseOf[I sparse.Index, T tensor.Element](j *job, o operand, values []T, life lifetime) (_ format.Tensor, err error) {
 	c, arrays := j.call(), make([][]I, len(o.Indices))
 	for i, r := range o.Indices {
-		if arrays[i] = borrow[I](j, r); life == kept && o.Layout != "coo" {
+		if arrays[i] = borrow[I](j, r); life == kept && o.Layout == "csr" { // Any other is converted.
 			if arrays[i], err = copyOf(c, arrays[i]); err != nil {
 				return nil, err
 			}

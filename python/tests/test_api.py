@@ -3,6 +3,7 @@
 import dataclasses
 import inspect
 import os
+from importlib.metadata import version
 
 import lacuna
 
@@ -49,3 +50,7 @@ def test_the_surface_is_the_recorded_one(repository):
         record.write_text("".join(f"{line}\n" for line in sorted(current)))
     else:
         assert not current - recorded, "If these are to be kept for good, run 'UPDATE=1 .ci/run wheel'."
+
+
+def test_the_version_is_the_distributions():
+    assert lacuna.__version__ == version("lacuna-sparse")

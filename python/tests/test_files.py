@@ -1,6 +1,7 @@
 import os
 
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_array_equal
@@ -89,3 +90,11 @@ def test_errors_are_pythons_own(tmp_path):
         lacuna.write(tmp_path / "m.npy", np.array([2**63], np.uint64))
     with pytest.raises(ValueError, match="names"):
         lacuna.write(tmp_path / "m.npz", sp.eye_array(2), row_names=["a"])
+
+
+def test_a_frame_keeps_its_names(tmp_path):
+    frame = pd.get_dummies(pd.Series([*"aba"], [*"xyz"]), sparse=True)
+    lacuna.write(tmp_path / "frame.npz", frame)
+    file = lacuna.read(tmp_path / "frame.npz", names=True)
+    assert (file.row_names, file.column_names) == ([*"xyz"], [*"ab"])
+    assert_array_equal(file.array.toarray(), frame.to_numpy())

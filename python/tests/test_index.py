@@ -137,3 +137,23 @@ def test_a_single_query_gets_all_rows_within_its_radius(count):
     assert (distances - 1).tolist() == rows.tolist() == list(range(count))
     with pytest.raises(ValueError, match="NaN"):
         index.within(sp.csr_array((1, 1)), np.nan)
+
+
+def test_a_file_that_was_written_into_is_an_error_and_one_that_was_replaced_is_not(rows, tmp_path):
+    path = tmp_path / "rows.lacuna"
+    Index(rows).save(path)
+    replaced = Index.open(path)
+    replaced.save(path)
+    overwritten = Index.open(path)
+    path.write_bytes(b"")
+    for queries in (None, rows[:1]):
+        assert_array_equal(replaced.nearest(queries), Index(rows).nearest(queries))
+        with pytest.raises(OSError, match="written into"):
+            overwritten.nearest(queries)
+
+
+def test_an_unpickled_index_is_passed_on_without_being_built(rows):
+    index = pickle.loads(pickle.dumps(Index(rows)))
+    again = pickle.loads(pickle.dumps(index))
+    assert "_made" not in vars(index)
+    assert_array_equal(again.nearest(), Index(rows).nearest())

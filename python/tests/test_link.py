@@ -106,3 +106,9 @@ def test_misuse_names_its_cause():
     }.items():
         with pytest.raises(ValueError, match=message):
             lacuna.link(table, right, **keywords)
+
+
+@pytest.mark.parametrize(("on", "message"), [([("name",)], "a tuple is"), ("name:1.2.3", "no column")])
+def test_a_malformed_column_is_named(on, message):
+    with pytest.raises(ValueError, match=message):
+        lacuna.link({"name": ["a", "b"]}, on=on)

@@ -52,3 +52,8 @@ def test_misuse_names_its_cause():
             lacuna.match(table, **keywords)
     with pytest.raises(TypeError, match="one string"):
         lacuna.match("cities.txt")
+
+
+def test_long_numbers_keep_their_digits_beside_a_gap():
+    found = lacuna.match([12345678901234567, None], ["12345678901234568", "12345678901234567"])
+    assert (found["text"].tolist(), found["match_row"].tolist()) == ([12345678901234567], [1])

@@ -142,3 +142,28 @@ def test_misuse_is_refused(rows):
     model.fit(pd.DataFrame(rows.toarray()).add_prefix("x"))
     with pytest.warns(UserWarning, match="feature names"):
         model.kneighbors(rows)
+
+
+def test_a_sparse_frame_is_sparse_input():
+    frame = pd.get_dummies(pd.Series([*"abcabd"]), sparse=True)
+    ours, theirs = (model.fit(frame) for model in both("NearestNeighbors", n_neighbors=2))
+    assert_allclose(ours.kneighbors(frame)[0], theirs.kneighbors(frame)[0])
+    assert ours.feature_names_in_.tolist() == [*"abcd"]
+    with pytest.raises(ValueError, match="same order"):
+        ours.kneighbors(frame[[*"dcba"]])
+
+
+@pytest.mark.parametrize("metric", ["l1", "l2", "cosine", "minkowski"])
+def test_scikit_learn_takes_over_a_fitted_model(metric, rows):
+    ours, theirs = (model.fit(rows) for model in both("NearestNeighbors", metric=metric))
+    assert ours.effective_metric_ == theirs.effective_metric_
+    size = len(pickle.dumps(ours))
+    assert_allclose(sklearn.clone(theirs).fit(ours).kneighbors()[0], theirs.kneighbors()[0])
+    assert len(pickle.dumps(ours)) == size  # It has kept no second copy of the rows.
+
+
+def test_many_dense_rows_of_few_columns_keep_their_tree():
+    X = np.random.default_rng(0).random((4000, 2))
+    assert lacuna.NearestNeighbors().fit(X)._fit_method == "kd_tree"
+    for keywords, given in (({"algorithm": "brute"}, X), ({"metric": "cosine"}, X), ({}, sp.csr_array(X))):
+        assert isinstance(lacuna.NearestNeighbors(**keywords).fit(given)._index, lacuna.Index)

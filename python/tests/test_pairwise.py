@@ -125,3 +125,24 @@ def test_bad_values_and_shapes_are_errors(rows):
 def test_the_width_costs_nothing():
     hashed = sp.csr_array(([3.0, 4], [5, 2**40 - 1], [0, 1, 2]), (2, 2**40))
     assert pairwise_distances(hashed).tolist() == [[0, 5], [5, 0]]
+
+
+def test_lists_and_diagonals_that_do_not_fit_are_errors(rows):
+    lists, diagonals = rows.tolil(), rows.todia()
+    lists.data[3] = [1.0] * 100_000
+    diagonals.data = diagonals.data[:2]
+    for broken in (lists, diagonals):
+        with pytest.raises(ValueError):
+            pairwise_distances(broken)
+
+
+def test_true_twice_is_true():
+    edges = sp.coo_array(([True, True], ([0, 0], [1, 1])), (2, 2))
+    assert pairwise_distances(edges).tolist() == [[0, 1], [1, 0]]
+    assert edges.nnz == 2
+
+
+def test_allowing_nan_costs_no_metric(rows):
+    allowing = pairwise_distances(rows, metric="hellinger", ensure_all_finite=False)
+    assert_array_equal(allowing, pairwise_distances(rows, metric="hellinger"))
+    assert np.isnan(pairwise_distances([[np.nan]], [[1.0]], "sqeuclidean", ensure_all_finite=False)).all()

@@ -92,3 +92,27 @@ def test_eigsh_refuses_what_it_cannot_do(square):
     }.items():
         with pytest.raises(ValueError, match=message):
             lacuna.eigsh(a, **keywords)
+
+
+@pytest.mark.parametrize("kind", [sp.csr_matrix, sp.csc_matrix, sp.csr_array, sp.csc_array])
+def test_a_sparse_solution_is_of_the_matrixs_class(kind, square):
+    assert type(lacuna.spsolve(kind(square), square)) is kind
+
+
+def test_eigsh_allows_for_the_rounding_of_float32():
+    a = ring(20).toarray().astype(np.float32)
+    a[0, 1] = np.nextafter(a[0, 1], 0)
+    values, vectors = lacuna.eigsh(a, 1)
+    assert values.dtype == vectors.dtype == np.float32
+    assert_allclose(values, [4], rtol=1e-6)
+
+
+def test_an_operator_is_refused_by_name(square):
+    with pytest.raises(ValueError, match="LinearOperator"):
+        lacuna.eigsh(sp.linalg.aslinearoperator(square))
+
+
+def test_a_warning_points_at_the_caller():
+    with pytest.warns(lacuna.LacunaWarning) as caught:
+        lacuna.factorize([[1, 1], [1, 1 + 1e-14]], method="lu").solve([1, 2])
+    assert caught[0].filename == __file__

@@ -11,7 +11,7 @@ Lacuna cannot work in the forked child of a process that has used it. Start such
 
 from typing import TYPE_CHECKING
 
-from ._files import Named, read, write
+from ._files import NamedArray, read, write
 from ._index import Index
 from ._link import link
 from ._match import match
@@ -29,9 +29,15 @@ if TYPE_CHECKING:
         NearestNeighbors,
         RadiusNeighborsTransformer,
     )
+
+    __version__: str
 else:
 
     def __getattr__(name: str) -> object:
+        if name == "__version__":
+            from importlib.metadata import version
+
+            return version("lacuna-sparse")
         # Importing scikit-learn takes most of a second, so it waits until an estimator is asked for.
         if name not in __all__:
             raise AttributeError(f"module 'lacuna' has no attribute {name!r}")
@@ -51,7 +57,7 @@ __all__ = [
     "KNeighborsRegressor",
     "KNeighborsTransformer",
     "LacunaWarning",
-    "Named",
+    "NamedArray",
     "NearestNeighbors",
     "RadiusNeighborsTransformer",
     "TextIndex",

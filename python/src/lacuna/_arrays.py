@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Iterable
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -48,21 +48,50 @@ def is_torch(X: Matrix) -> bool:
     return "torch" in sys.modules and isinstance(X, sys.modules["torch"].Tensor)
 
 
+def is_frame(X: Matrix) -> bool:
+    return "pandas" in sys.modules and isinstance(X, sys.modules["pandas"].DataFrame)
+
+
+def is_sparse_frame(X: Matrix) -> bool:
+    """Reports whether `X` is a frame that stores only what is not zero, as `get_dummies` can make."""
+    return is_frame(X) and X.size and all(getattr(kind, "fill_value", None) == 0 for kind in X.dtypes)
+
+
 def operand_of(X: Matrix) -> Operand:
     if isinstance(X, Operand):
         return X
+    if is_sparse_frame(X):
+        X = X.sparse.to_coo()
     layout = X.format if sp.issparse(X) else None
     if layout in ("csr", "csc") and X.ndim == 2:
         return Operand(layout, X.shape, X.data, (X.indptr, X.indices))
     if layout == "csr":
         return Operand("coo", X.shape, X.data[: X.nnz], (X.indices[: X.nnz],))
+    if layout == "lil":
+        return _from_lists(X)
+    if layout == "dia":
+        X = sp.dia_array((X.data, X.offsets), X.shape)  # This checks them, which the conversion does not.
     if layout is not None:
         X = X.tocoo(copy=False)
+        if X.dtype == bool and not X.has_canonical_format:  # True twice is True, and not 2.
+            X = X.copy()
+            X.sum_duplicates()
         return Operand("coo", X.shape, X.data, X.coords)
     if is_torch(X):
         return _from_torch(X.detach().cpu())
     values = np.asarray(X)
+    if values.dtype == object and values.ndim == 0:
+        raise ValueError(f"an array is needed, not a {type(X).__name__}")
     return Operand("dense", values.shape, values)
+
+
+def _from_lists(X: Matrix) -> Operand:
+    lengths = [len(row) for row in X.rows]
+    if lengths != [len(row) for row in X.data]:
+        raise ValueError("the matrix's lists of columns and of values differ in length")
+    columns = ragged(np.fromiter(chain.from_iterable(X.rows), INT64), lengths)
+    values = np.fromiter(chain.from_iterable(X.data), X.dtype)
+    return Operand("csr", X.shape, values, (columns["pointers"], columns["values"]))
 
 
 def _from_torch(tensor: Any) -> Operand:

@@ -13,6 +13,7 @@ from ._arrays import (
     Matrix,
     Path,
     integers,
+    is_frame,
     operand_of,
     path_of,
     ragged,
@@ -25,7 +26,7 @@ from ._native import Array, Call
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Named:
+class NamedArray:
     """An array with what its file holds beside it. A field is None where the file does not have it."""
 
     array: Any
@@ -62,7 +63,7 @@ def read(
     more rows than entries, give a `coo_array`.
 
     Args:
-        names: Return a `Named`, and not the array alone.
+        names: Return a `NamedArray`, and not the array alone.
         format: Such as "svm", where the extension does not tell it.
         dtype: The type of the values, in place of the file's own.
         index_base: Whether a text file counts from 0 or 1, in place of the format's rule.
@@ -104,7 +105,7 @@ def read(
     if not names:
         return array
     labels = file["labels"]
-    return Named(
+    return NamedArray(
         array=array,
         row_names=strings_from(call, file["row_names"]),
         column_names=strings_from(call, file["column_names"]),
@@ -115,7 +116,7 @@ def read(
 
 def write(
     path: Path,
-    array: Matrix | Named,
+    array: Matrix | NamedArray,
     *,
     row_names: Iterable[str] | None = None,
     column_names: Iterable[str] | None = None,
@@ -125,12 +126,13 @@ def write(
     compression: Literal["gzip", "zstd", "none"] | None = None,
     n_jobs: int | None = None,
 ) -> None:
-    """Writes an array, or a `Named`, in the format and the compression that the path's extensions name.
+    """Writes an array, or a `NamedArray`, in the format and the compression that the path's extensions name.
 
+    A frame's index and columns are its names, where they are strings.
     `labels` has a number or a list of numbers for each row. Values read back exactly, or are an error;
     whatever else the format loses becomes a `LacunaWarning`. The file is replaced whole or not at all.
     """
-    named = array if isinstance(array, Named) else Named(array=array)
+    named = _named(array)
     row_names = named.row_names if row_names is None else row_names
     column_names = named.column_names if column_names is None else column_names
     labels = named.labels if labels is None else labels
@@ -147,6 +149,16 @@ def write(
         "compression": compression,
     }
     Call("write", arguments, n_jobs)
+
+
+def _named(array: Matrix | NamedArray) -> NamedArray:
+    if isinstance(array, NamedArray):
+        return array
+    if not is_frame(array):
+        return NamedArray(array=array)
+    frame: Any = array
+    rows, columns = (list(axis) if axis.inferred_type == "string" else None for axis in frame.axes)
+    return NamedArray(array=frame, row_names=rows, column_names=columns)
 
 
 def _exact_type(values: Array) -> np.dtype[Any]:

@@ -16,6 +16,8 @@ def frame_of(table: Any) -> pd.DataFrame:
 
     if isinstance(table, str):
         raise TypeError("a list or a frame is needed, not one string; pandas can read a file")
+    if isinstance(table, list | tuple) and any(isinstance(cell, int) for cell in table):
+        table = pd.Series(table, dtype=object)  # Beside None, pandas would round long numbers to floats.
     frame = table if isinstance(table, pd.DataFrame) else pd.DataFrame(table)
     return frame if len(frame.columns) else pd.DataFrame({0: None}, frame.index)
 

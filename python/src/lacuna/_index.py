@@ -135,7 +135,7 @@ class Index(Stored):
         if not is_whole or values.dtype.kind == "c" or (radius is not None and math.isnan(radius)):
             return -1
         found: int = library().lacuna_nearest_one(
-            self._made.handle,
+            self._handle(),
             threads_for(self.n_jobs),
             count,
             TYPE_CODES[columns.dtype],
@@ -240,6 +240,8 @@ class Index(Stored):
         return f"<lacuna.Index of {self._dtype} rows, {self._columns} wide, under {self._metric}>"
 
     def __getstate__(self) -> dict[str, Any]:
+        if state := vars(self).get("_unpickled"):  # It is not built yet, and need not be.
+            return {**state, "n_jobs": self.n_jobs}
         deleted = self.deleted  # First, so that it names no row that is added meanwhile.
         rows = self.matrix()
         names = self.row_names(np.arange(rows.shape[0])), self.column_names()

@@ -21,7 +21,9 @@ Names = Hashable | Iterable[Hashable]
 Columns = list[tuple[Hashable, Any]]
 
 _NO_ROW = -1
-_FLAG = re.compile(r"(?P<left>[^=]*?)(=(?P<right>.*?))?(:(?P<weight>[-+]?[\d.]+(e[-+]?\d+)?))?", re.DOTALL)
+_FLAG = re.compile(
+    r"(?P<left>[^=]*?)(=(?P<right>.*?))?(:(?P<weight>[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?))?", re.DOTALL
+)
 
 
 class _Field(NamedTuple):
@@ -34,6 +36,8 @@ class _Field(NamedTuple):
         if given in list(columns) or not isinstance(given, tuple | str):
             return cls(given, given)
         if isinstance(given, tuple):
+            if len(given) not in (2, 3):
+                raise ValueError(f"a tuple is (left, right) or (left, right, weight), not {given!r}")
             return cls(*given)
         flag = _FLAG.fullmatch(given)
         assert flag  # It matches any string.

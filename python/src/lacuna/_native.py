@@ -4,6 +4,8 @@ import ctypes
 import json
 import operator
 import os
+import sys
+import traceback
 import warnings
 from pathlib import Path
 from typing import Any
@@ -133,7 +135,7 @@ class Call:
         self.handle: int = state.handle
         self.value: Any = reply["value"]
         for note in reply.get("notes", ()):
-            warnings.warn(note, LacunaWarning, stacklevel=3)
+            warnings.warn(note, LacunaWarning, stacklevel=_callers_level())
 
     def _refer(self, value: object) -> object:
         if isinstance(value, np.ndarray):
@@ -175,6 +177,12 @@ class _Loan:
             "typestr": dtype.str,
             "data": (result.data, False),
         }
+
+
+def _callers_level() -> int:
+    """Returns the stack level, for a warning, of the code that called Lacuna."""
+    packages = (frame.f_globals.get("__package__") for frame, _ in traceback.walk_stack(sys._getframe(1)))
+    return next((level for level, package in enumerate(packages, 1) if package != __package__), 1)
 
 
 def _exception(kind: str, message: str, errno: int) -> Exception:

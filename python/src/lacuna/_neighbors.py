@@ -5,7 +5,6 @@ scikit-learn's.
 """
 
 import numbers
-from functools import cached_property
 from typing import Any, Final, Self
 
 import numpy as np
@@ -17,7 +16,7 @@ from sklearn.utils import get_tags
 from sklearn.utils._param_validation import StrOptions
 from sklearn.utils.validation import validate_data
 
-from ._arrays import Hits, Matrix, Operand, is_torch, matrix_of, split
+from ._arrays import Hits, Matrix, Operand, is_sparse_frame, is_torch, matrix_of, split
 from ._index import Index
 from ._metrics import METRICS, native_metric
 from ._native import Array
@@ -25,11 +24,36 @@ from ._native import Array
 # As queries, the fitted rows with each in its own list. A search of those can consider each pair once.
 _OWN_ROWS: Final = object()
 
+_ROWS_PER_ORTHANT: Final = 1000
+
+
+def _is_dense_array(X: Matrix) -> bool:
+    return not (sp.issparse(X) or is_torch(X) or is_sparse_frame(X))
+
+
+def _suits_a_tree(rows: Operand, metric: str) -> bool:
+    """A k-d tree skips most rows if they far outnumber 2 ** columns (Friedman, Bentley and Finkel, 1977)."""
+    count, columns = rows.shape
+    return metric in neighbors.VALID_METRICS["kd_tree"] and count >> columns >= _ROWS_PER_ORTHANT
+
+
+class _RowsOfIndex:
+    """The fitted rows, for the few parts of scikit-learn that look at them.
+
+    The model keeps no second copy. Unlike a property, this lets scikit-learn set its own where it fits.
+    """
+
+    def __get__(self, model: "_Fitted | None", kind: type) -> Matrix:
+        if model is None or model._index is None:
+            raise AttributeError("_fit_X")
+        return model._index.matrix()
+
 
 class _Fitted(BaseEstimator):
     """Fits an `Index`, or leaves `_index` None and all the work to scikit-learn."""
 
     _index: Index | None = None
+    _fit_X = _RowsOfIndex()
 
     def __init_subclass__(cls, **keywords: Any) -> None:
         super().__init_subclass__(**keywords)
@@ -45,7 +69,7 @@ class _Fitted(BaseEstimator):
         if self.metric == "minkowski":
             parameters.setdefault("p", self.p)
         metric = native_metric(self.metric, parameters)
-        wants_tree = self.algorithm in ("kd_tree", "ball_tree") and not sp.issparse(X) and not is_torch(X)
+        wants_tree = self.algorithm in ("kd_tree", "ball_tree") and _is_dense_array(X)
         if (
             metric is None
             or wants_tree
@@ -57,11 +81,16 @@ class _Fitted(BaseEstimator):
             raise ValueError('weights="distance" does not go with "dot", under which larger is nearer')
 
         rows = self._rows(X, reset=True)
+        if self.algorithm == "auto" and _is_dense_array(X) and _suits_a_tree(rows, metric):
+            super()._fit(X, y)
+            return self
         if get_tags(self).target_tags.required:
             self._fit_targets(rows.shape[0], y)
         self._index = Index(rows, metric, n_jobs=self.n_jobs)
-        self._fit_method, self.n_samples_fit_ = "lacuna", rows.shape[0]
-        self.effective_metric_ = metric.partition("(")[0]
+        # Isomap and others take over a fitted model by these. Under "brute" a classifier would search itself.
+        self._fit_method, self._tree = "lacuna" if sklearn.base.is_classifier(self) else "brute", None
+        self.n_samples_fit_ = rows.shape[0]
+        self.effective_metric_ = metric.partition("(")[0] if self.metric == "minkowski" else self.metric
         self.effective_metric_params_ = {"w": None, **parameters} if "(" in metric else {}
         return self
 
@@ -77,15 +106,8 @@ class _Fitted(BaseEstimator):
             {name: fitted[name] for name in ("_y", "classes_", "outputs_2d_") if name in fitted}
         )
 
-    @cached_property
-    def _fit_X(self) -> Matrix:
-        """The fitted rows, for the few parts of scikit-learn that look at them."""
-        if self._index is None:
-            raise AttributeError("_fit_X")
-        return self._index.matrix()
-
     def _rows(self, X: Matrix, reset: bool) -> Operand:
-        if not sp.issparse(X) and not is_torch(X):
+        if _is_dense_array(X):
             return matrix_of(validate_data(self, X, reset=reset))
         rows = matrix_of(X)
         if rows.shape[0] == 0:
@@ -93,7 +115,8 @@ class _Fitted(BaseEstimator):
                 f"Found array with 0 sample(s) (shape={rows.shape}), but at least 1 is required."
             )
         # scikit-learn's check takes longer than many a query, so it is called only if it has work to do.
-        if reset or rows.shape[1] != self.n_features_in_ or hasattr(self, "feature_names_in_"):
+        has_names = hasattr(self, "feature_names_in_") or hasattr(X, "columns")
+        if reset or has_names or rows.shape[1] != self.n_features_in_:
             validate_data(self, X, reset=reset, skip_check_array=True)
         return rows
 
@@ -190,7 +213,8 @@ class NearestNeighbors(_KNeighbors, _RadiusNeighbors, neighbors.NearestNeighbors
 
     It differs in that `n_jobs=None` uses every core, and that it computes and returns `float32` where it was
     fitted on that type. scikit-learn itself serves a metric that Lacuna lacks, such as a callable or
-    "precomputed", and dense input where `algorithm` names a tree.
+    "precomputed", and dense input where `algorithm` names a tree, or where very few columns make it
+    the better choice.
     """
 
 

@@ -23,10 +23,11 @@ def pairwise_distances(
 
     It is `sklearn.metrics.pairwise_distances`, with all of Lacuna's metrics on sparse input. The result is
     `float32` if both matrices are, and else `float64`. The keyword `p` is the order of "minkowski".
-    scikit-learn itself serves a metric that Lacuna lacks, and any other `ensure_all_finite` than True.
+    scikit-learn itself serves a metric that Lacuna lacks, and values that are not finite where
+    `ensure_all_finite` allows them.
     """
     name = native_metric(metric, kwds)
-    if name is None or ensure_all_finite is not True:
+    if name is None or (ensure_all_finite is not True and not (_is_finite(X) and _is_finite(Y))):
         from sklearn.metrics import pairwise_distances as theirs
 
         distances: Array = theirs(X, Y, metric, n_jobs=n_jobs, ensure_all_finite=ensure_all_finite, **kwds)
@@ -43,3 +44,7 @@ def pairwise_distances(
     }
     Call("pairwise", arguments, n_jobs)
     return out
+
+
+def _is_finite(X: Matrix | None) -> bool:
+    return X is None or ((values := matrix_of(X).values).dtype != object and bool(np.isfinite(values).all()))

@@ -6,7 +6,7 @@ from typing import Any, Literal
 import numpy as np
 import scipy.sparse as sp
 
-from ._arrays import FLOAT32, FLOAT64, Matrix, Operand, matrix_of, number, operand_of, tensor_from
+from ._arrays import FLOAT32, FLOAT64, Matrix, Operand, float_type, matrix_of, number, operand_of, tensor_from
 from ._held import Held
 from ._native import Array, Call
 
@@ -54,7 +54,11 @@ def spsolve(
     )
     if x.ndim == 1 or x.shape[1] == 1:
         return x.ravel()
-    return sp.csc_array(x) if sp.issparse(b) else x
+    if not sp.issparse(b):
+        return x
+    # As in SciPy, it is of the class of A. For a matrix, unlike an array, * is the matrix product.
+    kind = sp.csc_matrix if isinstance(A, sp.spmatrix) else sp.csc_array
+    return kind(x).asformat("csr" if matrix.layout == "csr" else "csc")
 
 
 class Factor(Held):
@@ -168,25 +172,26 @@ def eigsh(
         sigma: Find the eigenvalues nearest to this, which may be one itself.
         which: Otherwise the largest or smallest, by magnitude ("LM", "SM") or by sign ("LA", "SA").
         maxiter: The most iterations, each on a block of vectors.
-        tol: The relative accuracy; 0 stands for 1e-10.
+        tol: The relative accuracy; 0 stands for 1e-10, or for a `float32` matrix 1e-7.
     """
     if which not in ("LM", "SM", "LA", "SA") or (sigma is not None and which != "LM"):
         raise ValueError(f'which is "LM", or without sigma "SM", "LA" or "SA", not {which!r}')
     matrix = matrix_of(A)
+    dtype = float_type(matrix)
     arguments = {
-        "a": matrix.argument(FLOAT64),
+        "a": matrix.argument(dtype),
         "k": operator.index(k),
         "which": which,
         "nearest": number(sigma),
         "tolerance": number(tol or None),
         "maxIterations": maxiter,
     }
-    call, dtype = Call("eigen", arguments, n_jobs), _result_type(matrix.values.dtype)
+    call = Call("eigen", arguments, n_jobs)
     order = (values := call.array(call.value["values"])).argsort(kind="stable")
     values = values[order].astype(dtype, copy=False)
     if not return_eigenvectors:
         return values
-    return values, tensor_from(call, call.value["vectors"])[:, order].astype(dtype, copy=False)
+    return values, tensor_from(call, call.value["vectors"])[:, order]
 
 
 def _double_type(*operands: Operand) -> np.dtype[Any]:
