@@ -23,7 +23,7 @@ type Block struct {
 
 // A share says how much of a job's work something holds. Prism runs later stages
 // on what is there after a task has failed, so reaching the last proves nothing.
-// A task counts one, and one more for each query.
+// The lists of one shard among another count one, and one more for each query.
 type share struct{ Done, Whole int }
 
 func (s share) plus(t share) share { return share{s.Done + t.Done, max(s.Whole, t.Whole)} }

@@ -34,6 +34,19 @@ func TestCommandRunsOnPrismByDefault(t *testing.T) {
 	agree(t, j, data, queries)
 }
 
+func TestCommandWithARadius(t *testing.T) {
+	data := randomRows[float32](t, 30, width, 12)
+	glob := split(t, data, 10, 20)
+	for k, flags := range map[int][]string{0: nil, 2: {"--k", "2"}} {
+		j := job{glob, "", t.TempDir(), cluster.Search{K: k, Metric: distance.Manhattan, Radius: new(14.0)}}
+		args := append([]string{"knn", "--data", glob, "--metric", "manhattan", "--radius", "14", "--output", j.output}, flags...)
+		if output, status := lacunaCluster(t, args...); status != 0 || !strings.Contains(output, "done: 3 of 3") {
+			t.Fatalf("%q: got status %d and %q", args, status, output)
+		}
+		agree(t, j, data, data)
+	}
+}
+
 func TestCommandErrors(t *testing.T) {
 	j := smallJob(t)
 	damaged := shardPath(j.data, 1)
@@ -52,6 +65,7 @@ func TestCommandErrors(t *testing.T) {
 		{knn(damaged, damaged), 2, "in quotes"},
 		{knn(j.data, "--k", "0"), 2, "at least 1"},
 		{knn(j.data, "--metric", "nearness"), 2, "nearness"},
+		{knn(j.data, "--radius", "-1"), 2, "--radius must be"},
 		{knn(j.data, "--async"), 2, "--async"},
 		{knn(j.data, "--colour"), 2, "colour"},
 		{[]string{"knn"}, 2, "--data"},

@@ -3,8 +3,9 @@
 //
 // [Glob] names the shards of a matrix, [Nearest] and [NearestSelf] search them,
 // and [Write] saves the result. Each pair of a data shard and a query shard is
-// one task on a [distance.Index], and a combiner merges the tasks' lists. The
-// accuracy and the order of the lists are those of package distance.
+// one task, the tasks of a data shard share a [distance.Index], and a combiner
+// merges their lists. The accuracy and the order of the lists are those of package
+// distance.
 //
 // # Shards
 //
@@ -29,5 +30,5 @@
 //
 // In the namespace "lacuna", "pairs_total" counts the pairs of shards to search,
 // "pairs_done" those that are searched, and "rows_searched" their query rows: a
-// query counts once for each data shard.
+// query counts once for each task that searches for it.
 package cluster

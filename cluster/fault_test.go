@@ -202,6 +202,9 @@ func TestBadArgumentsFailAtOnce(t *testing.T) {
 	for want, spoil := range map[string]func(*job){
 		"nothing-*.npz": func(j *job) { j.queries = filepath.Join(j.output, "nothing-*.npz") },
 		"at least 1":    func(j *job) { j.K = 0 },
+		"with a radius": func(j *job) { j.K, j.Radius = -1, new(1.0) },
+		"not -0.5":      func(j *job) { j.Radius = new(-0.5) },
+		"not NaN":       func(j *job) { j.Radius = new(math.NaN()) },
 		"metric":        func(j *job) { j.Metric = distance.Metric{} },
 		"without *":     func(j *job) { j.output += "*" },
 	} {

@@ -13,16 +13,6 @@ import (
 	"github.com/lacuna-sparse/lacuna"
 )
 
-// list returns the files that match a glob.
-func list(ctx context.Context, glob string) ([]string, error) {
-	fs, err := filesystem.New(ctx, glob)
-	if err != nil {
-		return nil, err
-	}
-	defer fs.Close()
-	return fs.List(ctx, glob)
-}
-
 // replace writes a file under a name of its own and then renames it, so that
 // neither a failed attempt nor two at once leave a part of it.
 func replace(ctx context.Context, folder, name string, write func(io.Writer) error) error {

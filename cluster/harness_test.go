@@ -1,6 +1,7 @@
 package cluster_test
 
 import (
+	"cmp"
 	"context"
 	"flag"
 	"fmt"
@@ -18,6 +19,7 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/options/jobopts"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/util/grpcx"
 
+	"github.com/lacuna-sparse/lacuna"
 	"github.com/lacuna-sparse/lacuna/cluster"
 	"github.com/lacuna-sparse/lacuna/cluster/internal/command"
 	"github.com/lacuna-sparse/lacuna/cluster/internal/prism"
@@ -189,11 +191,15 @@ func agree[T tensor.Float](t *testing.T, j job, data, queries *sparse.Compressed
 	t.Helper()
 	index, err := distance.NewIndex(t.Context(), data, j.Metric)
 	check(t, err)
+	var opts []lacuna.Option
+	if j.Radius != nil {
+		opts = append(opts, distance.Radius(*j.Radius))
+	}
 	var want [][]distance.Neighbor[T]
 	if j.queries == "" {
-		want, err = index.NearestSelf(t.Context(), j.K)
+		want, err = index.NearestSelf(t.Context(), cmp.Or(j.K, math.MaxInt), opts...)
 	} else {
-		want, err = index.Nearest(t.Context(), queries, j.K)
+		want, err = index.Nearest(t.Context(), queries, cmp.Or(j.K, math.MaxInt), opts...)
 	}
 	check(t, err)
 	truth, err := distance.Pairwise(t.Context(), queries, data, j.Metric)

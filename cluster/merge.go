@@ -1,5 +1,12 @@
 package cluster
 
+import (
+	"cmp"
+	"math"
+
+	"github.com/lacuna-sparse/lacuna/distance"
+)
+
 // mergeFn keeps the K nearest of two blocks for the same queries. Its order is
 // total, so the result does not depend on the order in which blocks arrive.
 type mergeFn struct {
@@ -7,23 +14,31 @@ type mergeFn struct {
 	LargestFirst bool
 }
 
+func newMergeFn(search Search) *mergeFn {
+	return &mergeFn{K: cmp.Or(search.K, math.MaxInt), LargestFirst: search.Metric == distance.Dot}
+}
+
 func (f *mergeFn) MergeAccumulators(a, b Block) Block {
 	// Beam may start from the zero value.
 	if len(a.Lists) == 0 && a.share.Done == 0 {
 		return b
 	}
-	if a.share = a.share.plus(b.share); len(b.Lists) == 0 {
-		return a
+	if a.share = a.share.plus(b.share); len(b.Lists) > 0 {
+		a.Lists = f.merge(a.Lists, b.Lists)
 	}
+	return a
+}
+
+func (f *mergeFn) merge(a, b [][]neighbor) [][]neighbor {
 	count := 0
-	for i := range a.Lists {
-		count += min(f.K, len(a.Lists[i])+len(b.Lists[i]))
+	for i := range a {
+		count += min(f.K, len(a[i])+len(b[i]))
 	}
-	lists, all := make([][]neighbor, len(a.Lists)), make([]neighbor, 0, count)
+	lists, all := make([][]neighbor, len(a)), make([]neighbor, 0, count)
 	for i := range lists {
-		x, y := a.Lists[i], b.Lists[i]
+		x, y := a[i], b[i]
 		for range min(f.K, len(x)+len(y)) {
-			if len(y) == 0 || len(x) > 0 && f.precedes(x[0], y[0]) {
+			if len(y) == 0 || len(x) > 0 && f.compare(x[0], y[0]) < 0 {
 				all, x = append(all, x[0]), x[1:]
 			} else {
 				all, y = append(all, y[0]), y[1:]
@@ -31,13 +46,15 @@ func (f *mergeFn) MergeAccumulators(a, b Block) Block {
 		}
 		lists[i], all = cut(all)
 	}
-	a.Lists = lists
-	return a
+	return lists
 }
 
-func (f *mergeFn) precedes(a, b neighbor) bool {
-	if a.Distance == b.Distance {
-		return a.Row < b.Row
+func (f *mergeFn) compare(a, b neighbor) int {
+	switch {
+	case a.Distance == b.Distance:
+		return cmp.Compare(a.Row, b.Row)
+	case (a.Distance < b.Distance) != f.LargestFirst:
+		return -1
 	}
-	return (a.Distance < b.Distance) != f.LargestFirst
+	return 1
 }

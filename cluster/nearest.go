@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"fmt"
+	"math"
 	"reflect"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
@@ -15,7 +16,7 @@ import (
 func init() {
 	beam.RegisterCoder(reflect.TypeFor[Block](), encodeBlock, decodeBlock)
 	beam.RegisterType(reflect.TypeFor[shard]())
-	beam.RegisterType(reflect.TypeFor[task]())
+	beam.RegisterType(reflect.TypeFor[tour]())
 	beam.RegisterType(reflect.TypeFor[part]())
 	beam.RegisterFunction(survey)
 	beam.RegisterFunction(byShard)
@@ -24,7 +25,7 @@ func init() {
 	beam.RegisterDoFn(&writeFn{})
 	beam.RegisterDoFn(&commitFn{})
 	register.Combiner1[Block](&mergeFn{})
-	register.Emitter1[task]()
+	register.Emitter1[tour]()
 	register.Emitter2[int64, Block]()
 	register.Iter1[string]()
 	register.Iter1[shard]()
@@ -42,10 +43,24 @@ var (
 
 // A Search says which neighbours to find.
 type Search struct {
-	K      int // how many for each query, at least 1
+	K      int // how many for each query: at least 1, or 0 for all within Radius
 	Metric distance.Metric
+	// Radius, unless it is nil, leaves out the rows that are farther, or under
+	// [distance.Dot] have a smaller product; see [distance.Radius]. Write new(0.2).
+	Radius *float64
 
 	_ struct{}
+}
+
+func (search Search) check() error {
+	switch radius := search.Radius; {
+	case search.K < 0 || search.K == 0 && radius == nil:
+		return fmt.Errorf("%w: k must be at least 1, or 0 with a radius, not %d", lacuna.ErrInvalid, search.K)
+	case radius != nil && (math.IsNaN(*radius) || *radius < 0 && search.Metric != distance.Dot):
+		return fmt.Errorf("%w: the radius must be a distance of 0 or more, not %v", lacuna.ErrInvalid, *radius)
+	}
+	_, err := distance.ParseMetric(search.Metric.String())
+	return err
 }
 
 // Nearest finds, for each row of queries, the nearest rows of data. Both are
@@ -58,11 +73,14 @@ func Nearest(s beam.Scope, data, queries beam.PCollection, search Search) (beam.
 }
 
 // NearestSelf is [Nearest] for the rows of data themselves. Each is left out of
-// its own list by its number, so its duplicates stay in.
+// its own list by its number, so its duplicates stay in. With a radius it searches
+// each pair of shards once, except under [distance.KL], which is not symmetric.
 func NearestSelf(s beam.Scope, data beam.PCollection, search Search) (beam.PCollection, error) {
 	s = s.Scope("lacuna.NearestSelf")
 	shards := surveyAll(s, data)
-	return search.expand(s, &planFn{Self: true}, shards, shards)
+	// Without a radius, the nearest rows in one direction say nothing of those in the other.
+	mirror := search.Radius != nil && search.Metric != distance.KL
+	return search.expand(s, &planFn{Self: true, Mirror: mirror}, shards, shards)
 }
 
 // surveyed is some paths, and the shards that were found there.
@@ -74,15 +92,11 @@ func surveyAll(s beam.Scope, paths beam.PCollection) surveyed {
 }
 
 func (search Search) expand(s beam.Scope, plan *planFn, data, queries surveyed) (beam.PCollection, error) {
-	if search.K < 1 {
-		return beam.PCollection{}, fmt.Errorf("cluster: %w: k must be at least 1, not %d", lacuna.ErrInvalid, search.K)
-	}
-	if _, err := distance.ParseMetric(search.Metric.String()); err != nil {
+	if err := search.check(); err != nil {
 		return beam.PCollection{}, fmt.Errorf("cluster: %w", err)
 	}
-	tasks := beam.ParDo(s, plan, beam.Impulse(s), data.shards, queries.shards, data.paths, queries.paths)
-	// Without the reshuffle, a runner would leave all tasks to the worker that planned them.
-	found := beam.ParDo(s, &searchFn{K: search.K, Metric: search.Metric.String()}, beam.Reshuffle(s, tasks))
-	merge := &mergeFn{K: search.K, LargestFirst: search.Metric == distance.Dot}
-	return beam.DropKey(s, beam.CombinePerKey(s, merge, found)), nil
+	tours := beam.ParDo(s, plan, beam.Impulse(s), data.shards, queries.shards, data.paths, queries.paths)
+	// Without the reshuffle, a runner would leave all tours to the worker that planned them.
+	found := beam.ParDo(s, newSearchFn(search), beam.Reshuffle(s, tours))
+	return beam.DropKey(s, beam.CombinePerKey(s, newMergeFn(search), found)), nil
 }

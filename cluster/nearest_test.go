@@ -20,6 +20,16 @@ func TestEveryMetricAgreesWithOneIndex(t *testing.T) {
 	t.Run("float64 with queries", func(t *testing.T) { everyMetric[float64](t, false) })
 }
 
+func allMetrics(t *testing.T) []distance.Metric {
+	metrics := []distance.Metric{distance.Minkowski(3), distance.Minkowski(math.Inf(1))}
+	for _, name := range distance.MetricNames() {
+		metric, err := distance.ParseMetric(name)
+		check(t, err)
+		metrics = append(metrics, metric)
+	}
+	return metrics
+}
+
 // The shards are uneven, some are empty, and k is larger than one that is not.
 func everyMetric[T tensor.Float](t *testing.T, self bool) {
 	data, queries := randomRows[T](t, 60, width, 1), randomRows[T](t, 13, width, 2)
@@ -27,13 +37,7 @@ func everyMetric[T tensor.Float](t *testing.T, self bool) {
 	if self {
 		queries, queryGlob = data, ""
 	}
-	metrics := []distance.Metric{distance.Minkowski(3), distance.Minkowski(math.Inf(1))}
-	for _, name := range distance.MetricNames() {
-		metric, err := distance.ParseMetric(name)
-		check(t, err)
-		metrics = append(metrics, metric)
-	}
-	for _, metric := range metrics {
+	for _, metric := range allMetrics(t) {
 		j := job{dataGlob, queryGlob, t.TempDir(), cluster.Search{K: 7, Metric: metric}}
 		_, err := run(t, j)
 		check(t, err)
@@ -98,7 +102,7 @@ func TestWorkersInOtherProcesses(t *testing.T) {
 	data, queries := randomRows[float32](t, 50, width, 5), randomRows[float64](t, 30, width, 6)
 	single := job{split(t, data, 20, 0, 30), "", t.TempDir(), cluster.Search{K: 25, Metric: distance.Minkowski(1.5)}}
 	glob := split(t, queries, 11, 19)
-	double := job{glob, glob, t.TempDir(), cluster.Search{K: 4, Metric: distance.Dot}}
+	double := job{glob, glob, t.TempDir(), cluster.Search{K: 4, Metric: distance.Dot, Radius: new(3.0)}}
 	_, err = run(t, single.watched(), double.watched())
 	check(t, err)
 	agree(t, single, data, data)

@@ -8,20 +8,32 @@ import (
 	"strings"
 )
 
-// A task is the search of one data shard for the rows of one query shard.
+// A task is the search of a tour's data shard for the rows of one query shard.
 type task struct {
-	Data, Queries shard
-	Self          bool // The two are one shard, and no row is its own neighbour.
-	Whole         int  // the work of all tasks; see share
+	Queries shard
+	Self    bool // The two are one shard, and no row is its own neighbour.
+	Mirror  bool // It also finds the data's neighbours among the queries.
 }
 
-// planFn checks that the shards fit each other, and emits a task for each pair.
+// A tour is tasks on one data shard. It is a single element to Beam, so no runner
+// parts them, and they share an index.
+type tour struct {
+	Data  shard
+	Tasks []task
+	Whole int // the work of all tours; see share
+}
+
+// tasksPerIndex is enough tasks to make little of building their index.
+const tasksPerIndex = 8
+
+// planFn checks that the shards fit each other, and emits the tours.
 type planFn struct {
-	Self bool
+	Self   bool
+	Mirror bool // Each pair of shards is one task, and not two.
 }
 
 func (f *planFn) ProcessElement(
-	ctx context.Context, _ []byte, allData, allQueries func(*shard) bool, dataPaths, queryPaths func(*string) bool, emit func(task),
+	ctx context.Context, _ []byte, allData, allQueries func(*shard) bool, dataPaths, queryPaths func(*string) bool, emit func(tour),
 ) error {
 	data, queries := collect(allData), collect(allQueries)
 	if len(data) < len(collect(dataPaths)) || len(queries) < len(collect(queryPaths)) {
@@ -36,16 +48,38 @@ func (f *planFn) ProcessElement(
 	if err := numberShards(queries, &data[0]); err != nil {
 		return err
 	}
-	last := queries[len(queries)-1]
-	whole := len(data) * (len(queries) + last.First + last.Rows)
-	pairsTotal.Inc(ctx, int64(len(data)*len(queries)))
-	// Tasks with the same queries stay together, so that a worker can merge their lists.
-	for _, q := range queries {
-		for _, d := range data {
-			emit(task{Data: d, Queries: q, Self: f.Self && d.Number == q.Number, Whole: whole})
-		}
+	for _, t := range f.tours(data, queries) {
+		pairsTotal.Inc(ctx, int64(len(t.Tasks)))
+		emit(t)
 	}
 	return nil
+}
+
+// tours gives each data shard one tour, unless the query shards are so many more
+// that this would leave workers idle.
+func (f *planFn) tours(data, queries []shard) (all []tour) {
+	last := queries[len(queries)-1]
+	whole := len(data) * (len(queries) + last.First + last.Rows)
+	for _, d := range data {
+		var tasks []task
+		for _, q := range queries {
+			self := f.Self && d.Number == q.Number
+			if self || !f.Mirror || hosts(d.Number, q.Number, len(data)) {
+				tasks = append(tasks, task{Queries: q, Self: self, Mirror: f.Mirror && !self})
+			}
+		}
+		for some := range slices.Chunk(tasks, max(len(data), tasksPerIndex)) {
+			all = append(all, tour{Data: d, Tasks: some, Whole: whole})
+		}
+	}
+	return all
+}
+
+// hosts reports whether a is the data in the one task of shards a and b, out of n.
+// Each hosts the half that follows it around a circle, so tours are equally long.
+func hosts(a, b, n int) bool {
+	ahead := (b - a + n) % n
+	return 2*ahead < n || 2*ahead == n && a < b
 }
 
 // numberShards sorts shards by path, numbers their rows, and holds each against a

@@ -1,107 +1,147 @@
 package cluster
 
 import (
-	"cmp"
 	"context"
+	"strconv"
 	"sync"
 
+	"github.com/lacuna-sparse/lacuna"
 	"github.com/lacuna-sparse/lacuna/distance"
-	"github.com/lacuna-sparse/lacuna/sparse"
 	"github.com/lacuna-sparse/lacuna/tensor"
 )
 
-// neighborsPerBlock makes Beam's cost for an element negligible. It also bounds
-// the 2,000 blocks that Beam keeps on a worker to merge them before the shuffle.
-const neighborsPerBlock = 1 << 13
+const (
+	// neighborsPerBlock makes Beam's cost for an element negligible. It also bounds
+	// the 2,000 blocks that Beam keeps on a worker to merge them before the shuffle.
+	neighborsPerBlock = 1 << 13
+	// Within a radius most lists are far shorter than k, so a block takes at least so many.
+	listsPerRadiusBlock = 1 << 8
+)
 
 // oneAtATime is held while shards are in memory. A runner starts many bundles in
 // one process, but one search already uses all its cores.
 var oneAtATime sync.Mutex
 
-// searchFn runs tasks. It keys each block by its queries.
+// searchFn runs tours. It keys each block by its queries.
 type searchFn struct {
 	K      int
 	Metric string
+	Radius string // if any. Beam passes it on in JSON, whose numbers are finite.
 }
 
-func (f *searchFn) ProcessElement(ctx context.Context, t task, emit func(int64, Block)) error {
+func newSearchFn(search Search) *searchFn {
+	f := &searchFn{K: search.K, Metric: search.Metric.String()}
+	if search.Radius != nil {
+		f.Radius = strconv.FormatFloat(*search.Radius, 'g', -1, 64)
+	}
+	return f
+}
+
+func (f *searchFn) ProcessElement(ctx context.Context, t tour, emit func(int64, Block)) error {
 	metric, err := distance.ParseMetric(f.Metric)
 	if err != nil {
 		return err
 	}
-	run := runTask[float64]
+	search := Search{K: f.K, Metric: metric}
+	if f.Radius != "" {
+		radius, err := strconv.ParseFloat(f.Radius, 64)
+		if err != nil {
+			return err
+		}
+		search.Radius = &radius
+	}
+	oneAtATime.Lock()
+	defer oneAtATime.Unlock()
 	if t.Data.isSingle() {
-		run = runTask[float32]
+		return runTour[float32](ctx, t, search, emit)
 	}
-	if err := run(ctx, t, Search{K: f.K, Metric: metric}, emit); err != nil {
-		return err
-	}
-	pairsDone.Inc(ctx, 1)
-	rowsSearched.Inc(ctx, int64(t.Queries.Rows))
-	return nil
+	return runTour[float64](ctx, t, search, emit)
 }
 
-func runTask[T tensor.Float](ctx context.Context, t task, search Search, emit func(int64, Block)) error {
-	lists, err := searchPair[T](ctx, t, search)
+// A searcher runs the tasks of a tour.
+type searcher[T tensor.Float] struct {
+	tour
+	*mergeFn
+	index         *distance.Index[T]
+	opts          []lacuna.Option
+	listsPerBlock int
+	emit          func(int64, Block)
+}
+
+func runTour[T tensor.Float](ctx context.Context, t tour, search Search, emit func(int64, Block)) error {
+	data, err := load[T](ctx, t.Data)
 	if err != nil {
 		return err
 	}
+	index, err := distance.NewIndex(ctx, data, search.Metric)
+	if err != nil {
+		return blame(t.Data.Path, err)
+	}
+	defer index.Free()
+	s := searcher[T]{tour: t, mergeFn: newMergeFn(search), index: index, emit: emit}
+	s.listsPerBlock = max(1, neighborsPerBlock/s.K)
+	if search.Radius != nil {
+		s.opts, s.listsPerBlock = []lacuna.Option{distance.Radius(*search.Radius)}, max(s.listsPerBlock, listsPerRadiusBlock)
+	}
+	for _, task := range t.Tasks {
+		if err := s.run(ctx, task); err != nil {
+			return err
+		}
+		pairsDone.Inc(ctx, 1)
+		rowsSearched.Inc(ctx, int64(task.Queries.Rows))
+	}
+	return nil
+}
+
+func (s *searcher[T]) run(ctx context.Context, t task) error {
+	if t.Self {
+		lists, err := s.index.NearestSelf(ctx, s.K, s.opts...)
+		if err != nil {
+			return blame(s.Data.Path, err)
+		}
+		s.emitBlocks(s.Data, renumber(lists, s.Data.rowNumber))
+		return nil
+	}
+	queries, err := load[T](ctx, t.Queries)
+	if err != nil {
+		return err
+	}
+	lists, err := s.index.Nearest(ctx, queries, s.K, s.opts...)
+	if err != nil {
+		return blame(t.Queries.Path, err)
+	}
+	s.emitBlocks(t.Queries, renumber(lists, s.Data.rowNumber))
+	if t.Mirror {
+		mirrored, err := s.mirror(ctx, t.Queries, queries, lists)
+		if err != nil {
+			return blame(t.Queries.Path, err)
+		}
+		s.emitBlocks(s.Data, mirrored)
+	}
+	return nil
+}
+
+// emitBlocks passes on a list for each row of a shard.
+func (s *searcher[T]) emitBlocks(of shard, lists [][]neighbor) {
 	// A shard without rows still gets a block, and so a file of the output.
-	step := max(1, neighborsPerBlock/search.K)
-	for start := 0; start < max(1, len(lists)); start += step {
-		own := lists[start:min(start+step, len(lists))]
+	for start := 0; start < max(1, len(lists)); start += s.listsPerBlock {
+		own := lists[start:min(start+s.listsPerBlock, len(lists))]
 		done := len(own)
 		if start == 0 {
 			done++
 		}
-		emit(int64(t.Queries.Number)<<32+int64(start/step), Block{
-			Shard: t.Queries.Number, First: t.Queries.First + start, Lists: renumber(own, t.Data.First),
-			single: t.Data.isSingle(), share: share{done, t.Whole},
+		s.emit(int64(of.Number)<<32+int64(start/s.listsPerBlock), Block{
+			Shard: of.Number, First: of.First + start, Lists: own, single: s.Data.isSingle(), share: share{done, s.Whole},
 		})
 	}
-	return nil
 }
 
-func searchPair[T tensor.Float](ctx context.Context, t task, search Search) ([][]distance.Neighbor[T], error) {
-	oneAtATime.Lock()
-	defer oneAtATime.Unlock()
-	var (
-		queries    *sparse.Compressed[T]
-		queriesErr error
-		loading    sync.WaitGroup
-	)
-	if !t.Self {
-		loading.Go(func() { queries, queriesErr = load[T](ctx, t.Queries) })
-	}
-	index, err := loadIndex[T](ctx, t.Data, search.Metric)
-	loading.Wait()
-	if err := cmp.Or(err, queriesErr); err != nil {
-		return nil, err
-	}
-	var lists [][]distance.Neighbor[T]
-	if t.Self {
-		lists, err = index.NearestSelf(ctx, search.K)
-	} else {
-		lists, err = index.Nearest(ctx, queries, search.K)
-	}
-	return lists, blame(t.Queries.Path, err)
-}
-
-func loadIndex[T tensor.Float](ctx context.Context, s shard, metric distance.Metric) (*distance.Index[T], error) {
-	data, err := load[T](ctx, s)
-	if err != nil {
-		return nil, err
-	}
-	index, err := distance.NewIndex(ctx, data, metric)
-	return index, blame(s.Path, err)
-}
-
-// renumber turns the rows of a shard that starts at first into those of the whole.
-func renumber[T tensor.Float](lists [][]distance.Neighbor[T], first int) [][]neighbor {
+// renumber turns the rows of an index into those of the whole.
+func renumber[T tensor.Float](lists [][]distance.Neighbor[T], number func(row int) int) [][]neighbor {
 	out, all := make([][]neighbor, len(lists)), make([]neighbor, 0, total(lists))
 	for i, list := range lists {
 		for _, n := range list {
-			all = append(all, neighbor{Row: first + n.Row, Distance: float64(n.Distance)})
+			all = append(all, neighbor{Row: number(n.Row), Distance: float64(n.Distance)})
 		}
 		out[i], all = cut(all)
 	}

@@ -43,6 +43,8 @@ type shard struct {
 
 func (s shard) isSingle() bool { return s.Type == tensor.Float32.String() }
 
+func (s shard) rowNumber(row int) int { return s.First + row }
+
 // survey reads a whole shard, so that damage shows before any search is paid for.
 func survey(ctx context.Context, path string) (shard, error) {
 	switch name, err := format.ForReading(path); {

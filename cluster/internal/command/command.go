@@ -8,6 +8,7 @@ import (
 	"flag"
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"strings"
 
@@ -26,6 +27,7 @@ Usage:
 Example:
   lacuna split docs.npz shards --rows 100000
   lacuna-cluster knn --data 'shards/*.npz' --output hits
+  lacuna-cluster knn --data 'shards/*.npz' --radius 0.2 --output pairs
 
 The output is a table of query, neighbor and distance for each shard of the
 queries. It is complete once DIR/_SUCCESS exists.
@@ -37,6 +39,7 @@ Flags:
 type request struct {
 	data, queries, output, metric string
 	search                        cluster.Search
+	radius                        float64
 	verbose, beamHelp             bool
 }
 
@@ -67,6 +70,7 @@ func (r *request) flags() *flag.FlagSet {
 	own.StringVar(&r.queries, "queries", "", "a `GLOB` of the shards to search for; without it, each row of the data among the others")
 	own.StringVar(&r.output, "output", "", "write the tables to `DIR`")
 	own.IntVar(&r.search.K, "k", 10, "find the `K` nearest rows")
+	own.Float64Var(&r.radius, "radius", 0, "find all rows within `R`, or with --k the nearest of them")
 	own.StringVar(&r.metric, "metric", distance.Cosine.String(),
 		"the `METRIC`: "+strings.Join(distance.MetricNames(), ", ")+"; or with an order, as in minkowski(3)")
 	own.BoolVar(&r.verbose, "verbose", false, "show the local runner's log, and errors with Beam's context")
@@ -117,8 +121,21 @@ func parse(args []string) (*request, error) {
 	case isLocal() && *jobopts.Async:
 		return nil, errors.New("--async needs a runner that outlives this command")
 	}
-	r.search.Metric, err = distance.ParseMetric(r.metric)
-	return r, err
+	return r, r.completeSearch(all)
+}
+
+// completeSearch adds the metric and the radius, which alone lifts the default of --k.
+func (r *request) completeSearch(flags *flag.FlagSet) (err error) {
+	if r.search.Metric, err = distance.ParseMetric(r.metric); err != nil || !isSet(flags, "radius") {
+		return err
+	}
+	if math.IsNaN(r.radius) || r.radius < 0 && r.search.Metric != distance.Dot {
+		return fmt.Errorf("--radius must be a distance of 0 or more, not %v", r.radius)
+	}
+	if r.search.Radius = &r.radius; !isSet(flags, "k") {
+		r.search.K = 0
+	}
+	return nil
 }
 
 func isSet(flags *flag.FlagSet, name string) (set bool) {
