@@ -73,8 +73,8 @@ func TestNoGPUIsAnEmptyList(t *testing.T) {
 
 func TestOpenRefusesWhatIsUnfit(t *testing.T) {
 	for want, alter := range map[string]func(api *driver.API){
-		"driver is for CUDA 11.8, and Lacuna needs 12.4": func(api *driver.API) {
-			api.Version = func(version *int32) driver.Result { *version = 11080; return driver.Success }
+		"driver is for CUDA 10.2, and Lacuna needs 11.0": func(api *driver.API) {
+			api.Version = func(version *int32) driver.Result { *version = 10020; return driver.Success }
 		},
 		"compute capability 6.6, and Lacuna needs 7.0": func(api *driver.API) {
 			api.DeviceAttribute = func(value *int32, _ driver.Attribute, _ int32) driver.Result { *value = 6; return driver.Success }

@@ -1,7 +1,7 @@
 // Package cuda opens NVIDIA GPUs as devices. It loads the driver when it is first
 // called, so a program needs no cgo and no CUDA toolkit, and runs as before where
 // there is no driver. The GPU must have compute capability 7.0, and the driver
-// CUDA 12.4, or later.
+// CUDA 11.0, or later.
 //
 // A tensor goes to a GPU with ToDevice, or is made there with [tensor.On], and
 // the usual calls then run there. They return when their work is done, and any

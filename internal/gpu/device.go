@@ -14,9 +14,9 @@ import (
 	"github.com/lacuna-sparse/lacuna/internal/run/fault"
 )
 
-// What the committed PTX needs: the driver of CUDA 12.4, and Volta.
+// CUDA 11.0 brought PTX 7.0 and cuDevicePrimaryCtxRelease_v2. The kernels' warp functions need Volta.
 const (
-	leastDriver     = 12040
+	leastDriver     = 11000
 	leastCapability = 7
 )
 

@@ -16,4 +16,7 @@ for source; do
   nvcc -ptx -arch=compute_70 -std=c++17 -Werror all-warnings "$name.cu" -o "${OUT:-.}/$name.ptx"
   # Private names hold a hash of the source's folder, which differs between checkouts.
   sed -i -E 's/(_INTERNAL_|_GLOBAL__N__)[0-9a-f]{8}_/\100000000_/g' "${OUT:-.}/$name.ptx"
+  # nvcc names its own version of PTX, which older drivers refuse. The assembler in check.sh
+  # refuses any instruction that is newer than the version named here. See leastDriver.
+  sed -i -E 's/^\.version .*/.version 7.0/' "${OUT:-.}/$name.ptx"
 done

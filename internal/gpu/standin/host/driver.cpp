@@ -97,7 +97,7 @@ Result cuInit(unsigned flags) {
 
 Result cuDriverGetVersion(int* version) {
   CALL();
-  *version = 12040;
+  *version = 11000;  // the oldest that Lacuna takes
   return kSuccess;
 }
 
