@@ -38,6 +38,8 @@ type Device struct {
 	context driver.Handle
 	pool    pool
 
+	launchWork int // the most for one launch: see coreWork
+
 	loading sync.Mutex // guards modules
 	modules map[string]driver.Handle
 	loaded  sync.Map // from kernel to *function
@@ -108,6 +110,7 @@ func Open(api *driver.API, ordinal int) (*Device, error) {
 		return nil, err
 	}
 	d.pool.limit = d.Properties.Memory / cachedShare
+	d.launchWork = coreWork * d.Properties.Multiprocessors
 	return d, nil
 }
 
@@ -119,6 +122,12 @@ func (d *Device) Close() error {
 		}
 		return err
 	}), d.check(d.api.ReleaseContext(d.handle), "closing"))
+}
+
+// LimitLaunches sets the most work for one launch on an idle device, and returns the old limit.
+func (d *Device) LimitLaunches(work int) (old int) {
+	old, d.launchWork = d.launchWork, work
+	return old
 }
 
 // Name implements backend.Backend.

@@ -5,15 +5,16 @@ import (
 	"sort"
 
 	"github.com/lacuna-sparse/lacuna/internal/backend"
+	"github.com/lacuna-sparse/lacuna/internal/engine/metric"
 	"github.com/lacuna-sparse/lacuna/internal/run/call"
 	"github.com/lacuna-sparse/lacuna/internal/run/element"
 	"github.com/lacuna-sparse/lacuna/internal/run/memory"
 )
 
 const (
-	// The most for a batch's entries times the table's rows. A running kernel
-	// cannot be cancelled, so this bounds the wait.
-	batchWork = 1 << 36
+	// In multiply-adds for each row of the table: a query before its first entry, and
+	// an entry of a pair that is refined, which takes two binary searches.
+	queryWork, refinedEntryWork = 4, 16
 	// Where queries are few, the rows are cut into parts until each multiprocessor has this many tasks.
 	tasksPerCore = 64
 	mostParts    = 512
@@ -52,6 +53,14 @@ type (
 
 func (b *batchArg) tasks() int { return b.count * b.parts }
 
+// rowWork returns what one row of the table may cost some queries with so many entries in all.
+func (w *weighedRows) rowWork(queries, entries int) int {
+	if kind := w.metric.Kind; kind == metric.Chebyshev || kind == metric.KL { // They may refine most pairs.
+		entries = refinedEntryWork * (entries + queries*(w.nnz/w.stride))
+	}
+	return queries*queryWork + entries
+}
+
 // nextBatch takes from 1 to most queries from first on, where each task needs
 // taskBytes of scratch memory besides its cursors.
 func (w *weighedRows) nextBatch(q *queue, queries *weighedRows, first, most, taskBytes int) batchArg {
@@ -64,8 +73,7 @@ func (w *weighedRows) nextBatch(q *queue, queries *weighedRows, first, most, tas
 		return min(q.budget()/taskBytes/count, q.budget()/cursorBytes/max(1, entriesOf(count)))
 	}
 	b.count = max(1, sort.Search(most, func(i int) bool {
-		const entriesPerQuery = 4 // what a query costs before its first entry
-		return partsThatFit(i+1) == 0 || entriesOf(i+1)+entriesPerQuery*(i+1) > batchWork/w.stride
+		return partsThatFit(i+1) == 0 || w.rowWork(i+1, entriesOf(i+1)) > q.launchWork/w.stride
 	}))
 	b.entries = entriesOf(b.count)
 

@@ -19,6 +19,10 @@ const (
 	blocksPerCore = 32    // for each multiprocessor, in a kernel that strides over its work
 	// Work is cut into steps so that no scratch array is larger, unless the least step needs it.
 	stepBytes = 256 << 20
+	// The multiply-adds that one launch gives each multiprocessor. A kernel cannot be cancelled,
+	// and a display's watchdog ends it after about two seconds. If each loads 8 bytes, at the
+	// 10 GB/s that is a multiprocessor's share of a modest card's memory, these take 0.2 s.
+	coreWork = 1 << 28
 )
 
 // A queue is the work of one operation. Its steps run in order, and may run
@@ -29,6 +33,7 @@ type queue struct {
 	call      call.Call
 	err       error
 	temporary []backend.Address
+	pending   int // the work that inSteps has issued since it last waited
 }
 
 // run lets enqueue issue work, waits for it, and frees its scratch memory.
@@ -38,10 +43,13 @@ func (d *Device) run(c call.Call, enqueue func(q *queue)) error {
 		defer q.release(0)
 		enqueue(q)
 		// Even after a failure: kernels may still be using the operands.
-		q.fail(d.check(d.api.Synchronize(driver.DefaultStream), "running kernels"))
+		q.wait()
 		return q.err
 	}))
 }
+
+// wait returns when the steps so far have run.
+func (q *queue) wait() { q.fail(q.check(q.api.Synchronize(driver.DefaultStream), "running kernels")) }
 
 func (q *queue) fail(err error) { q.err = cmp.Or(q.err, err) }
 
@@ -136,6 +144,23 @@ func (q *queue) launch(k kernel, g grid, args ...any) {
 			blockThreads, 1, 1, 0, driver.DefaultStream, parameters, nil)
 	}); result != driver.Success {
 		q.fail(q.check(result, "launching "+k.name))
+	}
+}
+
+// inSteps cuts a grid along x into launches of bounded work, for a kernel whose work can be
+// many passes over its operands. It waits once that much is under way, so that a cancellation
+// stops the rest.
+func (q *queue) inSteps(g grid, blockWork int, launch func(part grid, firstBlock int)) {
+	blockWork = max(1, blockWork) * max(1, g.y) * max(1, g.z)
+	step := max(1, q.launchWork/blockWork)
+	for first := 0; first < g.x && q.ok(); first += step {
+		part := grid{min(step, g.x-first), g.y, g.z}
+		if q.pending > 0 && q.pending+part.x*blockWork > q.launchWork {
+			q.wait()
+			q.pending = 0
+		}
+		q.pending += part.x * blockWork
+		launch(part, first)
 	}
 }
 

@@ -26,12 +26,16 @@ type schedule struct {
 type taskList struct {
 	at                      backend.Address
 	count, pieces, laneBits int
+	firstBlock              int
 }
 
 // laneBits returns the log2 of the lanes, at most a warp, that take so many items at once.
 func laneBits(items int) int { return bits.Len(uint(min(max(items, 1), warpLanes) - 1)) }
 
 func (l taskList) blocks() int { return ceilDiv(l.count<<l.laneBits, blockThreads) }
+
+// blockEntries returns the most entries that a block takes, but for the pieces of very long rows.
+func (l taskList) blockEntries() int { return blockThreads >> l.laneBits * longestTask }
 
 // tasks returns the work on p's rows, and its long rows, for 2^laneBits lanes each.
 func (q *queue) tasks(p *backend.Pattern, laneBits int) (all, long taskList) {
@@ -40,8 +44,8 @@ func (q *queue) tasks(p *backend.Pattern, laneBits int) (all, long taskList) {
 	if !q.ok() {
 		return all, long
 	}
-	long = taskList{s.Address(), s.longRows, s.pieces, laneBits}
-	return taskList{long.at + backend.Address(8*taskWords*s.longRows), s.pieces + s.wholeRows, s.pieces, laneBits}, long
+	long = taskList{s.Address(), s.longRows, s.pieces, laneBits, 0}
+	return taskList{long.at + backend.Address(8*taskWords*s.longRows), s.pieces + s.wholeRows, s.pieces, laneBits, 0}, long
 }
 
 func (q *queue) schedule(p *backend.Pattern) schedule {

@@ -47,14 +47,20 @@ func (q *queue) sample(dst *backend.Compressed, way direction, left, right, winn
 		case out.nnz == 0:
 		case winners == nil && out.density() >= tileDensity && depth >= tileDepth && min(out.rows, out.columns) >= sampleTile/2:
 			across := ceilDiv(out.columns, sampleTile)
-			q.launch(kernelFor("sddmm", "sample_tiles", t), grid{x: across * ceilDiv(out.rows, sampleTile), y: count}, s, across)
+			g := grid{x: across * ceilDiv(out.rows, sampleTile), y: count}
+			q.inSteps(g, sampleTile*sampleTile*depth, func(g grid, firstBlock int) {
+				q.launch(kernelFor("sddmm", "sample_tiles", t), g, s, across, uint32(firstBlock))
+			})
 		default:
 			name := "sample_tasks"
 			if winners != nil {
 				name = "sample_routed"
 			}
 			tasks, _ := q.tasks(pattern, laneBits(sampleLanes))
-			q.launch(kernelFor("sddmm", name, t), grid{x: tasks.blocks(), y: count}, s, tasks)
+			q.inSteps(grid{x: tasks.blocks(), y: count}, tasks.blockEntries()*depth, func(g grid, firstBlock int) {
+				tasks.firstBlock = firstBlock
+				q.launch(kernelFor("sddmm", name, t), g, s, tasks)
+			})
 		}
 	})
 }

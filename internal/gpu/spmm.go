@@ -125,7 +125,10 @@ func (q *queue) multiplyTasks(t element.Type, how reduction, k product, p *backe
 	}
 	q.eachSlice(t, k, members, 1<<all.laneBits, func(k product, g grid) {
 		g.x = all.blocks()
-		q.launch(kernelFor("spmm", how.rows, t), g, k, all)
+		q.inSteps(g, all.blockEntries()*chunk(t)<<all.laneBits, func(g grid, firstBlock int) {
+			all.firstBlock = firstBlock
+			q.launch(kernelFor("spmm", how.rows, t), g, k, all)
+		})
 		g.x = long.blocks()
 		q.launch(kernelFor("spmm", how.join, t), g, k, long)
 	})
@@ -142,7 +145,9 @@ func (q *queue) multiplyPanels(t element.Type, k product, members int) {
 	}
 	q.eachSlice(t, k, members, warpLanes, func(k product, g grid) {
 		g.x = bands * splits
-		q.launch(kernelFor("spmm", k.a.instance("multiply_panels"), t), g, k, splits, span*panelRows)
+		q.inSteps(g, bandRows*span*panelRows*warpLanes*chunk(t), func(g grid, firstBlock int) {
+			q.launch(kernelFor("spmm", k.a.instance("multiply_panels"), t), g, k, splits, span*panelRows, uint32(firstBlock))
+		})
 		g.x = rows.blocks()
 		q.launch(kernelFor("spmm", summed.join, t), g, k, rows)
 	})

@@ -29,13 +29,7 @@ func TestWorkThatFillsTheDevice(t *testing.T) {
 			index, err := distance.NewIndex(ctx, a, distance.Manhattan)
 			r.check(err, index)
 			for _, k := range []int{10, 40} { // in shared and in global memory
-				lists, err := index.NearestSelf(ctx, k)
-				r.check(err)
-				var found []float32
-				for _, neighbor := range slices.Concat(lists...) {
-					found = append(found, float32(neighbor.Row), neighbor.Distance)
-				}
-				r.record("NearestSelf", r.wrap(found, rows, k, 2))
+				r.recordLists(index.NearestSelf(ctx, k))
 			}
 		})
 		checkLikeCPU(t, d, softRoundings, func(r *trial[float32]) { r.softmax(ctx, host) })

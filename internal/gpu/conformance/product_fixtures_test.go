@@ -9,6 +9,7 @@ import (
 
 	"github.com/lacuna-sparse/lacuna"
 	"github.com/lacuna-sparse/lacuna/device"
+	"github.com/lacuna-sparse/lacuna/distance"
 	"github.com/lacuna-sparse/lacuna/internal/testkit/gputest"
 	"github.com/lacuna-sparse/lacuna/internal/testkit/sparsetest"
 	"github.com/lacuna-sparse/lacuna/sparse"
@@ -115,6 +116,15 @@ func (r *trial[T]) record(name string, results ...*tensor.Dense[T]) {
 		values := sparsetest.Elements(r.dense(d.ToDevice(device.CPU())))
 		r.results = append(r.results, outcome[T]{fmt.Sprintf("result %d of %s", i, name), d.Shape(), values})
 	}
+}
+
+func (r *trial[T]) recordLists(lists [][]distance.Neighbor[T], err error) {
+	r.check(err)
+	var found []T
+	for _, neighbor := range slices.Concat(lists...) {
+		found = append(found, T(neighbor.Row), neighbor.Distance)
+	}
+	r.record("a search", r.wrap(found, len(found)/2, 2))
 }
 
 // differ compares results, within so many roundings of the largest finite value in each, or of 1.

@@ -81,11 +81,12 @@ struct alignas(16) Task {
 struct TaskList {
   const Task* at;
   i64 count, pieces;
-  i64 lane_bits;  // A task has 2^lane_bits neighbouring lanes.
+  i64 lane_bits;    // A task has 2^lane_bits neighbouring lanes.
+  i64 first_block;  // of this launch, where the list takes several
 
   DEVICE int lanes() const { return 1 << int(lane_bits); }
   DEVICE int lane() const { return threadIdx.x & (lanes() - 1); }
-  DEVICE i64 number() const { return (i64(blockIdx.x) * kBlockThreads + threadIdx.x) >> int(lane_bits); }
+  DEVICE i64 number() const { return ((first_block + blockIdx.x) * kBlockThreads + threadIdx.x) >> int(lane_bits); }
   // Past the end, the task has no entries.
   DEVICE Task task() const { return number() < count ? at[number()] : Task{}; }
 };

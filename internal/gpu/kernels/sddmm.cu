@@ -61,7 +61,7 @@ constexpr int kStepChunks = 8;
 
 // For a pattern with few gaps. A block computes a whole tile of the product as a dense one
 // would, with each element that it loads used 64 times, and stores what the pattern has.
-template <class T> DEVICE void sample_tiles(const Sampling<T>& s, i64 across) {
+template <class T> DEVICE void sample_tiles(const Sampling<T>& s, i64 across, u32 block) {
   union Space {
     Chunk<T> sides[2][kSampleTile][kStepChunks + 1];  // The odd length spreads rows over the banks.
     T tile[kSampleTile][kSampleTile + 1];
@@ -69,7 +69,7 @@ template <class T> DEVICE void sample_tiles(const Sampling<T>& s, i64 across) {
   __shared__ Space space;
   __shared__ i64 bounds[2][kSampleTile];  // of each row's entries in the tile
 
-  i64 top = blockIdx.x / u32(across) * i64(kSampleTile), first = blockIdx.x % u32(across) * i64(kSampleTile);
+  i64 top = block / u32(across) * i64(kSampleTile), first = block % u32(across) * i64(kSampleTile);
   if (threadIdx.x < 2 * kSampleTile) {
     int side = threadIdx.x / kSampleTile, r = threadIdx.x % kSampleTile;
     i64 start = s.out.pointers[lesser(top + r, s.out.rows)], end = s.out.pointers[lesser(top + r + 1, s.out.rows)];
@@ -135,6 +135,6 @@ template <class T> DEVICE void sample_tiles(const Sampling<T>& s, i64 across) {
 #define SDDMM(T)                                                                                   \
   KERNEL_FOR(4) sample_tasks_##T(Sampling<T> s, TaskList tasks) { sample_tasks<false>(s, tasks); } \
   KERNEL sample_routed_##T(Sampling<T> s, TaskList tasks) { sample_tasks<true>(s, tasks); }        \
-  KERNEL sample_tiles_##T(Sampling<T> s, i64 across) { sample_tiles(s, across); }
+  KERNEL sample_tiles_##T(Sampling<T> s, i64 across, u32 first_block) { sample_tiles(s, across, first_block + blockIdx.x); }
 SDDMM(float32)
 SDDMM(float64)

@@ -153,14 +153,14 @@ constexpr int kPanelRows = kWarp;  // So one load by a warp finds all of a row's
 // For a with few zeros. A block keeps 512 bytes of each of kBandRows rows of the result in
 // registers, and passes panels of x through shared memory, where the whole band uses them.
 // So that a small result still fills the GPU, `splits` blocks share a band, each `span` columns of a.
-template <class N, class T> DEVICE void multiply_panels(const Product<T>& p, i64 splits, i64 span) {
+template <class N, class T> DEVICE void multiply_panels(const Product<T>& p, i64 splits, i64 span, u32 block) {
   __shared__ Chunk<T> panel[kPanelRows + 1][kWarp];  // The last row is 0, for padding: 0·NaN is not.
   __shared__ Vector<T, 4> values[kBandRows][kPanelRows / 4];
   __shared__ Vector<unsigned char, 4> slots[kBandRows][kPanelRows / 4];
   __shared__ N cursors[kBandRows], ends[kBandRows];
 
   int lane = lane_id(), own = warp_id() * kWarpRows;
-  i64 band = blockIdx.x / u32(splits) * i64(kBandRows), split = blockIdx.x % u32(splits);
+  i64 band = block / u32(splits) * i64(kBandRows), split = block % u32(splits);
   i64 column = p.first + (i64(blockIdx.z) * kWarp + lane) * kChunk<T>;
   i64 first = split * span, end = lesser(first + span, p.a.columns);
   if (threadIdx.x < kBandRows) {
@@ -227,21 +227,21 @@ template <class N, class T> DEVICE void multiply_panels(const Product<T>& p, i64
   KERNEL_FOR(3) multiply_##name##_##T(Product<T> p, TaskList tasks) { multiply_tasks<State<T>, i64>(p, tasks); }
 #define JOIN(name, State, T) \
   KERNEL_FOR(4) join_##name##_##T(Product<T> p, TaskList rows) { join_parts<State<T>>(p, rows); }
-#define SPMM(T)                                                                 \
-  ROWS(sum, Summed, T) JOIN(sum, Summed, T)                                     \
-  ROWS(extreme, Extreme, T) JOIN(extreme, Extreme, T)                           \
-  ROWS(winner, Winner, T) JOIN(winner, Winner, T)                               \
-  ROWS(routed, Routed, T)                                                       \
-  KERNEL_FOR(4) multiply_sum_plain_##T(Product<T> p, TaskList tasks) {          \
-    p.a.assume_plain();                                                         \
-    multiply_tasks<Summed<T>, u32>(p, tasks);                                   \
-  }                                                                             \
-  KERNEL_FOR(2) multiply_panels_##T(Product<T> p, i64 splits, i64 span) {       \
-    multiply_panels<i64>(p, splits, span);                                      \
-  }                                                                             \
-  KERNEL_FOR(2) multiply_panels_plain_##T(Product<T> p, i64 splits, i64 span) { \
-    p.a.assume_plain();                                                         \
-    multiply_panels<u32>(p, splits, span);                                      \
+#define SPMM(T)                                                                                  \
+  ROWS(sum, Summed, T) JOIN(sum, Summed, T)                                                      \
+  ROWS(extreme, Extreme, T) JOIN(extreme, Extreme, T)                                            \
+  ROWS(winner, Winner, T) JOIN(winner, Winner, T)                                                \
+  ROWS(routed, Routed, T)                                                                        \
+  KERNEL_FOR(4) multiply_sum_plain_##T(Product<T> p, TaskList tasks) {                           \
+    p.a.assume_plain();                                                                          \
+    multiply_tasks<Summed<T>, u32>(p, tasks);                                                    \
+  }                                                                                              \
+  KERNEL_FOR(2) multiply_panels_##T(Product<T> p, i64 splits, i64 span, u32 first_block) {       \
+    multiply_panels<i64>(p, splits, span, first_block + blockIdx.x);                             \
+  }                                                                                              \
+  KERNEL_FOR(2) multiply_panels_plain_##T(Product<T> p, i64 splits, i64 span, u32 first_block) { \
+    p.a.assume_plain();                                                                          \
+    multiply_panels<u32>(p, splits, span, first_block + blockIdx.x);                             \
   }
 SPMM(float32)
 SPMM(float64)
