@@ -88,7 +88,7 @@ func compile(text string, flags ...string) (string, error) {
 }
 
 func compileDriver() (string, error) {
-	return compile("#include \"fibres.cpp\"\n#include \"driver.cpp\"\n", "-O2", "-ldl")
+	return compile("#include \"fibres.cpp\"\n#include \"races.cpp\"\n#include \"driver.cpp\"\n", "-O2", "-ldl")
 }
 
 // compileKernels builds CUDA code whose kernels take at most the given numbers of threads.
@@ -100,8 +100,9 @@ func compileKernels(driverPath, code string, mostThreads map[string]int) (string
 		fmt.Fprintf(&text, "STAND_IN_KERNEL(%s, %d)\n", name, mostThreads[name])
 	}
 	text.WriteString("{}};\n")
-	flags := []string{driverPath, "-O1", "-w", "-nostartfiles", "-fno-zero-initialized-in-bss", "-fno-math-errno",
-		"-fsanitize=alignment,bounds", "-fsanitize-undefined-trap-on-error"}
+	flags := []string{driverPath, "-O1", "-w", "-nostartfiles", "-fno-zero-initialized-in-bss", "-fno-threadsafe-statics", "-fno-math-errno",
+		"-fsanitize=alignment,bounds,thread", "-fsanitize-undefined-trap-on-error",
+		"-nodefaultlibs", "-lm", "-lc", "-lgcc"} // without the sanitizer's library: see accesses.h
 	if cpu.X86.HasFMA { // nvcc fuses multiplications and additions too.
 		flags = append(flags, "-mfma", "-ffp-contract=fast", "-fexpensive-optimizations")
 	}

@@ -3,9 +3,9 @@
 //
 // It is stricter than a GPU. The host cannot read its memory, which starts as
 // NaN and is fenced. It reports accesses that are out of bounds or misaligned,
-// barriers that not all threads reach, launches beyond the limits, and calls
-// from a thread without the context. It cannot show speed, faults of the PTX
-// compiler, or races that need two threads to run at the same instant.
+// barriers that not all threads reach, races within a block, launches beyond the
+// limits, and calls from a thread without the context. It cannot show speed, faults
+// of the PTX compiler, or races that need two blocks to run at the same instant.
 package standin
 
 import (
@@ -34,6 +34,7 @@ type Driver struct {
 	controls   struct {
 		FailCall         func(n int) int            `symbol:"stand_in_fail_call"`
 		LimitAllocations func(n int)                `symbol:"stand_in_limit_allocations"`
+		OmitBarrier      func(file *byte, line int) `symbol:"stand_in_omit_barrier"`
 		Count            func(live *Live)           `symbol:"stand_in_count"`
 		TakeMisuse       func(text *byte, size int) `symbol:"stand_in_take_misuse"`
 	}
@@ -96,6 +97,13 @@ func (d *Driver) FailCall(n int, do func()) (reached bool) {
 func (d *Driver) LimitAllocations(n int, do func()) {
 	d.controls.LimitAllocations(n)
 	defer d.controls.LimitAllocations(-1)
+	do()
+}
+
+// OmitBarrier runs do as if the barrier on a line of the kernels' source were not there.
+func (d *Driver) OmitBarrier(file string, line int, do func()) {
+	d.controls.OmitBarrier(driver.CString(file), line)
+	defer d.controls.OmitBarrier(driver.CString(""), 0)
 	do()
 }
 

@@ -32,6 +32,12 @@ var bodies = map[string]string{
 	"misaligned":        `*(int4*)at = *(int4*)(at + 5);`,
 	"divergent_barrier": `if (t < 16) __syncwarp(); else __syncthreads();`,
 	"outside_mask":      `__syncwarp(1);`,
+
+	"shuffle_for_barrier": `__shared__ int s[64]; s[t] = t; __shfl_sync(~0u, t, 0); at[t] = s[t ^ 1];`,
+	"vote_for_barrier":    `int x = at[t ^ 1]; __any_sync(~0u, x); at[t] = x;`,
+	"warp_for_block":      `__shared__ int s[64]; s[t] = t; __syncwarp(); at[t] = s[63 - t];`,
+	"two_writers":         `__shared__ int s[64]; s[t / 2] = t; __syncthreads(); at[t] = s[t / 2];`,
+	"one_of_many_readers": `int x = at[0]; __syncwarp(); if (t == 0) at[0] = x + 1;`,
 }
 
 // A bench has the kernels above and their array, on a thread with the context.
@@ -114,6 +120,8 @@ func TestFaultsOfKernelsAreReported(t *testing.T) {
 		"past_the_end": "thread 63: an access outside device memory", "before_the_start": "just outside an allocation",
 		"past_static": "an index outside an array", "misaligned": "misaligned",
 		"divergent_barrier": "deadlock", "outside_mask": "not in the mask",
+		"shuffle_for_barrier": "reads what another thread wrote", "vote_for_barrier": "writes what another thread read",
+		"warp_for_block": "a race", "two_writers": "writes what another thread wrote", "one_of_many_readers": "a race",
 	} {
 		t.Run(name, func(t *testing.T) {
 			b := newBench(t)

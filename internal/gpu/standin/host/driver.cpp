@@ -28,6 +28,7 @@ enum Result {
 constexpr size_t kMemory = size_t(1) << 30;
 constexpr size_t kAlignment = 16;  // The least that kernels need, so that the fence is close.
 constexpr size_t kFence = 16 * kPage;
+constexpr unsigned kWatchedBlocks = 2;  // of a launch, from either end by turns
 
 // An allocation ends just before pages that fault. Its own pages fault too,
 // except during a copy and from a launch to the next synchronisation.
@@ -56,6 +57,8 @@ size_t allocated;
 int modules, context_owners, entered;
 thread_local int context_depth;
 char first_misuse[512], last_misuse[512];
+char omitted_file[256];
+int omitted_line;
 long calls_to_failure, allocations_left = -1;
 
 Result misuse(Result result, const char* what) {
@@ -86,6 +89,8 @@ Result copy(void* dst, const void* src, uintptr_t on_device, size_t size) {
 }
 
 }  // namespace
+
+bool stand_in::is_omitted(const char* file, int line) { return line == omitted_line && strcmp(file, omitted_file) == 0; }
 
 #pragma GCC visibility push(default)
 extern "C" {
@@ -263,7 +268,9 @@ Result cuLaunchKernel(Kernel* function, unsigned grid_x, unsigned grid_y, unsign
     return misuse(kInvalidValue, "a block beyond the kernel's launch bounds, or with several axes");
   if (shared > 0) return misuse(kInvalidValue, "dynamic shared memory, which the stand-in lacks");
   for (auto& [start, a] : allocations) a.set_open(true);
-  const char* failure = run(*function, {grid_x, grid_y, grid_z}, {block_x, 1, 1}, parameters);
+  // Watching is slow, and a test of failures repeats one piece of work many times.
+  unsigned watched = calls_to_failure > 0 || allocations_left >= 0 ? 0 : kWatchedBlocks;
+  const char* failure = run(*function, {grid_x, grid_y, grid_z}, {block_x, 1, 1}, parameters, watched);
   return failure ? misuse(kLaunchFailed, failure) : kSuccess;
 }
 
@@ -276,6 +283,12 @@ long stand_in_fail_call(long n) {
 void stand_in_limit_allocations(long n) {
   std::lock_guard guard(turn);
   allocations_left = n;
+}
+
+void stand_in_omit_barrier(const char* file, long line) {
+  std::lock_guard guard(turn);
+  snprintf(omitted_file, sizeof omitted_file, "%s", file);
+  omitted_line = line;
 }
 
 // The layout of Live in standin.go.

@@ -32,7 +32,6 @@ switch_stack:
 namespace stand_in {
 namespace {
 
-constexpr int kWarp = 32;
 constexpr int kSavedRegisters = 6;
 constexpr size_t kStack = 128 << 10;
 
@@ -92,6 +91,7 @@ void try_meeting(int w, int first) {
   EACH_LANE(i, members) {
     Fibre& f = lanes[i];
     f.result = ballot;
+    if (f.kind == Meeting::kSync) order_lane(w * kWarp + i);
     if (f.kind == Meeting::kShuffle) f.result = members >> f.source & 1 ? lanes[f.source].value : ~0ull;
     if (f.kind == Meeting::kMatch) {
       f.result = 0;
@@ -105,6 +105,7 @@ void try_meeting(int w, int first) {
 void try_barrier() {
   if (at_barrier < live_threads) return;
   for (int w = 0; w < warp_count; w++) warps[w].ready = warps[w].live;
+  order_block();
   last_votes = votes;
   at_barrier = votes = 0;
 }
@@ -132,6 +133,7 @@ void run_block() {
   warp_count = (live_threads + kWarp - 1) / kWarp;
   at_barrier = votes = 0;
   memset(warps, 0, sizeof warps);
+  order_block();
   for (int i = 0; i < live_threads; i++) {
     if (!stacks[i]) stacks[i] = fenced(kStack) - i % 16 * 256;  // Staggered, to spread over the cache.
     void** top = (void**)stacks[i] - 2;                         // as aligned as after a call
@@ -191,7 +193,7 @@ void trap(const char* why) {
   siglongjmp(escape, 1);
 }
 
-const char* run(const Kernel& k, dim3 grid, dim3 block, void** p) {
+const char* run(const Kernel& k, dim3 grid, dim3 block, void** p, unsigned watched) {
   [[maybe_unused]] static bool catching = catch_signals();
   static uint64_t launches;
   kernel = &k, parameters = p, gridDim = grid, blockDim = block;
@@ -206,6 +208,7 @@ const char* run(const Kernel& k, dim3 grid, dim3 block, void** p) {
     uint64_t b = backwards ? blocks - 1 - i : i;
     blockIdx = {unsigned(b % grid.x), unsigned(b / grid.x % grid.y), unsigned(b / grid.x / grid.y)};
     falling = (i + backwards) % 2;
+    watching = i < watched;
     run_block();
   }
   in_kernel = false;

@@ -6,7 +6,8 @@
 #include <type_traits>
 #include <utility>
 
-#include "runtime.h"
+#define STAND_IN_CONSTANT const
+#include "accesses.h"
 
 #define __global__
 #define __device__
@@ -68,8 +69,6 @@ template <class... A> void apply(void (*kernel)(A...), void** parameters) {
   apply(kernel, parameters, std::index_sequence_for<A...>());
 }
 
-// The only variables without a first value in a library of kernels are the shared ones.
-extern "C" __attribute__((visibility("hidden"))) char __bss_start[], _end[];
 inline void spoil_shared() { __builtin_memset(__bss_start, kSpoiled, _end - __bss_start); }
 
 }  // namespace stand_in
@@ -79,7 +78,9 @@ inline void spoil_shared() { __builtin_memset(__bss_start, kSpoiled, _end - __bs
 
 // Barriers and warp functions.
 
-inline void __syncthreads() { stand_in::meet_block(false); }
+inline void __syncthreads(const char* file = __builtin_FILE(), int line = __builtin_LINE()) {
+  if (!stand_in::is_omitted(file, line)) stand_in::meet_block(false);
+}
 inline int __syncthreads_count(int vote) { return stand_in::meet_block(vote); }
 inline int __syncthreads_or(int vote) { return stand_in::meet_block(vote) != 0; }
 inline int __syncthreads_and(int vote) { return stand_in::meet_block(!vote) == 0; }
@@ -87,7 +88,9 @@ inline void __threadfence() {}
 inline void __threadfence_block() {}
 inline void __trap() { stand_in::trap("__trap"); }
 
-inline void __syncwarp(unsigned mask = ~0u) { stand_in::meet_warp(stand_in::Meeting::kSync, mask, 0, 0); }
+inline void __syncwarp(unsigned mask = ~0u, const char* file = __builtin_FILE(), int line = __builtin_LINE()) {
+  if (!stand_in::is_omitted(file, line)) stand_in::meet_warp(stand_in::Meeting::kSync, mask, 0, 0);
+}
 inline unsigned __ballot_sync(unsigned mask, int vote) {
   return stand_in::meet_warp(stand_in::Meeting::kBallot, mask, vote != 0, 0);
 }
@@ -121,11 +124,11 @@ template <class T> inline T __ldcs(const T* at) { return *at; }
 template <class T> inline void __stcg(T* at, stand_in::Same<T> value) { *at = value; }
 template <class T> inline void __stcs(T* at, stand_in::Same<T> value) { *at = value; }
 
-#define STAND_IN_ATOMIC(name, result)                                \
-  template <class T> inline T name(T* at, stand_in::Same<T> value) { \
-    T old = *at;                                                     \
-    *at = result;                                                    \
-    return old;                                                      \
+#define STAND_IN_ATOMIC(name, result)                                            \
+  template <class T> STAND_IN_UNWATCHED T name(T* at, stand_in::Same<T> value) { \
+    T old = *at;                                                                 \
+    *at = result;                                                                \
+    return old;                                                                  \
   }
 STAND_IN_ATOMIC(atomicAdd, old + value)
 STAND_IN_ATOMIC(atomicSub, old - value)
@@ -136,7 +139,7 @@ STAND_IN_ATOMIC(atomicOr, old | value)
 STAND_IN_ATOMIC(atomicXor, old ^ value)
 STAND_IN_ATOMIC(atomicInc, old >= value ? 0 : old + 1)
 STAND_IN_ATOMIC(atomicExch, value)
-template <class T> inline T atomicCAS(T* at, stand_in::Same<T> expected, stand_in::Same<T> value) {
+template <class T> STAND_IN_UNWATCHED T atomicCAS(T* at, stand_in::Same<T> expected, stand_in::Same<T> value) {
   return atomicExch(at, *at == expected ? value : *at);
 }
 
