@@ -2,10 +2,13 @@ package main
 
 import (
 	"errors"
+	"strings"
 	"testing"
+	"unsafe"
 
 	"github.com/lacuna-sparse/lacuna/cuda"
 	"github.com/lacuna-sparse/lacuna/device"
+	"github.com/lacuna-sparse/lacuna/internal/gpu/driver"
 	"github.com/lacuna-sparse/lacuna/internal/testkit/gputest"
 )
 
@@ -63,4 +66,49 @@ func TestDevicesListsWhatThereIs(t *testing.T) {
 	sh.run("devices").shows("none: the NVIDIA driver shows no GPU")
 	pretend(t, device.CPU(), errors.New("too old"), cuda.Properties{Ordinal: 1, Name: "K80", Major: 3, Minor: 7})
 	sh.run("devices").shows("cuda:1  K80, compute capability 3.7", "unusable: too old")
+}
+
+func shrinkTrials(t *testing.T) {
+	size := trialSize
+	t.Cleanup(func() { trialSize = size })
+	trialSize.rows, trialSize.columns, trialSize.rowEntries, trialSize.width, trialSize.queries = 40, 30, 3, 4, 2
+}
+
+func TestDevicesComparesAGPUWithTheCPU(t *testing.T) {
+	shrinkTrials(t)
+	gputest.EachGPU(t, func(t *testing.T, d device.Device) {
+		pretend(t, d, nil, cuda.Properties{Name: "some GPU"})
+		r := newShell(t, nil).run("devices --test").shows("some GPU", "40 × 30 with 120 entries", "index and knn")
+		if strings.Count(r.stdout, " ms") != 2*len(trials) || strings.Count(r.stdout, "agrees") != len(trials) {
+			t.Errorf("it printed\n%s", r.stdout)
+		}
+	})
+}
+
+func TestDevicesReportsAWrongResult(t *testing.T) {
+	shrinkTrials(t)
+	pretend(t, gputest.StandIn(t), nil, cuda.Properties{})
+	api := gputest.Driver(t).API
+	download := api.Download
+	defer func() { api.Download = download }()
+	api.Download = func(dst driver.Pointer, src driver.Address, size uint64) driver.Result {
+		result := download(dst, src, size)
+		if int(size) == 4*trialSize.rows { // the product with a vector
+			unsafe.Slice((*float32)(dst), trialSize.rows)[7] += 0.01
+		}
+		return result
+	}
+	r := newShell(t, nil).run("devices --test")
+	r.has(r.stdout, []string{"FAILED: number 7 is", "agrees"}).has(r.stderr, []string{"cuda:0 failed 1 of 7 comparisons"})
+	if r.code != badData {
+		t.Errorf("the exit status is %d", r.code)
+	}
+}
+
+func TestDevicesHasNothingToTestWithoutAGPU(t *testing.T) {
+	pretend(t, device.CPU(), errors.New("too old"), cuda.Properties{})
+	r := newShell(t, nil).run("devices --test")
+	if r.has(r.stdout, []string{"unusable: too old"}).has(r.stderr, []string{"no usable GPU"}); r.code != badData {
+		t.Errorf("the exit status is %d", r.code)
+	}
 }
