@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	scoreTileBytes = 4096 // kTileBytes
+	scoreTileBytes = 2048 // kTileBytes
 	profileBytes   = 32   // of a Profile
 	mostTableRows  = math.MaxInt32 - 2*scoreTileBytes
 	// A column has a panel if it is in one of this many rows, so panels take at

@@ -111,7 +111,7 @@ func TestSearchesFilterLaterTiles(t *testing.T) {
 	gputest.EachGPU(t, func(t *testing.T, d device.Device) {
 		eachMetric(t, func(t *testing.T, m distance.Metric, _ int) {
 			rows := drawRows[float64](m, textRows, 1, 540, width)
-			// The nearest rows are in the second tile: near the query, at it, and tied with one in the first.
+			// The nearest rows are in a later tile: near the query, at it, and tied with one in the first.
 			query := drawRows[float64](m, nearlyEqualRows, 2, 1, width)[0]
 			for i, row := range []int{7, 8, 9, 520, 530, 535} {
 				rows[row] = slices.Clone(query)

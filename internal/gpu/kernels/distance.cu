@@ -9,7 +9,7 @@ constexpr int kSharedCandidates = 64;  // for each warp
 constexpr i64 kLongestQuery = 1 << 30;  // that is scored
 
 // Asks for enough resident blocks to hide the latency of the walks.
-#define SWEEP_KERNEL extern "C" __global__ void __launch_bounds__(kBlockThreads, 2)
+#define SWEEP_KERNEL extern "C" __global__ void __launch_bounds__(kBlockThreads, 3)
 
 // Some consecutive queries.
 template <class T> struct Batch {
@@ -33,6 +33,7 @@ template <class T> struct Task {
   i64 query, part, entry, length;
   i32 first, end;  // rows
 
+  Task() = default;
   DEVICE Task(const Batch<T>& b, i64 rows) {
     i64 turn = warp_task() % b.count;
     query = b.first + (b.order ? b.order[turn] : turn);
@@ -44,36 +45,48 @@ template <class T> struct Task {
   }
 };
 
-template <class T> DEVICE T* own_tile() {
-  __shared__ typename Scores<T>::Pack tiles[kBlockWarps][kTileBytes / 16];
-  return reinterpret_cast<T*>(tiles[warp_id()]);
+// What stays the same through a task, for all its lanes.
+template <class T> struct Setup {
+  Task<T> task;
+  Accumulator<T> accumulator;
+  Scorer<T> scorer;
+  bool blank;  // The query is all zero, under a metric that puts such rows at 0 from each other.
+};
+
+// The setup lies in shared memory, which leaves registers for more warps.
+template <class T> DEVICE const Setup<T>& warp_set_up(const Table<T>& t, const Batch<T>& b) {
+  __shared__ Setup<T> setups[kBlockWarps];
+  Kind kind = b.pairing.metric.kind;
+  Task<T> task(b, t.rows.count);
+  Accumulator<T> accumulator(kind, b.cursors + task.part * b.entries + (task.entry - b.first_entry),
+                             int(Min()(task.length, kLongestQuery)));
+  Scorer<T> scorer(b.pairing, task.length < kLongestQuery ? b.queries.norms[task.query] : T(kNaN), accumulator.depth());
+  bool blank = (kind == kBrayCurtis || kind == kJaccard || kind == kDice || kind >= kCosine) &&
+               b.queries.profiles[task.query].size == 0;
+  if (!scorer.refines_all()) accumulator.warp_seek(t, b.queries, task.entry, task.first);
+  if (lane_id() == 0) setups[warp_id()] = {task, accumulator, scorer, blank};
+  __syncwarp();  // also for the cursors
+  return setups[warp_id()];
 }
 
 // A task under way.
 template <class T> struct Sweep {
   const Table<T>& table;
   const Batch<T>& batch;
-  Task<T> task;
-  Accumulator<T> accumulator;
-  Scorer<T> scorer;
-  bool blank;  // The query is all zero, under a metric that puts such rows at 0 from each other.
+  const Task<T>& task;
+  const Accumulator<T>& accumulator;
+  const Scorer<T>& scorer;
+  const bool& blank;
 
-  DEVICE Sweep(const Table<T>& t, const Batch<T>& b)
-      : table(t), batch(b), task(b, t.rows.count),
-        accumulator(b.pairing.metric.kind, own_tile<T>(), b.cursors + task.part * b.entries + (task.entry - b.first_entry),
-               int(Min()(task.length, kLongestQuery))),
-        scorer(b.pairing, task.length < kLongestQuery ? b.queries.norms[task.query] : T(kNaN), accumulator.depth()) {
-    Kind kind = b.pairing.metric.kind;
-    blank = (kind == kBrayCurtis || kind == kJaccard || kind == kDice || kind >= kCosine) &&
-            b.queries.profiles[task.query].size == 0;
-    if (!scorer.refines_all()) accumulator.warp_seek(t, b.queries, task.entry, task.first);
-  }
+  DEVICE Sweep(const Table<T>& t, const Batch<T>& b) : Sweep(t, b, warp_set_up(t, b)) {}
+  DEVICE Sweep(const Table<T>& t, const Batch<T>& b, const Setup<T>& setup)
+      : table(t), batch(b), task(setup.task), accumulator(setup.accumulator), scorer(setup.scorer), blank(setup.blank) {}
 
   DEVICE u32 warp_score(i32 first, bool mark, Scores<T>& own) {
     u32 met = accumulator.warp_score(table, batch.pairing.metric.p, first, mark, own);
     if (blank) {
       FOR_LANES(row, first, Min()(task.end, first + Scores<T>::kRows))
-        accumulator.sums[row - first] = table.rows.profiles[row].size == 0;
+        accumulator.sums()[row - first] = table.rows.profiles[row].size == 0;
       __syncwarp();
       accumulator.warp_drain(false, own);
     }
@@ -104,12 +117,12 @@ template <class T> DEVICE void pairwise(const Table<T>& table, const Batch<T>& b
     Scores<T> own;
     s.warp_score(first, false, own);
     // Through shared memory, so that neighbouring lanes write neighbouring distances.
-    own.write(s.accumulator.sums, [&](int j) { return own.at[j]; });
+    own.write(s.accumulator.sums(), [&](int j) { return own.at[j]; });
     __syncwarp();
 #pragma unroll 1
     for (i32 from = first; from < Min()(s.task.end, first + own.kRows); from += kWarp) {
       i32 row = from + lane_id();
-      T score = s.accumulator.sums[row - first], norm = table.rows.norms[row], rank = 0;
+      T score = s.accumulator.sums()[row - first], norm = table.rows.norms[row], rank = 0;
       bool present = row < s.task.end, refine = s.scorer.to_refine.passes(score, norm), shared;
       if (!refine) rank = s.scorer.rank(m, score, norm);
       s.warp_refine(present && refine, row, rank, shared);
@@ -146,7 +159,7 @@ DEVICE void warp_offer_rows(const Sweep<T>& s, const Goal& goal, i32 first, u32 
     Candidate<T> c = {T(m.kind == kDot ? -kInfinity : 0), first + Scores<T>::row(j)};  // at its best
     bool wanted = near && c.row < s.task.end && c.before(best.bar) && !(goal.skips_self && c.row == s.task.query) &&
                   (!goal.allowed || (goal.allowed[c.row / 32] >> c.row % 32 & 1));
-    T score = s.accumulator.sums[c.row - first], norm = s.table.rows.norms[c.row];
+    T score = s.accumulator.sums()[c.row - first], norm = s.table.rows.norms[c.row];
     bool refine = s.scorer.to_refine.passes(score, norm), shared = met >> j & 1;
     if (wanted && !refine) c.rank = s.scorer.rank(m, score, norm);
     s.warp_refine(wanted && refine, c.row, c.rank, shared);
@@ -158,9 +171,9 @@ template <class T> DEVICE void search(const Table<T>& table, const Batch<T>& bat
   __shared__ Candidate<T> near_at_hand[kBlockWarps][kSharedCandidates];
   if (warp_task() >= batch.count * batch.parts) return;
   Sweep<T> s(table, batch);
-  i64 list = (s.task.query - batch.first) * batch.parts + s.task.part;
+  auto list = [&] { return (s.task.query - batch.first) * batch.parts + s.task.part; };
   bool at_hand = goal.k <= kSharedCandidates - kWarp;
-  Selection<T> best = {lists.items ? lists.of(list) : nullptr, goal.k, i32(lists.room), {T(goal.radius), kNoRow}};
+  Selection<T> best = {lists.items ? lists.of(list()) : nullptr, goal.k, i32(lists.room), {T(goal.radius), kNoRow}};
   if (at_hand) best.items = near_at_hand[warp_id()], best.room = kSharedCandidates;
 
   Filter<T> filter;
@@ -180,15 +193,15 @@ template <class T> DEVICE void search(const Table<T>& table, const Batch<T>& bat
       near &= met | irregular;
     }
     if (!__any_sync(kAllLanes, near != 0)) continue;
-    own.write(s.accumulator.sums, [&](int j) { return own.at[j]; });  // Registers cannot be indexed.
+    own.write(s.accumulator.sums(), [&](int j) { return own.at[j]; });  // Registers cannot be indexed.
     warp_offer_rows(s, goal, first, near, met, best);
     s.accumulator.warp_reset();
     if (!best.full && best.size >= best.k) best.warp_prune();
   }
 
   if (lists.items) best.warp_prune();
-  if (at_hand && lane_id() < best.size) lists.of(list)[lane_id()] = best.items[lane_id()];
-  if (lane_id() == 0) lists.sizes[list] = best.size;
+  if (at_hand && lane_id() < best.size) lists.of(list())[lane_id()] = best.items[lane_id()];
+  if (lane_id() == 0) lists.sizes[list()] = best.size;
 }
 
 // Writes the total of each group of sizes, at most k, and a 0 after the last.

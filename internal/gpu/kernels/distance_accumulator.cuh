@@ -4,7 +4,7 @@
 #pragma once
 #include "distance_rows.cuh"
 
-constexpr int kTileBytes = 4096;
+constexpr int kTileBytes = 2048;
 constexpr int kLeastRun = 64;  // Longer sums go in runs, since an error grows with the additions in a row.
 constexpr i32 kNoRow = 0x7fffffff;
 
@@ -85,26 +85,32 @@ template <class T> struct Cursor {
 template <class T> struct Accumulator {
   using Tile = Scores<T>;
 
-  T* sums;             // the tile in shared memory; -0 where nothing was added
   Cursor<T>* cursors;  // room for the query's entries: those in lists from the front, in panels from the back
-  int length, lists = 0, panels = 0, run;
+  int length, lists, panels, run;
   Op op;
 
-  DEVICE Accumulator(Kind kind, T* shared, Cursor<T>* room, int entries)
-      : sums(shared), cursors(room), length(entries), op(op_of(kind)) {
+  Accumulator() = default;
+  DEVICE Accumulator(Kind kind, Cursor<T>* room, int entries)
+      : cursors(room), length(entries), lists(0), panels(0), op(op_of(kind)) {
     for (run = kLeastRun; run < length / run; run *= 2) {}
     warp_reset();
+  }
+
+  // The tile in shared memory; -0 where nothing was added.
+  static DEVICE T* sums() {
+    __shared__ typename Tile::Pack tiles[kBlockWarps][kTileBytes / 16];
+    return reinterpret_cast<T*>(tiles[warp_id()]);
   }
 
   // The most additions that a part of a score goes through.
   DEVICE int depth() const { return (length < run ? length : run) + length / run + 2; }
 
-  DEVICE void warp_reset() {
-    Tile::write(sums, [](int) { return T(-0.0); });
+  DEVICE void warp_reset() const {
+    Tile::write(sums(), [](int) { return T(-0.0); });
     __syncwarp();
   }
 
-  // Finds the query's entries, which start at entry, in the table from a row on.
+  // Finds the query's entries, which start at entry, in the table from a row on. A barrier must follow.
   DEVICE void warp_seek(const Table<T>& t, const Rows<T>& queries, i64 entry, i32 first_row) {
     for (int from = 0; from < length; from += kWarp) {
       int i = from + lane_id();
@@ -129,18 +135,17 @@ template <class T> struct Accumulator {
       panels += __popc(in_panels);
       lists += __popc(in_lists);
     }
-    __syncwarp();
   }
 
   // Scores the tile that starts at a row; tiles must come in order. If asked to mark,
   // it returns a bit for each of the lane's rows that shares a column with the query.
-  DEVICE u32 warp_score(const Table<T>& t, double p, i32 first, bool mark, Tile& own) {
+  DEVICE u32 warp_score(const Table<T>& t, double p, i32 first, bool mark, Tile& own) const {
     u32 met = 0;
     own.clear();
     for (int i = 0; i < panels; i++) {
       if (i > 0 && (i & (run - 1)) == 0) {
-        Tile::read(sums, [&](int j, T sum) { own.at[j] += sum; });
-        Tile::write(sums, [&](int j) { return own.at[j]; });
+        Tile::read(sums(), [&](int j, T sum) { own.at[j] += sum; });
+        Tile::write(sums(), [&](int j) { return own.at[j]; });
         own.clear();
       }
       Cursor<T> c = cursors[length - 1 - i];
@@ -165,17 +170,17 @@ template <class T> struct Accumulator {
   }
 
   // Moves the sums in shared memory to the registers.
-  DEVICE u32 warp_drain(bool mark, Tile& own) {
+  DEVICE u32 warp_drain(bool mark, Tile& own) const {
     u32 met = 0;
-    if (mark) Tile::read(sums, [&](int j, T sum) { met |= u32(!is_untouched(sum)) << j; });
-    Tile::read(sums, [&](int j, T sum) { own.at[j] += sum; });
+    if (mark) Tile::read(sums(), [&](int j, T sum) { met |= u32(!is_untouched(sum)) << j; });
+    Tile::read(sums(), [&](int j, T sum) { own.at[j] += sum; });
     warp_reset();
     return met;
   }
 
   // Each lane looks at one cursor, and the whole warp walks those that reach into the tile.
   // The rows of one list differ, so its lanes never add to the same sum.
-  DEVICE bool warp_add_lists(const Table<T>& t, double p, int from, i32 first) {
+  DEVICE bool warp_add_lists(const Table<T>& t, double p, int from, i32 first) const {
     i32 end = first + Tile::kRows;
     Cursor<T> mine = {0, kNoRow, 0, 0};
     if (from + lane_id() < lists) mine = cursors[from + lane_id()];
@@ -191,7 +196,7 @@ template <class T> struct Accumulator {
         b = {kNoRow, 0};
         if (taken + lane_id() < left) b = list[taken + lane_id()];
         if (b.row < end && b.weight != 0) {
-          T& sum = sums[b.row - first];
+          T& sum = sums()[b.row - first];
           sum = (op == kProduct ? fma(a, b.weight, sum) : sum + combine(op, p, a, b.weight)) + T(0);  // never -0
         }
         taken += inside = __popc(__ballot_sync(kAllLanes, b.row < end));

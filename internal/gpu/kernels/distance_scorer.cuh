@@ -25,6 +25,8 @@ template <class T> struct Scorer {
   T norm;            // the query's
   T fixed, growing;  // The error of a key is at most fixed + growing*key.
 
+  Scorer() = default;
+
   // depth is the most additions that a part of a score goes through.
   DEVICE Scorer(const Pairing& p, T query_norm, int depth) : to_refine{query_norm, 1, 0}, norm(query_norm), fixed(0), growing(0) {
     Metric m = p.metric;
