@@ -37,6 +37,7 @@ type PCA[T tensor.Float] struct {
 // large as the number of columns, and must be below the number of rows.
 //
 // The centring is implicit: a stays sparse, and the cost is that of [TruncatedSVD].
+// Where most columns are empty, as hashed features leave them, those cost memory only in the result.
 func FitPCA[T tensor.Float](ctx context.Context, a *sparse.Compressed[T], k int, opts ...lacuna.Option) (*PCA[T], error) {
 	return typedFor[T]().FitPCA(call.New(ctx, "solve.FitPCA", opts), a, k, opts)
 }
@@ -46,8 +47,31 @@ func (typed[T]) FitPCA(c call.Call, a *sparse.Compressed[T], k int, opts []lacun
 	if err != nil {
 		return nil, err
 	}
+	kept, err := columnsToFit(c, a, k)
+	if err != nil {
+		return nil, err
+	}
+	if kept == nil {
+		return fitPCA(c, a, nil, goal, opts)
+	}
+	narrow, err := a.GatherColumns(c.Context(), kept, c.Resources()...)
+	if err != nil {
+		return nil, c.Wrap(err)
+	}
+	defer narrow.Free()
+	p, err := fitPCA(c, narrow, kept, goal, opts)
+	if p != nil { // Even one that has not converged.
+		if err := p.widen(c, kept, a.Shape()[1]); err != nil {
+			return nil, err
+		}
+	}
+	return p, err
+}
+
+// fitPCA takes the user's numbers for the columns of a, unless they are its own.
+func fitPCA[T tensor.Float](c call.Call, a *sparse.Compressed[T], numbers []int, goal svd.Goal, opts []lacuna.Option) (_ *PCA[T], err error) {
 	rows, columns := a.Dims()
-	p := new(PCA[T])
+	p, k := new(PCA[T]), goal.Count
 	if p.Components, err = tensor.Empty[T]([]int{k, columns}, c.Resources()...); err != nil {
 		return nil, c.Wrap(err)
 	}
@@ -56,7 +80,7 @@ func (typed[T]) FitPCA(c call.Call, a *sparse.Compressed[T], k int, opts []lacun
 		return nil, err
 	}
 	defer m.free()
-	unit, total, err := p.standardize(m, unitVarianceKey.Get(opts, false))
+	unit, total, err := p.standardize(m, numbers, unitVarianceKey.Get(opts, false))
 	if err != nil {
 		return nil, err
 	}

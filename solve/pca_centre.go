@@ -18,7 +18,7 @@ import (
 
 // standardize sets Mean and Scale, and rewrites m so that it lacks only implicit
 // centring. It returns the unit that m then counts in, and its total variance.
-func (p *PCA[T]) standardize(m bothWays[T], unitVariance bool) (unit, total float64, err error) {
+func (p *PCA[T]) standardize(m bothWays[T], numbers []int, unitVariance bool) (unit, total float64, err error) {
 	c := m.call
 	rows, columns := m.byRow.Dims()
 	var deviations []float64
@@ -34,6 +34,9 @@ func (p *PCA[T]) standardize(m bothWays[T], unitVariance bool) (unit, total floa
 	widest := 0.0
 	for j, deviation := range deviations {
 		if !isNumber(deviation * math.Sqrt(float64(rows))) {
+			if numbers != nil {
+				j = numbers[j]
+			}
 			return 0, 0, c.Errorf(fault.Invalid, "the values of column %d lie too far apart for float64", j)
 		}
 		if p.Scale[j] = 1; unitVariance && deviation > 0 {

@@ -5,12 +5,14 @@ import (
 	"slices"
 	"testing"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/lacuna-sparse/lacuna"
 	"github.com/lacuna-sparse/lacuna/internal/testkit/sparsetest"
 	"github.com/lacuna-sparse/lacuna/solve"
+	"github.com/lacuna-sparse/lacuna/sparse"
 	"github.com/lacuna-sparse/lacuna/tensor"
 )
 
@@ -76,6 +78,18 @@ func TestScalingRemovesEvenExtremeUnits(t *testing.T) {
 	}
 	got, want := fit(1e300, 1, 1e-300), fit(1, 1, 1)
 	if !slices.EqualFunc(got, want, func(x, y float64) bool { return math.Abs(x-y) < 1e-12 }) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
+func TestEmptyColumnsCostOnlyTheResult(t *testing.T) {
+	const width = 1 << 16
+	wide := sparsetest.Must(sparse.NewCSR(4, width, []int{0, 1, 2, 3, 3}, []int{9, width - 1, 9}, []float64{3, 1, -3}))(t)
+	// The limit admits the result, but no block of 16 vectors.
+	p := sparsetest.Must(solve.FitPCA(t.Context(), wide, 3, lacuna.MemoryLimit(4*8*width)))(t)
+	got := []float64{p.Components.At(0, 9), p.Components.At(1, width-1), p.Components.At(2, 0), p.Mean[width-1], p.Scale[5]}
+	got = append(got, p.Variances...)
+	if want := []float64{1, 1, 1, 0.25, 1, 6, 0.25, 0}; !floats.EqualApprox(got, want, 1e-9) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 }
