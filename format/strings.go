@@ -85,15 +85,16 @@ func readStrings(c call.Call, in input, opts []lacuna.Option) (*Strings, error) 
 
 type stringsReader struct {
 	*Table
-	list     *Strings
-	text, id int
-	idLines  map[string]int // nil without ids
+	list       *Strings
+	texts, ids entries.Texts
+	text, id   int
+	idLines    map[string]int // nil without ids
 }
 
 // add appends the record, after a slot for each blank row above it.
 func (r *stringsReader) add() error {
 	text := r.Cell(r.text)
-	if err := r.put(&r.list.Texts, text); err != nil || r.idLines == nil {
+	if err := r.put(&r.texts, text); err != nil || r.idLines == nil {
 		return err
 	}
 	id := r.Cell(r.id)
@@ -105,15 +106,15 @@ func (r *stringsReader) add() error {
 	case id != "":
 		r.idLines[id] = r.Line()
 	}
-	return r.put(&r.list.IDs, id)
+	return r.put(&r.ids, id)
 }
 
-func (r *stringsReader) put(list *[]string, text string) (err error) {
-	for err == nil && len(*list) < r.Row() {
-		err = entries.AppendText(r.c, list, "")
+func (r *stringsReader) put(list *entries.Texts, text string) (err error) {
+	for err == nil && list.Len() < r.Row() {
+		err = list.Add(r.c, "")
 	}
 	if err == nil {
-		err = entries.AppendText(r.c, list, text)
+		err = list.Add(r.c, text)
 	}
 	if err != nil {
 		return r.onLine(err)
@@ -121,8 +122,14 @@ func (r *stringsReader) put(list *[]string, text string) (err error) {
 	return nil
 }
 
-func (r *stringsReader) finish() (*Strings, error) {
+func (r *stringsReader) finish() (_ *Strings, err error) {
 	list := r.list
+	if list.Texts, err = r.texts.Take(r.c); err == nil {
+		list.IDs, err = r.ids.Take(r.c)
+	}
+	if err != nil {
+		return nil, r.wrap(err)
+	}
 	for r.kind == records.Lines && len(list.Texts) > 0 && isBlank(list.Texts[len(list.Texts)-1]) {
 		list.Texts = list.Texts[:len(list.Texts)-1]
 	}

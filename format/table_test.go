@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"unsafe"
 
 	"github.com/lacuna-sparse/lacuna"
 	"github.com/lacuna-sparse/lacuna/format"
@@ -114,6 +115,17 @@ func TestABadRowLeavesTheOldTable(t *testing.T) {
 		if old, _ := os.ReadFile(path); !strings.Contains(fmt.Sprint(err), cause) || string(old) != "old" {
 			t.Errorf("got %v and the file %q, want an error that says %s", err, old, cause)
 		}
+	}
+}
+
+func TestRepeatedStringsShareTheirBytes(t *testing.T) {
+	const pairs = 20_000
+	list, err := format.DecodeStrings(t.Context(), strings.NewReader(strings.Repeat("Acme\n\n", pairs)+"Zeta"), "a.txt")
+	if err != nil || !slices.Equal(list.Texts, append(slices.Repeat([]string{"Acme", ""}, pairs), "Zeta")) {
+		t.Fatalf("the strings differ, or %v", err)
+	}
+	if unsafe.StringData(list.Texts[2*pairs-2]) != unsafe.StringData(list.Texts[2*pairs-4]) {
+		t.Error("a repeat has bytes of its own")
 	}
 }
 

@@ -38,6 +38,9 @@ func (all *corpus) classify(from, to int) (*classes, error) {
 			class, seen = byHash[hash]
 		}
 		if !seen {
+			if err := k.makeRoom(all.c); err != nil {
+				return nil, err
+			}
 			class, byHash[hash] = k.len(), k.len()
 			k.firsts = append(k.firsts, from+i)
 		}
@@ -45,6 +48,18 @@ func (all *corpus) classify(from, to int) (*classes, error) {
 	}
 	k.starts, k.members, err = bucket(all.c, classOf, k.len())
 	return &k, err
+}
+
+// makeRoom makes room for one more class, and for its share of the map that finds it.
+func (k *classes) makeRoom(c call.Call) (err error) {
+	const run, mapBytes = 256, 40
+	if k.len()%run == run-1 {
+		err = c.Afford(run, mapBytes)
+	}
+	if err == nil {
+		k.firsts, err = call.Grow(c, k.firsts, 1)
+	}
+	return err
 }
 
 func (all *corpus) hash(row int) (sum uint64) {

@@ -2,7 +2,6 @@ package text
 
 import (
 	"context"
-	"slices"
 
 	"github.com/lacuna-sparse/lacuna"
 	"github.com/lacuna-sparse/lacuna/internal/run/call"
@@ -24,13 +23,13 @@ type Hit struct {
 // The options for terms apply, and [BM25] and [Counts] do not. Repeats of a string
 // add nothing to the search.
 func Match(ctx context.Context, left, right []string, k int, opts ...lacuna.Option) ([][]Hit, error) {
-	return match(ctx, "text.Match", slices.Concat(left, right), len(left), false, k, nil, opts)
+	return match(ctx, "text.Match", left, right, false, k, nil, opts)
 }
 
 // MatchSelf is [Match] within one list. A string is not matched to its own row,
 // but it is to its repeats.
 func MatchSelf(ctx context.Context, texts []string, k int, opts ...lacuna.Option) ([][]Hit, error) {
-	return match(ctx, "text.MatchSelf", texts, len(texts), true, k, nil, opts)
+	return match(ctx, "text.MatchSelf", texts, nil, true, k, nil, opts)
 }
 
 // MatchBlocks is [Match] for results that need not fit in memory. It calls visit, in
@@ -40,30 +39,30 @@ func MatchSelf(ctx context.Context, texts []string, k int, opts ...lacuna.Option
 func MatchBlocks(
 	ctx context.Context, left, right []string, k int, visit func(first int, lists [][]Hit) error, opts ...lacuna.Option,
 ) error {
-	return stream(ctx, "text.MatchBlocks", slices.Concat(left, right), len(left), false, k, visit, opts)
+	return stream(ctx, "text.MatchBlocks", left, right, false, k, visit, opts)
 }
 
 // MatchSelfBlocks is [MatchBlocks] within one list; see [MatchSelf].
 func MatchSelfBlocks(
 	ctx context.Context, texts []string, k int, visit func(first int, lists [][]Hit) error, opts ...lacuna.Option,
 ) error {
-	return stream(ctx, "text.MatchSelfBlocks", texts, len(texts), true, k, visit, opts)
+	return stream(ctx, "text.MatchSelfBlocks", texts, nil, true, k, visit, opts)
 }
 
 func stream(
-	ctx context.Context, op string, texts []string, n int, self bool, k int, visit func(int, [][]Hit) error, opts []lacuna.Option,
+	ctx context.Context, op string, left, right []string, self bool, k int, visit func(int, [][]Hit) error, opts []lacuna.Option,
 ) error {
 	if visit == nil {
 		return call.New(ctx, op, opts).Errorf(fault.Invalid, "visit is nil")
 	}
-	_, err := match(ctx, op, texts, n, self, k, visit, opts)
+	_, err := match(ctx, op, left, right, self, k, visit, opts)
 	return err
 }
 
-// match searches for the first n strings: among themselves, or else among the rest.
+// match searches for the strings of left: among themselves, or else among those of right.
 // Without a visitor it holds the lists, and returns them.
 func match(
-	ctx context.Context, op string, texts []string, n int, self bool, k int, visit func(int, [][]Hit) error, opts []lacuna.Option,
+	ctx context.Context, op string, left, right []string, self bool, k int, visit func(int, [][]Hit) error, opts []lacuna.Option,
 ) (held [][]Hit, err error) {
 	c, least := call.New(ctx, op, silent(opts)), minSimilarityKey.Get(opts, 0)
 	if k < 1 {
@@ -72,6 +71,12 @@ func match(
 	if err := checkSimilarity(c, least); err != nil {
 		return nil, err
 	}
+	n := len(left)
+	texts, err := call.Grow(c, left[:n:n], len(right))
+	if err != nil {
+		return nil, err
+	}
+	texts = append(texts, right...)
 	all, err := newCorpus(c, texts, opts)
 	if err != nil {
 		return nil, err
