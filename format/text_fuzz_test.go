@@ -25,16 +25,40 @@ func FuzzEdges(f *testing.F)         { fuzzText(f, ".edges") }
 func FuzzHarwellBoeing(f *testing.F) { fuzzText(f, ".hb") }
 func FuzzJSONLines(f *testing.F)     { fuzzText(f, ".jsonl") }
 
+func FuzzDenseTable(f *testing.F)   { fuzzReading(f, ".csv", format.DenseTable()) }
+func FuzzLabelWeights(f *testing.F) { fuzzReading(f, ".svm", format.LabelWeights(true)) }
+
 var fuzzLimit = lacuna.MemoryLimit(16 << 20)
 
-// fuzzText checks that a reader refuses a text cleanly, or gives what survives
-// being written and read again.
-func fuzzText(f *testing.F, extension string) {
+func addTexts(f *testing.F, extension string) {
 	for _, c := range slices.Concat(soundTexts, brokenTexts, ambiguousTexts) {
 		if strings.HasSuffix(c.name, extension) && len(c.text) < 1000 {
 			f.Add(c.text)
 		}
 	}
+}
+
+// fuzzReading checks that an option's reader refuses a text cleanly, or gives names that fit the shape.
+func fuzzReading(f *testing.F, extension string, option lacuna.Option) {
+	addTexts(f, extension)
+	f.Fuzz(func(t *testing.T, text string) {
+		file, err := decodeText(t, extension, text, fuzzLimit, option)
+		if err != nil {
+			wantCleanRefusal(t, err)
+			return
+		}
+		for axis, names := range [][]string{file.RowNames, file.ColumnNames} {
+			if shape := file.Tensor.Shape(); names != nil && len(names) != shape[axis] {
+				t.Fatalf("the shape %v has the names %q", shape, names)
+			}
+		}
+	})
+}
+
+// fuzzText checks that a reader refuses a text cleanly, or gives what survives
+// being written and read again.
+func fuzzText(f *testing.F, extension string) {
+	addTexts(f, extension)
 	f.Fuzz(func(t *testing.T, text string) {
 		file, err := decodeText(t, extension, text, fuzzLimit)
 		if err != nil {

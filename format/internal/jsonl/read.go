@@ -46,7 +46,8 @@ type reader struct {
 	ids      []string
 	tokens   entries.Names
 
-	hasIDs, byToken bool   // as in the first row
+	hasIDs, hasForm bool
+	byToken         bool   // as in the first row with a form
 	vectorName      string // likewise
 	named           bool   // Some id is not just the number of its row.
 }
@@ -271,11 +272,16 @@ func (r *reader) keep(b *batch, chunk []byte) (err error) {
 
 func (r *reader) keepRow(b *batch, row row, start int) (err error) {
 	index := len(r.pointers) - 1
-	switch hasID := row.id != nil; {
-	case index == 0:
-		r.hasIDs, r.byToken, r.vectorName = hasID, row.byToken, row.vectorName
-	case hasID != r.hasIDs:
+	isVoid := row.byToken && row.end == start // An empty "vector" goes with any form.
+	if index == 0 {
+		r.hasIDs = row.id != nil
+	}
+	switch {
+	case r.hasIDs != (row.id != nil):
 		return textio.Errorf(`some rows have an "id" and some have none`)
+	case !r.hasForm:
+		r.hasForm, r.byToken, r.vectorName = !isVoid, row.byToken, row.vectorName
+	case isVoid:
 	case row.vectorName != r.vectorName:
 		return textio.Errorf("the row has the vector %s, but the first has %s", textio.Quote(row.vectorName), textio.Quote(r.vectorName))
 	case row.byToken != r.byToken:

@@ -77,7 +77,7 @@ func read(c call.Call, src *codec.Source, s *codec.Settings) (*codec.File, error
 		return nil, err
 	}
 	t, err := list.Rows(pointers, info.Shape[1], s)
-	return &codec.File{Tensor: t}, err
+	return &codec.File{Tensor: t, Notes: entries.NoteCut(nil, r)}, err
 }
 
 func parseCounts(c call.Call, line []byte, what string, want int) ([]int, error) {

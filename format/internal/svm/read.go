@@ -23,9 +23,19 @@ type batch struct {
 	entries.Batch
 	rows     []row
 	labels   []float64
-	queryIDs int  // how many rows have one
-	weighted bool // whether a row has a weight or a cost
+	queryIDs int // how many rows have one
+	traits   trait
 }
+
+// A trait is what some row has.
+type trait uint8
+
+const (
+	weightOrCost trait = 1 << iota
+	leadingPair        // in place of a label, with no blank before it
+	strayPair          // a leading pair that breaks the order of the features
+	disorder           // among the features after a leading pair
+)
 
 type row struct {
 	entriesEnd, labelsEnd int
@@ -43,7 +53,7 @@ type reader struct {
 	file     codec.File
 	pointers []int
 	queryIDs int
-	weighted bool
+	traits   trait
 }
 
 func read(c call.Call, src *codec.Source, s *codec.Settings) (*codec.File, error) {
@@ -51,9 +61,13 @@ func read(c call.Call, src *codec.Source, s *codec.Settings) (*codec.File, error
 	if err != nil {
 		return nil, err
 	}
-	base := entries.Base(s, declaredBase(lines))
-	if base == codec.Unset {
+	base, declared := s.IndexBase, declaredBase(lines)
+	switch {
+	case base != codec.Unset:
+	case declared == codec.Unset:
 		base = s.DefaultIndexBase
+	case declared == 0: // A comment that says 1 may be belied by a 0.
+		base = 0
 	}
 	r := &reader{
 		c: c, s: s, values: entries.NewValues(element.Float64, s), base: max(base, 0),
@@ -70,17 +84,24 @@ func read(c call.Call, src *codec.Source, s *codec.Settings) (*codec.File, error
 	f.Columns = codec.Columns{Base: r.base, WidthGuessed: true, BaseGuessed: base == codec.Unset}
 	if f.Columns.BaseGuessed {
 		f.Columns.Base = r.list.GuessBase()
+		f.Columns.BaseGuessed = f.Columns.Base != declared
 	}
 	if 0 < r.queryIDs && r.queryIDs < rows {
 		f.Notes = append(f.Notes, fmt.Sprintf("only %d of %d rows have a query id; the others get 0", r.queryIDs, rows))
 	}
-	if r.weighted {
+	if r.traits&weightOrCost != 0 {
 		f.Notes = append(f.Notes, "the rows' weights and costs are left out")
 	}
-	if f.Notes = entries.NoteCut(f.Notes, lines); s.LabelWeights == nil && r.mayHaveWeights() {
-		return nil, textio.Errorf("no row has a plain label, and each may start with label:weight: give %s or %s",
+	switch {
+	case s.LabelWeights != nil:
+	case r.traits&(strayPair|disorder) == strayPair:
+		return nil, textio.Errorf("rows without a plain label may start with label:weight: give %s or %s",
 			s.Option("LabelWeights", true), s.Option("LabelWeights", false))
+	case r.traits&leadingPair != 0:
+		f.Notes = append(f.Notes, fmt.Sprintf("a pair that starts a row is taken for a feature; if it is label:weight, give %s",
+			s.Option("LabelWeights", true)))
 	}
+	f.Notes = entries.NoteCut(f.Notes, lines)
 	f.Tensor, err = r.list.Rows(r.pointers, r.list.Extent()[0], s)
 	return f, err
 }
@@ -102,27 +123,22 @@ func declaredBase(lines *textio.Reader) int {
 	return base
 }
 
-// mayHaveWeights reports whether no row has a label, and only first pairs break the order of the features.
-func (r *reader) mayHaveWeights() (may bool) {
-	for row, labels := range r.file.Labels {
-		start, end := r.pointers[row], r.pointers[row+1]
-		if len(labels) > 0 || start == end {
-			return false
-		}
-		for entry := start + 1; entry < end; entry++ {
-			if r.list.Coord(entry-1, 0) >= r.list.Coord(entry, 0) {
-				if entry > start+1 {
-					return false
-				}
-				may = true
+// orderOf returns the traits of a row that has a leading pair.
+func orderOf(indices []int) trait {
+	traits := leadingPair
+	for i := 1; i < len(indices); i++ {
+		if indices[i-1] >= indices[i] {
+			if i > 1 {
+				return traits | disorder
 			}
+			traits |= strayPair
 		}
 	}
-	return may
+	return traits
 }
 
 func (r *reader) parse(b *batch, chunk []byte) error {
-	b.rows, b.labels, b.queryIDs, b.weighted = b.rows[:0], b.labels[:0], 0, false
+	b.rows, b.labels, b.queryIDs, b.traits = b.rows[:0], b.labels[:0], 0, 0
 	if err := b.Reset(r.c, bytes.Count(chunk, []byte{':'})); err != nil {
 		return err
 	}
@@ -144,7 +160,9 @@ func (r *reader) parseRow(b *batch, chunk []byte, i, end int) (err error) {
 		return nil
 	}
 	labels, weight, isPair := bytes.Cut(field, []byte{':'})
-	if !isPair || r.s.LabelWeights != nil && *r.s.LabelWeights {
+	isLabel := !isPair || r.s.LabelWeights != nil && *r.s.LabelWeights
+	isLeading, start := !isLabel && i+len(field)+len(rest) == end && number.Is(labels), len(b.Coords)
+	if isLabel {
 		if err := r.parseLabels(b, labels); err != nil {
 			return err
 		}
@@ -165,7 +183,9 @@ func (r *reader) parseRow(b *batch, chunk []byte, i, end int) (err error) {
 			if queryID, err = number.Parse[int64](value); err != nil {
 				return textio.Errorf("the query id %s %w", textio.Quote(value), err)
 			}
-			b.queryIDs, hasQuery = b.queryIDs+1, true
+			if b.queryIDs, hasQuery = b.queryIDs+1, true; isLeading && len(b.Coords) == start+1 {
+				b.traits |= strayPair
+			}
 		case bytes.EqualFold(key, []byte("cost")):
 			err = b.skipWeight(value)
 		default:
@@ -175,12 +195,15 @@ func (r *reader) parseRow(b *batch, chunk []byte, i, end int) (err error) {
 			return err
 		}
 	}
+	if isLeading {
+		b.traits |= orderOf(b.Coords[start:])
+	}
 	b.rows = append(b.rows, row{len(b.Coords), len(b.labels), queryID})
 	return nil
 }
 
 func (b *batch) skipWeight(weight []byte) error {
-	if b.weighted = true; !number.Is(weight) {
+	if b.traits |= weightOrCost; !number.Is(weight) {
 		return textio.Errorf("the weight %s is not a number", textio.Quote(weight))
 	}
 	return nil
@@ -249,7 +272,7 @@ func (r *reader) keep(b *batch, chunk []byte) (err error) {
 		return err
 	}
 	copy(labels, b.labels)
-	r.weighted = r.weighted || b.weighted
+	r.traits |= b.traits
 	if r.queryIDs += b.queryIDs; r.queryIDs > 0 {
 		if f.QueryIDs, err = call.Grow(r.c, f.QueryIDs, len(f.Labels)+len(b.rows)-len(f.QueryIDs)); err != nil {
 			return err

@@ -4,18 +4,28 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"math"
 	"regexp"
 	"slices"
 
 	"github.com/lacuna-sparse/lacuna/format/internal/codec"
 	"github.com/lacuna-sparse/lacuna/format/internal/entries"
+	"github.com/lacuna-sparse/lacuna/internal/io/number"
 	"github.com/lacuna-sparse/lacuna/internal/io/table"
 	"github.com/lacuna-sparse/lacuna/internal/io/textio"
 )
 
-// isDense reports whether a table without the usual names of fields is a matrix written
-// out in full. One that may be either is an error.
+// isDense reports whether a table is a matrix written out in full. One that may as well hold triplets is an error.
 func isDense(head []table.Row, width int, s *codec.Settings) (bool, error) {
+	if i := usualHeader(head, width); i != absent {
+		// Among many labels, such as words, some are usual names by chance.
+		header, body := head[i], head[i+1:]
+		if fields := usualFields(header); len(header.Cells[0]) == 0 && header.Filled() > 3 && areNumbersFrom(body, 1) &&
+			!slices.ContainsFunc(body, startsWithNumber) && repeats(body, fields[:valueField]...) {
+			return false, mayBeDense(header, width, s, nil)
+		}
+		return false, nil
+	}
 	rows := withoutTitles(head, width)
 	if len(rows) == 0 {
 		return false, nil
@@ -24,26 +34,73 @@ func isDense(head []table.Row, width int, s *codec.Settings) (bool, error) {
 	if hasLabels(rows) {
 		body = rows[1:]
 	}
-	numbersFrom := func(field int) bool {
-		return all(body, func(row table.Row) bool { return len(row.Cells) > field && areNumeric(row.Cells[field:]) })
+	width = usedWidth(rows, width)
+	lacksIndices := func(field int) bool {
+		return !s.IDsAsNames && slices.ContainsFunc(body, func(row table.Row) bool { return isFraction(row.Cell(field)) })
 	}
-	hasFractions := func(field int) bool {
-		return slices.ContainsFunc(body, func(row table.Row) bool { return isFraction(row.Cell(field)) })
-	}
+	isNumbered := areNumbersFrom(body, 0)
 	switch {
-	case len(body) == 0 || !numbersFrom(1):
+	case len(body) == 0 || !areNumbersFrom(body, 1):
 		return false, nil
-	case len(first.Cells[0]) == 0 && first.Filled() > 1 && (!numbersFrom(0) || areNumeric(first.Cells[1:])):
+	case len(first.Cells[0]) == 0 && first.Filled() > 1 && (!isNumbered || areNumeric(first.Cells[1:])):
 		return true, nil // An empty corner, with labels that pandas' index of triplets is not.
-	case numbersFrom(0) && hasFractions(rowField) && hasFractions(columnField) && !s.IDsAsNames:
-	case width < 4 || len(body) < len(rows) && !hasNumber(first) || holdsTimes(body, width-1):
+	case listsEntries(body, width):
 		return false, nil
-	case width == 4 && len(body) == len(rows) && !repeatsPosition(body):
+	case isNumbered && lacksIndices(rowField) && lacksIndices(columnField):
+	case width < 4 || len(body) < len(rows) && !hasNumber(first):
+		return false, nil
+	case width == 4 && len(body) == len(rows) && !repeats(body, rowField, columnField) && !lacksIndices(columnField) &&
+		(!isNumbered || len(body) != width || lastDwarfsRest(body, width)):
 		return false, nil
 	}
-	return false, textio.OnLine(first.Line, textio.Errorf(
-		"it is not clear whether these %d fields are a dense matrix or start with a row, a column and a value: give %s or %s",
-		width, s.Option("DenseTable", nil), s.Option("Fields", byPosition(min(width, 3)))))
+	return false, mayBeDense(first, width, s, byPosition(min(width, 3)))
+}
+
+func mayBeDense(first table.Row, width int, s *codec.Settings, fields any) error {
+	return textio.OnLine(first.Line, textio.Errorf(
+		"it is not clear whether these %d fields are a dense matrix or hold a row, a column and a value: give %s or %s",
+		width, s.Option("DenseTable", nil), s.Option("Fields", fields)))
+}
+
+// listsEntries reports whether a table has what a dense matrix seldom has: times
+// beside the values, or row ids that repeat, as names, in a sorted list or in a log.
+func listsEntries(rows []table.Row, width int) bool {
+	recur, isLong := repeats(rows, rowField), len(rows) > width
+	for field := valueField + 1; field < width; field++ {
+		if holdsTimes(rows, field) || recur && isLong && rises(rows, field) {
+			return true
+		}
+	}
+	return recur && (!areNumbersFrom(rows, 0) || isLong && !repeats(rows, rowField, columnField) &&
+		(isSorted(rows, rowField) || isSorted(rows, columnField)))
+}
+
+func numberIn(row table.Row, field int) float64 {
+	plain, _ := new(table.Decimals).Plain(row.Cell(field), 1)
+	value, _ := number.Parse[float64](plain) // An absent one is 0.
+	return value
+}
+
+func isSorted(rows []table.Row, field int) bool {
+	return slices.IsSortedFunc(rows, func(a, b table.Row) int { return cmp.Compare(numberIn(a, field), numberIn(b, field)) })
+}
+
+func rises(rows []table.Row, field int) bool { return isSorted(rows, field) && !repeats(rows, field) }
+
+// lastDwarfsRest reports whether the last field exceeds all the others, as a time on any clock does.
+func lastDwarfsRest(rows []table.Row, width int) bool {
+	least, most := math.Inf(1), math.Inf(-1)
+	for _, row := range rows {
+		least = min(least, numberIn(row, width-1))
+		for field := range width - 1 {
+			most = max(most, numberIn(row, field))
+		}
+	}
+	return least > most
+}
+
+func areNumbersFrom(rows []table.Row, field int) bool {
+	return all(rows, func(row table.Row) bool { return len(row.Cells) > field && areNumeric(row.Cells[field:]) })
 }
 
 func withoutTitles(head []table.Row, width int) []table.Row {
@@ -79,10 +136,11 @@ func isFraction(cell []byte) bool {
 	return mark >= 0 && !isWhole && len(bytes.Trim(cell[mark+1:], "0")) > 0
 }
 
-func repeatsPosition(rows []table.Row) bool {
+// repeats reports whether two rows agree in one field, or in two.
+func repeats(rows []table.Row, fields ...int) bool {
 	seen := map[[2]string]bool{}
 	for _, row := range rows {
-		seen[[2]string{string(row.Cell(rowField)), string(row.Cell(columnField))}] = true
+		seen[[2]string{string(row.Cell(fields[0])), string(row.Cell(fields[len(fields)-1]))}] = true
 	}
 	return len(seen) < len(rows)
 }

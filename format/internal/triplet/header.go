@@ -40,10 +40,16 @@ type layout struct {
 	notes     []string
 }
 
-func findLayout(rows []table.Row, width int, s *codec.Settings) (layout, error) {
+// usedWidth leaves out the fields at the end that are empty, as where every row ends in a delimiter.
+func usedWidth(rows []table.Row, width int) int {
 	for width > 2 && !slices.ContainsFunc(rows, func(row table.Row) bool { return len(row.Cell(width-1)) > 0 }) {
-		width-- // Every row ends in a delimiter.
+		width--
 	}
+	return width
+}
+
+func findLayout(rows []table.Row, width int, s *codec.Settings) (layout, error) {
+	width = usedWidth(rows, width)
 	if s.Fields != nil {
 		return namedLayout(rows, width, s)
 	}
@@ -57,7 +63,7 @@ func findLayout(rows []table.Row, width int, s *codec.Settings) (layout, error) 
 	first := slices.IndexFunc(rows, func(row table.Row) bool { return !isTitle(row, width) })
 	// Where all later rows start with a number, the words just above them are the header.
 	if i := slices.IndexFunc(rows, startsWithNumber); 0 <= first && first < i && i <= mostTitles+1 && !hasNumber(rows[i-1]) &&
-		!isTitle(rows[i-1], width) && all(rows[i:], startsWithNumber) {
+		!isTitle(rows[i-1], width) && len(rows)-i >= i-first && all(rows[i:], startsWithNumber) {
 		first = i - 1
 	}
 	if first < 0 || width < 2 {
@@ -94,12 +100,14 @@ func usualHeader(rows []table.Row, width int) int {
 	for i, row := range rows {
 		if fields := usualFields(row); fields[rowField] != absent && fields[columnField] != absent && !hasNumber(row) {
 			// Among pairs of words, "from" and "to" are two more.
-			if doubtful == 0 || i+1 < len(rows) && hasNumber(rows[i+1]) || len(row.Cells[fields[columnField]]) > 2 {
+			if doubtful == 0 || i+1 < len(rows) && hasNumber(rows[i+1]) ||
+				min(len(row.Cells[fields[rowField]]), len(row.Cells[fields[columnField]])) > 2 {
 				return i
 			}
 		}
 		if mayBeData(row, width) {
-			if doubtful++; doubtful > mostTitles || startsWithNumber(row) || i+1 < len(rows) && hasNumber(row) && hasNumber(rows[i+1]) {
+			isEntry := startsWithNumber(row) && (i > 0 || isNumeric(row.Cell(columnField)) || isNumeric(row.Cell(valueField)))
+			if doubtful++; doubtful > mostTitles || isEntry || i+1 < len(rows) && hasNumber(row) && hasNumber(rows[i+1]) {
 				break
 			}
 		}
@@ -226,7 +234,8 @@ func positionalLayout(rows []table.Row, width int, s *codec.Settings) (layout, e
 	case width == 2 && len(first.Cells) > 2:
 		l.notes = []string{"the third field is empty, so every value is 1"}
 	case first.Filled() > 3:
-		l.notes = []string{"there is no header, so the first three fields are taken for the row, the column and the value"}
+		l.notes = []string{fmt.Sprintf("there is no header, so the first three fields are taken for the row, the column and the value; "+
+			"%s or %s says otherwise", s.Option("Fields", nil), s.Option("DenseTable", nil))}
 	}
 	return l, nil
 }

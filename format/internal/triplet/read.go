@@ -97,7 +97,7 @@ func read(c call.Call, src *codec.Source, d table.Dialect, s *codec.Settings) (*
 	if !d.Edges && !dense && isVector(head) {
 		return r.readVector(rows)
 	}
-	if !d.Edges && !dense && s.Fields == nil && usualHeader(head, width) == absent {
+	if !d.Edges && !dense && s.Fields == nil {
 		if dense, err = isDense(head, width, s); err != nil {
 			return nil, err
 		}
