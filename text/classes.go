@@ -52,7 +52,7 @@ func (all *corpus) classify(from, to int) (*classes, error) {
 
 // makeRoom makes room for one more class, and for its share of the map that finds it.
 func (k *classes) makeRoom(c call.Call) (err error) {
-	const run, mapBytes = 256, 40
+	const run, mapBytes = 256, 256 // well above the average, since a map doubles in a burst
 	if k.len()%run == run-1 {
 		err = c.Afford(run, mapBytes)
 	}

@@ -44,7 +44,8 @@ func AppendName(c call.Call, list *[]string, name []byte, s *codec.Settings) err
 // AppendText appends to a list that grows with a file.
 func AppendText(c call.Call, list *[]string, text string) (err error) {
 	// Texts, and a map of them, come in pieces too small to check one by one, so one stands for a run.
-	const overhead, run, long = 64, 256, 4 << 10
+	// A map doubles all its tables at nearly the same time, so the overhead is well above the average.
+	const overhead, run, long = 256, 256, 4 << 10
 	if len(text) >= long {
 		err = c.Afford(len(text), 1)
 	} else if len(*list)%run == run-1 {

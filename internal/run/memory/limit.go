@@ -55,12 +55,19 @@ func Check(bytes int) error {
 		Size(bytes), Size(Limit()), Size(inUse))
 }
 
-// fits also minds a limit on addresses, which Go never gives back. An array
-// needs new ones unless a gap in the heap holds it, which is likely only for a small one.
 func fits(bytes int) bool {
-	const runtimeAddresses = 32 << 20
 	inUse, gaps := heap()
-	return bytes <= Room()-inUse && (bytes <= gaps/3 || bytes <= spareAddresses()-runtimeAddresses)
+	return bytes <= Room()-inUse && hasAddresses(bytes, gaps, spareAddresses())
+}
+
+// hasAddresses minds a limit on addresses, which Go never gives back. The heap's gaps
+// may all be too small for an array, so they only lessen what is kept for the runtime.
+func hasAddresses(bytes, gaps, spare int) bool {
+	reserved := 32 << 20
+	if bytes <= gaps/3 {
+		reserved /= 2
+	}
+	return bytes <= spare-reserved
 }
 
 func heap() (inUse, gaps int) {

@@ -33,6 +33,13 @@ func TestCheck(t *testing.T) {
 	}
 }
 
+func TestGapsDoNotStandInForAddresses(t *testing.T) {
+	const mib = 1 << 20
+	if hasAddresses(4*mib, 100*mib, 5*mib) || !hasAddresses(4*mib, 100*mib, 24*mib) || hasAddresses(4*mib, 0, 24*mib) {
+		t.Error("an array must fit even if no gap holds it")
+	}
+}
+
 func TestArraysAreWholeAndAligned(t *testing.T) {
 	for _, n := range []int{1, 100, 5000, hugePage / 8} {
 		raw, aligned := Raw[complex128](n), Aligned[float32](n)
