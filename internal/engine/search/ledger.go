@@ -179,7 +179,11 @@ func (b *background) start(c call.Call, build func(call.Call)) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if own := call.New(b.ctx, "search", c.Resources()).Serial(); b.ctx.Err() == nil {
-		b.running.Go(func() { build(own) })
+		b.running.Go(func() {
+			// No caller could catch a panic here. Searches go on without what was being built.
+			defer func() { _ = recover() }()
+			build(own)
+		})
 	}
 }
 
