@@ -18,11 +18,6 @@ import (
 // second's, and what a thousand iterations would take, which run at a small share of the speed.
 func budgetFor(entries int) float64 { return 5e10 + 2e4*float64(entries) }
 
-// patience is the iterations that are spent on looking for the shortest solution, where another is known.
-const patience = 2000
-
-var errInconsistent = fault.Errorf(ErrSingular, "the matrix is singular, and no x was found that solves the system")
-
 // A choice is one call of Linear.
 type choice[T Scalar, S frontal.Scalar] struct {
 	factoring[T, S]
@@ -79,12 +74,16 @@ func (l *choice[T, S]) withRows(do func(direct.Matrix[S]) (Solution[T], error)) 
 }
 
 func (l *choice[T, S]) byFactors(m direct.Matrix[S], r direct.Request) (solution Solution[T], failure error) {
-	_, err := l.factor(l.call, m, r, nil, func(f *direct.Factor[S]) {
+	f, err := l.factor(l.call, m, r, nil, func(f *direct.Factor[S]) {
 		solution, failure = factor[T, S]{f}.Solve(l.call, l.b, direct.Task{Condition: true})
 	})
 	if err != nil {
 		l.suspect = solution
 		return Solution[T]{}, err
+	}
+	// Reflections spread the rounding of heavy rows over the light ones, which the estimate knows nothing of.
+	if condition := f.Drift * 0x1p52; m.Rows() > m.Columns && f.Drift > doubtLimit[T]() && condition > solution.Condition {
+		solution.Condition, solution.Notes = condition, conditionNotes[T](condition, solution.BackwardError)
 	}
 	return solution, failure
 }
@@ -116,67 +115,5 @@ func (l *choice[T, S]) directly(budget float64) (Solution[T], error) {
 		}
 		solution.Notes = append(solution.Notes, "the matrix lacks full rank to working precision, so x is one of many solutions")
 		return solution, err
-	})
-}
-
-// singular solves a square system that has many solutions, or says that it has none.
-func (l *choice[T, S]) singular(m direct.Matrix[S], budget float64) (Solution[T], error) {
-	tolerance := defaultTolerance[T]()
-	solves := func(s Solution[T]) bool {
-		return s.X != nil && s.Residual <= tolerance && max(s.BackwardError, s.noise) <= doubtfulError*tolerance
-	}
-	nearest, isInconsistent := l.semidefinite(m, budget)
-	if solves(nearest) {
-		return nearest, nil
-	}
-	if solves(l.suspect) { // A shorter solution is worth only so much.
-		shortest, err := l.iterate(l.call, lsqrName, l.a, l.b, append(slices.Clip(l.opts), MaxIterations(patience)))
-		if err == nil && solves(shortest) {
-			return shortest, nil
-		}
-		l.suspect.Notes = []string{"x may not be the shortest solution"}
-		return l.suspect, l.call.Err()
-	}
-	for _, method := range []string{lsqrName, ""} {
-		if isInconsistent {
-			break
-		}
-		solution, err := l.iterate(l.call, method, l.a, l.b, l.opts)
-		isDrowned := solution.noise > doubtfulError*tolerance
-		if err == nil && (method == "" && !isDrowned || solves(solution)) || err != nil && !errors.Is(err, ErrNotConverged) {
-			return solution, err
-		}
-		if nearest.X == nil || solution.Residual < nearest.Residual && !isDrowned {
-			nearest = solution
-		}
-	}
-	failure := &ConvergenceError{Iterations: nearest.Iterations, Residual: nearest.Residual, Tolerance: tolerance, cause: errInconsistent}
-	if nearest.Residual <= tolerance {
-		failure.Residual, failure.measure = nearest.BackwardError, "backward error"
-	}
-	return nearest, failure
-}
-
-// semidefinite returns the shortest least-squares solution, as far as it can be found, if the matrix is positive
-// semidefinite, as a Laplacian is. It also reports whether that proves the system to have no solution.
-func (l *choice[T, S]) semidefinite(m direct.Matrix[S], budget float64) (solution Solution[T], isInconsistent bool) {
-	r, err := l.suit(l.call, m, direct.Request{Method: direct.Cholesky, Ordering: l.request.Ordering, Budget: budget})
-	if err != nil {
-		return solution, false
-	}
-	// The share must outweigh the rounding of the entries, and in double precision that of the factors by far.
-	engine, err := direct.Semidefinite(l.call, m, r, byType[T](0x1p-22, 0x1p-36))
-	if err != nil {
-		return solution, false
-	}
-	f := factor[T, S]{engine}
-	sides, answers, err := f.operands(l.call, l.b, false)
-	if err != nil {
-		return solution, false
-	}
-	solution, _ = f.solve(l.call, sides, answers, direct.Task{}) // The caller judges it.
-	tolerance := defaultTolerance[T]()
-	return solution, solution.Residual > tolerance && slices.ContainsFunc(sides.columns(), func(b []S) bool {
-		return engine.NullShare(l.call, b) > tolerance
 	})
 }

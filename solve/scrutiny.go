@@ -20,6 +20,12 @@ const (
 	soundError, doubtfulError = 8, 1000
 	// With so many, the estimate of a row's terms is seldom short by more than a factor of ten.
 	mostProbes = 8
+	// Columns whose lengths differ by more than this may have unknowns in unlike units.
+	mostSpread = 1e3
+	// Least squares that leaves less of b has either solved every row, or has rows that outweigh the rest.
+	closeFit = 1e-5
+
+	scaledColumnsNote = "the columns had to be scaled: if they depend on each other, x may not be the shortest solution"
 )
 
 var errHiddenRows = fault.Errorf(ErrStalled, "the residual is small, but not in every row")
@@ -29,6 +35,8 @@ var errHiddenRows = fault.Errorf(ErrStalled, "the residual is small, but not in 
 type scrutiny[T tensor.Float] struct {
 	isStrict      bool // whether to go on until the backward error is small
 	backwardError float64
+	smallError    float64 // the greatest backward error with small unknowns counted in full, where that is in doubt
+	missesRows    bool    // whether least squares has left rows unsolved, which A's shape or a close fit would belie
 	noise         float64 // the rounding in the relative residual
 
 	sizes, terms []float64 // |x|, and |A|·|x| + |b| from below
@@ -49,6 +57,8 @@ func (s *solver[T]) scrutinize(residual float64, shortfall *ConvergenceError) (f
 	case s.isOptimal != nil && (s.rows > s.columns || residual > s.tolerance):
 		if residual, cause = s.scrutinizeColumns(residual); cause != nil {
 			shortfall.Residual = residual
+		} else if limit := doubtfulError * defaultTolerance[T](); s.rows <= s.columns || residual <= closeFit {
+			s.missesRows = s.missesRows || s.rowError(s.leastShare(), limit) > limit
 		}
 		return residual, cause
 	case s.isStrict:
@@ -64,6 +74,10 @@ func (s *solver[T]) scrutinize(residual float64, shortfall *ConvergenceError) (f
 		shortfall.Residual, shortfall.Tolerance, shortfall.measure = s.backwardError, limit, "backward error"
 	} else {
 		cause = nil
+	}
+	// No iteration can be held to resolve every small unknown, but in unlike units they may matter as much as the large.
+	if spread := spreadOf(s.columnSizes); spread > mostSpread {
+		s.smallError = max(s.smallError, s.rowError(s.leastShare()/spread/spread, doubtfulError*defaultTolerance[T]()))
 	}
 	if s.isStrict {
 		residual = s.residualOf(s.answer) / s.bNorm
@@ -93,6 +107,17 @@ func (s *solver[T]) prepareScrutiny() {
 
 // leastShare is that of the largest unknown below which rounding lets no iteration resolve another.
 func (s *solver[T]) leastShare() float64 { return element.Epsilon[T]() / defaultTolerance[T]() }
+
+// spreadOf returns the ratio of the largest size to the smallest that is not zero.
+func spreadOf(sizes []float64) float64 {
+	least, most := math.Inf(1), 0.0
+	for _, size := range sizes {
+		if size > 0 {
+			least, most = min(least, size), max(most, size)
+		}
+	}
+	return most / least
+}
 
 func idle(_, _ int, _ []float64) {}
 
@@ -237,15 +262,26 @@ func (s *solver[T]) columnError() (worst float64) {
 	return worst
 }
 
-func (s *solver[T]) notes(backwardError float64) (notes []string) {
+func backwardNotes[T Scalar](backwardError float64) []string {
 	if backwardError > doubtfulError*defaultTolerance[T]() {
-		notes = append(notes, fmt.Sprintf("the backward error is %.2g: parts of x may be far less accurate than the residual suggests", backwardError))
+		return []string{fmt.Sprintf("the backward error is %.2g: parts of x may be far less accurate than the residual suggests", backwardError)}
+	}
+	return nil
+}
+
+func (s *solver[T]) notes(backwardError float64) []string {
+	notes := backwardNotes[T](backwardError)
+	if notes == nil && s.smallError > doubtfulError*defaultTolerance[T]() {
+		notes = append(notes, "the columns differ much in scale, and the smallest elements of x may have no correct digit")
+	}
+	if s.missesRows {
+		notes = append(notes, "x does not solve every row: none does, or lsqr has neglected the smaller ones")
 	}
 	if s.noise > doubtfulError*defaultTolerance[T]() {
 		notes = append(notes, "x is so large that rounding may hide its residual: A is singular, or nearly so")
 	}
 	if s.hasScaled {
-		notes = append(notes, "the columns had to be scaled: if they depend on each other, x may not be the shortest solution")
+		notes = append(notes, scaledColumnsNote)
 	}
 	return notes
 }

@@ -36,10 +36,12 @@ type Solution[T Scalar] struct {
 // A Result is the [Solution] of a real system.
 type Result[T tensor.Float] Solution[T]
 
-// conditionNotes has a note if X may have fewer than about five correct digits, or two in single precision.
+// doubtLimit is the relative error of X that calls for a note: five correct digits, or two in single precision.
+func doubtLimit[T Scalar]() float64 { return byType[T](1e-2, 1e-5) }
+
 func conditionNotes[T Scalar](condition, backwardError float64) []string {
 	doubt := condition * max(backwardError, byType[T](0x1p-24, 0x1p-53))
-	if doubt < byType[T](1e-2, 1e-5) {
+	if doubt < doubtLimit[T]() {
 		return nil
 	}
 	digits := "no correct digit"

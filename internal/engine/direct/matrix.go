@@ -87,6 +87,30 @@ func (a Matrix[S]) Shifted(c call.Call, factor, shift float64) (b Matrix[S], err
 	return b, nil
 }
 
+// Balanced returns A with each row scaled by a power of two, so that its largest entry is about 1. It scales
+// the rows of each b alike, in place.
+func (a Matrix[S]) Balanced(c call.Call, bs [][]S) (Matrix[S], error) {
+	scaled, err := call.Raw[S](c, len(a.Values))
+	if err != nil {
+		return a, err
+	}
+	scaled = scaled[:0]
+	for i := range a.Rows() {
+		_, values := a.row(i)
+		_, size := largest(values, nil)
+		_, exponent := math.Frexp(size)
+		factor := math.Ldexp(1, min(-exponent, 1023))
+		for _, x := range values {
+			scaled = append(scaled, times(x, factor))
+		}
+		for _, b := range bs {
+			b[i] = times(b[i], factor)
+		}
+	}
+	a.Values = scaled
+	return a, nil
+}
+
 func (a Matrix[S]) transposed(c call.Call) (t Matrix[S], err error) {
 	g, err := a.graph().Reversed(c, a.Columns)
 	if err != nil {

@@ -2,6 +2,7 @@ package direct
 
 import (
 	"math"
+	"slices"
 	"sync"
 
 	"github.com/lacuna-sparse/lacuna/internal/engine/frontal"
@@ -18,12 +19,15 @@ const (
 	trifle = 1 << 12
 	// An unknown counts as at least this share of the largest; see [Pad].
 	leastShare = 0x1p-26
+	// A row with less than this share of the largest one's terms has little say in the backward error of least squares.
+	slightShare = 0x1p-12
 )
 
 // Pad raises the sizes of the unknowns by a share of the largest one. Without that, a row whose terms should all be
 // zero has a backward error of 1 until they are exactly so (Arioli, Demmel and Duff, 1989). Unknowns are compared
 // as they are and, if the columns' sizes are given, by their terms; the smaller amount counts.
-func Pad(sizes, columnSizes []float64, share float64) {
+// It reports whether any unknown was smaller than its amount.
+func Pad(sizes, columnSizes []float64, share float64) (hides bool) {
 	largest, largestTerm := 0.0, 0.0
 	for j, size := range sizes {
 		if size > largest {
@@ -38,8 +42,10 @@ func Pad(sizes, columnSizes []float64, share float64) {
 		if columnSizes != nil && largestTerm < largest*columnSizes[j] {
 			amount = largestTerm / columnSizes[j]
 		}
+		hides = hides || sizes[j] < share*amount
 		sizes[j] += share * amount
 	}
+	return hides
 }
 
 // Quality says how well x solves a system.
@@ -53,6 +59,27 @@ type Quality struct {
 	BackwardError float64
 	// Condition estimates ‖|A⁺|·(|A|·|x| + |b|)‖ / ‖x‖ in the ∞-norm (Skeel, 1979), if that was asked for.
 	Condition float64
+
+	isPadded bool // whether BackwardError says little of some unknowns
+	isUneven bool // whether, for least squares, it says little of some rows
+}
+
+func (q Quality) worse(other Quality) Quality {
+	return Quality{
+		Refinements: max(q.Refinements, other.Refinements), Residual: max(q.Residual, other.Residual),
+		Noise: max(q.Noise, other.Noise), BackwardError: max(q.BackwardError, other.BackwardError),
+	}
+}
+
+// Measure returns the worst quality of solutions that were found without factors, for a square A.
+func Measure[S frontal.Scalar](c call.Call, a Matrix[S], xs, bs [][]S) (worst Quality, err error) {
+	n := a.Columns
+	j := &judge[S]{Factor: &Factor[S]{a: a}, call: c, sizes: memory.Raw[float64](n), terms: memory.Raw[float64](n)}
+	r := memory.Raw[S](n)
+	for k, x := range xs {
+		worst = worst.worse(j.measure(r, x, bs[k]))
+	}
+	return worst, c.Err()
 }
 
 // A Task says which system to solve, and what to find out.
@@ -85,7 +112,7 @@ func (j *judge[S]) measure(r, x, b []S) (q Quality) {
 	for i, value := range x {
 		j.sizes[i] = frontal.Size(value)
 	}
-	Pad(j.sizes, j.columnSizes, leastShare)
+	q.isPadded = Pad(j.sizes, j.columnSizes, leastShare)
 	for i, value := range b {
 		r[i], j.terms[i] = value, frontal.Size(value)
 	}
@@ -100,6 +127,8 @@ func (j *judge[S]) measure(r, x, b []S) (q Quality) {
 	case !(residual <= math.MaxFloat64):
 		return Quality{Residual: math.Inf(1), BackwardError: math.Inf(1)}
 	case j.gradient != nil:
+		slight := slightShare * slices.Max(j.terms)
+		q.isUneven = slices.ContainsFunc(j.terms, func(terms float64) bool { return 0 < terms && terms < slight })
 		q.BackwardError = j.slope(r)
 	default:
 		for i, value := range r {
@@ -185,11 +214,9 @@ func (f *Factor[S]) Solve(c call.Call, xs, bs [][]S, task Task) (worst Quality, 
 		estimate()
 	}
 	for _, q := range qualities {
-		worst = Quality{
-			max(worst.Refinements, q.Refinements), max(worst.Residual, q.Residual), max(worst.Noise, q.Noise),
-			max(worst.BackwardError, q.BackwardError), condition,
-		}
+		worst = worst.worse(q)
 	}
+	worst.Condition = condition
 	return worst, err
 }
 
@@ -224,6 +251,15 @@ func (j *judge[S]) refine(xs, bs, residuals [][]S, qualities []Quality, single b
 			}
 		}
 		open = still
+	}
+	for k, q := range qualities {
+		switch {
+		case j.columnSizes == nil: // A is wide or singular.
+		case j.gradient != nil && q.isUneven:
+			qualities[k] = j.settle(xs[k], bs[k], residuals[k], q)
+		case j.gradient == nil && (q.isPadded || q.BackwardError > roundingError):
+			qualities[k] = j.uncover(xs[k], bs[k], residuals[k], q)
+		}
 	}
 	for k := 0; k < len(xs) && single; k++ {
 		parts := frontal.Parts(xs[k])
