@@ -101,6 +101,9 @@ func (typed[T]) Eigen(c call.Call, a *sparse.Compressed[T], k int, which Which, 
 	if err != nil {
 		return nil, err
 	}
+	if slices.ContainsFunc(found.Values, func(value float64) bool { return math.IsInf(value, 0) }) {
+		return nil, c.Errorf(fault.Invalid, "an eigenvalue overflows float64: scale the matrix")
+	}
 	pairs, err := sortPairs[T](c, found, which, n)
 	if err != nil {
 		return nil, err

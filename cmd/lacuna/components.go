@@ -38,11 +38,13 @@ even a zero, and counts in both directions unless --strong is given.`,
 			if err != nil {
 				return err
 			}
-			find := components[float32]
+			find := components[float64]
 			if isComplex(ins[0]) {
-				find = components[complex64]
+				find = components[complex128]
+			} else if areSingle(ins) {
+				find = components[float32]
 			}
-			return ins[0].blame(find(cmd.Context(), a, ins[0], strong, out))
+			return find(cmd.Context(), a, ins[0], strong, out)
 		},
 	}
 	cmd.Flags().BoolVar(&strong, "strong", false, "join two rows only if each can be reached from the other")
@@ -63,7 +65,7 @@ func components[T tensor.Element](ctx context.Context, a *app, in *input, strong
 	}
 	found, count, err := sparse.Components(ctx, graph, opts...)
 	if err != nil {
-		return err
+		return in.blame(err)
 	}
 	a.status.note(number.Counted(count, "component", "components"))
 	rows := labels{names: in.RowNames, style: out.style()}

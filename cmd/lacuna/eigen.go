@@ -121,7 +121,7 @@ func eigen[T tensor.Float](ctx context.Context, a *app, f eigenFlags, in *input)
 	switch {
 	case errors.Is(err, solve.ErrNotConverged):
 		return fmt.Errorf("%w: try a larger --tol, or another -k", fault.Cause(err))
-	case errors.Is(err, lacuna.ErrShape):
+	case errors.Is(err, lacuna.ErrShape) && f.k > 1:
 		return fmt.Errorf("%w: lower -k", in.blame(err))
 	case err != nil:
 		return in.blame(err)

@@ -15,6 +15,8 @@ func graphFiles() files {
 		"a.mtx":     matrixMarket("3 3 5", "1 1 1", "1 2 3", "2 1 3", "2 2 1", "3 3 -7"),
 		"links.mtx": matrixMarket("4 4 3", "1 3 1", "3 1 0", "3 4 1"),
 		"wide.mtx":  matrixMarket("1 2 1", "1 2 1"),
+		"huge.mtx":  matrixMarket("2 2 4", "1 1 1e308", "1 2 1e308", "2 1 1e308", "2 2 1e308"),
+		"empty.mtx": matrixMarket("0 0 0"),
 		"names.txt": "a\nb\nc\nd\n",
 	}
 }
@@ -39,7 +41,10 @@ func TestEigenPrintsTheWantedValuesFirst(t *testing.T) {
 	if err != nil || !slices.Equal(v.Shape(), []int{3, 1}) || math.Abs(v.At(1, 0)-math.Sqrt(0.5)) > 1e-9 {
 		t.Errorf("got %v, %v", v, err)
 	}
-	for args, text := range map[string]string{"links.mtx": "not symmetric: row", "wide.mtx": "square", "a.mtx -k 4": "lower -k"} {
+	for args, text := range map[string]string{
+		"links.mtx": "not symmetric: row", "wide.mtx": "square", "a.mtx -k 4": "lower -k",
+		"huge.mtx": "overflows", "empty.mtx": "0 eigenvalues, not 1\n",
+	} {
 		sh.run("eigen "+args).fails(badData, text)
 	}
 	for _, flags := range []string{"-k 0", "--which middle", "--which largest --near 1", "--near nan", "--tol 2"} {
@@ -52,6 +57,7 @@ func TestComponentsLabelsEveryRow(t *testing.T) {
 	sh.run("components links.mtx -q").prints("row\tcomponent\n0\t0\n1\t1\n2\t0\n3\t0\n")
 	sh.run("components links.mtx -q --strong --names names.txt --to csv").prints("row,component\na,0\nb,1\nc,0\nd,2\n")
 	sh.run("components links.mtx").notes("2 components")
+	sh.run("components huge.mtx").notes("1 component")
 	sh.run("components wide.mtx").fails(badData, "wide.mtx", "square")
 }
 
