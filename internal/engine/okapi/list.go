@@ -27,8 +27,8 @@ type container struct {
 	window int32
 	most   byte     // of the counts
 	docs   []uint16 // nil if there is a bitmap
-	bitmap *postings.Bitmap
-	ranks  *postings.Ranks
+	bitmap postings.Bitmap
+	ranks  postings.Ranks
 	counts []byte
 }
 
@@ -82,7 +82,7 @@ func appendDocs(dst []byte, own []posting) []byte {
 		}
 		return dst
 	}
-	var bitmap postings.Bitmap
+	var bitmap [postings.BitmapBytes]byte
 	for _, p := range own {
 		bitmap[uint16(p>>32)>>3] |= 1 << (p >> 32 & 7)
 	}
@@ -109,8 +109,8 @@ func (l *list) parse(data []byte, docs int) bool {
 		*c = container{window: int32(directory[2*i] &^ bitmapFlag)}
 		if directory[2*i]&bitmapFlag == 0 {
 			c.docs = memory.As[uint16](take(2 * size))
-		} else if bitmap := take(len(postings.Bitmap{})); bitmap != nil {
-			c.bitmap, c.ranks = (*postings.Bitmap)(bitmap), new(postings.Ranks)
+		} else if bitmap := take(postings.BitmapBytes); bitmap != nil {
+			c.bitmap, c.ranks = bitmap, make(postings.Ranks, postings.Words)
 		}
 		if l.size += size; !c.holds(size, docs) || i > 0 && c.window <= l.containers[i-1].window {
 			return false

@@ -9,6 +9,7 @@ import (
 // A probe is a term of the query in one window.
 type probe struct {
 	*container
+	used   *use
 	weight float32
 	most   float32 // that it can add
 	after  float32 // the most that the later probes can add
@@ -19,7 +20,7 @@ func (w *searcher) enter(window int32, place int) {
 	w.window, w.bounds, w.probes = window, w.boundsIn(window), w.probes[:0]
 	for _, c := range w.byWeight[place:] {
 		if own := c.in(window); own != nil {
-			w.probes = append(w.probes, probe{container: own, weight: float32(c.weight), most: float32(c.weight) * w.bounds.of[own.most]})
+			w.probes = append(w.probes, probe{container: own, used: &c.used, weight: float32(c.weight), most: float32(c.weight) * w.bounds.of[own.most]})
 		}
 	}
 	for i := len(w.probes) - 1; i > 0; i-- {
@@ -34,7 +35,10 @@ func (w *searcher) enter(window int32, place int) {
 func (w *searcher) lead(place int) {
 	leader := w.byWeight[place]
 	for i := 0; i < len(leader.containers) && w.best.err == nil; i++ {
-		if w.enter(leader.containers[i].window, place); w.probes[0].bitmap == nil {
+		if w.enter(leader.containers[i].window, place); i+1 < len(leader.containers) {
+			w.fetchAhead(&leader.containers[i+1], place)
+		}
+		if w.probes[0].bitmap == nil {
 			w.leadArray(place)
 		} else {
 			w.leadBitmap(place)
@@ -87,6 +91,9 @@ func (w *searcher) leadBitmap(place int) {
 			}
 			if before += p.most; i == 0 || least > 0 && p.bitmap != nil {
 				postings.Narrow(mask, first, p.bitmap, p.ranks, p.counts, least)
+				if p.used.candidates += len(mask); least > 1 {
+					p.used.counts += len(mask)
+				}
 			}
 		}
 		docs, sums, n := w.docs, w.sums[:len(w.docs)], 0
@@ -98,6 +105,7 @@ func (w *searcher) leadBitmap(place int) {
 		for i, doc := range docs[:n] {
 			sums[i] = leader.weight * bounds[leader.counts[leader.rank(doc)]]
 		}
+		leader.used.counts += n
 		w.sieve(n, w.probes[1:], place)
 		first += len(mask)
 	}
@@ -111,7 +119,9 @@ func (w *searcher) sieve(n int, probes []probe, place int) {
 	docs, sums, bounds, threshold := w.docs[:n], w.sums[:n], &w.bounds.of, w.threshold()
 	for i := 0; i < len(probes) && len(docs) > 0 && w.best.isFull(); i++ {
 		p := &probes[i]
-		for _, m := range p.find(w.matches, docs) {
+		matches := p.find(w.matches, docs)
+		p.used.candidates, p.used.counts = p.used.candidates+len(docs), p.used.counts+len(matches)
+		for _, m := range matches {
 			sums[m.A] += p.weight * bounds[p.counts[m.B]]
 		}
 		if need := threshold - p.after; need > 0 {

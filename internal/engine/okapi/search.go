@@ -47,6 +47,7 @@ type cursor struct {
 	place  int     // among the cursors by weight, the greatest first
 	at     int     // the first container that is not behind the window
 	rest   float32 // the most that this term and the lighter ones can add
+	used   use
 }
 
 // in returns the cursor's container in a window, or nil. Windows must rise until it is rewound.
@@ -59,6 +60,9 @@ func (c *cursor) in(window int32) *container {
 	}
 	return nil
 }
+
+// peek is in for a window ahead.
+func (c cursor) peek(window int32) *container { return c.in(window) }
 
 // A searcher holds one thread's scratch space.
 type searcher struct {
@@ -89,7 +93,8 @@ type searcher struct {
 	matches []postings.Match
 	scoring
 	accumulating
-	mask [batchWords]uint64
+	mask      [batchWords]uint64
+	positions [64]int
 
 	work work
 }

@@ -60,11 +60,11 @@ func seek(list []uint16, doc uint16) int {
 }
 
 // LookUp is [Intersect] with the documents of a bitmap.
-func LookUp(room []Match, a []uint16, b *Bitmap, ranks *Ranks) []Match {
-	n := 0
+func LookUp(room []Match, a []uint16, b Bitmap, ranks Ranks) []Match {
+	n, b, ranks := 0, b[:BitmapBytes], ranks[:Words]
 	for i, doc := range a {
 		room[n].A = uint16(i)
-		n += int(b[doc>>3] >> (doc & 7) & 1)
+		n += int(uint32(b[doc>>3]) >> (doc & 7) & 1)
 	}
 	for i, m := range room[:n] {
 		doc := a[m.A]

@@ -13,17 +13,21 @@ const (
 	Words  = Window / 64
 )
 
-// A Bitmap has a bit for each document of a window. It need not be aligned.
-type Bitmap [8 * Words]byte
+// A Bitmap has a bit for each document of a window. It need not be aligned. It is a slice, and so are
+// Ranks, since the check of a pointer to an array would load its first cache line.
+type Bitmap []byte
+
+// BitmapBytes is the length of a Bitmap.
+const BitmapBytes = 8 * Words
 
 // Word returns the bits of 64 documents.
-func (b *Bitmap) Word(i int) uint64 { return binary.LittleEndian.Uint64(b[8*(i&(Words-1)):]) }
+func (b Bitmap) Word(i int) uint64 { return binary.LittleEndian.Uint64(b[8*i : 8*i+8]) }
 
 // Ranks holds, for each word of a bitmap, the number of bits before it.
-type Ranks [Words]uint16
+type Ranks []uint16
 
 // Rank fills in a bitmap's ranks, and returns its number of bits.
-func Rank(ranks *Ranks, b *Bitmap) (total int) {
+func Rank(ranks Ranks, b Bitmap) (total int) {
 	for i := range ranks {
 		ranks[i] = uint16(total)
 		total += bits.OnesCount64(b.Word(i))
@@ -51,7 +55,7 @@ func IsRising(docs []uint16) bool {
 
 // Narrow keeps, in a mask for the words from first on, the documents of a bitmap whose
 // count is at least least. There must be a count for each bit: assembly checks no bounds.
-func Narrow(mask []uint64, first int, b *Bitmap, ranks *Ranks, counts []byte, least byte) {
+func Narrow(mask []uint64, first int, b Bitmap, ranks Ranks, counts []byte, least byte) {
 	if least <= 1 {
 		for i := range mask {
 			mask[i] &= b.Word(first + i)

@@ -18,8 +18,8 @@ func someDocs(t *testing.T, r *rand.Rand, count, span int) []uint16 {
 	return kerneltest.Guarded(t, slices.Compact(docs))
 }
 
-func bitmapOf(docs []uint16) (*Bitmap, *Ranks) {
-	b, ranks := new(Bitmap), new(Ranks)
+func bitmapOf(docs []uint16) (Bitmap, Ranks) {
+	b, ranks := make(Bitmap, BitmapBytes), make(Ranks, Words)
 	for _, doc := range docs {
 		b[doc/8] |= 1 << (doc % 8)
 	}

@@ -24,7 +24,7 @@ func risingVector(docs []uint16) (done int, ok bool) {
 	return done, falls(&docs[0], done) == 0
 }
 
-func narrowVector(mask []uint64, first int, b *Bitmap, ranks *Ranks, counts []byte, least byte) (done int) {
+func narrowVector(mask []uint64, first int, b Bitmap, ranks Ranks, counts []byte, least byte) (done int) {
 	for done = len(mask); done > 0 && int(ranks[first+done-1])+64 > len(counts); { // It reads 64 counts for a word.
 		done--
 	}

@@ -6,7 +6,7 @@ func extremesVector([]byte) (least, most byte, done int) { return 255, 0, 0 }
 
 func risingVector([]uint16) (done int, ok bool) { return 0, true }
 
-func narrowVector([]uint64, int, *Bitmap, *Ranks, []byte, byte) (done int) { return 0 }
+func narrowVector([]uint64, int, Bitmap, Ranks, []byte, byte) (done int) { return 0 }
 
 func intersectVector([]Match, []uint16, []uint16) (n, i, j int) { return 0, 0, 0 }
 

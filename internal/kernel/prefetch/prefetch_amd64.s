@@ -20,3 +20,18 @@ position:
 	DECQ       BX
 	JNE        position
 	RET
+
+// func fetchAll(base *byte, size int)
+// Requires: MMX+
+TEXT ·fetchAll(SB), NOSPLIT, $0-16
+	MOVQ base+0(FP), AX
+	MOVQ size+8(FP), CX
+	ADDQ AX, CX
+	ANDQ $-64, AX
+
+line:
+	PREFETCHT1 (AX)
+	ADDQ       $0x40, AX
+	CMPQ       AX, CX
+	JCS        line
+	RET

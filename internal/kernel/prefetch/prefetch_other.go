@@ -3,3 +3,5 @@
 package prefetch
 
 func fetch(*byte, int, []int) {}
+
+func fetchAll(*byte, int) {}

@@ -8,3 +8,8 @@ package prefetch
 //
 //go:noescape
 func fetch(base *byte, size int, positions []int)
+
+// fetchAll is All for so many bytes.
+//
+//go:noescape
+func fetchAll(base *byte, size int)

@@ -24,5 +24,16 @@ func main() {
 	DECQ(n)
 	JNE(LabelRef("position"))
 	RET()
+
+	simd.Routine("fetchAll", "func(base *byte, size int)", "fetchAll is All for so many bytes.")
+	at, end := simd.Int("base"), simd.Int("size")
+	ADDQ(at, end)
+	ANDQ(I8(-64), at)
+	Label("line")
+	PREFETCHT1(Mem{Base: at})
+	ADDQ(U8(64), at)
+	CMPQ(at, end)
+	JCS(LabelRef("line"))
+	RET()
 	Generate()
 }
