@@ -179,7 +179,7 @@ func create(ctx context.Context, temporary string, old fs.FileInfo, write func(i
 		keepOwner(file, old)
 		_ = file.Chmod(mode) // Undoes the umask. Some file systems have no permissions.
 	}
-	if err := write(file); err != nil {
+	if err := whileWritingBack(file, write); err != nil {
 		return err
 	}
 	if err := cmp.Or(flush(file), file.Close()); err != nil {
