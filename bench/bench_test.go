@@ -26,7 +26,9 @@ func must[V any](value V, err error) V {
 // generalOperations returns those that take any square matrix.
 func generalOperations() map[string]operation[float32] {
 	all := operations[float32]()
-	delete(all, "cg")
+	for _, solver := range []string{"cg", "cholesky", "lu", "qr"} {
+		delete(all, solver)
+	}
 	return all
 }
 

@@ -24,6 +24,8 @@ type IndexSummary struct {
 	Columns int    `json:"columns,omitempty"`
 	// IndexBase is that of the svmlight file from which the command made the index, if it did.
 	IndexBase *int `json:"index_base,omitempty"`
+
+	_ struct{}
 }
 
 // SummarizeIndex reads the manifest of an index's file, and so tells how to open it.
