@@ -80,5 +80,6 @@ def linked_licences() -> str:
     return "".join(
         f"==== {name}\n\n{file.read_text(encoding='utf-8')}\n\n"
         for name, root in sorted(module.split(" ", 1) for module in modules if module)
-        for file in sorted(Path(root).glob("LICENSE*"))
+        for pattern in ("LICENSE*", "COPYING*")
+        for file in sorted(Path(root).glob(pattern))
     )

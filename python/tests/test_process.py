@@ -17,6 +17,7 @@ def slow():
 
 
 def test_ctrl_c_stops_a_call_that_lets_other_threads_run(slow):
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell's background job ignores it.
     reports, begun = [], threading.Event()
 
     def report(done, total):
