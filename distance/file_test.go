@@ -52,7 +52,7 @@ func sameIndexes[T tensor.Float](t *testing.T, got, want *distance.Index[T]) {
 		t.Errorf("%v: the metric, the deleted rows or the names differ", want.Metric())
 	}
 	for _, opts := range [][]lacuna.Option{nil, {distance.Overlapping()}, {distance.Only([]int{0, 1, 20, 33, 50})}} {
-		if a, b := must(got.Nearest(ctx, queries, 7, opts...)), must(want.Nearest(ctx, queries, 7, opts...)); !reflect.DeepEqual(a, b) {
+		if a, b := must(got.Nearest(ctx, queries, 7, opts...)), must(want.Nearest(ctx, queries, 7, opts...)); !slices.EqualFunc(a, b, slices.Equal) {
 			t.Errorf("%v: got %v, want %v", want.Metric(), a, b)
 		}
 	}
