@@ -2,6 +2,7 @@ package text
 
 import (
 	"math"
+	"sync"
 
 	"github.com/lacuna-sparse/lacuna/internal/run/call"
 	"github.com/lacuna-sparse/lacuna/internal/run/fault"
@@ -84,6 +85,24 @@ func (w *counter) afford(c call.Call, s string) error {
 func (w *counter) reset() {
 	w.terms.reset()
 	w.tallies, w.entries = w.tallies[:0], w.entries[:0]
+}
+
+// A counterPool keeps the counters of single queries. All have the same settings.
+type counterPool struct{ idle sync.Pool }
+
+func (p *counterPool) get(s *settings) *counter {
+	if w, ok := p.idle.Get().(*counter); ok {
+		return w
+	}
+	return newCounter(s)
+}
+
+// put takes a counter back after a query.
+func (p *counterPool) put(w *counter, query string) {
+	if len(query) <= bytesPerPart { // A large table would be slow to clear for every later query.
+		w.reset()
+		p.idle.Put(w)
+	}
 }
 
 // A part is a run of strings that one task counts, and later weighs.

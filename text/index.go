@@ -25,7 +25,7 @@ type Index struct {
 	docs     atomic.Pointer[okapi.Collection]
 	changing sync.Mutex
 	store    indexfile.Store
-	idle     sync.Pool // of *counter
+	counters counterPool
 }
 
 // A Result is a document that a search found.
@@ -140,10 +140,7 @@ func (x *Index) beginSearch(c call.Call, k int, opts []lacuna.Option) (okapi.Goa
 }
 
 func (x *Index) search(c call.Call, docs *okapi.Collection, query string, goal okapi.Goal) ([]Result, error) {
-	w, ok := x.idle.Get().(*counter)
-	if !ok {
-		w = newCounter(&x.settings)
-	}
+	w := x.counters.get(&x.settings)
 	if err := w.count(&c, query); err != nil {
 		return nil, err
 	}
@@ -153,10 +150,7 @@ func (x *Index) search(c call.Call, docs *okapi.Collection, query string, goal o
 	}
 	slices.SortFunc(terms, func(a, b okapi.Term) int { return bytes.Compare(a.Text, b.Text) })
 	found, err := docs.Search(c, terms, goal)
-	if len(query) <= bytesPerPart { // A large table would be slow to clear for every later query.
-		w.reset()
-		x.idle.Put(w)
-	}
+	x.counters.put(w, query)
 	if err != nil {
 		return nil, c.Wrap(err)
 	}

@@ -2,7 +2,6 @@ package text
 
 import (
 	"context"
-	"sync"
 
 	"github.com/lacuna-sparse/lacuna"
 	"github.com/lacuna-sparse/lacuna/internal/run/call"
@@ -16,7 +15,7 @@ import (
 // may use it at once.
 type Vectorizer[T tensor.Float] struct {
 	vocabulary vocabulary
-	idle       sync.Pool // of counters, for single queries
+	counters   counterPool
 }
 
 // Fit learns the terms of some strings and how rare each is. It also returns
@@ -129,10 +128,7 @@ func (z *Vectorizer[T]) rows(c call.Call, kind string, texts []string) (*sparse.
 // NearestOne takes. It runs on the calling goroutine.
 func (z *Vectorizer[T]) Query(text string, opts ...lacuna.Option) (columns []int, values []T, err error) {
 	c, v := call.Plain("text.Vectorizer.Query", opts), &z.vocabulary
-	w, ok := z.idle.Get().(*counter)
-	if !ok {
-		w = newCounter(&v.settings)
-	}
+	w := z.counters.get(&v.settings)
 	if err := w.count(&c, text); err != nil {
 		return nil, nil, err
 	}
@@ -142,9 +138,6 @@ func (z *Vectorizer[T]) Query(text string, opts ...lacuna.Option) (columns []int
 	entries, r := appendRow(w.entries[:0], w.entries, w.columns)
 	columns, values = make([]int, len(entries)), make([]T, len(entries))
 	weigh(v, z.queryKind(), entries, r, columns, values)
-	if len(text) <= bytesPerPart { // A large table would be slow to clear for every later query.
-		w.reset()
-		z.idle.Put(w)
-	}
+	z.counters.put(w, text)
 	return columns, values, nil
 }
