@@ -50,7 +50,7 @@ func (x *deviceIndex[T]) Delete(c call.Call, _ []int) error {
 }
 
 func (x *deviceIndex[T]) Matrix(c call.Call) (*sparse.Compressed[T], error) {
-	if err := checkNotFreed(c, &x.freed); err != nil {
+	if err := x.checkNotFreed(c); err != nil {
 		return nil, err
 	}
 	return remoteCSR(c, x.snapshot)
@@ -61,8 +61,15 @@ func (x *deviceIndex[T]) Free() {
 	x.snapshot.Free()
 }
 
+func (x *deviceIndex[T]) checkNotFreed(c call.Call) error {
+	if x.freed.Load() {
+		return c.Errorf(fault.Freed, "the index was used after Free")
+	}
+	return nil
+}
+
 func (x *deviceIndex[T]) Search(r request, queries *sparse.Compressed[T], visit visitor[T]) ([][]Neighbor[T], error) {
-	if err := cmp.Or(r.err, checkNotFreed(r.c, &x.freed)); err != nil {
+	if err := cmp.Or(r.err, x.checkNotFreed(r.c)); err != nil {
 		return nil, err
 	}
 	if r.ownRows {
@@ -84,7 +91,7 @@ func (x *deviceIndex[T]) Search(r request, queries *sparse.Compressed[T], visit 
 // SearchOne brings the query to the index's device.
 func (x *deviceIndex[T]) SearchOne(r request, columns []int, values []T) ([]Neighbor[T], error) {
 	var one singleQuery[T]
-	if err := cmp.Or(r.err, checkNotFreed(r.c, &x.freed), one.load(r.c, x.metric, columns, values)); err != nil {
+	if err := cmp.Or(r.err, x.checkNotFreed(r.c), one.load(r.c, x.metric, columns, values)); err != nil {
 		return nil, err
 	}
 	host, err := adoptCSR(r.c, x.metric.Width, one.Pointers.Wide, one.Columns.Wide, one.Values)

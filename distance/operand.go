@@ -1,8 +1,6 @@
 package distance
 
 import (
-	"sync/atomic"
-
 	"github.com/lacuna-sparse/lacuna/internal/backend"
 	"github.com/lacuna-sparse/lacuna/internal/engine/metric"
 	"github.com/lacuna-sparse/lacuna/internal/engine/search"
@@ -45,13 +43,6 @@ func holdQueries(c call.Call, own backend.Device, queries *backend.Buffer) error
 		return c.Errorf(fault.Device, "the index is on %v and the queries are on %v: move them with ToDevice", own, theirs)
 	}
 	return backend.Hold(c, queries)
-}
-
-func checkNotFreed(c call.Call, freed *atomic.Bool) error {
-	if freed.Load() {
-		return c.Errorf(fault.Freed, "the index was used after Free")
-	}
-	return nil
 }
 
 // rowsOf returns the checked rows of a matrix that is held on the CPU, and a
