@@ -78,7 +78,7 @@ type searcher struct {
 	allowed  *allowed
 	cursors  []cursor  // in the order of the query's terms
 	byWeight []*cursor // the greatest first
-	slack    float64   // see threshold
+	slack    float64   // for roundings; load derives it
 	pace     int       // the candidates in a batch, which are few while the threshold is poor
 
 	// The window.

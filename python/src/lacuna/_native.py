@@ -61,7 +61,7 @@ class _Loader:
     def _after_fork(self) -> None:
         self.loaded, self._forked = None, self._begun
 
-    def library(self) -> ctypes.CDLL:
+    def ensure_loaded(self) -> ctypes.CDLL:
         if self.loaded is None:
             if self._forked:
                 raise RuntimeError(
@@ -94,7 +94,7 @@ def _load() -> ctypes.CDLL:
 
 
 _loader = _Loader()
-library = _loader.library
+library = _loader.ensure_loaded
 
 
 def threads_for(n_jobs: int | None) -> int:
