@@ -7,11 +7,13 @@
 package csr
 
 import (
+	"bytes"
 	"sort"
 
 	"github.com/lacuna-sparse/lacuna/internal/kernel/prefetch"
 	"github.com/lacuna-sparse/lacuna/internal/run/call"
 	"github.com/lacuna-sparse/lacuna/internal/run/element"
+	"github.com/lacuna-sparse/lacuna/internal/run/memory"
 	"github.com/lacuna-sparse/lacuna/internal/run/parallel"
 )
 
@@ -127,6 +129,9 @@ func (s *Ints) Search(x int) int {
 
 // Equal compares two arrays of one length.
 func (s *Ints) Equal(t Ints) bool {
+	if s.Wide == nil && t.Wide == nil {
+		return bytes.Equal(memory.Bytes(s.Narrow), memory.Bytes(t.Narrow))
+	}
 	for i := range s.Len() {
 		if s.At(i) != t.At(i) {
 			return false

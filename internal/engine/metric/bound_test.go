@@ -13,7 +13,7 @@ func checkAmplitudes[T Float](t *testing.T, m Metric) {
 	if !m.HasBound() {
 		return
 	}
-	room := 8 * rounding[T]()
+	room := 8*rounding[T]() + entropyError[T](m)
 	eachPair(t, m, func(p *pair[T]) {
 		a, b, op := p.a.weights, p.b.weights, m.Op(p.a.traits.Signed || p.b.traits.Signed)
 		x, y := make([]float64, len(a)), make([]float64, len(b))
@@ -62,7 +62,7 @@ func checkRelax[T Float](t *testing.T, m Metric) {
 		}
 		var j Scorer[T]
 		j.Init(m, Pairing{LargestNorm: math.Abs(float64(x)), Depth: depth})
-		noise, size := float64(depth+8)*rounding[T](), score.Abs(f.Base)+score.Abs(f.X*x)+score.Abs(f.Limit)
+		noise, size := float64(depth+8)*rounding[T]()+entropyError[T](m), score.Abs(f.Base)+score.Abs(f.X*x)+score.Abs(f.Limit)
 		fails, passes := -2*size, 2*size+tiny
 		for range 100 { // Bisection finds the least score that passes.
 			if s := (fails + passes) / 2; f.Passes(s, x, 0) {

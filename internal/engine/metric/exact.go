@@ -6,6 +6,7 @@ import (
 
 	"github.com/lacuna-sparse/lacuna/internal/kernel/elementary"
 	"github.com/lacuna-sparse/lacuna/internal/kernel/score"
+	"github.com/lacuna-sparse/lacuna/internal/run/element"
 )
 
 // Exact returns the distance between two rows by the metric's definition, safe
@@ -120,10 +121,23 @@ func normOfSizes(m Metric, x []float64) float64 {
 	if m.P < 1 { // Powers cannot overflow, and quotients could underflow.
 		size = 1
 	}
-	for i, v := range x {
-		x[i] = elementary.Pow(v/size, m.P)
+	return size * root(sumOfPowers(x, size, m.P), m.P)
+}
+
+// sumOfPowers is sum for (x/size)^p. It overwrites x.
+func sumOfPowers(x []float64, size, p float64) float64 {
+	const chunk = 128
+	if len(x) > chunk {
+		return sumOfPowers(x[:len(x)/2], size, p) + sumOfPowers(x[len(x)/2:], size, p)
 	}
-	return size * root(sum(x), m.P)
+	n := 0
+	for _, v := range x { // Equal values leave many zeros, whose powers would each take a branch.
+		x[n] = v / size
+		n += element.OneIf(v != 0)
+	}
+	var powers [chunk + elementary.Slack]float64
+	elementary.Powers(powers[:], x[:n], p)
+	return sum(powers[:n])
 }
 
 func canberra(x, y []float64) float64 {

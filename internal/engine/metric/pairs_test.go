@@ -38,6 +38,14 @@ func rounding[T Float]() float64 { return pick[T](0x1p-24, 0x1p-53) }
 
 func relative[T Float]() float64 { return pick[T](1e-4, 1e-10) }
 
+// entropyError is what the polynomials of JensenShannon add to the relative error of a score.
+func entropyError[T Float](m Metric) float64 {
+	if m.Kind != JensenShannon {
+		return 0
+	}
+	return pick[T](12, 518) * rounding[T]()
+}
+
 // promised returns the error that the manual allows. Lengths is the product of the rows' lengths.
 func promised[T Float](m Metric, distance, lengths float64) float64 {
 	switch m.Kind {
@@ -181,7 +189,7 @@ func eachPair[T Float](t *testing.T, m Metric, visit func(p *pair[T])) {
 		if p.refined = p.key < p.RefineBelow; p.refined {
 			p.distance = T(p.exact)
 		}
-		if p.wobble = 4 * float64(longest+8) * rounding[T](); m.Kind == Minkowski {
+		if p.wobble = 4 * (float64(longest+8)*rounding[T]() + entropyError[T](m)); m.Kind == Minkowski {
 			p.wobble = 2*p.wobble + 4e-12 // for its powers
 		}
 		visit(p)

@@ -39,6 +39,8 @@ func (s *Scorer[T]) Init(m Metric, p Pairing) bool {
 	// A score's error comes from the weights and norms, and from the additions.
 	s.normNoise = float64(min(p.Longest, deepestSum)) * double.unit
 	s.noise = float64(p.Depth+8)*limits.unit + s.normNoise
+	termNoise, termLoss := score.TermError[T](m.Op(true), m.P)
+	s.noise += termNoise
 	sum := func(form score.Form, scale T, order float64) {
 		s.Rule = score.Rule[T]{Form: form, Base: norm, X: 1, Scale: scale}
 		if m.sumsWholeNumbers() && !p.Traits.Fractional && p.Norm+p.LargestNorm <= limits.whole {
@@ -46,7 +48,7 @@ func (s *Scorer[T]) Init(m Metric, p Pairing) bool {
 		}
 		// By the triangle inequality, a row's norm is at most triangleFactor·(norm + key).
 		s.growingError = s.noise * (1 + triangleFactor(order))
-		s.fixedError = s.growingError * p.Norm
+		s.fixedError = s.growingError*p.Norm + termLoss*float64(p.Longest)
 		s.refineBelow(min(order*limits.relative, 0.01), 0)
 	}
 	unit := func(form score.Form, scale T, order, absolute float64) {
@@ -65,7 +67,7 @@ func (s *Scorer[T]) Init(m Metric, p Pairing) bool {
 	case Manhattan, Canberra:
 		sum(score.Scaled, 2, 1)
 	case Minkowski:
-		s.noise += (m.P+8)*double.unit + 2*elementary.PowersError
+		s.noise += (m.P+8)*double.unit + elementary.PowersError // of the norms and the root
 		sum(score.Scaled, 2, m.P)
 	case BrayCurtis:
 		sum(score.Ratio, 0, 1)

@@ -143,8 +143,8 @@ func (m *Matrix[T]) paddedRows() int {
 // layOutPanels gives the frequent columns their places in the panels, if those are wanted, and returns their numbers.
 func (t *Table[T]) layOutPanels(counts []int32, wanted bool) (frequent []int32) {
 	tile, padded := score.Tile[T](), t.paddedRows()
-	if wanted && t.metric.Op(true).HasPanels() {
-		frequent = frequentColumns(counts, padded, len(t.Values))
+	if wanted {
+		frequent = frequentColumns(counts, padded, len(t.Values), panelShare[T](t.metric.Op(true)))
 	}
 	for _, number := range frequent {
 		t.inPanels += int(counts[number])

@@ -98,12 +98,21 @@ const (
 	widestPanel              = 1 << 22 // Offsets in a panel have 32 bits.
 )
 
+// panelShare returns in one of how many rows a column must be to go into panels. Powers and
+// logarithms cost as much in an empty lane as in a full one, and in float64 several times more.
+func panelShare[T Float](op score.Op) int {
+	if op.IsElementary() {
+		return score.Tile[T]() / 8
+	}
+	return narrowShare
+}
+
 // frequentColumns returns the columns that go into panels, in order, given the
-// entries in each column and the rows of the panels.
-func frequentColumns(counts []int32, rows, nnz int) []int32 {
+// entries in each column and the rows of the panels. Each is in at least one of share rows.
+func frequentColumns(counts []int32, rows, nnz, share int) []int32 {
 	var frequent []int32
 	for column, count := range counts {
-		if count > 0 && int(count)*narrowShare >= rows {
+		if count > 0 && int(count)*share >= rows {
 			frequent = append(frequent, int32(column))
 		}
 	}

@@ -72,6 +72,7 @@ var kinds = map[string]func(random *rand.Rand, count int) []row{
 	"text":    func(random *rand.Rand, count int) []row { return text(random, count, 16) },
 	"long":    func(random *rand.Rand, count int) []row { return text(random, count/4, 400) },
 	"crowded": func(random *rand.Rand, count int) []row { return crowded(random, count*2/3) },
+	"nested":  func(random *rand.Rand, count int) []row { return nested(random, count/4) },
 	"ties": func(random *rand.Rand, count int) []row {
 		return mapped(text(random, count, 5), func(int, float64) float64 { return float64(1 + random.IntN(7)/6) })
 	},

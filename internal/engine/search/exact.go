@@ -9,14 +9,15 @@ import (
 
 // exactScratch serves the pairs that are computed from the definition.
 type exactScratch[T Float] struct {
-	x, y      []float64
-	longQuery *longRow[T]
-	unwatched int // entries since the context was last asked
-	cancelled bool
+	x, y       []float64
+	longQuery  *longRow[T]
+	divergence divergenceScratch[T]
+	unwatched  int // entries since the context was last asked
+	cancelled  bool
 }
 
 // exactDistance returns the distance from a query to a row by its definition, and
-// whether they share a column. After a cancellation it returns at once.
+// if that is wanted whether they share a column. After a cancellation it returns at once.
 func (w *Worker[T]) exactDistance(q *query[T], row int) (distance T, shared bool) {
 	if w.exact.cancelled || !w.mayRead(row) {
 		return 0, false
@@ -25,6 +26,12 @@ func (w *Worker[T]) exactDistance(q *query[T], row int) (distance T, shared bool
 	w.work.exact++
 	if w.table.metric.EqualRowsAreAtZero() && a.equal(b) {
 		return 0, !metric.IsZero(a.values) // Most inexact pairs are a row and itself, or its duplicate.
+	}
+	if w.table.metric.Kind == metric.KL && !isLongBeside(len(b.values), len(a.values)) {
+		if distance, ok := w.divergence(q, a, b); ok {
+			w.watch(len(b.values))
+			return distance, true
+		}
 	}
 	var n int
 	if long := w.longQueryFor(q, len(b.values)); long != nil && long.folds != nil {
@@ -36,13 +43,19 @@ func (w *Worker[T]) exactDistance(q *query[T], row int) (distance T, shared bool
 	} else {
 		n = p.align(a, b)
 	}
-	if p.unwatched += n + 16; p.unwatched > 1<<18 {
-		p.unwatched, p.cancelled = 0, w.c.Context().Err() != nil
-	}
+	w.watch(n)
 	for i := 0; i < n && !shared; i++ {
 		shared = p.x[i] != 0 && p.y[i] != 0
 	}
 	return T(metric.Exact(w.table.metric, p.x[:n], p.y[:n])), shared
+}
+
+// watch counts a pair's entries, and now and then looks for a cancellation.
+func (w *Worker[T]) watch(entries int) {
+	p := &w.exact
+	if p.unwatched += entries + 16; p.unwatched > 1<<18 {
+		p.unwatched, p.cancelled = 0, w.c.Context().Err() != nil
+	}
 }
 
 // offerExact offers a row at its exact distance, and reports whether it was taken.

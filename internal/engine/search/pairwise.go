@@ -8,7 +8,7 @@ import (
 // Pairwise writes the distance from query g.Lo+i to row r of the table to
 // out[i*stride+r]. If the call is cancelled it leaves out unfinished.
 func (w *Worker[T]) Pairwise(c call.Call, t *Table[T], g Group[T], out []T, stride int) {
-	w.load(c, t, g)
+	w.load(c, t, g, false)
 	defer w.release()
 	w.sweep(func(row int) int { return row }, func(q *query[T], b block[T]) {
 		if !b.complete {

@@ -26,6 +26,7 @@ const (
 const (
 	costPerRow        = 0.12 // of a scan in float32
 	costPerPanelEntry = 0.02 // for each row of a scan in float32
+	costPerPanelTerm  = 0.3  // the same with powers or logarithms
 	costPerPosting    = 1.2  // in a scan
 	costPerMeeting    = 10   // of a posting, term at a time
 	costPerBlock      = 80   // of a scan, beyond its rows and postings
@@ -173,9 +174,16 @@ func vectorFactor() float64 {
 	return 1
 }
 
+func (t *Table[T]) panelEntryCost() float64 {
+	if t.metric.Op(true).IsElementary() {
+		return costPerPanelTerm
+	}
+	return costPerPanelEntry
+}
+
 func (w *Worker[T]) scanCost(q *query[T]) float64 {
 	t := w.table
-	perRow := (costPerRow + costPerPanelEntry*float64(q.inPanels)) * vectorFactor() * float64(unsafe.Sizeof(T(0))/4)
+	perRow := (costPerRow + t.panelEntryCost()*float64(q.inPanels)) * vectorFactor() * float64(unsafe.Sizeof(T(0))/4)
 	rows := float64(t.Rows() - max(0, w.goal.from-w.offset))
 	postings := float64(q.postings) * rows / float64(t.Rows())
 	if w.goal.Allowed != nil && !t.isCrowded() {
@@ -238,5 +246,5 @@ func (s *Collection[T]) gainsByScanningOnce(goal Goal) bool {
 	rows, k := float64(t.Rows()), float64(goal.K)
 	// A row meets about k·ln(n/k) hints that are the best so far.
 	hints := costPerRow*rows + k*(costPerRescore+costPerEntry*t.meanEntries()+costPerHit*math.Log(rows/k))
-	return t.isCrowded() && t.prefixes.Load() == nil && costPerPanelEntry*float64(t.inPanels)*vectorFactor()/2 > hints
+	return t.isCrowded() && t.prefixes.Load() == nil && t.panelEntryCost()*float64(t.inPanels)*vectorFactor()/2 > hints
 }

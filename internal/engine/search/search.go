@@ -115,7 +115,7 @@ func (w *Worker[T]) search(c call.Call, s *Collection[T], goal Goal, t task[T]) 
 	defer w.release()
 	for i, segment := range s.Segments {
 		w.forgone = savings{}
-		if w.load(c, segment.current(), t.Group); w.damage == nil {
+		if w.load(c, segment.current(), t.Group, goal.Overlapping); w.damage == nil {
 			w.searchTable(segment.First, t)
 		}
 		if w.damage != nil {

@@ -179,7 +179,9 @@ func (w *Worker[T]) addPanels(op score.Op, q *query[T], b block[T]) {
 		case t.stored != nil:
 			w.addStoredStrip(op, b, w.entries[w.spans[span]:w.spans[span+1]])
 		default:
-			score.AddPanels(op, b.sums, t.panelsFrom(b.first), w.entries, w.spans[span:], along[T](len(b.sums), t.tileStride))
+			walk := along[T](len(b.sums), t.tileStride)
+			walk.Order = t.metric.P
+			score.AddPanels(op, b.sums, t.panelsFrom(b.first), w.entries, w.spans[span:], walk)
 		}
 	}
 }
@@ -188,7 +190,7 @@ func (w *Worker[T]) addPanels(op score.Op, q *query[T], b block[T]) {
 func (w *Worker[T]) addLanes(q *query[T], first int, hits []score.Entry[T]) {
 	t := w.table
 	for span := q.position; span < len(w.spans)-2 && q.inPanels > 0; span += len(w.group) {
-		score.AddLanes(w.op, hits, t.panelsFrom(first), t.tileStride, w.entries[w.spans[span]:w.spans[span+1]])
+		score.AddLanes(w.op, t.metric.P, hits, t.panelsFrom(first), t.tileStride, w.entries[w.spans[span]:w.spans[span+1]])
 	}
 }
 
@@ -219,6 +221,6 @@ func (w *Worker[T]) addStrip(sums []T, stride int, panel []T, strip, next int) {
 	if entries := w.entries[spans[0]:spans[size]]; w.op == score.Product && len(entries) == size*columns {
 		done = score.AddFull(sums, stride, panel, entries, size)
 	}
-	walk := score.Walk{Steps: size - done, Sums: stride, Spans: 1, Prefetch: next, PrefetchGap: score.Tile[T]() / 2}
+	walk := score.Walk{Steps: size - done, Sums: stride, Spans: 1, Prefetch: next, PrefetchGap: score.Tile[T]() / 2, Order: t.metric.P}
 	score.AddPanels(w.op, sums[done*stride:], panel, w.entries, spans[done:], walk)
 }

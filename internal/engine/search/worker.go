@@ -12,11 +12,12 @@ import (
 
 // A Worker holds one thread's scratch space. The zero value is ready to use.
 type Worker[T Float] struct {
-	c       call.Call
-	table   *Table[T]
-	queries *Matrix[T]
-	op      score.Op
-	group   []query[T]
+	c            call.Call
+	table        *Table[T]
+	queries      *Matrix[T]
+	op           score.Op
+	group        []query[T]
+	wantsOverlap bool // whether it matters which rows share a column with a query
 	// Of the group's entries.
 	weights []T
 	infos   []columnInfo
@@ -101,11 +102,11 @@ func (t *Table[T]) GroupSize(queries *Matrix[T], rows, threads int) int {
 }
 
 // load lays a group out for a table.
-func (w *Worker[T]) load(c call.Call, t *Table[T], g Group[T]) {
-	w.c, w.table, w.queries = c, t, g.Queries
+func (w *Worker[T]) load(c call.Call, t *Table[T], g Group[T], wantsOverlap bool) {
+	w.c, w.table, w.queries, w.wantsOverlap = c, t, g.Queries, wantsOverlap
 	traits := t.Traits.And(g.Queries.Traits)
 	w.op = t.metric.Op(traits.Signed)
-	w.exact.cancelled, w.exact.longQuery, w.described, w.damage = false, nil, nil, nil
+	w.exact.cancelled, w.exact.longQuery, w.exact.divergence.query, w.described, w.damage = false, nil, nil, nil, nil
 	size := g.Hi - g.Lo
 	w.group, w.spans, w.infos = resize(w.group, size), resize(w.spans, t.strips()*size+2), w.infos[:0]
 	for i := range size { // All columns are looked up at once, so that the cache misses overlap.
@@ -156,6 +157,9 @@ func (w *Worker[T]) loadQuery(q *query[T], traits metric.Traits) {
 	t := w.table
 	lo, hi := w.queries.Span(q.row)
 	norm, class := metric.Weigh(t.metric, w.queries.Values[lo:hi], q.weights)
+	if t.metric.Kind == metric.KL && norm > leastRarest && !w.wantsOverlap {
+		norm = T(t.keepRarest(q))
+	}
 	q.class, q.cursorsFrom = class, len(w.cursors)
 	before := len(w.unsorted)
 	if class == metric.Blank {
@@ -226,6 +230,10 @@ func (q *query[T]) boundPanels(op score.Op, entries []score.Entry[T]) {
 		q.panelFactor = T(margin * math.Sqrt(squares))
 	case score.Min, score.SignedMin:
 		q.panelBound = T(margin * sizes)
+	case score.Entropy: // A term is at most √(ab), and a row's weights sum to 1.
+		q.panelBound = T(margin * math.Sqrt(sizes))
+	case score.Power: // A term grows with the row's weight.
+		q.panelBound = T(math.Inf(1))
 	default:
 		q.panelBound = T(margin * float64(len(entries)))
 	}

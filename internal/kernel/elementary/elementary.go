@@ -47,6 +47,9 @@ func Pow(x, p float64) float64 {
 	case 1.5:
 		return x * math.Sqrt(x)
 	}
+	if 0 < x && x < 0x1p-1022 { // On some processors, math.Pow is wrong for subnormal numbers.
+		return math.Pow(x*0x1p64, p) * math.Pow(0x1p-64, p)
+	}
 	return math.Pow(x, p)
 }
 
@@ -70,7 +73,7 @@ func Powers(dst, x []float64, p float64) {
 	reach := uint64(1000 / max(p, 1))
 	for i, v := range x {
 		if exponent := math.Float64bits(v) >> 52; exponent+reach-1023 >= 2*reach {
-			dst[i] = math.Pow(v, p)
+			dst[i] = Pow(v, p)
 		}
 	}
 }

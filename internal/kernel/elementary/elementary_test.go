@@ -39,7 +39,12 @@ func TestPowersOfEverySize(t *testing.T) {
 			got := guarded(t, x)
 			Powers(got, x, p)
 			for i, v := range x {
-				if want := math.Pow(v, p); got[i] != want && !(math.Abs(got[i]-want) <= PowersError*want+1e-320) {
+				fraction, exponent := math.Frexp(v)
+				want := math.Pow(v, p)
+				if exponent < -1021 { // Not every processor's math.Pow is right there.
+					want = math.Pow(fraction, p) * math.Exp2(float64(exponent)*p)
+				}
+				if got[i] != want && !(math.Abs(got[i]-want) <= PowersError*want+1e-320) {
 					t.Fatalf("%v to the power %v is %v, want %v", v, p, got[i], want)
 				}
 			}

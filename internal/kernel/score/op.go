@@ -18,7 +18,7 @@ type Float = element.Float
 // Op but the gaps is 0 where either weight is.
 type Op uint8
 
-// The operations. Those before Power have vector code.
+// The operations.
 const (
 	Product    Op = iota // ab
 	Min                  // min(a, b), where neither is negative
@@ -31,8 +31,9 @@ const (
 	Entropy              // (a log2((a+b)/a) + b log2((a+b)/b)) / 2
 )
 
-// HasPanels reports whether AddPanels takes the operation.
-func (op Op) HasPanels() bool { return op < Power }
+// IsElementary reports whether the operation takes powers or logarithms. It then costs
+// many times what the others do, and errs by more than a rounding: see [TermError].
+func (op Op) IsElementary() bool { return op >= Power }
 
 // An Entry is a value and its position: a row in a posting list or among hits, or
 // the offset of a column in a panel. Assembly relies on this layout.

@@ -16,16 +16,12 @@ func Sum[T Float](op Op, p float64, a, b []T) (total T) {
 			x, y := factors(op, a[i], b[i])
 			total = fma(x, y, total)
 		}
-	case op.HasPanels():
+	case op.IsElementary():
+		return sumElementary(op, p, a, b)
+	default:
 		for i := range a {
 			total += lane(op, b[i:], []Entry[T]{{Value: a[i]}})
 		}
-	default:
-		var sums [1]T
-		for i := range a {
-			scatterElementary(op, p, sums[:], 0, []Entry[T]{{Value: b[i]}, {At: End}}, float64(a[i]))
-		}
-		total = sums[0]
 	}
 	return total
 }

@@ -66,6 +66,14 @@ func define(op Op, p, a, b float64) float64 {
 	return (a*math.Log2((a+b)/a) + b*math.Log2((a+b)/b)) / 2
 }
 
+// orderFor goes through an order for each formula of Power.
+func orderFor(op Op, round int) float64 {
+	if op != Power {
+		return 1
+	}
+	return []float64{0.5, 3, 0.1, 4, 1.5, 2.3}[round]
+}
+
 // checkSum holds a kernel's total to the bits of Sum, and to the definition.
 func checkSum[T Float](t *testing.T, got T, op Op, p float64, a, b []T) {
 	t.Helper()
@@ -76,7 +84,7 @@ func checkSum[T Float](t *testing.T, got T, op Op, p float64, a, b []T) {
 	for i := range a {
 		part := define(op, p, float64(a[i]), float64(b[i]))
 		want, size = want+part, size+math.Abs(part)
-		if !op.HasPanels() { // These cancel within a part.
+		if op.IsElementary() { // These cancel within a part.
 			size += math.Pow(math.Abs(float64(a[i]))+math.Abs(float64(b[i])), p)
 		}
 	}
@@ -104,11 +112,8 @@ func checkScatter[T Float](t *testing.T) {
 	const block, rows = 100, 300
 	r, sums := rand.New(rand.NewPCG(2, 1)), guarded(t, make([]T, block))
 	for _, op := range []Op{Product, Min, SignedMin, Canberra, Match, Power, Entropy} {
-		for round, lists := range []int{1, 2, 9, 40} {
-			p := 1.0
-			if op == Power {
-				p = []float64{0.5, 3, 2.5, 4}[round]
-			}
+		for round, lists := range []int{1, 2, 3, 5, 9, 40} {
+			p := orderFor(op, round)
 			postings, cursors := randomLists[T](t, r, op, rows, lists)
 			var a, b [rows][]T
 			for _, c := range cursors {
@@ -139,8 +144,9 @@ func TestSumHasTheBitsOfScatter(t *testing.T) {
 func checkPanels[T Float](t *testing.T) {
 	const tiles = 3
 	r, tile := rand.New(rand.NewPCG(2, 2)), Tile[T]()
-	for op := Product; op.HasPanels(); op++ {
-		for _, columns := range []int{1, 2, 3, 8, 41} {
+	for op := Product; op <= Entropy; op++ {
+		for round, columns := range []int{1, 2, 3, 8, 41, 70} {
+			p := orderFor(op, round)
 			stride := columns * tile
 			panels := guarded(t, make([]T, tiles*stride))
 			for i := range panels {
@@ -160,10 +166,10 @@ func checkPanels[T Float](t *testing.T) {
 				sums[row] = weight[T](r, op)
 				hits = append(hits, Entry[T]{int32(row), sums[row]})
 			}
-			span, walk := guarded(t, []int32{0, int32(len(entries))}), Walk{Steps: tiles, Sums: tile, Panel: stride}
+			span, walk := guarded(t, []int32{0, int32(len(entries))}), Walk{Steps: tiles, Sums: tile, Panel: stride, Order: p}
 			AddPanels(op, totals, panels, entries, span, walk)
 			AddPanels(op, sums, panels, entries, span, walk)
-			AddLanes(op, hits, panels, stride, entries)
+			AddLanes(op, p, hits, panels, stride, entries)
 			for _, hit := range hits {
 				row := int(hit.At)
 				if !sameBits(hit.Value, sums[row]) {
@@ -176,7 +182,7 @@ func checkPanels[T Float](t *testing.T) {
 						a, b = append(a, e.Value), append(b, w)
 					}
 				}
-				checkSum(t, totals[row], op, 0, a, b)
+				checkSum(t, totals[row], op, p, a, b)
 			}
 		}
 	}

@@ -10,8 +10,9 @@ func Tile[T Float]() int { return 256 / sizeOf[T]() }
 // across one panel. Strides count elements. Assembly relies on this layout.
 type Walk struct {
 	Steps                 int
-	Sums, Panel, Spans    int // the strides
-	Prefetch, PrefetchGap int // where to read ahead in panels, and how far to move that at each step
+	Sums, Panel, Spans    int     // the strides
+	Prefetch, PrefetchGap int     // where to read ahead in panels, and how far to move that at each step
+	Order                 float64 // of Power
 }
 
 // AddPanels does, for each step i of the walk and each row r of a tile,
@@ -24,6 +25,10 @@ type Walk struct {
 // Assembly does not check the bounds.
 func AddPanels[T Float](op Op, sums, panels []T, entries []Entry[T], spans []int32, w Walk) {
 	if w.Steps == 0 || len(entries) == 0 {
+		return
+	}
+	if op.IsElementary() {
+		addElementaryPanels(op, sums, panels, entries, spans, w)
 		return
 	}
 	if kernel.Vectorized() {
@@ -95,11 +100,15 @@ func lane[T Float](op Op, panel []T, entries []Entry[T]) (total T) {
 
 // AddLanes is AddPanels for single rows, rounded in the same way. It adds to the
 // Value of each hit, whose At is a row of panels whose tiles lie stride apart.
-func AddLanes[T Float](op Op, hits []Entry[T], panels []T, stride int, entries []Entry[T]) {
+func AddLanes[T Float](op Op, p float64, hits []Entry[T], panels []T, stride int, entries []Entry[T]) {
 	fused := op.isFused()
 	for i, hit := range hits {
 		row, tile := uint(hit.At), uint(Tile[T]())
 		panel := panels[row/tile*uint(stride)+row%tile:]
+		if op.IsElementary() {
+			hits[i].Value += elementaryLane(op, p, panel, entries)
+			continue
+		}
 		if !fused {
 			hits[i].Value += lane(op, panel, entries)
 			continue

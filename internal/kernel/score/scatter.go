@@ -5,7 +5,6 @@ import (
 	"unsafe"
 
 	"github.com/lacuna-sparse/lacuna/internal/kernel"
-	"github.com/lacuna-sparse/lacuna/internal/kernel/elementary"
 )
 
 // End is the row of the entry that closes each posting list.
@@ -26,6 +25,9 @@ func Scatter[T Float](op Op, p float64, sums []T, first int, postings []Entry[T]
 	if op <= Min && len(cursors) > 0 && kernel.Vectorized() {
 		return scatterVector(op, sums, first, postings, cursors)
 	}
+	if op.IsElementary() {
+		return scatterElementary(op, p, sums, first, postings, cursors)
+	}
 	for i := range cursors {
 		c := &cursors[i]
 		c.From = c.At
@@ -37,8 +39,6 @@ func Scatter[T Float](op Op, p float64, sums []T, first int, postings []Entry[T]
 			c.At += scatterProduct(sums, first, list, c.Weight)
 		case Min:
 			c.At += scatterMin(sums, first, list, c.Weight)
-		case Power, Entropy:
-			c.At += scatterElementary(op, p, sums, first, list, float64(c.Weight))
 		default:
 			c.At += scatterOther(op, sums, first, list, c.Weight)
 		}
@@ -87,51 +87,6 @@ func scatterOther[T Float](op Op, sums []T, first int, list []Entry[T], a T) int
 			sums[row] += canberra(a, b)
 		default:
 			sums[row] += match(a, b)
-		}
-	}
-}
-
-// chunk is how many postings have their logarithms taken together.
-const chunk = 32
-
-func scatterElementary[T Float](op Op, p float64, sums []T, first int, list []Entry[T], a float64) (done int) {
-	var in, out [2*chunk + 1 + elementary.Slack]float64
-	for {
-		n := 0
-		for n < chunk && int(list[done+n].At)-first < len(sums) {
-			n++
-		}
-		if op == Power {
-			addPowers(sums, first, list[done:][:n], a, p, in[:2*n+1], out[:2*n+1])
-		} else {
-			addEntropies(sums, first, list[done:][:n], a, out[:2*n])
-		}
-		if done += n; n < chunk {
-			return done
-		}
-	}
-}
-
-func addPowers[T Float](sums []T, first int, postings []Entry[T], a, p float64, sizes, powers []float64) {
-	sizes[0] = math.Abs(a)
-	for i, e := range postings {
-		sizes[2*i+1], sizes[2*i+2] = math.Abs(float64(e.Value)), math.Abs(a-float64(e.Value))
-	}
-	elementary.Powers(powers, sizes, p)
-	for i, e := range postings {
-		sums[int(e.At)-first] += T((powers[0] + powers[2*i+1] - powers[2*i+2]) / 2)
-	}
-}
-
-func addEntropies[T Float](sums []T, first int, postings []Entry[T], a float64, logs []float64) {
-	perA := 1 / a
-	for i, e := range postings {
-		logs[2*i], logs[2*i+1] = 1+float64(e.Value)*perA, 1+a/float64(e.Value)
-	}
-	elementary.Log(logs)
-	for i, e := range postings {
-		if e.Value != 0 {
-			sums[int(e.At)-first] += T((a*logs[2*i] + float64(e.Value)*logs[2*i+1]) * (math.Log2E / 2))
 		}
 	}
 }

@@ -6647,6 +6647,2483 @@ DATA infinity32<>+16(SB)/8, $0x7f8000007f800000
 DATA infinity32<>+24(SB)/8, $0x7f8000007f800000
 GLOBL infinity32<>(SB), RODATA|NOPTR, $32
 
+// func terms32(loop int, a *byte, b *byte, n int, order *byte)
+// Requires: AVX, AVX2, FMA3
+TEXT ·terms32(SB), $1312-40
+	MOVQ loop+0(FP), AX
+	CMPQ AX, $0x01
+	JEQ  cube
+	CMPQ AX, $0x02
+	JEQ  fourth
+	CMPQ AX, $0x03
+	JEQ  root
+	CMPQ AX, $0x04
+	JEQ  root_cubed
+	CMPQ AX, $0x05
+	JEQ  power
+	LEAQ 31(SP), AX
+	ANDQ $-32, AX
+	MOVQ a+8(FP), CX
+	MOVQ b+16(FP), DX
+	MOVQ n+24(FP), BX
+
+entropy_bundle:
+	VMOVUPS     (CX), Y0
+	VADDPS      (DX), Y0, Y0
+	VMOVUPS     32(CX), Y1
+	VADDPS      32(DX), Y1, Y1
+	VMOVUPS     64(CX), Y2
+	VADDPS      64(DX), Y2, Y2
+	VMOVUPS     96(CX), Y3
+	VADDPS      96(DX), Y3, Y3
+	VMOVUPS     (CX), Y4
+	VMINPS      (DX), Y4, Y4
+	VMOVUPS     32(CX), Y5
+	VMINPS      32(DX), Y5, Y5
+	VMOVUPS     64(CX), Y6
+	VMINPS      64(DX), Y6, Y6
+	VMOVUPS     96(CX), Y7
+	VMINPS      96(DX), Y7, Y7
+	VDIVPS      Y0, Y4, Y0
+	VDIVPS      Y1, Y5, Y1
+	VDIVPS      Y2, Y6, Y2
+	VDIVPS      Y3, Y7, Y3
+	VMOVUPS     entropy7x32<>+0(SB), Y4
+	VMOVUPS     entropy7x32<>+0(SB), Y5
+	VMOVUPS     entropy7x32<>+0(SB), Y6
+	VMOVUPS     entropy7x32<>+0(SB), Y7
+	VFMADD213PS entropy6x32<>+0(SB), Y0, Y4
+	VFMADD213PS entropy6x32<>+0(SB), Y1, Y5
+	VFMADD213PS entropy6x32<>+0(SB), Y2, Y6
+	VFMADD213PS entropy6x32<>+0(SB), Y3, Y7
+	VFMADD213PS entropy5x32<>+0(SB), Y0, Y4
+	VFMADD213PS entropy5x32<>+0(SB), Y1, Y5
+	VFMADD213PS entropy5x32<>+0(SB), Y2, Y6
+	VFMADD213PS entropy5x32<>+0(SB), Y3, Y7
+	VFMADD213PS entropy4x32<>+0(SB), Y0, Y4
+	VFMADD213PS entropy4x32<>+0(SB), Y1, Y5
+	VFMADD213PS entropy4x32<>+0(SB), Y2, Y6
+	VFMADD213PS entropy4x32<>+0(SB), Y3, Y7
+	VFMADD213PS entropy3x32<>+0(SB), Y0, Y4
+	VFMADD213PS entropy3x32<>+0(SB), Y1, Y5
+	VFMADD213PS entropy3x32<>+0(SB), Y2, Y6
+	VFMADD213PS entropy3x32<>+0(SB), Y3, Y7
+	VFMADD213PS entropy2x32<>+0(SB), Y0, Y4
+	VFMADD213PS entropy2x32<>+0(SB), Y1, Y5
+	VFMADD213PS entropy2x32<>+0(SB), Y2, Y6
+	VFMADD213PS entropy2x32<>+0(SB), Y3, Y7
+	VFMADD213PS entropy1x32<>+0(SB), Y0, Y4
+	VFMADD213PS entropy1x32<>+0(SB), Y1, Y5
+	VFMADD213PS entropy1x32<>+0(SB), Y2, Y6
+	VFMADD213PS entropy1x32<>+0(SB), Y3, Y7
+	VFMADD213PS entropy0x32<>+0(SB), Y0, Y4
+	VFMADD213PS entropy0x32<>+0(SB), Y1, Y5
+	VFMADD213PS entropy0x32<>+0(SB), Y2, Y6
+	VFMADD213PS entropy0x32<>+0(SB), Y3, Y7
+	VMOVUPS     Y4, (AX)
+	VMOVUPS     Y5, 32(AX)
+	VMOVUPS     Y6, 64(AX)
+	VMOVUPS     Y7, 96(AX)
+	VPADDD      one32<>+0(SB), Y0, Y0
+	VPADDD      one32<>+0(SB), Y1, Y1
+	VPADDD      one32<>+0(SB), Y2, Y2
+	VPADDD      one32<>+0(SB), Y3, Y3
+	VPSUBD      rootHalf32<>+0(SB), Y0, Y0
+	VPSUBD      rootHalf32<>+0(SB), Y1, Y1
+	VPSUBD      rootHalf32<>+0(SB), Y2, Y2
+	VPSUBD      rootHalf32<>+0(SB), Y3, Y3
+	VPSRLD      $0x17, Y0, Y4
+	VPSRLD      $0x17, Y1, Y5
+	VPSRLD      $0x17, Y2, Y6
+	VPSRLD      $0x17, Y3, Y7
+	VORPS       unit32<>+0(SB), Y4, Y4
+	VORPS       unit32<>+0(SB), Y5, Y5
+	VORPS       unit32<>+0(SB), Y6, Y6
+	VORPS       unit32<>+0(SB), Y7, Y7
+	VSUBPS      biasedUnit32<>+0(SB), Y4, Y4
+	VSUBPS      biasedUnit32<>+0(SB), Y5, Y5
+	VSUBPS      biasedUnit32<>+0(SB), Y6, Y6
+	VSUBPS      biasedUnit32<>+0(SB), Y7, Y7
+	VMOVUPS     Y4, 128(AX)
+	VMOVUPS     Y5, 160(AX)
+	VMOVUPS     Y6, 192(AX)
+	VMOVUPS     Y7, 224(AX)
+	VANDPS      fraction32<>+0(SB), Y0, Y0
+	VANDPS      fraction32<>+0(SB), Y1, Y1
+	VANDPS      fraction32<>+0(SB), Y2, Y2
+	VANDPS      fraction32<>+0(SB), Y3, Y3
+	VPADDD      rootHalf32<>+0(SB), Y0, Y0
+	VPADDD      rootHalf32<>+0(SB), Y1, Y1
+	VPADDD      rootHalf32<>+0(SB), Y2, Y2
+	VPADDD      rootHalf32<>+0(SB), Y3, Y3
+	VADDPS      one32<>+0(SB), Y0, Y4
+	VADDPS      one32<>+0(SB), Y1, Y5
+	VADDPS      one32<>+0(SB), Y2, Y6
+	VADDPS      one32<>+0(SB), Y3, Y7
+	VSUBPS      one32<>+0(SB), Y0, Y0
+	VSUBPS      one32<>+0(SB), Y1, Y1
+	VSUBPS      one32<>+0(SB), Y2, Y2
+	VSUBPS      one32<>+0(SB), Y3, Y3
+	VDIVPS      Y4, Y0, Y0
+	VDIVPS      Y5, Y1, Y1
+	VDIVPS      Y6, Y2, Y2
+	VDIVPS      Y7, Y3, Y3
+	VMULPS      Y0, Y0, Y4
+	VMULPS      Y1, Y1, Y5
+	VMULPS      Y2, Y2, Y6
+	VMULPS      Y3, Y3, Y7
+	VMOVUPS     log3x32<>+0(SB), Y8
+	VMOVUPS     log3x32<>+0(SB), Y9
+	VMOVUPS     log3x32<>+0(SB), Y10
+	VMOVUPS     log3x32<>+0(SB), Y11
+	VFMADD213PS log2x32<>+0(SB), Y4, Y8
+	VFMADD213PS log2x32<>+0(SB), Y5, Y9
+	VFMADD213PS log2x32<>+0(SB), Y6, Y10
+	VFMADD213PS log2x32<>+0(SB), Y7, Y11
+	VFMADD213PS log1x32<>+0(SB), Y4, Y8
+	VFMADD213PS log1x32<>+0(SB), Y5, Y9
+	VFMADD213PS log1x32<>+0(SB), Y6, Y10
+	VFMADD213PS log1x32<>+0(SB), Y7, Y11
+	VFMADD213PS log0x32<>+0(SB), Y4, Y8
+	VFMADD213PS log0x32<>+0(SB), Y5, Y9
+	VFMADD213PS log0x32<>+0(SB), Y6, Y10
+	VFMADD213PS log0x32<>+0(SB), Y7, Y11
+	VMULPS      Y0, Y8, Y0
+	VMULPS      Y1, Y9, Y1
+	VMULPS      Y2, Y10, Y2
+	VMULPS      Y3, Y11, Y3
+	VADDPS      128(AX), Y0, Y0
+	VADDPS      160(AX), Y1, Y1
+	VADDPS      192(AX), Y2, Y2
+	VADDPS      224(AX), Y3, Y3
+	VMOVUPS     (AX), Y4
+	VSUBPS      Y0, Y4, Y4
+	VMOVUPS     32(AX), Y0
+	VSUBPS      Y1, Y0, Y0
+	VMOVUPS     64(AX), Y1
+	VSUBPS      Y2, Y1, Y1
+	VMOVUPS     96(AX), Y2
+	VSUBPS      Y3, Y2, Y2
+	VMULPS      half32<>+0(SB), Y4, Y3
+	VMULPS      half32<>+0(SB), Y0, Y0
+	VMULPS      half32<>+0(SB), Y1, Y1
+	VMULPS      half32<>+0(SB), Y2, Y2
+	VMOVUPS     (CX), Y4
+	VMINPS      (DX), Y4, Y4
+	VMOVUPS     32(CX), Y5
+	VMINPS      32(DX), Y5, Y5
+	VMOVUPS     64(CX), Y6
+	VMINPS      64(DX), Y6, Y6
+	VMOVUPS     96(CX), Y7
+	VMINPS      96(DX), Y7, Y7
+	VMULPS      Y3, Y4, Y3
+	VMULPS      Y0, Y5, Y0
+	VMULPS      Y1, Y6, Y1
+	VMULPS      Y2, Y7, Y2
+	VMOVUPS     Y3, (CX)
+	VMOVUPS     Y0, 32(CX)
+	VMOVUPS     Y1, 64(CX)
+	VMOVUPS     Y2, 96(CX)
+	ADDQ        $0x00000080, CX
+	ADDQ        $0x00000080, DX
+	SUBQ        $0x20, BX
+	JG          entropy_bundle
+	VZEROUPPER
+	RET
+
+cube:
+	LEAQ 31(SP), AX
+	ANDQ $-32, AX
+	MOVQ a+8(FP), CX
+	MOVQ b+16(FP), DX
+	MOVQ n+24(FP), BX
+
+cube_bundle:
+	VMOVUPS signBit32<>+0(SB), Y0
+	VANDNPS (CX), Y0, Y0
+	VMOVUPS signBit32<>+0(SB), Y1
+	VANDNPS 32(CX), Y1, Y1
+	VMOVUPS signBit32<>+0(SB), Y2
+	VANDNPS 64(CX), Y2, Y2
+	VMOVUPS signBit32<>+0(SB), Y3
+	VANDNPS 96(CX), Y3, Y3
+	VMULPS  Y0, Y0, Y4
+	VMULPS  Y1, Y1, Y5
+	VMULPS  Y2, Y2, Y6
+	VMULPS  Y3, Y3, Y7
+	VMULPS  Y0, Y4, Y0
+	VMULPS  Y1, Y5, Y1
+	VMULPS  Y2, Y6, Y2
+	VMULPS  Y3, Y7, Y3
+	VMOVUPS Y0, (AX)
+	VMOVUPS Y1, 32(AX)
+	VMOVUPS Y2, 64(AX)
+	VMOVUPS Y3, 96(AX)
+	VMOVUPS signBit32<>+0(SB), Y0
+	VANDNPS (DX), Y0, Y0
+	VMOVUPS signBit32<>+0(SB), Y1
+	VANDNPS 32(DX), Y1, Y1
+	VMOVUPS signBit32<>+0(SB), Y2
+	VANDNPS 64(DX), Y2, Y2
+	VMOVUPS signBit32<>+0(SB), Y3
+	VANDNPS 96(DX), Y3, Y3
+	VMULPS  Y0, Y0, Y4
+	VMULPS  Y1, Y1, Y5
+	VMULPS  Y2, Y2, Y6
+	VMULPS  Y3, Y3, Y7
+	VMULPS  Y0, Y4, Y0
+	VMULPS  Y1, Y5, Y1
+	VMULPS  Y2, Y6, Y2
+	VMULPS  Y3, Y7, Y3
+	VADDPS  (AX), Y0, Y0
+	VADDPS  32(AX), Y1, Y1
+	VADDPS  64(AX), Y2, Y2
+	VADDPS  96(AX), Y3, Y3
+	VMOVUPS Y0, 128(AX)
+	VMOVUPS Y1, 160(AX)
+	VMOVUPS Y2, 192(AX)
+	VMOVUPS Y3, 224(AX)
+	VMOVUPS (CX), Y0
+	VSUBPS  (DX), Y0, Y0
+	VMOVUPS 32(CX), Y1
+	VSUBPS  32(DX), Y1, Y1
+	VMOVUPS 64(CX), Y2
+	VSUBPS  64(DX), Y2, Y2
+	VMOVUPS 96(CX), Y3
+	VSUBPS  96(DX), Y3, Y3
+	VMOVUPS signBit32<>+0(SB), Y4
+	VANDNPS Y0, Y4, Y4
+	VMOVUPS signBit32<>+0(SB), Y0
+	VANDNPS Y1, Y0, Y0
+	VMOVUPS signBit32<>+0(SB), Y1
+	VANDNPS Y2, Y1, Y1
+	VMOVUPS signBit32<>+0(SB), Y2
+	VANDNPS Y3, Y2, Y2
+	VMULPS  Y4, Y4, Y3
+	VMULPS  Y0, Y0, Y5
+	VMULPS  Y1, Y1, Y6
+	VMULPS  Y2, Y2, Y7
+	VMULPS  Y4, Y3, Y3
+	VMULPS  Y0, Y5, Y0
+	VMULPS  Y1, Y6, Y1
+	VMULPS  Y2, Y7, Y2
+	VMOVUPS 128(AX), Y4
+	VSUBPS  Y3, Y4, Y4
+	VMOVUPS 160(AX), Y3
+	VSUBPS  Y0, Y3, Y3
+	VMOVUPS 192(AX), Y0
+	VSUBPS  Y1, Y0, Y0
+	VMOVUPS 224(AX), Y1
+	VSUBPS  Y2, Y1, Y1
+	VMULPS  half32<>+0(SB), Y4, Y2
+	VMULPS  half32<>+0(SB), Y3, Y3
+	VMULPS  half32<>+0(SB), Y0, Y0
+	VMULPS  half32<>+0(SB), Y1, Y1
+	VMOVUPS Y2, (CX)
+	VMOVUPS Y3, 32(CX)
+	VMOVUPS Y0, 64(CX)
+	VMOVUPS Y1, 96(CX)
+	ADDQ    $0x00000080, CX
+	ADDQ    $0x00000080, DX
+	SUBQ    $0x20, BX
+	JG      cube_bundle
+	VZEROUPPER
+	RET
+
+fourth:
+	LEAQ 31(SP), AX
+	ANDQ $-32, AX
+	MOVQ a+8(FP), CX
+	MOVQ b+16(FP), DX
+	MOVQ n+24(FP), BX
+
+fourth_bundle:
+	VMOVUPS signBit32<>+0(SB), Y0
+	VANDNPS (CX), Y0, Y0
+	VMOVUPS signBit32<>+0(SB), Y1
+	VANDNPS 32(CX), Y1, Y1
+	VMOVUPS signBit32<>+0(SB), Y2
+	VANDNPS 64(CX), Y2, Y2
+	VMOVUPS signBit32<>+0(SB), Y3
+	VANDNPS 96(CX), Y3, Y3
+	VMULPS  Y0, Y0, Y0
+	VMULPS  Y1, Y1, Y1
+	VMULPS  Y2, Y2, Y2
+	VMULPS  Y3, Y3, Y3
+	VMULPS  Y0, Y0, Y0
+	VMULPS  Y1, Y1, Y1
+	VMULPS  Y2, Y2, Y2
+	VMULPS  Y3, Y3, Y3
+	VMOVUPS Y0, (AX)
+	VMOVUPS Y1, 32(AX)
+	VMOVUPS Y2, 64(AX)
+	VMOVUPS Y3, 96(AX)
+	VMOVUPS signBit32<>+0(SB), Y0
+	VANDNPS (DX), Y0, Y0
+	VMOVUPS signBit32<>+0(SB), Y1
+	VANDNPS 32(DX), Y1, Y1
+	VMOVUPS signBit32<>+0(SB), Y2
+	VANDNPS 64(DX), Y2, Y2
+	VMOVUPS signBit32<>+0(SB), Y3
+	VANDNPS 96(DX), Y3, Y3
+	VMULPS  Y0, Y0, Y0
+	VMULPS  Y1, Y1, Y1
+	VMULPS  Y2, Y2, Y2
+	VMULPS  Y3, Y3, Y3
+	VMULPS  Y0, Y0, Y0
+	VMULPS  Y1, Y1, Y1
+	VMULPS  Y2, Y2, Y2
+	VMULPS  Y3, Y3, Y3
+	VADDPS  (AX), Y0, Y0
+	VADDPS  32(AX), Y1, Y1
+	VADDPS  64(AX), Y2, Y2
+	VADDPS  96(AX), Y3, Y3
+	VMOVUPS Y0, 128(AX)
+	VMOVUPS Y1, 160(AX)
+	VMOVUPS Y2, 192(AX)
+	VMOVUPS Y3, 224(AX)
+	VMOVUPS (CX), Y0
+	VSUBPS  (DX), Y0, Y0
+	VMOVUPS 32(CX), Y1
+	VSUBPS  32(DX), Y1, Y1
+	VMOVUPS 64(CX), Y2
+	VSUBPS  64(DX), Y2, Y2
+	VMOVUPS 96(CX), Y3
+	VSUBPS  96(DX), Y3, Y3
+	VMOVUPS signBit32<>+0(SB), Y4
+	VANDNPS Y0, Y4, Y4
+	VMOVUPS signBit32<>+0(SB), Y0
+	VANDNPS Y1, Y0, Y0
+	VMOVUPS signBit32<>+0(SB), Y1
+	VANDNPS Y2, Y1, Y1
+	VMOVUPS signBit32<>+0(SB), Y2
+	VANDNPS Y3, Y2, Y2
+	VMULPS  Y4, Y4, Y3
+	VMULPS  Y0, Y0, Y0
+	VMULPS  Y1, Y1, Y1
+	VMULPS  Y2, Y2, Y2
+	VMULPS  Y3, Y3, Y3
+	VMULPS  Y0, Y0, Y0
+	VMULPS  Y1, Y1, Y1
+	VMULPS  Y2, Y2, Y2
+	VMOVUPS 128(AX), Y4
+	VSUBPS  Y3, Y4, Y4
+	VMOVUPS 160(AX), Y3
+	VSUBPS  Y0, Y3, Y3
+	VMOVUPS 192(AX), Y0
+	VSUBPS  Y1, Y0, Y0
+	VMOVUPS 224(AX), Y1
+	VSUBPS  Y2, Y1, Y1
+	VMULPS  half32<>+0(SB), Y4, Y2
+	VMULPS  half32<>+0(SB), Y3, Y3
+	VMULPS  half32<>+0(SB), Y0, Y0
+	VMULPS  half32<>+0(SB), Y1, Y1
+	VMOVUPS Y2, (CX)
+	VMOVUPS Y3, 32(CX)
+	VMOVUPS Y0, 64(CX)
+	VMOVUPS Y1, 96(CX)
+	ADDQ    $0x00000080, CX
+	ADDQ    $0x00000080, DX
+	SUBQ    $0x20, BX
+	JG      fourth_bundle
+	VZEROUPPER
+	RET
+
+root:
+	LEAQ 31(SP), AX
+	ANDQ $-32, AX
+	MOVQ a+8(FP), CX
+	MOVQ b+16(FP), DX
+	MOVQ n+24(FP), BX
+
+root_bundle:
+	VMOVUPS signBit32<>+0(SB), Y0
+	VANDNPS (CX), Y0, Y0
+	VMOVUPS signBit32<>+0(SB), Y1
+	VANDNPS 32(CX), Y1, Y1
+	VMOVUPS signBit32<>+0(SB), Y2
+	VANDNPS 64(CX), Y2, Y2
+	VMOVUPS signBit32<>+0(SB), Y3
+	VANDNPS 96(CX), Y3, Y3
+	VSQRTPS Y0, Y0
+	VSQRTPS Y1, Y1
+	VSQRTPS Y2, Y2
+	VSQRTPS Y3, Y3
+	VMOVUPS Y0, (AX)
+	VMOVUPS Y1, 32(AX)
+	VMOVUPS Y2, 64(AX)
+	VMOVUPS Y3, 96(AX)
+	VMOVUPS signBit32<>+0(SB), Y0
+	VANDNPS (DX), Y0, Y0
+	VMOVUPS signBit32<>+0(SB), Y1
+	VANDNPS 32(DX), Y1, Y1
+	VMOVUPS signBit32<>+0(SB), Y2
+	VANDNPS 64(DX), Y2, Y2
+	VMOVUPS signBit32<>+0(SB), Y3
+	VANDNPS 96(DX), Y3, Y3
+	VSQRTPS Y0, Y0
+	VSQRTPS Y1, Y1
+	VSQRTPS Y2, Y2
+	VSQRTPS Y3, Y3
+	VADDPS  (AX), Y0, Y0
+	VADDPS  32(AX), Y1, Y1
+	VADDPS  64(AX), Y2, Y2
+	VADDPS  96(AX), Y3, Y3
+	VMOVUPS Y0, 128(AX)
+	VMOVUPS Y1, 160(AX)
+	VMOVUPS Y2, 192(AX)
+	VMOVUPS Y3, 224(AX)
+	VMOVUPS (CX), Y0
+	VSUBPS  (DX), Y0, Y0
+	VMOVUPS 32(CX), Y1
+	VSUBPS  32(DX), Y1, Y1
+	VMOVUPS 64(CX), Y2
+	VSUBPS  64(DX), Y2, Y2
+	VMOVUPS 96(CX), Y3
+	VSUBPS  96(DX), Y3, Y3
+	VMOVUPS signBit32<>+0(SB), Y4
+	VANDNPS Y0, Y4, Y4
+	VMOVUPS signBit32<>+0(SB), Y0
+	VANDNPS Y1, Y0, Y0
+	VMOVUPS signBit32<>+0(SB), Y1
+	VANDNPS Y2, Y1, Y1
+	VMOVUPS signBit32<>+0(SB), Y2
+	VANDNPS Y3, Y2, Y2
+	VSQRTPS Y4, Y3
+	VSQRTPS Y0, Y0
+	VSQRTPS Y1, Y1
+	VSQRTPS Y2, Y2
+	VMOVUPS 128(AX), Y4
+	VSUBPS  Y3, Y4, Y4
+	VMOVUPS 160(AX), Y3
+	VSUBPS  Y0, Y3, Y3
+	VMOVUPS 192(AX), Y0
+	VSUBPS  Y1, Y0, Y0
+	VMOVUPS 224(AX), Y1
+	VSUBPS  Y2, Y1, Y1
+	VMULPS  half32<>+0(SB), Y4, Y2
+	VMULPS  half32<>+0(SB), Y3, Y3
+	VMULPS  half32<>+0(SB), Y0, Y0
+	VMULPS  half32<>+0(SB), Y1, Y1
+	VMOVUPS Y2, (CX)
+	VMOVUPS Y3, 32(CX)
+	VMOVUPS Y0, 64(CX)
+	VMOVUPS Y1, 96(CX)
+	ADDQ    $0x00000080, CX
+	ADDQ    $0x00000080, DX
+	SUBQ    $0x20, BX
+	JG      root_bundle
+	VZEROUPPER
+	RET
+
+root_cubed:
+	LEAQ 31(SP), AX
+	ANDQ $-32, AX
+	MOVQ a+8(FP), CX
+	MOVQ b+16(FP), DX
+	MOVQ n+24(FP), BX
+
+root_cubed_bundle:
+	VMOVUPS signBit32<>+0(SB), Y0
+	VANDNPS (CX), Y0, Y0
+	VMOVUPS signBit32<>+0(SB), Y1
+	VANDNPS 32(CX), Y1, Y1
+	VMOVUPS signBit32<>+0(SB), Y2
+	VANDNPS 64(CX), Y2, Y2
+	VMOVUPS signBit32<>+0(SB), Y3
+	VANDNPS 96(CX), Y3, Y3
+	VSQRTPS Y0, Y4
+	VSQRTPS Y1, Y5
+	VSQRTPS Y2, Y6
+	VSQRTPS Y3, Y7
+	VMULPS  Y0, Y4, Y0
+	VMULPS  Y1, Y5, Y1
+	VMULPS  Y2, Y6, Y2
+	VMULPS  Y3, Y7, Y3
+	VMOVUPS Y0, (AX)
+	VMOVUPS Y1, 32(AX)
+	VMOVUPS Y2, 64(AX)
+	VMOVUPS Y3, 96(AX)
+	VMOVUPS signBit32<>+0(SB), Y0
+	VANDNPS (DX), Y0, Y0
+	VMOVUPS signBit32<>+0(SB), Y1
+	VANDNPS 32(DX), Y1, Y1
+	VMOVUPS signBit32<>+0(SB), Y2
+	VANDNPS 64(DX), Y2, Y2
+	VMOVUPS signBit32<>+0(SB), Y3
+	VANDNPS 96(DX), Y3, Y3
+	VSQRTPS Y0, Y4
+	VSQRTPS Y1, Y5
+	VSQRTPS Y2, Y6
+	VSQRTPS Y3, Y7
+	VMULPS  Y0, Y4, Y0
+	VMULPS  Y1, Y5, Y1
+	VMULPS  Y2, Y6, Y2
+	VMULPS  Y3, Y7, Y3
+	VADDPS  (AX), Y0, Y0
+	VADDPS  32(AX), Y1, Y1
+	VADDPS  64(AX), Y2, Y2
+	VADDPS  96(AX), Y3, Y3
+	VMOVUPS Y0, 128(AX)
+	VMOVUPS Y1, 160(AX)
+	VMOVUPS Y2, 192(AX)
+	VMOVUPS Y3, 224(AX)
+	VMOVUPS (CX), Y0
+	VSUBPS  (DX), Y0, Y0
+	VMOVUPS 32(CX), Y1
+	VSUBPS  32(DX), Y1, Y1
+	VMOVUPS 64(CX), Y2
+	VSUBPS  64(DX), Y2, Y2
+	VMOVUPS 96(CX), Y3
+	VSUBPS  96(DX), Y3, Y3
+	VMOVUPS signBit32<>+0(SB), Y4
+	VANDNPS Y0, Y4, Y4
+	VMOVUPS signBit32<>+0(SB), Y0
+	VANDNPS Y1, Y0, Y0
+	VMOVUPS signBit32<>+0(SB), Y1
+	VANDNPS Y2, Y1, Y1
+	VMOVUPS signBit32<>+0(SB), Y2
+	VANDNPS Y3, Y2, Y2
+	VSQRTPS Y4, Y3
+	VSQRTPS Y0, Y5
+	VSQRTPS Y1, Y6
+	VSQRTPS Y2, Y7
+	VMULPS  Y4, Y3, Y3
+	VMULPS  Y0, Y5, Y0
+	VMULPS  Y1, Y6, Y1
+	VMULPS  Y2, Y7, Y2
+	VMOVUPS 128(AX), Y4
+	VSUBPS  Y3, Y4, Y4
+	VMOVUPS 160(AX), Y3
+	VSUBPS  Y0, Y3, Y3
+	VMOVUPS 192(AX), Y0
+	VSUBPS  Y1, Y0, Y0
+	VMOVUPS 224(AX), Y1
+	VSUBPS  Y2, Y1, Y1
+	VMULPS  half32<>+0(SB), Y4, Y2
+	VMULPS  half32<>+0(SB), Y3, Y3
+	VMULPS  half32<>+0(SB), Y0, Y0
+	VMULPS  half32<>+0(SB), Y1, Y1
+	VMOVUPS Y2, (CX)
+	VMOVUPS Y3, 32(CX)
+	VMOVUPS Y0, 64(CX)
+	VMOVUPS Y1, 96(CX)
+	ADDQ    $0x00000080, CX
+	ADDQ    $0x00000080, DX
+	SUBQ    $0x20, BX
+	JG      root_cubed_bundle
+	VZEROUPPER
+	RET
+
+power:
+	LEAQ         31(SP), AX
+	ANDQ         $-32, AX
+	MOVQ         order+32(FP), CX
+	VBROADCASTSS (CX), Y0
+	VBROADCASTSS 4(CX), Y1
+	VBROADCASTSS 8(CX), Y2
+	VBROADCASTSS 12(CX), Y3
+	VMOVUPS      Y0, (AX)
+	VMOVUPS      Y1, 32(AX)
+	VMOVUPS      Y2, 64(AX)
+	VMOVUPS      Y3, 96(AX)
+	MOVQ         a+8(FP), CX
+	MOVQ         b+16(FP), DX
+	MOVQ         n+24(FP), BX
+
+power_bundle:
+	VMOVUPS     signBit32<>+0(SB), Y0
+	VANDNPS     (CX), Y0, Y0
+	VMOVUPS     signBit32<>+0(SB), Y1
+	VANDNPS     32(CX), Y1, Y1
+	VMOVUPS     signBit32<>+0(SB), Y2
+	VANDNPS     64(CX), Y2, Y2
+	VMOVUPS     signBit32<>+0(SB), Y3
+	VANDNPS     96(CX), Y3, Y3
+	VCMPPS      $0x15, 96(AX), Y0, Y4
+	VCMPPS      $0x15, 96(AX), Y1, Y5
+	VCMPPS      $0x15, 96(AX), Y2, Y6
+	VCMPPS      $0x15, 96(AX), Y3, Y7
+	VMOVUPS     Y4, 128(AX)
+	VMOVUPS     Y5, 160(AX)
+	VMOVUPS     Y6, 192(AX)
+	VMOVUPS     Y7, 224(AX)
+	VPADDD      one32<>+0(SB), Y0, Y0
+	VPADDD      one32<>+0(SB), Y1, Y1
+	VPADDD      one32<>+0(SB), Y2, Y2
+	VPADDD      one32<>+0(SB), Y3, Y3
+	VPSUBD      rootHalf32<>+0(SB), Y0, Y0
+	VPSUBD      rootHalf32<>+0(SB), Y1, Y1
+	VPSUBD      rootHalf32<>+0(SB), Y2, Y2
+	VPSUBD      rootHalf32<>+0(SB), Y3, Y3
+	VPSRLD      $0x17, Y0, Y4
+	VPSRLD      $0x17, Y1, Y5
+	VPSRLD      $0x17, Y2, Y6
+	VPSRLD      $0x17, Y3, Y7
+	VORPS       unit32<>+0(SB), Y4, Y4
+	VORPS       unit32<>+0(SB), Y5, Y5
+	VORPS       unit32<>+0(SB), Y6, Y6
+	VORPS       unit32<>+0(SB), Y7, Y7
+	VSUBPS      biasedUnit32<>+0(SB), Y4, Y4
+	VSUBPS      biasedUnit32<>+0(SB), Y5, Y5
+	VSUBPS      biasedUnit32<>+0(SB), Y6, Y6
+	VSUBPS      biasedUnit32<>+0(SB), Y7, Y7
+	VMOVUPS     Y4, 256(AX)
+	VMOVUPS     Y5, 288(AX)
+	VMOVUPS     Y6, 320(AX)
+	VMOVUPS     Y7, 352(AX)
+	VANDPS      fraction32<>+0(SB), Y0, Y0
+	VANDPS      fraction32<>+0(SB), Y1, Y1
+	VANDPS      fraction32<>+0(SB), Y2, Y2
+	VANDPS      fraction32<>+0(SB), Y3, Y3
+	VPADDD      rootHalf32<>+0(SB), Y0, Y0
+	VPADDD      rootHalf32<>+0(SB), Y1, Y1
+	VPADDD      rootHalf32<>+0(SB), Y2, Y2
+	VPADDD      rootHalf32<>+0(SB), Y3, Y3
+	VADDPS      one32<>+0(SB), Y0, Y4
+	VADDPS      one32<>+0(SB), Y1, Y5
+	VADDPS      one32<>+0(SB), Y2, Y6
+	VADDPS      one32<>+0(SB), Y3, Y7
+	VSUBPS      one32<>+0(SB), Y0, Y0
+	VSUBPS      one32<>+0(SB), Y1, Y1
+	VSUBPS      one32<>+0(SB), Y2, Y2
+	VSUBPS      one32<>+0(SB), Y3, Y3
+	VDIVPS      Y4, Y0, Y0
+	VDIVPS      Y5, Y1, Y1
+	VDIVPS      Y6, Y2, Y2
+	VDIVPS      Y7, Y3, Y3
+	VMULPS      Y0, Y0, Y4
+	VMULPS      Y1, Y1, Y5
+	VMULPS      Y2, Y2, Y6
+	VMULPS      Y3, Y3, Y7
+	VMOVUPS     log3x32<>+0(SB), Y8
+	VMOVUPS     log3x32<>+0(SB), Y9
+	VMOVUPS     log3x32<>+0(SB), Y10
+	VMOVUPS     log3x32<>+0(SB), Y11
+	VFMADD213PS log2x32<>+0(SB), Y4, Y8
+	VFMADD213PS log2x32<>+0(SB), Y5, Y9
+	VFMADD213PS log2x32<>+0(SB), Y6, Y10
+	VFMADD213PS log2x32<>+0(SB), Y7, Y11
+	VFMADD213PS log1x32<>+0(SB), Y4, Y8
+	VFMADD213PS log1x32<>+0(SB), Y5, Y9
+	VFMADD213PS log1x32<>+0(SB), Y6, Y10
+	VFMADD213PS log1x32<>+0(SB), Y7, Y11
+	VFMADD213PS log0x32<>+0(SB), Y4, Y8
+	VFMADD213PS log0x32<>+0(SB), Y5, Y9
+	VFMADD213PS log0x32<>+0(SB), Y6, Y10
+	VFMADD213PS log0x32<>+0(SB), Y7, Y11
+	VMULPS      Y0, Y8, Y0
+	VMULPS      Y1, Y9, Y1
+	VMULPS      Y2, Y10, Y2
+	VMULPS      Y3, Y11, Y3
+	VMULPS      (AX), Y0, Y0
+	VMULPS      (AX), Y1, Y1
+	VMULPS      (AX), Y2, Y2
+	VMULPS      (AX), Y3, Y3
+	VMOVUPS     256(AX), Y4
+	VFMADD231PS 64(AX), Y4, Y0
+	VMOVUPS     288(AX), Y4
+	VFMADD231PS 64(AX), Y4, Y1
+	VMOVUPS     320(AX), Y4
+	VFMADD231PS 64(AX), Y4, Y2
+	VMOVUPS     352(AX), Y4
+	VFMADD231PS 64(AX), Y4, Y3
+	VMOVUPS     256(AX), Y4
+	VMULPS      32(AX), Y4, Y4
+	VMOVUPS     288(AX), Y5
+	VMULPS      32(AX), Y5, Y5
+	VMOVUPS     320(AX), Y6
+	VMULPS      32(AX), Y6, Y6
+	VMOVUPS     352(AX), Y7
+	VMULPS      32(AX), Y7, Y7
+	VADDPS      Y0, Y4, Y8
+	VADDPS      Y1, Y5, Y9
+	VADDPS      Y2, Y6, Y10
+	VADDPS      Y3, Y7, Y11
+	VADDPS      rounder32<>+0(SB), Y8, Y8
+	VADDPS      rounder32<>+0(SB), Y9, Y9
+	VADDPS      rounder32<>+0(SB), Y10, Y10
+	VADDPS      rounder32<>+0(SB), Y11, Y11
+	VPSLLD      $0x17, Y8, Y12
+	VANDPS      128(AX), Y12, Y12
+	VPSLLD      $0x17, Y9, Y13
+	VANDPS      160(AX), Y13, Y13
+	VPSLLD      $0x17, Y10, Y14
+	VANDPS      192(AX), Y14, Y14
+	VPSLLD      $0x17, Y11, Y15
+	VANDPS      224(AX), Y15, Y15
+	VMOVUPS     Y12, 128(AX)
+	VMOVUPS     Y13, 160(AX)
+	VMOVUPS     Y14, 192(AX)
+	VMOVUPS     Y15, 224(AX)
+	VSUBPS      rounder32<>+0(SB), Y8, Y8
+	VSUBPS      rounder32<>+0(SB), Y9, Y9
+	VSUBPS      rounder32<>+0(SB), Y10, Y10
+	VSUBPS      rounder32<>+0(SB), Y11, Y11
+	VSUBPS      Y8, Y4, Y4
+	VSUBPS      Y9, Y5, Y5
+	VSUBPS      Y10, Y6, Y6
+	VSUBPS      Y11, Y7, Y7
+	VADDPS      Y0, Y4, Y0
+	VADDPS      Y1, Y5, Y1
+	VADDPS      Y2, Y6, Y2
+	VADDPS      Y3, Y7, Y3
+	VMOVUPS     exp5x32<>+0(SB), Y4
+	VMOVUPS     exp5x32<>+0(SB), Y5
+	VMOVUPS     exp5x32<>+0(SB), Y6
+	VMOVUPS     exp5x32<>+0(SB), Y7
+	VFMADD213PS exp4x32<>+0(SB), Y0, Y4
+	VFMADD213PS exp4x32<>+0(SB), Y1, Y5
+	VFMADD213PS exp4x32<>+0(SB), Y2, Y6
+	VFMADD213PS exp4x32<>+0(SB), Y3, Y7
+	VFMADD213PS exp3x32<>+0(SB), Y0, Y4
+	VFMADD213PS exp3x32<>+0(SB), Y1, Y5
+	VFMADD213PS exp3x32<>+0(SB), Y2, Y6
+	VFMADD213PS exp3x32<>+0(SB), Y3, Y7
+	VFMADD213PS exp2x32<>+0(SB), Y0, Y4
+	VFMADD213PS exp2x32<>+0(SB), Y1, Y5
+	VFMADD213PS exp2x32<>+0(SB), Y2, Y6
+	VFMADD213PS exp2x32<>+0(SB), Y3, Y7
+	VFMADD213PS exp1x32<>+0(SB), Y0, Y4
+	VFMADD213PS exp1x32<>+0(SB), Y1, Y5
+	VFMADD213PS exp1x32<>+0(SB), Y2, Y6
+	VFMADD213PS exp1x32<>+0(SB), Y3, Y7
+	VFMADD213PS exp0x32<>+0(SB), Y0, Y4
+	VFMADD213PS exp0x32<>+0(SB), Y1, Y5
+	VFMADD213PS exp0x32<>+0(SB), Y2, Y6
+	VFMADD213PS exp0x32<>+0(SB), Y3, Y7
+	VMULPS      128(AX), Y4, Y0
+	VMULPS      160(AX), Y5, Y1
+	VMULPS      192(AX), Y6, Y2
+	VMULPS      224(AX), Y7, Y3
+	VMOVUPS     Y0, 384(AX)
+	VMOVUPS     Y1, 416(AX)
+	VMOVUPS     Y2, 448(AX)
+	VMOVUPS     Y3, 480(AX)
+	VMOVUPS     signBit32<>+0(SB), Y0
+	VANDNPS     (DX), Y0, Y0
+	VMOVUPS     signBit32<>+0(SB), Y1
+	VANDNPS     32(DX), Y1, Y1
+	VMOVUPS     signBit32<>+0(SB), Y2
+	VANDNPS     64(DX), Y2, Y2
+	VMOVUPS     signBit32<>+0(SB), Y3
+	VANDNPS     96(DX), Y3, Y3
+	VCMPPS      $0x15, 96(AX), Y0, Y4
+	VCMPPS      $0x15, 96(AX), Y1, Y5
+	VCMPPS      $0x15, 96(AX), Y2, Y6
+	VCMPPS      $0x15, 96(AX), Y3, Y7
+	VMOVUPS     Y4, 512(AX)
+	VMOVUPS     Y5, 544(AX)
+	VMOVUPS     Y6, 576(AX)
+	VMOVUPS     Y7, 608(AX)
+	VPADDD      one32<>+0(SB), Y0, Y0
+	VPADDD      one32<>+0(SB), Y1, Y1
+	VPADDD      one32<>+0(SB), Y2, Y2
+	VPADDD      one32<>+0(SB), Y3, Y3
+	VPSUBD      rootHalf32<>+0(SB), Y0, Y0
+	VPSUBD      rootHalf32<>+0(SB), Y1, Y1
+	VPSUBD      rootHalf32<>+0(SB), Y2, Y2
+	VPSUBD      rootHalf32<>+0(SB), Y3, Y3
+	VPSRLD      $0x17, Y0, Y4
+	VPSRLD      $0x17, Y1, Y5
+	VPSRLD      $0x17, Y2, Y6
+	VPSRLD      $0x17, Y3, Y7
+	VORPS       unit32<>+0(SB), Y4, Y4
+	VORPS       unit32<>+0(SB), Y5, Y5
+	VORPS       unit32<>+0(SB), Y6, Y6
+	VORPS       unit32<>+0(SB), Y7, Y7
+	VSUBPS      biasedUnit32<>+0(SB), Y4, Y4
+	VSUBPS      biasedUnit32<>+0(SB), Y5, Y5
+	VSUBPS      biasedUnit32<>+0(SB), Y6, Y6
+	VSUBPS      biasedUnit32<>+0(SB), Y7, Y7
+	VMOVUPS     Y4, 640(AX)
+	VMOVUPS     Y5, 672(AX)
+	VMOVUPS     Y6, 704(AX)
+	VMOVUPS     Y7, 736(AX)
+	VANDPS      fraction32<>+0(SB), Y0, Y0
+	VANDPS      fraction32<>+0(SB), Y1, Y1
+	VANDPS      fraction32<>+0(SB), Y2, Y2
+	VANDPS      fraction32<>+0(SB), Y3, Y3
+	VPADDD      rootHalf32<>+0(SB), Y0, Y0
+	VPADDD      rootHalf32<>+0(SB), Y1, Y1
+	VPADDD      rootHalf32<>+0(SB), Y2, Y2
+	VPADDD      rootHalf32<>+0(SB), Y3, Y3
+	VADDPS      one32<>+0(SB), Y0, Y4
+	VADDPS      one32<>+0(SB), Y1, Y5
+	VADDPS      one32<>+0(SB), Y2, Y6
+	VADDPS      one32<>+0(SB), Y3, Y7
+	VSUBPS      one32<>+0(SB), Y0, Y0
+	VSUBPS      one32<>+0(SB), Y1, Y1
+	VSUBPS      one32<>+0(SB), Y2, Y2
+	VSUBPS      one32<>+0(SB), Y3, Y3
+	VDIVPS      Y4, Y0, Y0
+	VDIVPS      Y5, Y1, Y1
+	VDIVPS      Y6, Y2, Y2
+	VDIVPS      Y7, Y3, Y3
+	VMULPS      Y0, Y0, Y4
+	VMULPS      Y1, Y1, Y5
+	VMULPS      Y2, Y2, Y6
+	VMULPS      Y3, Y3, Y7
+	VMOVUPS     log3x32<>+0(SB), Y8
+	VMOVUPS     log3x32<>+0(SB), Y9
+	VMOVUPS     log3x32<>+0(SB), Y10
+	VMOVUPS     log3x32<>+0(SB), Y11
+	VFMADD213PS log2x32<>+0(SB), Y4, Y8
+	VFMADD213PS log2x32<>+0(SB), Y5, Y9
+	VFMADD213PS log2x32<>+0(SB), Y6, Y10
+	VFMADD213PS log2x32<>+0(SB), Y7, Y11
+	VFMADD213PS log1x32<>+0(SB), Y4, Y8
+	VFMADD213PS log1x32<>+0(SB), Y5, Y9
+	VFMADD213PS log1x32<>+0(SB), Y6, Y10
+	VFMADD213PS log1x32<>+0(SB), Y7, Y11
+	VFMADD213PS log0x32<>+0(SB), Y4, Y8
+	VFMADD213PS log0x32<>+0(SB), Y5, Y9
+	VFMADD213PS log0x32<>+0(SB), Y6, Y10
+	VFMADD213PS log0x32<>+0(SB), Y7, Y11
+	VMULPS      Y0, Y8, Y0
+	VMULPS      Y1, Y9, Y1
+	VMULPS      Y2, Y10, Y2
+	VMULPS      Y3, Y11, Y3
+	VMULPS      (AX), Y0, Y0
+	VMULPS      (AX), Y1, Y1
+	VMULPS      (AX), Y2, Y2
+	VMULPS      (AX), Y3, Y3
+	VMOVUPS     640(AX), Y4
+	VFMADD231PS 64(AX), Y4, Y0
+	VMOVUPS     672(AX), Y4
+	VFMADD231PS 64(AX), Y4, Y1
+	VMOVUPS     704(AX), Y4
+	VFMADD231PS 64(AX), Y4, Y2
+	VMOVUPS     736(AX), Y4
+	VFMADD231PS 64(AX), Y4, Y3
+	VMOVUPS     640(AX), Y4
+	VMULPS      32(AX), Y4, Y4
+	VMOVUPS     672(AX), Y5
+	VMULPS      32(AX), Y5, Y5
+	VMOVUPS     704(AX), Y6
+	VMULPS      32(AX), Y6, Y6
+	VMOVUPS     736(AX), Y7
+	VMULPS      32(AX), Y7, Y7
+	VADDPS      Y0, Y4, Y8
+	VADDPS      Y1, Y5, Y9
+	VADDPS      Y2, Y6, Y10
+	VADDPS      Y3, Y7, Y11
+	VADDPS      rounder32<>+0(SB), Y8, Y8
+	VADDPS      rounder32<>+0(SB), Y9, Y9
+	VADDPS      rounder32<>+0(SB), Y10, Y10
+	VADDPS      rounder32<>+0(SB), Y11, Y11
+	VPSLLD      $0x17, Y8, Y12
+	VANDPS      512(AX), Y12, Y12
+	VPSLLD      $0x17, Y9, Y13
+	VANDPS      544(AX), Y13, Y13
+	VPSLLD      $0x17, Y10, Y14
+	VANDPS      576(AX), Y14, Y14
+	VPSLLD      $0x17, Y11, Y15
+	VANDPS      608(AX), Y15, Y15
+	VMOVUPS     Y12, 512(AX)
+	VMOVUPS     Y13, 544(AX)
+	VMOVUPS     Y14, 576(AX)
+	VMOVUPS     Y15, 608(AX)
+	VSUBPS      rounder32<>+0(SB), Y8, Y8
+	VSUBPS      rounder32<>+0(SB), Y9, Y9
+	VSUBPS      rounder32<>+0(SB), Y10, Y10
+	VSUBPS      rounder32<>+0(SB), Y11, Y11
+	VSUBPS      Y8, Y4, Y4
+	VSUBPS      Y9, Y5, Y5
+	VSUBPS      Y10, Y6, Y6
+	VSUBPS      Y11, Y7, Y7
+	VADDPS      Y0, Y4, Y0
+	VADDPS      Y1, Y5, Y1
+	VADDPS      Y2, Y6, Y2
+	VADDPS      Y3, Y7, Y3
+	VMOVUPS     exp5x32<>+0(SB), Y4
+	VMOVUPS     exp5x32<>+0(SB), Y5
+	VMOVUPS     exp5x32<>+0(SB), Y6
+	VMOVUPS     exp5x32<>+0(SB), Y7
+	VFMADD213PS exp4x32<>+0(SB), Y0, Y4
+	VFMADD213PS exp4x32<>+0(SB), Y1, Y5
+	VFMADD213PS exp4x32<>+0(SB), Y2, Y6
+	VFMADD213PS exp4x32<>+0(SB), Y3, Y7
+	VFMADD213PS exp3x32<>+0(SB), Y0, Y4
+	VFMADD213PS exp3x32<>+0(SB), Y1, Y5
+	VFMADD213PS exp3x32<>+0(SB), Y2, Y6
+	VFMADD213PS exp3x32<>+0(SB), Y3, Y7
+	VFMADD213PS exp2x32<>+0(SB), Y0, Y4
+	VFMADD213PS exp2x32<>+0(SB), Y1, Y5
+	VFMADD213PS exp2x32<>+0(SB), Y2, Y6
+	VFMADD213PS exp2x32<>+0(SB), Y3, Y7
+	VFMADD213PS exp1x32<>+0(SB), Y0, Y4
+	VFMADD213PS exp1x32<>+0(SB), Y1, Y5
+	VFMADD213PS exp1x32<>+0(SB), Y2, Y6
+	VFMADD213PS exp1x32<>+0(SB), Y3, Y7
+	VFMADD213PS exp0x32<>+0(SB), Y0, Y4
+	VFMADD213PS exp0x32<>+0(SB), Y1, Y5
+	VFMADD213PS exp0x32<>+0(SB), Y2, Y6
+	VFMADD213PS exp0x32<>+0(SB), Y3, Y7
+	VMULPS      512(AX), Y4, Y0
+	VMULPS      544(AX), Y5, Y1
+	VMULPS      576(AX), Y6, Y2
+	VMULPS      608(AX), Y7, Y3
+	VADDPS      384(AX), Y0, Y0
+	VADDPS      416(AX), Y1, Y1
+	VADDPS      448(AX), Y2, Y2
+	VADDPS      480(AX), Y3, Y3
+	VMOVUPS     Y0, 768(AX)
+	VMOVUPS     Y1, 800(AX)
+	VMOVUPS     Y2, 832(AX)
+	VMOVUPS     Y3, 864(AX)
+	VMOVUPS     (CX), Y0
+	VSUBPS      (DX), Y0, Y0
+	VMOVUPS     32(CX), Y1
+	VSUBPS      32(DX), Y1, Y1
+	VMOVUPS     64(CX), Y2
+	VSUBPS      64(DX), Y2, Y2
+	VMOVUPS     96(CX), Y3
+	VSUBPS      96(DX), Y3, Y3
+	VMOVUPS     signBit32<>+0(SB), Y4
+	VANDNPS     Y0, Y4, Y4
+	VMOVUPS     signBit32<>+0(SB), Y0
+	VANDNPS     Y1, Y0, Y0
+	VMOVUPS     signBit32<>+0(SB), Y1
+	VANDNPS     Y2, Y1, Y1
+	VMOVUPS     signBit32<>+0(SB), Y2
+	VANDNPS     Y3, Y2, Y2
+	VCMPPS      $0x15, 96(AX), Y4, Y3
+	VCMPPS      $0x15, 96(AX), Y0, Y5
+	VCMPPS      $0x15, 96(AX), Y1, Y6
+	VCMPPS      $0x15, 96(AX), Y2, Y7
+	VMOVUPS     Y3, 896(AX)
+	VMOVUPS     Y5, 928(AX)
+	VMOVUPS     Y6, 960(AX)
+	VMOVUPS     Y7, 992(AX)
+	VPADDD      one32<>+0(SB), Y4, Y3
+	VPADDD      one32<>+0(SB), Y0, Y0
+	VPADDD      one32<>+0(SB), Y1, Y1
+	VPADDD      one32<>+0(SB), Y2, Y2
+	VPSUBD      rootHalf32<>+0(SB), Y3, Y3
+	VPSUBD      rootHalf32<>+0(SB), Y0, Y0
+	VPSUBD      rootHalf32<>+0(SB), Y1, Y1
+	VPSUBD      rootHalf32<>+0(SB), Y2, Y2
+	VPSRLD      $0x17, Y3, Y4
+	VPSRLD      $0x17, Y0, Y5
+	VPSRLD      $0x17, Y1, Y6
+	VPSRLD      $0x17, Y2, Y7
+	VORPS       unit32<>+0(SB), Y4, Y4
+	VORPS       unit32<>+0(SB), Y5, Y5
+	VORPS       unit32<>+0(SB), Y6, Y6
+	VORPS       unit32<>+0(SB), Y7, Y7
+	VSUBPS      biasedUnit32<>+0(SB), Y4, Y4
+	VSUBPS      biasedUnit32<>+0(SB), Y5, Y5
+	VSUBPS      biasedUnit32<>+0(SB), Y6, Y6
+	VSUBPS      biasedUnit32<>+0(SB), Y7, Y7
+	VMOVUPS     Y4, 1024(AX)
+	VMOVUPS     Y5, 1056(AX)
+	VMOVUPS     Y6, 1088(AX)
+	VMOVUPS     Y7, 1120(AX)
+	VANDPS      fraction32<>+0(SB), Y3, Y3
+	VANDPS      fraction32<>+0(SB), Y0, Y0
+	VANDPS      fraction32<>+0(SB), Y1, Y1
+	VANDPS      fraction32<>+0(SB), Y2, Y2
+	VPADDD      rootHalf32<>+0(SB), Y3, Y3
+	VPADDD      rootHalf32<>+0(SB), Y0, Y0
+	VPADDD      rootHalf32<>+0(SB), Y1, Y1
+	VPADDD      rootHalf32<>+0(SB), Y2, Y2
+	VADDPS      one32<>+0(SB), Y3, Y4
+	VADDPS      one32<>+0(SB), Y0, Y5
+	VADDPS      one32<>+0(SB), Y1, Y6
+	VADDPS      one32<>+0(SB), Y2, Y7
+	VSUBPS      one32<>+0(SB), Y3, Y3
+	VSUBPS      one32<>+0(SB), Y0, Y0
+	VSUBPS      one32<>+0(SB), Y1, Y1
+	VSUBPS      one32<>+0(SB), Y2, Y2
+	VDIVPS      Y4, Y3, Y3
+	VDIVPS      Y5, Y0, Y0
+	VDIVPS      Y6, Y1, Y1
+	VDIVPS      Y7, Y2, Y2
+	VMULPS      Y3, Y3, Y4
+	VMULPS      Y0, Y0, Y5
+	VMULPS      Y1, Y1, Y6
+	VMULPS      Y2, Y2, Y7
+	VMOVUPS     log3x32<>+0(SB), Y8
+	VMOVUPS     log3x32<>+0(SB), Y9
+	VMOVUPS     log3x32<>+0(SB), Y10
+	VMOVUPS     log3x32<>+0(SB), Y11
+	VFMADD213PS log2x32<>+0(SB), Y4, Y8
+	VFMADD213PS log2x32<>+0(SB), Y5, Y9
+	VFMADD213PS log2x32<>+0(SB), Y6, Y10
+	VFMADD213PS log2x32<>+0(SB), Y7, Y11
+	VFMADD213PS log1x32<>+0(SB), Y4, Y8
+	VFMADD213PS log1x32<>+0(SB), Y5, Y9
+	VFMADD213PS log1x32<>+0(SB), Y6, Y10
+	VFMADD213PS log1x32<>+0(SB), Y7, Y11
+	VFMADD213PS log0x32<>+0(SB), Y4, Y8
+	VFMADD213PS log0x32<>+0(SB), Y5, Y9
+	VFMADD213PS log0x32<>+0(SB), Y6, Y10
+	VFMADD213PS log0x32<>+0(SB), Y7, Y11
+	VMULPS      Y3, Y8, Y3
+	VMULPS      Y0, Y9, Y0
+	VMULPS      Y1, Y10, Y1
+	VMULPS      Y2, Y11, Y2
+	VMULPS      (AX), Y3, Y3
+	VMULPS      (AX), Y0, Y0
+	VMULPS      (AX), Y1, Y1
+	VMULPS      (AX), Y2, Y2
+	VMOVUPS     1024(AX), Y4
+	VFMADD231PS 64(AX), Y4, Y3
+	VMOVUPS     1056(AX), Y4
+	VFMADD231PS 64(AX), Y4, Y0
+	VMOVUPS     1088(AX), Y4
+	VFMADD231PS 64(AX), Y4, Y1
+	VMOVUPS     1120(AX), Y4
+	VFMADD231PS 64(AX), Y4, Y2
+	VMOVUPS     1024(AX), Y4
+	VMULPS      32(AX), Y4, Y4
+	VMOVUPS     1056(AX), Y5
+	VMULPS      32(AX), Y5, Y5
+	VMOVUPS     1088(AX), Y6
+	VMULPS      32(AX), Y6, Y6
+	VMOVUPS     1120(AX), Y7
+	VMULPS      32(AX), Y7, Y7
+	VADDPS      Y3, Y4, Y8
+	VADDPS      Y0, Y5, Y9
+	VADDPS      Y1, Y6, Y10
+	VADDPS      Y2, Y7, Y11
+	VADDPS      rounder32<>+0(SB), Y8, Y8
+	VADDPS      rounder32<>+0(SB), Y9, Y9
+	VADDPS      rounder32<>+0(SB), Y10, Y10
+	VADDPS      rounder32<>+0(SB), Y11, Y11
+	VPSLLD      $0x17, Y8, Y12
+	VANDPS      896(AX), Y12, Y12
+	VPSLLD      $0x17, Y9, Y13
+	VANDPS      928(AX), Y13, Y13
+	VPSLLD      $0x17, Y10, Y14
+	VANDPS      960(AX), Y14, Y14
+	VPSLLD      $0x17, Y11, Y15
+	VANDPS      992(AX), Y15, Y15
+	VMOVUPS     Y12, 896(AX)
+	VMOVUPS     Y13, 928(AX)
+	VMOVUPS     Y14, 960(AX)
+	VMOVUPS     Y15, 992(AX)
+	VSUBPS      rounder32<>+0(SB), Y8, Y8
+	VSUBPS      rounder32<>+0(SB), Y9, Y9
+	VSUBPS      rounder32<>+0(SB), Y10, Y10
+	VSUBPS      rounder32<>+0(SB), Y11, Y11
+	VSUBPS      Y8, Y4, Y4
+	VSUBPS      Y9, Y5, Y5
+	VSUBPS      Y10, Y6, Y6
+	VSUBPS      Y11, Y7, Y7
+	VADDPS      Y3, Y4, Y3
+	VADDPS      Y0, Y5, Y0
+	VADDPS      Y1, Y6, Y1
+	VADDPS      Y2, Y7, Y2
+	VMOVUPS     exp5x32<>+0(SB), Y4
+	VMOVUPS     exp5x32<>+0(SB), Y5
+	VMOVUPS     exp5x32<>+0(SB), Y6
+	VMOVUPS     exp5x32<>+0(SB), Y7
+	VFMADD213PS exp4x32<>+0(SB), Y3, Y4
+	VFMADD213PS exp4x32<>+0(SB), Y0, Y5
+	VFMADD213PS exp4x32<>+0(SB), Y1, Y6
+	VFMADD213PS exp4x32<>+0(SB), Y2, Y7
+	VFMADD213PS exp3x32<>+0(SB), Y3, Y4
+	VFMADD213PS exp3x32<>+0(SB), Y0, Y5
+	VFMADD213PS exp3x32<>+0(SB), Y1, Y6
+	VFMADD213PS exp3x32<>+0(SB), Y2, Y7
+	VFMADD213PS exp2x32<>+0(SB), Y3, Y4
+	VFMADD213PS exp2x32<>+0(SB), Y0, Y5
+	VFMADD213PS exp2x32<>+0(SB), Y1, Y6
+	VFMADD213PS exp2x32<>+0(SB), Y2, Y7
+	VFMADD213PS exp1x32<>+0(SB), Y3, Y4
+	VFMADD213PS exp1x32<>+0(SB), Y0, Y5
+	VFMADD213PS exp1x32<>+0(SB), Y1, Y6
+	VFMADD213PS exp1x32<>+0(SB), Y2, Y7
+	VFMADD213PS exp0x32<>+0(SB), Y3, Y4
+	VFMADD213PS exp0x32<>+0(SB), Y0, Y5
+	VFMADD213PS exp0x32<>+0(SB), Y1, Y6
+	VFMADD213PS exp0x32<>+0(SB), Y2, Y7
+	VMULPS      896(AX), Y4, Y0
+	VMULPS      928(AX), Y5, Y1
+	VMULPS      960(AX), Y6, Y2
+	VMULPS      992(AX), Y7, Y3
+	VMOVUPS     768(AX), Y4
+	VSUBPS      Y0, Y4, Y4
+	VMOVUPS     800(AX), Y0
+	VSUBPS      Y1, Y0, Y0
+	VMOVUPS     832(AX), Y1
+	VSUBPS      Y2, Y1, Y1
+	VMOVUPS     864(AX), Y2
+	VSUBPS      Y3, Y2, Y2
+	VMULPS      half32<>+0(SB), Y4, Y3
+	VMULPS      half32<>+0(SB), Y0, Y0
+	VMULPS      half32<>+0(SB), Y1, Y1
+	VMULPS      half32<>+0(SB), Y2, Y2
+	VMOVUPS     Y3, (CX)
+	VMOVUPS     Y0, 32(CX)
+	VMOVUPS     Y1, 64(CX)
+	VMOVUPS     Y2, 96(CX)
+	ADDQ        $0x00000080, CX
+	ADDQ        $0x00000080, DX
+	SUBQ        $0x20, BX
+	JG          power_bundle
+	VZEROUPPER
+	RET
+
+DATA entropy7x32<>+0(SB)/8, $0xbe3869fcbe3869fc
+DATA entropy7x32<>+8(SB)/8, $0xbe3869fcbe3869fc
+DATA entropy7x32<>+16(SB)/8, $0xbe3869fcbe3869fc
+DATA entropy7x32<>+24(SB)/8, $0xbe3869fcbe3869fc
+GLOBL entropy7x32<>(SB), RODATA|NOPTR, $32
+
+DATA entropy6x32<>+0(SB)/8, $0x3e0ddcfb3e0ddcfb
+DATA entropy6x32<>+8(SB)/8, $0x3e0ddcfb3e0ddcfb
+DATA entropy6x32<>+16(SB)/8, $0x3e0ddcfb3e0ddcfb
+DATA entropy6x32<>+24(SB)/8, $0x3e0ddcfb3e0ddcfb
+GLOBL entropy6x32<>(SB), RODATA|NOPTR, $32
+
+DATA entropy5x32<>+0(SB)/8, $0xbe095948be095948
+DATA entropy5x32<>+8(SB)/8, $0xbe095948be095948
+DATA entropy5x32<>+16(SB)/8, $0xbe095948be095948
+DATA entropy5x32<>+24(SB)/8, $0xbe095948be095948
+GLOBL entropy5x32<>(SB), RODATA|NOPTR, $32
+
+DATA entropy4x32<>+0(SB)/8, $0xbd4c14b1bd4c14b1
+DATA entropy4x32<>+8(SB)/8, $0xbd4c14b1bd4c14b1
+DATA entropy4x32<>+16(SB)/8, $0xbd4c14b1bd4c14b1
+DATA entropy4x32<>+24(SB)/8, $0xbd4c14b1bd4c14b1
+GLOBL entropy4x32<>(SB), RODATA|NOPTR, $32
+
+DATA entropy3x32<>+0(SB)/8, $0xbdfc74d6bdfc74d6
+DATA entropy3x32<>+8(SB)/8, $0xbdfc74d6bdfc74d6
+DATA entropy3x32<>+16(SB)/8, $0xbdfc74d6bdfc74d6
+DATA entropy3x32<>+24(SB)/8, $0xbdfc74d6bdfc74d6
+GLOBL entropy3x32<>(SB), RODATA|NOPTR, $32
+
+DATA entropy2x32<>+0(SB)/8, $0xbe7603c6be7603c6
+DATA entropy2x32<>+8(SB)/8, $0xbe7603c6be7603c6
+DATA entropy2x32<>+16(SB)/8, $0xbe7603c6be7603c6
+DATA entropy2x32<>+24(SB)/8, $0xbe7603c6be7603c6
+GLOBL entropy2x32<>(SB), RODATA|NOPTR, $32
+
+DATA entropy1x32<>+0(SB)/8, $0xbf38aa8ebf38aa8e
+DATA entropy1x32<>+8(SB)/8, $0xbf38aa8ebf38aa8e
+DATA entropy1x32<>+16(SB)/8, $0xbf38aa8ebf38aa8e
+DATA entropy1x32<>+24(SB)/8, $0xbf38aa8ebf38aa8e
+GLOBL entropy1x32<>(SB), RODATA|NOPTR, $32
+
+DATA entropy0x32<>+0(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA entropy0x32<>+8(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA entropy0x32<>+16(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA entropy0x32<>+24(SB)/8, $0x3fb8aa3b3fb8aa3b
+GLOBL entropy0x32<>(SB), RODATA|NOPTR, $32
+
+DATA rootHalf32<>+0(SB)/8, $0x3f3504f33f3504f3
+DATA rootHalf32<>+8(SB)/8, $0x3f3504f33f3504f3
+DATA rootHalf32<>+16(SB)/8, $0x3f3504f33f3504f3
+DATA rootHalf32<>+24(SB)/8, $0x3f3504f33f3504f3
+GLOBL rootHalf32<>(SB), RODATA|NOPTR, $32
+
+DATA unit32<>+0(SB)/8, $0x4b0000004b000000
+DATA unit32<>+8(SB)/8, $0x4b0000004b000000
+DATA unit32<>+16(SB)/8, $0x4b0000004b000000
+DATA unit32<>+24(SB)/8, $0x4b0000004b000000
+GLOBL unit32<>(SB), RODATA|NOPTR, $32
+
+DATA biasedUnit32<>+0(SB)/8, $0x4b00007f4b00007f
+DATA biasedUnit32<>+8(SB)/8, $0x4b00007f4b00007f
+DATA biasedUnit32<>+16(SB)/8, $0x4b00007f4b00007f
+DATA biasedUnit32<>+24(SB)/8, $0x4b00007f4b00007f
+GLOBL biasedUnit32<>(SB), RODATA|NOPTR, $32
+
+DATA fraction32<>+0(SB)/8, $0x007fffff007fffff
+DATA fraction32<>+8(SB)/8, $0x007fffff007fffff
+DATA fraction32<>+16(SB)/8, $0x007fffff007fffff
+DATA fraction32<>+24(SB)/8, $0x007fffff007fffff
+GLOBL fraction32<>(SB), RODATA|NOPTR, $32
+
+DATA log3x32<>+0(SB)/8, $0x3edd0c1c3edd0c1c
+DATA log3x32<>+8(SB)/8, $0x3edd0c1c3edd0c1c
+DATA log3x32<>+16(SB)/8, $0x3edd0c1c3edd0c1c
+DATA log3x32<>+24(SB)/8, $0x3edd0c1c3edd0c1c
+GLOBL log3x32<>(SB), RODATA|NOPTR, $32
+
+DATA log2x32<>+0(SB)/8, $0x3f13a3903f13a390
+DATA log2x32<>+8(SB)/8, $0x3f13a3903f13a390
+DATA log2x32<>+16(SB)/8, $0x3f13a3903f13a390
+DATA log2x32<>+24(SB)/8, $0x3f13a3903f13a390
+GLOBL log2x32<>(SB), RODATA|NOPTR, $32
+
+DATA log1x32<>+0(SB)/8, $0x3f7638733f763873
+DATA log1x32<>+8(SB)/8, $0x3f7638733f763873
+DATA log1x32<>+16(SB)/8, $0x3f7638733f763873
+DATA log1x32<>+24(SB)/8, $0x3f7638733f763873
+GLOBL log1x32<>(SB), RODATA|NOPTR, $32
+
+DATA log0x32<>+0(SB)/8, $0x4038aa3b4038aa3b
+DATA log0x32<>+8(SB)/8, $0x4038aa3b4038aa3b
+DATA log0x32<>+16(SB)/8, $0x4038aa3b4038aa3b
+DATA log0x32<>+24(SB)/8, $0x4038aa3b4038aa3b
+GLOBL log0x32<>(SB), RODATA|NOPTR, $32
+
+DATA rounder32<>+0(SB)/8, $0x4b40007f4b40007f
+DATA rounder32<>+8(SB)/8, $0x4b40007f4b40007f
+DATA rounder32<>+16(SB)/8, $0x4b40007f4b40007f
+DATA rounder32<>+24(SB)/8, $0x4b40007f4b40007f
+GLOBL rounder32<>(SB), RODATA|NOPTR, $32
+
+DATA exp5x32<>+0(SB)/8, $0x3aafa54a3aafa54a
+DATA exp5x32<>+8(SB)/8, $0x3aafa54a3aafa54a
+DATA exp5x32<>+16(SB)/8, $0x3aafa54a3aafa54a
+DATA exp5x32<>+24(SB)/8, $0x3aafa54a3aafa54a
+GLOBL exp5x32<>(SB), RODATA|NOPTR, $32
+
+DATA exp4x32<>+0(SB)/8, $0x3c1e89373c1e8937
+DATA exp4x32<>+8(SB)/8, $0x3c1e89373c1e8937
+DATA exp4x32<>+16(SB)/8, $0x3c1e89373c1e8937
+DATA exp4x32<>+24(SB)/8, $0x3c1e89373c1e8937
+GLOBL exp4x32<>(SB), RODATA|NOPTR, $32
+
+DATA exp3x32<>+0(SB)/8, $0x3d6357643d635764
+DATA exp3x32<>+8(SB)/8, $0x3d6357643d635764
+DATA exp3x32<>+16(SB)/8, $0x3d6357643d635764
+DATA exp3x32<>+24(SB)/8, $0x3d6357643d635764
+GLOBL exp3x32<>(SB), RODATA|NOPTR, $32
+
+DATA exp2x32<>+0(SB)/8, $0x3e75fc803e75fc80
+DATA exp2x32<>+8(SB)/8, $0x3e75fc803e75fc80
+DATA exp2x32<>+16(SB)/8, $0x3e75fc803e75fc80
+DATA exp2x32<>+24(SB)/8, $0x3e75fc803e75fc80
+GLOBL exp2x32<>(SB), RODATA|NOPTR, $32
+
+DATA exp1x32<>+0(SB)/8, $0x3f3172183f317218
+DATA exp1x32<>+8(SB)/8, $0x3f3172183f317218
+DATA exp1x32<>+16(SB)/8, $0x3f3172183f317218
+DATA exp1x32<>+24(SB)/8, $0x3f3172183f317218
+GLOBL exp1x32<>(SB), RODATA|NOPTR, $32
+
+DATA exp0x32<>+0(SB)/8, $0x3f8000013f800001
+DATA exp0x32<>+8(SB)/8, $0x3f8000013f800001
+DATA exp0x32<>+16(SB)/8, $0x3f8000013f800001
+DATA exp0x32<>+24(SB)/8, $0x3f8000013f800001
+GLOBL exp0x32<>(SB), RODATA|NOPTR, $32
+
+// func addTerms32(loop int, sums *byte, panel *byte, entries *byte, n int, order *byte)
+// Requires: AVX, AVX2, FMA3
+TEXT ·addTerms32(SB), $1312-48
+	MOVQ    loop+0(FP), AX
+	CMPQ    AX, $0x01
+	JEQ     cube
+	CMPQ    AX, $0x02
+	JEQ     fourth
+	CMPQ    AX, $0x03
+	JEQ     root
+	CMPQ    AX, $0x04
+	JEQ     root_cubed
+	CMPQ    AX, $0x05
+	JEQ     power
+	LEAQ    31(SP), AX
+	ANDQ    $-32, AX
+	MOVQ    panel+16(FP), CX
+	MOVQ    entries+24(FP), DX
+	MOVQ    n+32(FP), BX
+	VXORPS  Y0, Y0, Y0
+	VMOVUPS Y0, (AX)
+	VMOVUPS Y0, 32(AX)
+	VMOVUPS Y0, 64(AX)
+	VMOVUPS Y0, 96(AX)
+	VMOVUPS Y0, 128(AX)
+	VMOVUPS Y0, 160(AX)
+	VMOVUPS Y0, 192(AX)
+	VMOVUPS Y0, 224(AX)
+
+entropy_entry:
+	MOVL         (DX), SI
+	LEAQ         (CX)(SI*4), SI
+	VBROADCASTSS 4(DX), Y0
+	VMOVUPS      Y0, 256(AX)
+	XORQ         DI, DI
+
+entropy_bundle:
+	VMOVUPS     256(AX), Y0
+	VADDPS      (SI)(DI*1), Y0, Y0
+	VMOVUPS     256(AX), Y1
+	VADDPS      32(SI)(DI*1), Y1, Y1
+	VMOVUPS     256(AX), Y2
+	VADDPS      64(SI)(DI*1), Y2, Y2
+	VMOVUPS     256(AX), Y3
+	VADDPS      96(SI)(DI*1), Y3, Y3
+	VMOVUPS     256(AX), Y4
+	VMINPS      (SI)(DI*1), Y4, Y4
+	VMOVUPS     256(AX), Y5
+	VMINPS      32(SI)(DI*1), Y5, Y5
+	VMOVUPS     256(AX), Y6
+	VMINPS      64(SI)(DI*1), Y6, Y6
+	VMOVUPS     256(AX), Y7
+	VMINPS      96(SI)(DI*1), Y7, Y7
+	VDIVPS      Y0, Y4, Y0
+	VDIVPS      Y1, Y5, Y1
+	VDIVPS      Y2, Y6, Y2
+	VDIVPS      Y3, Y7, Y3
+	VMOVUPS     entropy7x32<>+0(SB), Y4
+	VMOVUPS     entropy7x32<>+0(SB), Y5
+	VMOVUPS     entropy7x32<>+0(SB), Y6
+	VMOVUPS     entropy7x32<>+0(SB), Y7
+	VFMADD213PS entropy6x32<>+0(SB), Y0, Y4
+	VFMADD213PS entropy6x32<>+0(SB), Y1, Y5
+	VFMADD213PS entropy6x32<>+0(SB), Y2, Y6
+	VFMADD213PS entropy6x32<>+0(SB), Y3, Y7
+	VFMADD213PS entropy5x32<>+0(SB), Y0, Y4
+	VFMADD213PS entropy5x32<>+0(SB), Y1, Y5
+	VFMADD213PS entropy5x32<>+0(SB), Y2, Y6
+	VFMADD213PS entropy5x32<>+0(SB), Y3, Y7
+	VFMADD213PS entropy4x32<>+0(SB), Y0, Y4
+	VFMADD213PS entropy4x32<>+0(SB), Y1, Y5
+	VFMADD213PS entropy4x32<>+0(SB), Y2, Y6
+	VFMADD213PS entropy4x32<>+0(SB), Y3, Y7
+	VFMADD213PS entropy3x32<>+0(SB), Y0, Y4
+	VFMADD213PS entropy3x32<>+0(SB), Y1, Y5
+	VFMADD213PS entropy3x32<>+0(SB), Y2, Y6
+	VFMADD213PS entropy3x32<>+0(SB), Y3, Y7
+	VFMADD213PS entropy2x32<>+0(SB), Y0, Y4
+	VFMADD213PS entropy2x32<>+0(SB), Y1, Y5
+	VFMADD213PS entropy2x32<>+0(SB), Y2, Y6
+	VFMADD213PS entropy2x32<>+0(SB), Y3, Y7
+	VFMADD213PS entropy1x32<>+0(SB), Y0, Y4
+	VFMADD213PS entropy1x32<>+0(SB), Y1, Y5
+	VFMADD213PS entropy1x32<>+0(SB), Y2, Y6
+	VFMADD213PS entropy1x32<>+0(SB), Y3, Y7
+	VFMADD213PS entropy0x32<>+0(SB), Y0, Y4
+	VFMADD213PS entropy0x32<>+0(SB), Y1, Y5
+	VFMADD213PS entropy0x32<>+0(SB), Y2, Y6
+	VFMADD213PS entropy0x32<>+0(SB), Y3, Y7
+	VMOVUPS     Y4, 288(AX)
+	VMOVUPS     Y5, 320(AX)
+	VMOVUPS     Y6, 352(AX)
+	VMOVUPS     Y7, 384(AX)
+	VPADDD      one32<>+0(SB), Y0, Y0
+	VPADDD      one32<>+0(SB), Y1, Y1
+	VPADDD      one32<>+0(SB), Y2, Y2
+	VPADDD      one32<>+0(SB), Y3, Y3
+	VPSUBD      rootHalf32<>+0(SB), Y0, Y0
+	VPSUBD      rootHalf32<>+0(SB), Y1, Y1
+	VPSUBD      rootHalf32<>+0(SB), Y2, Y2
+	VPSUBD      rootHalf32<>+0(SB), Y3, Y3
+	VPSRLD      $0x17, Y0, Y4
+	VPSRLD      $0x17, Y1, Y5
+	VPSRLD      $0x17, Y2, Y6
+	VPSRLD      $0x17, Y3, Y7
+	VORPS       unit32<>+0(SB), Y4, Y4
+	VORPS       unit32<>+0(SB), Y5, Y5
+	VORPS       unit32<>+0(SB), Y6, Y6
+	VORPS       unit32<>+0(SB), Y7, Y7
+	VSUBPS      biasedUnit32<>+0(SB), Y4, Y4
+	VSUBPS      biasedUnit32<>+0(SB), Y5, Y5
+	VSUBPS      biasedUnit32<>+0(SB), Y6, Y6
+	VSUBPS      biasedUnit32<>+0(SB), Y7, Y7
+	VMOVUPS     Y4, 416(AX)
+	VMOVUPS     Y5, 448(AX)
+	VMOVUPS     Y6, 480(AX)
+	VMOVUPS     Y7, 512(AX)
+	VANDPS      fraction32<>+0(SB), Y0, Y0
+	VANDPS      fraction32<>+0(SB), Y1, Y1
+	VANDPS      fraction32<>+0(SB), Y2, Y2
+	VANDPS      fraction32<>+0(SB), Y3, Y3
+	VPADDD      rootHalf32<>+0(SB), Y0, Y0
+	VPADDD      rootHalf32<>+0(SB), Y1, Y1
+	VPADDD      rootHalf32<>+0(SB), Y2, Y2
+	VPADDD      rootHalf32<>+0(SB), Y3, Y3
+	VADDPS      one32<>+0(SB), Y0, Y4
+	VADDPS      one32<>+0(SB), Y1, Y5
+	VADDPS      one32<>+0(SB), Y2, Y6
+	VADDPS      one32<>+0(SB), Y3, Y7
+	VSUBPS      one32<>+0(SB), Y0, Y0
+	VSUBPS      one32<>+0(SB), Y1, Y1
+	VSUBPS      one32<>+0(SB), Y2, Y2
+	VSUBPS      one32<>+0(SB), Y3, Y3
+	VDIVPS      Y4, Y0, Y0
+	VDIVPS      Y5, Y1, Y1
+	VDIVPS      Y6, Y2, Y2
+	VDIVPS      Y7, Y3, Y3
+	VMULPS      Y0, Y0, Y4
+	VMULPS      Y1, Y1, Y5
+	VMULPS      Y2, Y2, Y6
+	VMULPS      Y3, Y3, Y7
+	VMOVUPS     log3x32<>+0(SB), Y8
+	VMOVUPS     log3x32<>+0(SB), Y9
+	VMOVUPS     log3x32<>+0(SB), Y10
+	VMOVUPS     log3x32<>+0(SB), Y11
+	VFMADD213PS log2x32<>+0(SB), Y4, Y8
+	VFMADD213PS log2x32<>+0(SB), Y5, Y9
+	VFMADD213PS log2x32<>+0(SB), Y6, Y10
+	VFMADD213PS log2x32<>+0(SB), Y7, Y11
+	VFMADD213PS log1x32<>+0(SB), Y4, Y8
+	VFMADD213PS log1x32<>+0(SB), Y5, Y9
+	VFMADD213PS log1x32<>+0(SB), Y6, Y10
+	VFMADD213PS log1x32<>+0(SB), Y7, Y11
+	VFMADD213PS log0x32<>+0(SB), Y4, Y8
+	VFMADD213PS log0x32<>+0(SB), Y5, Y9
+	VFMADD213PS log0x32<>+0(SB), Y6, Y10
+	VFMADD213PS log0x32<>+0(SB), Y7, Y11
+	VMULPS      Y0, Y8, Y0
+	VMULPS      Y1, Y9, Y1
+	VMULPS      Y2, Y10, Y2
+	VMULPS      Y3, Y11, Y3
+	VADDPS      416(AX), Y0, Y0
+	VADDPS      448(AX), Y1, Y1
+	VADDPS      480(AX), Y2, Y2
+	VADDPS      512(AX), Y3, Y3
+	VMOVUPS     288(AX), Y4
+	VSUBPS      Y0, Y4, Y4
+	VMOVUPS     320(AX), Y0
+	VSUBPS      Y1, Y0, Y0
+	VMOVUPS     352(AX), Y1
+	VSUBPS      Y2, Y1, Y1
+	VMOVUPS     384(AX), Y2
+	VSUBPS      Y3, Y2, Y2
+	VMULPS      half32<>+0(SB), Y4, Y3
+	VMULPS      half32<>+0(SB), Y0, Y0
+	VMULPS      half32<>+0(SB), Y1, Y1
+	VMULPS      half32<>+0(SB), Y2, Y2
+	VMOVUPS     256(AX), Y4
+	VMINPS      (SI)(DI*1), Y4, Y4
+	VMOVUPS     256(AX), Y5
+	VMINPS      32(SI)(DI*1), Y5, Y5
+	VMOVUPS     256(AX), Y6
+	VMINPS      64(SI)(DI*1), Y6, Y6
+	VMOVUPS     256(AX), Y7
+	VMINPS      96(SI)(DI*1), Y7, Y7
+	VMULPS      Y3, Y4, Y3
+	VMULPS      Y0, Y5, Y0
+	VMULPS      Y1, Y6, Y1
+	VMULPS      Y2, Y7, Y2
+	VADDPS      (AX)(DI*1), Y3, Y3
+	VADDPS      32(AX)(DI*1), Y0, Y0
+	VADDPS      64(AX)(DI*1), Y1, Y1
+	VADDPS      96(AX)(DI*1), Y2, Y2
+	VMOVUPS     Y3, (AX)(DI*1)
+	VMOVUPS     Y0, 32(AX)(DI*1)
+	VMOVUPS     Y1, 64(AX)(DI*1)
+	VMOVUPS     Y2, 96(AX)(DI*1)
+	ADDQ        $0x00000080, DI
+	CMPQ        DI, $0x00000100
+	JNE         entropy_bundle
+	ADDQ        $0x08, DX
+	DECQ        BX
+	JNE         entropy_entry
+	MOVQ        sums+8(FP), CX
+	VMOVUPS     (AX), Y0
+	VADDPS      (CX), Y0, Y0
+	VMOVUPS     32(AX), Y1
+	VADDPS      32(CX), Y1, Y1
+	VMOVUPS     64(AX), Y2
+	VADDPS      64(CX), Y2, Y2
+	VMOVUPS     96(AX), Y3
+	VADDPS      96(CX), Y3, Y3
+	VMOVUPS     128(AX), Y4
+	VADDPS      128(CX), Y4, Y4
+	VMOVUPS     160(AX), Y5
+	VADDPS      160(CX), Y5, Y5
+	VMOVUPS     192(AX), Y6
+	VADDPS      192(CX), Y6, Y6
+	VMOVUPS     224(AX), Y7
+	VADDPS      224(CX), Y7, Y7
+	VMOVUPS     Y0, (CX)
+	VMOVUPS     Y1, 32(CX)
+	VMOVUPS     Y2, 64(CX)
+	VMOVUPS     Y3, 96(CX)
+	VMOVUPS     Y4, 128(CX)
+	VMOVUPS     Y5, 160(CX)
+	VMOVUPS     Y6, 192(CX)
+	VMOVUPS     Y7, 224(CX)
+	VZEROUPPER
+	RET
+
+cube:
+	LEAQ    31(SP), AX
+	ANDQ    $-32, AX
+	MOVQ    panel+16(FP), CX
+	MOVQ    entries+24(FP), DX
+	MOVQ    n+32(FP), BX
+	VXORPS  Y0, Y0, Y0
+	VMOVUPS Y0, (AX)
+	VMOVUPS Y0, 32(AX)
+	VMOVUPS Y0, 64(AX)
+	VMOVUPS Y0, 96(AX)
+	VMOVUPS Y0, 128(AX)
+	VMOVUPS Y0, 160(AX)
+	VMOVUPS Y0, 192(AX)
+	VMOVUPS Y0, 224(AX)
+
+cube_entry:
+	MOVL         (DX), SI
+	LEAQ         (CX)(SI*4), SI
+	VBROADCASTSS 4(DX), Y0
+	VMOVUPS      Y0, 256(AX)
+	VMOVUPS      signBit32<>+0(SB), Y0
+	VANDNPS      256(AX), Y0, Y0
+	VMULPS       Y0, Y0, Y1
+	VMULPS       Y0, Y1, Y0
+	VMOVUPS      Y0, 288(AX)
+	XORQ         DI, DI
+
+cube_bundle:
+	VMOVUPS signBit32<>+0(SB), Y0
+	VANDNPS (SI)(DI*1), Y0, Y0
+	VMOVUPS signBit32<>+0(SB), Y1
+	VANDNPS 32(SI)(DI*1), Y1, Y1
+	VMOVUPS signBit32<>+0(SB), Y2
+	VANDNPS 64(SI)(DI*1), Y2, Y2
+	VMOVUPS signBit32<>+0(SB), Y3
+	VANDNPS 96(SI)(DI*1), Y3, Y3
+	VMULPS  Y0, Y0, Y4
+	VMULPS  Y1, Y1, Y5
+	VMULPS  Y2, Y2, Y6
+	VMULPS  Y3, Y3, Y7
+	VMULPS  Y0, Y4, Y0
+	VMULPS  Y1, Y5, Y1
+	VMULPS  Y2, Y6, Y2
+	VMULPS  Y3, Y7, Y3
+	VADDPS  288(AX), Y0, Y0
+	VADDPS  288(AX), Y1, Y1
+	VADDPS  288(AX), Y2, Y2
+	VADDPS  288(AX), Y3, Y3
+	VMOVUPS Y0, 320(AX)
+	VMOVUPS Y1, 352(AX)
+	VMOVUPS Y2, 384(AX)
+	VMOVUPS Y3, 416(AX)
+	VMOVUPS 256(AX), Y0
+	VSUBPS  (SI)(DI*1), Y0, Y0
+	VMOVUPS 256(AX), Y1
+	VSUBPS  32(SI)(DI*1), Y1, Y1
+	VMOVUPS 256(AX), Y2
+	VSUBPS  64(SI)(DI*1), Y2, Y2
+	VMOVUPS 256(AX), Y3
+	VSUBPS  96(SI)(DI*1), Y3, Y3
+	VMOVUPS signBit32<>+0(SB), Y4
+	VANDNPS Y0, Y4, Y4
+	VMOVUPS signBit32<>+0(SB), Y0
+	VANDNPS Y1, Y0, Y0
+	VMOVUPS signBit32<>+0(SB), Y1
+	VANDNPS Y2, Y1, Y1
+	VMOVUPS signBit32<>+0(SB), Y2
+	VANDNPS Y3, Y2, Y2
+	VMULPS  Y4, Y4, Y3
+	VMULPS  Y0, Y0, Y5
+	VMULPS  Y1, Y1, Y6
+	VMULPS  Y2, Y2, Y7
+	VMULPS  Y4, Y3, Y3
+	VMULPS  Y0, Y5, Y0
+	VMULPS  Y1, Y6, Y1
+	VMULPS  Y2, Y7, Y2
+	VMOVUPS 320(AX), Y4
+	VSUBPS  Y3, Y4, Y4
+	VMOVUPS 352(AX), Y3
+	VSUBPS  Y0, Y3, Y3
+	VMOVUPS 384(AX), Y0
+	VSUBPS  Y1, Y0, Y0
+	VMOVUPS 416(AX), Y1
+	VSUBPS  Y2, Y1, Y1
+	VMULPS  half32<>+0(SB), Y4, Y2
+	VMULPS  half32<>+0(SB), Y3, Y3
+	VMULPS  half32<>+0(SB), Y0, Y0
+	VMULPS  half32<>+0(SB), Y1, Y1
+	VADDPS  (AX)(DI*1), Y2, Y2
+	VADDPS  32(AX)(DI*1), Y3, Y3
+	VADDPS  64(AX)(DI*1), Y0, Y0
+	VADDPS  96(AX)(DI*1), Y1, Y1
+	VMOVUPS Y2, (AX)(DI*1)
+	VMOVUPS Y3, 32(AX)(DI*1)
+	VMOVUPS Y0, 64(AX)(DI*1)
+	VMOVUPS Y1, 96(AX)(DI*1)
+	ADDQ    $0x00000080, DI
+	CMPQ    DI, $0x00000100
+	JNE     cube_bundle
+	ADDQ    $0x08, DX
+	DECQ    BX
+	JNE     cube_entry
+	MOVQ    sums+8(FP), CX
+	VMOVUPS (AX), Y0
+	VADDPS  (CX), Y0, Y0
+	VMOVUPS 32(AX), Y1
+	VADDPS  32(CX), Y1, Y1
+	VMOVUPS 64(AX), Y2
+	VADDPS  64(CX), Y2, Y2
+	VMOVUPS 96(AX), Y3
+	VADDPS  96(CX), Y3, Y3
+	VMOVUPS 128(AX), Y4
+	VADDPS  128(CX), Y4, Y4
+	VMOVUPS 160(AX), Y5
+	VADDPS  160(CX), Y5, Y5
+	VMOVUPS 192(AX), Y6
+	VADDPS  192(CX), Y6, Y6
+	VMOVUPS 224(AX), Y7
+	VADDPS  224(CX), Y7, Y7
+	VMOVUPS Y0, (CX)
+	VMOVUPS Y1, 32(CX)
+	VMOVUPS Y2, 64(CX)
+	VMOVUPS Y3, 96(CX)
+	VMOVUPS Y4, 128(CX)
+	VMOVUPS Y5, 160(CX)
+	VMOVUPS Y6, 192(CX)
+	VMOVUPS Y7, 224(CX)
+	VZEROUPPER
+	RET
+
+fourth:
+	LEAQ    31(SP), AX
+	ANDQ    $-32, AX
+	MOVQ    panel+16(FP), CX
+	MOVQ    entries+24(FP), DX
+	MOVQ    n+32(FP), BX
+	VXORPS  Y0, Y0, Y0
+	VMOVUPS Y0, (AX)
+	VMOVUPS Y0, 32(AX)
+	VMOVUPS Y0, 64(AX)
+	VMOVUPS Y0, 96(AX)
+	VMOVUPS Y0, 128(AX)
+	VMOVUPS Y0, 160(AX)
+	VMOVUPS Y0, 192(AX)
+	VMOVUPS Y0, 224(AX)
+
+fourth_entry:
+	MOVL         (DX), SI
+	LEAQ         (CX)(SI*4), SI
+	VBROADCASTSS 4(DX), Y0
+	VMOVUPS      Y0, 256(AX)
+	VMOVUPS      signBit32<>+0(SB), Y0
+	VANDNPS      256(AX), Y0, Y0
+	VMULPS       Y0, Y0, Y0
+	VMULPS       Y0, Y0, Y0
+	VMOVUPS      Y0, 288(AX)
+	XORQ         DI, DI
+
+fourth_bundle:
+	VMOVUPS signBit32<>+0(SB), Y0
+	VANDNPS (SI)(DI*1), Y0, Y0
+	VMOVUPS signBit32<>+0(SB), Y1
+	VANDNPS 32(SI)(DI*1), Y1, Y1
+	VMOVUPS signBit32<>+0(SB), Y2
+	VANDNPS 64(SI)(DI*1), Y2, Y2
+	VMOVUPS signBit32<>+0(SB), Y3
+	VANDNPS 96(SI)(DI*1), Y3, Y3
+	VMULPS  Y0, Y0, Y0
+	VMULPS  Y1, Y1, Y1
+	VMULPS  Y2, Y2, Y2
+	VMULPS  Y3, Y3, Y3
+	VMULPS  Y0, Y0, Y0
+	VMULPS  Y1, Y1, Y1
+	VMULPS  Y2, Y2, Y2
+	VMULPS  Y3, Y3, Y3
+	VADDPS  288(AX), Y0, Y0
+	VADDPS  288(AX), Y1, Y1
+	VADDPS  288(AX), Y2, Y2
+	VADDPS  288(AX), Y3, Y3
+	VMOVUPS Y0, 320(AX)
+	VMOVUPS Y1, 352(AX)
+	VMOVUPS Y2, 384(AX)
+	VMOVUPS Y3, 416(AX)
+	VMOVUPS 256(AX), Y0
+	VSUBPS  (SI)(DI*1), Y0, Y0
+	VMOVUPS 256(AX), Y1
+	VSUBPS  32(SI)(DI*1), Y1, Y1
+	VMOVUPS 256(AX), Y2
+	VSUBPS  64(SI)(DI*1), Y2, Y2
+	VMOVUPS 256(AX), Y3
+	VSUBPS  96(SI)(DI*1), Y3, Y3
+	VMOVUPS signBit32<>+0(SB), Y4
+	VANDNPS Y0, Y4, Y4
+	VMOVUPS signBit32<>+0(SB), Y0
+	VANDNPS Y1, Y0, Y0
+	VMOVUPS signBit32<>+0(SB), Y1
+	VANDNPS Y2, Y1, Y1
+	VMOVUPS signBit32<>+0(SB), Y2
+	VANDNPS Y3, Y2, Y2
+	VMULPS  Y4, Y4, Y3
+	VMULPS  Y0, Y0, Y0
+	VMULPS  Y1, Y1, Y1
+	VMULPS  Y2, Y2, Y2
+	VMULPS  Y3, Y3, Y3
+	VMULPS  Y0, Y0, Y0
+	VMULPS  Y1, Y1, Y1
+	VMULPS  Y2, Y2, Y2
+	VMOVUPS 320(AX), Y4
+	VSUBPS  Y3, Y4, Y4
+	VMOVUPS 352(AX), Y3
+	VSUBPS  Y0, Y3, Y3
+	VMOVUPS 384(AX), Y0
+	VSUBPS  Y1, Y0, Y0
+	VMOVUPS 416(AX), Y1
+	VSUBPS  Y2, Y1, Y1
+	VMULPS  half32<>+0(SB), Y4, Y2
+	VMULPS  half32<>+0(SB), Y3, Y3
+	VMULPS  half32<>+0(SB), Y0, Y0
+	VMULPS  half32<>+0(SB), Y1, Y1
+	VADDPS  (AX)(DI*1), Y2, Y2
+	VADDPS  32(AX)(DI*1), Y3, Y3
+	VADDPS  64(AX)(DI*1), Y0, Y0
+	VADDPS  96(AX)(DI*1), Y1, Y1
+	VMOVUPS Y2, (AX)(DI*1)
+	VMOVUPS Y3, 32(AX)(DI*1)
+	VMOVUPS Y0, 64(AX)(DI*1)
+	VMOVUPS Y1, 96(AX)(DI*1)
+	ADDQ    $0x00000080, DI
+	CMPQ    DI, $0x00000100
+	JNE     fourth_bundle
+	ADDQ    $0x08, DX
+	DECQ    BX
+	JNE     fourth_entry
+	MOVQ    sums+8(FP), CX
+	VMOVUPS (AX), Y0
+	VADDPS  (CX), Y0, Y0
+	VMOVUPS 32(AX), Y1
+	VADDPS  32(CX), Y1, Y1
+	VMOVUPS 64(AX), Y2
+	VADDPS  64(CX), Y2, Y2
+	VMOVUPS 96(AX), Y3
+	VADDPS  96(CX), Y3, Y3
+	VMOVUPS 128(AX), Y4
+	VADDPS  128(CX), Y4, Y4
+	VMOVUPS 160(AX), Y5
+	VADDPS  160(CX), Y5, Y5
+	VMOVUPS 192(AX), Y6
+	VADDPS  192(CX), Y6, Y6
+	VMOVUPS 224(AX), Y7
+	VADDPS  224(CX), Y7, Y7
+	VMOVUPS Y0, (CX)
+	VMOVUPS Y1, 32(CX)
+	VMOVUPS Y2, 64(CX)
+	VMOVUPS Y3, 96(CX)
+	VMOVUPS Y4, 128(CX)
+	VMOVUPS Y5, 160(CX)
+	VMOVUPS Y6, 192(CX)
+	VMOVUPS Y7, 224(CX)
+	VZEROUPPER
+	RET
+
+root:
+	LEAQ    31(SP), AX
+	ANDQ    $-32, AX
+	MOVQ    panel+16(FP), CX
+	MOVQ    entries+24(FP), DX
+	MOVQ    n+32(FP), BX
+	VXORPS  Y0, Y0, Y0
+	VMOVUPS Y0, (AX)
+	VMOVUPS Y0, 32(AX)
+	VMOVUPS Y0, 64(AX)
+	VMOVUPS Y0, 96(AX)
+	VMOVUPS Y0, 128(AX)
+	VMOVUPS Y0, 160(AX)
+	VMOVUPS Y0, 192(AX)
+	VMOVUPS Y0, 224(AX)
+
+root_entry:
+	MOVL         (DX), SI
+	LEAQ         (CX)(SI*4), SI
+	VBROADCASTSS 4(DX), Y0
+	VMOVUPS      Y0, 256(AX)
+	VMOVUPS      signBit32<>+0(SB), Y0
+	VANDNPS      256(AX), Y0, Y0
+	VSQRTPS      Y0, Y0
+	VMOVUPS      Y0, 288(AX)
+	XORQ         DI, DI
+
+root_bundle:
+	VMOVUPS signBit32<>+0(SB), Y0
+	VANDNPS (SI)(DI*1), Y0, Y0
+	VMOVUPS signBit32<>+0(SB), Y1
+	VANDNPS 32(SI)(DI*1), Y1, Y1
+	VMOVUPS signBit32<>+0(SB), Y2
+	VANDNPS 64(SI)(DI*1), Y2, Y2
+	VMOVUPS signBit32<>+0(SB), Y3
+	VANDNPS 96(SI)(DI*1), Y3, Y3
+	VSQRTPS Y0, Y0
+	VSQRTPS Y1, Y1
+	VSQRTPS Y2, Y2
+	VSQRTPS Y3, Y3
+	VADDPS  288(AX), Y0, Y0
+	VADDPS  288(AX), Y1, Y1
+	VADDPS  288(AX), Y2, Y2
+	VADDPS  288(AX), Y3, Y3
+	VMOVUPS Y0, 320(AX)
+	VMOVUPS Y1, 352(AX)
+	VMOVUPS Y2, 384(AX)
+	VMOVUPS Y3, 416(AX)
+	VMOVUPS 256(AX), Y0
+	VSUBPS  (SI)(DI*1), Y0, Y0
+	VMOVUPS 256(AX), Y1
+	VSUBPS  32(SI)(DI*1), Y1, Y1
+	VMOVUPS 256(AX), Y2
+	VSUBPS  64(SI)(DI*1), Y2, Y2
+	VMOVUPS 256(AX), Y3
+	VSUBPS  96(SI)(DI*1), Y3, Y3
+	VMOVUPS signBit32<>+0(SB), Y4
+	VANDNPS Y0, Y4, Y4
+	VMOVUPS signBit32<>+0(SB), Y0
+	VANDNPS Y1, Y0, Y0
+	VMOVUPS signBit32<>+0(SB), Y1
+	VANDNPS Y2, Y1, Y1
+	VMOVUPS signBit32<>+0(SB), Y2
+	VANDNPS Y3, Y2, Y2
+	VSQRTPS Y4, Y3
+	VSQRTPS Y0, Y0
+	VSQRTPS Y1, Y1
+	VSQRTPS Y2, Y2
+	VMOVUPS 320(AX), Y4
+	VSUBPS  Y3, Y4, Y4
+	VMOVUPS 352(AX), Y3
+	VSUBPS  Y0, Y3, Y3
+	VMOVUPS 384(AX), Y0
+	VSUBPS  Y1, Y0, Y0
+	VMOVUPS 416(AX), Y1
+	VSUBPS  Y2, Y1, Y1
+	VMULPS  half32<>+0(SB), Y4, Y2
+	VMULPS  half32<>+0(SB), Y3, Y3
+	VMULPS  half32<>+0(SB), Y0, Y0
+	VMULPS  half32<>+0(SB), Y1, Y1
+	VADDPS  (AX)(DI*1), Y2, Y2
+	VADDPS  32(AX)(DI*1), Y3, Y3
+	VADDPS  64(AX)(DI*1), Y0, Y0
+	VADDPS  96(AX)(DI*1), Y1, Y1
+	VMOVUPS Y2, (AX)(DI*1)
+	VMOVUPS Y3, 32(AX)(DI*1)
+	VMOVUPS Y0, 64(AX)(DI*1)
+	VMOVUPS Y1, 96(AX)(DI*1)
+	ADDQ    $0x00000080, DI
+	CMPQ    DI, $0x00000100
+	JNE     root_bundle
+	ADDQ    $0x08, DX
+	DECQ    BX
+	JNE     root_entry
+	MOVQ    sums+8(FP), CX
+	VMOVUPS (AX), Y0
+	VADDPS  (CX), Y0, Y0
+	VMOVUPS 32(AX), Y1
+	VADDPS  32(CX), Y1, Y1
+	VMOVUPS 64(AX), Y2
+	VADDPS  64(CX), Y2, Y2
+	VMOVUPS 96(AX), Y3
+	VADDPS  96(CX), Y3, Y3
+	VMOVUPS 128(AX), Y4
+	VADDPS  128(CX), Y4, Y4
+	VMOVUPS 160(AX), Y5
+	VADDPS  160(CX), Y5, Y5
+	VMOVUPS 192(AX), Y6
+	VADDPS  192(CX), Y6, Y6
+	VMOVUPS 224(AX), Y7
+	VADDPS  224(CX), Y7, Y7
+	VMOVUPS Y0, (CX)
+	VMOVUPS Y1, 32(CX)
+	VMOVUPS Y2, 64(CX)
+	VMOVUPS Y3, 96(CX)
+	VMOVUPS Y4, 128(CX)
+	VMOVUPS Y5, 160(CX)
+	VMOVUPS Y6, 192(CX)
+	VMOVUPS Y7, 224(CX)
+	VZEROUPPER
+	RET
+
+root_cubed:
+	LEAQ    31(SP), AX
+	ANDQ    $-32, AX
+	MOVQ    panel+16(FP), CX
+	MOVQ    entries+24(FP), DX
+	MOVQ    n+32(FP), BX
+	VXORPS  Y0, Y0, Y0
+	VMOVUPS Y0, (AX)
+	VMOVUPS Y0, 32(AX)
+	VMOVUPS Y0, 64(AX)
+	VMOVUPS Y0, 96(AX)
+	VMOVUPS Y0, 128(AX)
+	VMOVUPS Y0, 160(AX)
+	VMOVUPS Y0, 192(AX)
+	VMOVUPS Y0, 224(AX)
+
+root_cubed_entry:
+	MOVL         (DX), SI
+	LEAQ         (CX)(SI*4), SI
+	VBROADCASTSS 4(DX), Y0
+	VMOVUPS      Y0, 256(AX)
+	VMOVUPS      signBit32<>+0(SB), Y0
+	VANDNPS      256(AX), Y0, Y0
+	VSQRTPS      Y0, Y1
+	VMULPS       Y0, Y1, Y0
+	VMOVUPS      Y0, 288(AX)
+	XORQ         DI, DI
+
+root_cubed_bundle:
+	VMOVUPS signBit32<>+0(SB), Y0
+	VANDNPS (SI)(DI*1), Y0, Y0
+	VMOVUPS signBit32<>+0(SB), Y1
+	VANDNPS 32(SI)(DI*1), Y1, Y1
+	VMOVUPS signBit32<>+0(SB), Y2
+	VANDNPS 64(SI)(DI*1), Y2, Y2
+	VMOVUPS signBit32<>+0(SB), Y3
+	VANDNPS 96(SI)(DI*1), Y3, Y3
+	VSQRTPS Y0, Y4
+	VSQRTPS Y1, Y5
+	VSQRTPS Y2, Y6
+	VSQRTPS Y3, Y7
+	VMULPS  Y0, Y4, Y0
+	VMULPS  Y1, Y5, Y1
+	VMULPS  Y2, Y6, Y2
+	VMULPS  Y3, Y7, Y3
+	VADDPS  288(AX), Y0, Y0
+	VADDPS  288(AX), Y1, Y1
+	VADDPS  288(AX), Y2, Y2
+	VADDPS  288(AX), Y3, Y3
+	VMOVUPS Y0, 320(AX)
+	VMOVUPS Y1, 352(AX)
+	VMOVUPS Y2, 384(AX)
+	VMOVUPS Y3, 416(AX)
+	VMOVUPS 256(AX), Y0
+	VSUBPS  (SI)(DI*1), Y0, Y0
+	VMOVUPS 256(AX), Y1
+	VSUBPS  32(SI)(DI*1), Y1, Y1
+	VMOVUPS 256(AX), Y2
+	VSUBPS  64(SI)(DI*1), Y2, Y2
+	VMOVUPS 256(AX), Y3
+	VSUBPS  96(SI)(DI*1), Y3, Y3
+	VMOVUPS signBit32<>+0(SB), Y4
+	VANDNPS Y0, Y4, Y4
+	VMOVUPS signBit32<>+0(SB), Y0
+	VANDNPS Y1, Y0, Y0
+	VMOVUPS signBit32<>+0(SB), Y1
+	VANDNPS Y2, Y1, Y1
+	VMOVUPS signBit32<>+0(SB), Y2
+	VANDNPS Y3, Y2, Y2
+	VSQRTPS Y4, Y3
+	VSQRTPS Y0, Y5
+	VSQRTPS Y1, Y6
+	VSQRTPS Y2, Y7
+	VMULPS  Y4, Y3, Y3
+	VMULPS  Y0, Y5, Y0
+	VMULPS  Y1, Y6, Y1
+	VMULPS  Y2, Y7, Y2
+	VMOVUPS 320(AX), Y4
+	VSUBPS  Y3, Y4, Y4
+	VMOVUPS 352(AX), Y3
+	VSUBPS  Y0, Y3, Y3
+	VMOVUPS 384(AX), Y0
+	VSUBPS  Y1, Y0, Y0
+	VMOVUPS 416(AX), Y1
+	VSUBPS  Y2, Y1, Y1
+	VMULPS  half32<>+0(SB), Y4, Y2
+	VMULPS  half32<>+0(SB), Y3, Y3
+	VMULPS  half32<>+0(SB), Y0, Y0
+	VMULPS  half32<>+0(SB), Y1, Y1
+	VADDPS  (AX)(DI*1), Y2, Y2
+	VADDPS  32(AX)(DI*1), Y3, Y3
+	VADDPS  64(AX)(DI*1), Y0, Y0
+	VADDPS  96(AX)(DI*1), Y1, Y1
+	VMOVUPS Y2, (AX)(DI*1)
+	VMOVUPS Y3, 32(AX)(DI*1)
+	VMOVUPS Y0, 64(AX)(DI*1)
+	VMOVUPS Y1, 96(AX)(DI*1)
+	ADDQ    $0x00000080, DI
+	CMPQ    DI, $0x00000100
+	JNE     root_cubed_bundle
+	ADDQ    $0x08, DX
+	DECQ    BX
+	JNE     root_cubed_entry
+	MOVQ    sums+8(FP), CX
+	VMOVUPS (AX), Y0
+	VADDPS  (CX), Y0, Y0
+	VMOVUPS 32(AX), Y1
+	VADDPS  32(CX), Y1, Y1
+	VMOVUPS 64(AX), Y2
+	VADDPS  64(CX), Y2, Y2
+	VMOVUPS 96(AX), Y3
+	VADDPS  96(CX), Y3, Y3
+	VMOVUPS 128(AX), Y4
+	VADDPS  128(CX), Y4, Y4
+	VMOVUPS 160(AX), Y5
+	VADDPS  160(CX), Y5, Y5
+	VMOVUPS 192(AX), Y6
+	VADDPS  192(CX), Y6, Y6
+	VMOVUPS 224(AX), Y7
+	VADDPS  224(CX), Y7, Y7
+	VMOVUPS Y0, (CX)
+	VMOVUPS Y1, 32(CX)
+	VMOVUPS Y2, 64(CX)
+	VMOVUPS Y3, 96(CX)
+	VMOVUPS Y4, 128(CX)
+	VMOVUPS Y5, 160(CX)
+	VMOVUPS Y6, 192(CX)
+	VMOVUPS Y7, 224(CX)
+	VZEROUPPER
+	RET
+
+power:
+	LEAQ         31(SP), AX
+	ANDQ         $-32, AX
+	MOVQ         order+40(FP), CX
+	VBROADCASTSS (CX), Y0
+	VBROADCASTSS 4(CX), Y1
+	VBROADCASTSS 8(CX), Y2
+	VBROADCASTSS 12(CX), Y3
+	VMOVUPS      Y0, (AX)
+	VMOVUPS      Y1, 32(AX)
+	VMOVUPS      Y2, 64(AX)
+	VMOVUPS      Y3, 96(AX)
+	MOVQ         panel+16(FP), CX
+	MOVQ         entries+24(FP), DX
+	MOVQ         n+32(FP), BX
+	VXORPS       Y0, Y0, Y0
+	VMOVUPS      Y0, 128(AX)
+	VMOVUPS      Y0, 160(AX)
+	VMOVUPS      Y0, 192(AX)
+	VMOVUPS      Y0, 224(AX)
+	VMOVUPS      Y0, 256(AX)
+	VMOVUPS      Y0, 288(AX)
+	VMOVUPS      Y0, 320(AX)
+	VMOVUPS      Y0, 352(AX)
+
+power_entry:
+	MOVL         (DX), SI
+	LEAQ         (CX)(SI*4), SI
+	VBROADCASTSS 4(DX), Y0
+	VMOVUPS      Y0, 384(AX)
+	VMOVUPS      signBit32<>+0(SB), Y0
+	VANDNPS      384(AX), Y0, Y0
+	VCMPPS       $0x15, 96(AX), Y0, Y1
+	VMOVUPS      Y1, 416(AX)
+	VPADDD       one32<>+0(SB), Y0, Y0
+	VPSUBD       rootHalf32<>+0(SB), Y0, Y0
+	VPSRLD       $0x17, Y0, Y1
+	VORPS        unit32<>+0(SB), Y1, Y1
+	VSUBPS       biasedUnit32<>+0(SB), Y1, Y1
+	VMOVUPS      Y1, 448(AX)
+	VANDPS       fraction32<>+0(SB), Y0, Y0
+	VPADDD       rootHalf32<>+0(SB), Y0, Y0
+	VADDPS       one32<>+0(SB), Y0, Y1
+	VSUBPS       one32<>+0(SB), Y0, Y0
+	VDIVPS       Y1, Y0, Y0
+	VMULPS       Y0, Y0, Y1
+	VMOVUPS      log3x32<>+0(SB), Y2
+	VFMADD213PS  log2x32<>+0(SB), Y1, Y2
+	VFMADD213PS  log1x32<>+0(SB), Y1, Y2
+	VFMADD213PS  log0x32<>+0(SB), Y1, Y2
+	VMULPS       Y0, Y2, Y0
+	VMULPS       (AX), Y0, Y0
+	VMOVUPS      448(AX), Y1
+	VFMADD231PS  64(AX), Y1, Y0
+	VMOVUPS      448(AX), Y1
+	VMULPS       32(AX), Y1, Y1
+	VADDPS       Y0, Y1, Y2
+	VADDPS       rounder32<>+0(SB), Y2, Y2
+	VPSLLD       $0x17, Y2, Y3
+	VANDPS       416(AX), Y3, Y3
+	VMOVUPS      Y3, 416(AX)
+	VSUBPS       rounder32<>+0(SB), Y2, Y2
+	VSUBPS       Y2, Y1, Y1
+	VADDPS       Y0, Y1, Y0
+	VMOVUPS      exp5x32<>+0(SB), Y1
+	VFMADD213PS  exp4x32<>+0(SB), Y0, Y1
+	VFMADD213PS  exp3x32<>+0(SB), Y0, Y1
+	VFMADD213PS  exp2x32<>+0(SB), Y0, Y1
+	VFMADD213PS  exp1x32<>+0(SB), Y0, Y1
+	VFMADD213PS  exp0x32<>+0(SB), Y0, Y1
+	VMULPS       416(AX), Y1, Y0
+	VMOVUPS      Y0, 480(AX)
+	XORQ         DI, DI
+
+power_bundle:
+	VMOVUPS     signBit32<>+0(SB), Y0
+	VANDNPS     (SI)(DI*1), Y0, Y0
+	VMOVUPS     signBit32<>+0(SB), Y1
+	VANDNPS     32(SI)(DI*1), Y1, Y1
+	VMOVUPS     signBit32<>+0(SB), Y2
+	VANDNPS     64(SI)(DI*1), Y2, Y2
+	VMOVUPS     signBit32<>+0(SB), Y3
+	VANDNPS     96(SI)(DI*1), Y3, Y3
+	VCMPPS      $0x15, 96(AX), Y0, Y4
+	VCMPPS      $0x15, 96(AX), Y1, Y5
+	VCMPPS      $0x15, 96(AX), Y2, Y6
+	VCMPPS      $0x15, 96(AX), Y3, Y7
+	VMOVUPS     Y4, 512(AX)
+	VMOVUPS     Y5, 544(AX)
+	VMOVUPS     Y6, 576(AX)
+	VMOVUPS     Y7, 608(AX)
+	VPADDD      one32<>+0(SB), Y0, Y0
+	VPADDD      one32<>+0(SB), Y1, Y1
+	VPADDD      one32<>+0(SB), Y2, Y2
+	VPADDD      one32<>+0(SB), Y3, Y3
+	VPSUBD      rootHalf32<>+0(SB), Y0, Y0
+	VPSUBD      rootHalf32<>+0(SB), Y1, Y1
+	VPSUBD      rootHalf32<>+0(SB), Y2, Y2
+	VPSUBD      rootHalf32<>+0(SB), Y3, Y3
+	VPSRLD      $0x17, Y0, Y4
+	VPSRLD      $0x17, Y1, Y5
+	VPSRLD      $0x17, Y2, Y6
+	VPSRLD      $0x17, Y3, Y7
+	VORPS       unit32<>+0(SB), Y4, Y4
+	VORPS       unit32<>+0(SB), Y5, Y5
+	VORPS       unit32<>+0(SB), Y6, Y6
+	VORPS       unit32<>+0(SB), Y7, Y7
+	VSUBPS      biasedUnit32<>+0(SB), Y4, Y4
+	VSUBPS      biasedUnit32<>+0(SB), Y5, Y5
+	VSUBPS      biasedUnit32<>+0(SB), Y6, Y6
+	VSUBPS      biasedUnit32<>+0(SB), Y7, Y7
+	VMOVUPS     Y4, 640(AX)
+	VMOVUPS     Y5, 672(AX)
+	VMOVUPS     Y6, 704(AX)
+	VMOVUPS     Y7, 736(AX)
+	VANDPS      fraction32<>+0(SB), Y0, Y0
+	VANDPS      fraction32<>+0(SB), Y1, Y1
+	VANDPS      fraction32<>+0(SB), Y2, Y2
+	VANDPS      fraction32<>+0(SB), Y3, Y3
+	VPADDD      rootHalf32<>+0(SB), Y0, Y0
+	VPADDD      rootHalf32<>+0(SB), Y1, Y1
+	VPADDD      rootHalf32<>+0(SB), Y2, Y2
+	VPADDD      rootHalf32<>+0(SB), Y3, Y3
+	VADDPS      one32<>+0(SB), Y0, Y4
+	VADDPS      one32<>+0(SB), Y1, Y5
+	VADDPS      one32<>+0(SB), Y2, Y6
+	VADDPS      one32<>+0(SB), Y3, Y7
+	VSUBPS      one32<>+0(SB), Y0, Y0
+	VSUBPS      one32<>+0(SB), Y1, Y1
+	VSUBPS      one32<>+0(SB), Y2, Y2
+	VSUBPS      one32<>+0(SB), Y3, Y3
+	VDIVPS      Y4, Y0, Y0
+	VDIVPS      Y5, Y1, Y1
+	VDIVPS      Y6, Y2, Y2
+	VDIVPS      Y7, Y3, Y3
+	VMULPS      Y0, Y0, Y4
+	VMULPS      Y1, Y1, Y5
+	VMULPS      Y2, Y2, Y6
+	VMULPS      Y3, Y3, Y7
+	VMOVUPS     log3x32<>+0(SB), Y8
+	VMOVUPS     log3x32<>+0(SB), Y9
+	VMOVUPS     log3x32<>+0(SB), Y10
+	VMOVUPS     log3x32<>+0(SB), Y11
+	VFMADD213PS log2x32<>+0(SB), Y4, Y8
+	VFMADD213PS log2x32<>+0(SB), Y5, Y9
+	VFMADD213PS log2x32<>+0(SB), Y6, Y10
+	VFMADD213PS log2x32<>+0(SB), Y7, Y11
+	VFMADD213PS log1x32<>+0(SB), Y4, Y8
+	VFMADD213PS log1x32<>+0(SB), Y5, Y9
+	VFMADD213PS log1x32<>+0(SB), Y6, Y10
+	VFMADD213PS log1x32<>+0(SB), Y7, Y11
+	VFMADD213PS log0x32<>+0(SB), Y4, Y8
+	VFMADD213PS log0x32<>+0(SB), Y5, Y9
+	VFMADD213PS log0x32<>+0(SB), Y6, Y10
+	VFMADD213PS log0x32<>+0(SB), Y7, Y11
+	VMULPS      Y0, Y8, Y0
+	VMULPS      Y1, Y9, Y1
+	VMULPS      Y2, Y10, Y2
+	VMULPS      Y3, Y11, Y3
+	VMULPS      (AX), Y0, Y0
+	VMULPS      (AX), Y1, Y1
+	VMULPS      (AX), Y2, Y2
+	VMULPS      (AX), Y3, Y3
+	VMOVUPS     640(AX), Y4
+	VFMADD231PS 64(AX), Y4, Y0
+	VMOVUPS     672(AX), Y4
+	VFMADD231PS 64(AX), Y4, Y1
+	VMOVUPS     704(AX), Y4
+	VFMADD231PS 64(AX), Y4, Y2
+	VMOVUPS     736(AX), Y4
+	VFMADD231PS 64(AX), Y4, Y3
+	VMOVUPS     640(AX), Y4
+	VMULPS      32(AX), Y4, Y4
+	VMOVUPS     672(AX), Y5
+	VMULPS      32(AX), Y5, Y5
+	VMOVUPS     704(AX), Y6
+	VMULPS      32(AX), Y6, Y6
+	VMOVUPS     736(AX), Y7
+	VMULPS      32(AX), Y7, Y7
+	VADDPS      Y0, Y4, Y8
+	VADDPS      Y1, Y5, Y9
+	VADDPS      Y2, Y6, Y10
+	VADDPS      Y3, Y7, Y11
+	VADDPS      rounder32<>+0(SB), Y8, Y8
+	VADDPS      rounder32<>+0(SB), Y9, Y9
+	VADDPS      rounder32<>+0(SB), Y10, Y10
+	VADDPS      rounder32<>+0(SB), Y11, Y11
+	VPSLLD      $0x17, Y8, Y12
+	VANDPS      512(AX), Y12, Y12
+	VPSLLD      $0x17, Y9, Y13
+	VANDPS      544(AX), Y13, Y13
+	VPSLLD      $0x17, Y10, Y14
+	VANDPS      576(AX), Y14, Y14
+	VPSLLD      $0x17, Y11, Y15
+	VANDPS      608(AX), Y15, Y15
+	VMOVUPS     Y12, 512(AX)
+	VMOVUPS     Y13, 544(AX)
+	VMOVUPS     Y14, 576(AX)
+	VMOVUPS     Y15, 608(AX)
+	VSUBPS      rounder32<>+0(SB), Y8, Y8
+	VSUBPS      rounder32<>+0(SB), Y9, Y9
+	VSUBPS      rounder32<>+0(SB), Y10, Y10
+	VSUBPS      rounder32<>+0(SB), Y11, Y11
+	VSUBPS      Y8, Y4, Y4
+	VSUBPS      Y9, Y5, Y5
+	VSUBPS      Y10, Y6, Y6
+	VSUBPS      Y11, Y7, Y7
+	VADDPS      Y0, Y4, Y0
+	VADDPS      Y1, Y5, Y1
+	VADDPS      Y2, Y6, Y2
+	VADDPS      Y3, Y7, Y3
+	VMOVUPS     exp5x32<>+0(SB), Y4
+	VMOVUPS     exp5x32<>+0(SB), Y5
+	VMOVUPS     exp5x32<>+0(SB), Y6
+	VMOVUPS     exp5x32<>+0(SB), Y7
+	VFMADD213PS exp4x32<>+0(SB), Y0, Y4
+	VFMADD213PS exp4x32<>+0(SB), Y1, Y5
+	VFMADD213PS exp4x32<>+0(SB), Y2, Y6
+	VFMADD213PS exp4x32<>+0(SB), Y3, Y7
+	VFMADD213PS exp3x32<>+0(SB), Y0, Y4
+	VFMADD213PS exp3x32<>+0(SB), Y1, Y5
+	VFMADD213PS exp3x32<>+0(SB), Y2, Y6
+	VFMADD213PS exp3x32<>+0(SB), Y3, Y7
+	VFMADD213PS exp2x32<>+0(SB), Y0, Y4
+	VFMADD213PS exp2x32<>+0(SB), Y1, Y5
+	VFMADD213PS exp2x32<>+0(SB), Y2, Y6
+	VFMADD213PS exp2x32<>+0(SB), Y3, Y7
+	VFMADD213PS exp1x32<>+0(SB), Y0, Y4
+	VFMADD213PS exp1x32<>+0(SB), Y1, Y5
+	VFMADD213PS exp1x32<>+0(SB), Y2, Y6
+	VFMADD213PS exp1x32<>+0(SB), Y3, Y7
+	VFMADD213PS exp0x32<>+0(SB), Y0, Y4
+	VFMADD213PS exp0x32<>+0(SB), Y1, Y5
+	VFMADD213PS exp0x32<>+0(SB), Y2, Y6
+	VFMADD213PS exp0x32<>+0(SB), Y3, Y7
+	VMULPS      512(AX), Y4, Y0
+	VMULPS      544(AX), Y5, Y1
+	VMULPS      576(AX), Y6, Y2
+	VMULPS      608(AX), Y7, Y3
+	VADDPS      480(AX), Y0, Y0
+	VADDPS      480(AX), Y1, Y1
+	VADDPS      480(AX), Y2, Y2
+	VADDPS      480(AX), Y3, Y3
+	VMOVUPS     Y0, 768(AX)
+	VMOVUPS     Y1, 800(AX)
+	VMOVUPS     Y2, 832(AX)
+	VMOVUPS     Y3, 864(AX)
+	VMOVUPS     384(AX), Y0
+	VSUBPS      (SI)(DI*1), Y0, Y0
+	VMOVUPS     384(AX), Y1
+	VSUBPS      32(SI)(DI*1), Y1, Y1
+	VMOVUPS     384(AX), Y2
+	VSUBPS      64(SI)(DI*1), Y2, Y2
+	VMOVUPS     384(AX), Y3
+	VSUBPS      96(SI)(DI*1), Y3, Y3
+	VMOVUPS     signBit32<>+0(SB), Y4
+	VANDNPS     Y0, Y4, Y4
+	VMOVUPS     signBit32<>+0(SB), Y0
+	VANDNPS     Y1, Y0, Y0
+	VMOVUPS     signBit32<>+0(SB), Y1
+	VANDNPS     Y2, Y1, Y1
+	VMOVUPS     signBit32<>+0(SB), Y2
+	VANDNPS     Y3, Y2, Y2
+	VCMPPS      $0x15, 96(AX), Y4, Y3
+	VCMPPS      $0x15, 96(AX), Y0, Y5
+	VCMPPS      $0x15, 96(AX), Y1, Y6
+	VCMPPS      $0x15, 96(AX), Y2, Y7
+	VMOVUPS     Y3, 896(AX)
+	VMOVUPS     Y5, 928(AX)
+	VMOVUPS     Y6, 960(AX)
+	VMOVUPS     Y7, 992(AX)
+	VPADDD      one32<>+0(SB), Y4, Y3
+	VPADDD      one32<>+0(SB), Y0, Y0
+	VPADDD      one32<>+0(SB), Y1, Y1
+	VPADDD      one32<>+0(SB), Y2, Y2
+	VPSUBD      rootHalf32<>+0(SB), Y3, Y3
+	VPSUBD      rootHalf32<>+0(SB), Y0, Y0
+	VPSUBD      rootHalf32<>+0(SB), Y1, Y1
+	VPSUBD      rootHalf32<>+0(SB), Y2, Y2
+	VPSRLD      $0x17, Y3, Y4
+	VPSRLD      $0x17, Y0, Y5
+	VPSRLD      $0x17, Y1, Y6
+	VPSRLD      $0x17, Y2, Y7
+	VORPS       unit32<>+0(SB), Y4, Y4
+	VORPS       unit32<>+0(SB), Y5, Y5
+	VORPS       unit32<>+0(SB), Y6, Y6
+	VORPS       unit32<>+0(SB), Y7, Y7
+	VSUBPS      biasedUnit32<>+0(SB), Y4, Y4
+	VSUBPS      biasedUnit32<>+0(SB), Y5, Y5
+	VSUBPS      biasedUnit32<>+0(SB), Y6, Y6
+	VSUBPS      biasedUnit32<>+0(SB), Y7, Y7
+	VMOVUPS     Y4, 1024(AX)
+	VMOVUPS     Y5, 1056(AX)
+	VMOVUPS     Y6, 1088(AX)
+	VMOVUPS     Y7, 1120(AX)
+	VANDPS      fraction32<>+0(SB), Y3, Y3
+	VANDPS      fraction32<>+0(SB), Y0, Y0
+	VANDPS      fraction32<>+0(SB), Y1, Y1
+	VANDPS      fraction32<>+0(SB), Y2, Y2
+	VPADDD      rootHalf32<>+0(SB), Y3, Y3
+	VPADDD      rootHalf32<>+0(SB), Y0, Y0
+	VPADDD      rootHalf32<>+0(SB), Y1, Y1
+	VPADDD      rootHalf32<>+0(SB), Y2, Y2
+	VADDPS      one32<>+0(SB), Y3, Y4
+	VADDPS      one32<>+0(SB), Y0, Y5
+	VADDPS      one32<>+0(SB), Y1, Y6
+	VADDPS      one32<>+0(SB), Y2, Y7
+	VSUBPS      one32<>+0(SB), Y3, Y3
+	VSUBPS      one32<>+0(SB), Y0, Y0
+	VSUBPS      one32<>+0(SB), Y1, Y1
+	VSUBPS      one32<>+0(SB), Y2, Y2
+	VDIVPS      Y4, Y3, Y3
+	VDIVPS      Y5, Y0, Y0
+	VDIVPS      Y6, Y1, Y1
+	VDIVPS      Y7, Y2, Y2
+	VMULPS      Y3, Y3, Y4
+	VMULPS      Y0, Y0, Y5
+	VMULPS      Y1, Y1, Y6
+	VMULPS      Y2, Y2, Y7
+	VMOVUPS     log3x32<>+0(SB), Y8
+	VMOVUPS     log3x32<>+0(SB), Y9
+	VMOVUPS     log3x32<>+0(SB), Y10
+	VMOVUPS     log3x32<>+0(SB), Y11
+	VFMADD213PS log2x32<>+0(SB), Y4, Y8
+	VFMADD213PS log2x32<>+0(SB), Y5, Y9
+	VFMADD213PS log2x32<>+0(SB), Y6, Y10
+	VFMADD213PS log2x32<>+0(SB), Y7, Y11
+	VFMADD213PS log1x32<>+0(SB), Y4, Y8
+	VFMADD213PS log1x32<>+0(SB), Y5, Y9
+	VFMADD213PS log1x32<>+0(SB), Y6, Y10
+	VFMADD213PS log1x32<>+0(SB), Y7, Y11
+	VFMADD213PS log0x32<>+0(SB), Y4, Y8
+	VFMADD213PS log0x32<>+0(SB), Y5, Y9
+	VFMADD213PS log0x32<>+0(SB), Y6, Y10
+	VFMADD213PS log0x32<>+0(SB), Y7, Y11
+	VMULPS      Y3, Y8, Y3
+	VMULPS      Y0, Y9, Y0
+	VMULPS      Y1, Y10, Y1
+	VMULPS      Y2, Y11, Y2
+	VMULPS      (AX), Y3, Y3
+	VMULPS      (AX), Y0, Y0
+	VMULPS      (AX), Y1, Y1
+	VMULPS      (AX), Y2, Y2
+	VMOVUPS     1024(AX), Y4
+	VFMADD231PS 64(AX), Y4, Y3
+	VMOVUPS     1056(AX), Y4
+	VFMADD231PS 64(AX), Y4, Y0
+	VMOVUPS     1088(AX), Y4
+	VFMADD231PS 64(AX), Y4, Y1
+	VMOVUPS     1120(AX), Y4
+	VFMADD231PS 64(AX), Y4, Y2
+	VMOVUPS     1024(AX), Y4
+	VMULPS      32(AX), Y4, Y4
+	VMOVUPS     1056(AX), Y5
+	VMULPS      32(AX), Y5, Y5
+	VMOVUPS     1088(AX), Y6
+	VMULPS      32(AX), Y6, Y6
+	VMOVUPS     1120(AX), Y7
+	VMULPS      32(AX), Y7, Y7
+	VADDPS      Y3, Y4, Y8
+	VADDPS      Y0, Y5, Y9
+	VADDPS      Y1, Y6, Y10
+	VADDPS      Y2, Y7, Y11
+	VADDPS      rounder32<>+0(SB), Y8, Y8
+	VADDPS      rounder32<>+0(SB), Y9, Y9
+	VADDPS      rounder32<>+0(SB), Y10, Y10
+	VADDPS      rounder32<>+0(SB), Y11, Y11
+	VPSLLD      $0x17, Y8, Y12
+	VANDPS      896(AX), Y12, Y12
+	VPSLLD      $0x17, Y9, Y13
+	VANDPS      928(AX), Y13, Y13
+	VPSLLD      $0x17, Y10, Y14
+	VANDPS      960(AX), Y14, Y14
+	VPSLLD      $0x17, Y11, Y15
+	VANDPS      992(AX), Y15, Y15
+	VMOVUPS     Y12, 896(AX)
+	VMOVUPS     Y13, 928(AX)
+	VMOVUPS     Y14, 960(AX)
+	VMOVUPS     Y15, 992(AX)
+	VSUBPS      rounder32<>+0(SB), Y8, Y8
+	VSUBPS      rounder32<>+0(SB), Y9, Y9
+	VSUBPS      rounder32<>+0(SB), Y10, Y10
+	VSUBPS      rounder32<>+0(SB), Y11, Y11
+	VSUBPS      Y8, Y4, Y4
+	VSUBPS      Y9, Y5, Y5
+	VSUBPS      Y10, Y6, Y6
+	VSUBPS      Y11, Y7, Y7
+	VADDPS      Y3, Y4, Y3
+	VADDPS      Y0, Y5, Y0
+	VADDPS      Y1, Y6, Y1
+	VADDPS      Y2, Y7, Y2
+	VMOVUPS     exp5x32<>+0(SB), Y4
+	VMOVUPS     exp5x32<>+0(SB), Y5
+	VMOVUPS     exp5x32<>+0(SB), Y6
+	VMOVUPS     exp5x32<>+0(SB), Y7
+	VFMADD213PS exp4x32<>+0(SB), Y3, Y4
+	VFMADD213PS exp4x32<>+0(SB), Y0, Y5
+	VFMADD213PS exp4x32<>+0(SB), Y1, Y6
+	VFMADD213PS exp4x32<>+0(SB), Y2, Y7
+	VFMADD213PS exp3x32<>+0(SB), Y3, Y4
+	VFMADD213PS exp3x32<>+0(SB), Y0, Y5
+	VFMADD213PS exp3x32<>+0(SB), Y1, Y6
+	VFMADD213PS exp3x32<>+0(SB), Y2, Y7
+	VFMADD213PS exp2x32<>+0(SB), Y3, Y4
+	VFMADD213PS exp2x32<>+0(SB), Y0, Y5
+	VFMADD213PS exp2x32<>+0(SB), Y1, Y6
+	VFMADD213PS exp2x32<>+0(SB), Y2, Y7
+	VFMADD213PS exp1x32<>+0(SB), Y3, Y4
+	VFMADD213PS exp1x32<>+0(SB), Y0, Y5
+	VFMADD213PS exp1x32<>+0(SB), Y1, Y6
+	VFMADD213PS exp1x32<>+0(SB), Y2, Y7
+	VFMADD213PS exp0x32<>+0(SB), Y3, Y4
+	VFMADD213PS exp0x32<>+0(SB), Y0, Y5
+	VFMADD213PS exp0x32<>+0(SB), Y1, Y6
+	VFMADD213PS exp0x32<>+0(SB), Y2, Y7
+	VMULPS      896(AX), Y4, Y0
+	VMULPS      928(AX), Y5, Y1
+	VMULPS      960(AX), Y6, Y2
+	VMULPS      992(AX), Y7, Y3
+	VMOVUPS     768(AX), Y4
+	VSUBPS      Y0, Y4, Y4
+	VMOVUPS     800(AX), Y0
+	VSUBPS      Y1, Y0, Y0
+	VMOVUPS     832(AX), Y1
+	VSUBPS      Y2, Y1, Y1
+	VMOVUPS     864(AX), Y2
+	VSUBPS      Y3, Y2, Y2
+	VMULPS      half32<>+0(SB), Y4, Y3
+	VMULPS      half32<>+0(SB), Y0, Y0
+	VMULPS      half32<>+0(SB), Y1, Y1
+	VMULPS      half32<>+0(SB), Y2, Y2
+	VADDPS      128(AX)(DI*1), Y3, Y3
+	VADDPS      160(AX)(DI*1), Y0, Y0
+	VADDPS      192(AX)(DI*1), Y1, Y1
+	VADDPS      224(AX)(DI*1), Y2, Y2
+	VMOVUPS     Y3, 128(AX)(DI*1)
+	VMOVUPS     Y0, 160(AX)(DI*1)
+	VMOVUPS     Y1, 192(AX)(DI*1)
+	VMOVUPS     Y2, 224(AX)(DI*1)
+	ADDQ        $0x00000080, DI
+	CMPQ        DI, $0x00000100
+	JNE         power_bundle
+	ADDQ        $0x08, DX
+	DECQ        BX
+	JNE         power_entry
+	MOVQ        sums+8(FP), CX
+	VMOVUPS     128(AX), Y0
+	VADDPS      (CX), Y0, Y0
+	VMOVUPS     160(AX), Y1
+	VADDPS      32(CX), Y1, Y1
+	VMOVUPS     192(AX), Y2
+	VADDPS      64(CX), Y2, Y2
+	VMOVUPS     224(AX), Y3
+	VADDPS      96(CX), Y3, Y3
+	VMOVUPS     256(AX), Y4
+	VADDPS      128(CX), Y4, Y4
+	VMOVUPS     288(AX), Y5
+	VADDPS      160(CX), Y5, Y5
+	VMOVUPS     320(AX), Y6
+	VADDPS      192(CX), Y6, Y6
+	VMOVUPS     352(AX), Y7
+	VADDPS      224(CX), Y7, Y7
+	VMOVUPS     Y0, (CX)
+	VMOVUPS     Y1, 32(CX)
+	VMOVUPS     Y2, 64(CX)
+	VMOVUPS     Y3, 96(CX)
+	VMOVUPS     Y4, 128(CX)
+	VMOVUPS     Y5, 160(CX)
+	VMOVUPS     Y6, 192(CX)
+	VMOVUPS     Y7, 224(CX)
+	VZEROUPPER
+	RET
+
 // func scatter64(loop int, sums *byte, first int, end int, postings *byte, cursors *byte, n int) int
 // Requires: AVX, CMOV, FMA3, MMX+
 TEXT ·scatter64(SB), NOSPLIT, $0-64
@@ -6887,3 +9364,2832 @@ DATA infinity64<>+8(SB)/8, $0x7ff0000000000000
 DATA infinity64<>+16(SB)/8, $0x7ff0000000000000
 DATA infinity64<>+24(SB)/8, $0x7ff0000000000000
 GLOBL infinity64<>(SB), RODATA|NOPTR, $32
+
+// func terms64(loop int, a *byte, b *byte, n int, order *byte)
+// Requires: AVX, AVX2, FMA3
+TEXT ·terms64(SB), $1312-40
+	MOVQ loop+0(FP), AX
+	CMPQ AX, $0x01
+	JEQ  cube
+	CMPQ AX, $0x02
+	JEQ  fourth
+	CMPQ AX, $0x03
+	JEQ  root
+	CMPQ AX, $0x04
+	JEQ  root_cubed
+	CMPQ AX, $0x05
+	JEQ  power
+	LEAQ 31(SP), AX
+	ANDQ $-32, AX
+	MOVQ a+8(FP), CX
+	MOVQ b+16(FP), DX
+	MOVQ n+24(FP), BX
+
+entropy_bundle:
+	VMOVUPD     (CX), Y0
+	VADDPD      (DX), Y0, Y0
+	VMOVUPD     32(CX), Y1
+	VADDPD      32(DX), Y1, Y1
+	VMOVUPD     64(CX), Y2
+	VADDPD      64(DX), Y2, Y2
+	VMOVUPD     96(CX), Y3
+	VADDPD      96(DX), Y3, Y3
+	VMOVUPD     (CX), Y4
+	VMINPD      (DX), Y4, Y4
+	VMOVUPD     32(CX), Y5
+	VMINPD      32(DX), Y5, Y5
+	VMOVUPD     64(CX), Y6
+	VMINPD      64(DX), Y6, Y6
+	VMOVUPD     96(CX), Y7
+	VMINPD      96(DX), Y7, Y7
+	VDIVPD      Y0, Y4, Y0
+	VDIVPD      Y1, Y5, Y1
+	VDIVPD      Y2, Y6, Y2
+	VDIVPD      Y3, Y7, Y3
+	VMOVUPD     entropy15x64<>+0(SB), Y4
+	VMOVUPD     entropy15x64<>+0(SB), Y5
+	VMOVUPD     entropy15x64<>+0(SB), Y6
+	VMOVUPD     entropy15x64<>+0(SB), Y7
+	VFMADD213PD entropy14x64<>+0(SB), Y0, Y4
+	VFMADD213PD entropy14x64<>+0(SB), Y1, Y5
+	VFMADD213PD entropy14x64<>+0(SB), Y2, Y6
+	VFMADD213PD entropy14x64<>+0(SB), Y3, Y7
+	VFMADD213PD entropy13x64<>+0(SB), Y0, Y4
+	VFMADD213PD entropy13x64<>+0(SB), Y1, Y5
+	VFMADD213PD entropy13x64<>+0(SB), Y2, Y6
+	VFMADD213PD entropy13x64<>+0(SB), Y3, Y7
+	VFMADD213PD entropy12x64<>+0(SB), Y0, Y4
+	VFMADD213PD entropy12x64<>+0(SB), Y1, Y5
+	VFMADD213PD entropy12x64<>+0(SB), Y2, Y6
+	VFMADD213PD entropy12x64<>+0(SB), Y3, Y7
+	VFMADD213PD entropy11x64<>+0(SB), Y0, Y4
+	VFMADD213PD entropy11x64<>+0(SB), Y1, Y5
+	VFMADD213PD entropy11x64<>+0(SB), Y2, Y6
+	VFMADD213PD entropy11x64<>+0(SB), Y3, Y7
+	VFMADD213PD entropy10x64<>+0(SB), Y0, Y4
+	VFMADD213PD entropy10x64<>+0(SB), Y1, Y5
+	VFMADD213PD entropy10x64<>+0(SB), Y2, Y6
+	VFMADD213PD entropy10x64<>+0(SB), Y3, Y7
+	VFMADD213PD entropy9x64<>+0(SB), Y0, Y4
+	VFMADD213PD entropy9x64<>+0(SB), Y1, Y5
+	VFMADD213PD entropy9x64<>+0(SB), Y2, Y6
+	VFMADD213PD entropy9x64<>+0(SB), Y3, Y7
+	VFMADD213PD entropy8x64<>+0(SB), Y0, Y4
+	VFMADD213PD entropy8x64<>+0(SB), Y1, Y5
+	VFMADD213PD entropy8x64<>+0(SB), Y2, Y6
+	VFMADD213PD entropy8x64<>+0(SB), Y3, Y7
+	VFMADD213PD entropy7x64<>+0(SB), Y0, Y4
+	VFMADD213PD entropy7x64<>+0(SB), Y1, Y5
+	VFMADD213PD entropy7x64<>+0(SB), Y2, Y6
+	VFMADD213PD entropy7x64<>+0(SB), Y3, Y7
+	VFMADD213PD entropy6x64<>+0(SB), Y0, Y4
+	VFMADD213PD entropy6x64<>+0(SB), Y1, Y5
+	VFMADD213PD entropy6x64<>+0(SB), Y2, Y6
+	VFMADD213PD entropy6x64<>+0(SB), Y3, Y7
+	VFMADD213PD entropy5x64<>+0(SB), Y0, Y4
+	VFMADD213PD entropy5x64<>+0(SB), Y1, Y5
+	VFMADD213PD entropy5x64<>+0(SB), Y2, Y6
+	VFMADD213PD entropy5x64<>+0(SB), Y3, Y7
+	VFMADD213PD entropy4x64<>+0(SB), Y0, Y4
+	VFMADD213PD entropy4x64<>+0(SB), Y1, Y5
+	VFMADD213PD entropy4x64<>+0(SB), Y2, Y6
+	VFMADD213PD entropy4x64<>+0(SB), Y3, Y7
+	VFMADD213PD entropy3x64<>+0(SB), Y0, Y4
+	VFMADD213PD entropy3x64<>+0(SB), Y1, Y5
+	VFMADD213PD entropy3x64<>+0(SB), Y2, Y6
+	VFMADD213PD entropy3x64<>+0(SB), Y3, Y7
+	VFMADD213PD entropy2x64<>+0(SB), Y0, Y4
+	VFMADD213PD entropy2x64<>+0(SB), Y1, Y5
+	VFMADD213PD entropy2x64<>+0(SB), Y2, Y6
+	VFMADD213PD entropy2x64<>+0(SB), Y3, Y7
+	VFMADD213PD entropy1x64<>+0(SB), Y0, Y4
+	VFMADD213PD entropy1x64<>+0(SB), Y1, Y5
+	VFMADD213PD entropy1x64<>+0(SB), Y2, Y6
+	VFMADD213PD entropy1x64<>+0(SB), Y3, Y7
+	VFMADD213PD entropy0x64<>+0(SB), Y0, Y4
+	VFMADD213PD entropy0x64<>+0(SB), Y1, Y5
+	VFMADD213PD entropy0x64<>+0(SB), Y2, Y6
+	VFMADD213PD entropy0x64<>+0(SB), Y3, Y7
+	VMOVUPD     Y4, (AX)
+	VMOVUPD     Y5, 32(AX)
+	VMOVUPD     Y6, 64(AX)
+	VMOVUPD     Y7, 96(AX)
+	VPADDQ      one64<>+0(SB), Y0, Y0
+	VPADDQ      one64<>+0(SB), Y1, Y1
+	VPADDQ      one64<>+0(SB), Y2, Y2
+	VPADDQ      one64<>+0(SB), Y3, Y3
+	VPSUBQ      rootHalf64<>+0(SB), Y0, Y0
+	VPSUBQ      rootHalf64<>+0(SB), Y1, Y1
+	VPSUBQ      rootHalf64<>+0(SB), Y2, Y2
+	VPSUBQ      rootHalf64<>+0(SB), Y3, Y3
+	VPSRLQ      $0x34, Y0, Y4
+	VPSRLQ      $0x34, Y1, Y5
+	VPSRLQ      $0x34, Y2, Y6
+	VPSRLQ      $0x34, Y3, Y7
+	VORPD       unit64<>+0(SB), Y4, Y4
+	VORPD       unit64<>+0(SB), Y5, Y5
+	VORPD       unit64<>+0(SB), Y6, Y6
+	VORPD       unit64<>+0(SB), Y7, Y7
+	VSUBPD      biasedUnit64<>+0(SB), Y4, Y4
+	VSUBPD      biasedUnit64<>+0(SB), Y5, Y5
+	VSUBPD      biasedUnit64<>+0(SB), Y6, Y6
+	VSUBPD      biasedUnit64<>+0(SB), Y7, Y7
+	VMOVUPD     Y4, 128(AX)
+	VMOVUPD     Y5, 160(AX)
+	VMOVUPD     Y6, 192(AX)
+	VMOVUPD     Y7, 224(AX)
+	VANDPD      fraction64<>+0(SB), Y0, Y0
+	VANDPD      fraction64<>+0(SB), Y1, Y1
+	VANDPD      fraction64<>+0(SB), Y2, Y2
+	VANDPD      fraction64<>+0(SB), Y3, Y3
+	VPADDQ      rootHalf64<>+0(SB), Y0, Y0
+	VPADDQ      rootHalf64<>+0(SB), Y1, Y1
+	VPADDQ      rootHalf64<>+0(SB), Y2, Y2
+	VPADDQ      rootHalf64<>+0(SB), Y3, Y3
+	VADDPD      one64<>+0(SB), Y0, Y4
+	VADDPD      one64<>+0(SB), Y1, Y5
+	VADDPD      one64<>+0(SB), Y2, Y6
+	VADDPD      one64<>+0(SB), Y3, Y7
+	VSUBPD      one64<>+0(SB), Y0, Y0
+	VSUBPD      one64<>+0(SB), Y1, Y1
+	VSUBPD      one64<>+0(SB), Y2, Y2
+	VSUBPD      one64<>+0(SB), Y3, Y3
+	VDIVPD      Y4, Y0, Y0
+	VDIVPD      Y5, Y1, Y1
+	VDIVPD      Y6, Y2, Y2
+	VDIVPD      Y7, Y3, Y3
+	VMULPD      Y0, Y0, Y4
+	VMULPD      Y1, Y1, Y5
+	VMULPD      Y2, Y2, Y6
+	VMULPD      Y3, Y3, Y7
+	VMOVUPD     log6x64<>+0(SB), Y8
+	VMOVUPD     log6x64<>+0(SB), Y9
+	VMOVUPD     log6x64<>+0(SB), Y10
+	VMOVUPD     log6x64<>+0(SB), Y11
+	VFMADD213PD log5x64<>+0(SB), Y4, Y8
+	VFMADD213PD log5x64<>+0(SB), Y5, Y9
+	VFMADD213PD log5x64<>+0(SB), Y6, Y10
+	VFMADD213PD log5x64<>+0(SB), Y7, Y11
+	VFMADD213PD log4x64<>+0(SB), Y4, Y8
+	VFMADD213PD log4x64<>+0(SB), Y5, Y9
+	VFMADD213PD log4x64<>+0(SB), Y6, Y10
+	VFMADD213PD log4x64<>+0(SB), Y7, Y11
+	VFMADD213PD log3x64<>+0(SB), Y4, Y8
+	VFMADD213PD log3x64<>+0(SB), Y5, Y9
+	VFMADD213PD log3x64<>+0(SB), Y6, Y10
+	VFMADD213PD log3x64<>+0(SB), Y7, Y11
+	VFMADD213PD log2x64<>+0(SB), Y4, Y8
+	VFMADD213PD log2x64<>+0(SB), Y5, Y9
+	VFMADD213PD log2x64<>+0(SB), Y6, Y10
+	VFMADD213PD log2x64<>+0(SB), Y7, Y11
+	VFMADD213PD log1x64<>+0(SB), Y4, Y8
+	VFMADD213PD log1x64<>+0(SB), Y5, Y9
+	VFMADD213PD log1x64<>+0(SB), Y6, Y10
+	VFMADD213PD log1x64<>+0(SB), Y7, Y11
+	VFMADD213PD log0x64<>+0(SB), Y4, Y8
+	VFMADD213PD log0x64<>+0(SB), Y5, Y9
+	VFMADD213PD log0x64<>+0(SB), Y6, Y10
+	VFMADD213PD log0x64<>+0(SB), Y7, Y11
+	VMULPD      Y0, Y8, Y0
+	VMULPD      Y1, Y9, Y1
+	VMULPD      Y2, Y10, Y2
+	VMULPD      Y3, Y11, Y3
+	VADDPD      128(AX), Y0, Y0
+	VADDPD      160(AX), Y1, Y1
+	VADDPD      192(AX), Y2, Y2
+	VADDPD      224(AX), Y3, Y3
+	VMOVUPD     (AX), Y4
+	VSUBPD      Y0, Y4, Y4
+	VMOVUPD     32(AX), Y0
+	VSUBPD      Y1, Y0, Y0
+	VMOVUPD     64(AX), Y1
+	VSUBPD      Y2, Y1, Y1
+	VMOVUPD     96(AX), Y2
+	VSUBPD      Y3, Y2, Y2
+	VMULPD      half64<>+0(SB), Y4, Y3
+	VMULPD      half64<>+0(SB), Y0, Y0
+	VMULPD      half64<>+0(SB), Y1, Y1
+	VMULPD      half64<>+0(SB), Y2, Y2
+	VMOVUPD     (CX), Y4
+	VMINPD      (DX), Y4, Y4
+	VMOVUPD     32(CX), Y5
+	VMINPD      32(DX), Y5, Y5
+	VMOVUPD     64(CX), Y6
+	VMINPD      64(DX), Y6, Y6
+	VMOVUPD     96(CX), Y7
+	VMINPD      96(DX), Y7, Y7
+	VMULPD      Y3, Y4, Y3
+	VMULPD      Y0, Y5, Y0
+	VMULPD      Y1, Y6, Y1
+	VMULPD      Y2, Y7, Y2
+	VMOVUPD     Y3, (CX)
+	VMOVUPD     Y0, 32(CX)
+	VMOVUPD     Y1, 64(CX)
+	VMOVUPD     Y2, 96(CX)
+	ADDQ        $0x00000080, CX
+	ADDQ        $0x00000080, DX
+	SUBQ        $0x10, BX
+	JG          entropy_bundle
+	VZEROUPPER
+	RET
+
+cube:
+	LEAQ 31(SP), AX
+	ANDQ $-32, AX
+	MOVQ a+8(FP), CX
+	MOVQ b+16(FP), DX
+	MOVQ n+24(FP), BX
+
+cube_bundle:
+	VMOVUPD signBit64<>+0(SB), Y0
+	VANDNPD (CX), Y0, Y0
+	VMOVUPD signBit64<>+0(SB), Y1
+	VANDNPD 32(CX), Y1, Y1
+	VMOVUPD signBit64<>+0(SB), Y2
+	VANDNPD 64(CX), Y2, Y2
+	VMOVUPD signBit64<>+0(SB), Y3
+	VANDNPD 96(CX), Y3, Y3
+	VMULPD  Y0, Y0, Y4
+	VMULPD  Y1, Y1, Y5
+	VMULPD  Y2, Y2, Y6
+	VMULPD  Y3, Y3, Y7
+	VMULPD  Y0, Y4, Y0
+	VMULPD  Y1, Y5, Y1
+	VMULPD  Y2, Y6, Y2
+	VMULPD  Y3, Y7, Y3
+	VMOVUPD Y0, (AX)
+	VMOVUPD Y1, 32(AX)
+	VMOVUPD Y2, 64(AX)
+	VMOVUPD Y3, 96(AX)
+	VMOVUPD signBit64<>+0(SB), Y0
+	VANDNPD (DX), Y0, Y0
+	VMOVUPD signBit64<>+0(SB), Y1
+	VANDNPD 32(DX), Y1, Y1
+	VMOVUPD signBit64<>+0(SB), Y2
+	VANDNPD 64(DX), Y2, Y2
+	VMOVUPD signBit64<>+0(SB), Y3
+	VANDNPD 96(DX), Y3, Y3
+	VMULPD  Y0, Y0, Y4
+	VMULPD  Y1, Y1, Y5
+	VMULPD  Y2, Y2, Y6
+	VMULPD  Y3, Y3, Y7
+	VMULPD  Y0, Y4, Y0
+	VMULPD  Y1, Y5, Y1
+	VMULPD  Y2, Y6, Y2
+	VMULPD  Y3, Y7, Y3
+	VADDPD  (AX), Y0, Y0
+	VADDPD  32(AX), Y1, Y1
+	VADDPD  64(AX), Y2, Y2
+	VADDPD  96(AX), Y3, Y3
+	VMOVUPD Y0, 128(AX)
+	VMOVUPD Y1, 160(AX)
+	VMOVUPD Y2, 192(AX)
+	VMOVUPD Y3, 224(AX)
+	VMOVUPD (CX), Y0
+	VSUBPD  (DX), Y0, Y0
+	VMOVUPD 32(CX), Y1
+	VSUBPD  32(DX), Y1, Y1
+	VMOVUPD 64(CX), Y2
+	VSUBPD  64(DX), Y2, Y2
+	VMOVUPD 96(CX), Y3
+	VSUBPD  96(DX), Y3, Y3
+	VMOVUPD signBit64<>+0(SB), Y4
+	VANDNPD Y0, Y4, Y4
+	VMOVUPD signBit64<>+0(SB), Y0
+	VANDNPD Y1, Y0, Y0
+	VMOVUPD signBit64<>+0(SB), Y1
+	VANDNPD Y2, Y1, Y1
+	VMOVUPD signBit64<>+0(SB), Y2
+	VANDNPD Y3, Y2, Y2
+	VMULPD  Y4, Y4, Y3
+	VMULPD  Y0, Y0, Y5
+	VMULPD  Y1, Y1, Y6
+	VMULPD  Y2, Y2, Y7
+	VMULPD  Y4, Y3, Y3
+	VMULPD  Y0, Y5, Y0
+	VMULPD  Y1, Y6, Y1
+	VMULPD  Y2, Y7, Y2
+	VMOVUPD 128(AX), Y4
+	VSUBPD  Y3, Y4, Y4
+	VMOVUPD 160(AX), Y3
+	VSUBPD  Y0, Y3, Y3
+	VMOVUPD 192(AX), Y0
+	VSUBPD  Y1, Y0, Y0
+	VMOVUPD 224(AX), Y1
+	VSUBPD  Y2, Y1, Y1
+	VMULPD  half64<>+0(SB), Y4, Y2
+	VMULPD  half64<>+0(SB), Y3, Y3
+	VMULPD  half64<>+0(SB), Y0, Y0
+	VMULPD  half64<>+0(SB), Y1, Y1
+	VMOVUPD Y2, (CX)
+	VMOVUPD Y3, 32(CX)
+	VMOVUPD Y0, 64(CX)
+	VMOVUPD Y1, 96(CX)
+	ADDQ    $0x00000080, CX
+	ADDQ    $0x00000080, DX
+	SUBQ    $0x10, BX
+	JG      cube_bundle
+	VZEROUPPER
+	RET
+
+fourth:
+	LEAQ 31(SP), AX
+	ANDQ $-32, AX
+	MOVQ a+8(FP), CX
+	MOVQ b+16(FP), DX
+	MOVQ n+24(FP), BX
+
+fourth_bundle:
+	VMOVUPD signBit64<>+0(SB), Y0
+	VANDNPD (CX), Y0, Y0
+	VMOVUPD signBit64<>+0(SB), Y1
+	VANDNPD 32(CX), Y1, Y1
+	VMOVUPD signBit64<>+0(SB), Y2
+	VANDNPD 64(CX), Y2, Y2
+	VMOVUPD signBit64<>+0(SB), Y3
+	VANDNPD 96(CX), Y3, Y3
+	VMULPD  Y0, Y0, Y0
+	VMULPD  Y1, Y1, Y1
+	VMULPD  Y2, Y2, Y2
+	VMULPD  Y3, Y3, Y3
+	VMULPD  Y0, Y0, Y0
+	VMULPD  Y1, Y1, Y1
+	VMULPD  Y2, Y2, Y2
+	VMULPD  Y3, Y3, Y3
+	VMOVUPD Y0, (AX)
+	VMOVUPD Y1, 32(AX)
+	VMOVUPD Y2, 64(AX)
+	VMOVUPD Y3, 96(AX)
+	VMOVUPD signBit64<>+0(SB), Y0
+	VANDNPD (DX), Y0, Y0
+	VMOVUPD signBit64<>+0(SB), Y1
+	VANDNPD 32(DX), Y1, Y1
+	VMOVUPD signBit64<>+0(SB), Y2
+	VANDNPD 64(DX), Y2, Y2
+	VMOVUPD signBit64<>+0(SB), Y3
+	VANDNPD 96(DX), Y3, Y3
+	VMULPD  Y0, Y0, Y0
+	VMULPD  Y1, Y1, Y1
+	VMULPD  Y2, Y2, Y2
+	VMULPD  Y3, Y3, Y3
+	VMULPD  Y0, Y0, Y0
+	VMULPD  Y1, Y1, Y1
+	VMULPD  Y2, Y2, Y2
+	VMULPD  Y3, Y3, Y3
+	VADDPD  (AX), Y0, Y0
+	VADDPD  32(AX), Y1, Y1
+	VADDPD  64(AX), Y2, Y2
+	VADDPD  96(AX), Y3, Y3
+	VMOVUPD Y0, 128(AX)
+	VMOVUPD Y1, 160(AX)
+	VMOVUPD Y2, 192(AX)
+	VMOVUPD Y3, 224(AX)
+	VMOVUPD (CX), Y0
+	VSUBPD  (DX), Y0, Y0
+	VMOVUPD 32(CX), Y1
+	VSUBPD  32(DX), Y1, Y1
+	VMOVUPD 64(CX), Y2
+	VSUBPD  64(DX), Y2, Y2
+	VMOVUPD 96(CX), Y3
+	VSUBPD  96(DX), Y3, Y3
+	VMOVUPD signBit64<>+0(SB), Y4
+	VANDNPD Y0, Y4, Y4
+	VMOVUPD signBit64<>+0(SB), Y0
+	VANDNPD Y1, Y0, Y0
+	VMOVUPD signBit64<>+0(SB), Y1
+	VANDNPD Y2, Y1, Y1
+	VMOVUPD signBit64<>+0(SB), Y2
+	VANDNPD Y3, Y2, Y2
+	VMULPD  Y4, Y4, Y3
+	VMULPD  Y0, Y0, Y0
+	VMULPD  Y1, Y1, Y1
+	VMULPD  Y2, Y2, Y2
+	VMULPD  Y3, Y3, Y3
+	VMULPD  Y0, Y0, Y0
+	VMULPD  Y1, Y1, Y1
+	VMULPD  Y2, Y2, Y2
+	VMOVUPD 128(AX), Y4
+	VSUBPD  Y3, Y4, Y4
+	VMOVUPD 160(AX), Y3
+	VSUBPD  Y0, Y3, Y3
+	VMOVUPD 192(AX), Y0
+	VSUBPD  Y1, Y0, Y0
+	VMOVUPD 224(AX), Y1
+	VSUBPD  Y2, Y1, Y1
+	VMULPD  half64<>+0(SB), Y4, Y2
+	VMULPD  half64<>+0(SB), Y3, Y3
+	VMULPD  half64<>+0(SB), Y0, Y0
+	VMULPD  half64<>+0(SB), Y1, Y1
+	VMOVUPD Y2, (CX)
+	VMOVUPD Y3, 32(CX)
+	VMOVUPD Y0, 64(CX)
+	VMOVUPD Y1, 96(CX)
+	ADDQ    $0x00000080, CX
+	ADDQ    $0x00000080, DX
+	SUBQ    $0x10, BX
+	JG      fourth_bundle
+	VZEROUPPER
+	RET
+
+root:
+	LEAQ 31(SP), AX
+	ANDQ $-32, AX
+	MOVQ a+8(FP), CX
+	MOVQ b+16(FP), DX
+	MOVQ n+24(FP), BX
+
+root_bundle:
+	VMOVUPD signBit64<>+0(SB), Y0
+	VANDNPD (CX), Y0, Y0
+	VMOVUPD signBit64<>+0(SB), Y1
+	VANDNPD 32(CX), Y1, Y1
+	VMOVUPD signBit64<>+0(SB), Y2
+	VANDNPD 64(CX), Y2, Y2
+	VMOVUPD signBit64<>+0(SB), Y3
+	VANDNPD 96(CX), Y3, Y3
+	VSQRTPD Y0, Y0
+	VSQRTPD Y1, Y1
+	VSQRTPD Y2, Y2
+	VSQRTPD Y3, Y3
+	VMOVUPD Y0, (AX)
+	VMOVUPD Y1, 32(AX)
+	VMOVUPD Y2, 64(AX)
+	VMOVUPD Y3, 96(AX)
+	VMOVUPD signBit64<>+0(SB), Y0
+	VANDNPD (DX), Y0, Y0
+	VMOVUPD signBit64<>+0(SB), Y1
+	VANDNPD 32(DX), Y1, Y1
+	VMOVUPD signBit64<>+0(SB), Y2
+	VANDNPD 64(DX), Y2, Y2
+	VMOVUPD signBit64<>+0(SB), Y3
+	VANDNPD 96(DX), Y3, Y3
+	VSQRTPD Y0, Y0
+	VSQRTPD Y1, Y1
+	VSQRTPD Y2, Y2
+	VSQRTPD Y3, Y3
+	VADDPD  (AX), Y0, Y0
+	VADDPD  32(AX), Y1, Y1
+	VADDPD  64(AX), Y2, Y2
+	VADDPD  96(AX), Y3, Y3
+	VMOVUPD Y0, 128(AX)
+	VMOVUPD Y1, 160(AX)
+	VMOVUPD Y2, 192(AX)
+	VMOVUPD Y3, 224(AX)
+	VMOVUPD (CX), Y0
+	VSUBPD  (DX), Y0, Y0
+	VMOVUPD 32(CX), Y1
+	VSUBPD  32(DX), Y1, Y1
+	VMOVUPD 64(CX), Y2
+	VSUBPD  64(DX), Y2, Y2
+	VMOVUPD 96(CX), Y3
+	VSUBPD  96(DX), Y3, Y3
+	VMOVUPD signBit64<>+0(SB), Y4
+	VANDNPD Y0, Y4, Y4
+	VMOVUPD signBit64<>+0(SB), Y0
+	VANDNPD Y1, Y0, Y0
+	VMOVUPD signBit64<>+0(SB), Y1
+	VANDNPD Y2, Y1, Y1
+	VMOVUPD signBit64<>+0(SB), Y2
+	VANDNPD Y3, Y2, Y2
+	VSQRTPD Y4, Y3
+	VSQRTPD Y0, Y0
+	VSQRTPD Y1, Y1
+	VSQRTPD Y2, Y2
+	VMOVUPD 128(AX), Y4
+	VSUBPD  Y3, Y4, Y4
+	VMOVUPD 160(AX), Y3
+	VSUBPD  Y0, Y3, Y3
+	VMOVUPD 192(AX), Y0
+	VSUBPD  Y1, Y0, Y0
+	VMOVUPD 224(AX), Y1
+	VSUBPD  Y2, Y1, Y1
+	VMULPD  half64<>+0(SB), Y4, Y2
+	VMULPD  half64<>+0(SB), Y3, Y3
+	VMULPD  half64<>+0(SB), Y0, Y0
+	VMULPD  half64<>+0(SB), Y1, Y1
+	VMOVUPD Y2, (CX)
+	VMOVUPD Y3, 32(CX)
+	VMOVUPD Y0, 64(CX)
+	VMOVUPD Y1, 96(CX)
+	ADDQ    $0x00000080, CX
+	ADDQ    $0x00000080, DX
+	SUBQ    $0x10, BX
+	JG      root_bundle
+	VZEROUPPER
+	RET
+
+root_cubed:
+	LEAQ 31(SP), AX
+	ANDQ $-32, AX
+	MOVQ a+8(FP), CX
+	MOVQ b+16(FP), DX
+	MOVQ n+24(FP), BX
+
+root_cubed_bundle:
+	VMOVUPD signBit64<>+0(SB), Y0
+	VANDNPD (CX), Y0, Y0
+	VMOVUPD signBit64<>+0(SB), Y1
+	VANDNPD 32(CX), Y1, Y1
+	VMOVUPD signBit64<>+0(SB), Y2
+	VANDNPD 64(CX), Y2, Y2
+	VMOVUPD signBit64<>+0(SB), Y3
+	VANDNPD 96(CX), Y3, Y3
+	VSQRTPD Y0, Y4
+	VSQRTPD Y1, Y5
+	VSQRTPD Y2, Y6
+	VSQRTPD Y3, Y7
+	VMULPD  Y0, Y4, Y0
+	VMULPD  Y1, Y5, Y1
+	VMULPD  Y2, Y6, Y2
+	VMULPD  Y3, Y7, Y3
+	VMOVUPD Y0, (AX)
+	VMOVUPD Y1, 32(AX)
+	VMOVUPD Y2, 64(AX)
+	VMOVUPD Y3, 96(AX)
+	VMOVUPD signBit64<>+0(SB), Y0
+	VANDNPD (DX), Y0, Y0
+	VMOVUPD signBit64<>+0(SB), Y1
+	VANDNPD 32(DX), Y1, Y1
+	VMOVUPD signBit64<>+0(SB), Y2
+	VANDNPD 64(DX), Y2, Y2
+	VMOVUPD signBit64<>+0(SB), Y3
+	VANDNPD 96(DX), Y3, Y3
+	VSQRTPD Y0, Y4
+	VSQRTPD Y1, Y5
+	VSQRTPD Y2, Y6
+	VSQRTPD Y3, Y7
+	VMULPD  Y0, Y4, Y0
+	VMULPD  Y1, Y5, Y1
+	VMULPD  Y2, Y6, Y2
+	VMULPD  Y3, Y7, Y3
+	VADDPD  (AX), Y0, Y0
+	VADDPD  32(AX), Y1, Y1
+	VADDPD  64(AX), Y2, Y2
+	VADDPD  96(AX), Y3, Y3
+	VMOVUPD Y0, 128(AX)
+	VMOVUPD Y1, 160(AX)
+	VMOVUPD Y2, 192(AX)
+	VMOVUPD Y3, 224(AX)
+	VMOVUPD (CX), Y0
+	VSUBPD  (DX), Y0, Y0
+	VMOVUPD 32(CX), Y1
+	VSUBPD  32(DX), Y1, Y1
+	VMOVUPD 64(CX), Y2
+	VSUBPD  64(DX), Y2, Y2
+	VMOVUPD 96(CX), Y3
+	VSUBPD  96(DX), Y3, Y3
+	VMOVUPD signBit64<>+0(SB), Y4
+	VANDNPD Y0, Y4, Y4
+	VMOVUPD signBit64<>+0(SB), Y0
+	VANDNPD Y1, Y0, Y0
+	VMOVUPD signBit64<>+0(SB), Y1
+	VANDNPD Y2, Y1, Y1
+	VMOVUPD signBit64<>+0(SB), Y2
+	VANDNPD Y3, Y2, Y2
+	VSQRTPD Y4, Y3
+	VSQRTPD Y0, Y5
+	VSQRTPD Y1, Y6
+	VSQRTPD Y2, Y7
+	VMULPD  Y4, Y3, Y3
+	VMULPD  Y0, Y5, Y0
+	VMULPD  Y1, Y6, Y1
+	VMULPD  Y2, Y7, Y2
+	VMOVUPD 128(AX), Y4
+	VSUBPD  Y3, Y4, Y4
+	VMOVUPD 160(AX), Y3
+	VSUBPD  Y0, Y3, Y3
+	VMOVUPD 192(AX), Y0
+	VSUBPD  Y1, Y0, Y0
+	VMOVUPD 224(AX), Y1
+	VSUBPD  Y2, Y1, Y1
+	VMULPD  half64<>+0(SB), Y4, Y2
+	VMULPD  half64<>+0(SB), Y3, Y3
+	VMULPD  half64<>+0(SB), Y0, Y0
+	VMULPD  half64<>+0(SB), Y1, Y1
+	VMOVUPD Y2, (CX)
+	VMOVUPD Y3, 32(CX)
+	VMOVUPD Y0, 64(CX)
+	VMOVUPD Y1, 96(CX)
+	ADDQ    $0x00000080, CX
+	ADDQ    $0x00000080, DX
+	SUBQ    $0x10, BX
+	JG      root_cubed_bundle
+	VZEROUPPER
+	RET
+
+power:
+	LEAQ         31(SP), AX
+	ANDQ         $-32, AX
+	MOVQ         order+32(FP), CX
+	VBROADCASTSD (CX), Y0
+	VBROADCASTSD 8(CX), Y1
+	VBROADCASTSD 16(CX), Y2
+	VBROADCASTSD 24(CX), Y3
+	VMOVUPD      Y0, (AX)
+	VMOVUPD      Y1, 32(AX)
+	VMOVUPD      Y2, 64(AX)
+	VMOVUPD      Y3, 96(AX)
+	MOVQ         a+8(FP), CX
+	MOVQ         b+16(FP), DX
+	MOVQ         n+24(FP), BX
+
+power_bundle:
+	VMOVUPD     signBit64<>+0(SB), Y0
+	VANDNPD     (CX), Y0, Y0
+	VMOVUPD     signBit64<>+0(SB), Y1
+	VANDNPD     32(CX), Y1, Y1
+	VMOVUPD     signBit64<>+0(SB), Y2
+	VANDNPD     64(CX), Y2, Y2
+	VMOVUPD     signBit64<>+0(SB), Y3
+	VANDNPD     96(CX), Y3, Y3
+	VCMPPD      $0x15, 96(AX), Y0, Y4
+	VCMPPD      $0x15, 96(AX), Y1, Y5
+	VCMPPD      $0x15, 96(AX), Y2, Y6
+	VCMPPD      $0x15, 96(AX), Y3, Y7
+	VMOVUPD     Y4, 128(AX)
+	VMOVUPD     Y5, 160(AX)
+	VMOVUPD     Y6, 192(AX)
+	VMOVUPD     Y7, 224(AX)
+	VPADDQ      one64<>+0(SB), Y0, Y0
+	VPADDQ      one64<>+0(SB), Y1, Y1
+	VPADDQ      one64<>+0(SB), Y2, Y2
+	VPADDQ      one64<>+0(SB), Y3, Y3
+	VPSUBQ      rootHalf64<>+0(SB), Y0, Y0
+	VPSUBQ      rootHalf64<>+0(SB), Y1, Y1
+	VPSUBQ      rootHalf64<>+0(SB), Y2, Y2
+	VPSUBQ      rootHalf64<>+0(SB), Y3, Y3
+	VPSRLQ      $0x34, Y0, Y4
+	VPSRLQ      $0x34, Y1, Y5
+	VPSRLQ      $0x34, Y2, Y6
+	VPSRLQ      $0x34, Y3, Y7
+	VORPD       unit64<>+0(SB), Y4, Y4
+	VORPD       unit64<>+0(SB), Y5, Y5
+	VORPD       unit64<>+0(SB), Y6, Y6
+	VORPD       unit64<>+0(SB), Y7, Y7
+	VSUBPD      biasedUnit64<>+0(SB), Y4, Y4
+	VSUBPD      biasedUnit64<>+0(SB), Y5, Y5
+	VSUBPD      biasedUnit64<>+0(SB), Y6, Y6
+	VSUBPD      biasedUnit64<>+0(SB), Y7, Y7
+	VMOVUPD     Y4, 256(AX)
+	VMOVUPD     Y5, 288(AX)
+	VMOVUPD     Y6, 320(AX)
+	VMOVUPD     Y7, 352(AX)
+	VANDPD      fraction64<>+0(SB), Y0, Y0
+	VANDPD      fraction64<>+0(SB), Y1, Y1
+	VANDPD      fraction64<>+0(SB), Y2, Y2
+	VANDPD      fraction64<>+0(SB), Y3, Y3
+	VPADDQ      rootHalf64<>+0(SB), Y0, Y0
+	VPADDQ      rootHalf64<>+0(SB), Y1, Y1
+	VPADDQ      rootHalf64<>+0(SB), Y2, Y2
+	VPADDQ      rootHalf64<>+0(SB), Y3, Y3
+	VADDPD      one64<>+0(SB), Y0, Y4
+	VADDPD      one64<>+0(SB), Y1, Y5
+	VADDPD      one64<>+0(SB), Y2, Y6
+	VADDPD      one64<>+0(SB), Y3, Y7
+	VSUBPD      one64<>+0(SB), Y0, Y0
+	VSUBPD      one64<>+0(SB), Y1, Y1
+	VSUBPD      one64<>+0(SB), Y2, Y2
+	VSUBPD      one64<>+0(SB), Y3, Y3
+	VDIVPD      Y4, Y0, Y0
+	VDIVPD      Y5, Y1, Y1
+	VDIVPD      Y6, Y2, Y2
+	VDIVPD      Y7, Y3, Y3
+	VMULPD      Y0, Y0, Y4
+	VMULPD      Y1, Y1, Y5
+	VMULPD      Y2, Y2, Y6
+	VMULPD      Y3, Y3, Y7
+	VMOVUPD     log6x64<>+0(SB), Y8
+	VMOVUPD     log6x64<>+0(SB), Y9
+	VMOVUPD     log6x64<>+0(SB), Y10
+	VMOVUPD     log6x64<>+0(SB), Y11
+	VFMADD213PD log5x64<>+0(SB), Y4, Y8
+	VFMADD213PD log5x64<>+0(SB), Y5, Y9
+	VFMADD213PD log5x64<>+0(SB), Y6, Y10
+	VFMADD213PD log5x64<>+0(SB), Y7, Y11
+	VFMADD213PD log4x64<>+0(SB), Y4, Y8
+	VFMADD213PD log4x64<>+0(SB), Y5, Y9
+	VFMADD213PD log4x64<>+0(SB), Y6, Y10
+	VFMADD213PD log4x64<>+0(SB), Y7, Y11
+	VFMADD213PD log3x64<>+0(SB), Y4, Y8
+	VFMADD213PD log3x64<>+0(SB), Y5, Y9
+	VFMADD213PD log3x64<>+0(SB), Y6, Y10
+	VFMADD213PD log3x64<>+0(SB), Y7, Y11
+	VFMADD213PD log2x64<>+0(SB), Y4, Y8
+	VFMADD213PD log2x64<>+0(SB), Y5, Y9
+	VFMADD213PD log2x64<>+0(SB), Y6, Y10
+	VFMADD213PD log2x64<>+0(SB), Y7, Y11
+	VFMADD213PD log1x64<>+0(SB), Y4, Y8
+	VFMADD213PD log1x64<>+0(SB), Y5, Y9
+	VFMADD213PD log1x64<>+0(SB), Y6, Y10
+	VFMADD213PD log1x64<>+0(SB), Y7, Y11
+	VFMADD213PD log0x64<>+0(SB), Y4, Y8
+	VFMADD213PD log0x64<>+0(SB), Y5, Y9
+	VFMADD213PD log0x64<>+0(SB), Y6, Y10
+	VFMADD213PD log0x64<>+0(SB), Y7, Y11
+	VMULPD      Y0, Y8, Y0
+	VMULPD      Y1, Y9, Y1
+	VMULPD      Y2, Y10, Y2
+	VMULPD      Y3, Y11, Y3
+	VMULPD      (AX), Y0, Y0
+	VMULPD      (AX), Y1, Y1
+	VMULPD      (AX), Y2, Y2
+	VMULPD      (AX), Y3, Y3
+	VMOVUPD     256(AX), Y4
+	VFMADD231PD 64(AX), Y4, Y0
+	VMOVUPD     288(AX), Y4
+	VFMADD231PD 64(AX), Y4, Y1
+	VMOVUPD     320(AX), Y4
+	VFMADD231PD 64(AX), Y4, Y2
+	VMOVUPD     352(AX), Y4
+	VFMADD231PD 64(AX), Y4, Y3
+	VMOVUPD     256(AX), Y4
+	VMULPD      32(AX), Y4, Y4
+	VMOVUPD     288(AX), Y5
+	VMULPD      32(AX), Y5, Y5
+	VMOVUPD     320(AX), Y6
+	VMULPD      32(AX), Y6, Y6
+	VMOVUPD     352(AX), Y7
+	VMULPD      32(AX), Y7, Y7
+	VADDPD      Y0, Y4, Y8
+	VADDPD      Y1, Y5, Y9
+	VADDPD      Y2, Y6, Y10
+	VADDPD      Y3, Y7, Y11
+	VADDPD      rounder64<>+0(SB), Y8, Y8
+	VADDPD      rounder64<>+0(SB), Y9, Y9
+	VADDPD      rounder64<>+0(SB), Y10, Y10
+	VADDPD      rounder64<>+0(SB), Y11, Y11
+	VPSLLQ      $0x34, Y8, Y12
+	VANDPD      128(AX), Y12, Y12
+	VPSLLQ      $0x34, Y9, Y13
+	VANDPD      160(AX), Y13, Y13
+	VPSLLQ      $0x34, Y10, Y14
+	VANDPD      192(AX), Y14, Y14
+	VPSLLQ      $0x34, Y11, Y15
+	VANDPD      224(AX), Y15, Y15
+	VMOVUPD     Y12, 128(AX)
+	VMOVUPD     Y13, 160(AX)
+	VMOVUPD     Y14, 192(AX)
+	VMOVUPD     Y15, 224(AX)
+	VSUBPD      rounder64<>+0(SB), Y8, Y8
+	VSUBPD      rounder64<>+0(SB), Y9, Y9
+	VSUBPD      rounder64<>+0(SB), Y10, Y10
+	VSUBPD      rounder64<>+0(SB), Y11, Y11
+	VSUBPD      Y8, Y4, Y4
+	VSUBPD      Y9, Y5, Y5
+	VSUBPD      Y10, Y6, Y6
+	VSUBPD      Y11, Y7, Y7
+	VADDPD      Y0, Y4, Y0
+	VADDPD      Y1, Y5, Y1
+	VADDPD      Y2, Y6, Y2
+	VADDPD      Y3, Y7, Y3
+	VMOVUPD     exp10x64<>+0(SB), Y4
+	VMOVUPD     exp10x64<>+0(SB), Y5
+	VMOVUPD     exp10x64<>+0(SB), Y6
+	VMOVUPD     exp10x64<>+0(SB), Y7
+	VFMADD213PD exp9x64<>+0(SB), Y0, Y4
+	VFMADD213PD exp9x64<>+0(SB), Y1, Y5
+	VFMADD213PD exp9x64<>+0(SB), Y2, Y6
+	VFMADD213PD exp9x64<>+0(SB), Y3, Y7
+	VFMADD213PD exp8x64<>+0(SB), Y0, Y4
+	VFMADD213PD exp8x64<>+0(SB), Y1, Y5
+	VFMADD213PD exp8x64<>+0(SB), Y2, Y6
+	VFMADD213PD exp8x64<>+0(SB), Y3, Y7
+	VFMADD213PD exp7x64<>+0(SB), Y0, Y4
+	VFMADD213PD exp7x64<>+0(SB), Y1, Y5
+	VFMADD213PD exp7x64<>+0(SB), Y2, Y6
+	VFMADD213PD exp7x64<>+0(SB), Y3, Y7
+	VFMADD213PD exp6x64<>+0(SB), Y0, Y4
+	VFMADD213PD exp6x64<>+0(SB), Y1, Y5
+	VFMADD213PD exp6x64<>+0(SB), Y2, Y6
+	VFMADD213PD exp6x64<>+0(SB), Y3, Y7
+	VFMADD213PD exp5x64<>+0(SB), Y0, Y4
+	VFMADD213PD exp5x64<>+0(SB), Y1, Y5
+	VFMADD213PD exp5x64<>+0(SB), Y2, Y6
+	VFMADD213PD exp5x64<>+0(SB), Y3, Y7
+	VFMADD213PD exp4x64<>+0(SB), Y0, Y4
+	VFMADD213PD exp4x64<>+0(SB), Y1, Y5
+	VFMADD213PD exp4x64<>+0(SB), Y2, Y6
+	VFMADD213PD exp4x64<>+0(SB), Y3, Y7
+	VFMADD213PD exp3x64<>+0(SB), Y0, Y4
+	VFMADD213PD exp3x64<>+0(SB), Y1, Y5
+	VFMADD213PD exp3x64<>+0(SB), Y2, Y6
+	VFMADD213PD exp3x64<>+0(SB), Y3, Y7
+	VFMADD213PD exp2x64<>+0(SB), Y0, Y4
+	VFMADD213PD exp2x64<>+0(SB), Y1, Y5
+	VFMADD213PD exp2x64<>+0(SB), Y2, Y6
+	VFMADD213PD exp2x64<>+0(SB), Y3, Y7
+	VFMADD213PD exp1x64<>+0(SB), Y0, Y4
+	VFMADD213PD exp1x64<>+0(SB), Y1, Y5
+	VFMADD213PD exp1x64<>+0(SB), Y2, Y6
+	VFMADD213PD exp1x64<>+0(SB), Y3, Y7
+	VFMADD213PD exp0x64<>+0(SB), Y0, Y4
+	VFMADD213PD exp0x64<>+0(SB), Y1, Y5
+	VFMADD213PD exp0x64<>+0(SB), Y2, Y6
+	VFMADD213PD exp0x64<>+0(SB), Y3, Y7
+	VMULPD      128(AX), Y4, Y0
+	VMULPD      160(AX), Y5, Y1
+	VMULPD      192(AX), Y6, Y2
+	VMULPD      224(AX), Y7, Y3
+	VMOVUPD     Y0, 384(AX)
+	VMOVUPD     Y1, 416(AX)
+	VMOVUPD     Y2, 448(AX)
+	VMOVUPD     Y3, 480(AX)
+	VMOVUPD     signBit64<>+0(SB), Y0
+	VANDNPD     (DX), Y0, Y0
+	VMOVUPD     signBit64<>+0(SB), Y1
+	VANDNPD     32(DX), Y1, Y1
+	VMOVUPD     signBit64<>+0(SB), Y2
+	VANDNPD     64(DX), Y2, Y2
+	VMOVUPD     signBit64<>+0(SB), Y3
+	VANDNPD     96(DX), Y3, Y3
+	VCMPPD      $0x15, 96(AX), Y0, Y4
+	VCMPPD      $0x15, 96(AX), Y1, Y5
+	VCMPPD      $0x15, 96(AX), Y2, Y6
+	VCMPPD      $0x15, 96(AX), Y3, Y7
+	VMOVUPD     Y4, 512(AX)
+	VMOVUPD     Y5, 544(AX)
+	VMOVUPD     Y6, 576(AX)
+	VMOVUPD     Y7, 608(AX)
+	VPADDQ      one64<>+0(SB), Y0, Y0
+	VPADDQ      one64<>+0(SB), Y1, Y1
+	VPADDQ      one64<>+0(SB), Y2, Y2
+	VPADDQ      one64<>+0(SB), Y3, Y3
+	VPSUBQ      rootHalf64<>+0(SB), Y0, Y0
+	VPSUBQ      rootHalf64<>+0(SB), Y1, Y1
+	VPSUBQ      rootHalf64<>+0(SB), Y2, Y2
+	VPSUBQ      rootHalf64<>+0(SB), Y3, Y3
+	VPSRLQ      $0x34, Y0, Y4
+	VPSRLQ      $0x34, Y1, Y5
+	VPSRLQ      $0x34, Y2, Y6
+	VPSRLQ      $0x34, Y3, Y7
+	VORPD       unit64<>+0(SB), Y4, Y4
+	VORPD       unit64<>+0(SB), Y5, Y5
+	VORPD       unit64<>+0(SB), Y6, Y6
+	VORPD       unit64<>+0(SB), Y7, Y7
+	VSUBPD      biasedUnit64<>+0(SB), Y4, Y4
+	VSUBPD      biasedUnit64<>+0(SB), Y5, Y5
+	VSUBPD      biasedUnit64<>+0(SB), Y6, Y6
+	VSUBPD      biasedUnit64<>+0(SB), Y7, Y7
+	VMOVUPD     Y4, 640(AX)
+	VMOVUPD     Y5, 672(AX)
+	VMOVUPD     Y6, 704(AX)
+	VMOVUPD     Y7, 736(AX)
+	VANDPD      fraction64<>+0(SB), Y0, Y0
+	VANDPD      fraction64<>+0(SB), Y1, Y1
+	VANDPD      fraction64<>+0(SB), Y2, Y2
+	VANDPD      fraction64<>+0(SB), Y3, Y3
+	VPADDQ      rootHalf64<>+0(SB), Y0, Y0
+	VPADDQ      rootHalf64<>+0(SB), Y1, Y1
+	VPADDQ      rootHalf64<>+0(SB), Y2, Y2
+	VPADDQ      rootHalf64<>+0(SB), Y3, Y3
+	VADDPD      one64<>+0(SB), Y0, Y4
+	VADDPD      one64<>+0(SB), Y1, Y5
+	VADDPD      one64<>+0(SB), Y2, Y6
+	VADDPD      one64<>+0(SB), Y3, Y7
+	VSUBPD      one64<>+0(SB), Y0, Y0
+	VSUBPD      one64<>+0(SB), Y1, Y1
+	VSUBPD      one64<>+0(SB), Y2, Y2
+	VSUBPD      one64<>+0(SB), Y3, Y3
+	VDIVPD      Y4, Y0, Y0
+	VDIVPD      Y5, Y1, Y1
+	VDIVPD      Y6, Y2, Y2
+	VDIVPD      Y7, Y3, Y3
+	VMULPD      Y0, Y0, Y4
+	VMULPD      Y1, Y1, Y5
+	VMULPD      Y2, Y2, Y6
+	VMULPD      Y3, Y3, Y7
+	VMOVUPD     log6x64<>+0(SB), Y8
+	VMOVUPD     log6x64<>+0(SB), Y9
+	VMOVUPD     log6x64<>+0(SB), Y10
+	VMOVUPD     log6x64<>+0(SB), Y11
+	VFMADD213PD log5x64<>+0(SB), Y4, Y8
+	VFMADD213PD log5x64<>+0(SB), Y5, Y9
+	VFMADD213PD log5x64<>+0(SB), Y6, Y10
+	VFMADD213PD log5x64<>+0(SB), Y7, Y11
+	VFMADD213PD log4x64<>+0(SB), Y4, Y8
+	VFMADD213PD log4x64<>+0(SB), Y5, Y9
+	VFMADD213PD log4x64<>+0(SB), Y6, Y10
+	VFMADD213PD log4x64<>+0(SB), Y7, Y11
+	VFMADD213PD log3x64<>+0(SB), Y4, Y8
+	VFMADD213PD log3x64<>+0(SB), Y5, Y9
+	VFMADD213PD log3x64<>+0(SB), Y6, Y10
+	VFMADD213PD log3x64<>+0(SB), Y7, Y11
+	VFMADD213PD log2x64<>+0(SB), Y4, Y8
+	VFMADD213PD log2x64<>+0(SB), Y5, Y9
+	VFMADD213PD log2x64<>+0(SB), Y6, Y10
+	VFMADD213PD log2x64<>+0(SB), Y7, Y11
+	VFMADD213PD log1x64<>+0(SB), Y4, Y8
+	VFMADD213PD log1x64<>+0(SB), Y5, Y9
+	VFMADD213PD log1x64<>+0(SB), Y6, Y10
+	VFMADD213PD log1x64<>+0(SB), Y7, Y11
+	VFMADD213PD log0x64<>+0(SB), Y4, Y8
+	VFMADD213PD log0x64<>+0(SB), Y5, Y9
+	VFMADD213PD log0x64<>+0(SB), Y6, Y10
+	VFMADD213PD log0x64<>+0(SB), Y7, Y11
+	VMULPD      Y0, Y8, Y0
+	VMULPD      Y1, Y9, Y1
+	VMULPD      Y2, Y10, Y2
+	VMULPD      Y3, Y11, Y3
+	VMULPD      (AX), Y0, Y0
+	VMULPD      (AX), Y1, Y1
+	VMULPD      (AX), Y2, Y2
+	VMULPD      (AX), Y3, Y3
+	VMOVUPD     640(AX), Y4
+	VFMADD231PD 64(AX), Y4, Y0
+	VMOVUPD     672(AX), Y4
+	VFMADD231PD 64(AX), Y4, Y1
+	VMOVUPD     704(AX), Y4
+	VFMADD231PD 64(AX), Y4, Y2
+	VMOVUPD     736(AX), Y4
+	VFMADD231PD 64(AX), Y4, Y3
+	VMOVUPD     640(AX), Y4
+	VMULPD      32(AX), Y4, Y4
+	VMOVUPD     672(AX), Y5
+	VMULPD      32(AX), Y5, Y5
+	VMOVUPD     704(AX), Y6
+	VMULPD      32(AX), Y6, Y6
+	VMOVUPD     736(AX), Y7
+	VMULPD      32(AX), Y7, Y7
+	VADDPD      Y0, Y4, Y8
+	VADDPD      Y1, Y5, Y9
+	VADDPD      Y2, Y6, Y10
+	VADDPD      Y3, Y7, Y11
+	VADDPD      rounder64<>+0(SB), Y8, Y8
+	VADDPD      rounder64<>+0(SB), Y9, Y9
+	VADDPD      rounder64<>+0(SB), Y10, Y10
+	VADDPD      rounder64<>+0(SB), Y11, Y11
+	VPSLLQ      $0x34, Y8, Y12
+	VANDPD      512(AX), Y12, Y12
+	VPSLLQ      $0x34, Y9, Y13
+	VANDPD      544(AX), Y13, Y13
+	VPSLLQ      $0x34, Y10, Y14
+	VANDPD      576(AX), Y14, Y14
+	VPSLLQ      $0x34, Y11, Y15
+	VANDPD      608(AX), Y15, Y15
+	VMOVUPD     Y12, 512(AX)
+	VMOVUPD     Y13, 544(AX)
+	VMOVUPD     Y14, 576(AX)
+	VMOVUPD     Y15, 608(AX)
+	VSUBPD      rounder64<>+0(SB), Y8, Y8
+	VSUBPD      rounder64<>+0(SB), Y9, Y9
+	VSUBPD      rounder64<>+0(SB), Y10, Y10
+	VSUBPD      rounder64<>+0(SB), Y11, Y11
+	VSUBPD      Y8, Y4, Y4
+	VSUBPD      Y9, Y5, Y5
+	VSUBPD      Y10, Y6, Y6
+	VSUBPD      Y11, Y7, Y7
+	VADDPD      Y0, Y4, Y0
+	VADDPD      Y1, Y5, Y1
+	VADDPD      Y2, Y6, Y2
+	VADDPD      Y3, Y7, Y3
+	VMOVUPD     exp10x64<>+0(SB), Y4
+	VMOVUPD     exp10x64<>+0(SB), Y5
+	VMOVUPD     exp10x64<>+0(SB), Y6
+	VMOVUPD     exp10x64<>+0(SB), Y7
+	VFMADD213PD exp9x64<>+0(SB), Y0, Y4
+	VFMADD213PD exp9x64<>+0(SB), Y1, Y5
+	VFMADD213PD exp9x64<>+0(SB), Y2, Y6
+	VFMADD213PD exp9x64<>+0(SB), Y3, Y7
+	VFMADD213PD exp8x64<>+0(SB), Y0, Y4
+	VFMADD213PD exp8x64<>+0(SB), Y1, Y5
+	VFMADD213PD exp8x64<>+0(SB), Y2, Y6
+	VFMADD213PD exp8x64<>+0(SB), Y3, Y7
+	VFMADD213PD exp7x64<>+0(SB), Y0, Y4
+	VFMADD213PD exp7x64<>+0(SB), Y1, Y5
+	VFMADD213PD exp7x64<>+0(SB), Y2, Y6
+	VFMADD213PD exp7x64<>+0(SB), Y3, Y7
+	VFMADD213PD exp6x64<>+0(SB), Y0, Y4
+	VFMADD213PD exp6x64<>+0(SB), Y1, Y5
+	VFMADD213PD exp6x64<>+0(SB), Y2, Y6
+	VFMADD213PD exp6x64<>+0(SB), Y3, Y7
+	VFMADD213PD exp5x64<>+0(SB), Y0, Y4
+	VFMADD213PD exp5x64<>+0(SB), Y1, Y5
+	VFMADD213PD exp5x64<>+0(SB), Y2, Y6
+	VFMADD213PD exp5x64<>+0(SB), Y3, Y7
+	VFMADD213PD exp4x64<>+0(SB), Y0, Y4
+	VFMADD213PD exp4x64<>+0(SB), Y1, Y5
+	VFMADD213PD exp4x64<>+0(SB), Y2, Y6
+	VFMADD213PD exp4x64<>+0(SB), Y3, Y7
+	VFMADD213PD exp3x64<>+0(SB), Y0, Y4
+	VFMADD213PD exp3x64<>+0(SB), Y1, Y5
+	VFMADD213PD exp3x64<>+0(SB), Y2, Y6
+	VFMADD213PD exp3x64<>+0(SB), Y3, Y7
+	VFMADD213PD exp2x64<>+0(SB), Y0, Y4
+	VFMADD213PD exp2x64<>+0(SB), Y1, Y5
+	VFMADD213PD exp2x64<>+0(SB), Y2, Y6
+	VFMADD213PD exp2x64<>+0(SB), Y3, Y7
+	VFMADD213PD exp1x64<>+0(SB), Y0, Y4
+	VFMADD213PD exp1x64<>+0(SB), Y1, Y5
+	VFMADD213PD exp1x64<>+0(SB), Y2, Y6
+	VFMADD213PD exp1x64<>+0(SB), Y3, Y7
+	VFMADD213PD exp0x64<>+0(SB), Y0, Y4
+	VFMADD213PD exp0x64<>+0(SB), Y1, Y5
+	VFMADD213PD exp0x64<>+0(SB), Y2, Y6
+	VFMADD213PD exp0x64<>+0(SB), Y3, Y7
+	VMULPD      512(AX), Y4, Y0
+	VMULPD      544(AX), Y5, Y1
+	VMULPD      576(AX), Y6, Y2
+	VMULPD      608(AX), Y7, Y3
+	VADDPD      384(AX), Y0, Y0
+	VADDPD      416(AX), Y1, Y1
+	VADDPD      448(AX), Y2, Y2
+	VADDPD      480(AX), Y3, Y3
+	VMOVUPD     Y0, 768(AX)
+	VMOVUPD     Y1, 800(AX)
+	VMOVUPD     Y2, 832(AX)
+	VMOVUPD     Y3, 864(AX)
+	VMOVUPD     (CX), Y0
+	VSUBPD      (DX), Y0, Y0
+	VMOVUPD     32(CX), Y1
+	VSUBPD      32(DX), Y1, Y1
+	VMOVUPD     64(CX), Y2
+	VSUBPD      64(DX), Y2, Y2
+	VMOVUPD     96(CX), Y3
+	VSUBPD      96(DX), Y3, Y3
+	VMOVUPD     signBit64<>+0(SB), Y4
+	VANDNPD     Y0, Y4, Y4
+	VMOVUPD     signBit64<>+0(SB), Y0
+	VANDNPD     Y1, Y0, Y0
+	VMOVUPD     signBit64<>+0(SB), Y1
+	VANDNPD     Y2, Y1, Y1
+	VMOVUPD     signBit64<>+0(SB), Y2
+	VANDNPD     Y3, Y2, Y2
+	VCMPPD      $0x15, 96(AX), Y4, Y3
+	VCMPPD      $0x15, 96(AX), Y0, Y5
+	VCMPPD      $0x15, 96(AX), Y1, Y6
+	VCMPPD      $0x15, 96(AX), Y2, Y7
+	VMOVUPD     Y3, 896(AX)
+	VMOVUPD     Y5, 928(AX)
+	VMOVUPD     Y6, 960(AX)
+	VMOVUPD     Y7, 992(AX)
+	VPADDQ      one64<>+0(SB), Y4, Y3
+	VPADDQ      one64<>+0(SB), Y0, Y0
+	VPADDQ      one64<>+0(SB), Y1, Y1
+	VPADDQ      one64<>+0(SB), Y2, Y2
+	VPSUBQ      rootHalf64<>+0(SB), Y3, Y3
+	VPSUBQ      rootHalf64<>+0(SB), Y0, Y0
+	VPSUBQ      rootHalf64<>+0(SB), Y1, Y1
+	VPSUBQ      rootHalf64<>+0(SB), Y2, Y2
+	VPSRLQ      $0x34, Y3, Y4
+	VPSRLQ      $0x34, Y0, Y5
+	VPSRLQ      $0x34, Y1, Y6
+	VPSRLQ      $0x34, Y2, Y7
+	VORPD       unit64<>+0(SB), Y4, Y4
+	VORPD       unit64<>+0(SB), Y5, Y5
+	VORPD       unit64<>+0(SB), Y6, Y6
+	VORPD       unit64<>+0(SB), Y7, Y7
+	VSUBPD      biasedUnit64<>+0(SB), Y4, Y4
+	VSUBPD      biasedUnit64<>+0(SB), Y5, Y5
+	VSUBPD      biasedUnit64<>+0(SB), Y6, Y6
+	VSUBPD      biasedUnit64<>+0(SB), Y7, Y7
+	VMOVUPD     Y4, 1024(AX)
+	VMOVUPD     Y5, 1056(AX)
+	VMOVUPD     Y6, 1088(AX)
+	VMOVUPD     Y7, 1120(AX)
+	VANDPD      fraction64<>+0(SB), Y3, Y3
+	VANDPD      fraction64<>+0(SB), Y0, Y0
+	VANDPD      fraction64<>+0(SB), Y1, Y1
+	VANDPD      fraction64<>+0(SB), Y2, Y2
+	VPADDQ      rootHalf64<>+0(SB), Y3, Y3
+	VPADDQ      rootHalf64<>+0(SB), Y0, Y0
+	VPADDQ      rootHalf64<>+0(SB), Y1, Y1
+	VPADDQ      rootHalf64<>+0(SB), Y2, Y2
+	VADDPD      one64<>+0(SB), Y3, Y4
+	VADDPD      one64<>+0(SB), Y0, Y5
+	VADDPD      one64<>+0(SB), Y1, Y6
+	VADDPD      one64<>+0(SB), Y2, Y7
+	VSUBPD      one64<>+0(SB), Y3, Y3
+	VSUBPD      one64<>+0(SB), Y0, Y0
+	VSUBPD      one64<>+0(SB), Y1, Y1
+	VSUBPD      one64<>+0(SB), Y2, Y2
+	VDIVPD      Y4, Y3, Y3
+	VDIVPD      Y5, Y0, Y0
+	VDIVPD      Y6, Y1, Y1
+	VDIVPD      Y7, Y2, Y2
+	VMULPD      Y3, Y3, Y4
+	VMULPD      Y0, Y0, Y5
+	VMULPD      Y1, Y1, Y6
+	VMULPD      Y2, Y2, Y7
+	VMOVUPD     log6x64<>+0(SB), Y8
+	VMOVUPD     log6x64<>+0(SB), Y9
+	VMOVUPD     log6x64<>+0(SB), Y10
+	VMOVUPD     log6x64<>+0(SB), Y11
+	VFMADD213PD log5x64<>+0(SB), Y4, Y8
+	VFMADD213PD log5x64<>+0(SB), Y5, Y9
+	VFMADD213PD log5x64<>+0(SB), Y6, Y10
+	VFMADD213PD log5x64<>+0(SB), Y7, Y11
+	VFMADD213PD log4x64<>+0(SB), Y4, Y8
+	VFMADD213PD log4x64<>+0(SB), Y5, Y9
+	VFMADD213PD log4x64<>+0(SB), Y6, Y10
+	VFMADD213PD log4x64<>+0(SB), Y7, Y11
+	VFMADD213PD log3x64<>+0(SB), Y4, Y8
+	VFMADD213PD log3x64<>+0(SB), Y5, Y9
+	VFMADD213PD log3x64<>+0(SB), Y6, Y10
+	VFMADD213PD log3x64<>+0(SB), Y7, Y11
+	VFMADD213PD log2x64<>+0(SB), Y4, Y8
+	VFMADD213PD log2x64<>+0(SB), Y5, Y9
+	VFMADD213PD log2x64<>+0(SB), Y6, Y10
+	VFMADD213PD log2x64<>+0(SB), Y7, Y11
+	VFMADD213PD log1x64<>+0(SB), Y4, Y8
+	VFMADD213PD log1x64<>+0(SB), Y5, Y9
+	VFMADD213PD log1x64<>+0(SB), Y6, Y10
+	VFMADD213PD log1x64<>+0(SB), Y7, Y11
+	VFMADD213PD log0x64<>+0(SB), Y4, Y8
+	VFMADD213PD log0x64<>+0(SB), Y5, Y9
+	VFMADD213PD log0x64<>+0(SB), Y6, Y10
+	VFMADD213PD log0x64<>+0(SB), Y7, Y11
+	VMULPD      Y3, Y8, Y3
+	VMULPD      Y0, Y9, Y0
+	VMULPD      Y1, Y10, Y1
+	VMULPD      Y2, Y11, Y2
+	VMULPD      (AX), Y3, Y3
+	VMULPD      (AX), Y0, Y0
+	VMULPD      (AX), Y1, Y1
+	VMULPD      (AX), Y2, Y2
+	VMOVUPD     1024(AX), Y4
+	VFMADD231PD 64(AX), Y4, Y3
+	VMOVUPD     1056(AX), Y4
+	VFMADD231PD 64(AX), Y4, Y0
+	VMOVUPD     1088(AX), Y4
+	VFMADD231PD 64(AX), Y4, Y1
+	VMOVUPD     1120(AX), Y4
+	VFMADD231PD 64(AX), Y4, Y2
+	VMOVUPD     1024(AX), Y4
+	VMULPD      32(AX), Y4, Y4
+	VMOVUPD     1056(AX), Y5
+	VMULPD      32(AX), Y5, Y5
+	VMOVUPD     1088(AX), Y6
+	VMULPD      32(AX), Y6, Y6
+	VMOVUPD     1120(AX), Y7
+	VMULPD      32(AX), Y7, Y7
+	VADDPD      Y3, Y4, Y8
+	VADDPD      Y0, Y5, Y9
+	VADDPD      Y1, Y6, Y10
+	VADDPD      Y2, Y7, Y11
+	VADDPD      rounder64<>+0(SB), Y8, Y8
+	VADDPD      rounder64<>+0(SB), Y9, Y9
+	VADDPD      rounder64<>+0(SB), Y10, Y10
+	VADDPD      rounder64<>+0(SB), Y11, Y11
+	VPSLLQ      $0x34, Y8, Y12
+	VANDPD      896(AX), Y12, Y12
+	VPSLLQ      $0x34, Y9, Y13
+	VANDPD      928(AX), Y13, Y13
+	VPSLLQ      $0x34, Y10, Y14
+	VANDPD      960(AX), Y14, Y14
+	VPSLLQ      $0x34, Y11, Y15
+	VANDPD      992(AX), Y15, Y15
+	VMOVUPD     Y12, 896(AX)
+	VMOVUPD     Y13, 928(AX)
+	VMOVUPD     Y14, 960(AX)
+	VMOVUPD     Y15, 992(AX)
+	VSUBPD      rounder64<>+0(SB), Y8, Y8
+	VSUBPD      rounder64<>+0(SB), Y9, Y9
+	VSUBPD      rounder64<>+0(SB), Y10, Y10
+	VSUBPD      rounder64<>+0(SB), Y11, Y11
+	VSUBPD      Y8, Y4, Y4
+	VSUBPD      Y9, Y5, Y5
+	VSUBPD      Y10, Y6, Y6
+	VSUBPD      Y11, Y7, Y7
+	VADDPD      Y3, Y4, Y3
+	VADDPD      Y0, Y5, Y0
+	VADDPD      Y1, Y6, Y1
+	VADDPD      Y2, Y7, Y2
+	VMOVUPD     exp10x64<>+0(SB), Y4
+	VMOVUPD     exp10x64<>+0(SB), Y5
+	VMOVUPD     exp10x64<>+0(SB), Y6
+	VMOVUPD     exp10x64<>+0(SB), Y7
+	VFMADD213PD exp9x64<>+0(SB), Y3, Y4
+	VFMADD213PD exp9x64<>+0(SB), Y0, Y5
+	VFMADD213PD exp9x64<>+0(SB), Y1, Y6
+	VFMADD213PD exp9x64<>+0(SB), Y2, Y7
+	VFMADD213PD exp8x64<>+0(SB), Y3, Y4
+	VFMADD213PD exp8x64<>+0(SB), Y0, Y5
+	VFMADD213PD exp8x64<>+0(SB), Y1, Y6
+	VFMADD213PD exp8x64<>+0(SB), Y2, Y7
+	VFMADD213PD exp7x64<>+0(SB), Y3, Y4
+	VFMADD213PD exp7x64<>+0(SB), Y0, Y5
+	VFMADD213PD exp7x64<>+0(SB), Y1, Y6
+	VFMADD213PD exp7x64<>+0(SB), Y2, Y7
+	VFMADD213PD exp6x64<>+0(SB), Y3, Y4
+	VFMADD213PD exp6x64<>+0(SB), Y0, Y5
+	VFMADD213PD exp6x64<>+0(SB), Y1, Y6
+	VFMADD213PD exp6x64<>+0(SB), Y2, Y7
+	VFMADD213PD exp5x64<>+0(SB), Y3, Y4
+	VFMADD213PD exp5x64<>+0(SB), Y0, Y5
+	VFMADD213PD exp5x64<>+0(SB), Y1, Y6
+	VFMADD213PD exp5x64<>+0(SB), Y2, Y7
+	VFMADD213PD exp4x64<>+0(SB), Y3, Y4
+	VFMADD213PD exp4x64<>+0(SB), Y0, Y5
+	VFMADD213PD exp4x64<>+0(SB), Y1, Y6
+	VFMADD213PD exp4x64<>+0(SB), Y2, Y7
+	VFMADD213PD exp3x64<>+0(SB), Y3, Y4
+	VFMADD213PD exp3x64<>+0(SB), Y0, Y5
+	VFMADD213PD exp3x64<>+0(SB), Y1, Y6
+	VFMADD213PD exp3x64<>+0(SB), Y2, Y7
+	VFMADD213PD exp2x64<>+0(SB), Y3, Y4
+	VFMADD213PD exp2x64<>+0(SB), Y0, Y5
+	VFMADD213PD exp2x64<>+0(SB), Y1, Y6
+	VFMADD213PD exp2x64<>+0(SB), Y2, Y7
+	VFMADD213PD exp1x64<>+0(SB), Y3, Y4
+	VFMADD213PD exp1x64<>+0(SB), Y0, Y5
+	VFMADD213PD exp1x64<>+0(SB), Y1, Y6
+	VFMADD213PD exp1x64<>+0(SB), Y2, Y7
+	VFMADD213PD exp0x64<>+0(SB), Y3, Y4
+	VFMADD213PD exp0x64<>+0(SB), Y0, Y5
+	VFMADD213PD exp0x64<>+0(SB), Y1, Y6
+	VFMADD213PD exp0x64<>+0(SB), Y2, Y7
+	VMULPD      896(AX), Y4, Y0
+	VMULPD      928(AX), Y5, Y1
+	VMULPD      960(AX), Y6, Y2
+	VMULPD      992(AX), Y7, Y3
+	VMOVUPD     768(AX), Y4
+	VSUBPD      Y0, Y4, Y4
+	VMOVUPD     800(AX), Y0
+	VSUBPD      Y1, Y0, Y0
+	VMOVUPD     832(AX), Y1
+	VSUBPD      Y2, Y1, Y1
+	VMOVUPD     864(AX), Y2
+	VSUBPD      Y3, Y2, Y2
+	VMULPD      half64<>+0(SB), Y4, Y3
+	VMULPD      half64<>+0(SB), Y0, Y0
+	VMULPD      half64<>+0(SB), Y1, Y1
+	VMULPD      half64<>+0(SB), Y2, Y2
+	VMOVUPD     Y3, (CX)
+	VMOVUPD     Y0, 32(CX)
+	VMOVUPD     Y1, 64(CX)
+	VMOVUPD     Y2, 96(CX)
+	ADDQ        $0x00000080, CX
+	ADDQ        $0x00000080, DX
+	SUBQ        $0x10, BX
+	JG          power_bundle
+	VZEROUPPER
+	RET
+
+DATA entropy15x64<>+0(SB)/8, $0xbfe05c0000000000
+DATA entropy15x64<>+8(SB)/8, $0xbfe05c0000000000
+DATA entropy15x64<>+16(SB)/8, $0xbfe05c0000000000
+DATA entropy15x64<>+24(SB)/8, $0xbfe05c0000000000
+GLOBL entropy15x64<>(SB), RODATA|NOPTR, $32
+
+DATA entropy14x64<>+0(SB)/8, $0x3ff7e22000000000
+DATA entropy14x64<>+8(SB)/8, $0x3ff7e22000000000
+DATA entropy14x64<>+16(SB)/8, $0x3ff7e22000000000
+DATA entropy14x64<>+24(SB)/8, $0x3ff7e22000000000
+GLOBL entropy14x64<>(SB), RODATA|NOPTR, $32
+
+DATA entropy13x64<>+0(SB)/8, $0xc000dfe400000000
+DATA entropy13x64<>+8(SB)/8, $0xc000dfe400000000
+DATA entropy13x64<>+16(SB)/8, $0xc000dfe400000000
+DATA entropy13x64<>+24(SB)/8, $0xc000dfe400000000
+GLOBL entropy13x64<>(SB), RODATA|NOPTR, $32
+
+DATA entropy12x64<>+0(SB)/8, $0x3ffc94d600000000
+DATA entropy12x64<>+8(SB)/8, $0x3ffc94d600000000
+DATA entropy12x64<>+16(SB)/8, $0x3ffc94d600000000
+DATA entropy12x64<>+24(SB)/8, $0x3ffc94d600000000
+GLOBL entropy12x64<>(SB), RODATA|NOPTR, $32
+
+DATA entropy11x64<>+0(SB)/8, $0xbff0b06400000000
+DATA entropy11x64<>+8(SB)/8, $0xbff0b06400000000
+DATA entropy11x64<>+16(SB)/8, $0xbff0b06400000000
+DATA entropy11x64<>+24(SB)/8, $0xbff0b06400000000
+GLOBL entropy11x64<>(SB), RODATA|NOPTR, $32
+
+DATA entropy10x64<>+0(SB)/8, $0x3fd9ef1038000000
+DATA entropy10x64<>+8(SB)/8, $0x3fd9ef1038000000
+DATA entropy10x64<>+16(SB)/8, $0x3fd9ef1038000000
+DATA entropy10x64<>+24(SB)/8, $0x3fd9ef1038000000
+GLOBL entropy10x64<>(SB), RODATA|NOPTR, $32
+
+DATA entropy9x64<>+0(SB)/8, $0xbfc1b3ad9a000000
+DATA entropy9x64<>+8(SB)/8, $0xbfc1b3ad9a000000
+DATA entropy9x64<>+16(SB)/8, $0xbfc1b3ad9a000000
+DATA entropy9x64<>+24(SB)/8, $0xbfc1b3ad9a000000
+GLOBL entropy9x64<>(SB), RODATA|NOPTR, $32
+
+DATA entropy8x64<>+0(SB)/8, $0x3f783e2bd8000000
+DATA entropy8x64<>+8(SB)/8, $0x3f783e2bd8000000
+DATA entropy8x64<>+16(SB)/8, $0x3f783e2bd8000000
+DATA entropy8x64<>+24(SB)/8, $0x3f783e2bd8000000
+GLOBL entropy8x64<>(SB), RODATA|NOPTR, $32
+
+DATA entropy7x64<>+0(SB)/8, $0xbf9e7607f1800000
+DATA entropy7x64<>+8(SB)/8, $0xbf9e7607f1800000
+DATA entropy7x64<>+16(SB)/8, $0xbf9e7607f1800000
+DATA entropy7x64<>+24(SB)/8, $0xbf9e7607f1800000
+GLOBL entropy7x64<>(SB), RODATA|NOPTR, $32
+
+DATA entropy6x64<>+0(SB)/8, $0xbfa15d3718240000
+DATA entropy6x64<>+8(SB)/8, $0xbfa15d3718240000
+DATA entropy6x64<>+16(SB)/8, $0xbfa15d3718240000
+DATA entropy6x64<>+24(SB)/8, $0xbfa15d3718240000
+GLOBL entropy6x64<>(SB), RODATA|NOPTR, $32
+
+DATA entropy5x64<>+0(SB)/8, $0xbfa8a38d77370000
+DATA entropy5x64<>+8(SB)/8, $0xbfa8a38d77370000
+DATA entropy5x64<>+16(SB)/8, $0xbfa8a38d77370000
+DATA entropy5x64<>+24(SB)/8, $0xbfa8a38d77370000
+GLOBL entropy5x64<>(SB), RODATA|NOPTR, $32
+
+DATA entropy4x64<>+0(SB)/8, $0xbfb2775091d2c000
+DATA entropy4x64<>+8(SB)/8, $0xbfb2775091d2c000
+DATA entropy4x64<>+16(SB)/8, $0xbfb2775091d2c000
+DATA entropy4x64<>+24(SB)/8, $0xbfb2775091d2c000
+GLOBL entropy4x64<>(SB), RODATA|NOPTR, $32
+
+DATA entropy3x64<>+0(SB)/8, $0xbfbec70ab89a3200
+DATA entropy3x64<>+8(SB)/8, $0xbfbec70ab89a3200
+DATA entropy3x64<>+16(SB)/8, $0xbfbec70ab89a3200
+DATA entropy3x64<>+24(SB)/8, $0xbfbec70ab89a3200
+GLOBL entropy3x64<>(SB), RODATA|NOPTR, $32
+
+DATA entropy2x64<>+0(SB)/8, $0xbfcec709da577570
+DATA entropy2x64<>+8(SB)/8, $0xbfcec709da577570
+DATA entropy2x64<>+16(SB)/8, $0xbfcec709da577570
+DATA entropy2x64<>+24(SB)/8, $0xbfcec709da577570
+GLOBL entropy2x64<>(SB), RODATA|NOPTR, $32
+
+DATA entropy1x64<>+0(SB)/8, $0xbfe71547652c67ff
+DATA entropy1x64<>+8(SB)/8, $0xbfe71547652c67ff
+DATA entropy1x64<>+16(SB)/8, $0xbfe71547652c67ff
+DATA entropy1x64<>+24(SB)/8, $0xbfe71547652c67ff
+GLOBL entropy1x64<>(SB), RODATA|NOPTR, $32
+
+DATA entropy0x64<>+0(SB)/8, $0x3ff71547652b8323
+DATA entropy0x64<>+8(SB)/8, $0x3ff71547652b8323
+DATA entropy0x64<>+16(SB)/8, $0x3ff71547652b8323
+DATA entropy0x64<>+24(SB)/8, $0x3ff71547652b8323
+GLOBL entropy0x64<>(SB), RODATA|NOPTR, $32
+
+DATA rootHalf64<>+0(SB)/8, $0x3fe6a09e667f3bcd
+DATA rootHalf64<>+8(SB)/8, $0x3fe6a09e667f3bcd
+DATA rootHalf64<>+16(SB)/8, $0x3fe6a09e667f3bcd
+DATA rootHalf64<>+24(SB)/8, $0x3fe6a09e667f3bcd
+GLOBL rootHalf64<>(SB), RODATA|NOPTR, $32
+
+DATA unit64<>+0(SB)/8, $0x4330000000000000
+DATA unit64<>+8(SB)/8, $0x4330000000000000
+DATA unit64<>+16(SB)/8, $0x4330000000000000
+DATA unit64<>+24(SB)/8, $0x4330000000000000
+GLOBL unit64<>(SB), RODATA|NOPTR, $32
+
+DATA biasedUnit64<>+0(SB)/8, $0x43300000000003ff
+DATA biasedUnit64<>+8(SB)/8, $0x43300000000003ff
+DATA biasedUnit64<>+16(SB)/8, $0x43300000000003ff
+DATA biasedUnit64<>+24(SB)/8, $0x43300000000003ff
+GLOBL biasedUnit64<>(SB), RODATA|NOPTR, $32
+
+DATA fraction64<>+0(SB)/8, $0x000fffffffffffff
+DATA fraction64<>+8(SB)/8, $0x000fffffffffffff
+DATA fraction64<>+16(SB)/8, $0x000fffffffffffff
+DATA fraction64<>+24(SB)/8, $0x000fffffffffffff
+GLOBL fraction64<>(SB), RODATA|NOPTR, $32
+
+DATA log6x64<>+0(SB)/8, $0x3fcf07750cc97003
+DATA log6x64<>+8(SB)/8, $0x3fcf07750cc97003
+DATA log6x64<>+16(SB)/8, $0x3fcf07750cc97003
+DATA log6x64<>+24(SB)/8, $0x3fcf07750cc97003
+GLOBL log6x64<>(SB), RODATA|NOPTR, $32
+
+DATA log5x64<>+0(SB)/8, $0x3fd0bc6e5549f1ff
+DATA log5x64<>+8(SB)/8, $0x3fd0bc6e5549f1ff
+DATA log5x64<>+16(SB)/8, $0x3fd0bc6e5549f1ff
+DATA log5x64<>+24(SB)/8, $0x3fd0bc6e5549f1ff
+GLOBL log5x64<>(SB), RODATA|NOPTR, $32
+
+DATA log4x64<>+0(SB)/8, $0x3fd484f00a433348
+DATA log4x64<>+8(SB)/8, $0x3fd484f00a433348
+DATA log4x64<>+16(SB)/8, $0x3fd484f00a433348
+DATA log4x64<>+24(SB)/8, $0x3fd484f00a433348
+GLOBL log4x64<>(SB), RODATA|NOPTR, $32
+
+DATA log3x64<>+0(SB)/8, $0x3fda6175a2d26a41
+DATA log3x64<>+8(SB)/8, $0x3fda6175a2d26a41
+DATA log3x64<>+16(SB)/8, $0x3fda6175a2d26a41
+DATA log3x64<>+24(SB)/8, $0x3fda6175a2d26a41
+GLOBL log3x64<>(SB), RODATA|NOPTR, $32
+
+DATA log2x64<>+0(SB)/8, $0x3fe2776c5119ed0f
+DATA log2x64<>+8(SB)/8, $0x3fe2776c5119ed0f
+DATA log2x64<>+16(SB)/8, $0x3fe2776c5119ed0f
+DATA log2x64<>+24(SB)/8, $0x3fe2776c5119ed0f
+GLOBL log2x64<>(SB), RODATA|NOPTR, $32
+
+DATA log1x64<>+0(SB)/8, $0x3feec709dc3a257c
+DATA log1x64<>+8(SB)/8, $0x3feec709dc3a257c
+DATA log1x64<>+16(SB)/8, $0x3feec709dc3a257c
+DATA log1x64<>+24(SB)/8, $0x3feec709dc3a257c
+GLOBL log1x64<>(SB), RODATA|NOPTR, $32
+
+DATA log0x64<>+0(SB)/8, $0x40071547652b82f7
+DATA log0x64<>+8(SB)/8, $0x40071547652b82f7
+DATA log0x64<>+16(SB)/8, $0x40071547652b82f7
+DATA log0x64<>+24(SB)/8, $0x40071547652b82f7
+GLOBL log0x64<>(SB), RODATA|NOPTR, $32
+
+DATA rounder64<>+0(SB)/8, $0x43380000000003ff
+DATA rounder64<>+8(SB)/8, $0x43380000000003ff
+DATA rounder64<>+16(SB)/8, $0x43380000000003ff
+DATA rounder64<>+24(SB)/8, $0x43380000000003ff
+GLOBL rounder64<>(SB), RODATA|NOPTR, $32
+
+DATA exp10x64<>+0(SB)/8, $0x3e400b1d4e1eb7e9
+DATA exp10x64<>+8(SB)/8, $0x3e400b1d4e1eb7e9
+DATA exp10x64<>+16(SB)/8, $0x3e400b1d4e1eb7e9
+DATA exp10x64<>+24(SB)/8, $0x3e400b1d4e1eb7e9
+GLOBL exp10x64<>(SB), RODATA|NOPTR, $32
+
+DATA exp9x64<>+0(SB)/8, $0x3e7b619051f79ba8
+DATA exp9x64<>+8(SB)/8, $0x3e7b619051f79ba8
+DATA exp9x64<>+16(SB)/8, $0x3e7b619051f79ba8
+DATA exp9x64<>+24(SB)/8, $0x3e7b619051f79ba8
+GLOBL exp9x64<>(SB), RODATA|NOPTR, $32
+
+DATA exp8x64<>+0(SB)/8, $0x3eb62af2cbf185db
+DATA exp8x64<>+8(SB)/8, $0x3eb62af2cbf185db
+DATA exp8x64<>+16(SB)/8, $0x3eb62af2cbf185db
+DATA exp8x64<>+24(SB)/8, $0x3eb62af2cbf185db
+GLOBL exp8x64<>(SB), RODATA|NOPTR, $32
+
+DATA exp7x64<>+0(SB)/8, $0x3eeffcbba10c9a4f
+DATA exp7x64<>+8(SB)/8, $0x3eeffcbba10c9a4f
+DATA exp7x64<>+16(SB)/8, $0x3eeffcbba10c9a4f
+DATA exp7x64<>+24(SB)/8, $0x3eeffcbba10c9a4f
+GLOBL exp7x64<>(SB), RODATA|NOPTR, $32
+
+DATA exp6x64<>+0(SB)/8, $0x3f243091a0cb13cc
+DATA exp6x64<>+8(SB)/8, $0x3f243091a0cb13cc
+DATA exp6x64<>+16(SB)/8, $0x3f243091a0cb13cc
+DATA exp6x64<>+24(SB)/8, $0x3f243091a0cb13cc
+GLOBL exp6x64<>(SB), RODATA|NOPTR, $32
+
+DATA exp5x64<>+0(SB)/8, $0x3f55d87fe78d6e86
+DATA exp5x64<>+8(SB)/8, $0x3f55d87fe78d6e86
+DATA exp5x64<>+16(SB)/8, $0x3f55d87fe78d6e86
+DATA exp5x64<>+24(SB)/8, $0x3f55d87fe78d6e86
+GLOBL exp5x64<>(SB), RODATA|NOPTR, $32
+
+DATA exp4x64<>+0(SB)/8, $0x3f83b2ab6f940e58
+DATA exp4x64<>+8(SB)/8, $0x3f83b2ab6f940e58
+DATA exp4x64<>+16(SB)/8, $0x3f83b2ab6f940e58
+DATA exp4x64<>+24(SB)/8, $0x3f83b2ab6f940e58
+GLOBL exp4x64<>(SB), RODATA|NOPTR, $32
+
+DATA exp3x64<>+0(SB)/8, $0x3fac6b08d704f9f6
+DATA exp3x64<>+8(SB)/8, $0x3fac6b08d704f9f6
+DATA exp3x64<>+16(SB)/8, $0x3fac6b08d704f9f6
+DATA exp3x64<>+24(SB)/8, $0x3fac6b08d704f9f6
+GLOBL exp3x64<>(SB), RODATA|NOPTR, $32
+
+DATA exp2x64<>+0(SB)/8, $0x3fcebfbdff82d7be
+DATA exp2x64<>+8(SB)/8, $0x3fcebfbdff82d7be
+DATA exp2x64<>+16(SB)/8, $0x3fcebfbdff82d7be
+DATA exp2x64<>+24(SB)/8, $0x3fcebfbdff82d7be
+GLOBL exp2x64<>(SB), RODATA|NOPTR, $32
+
+DATA exp1x64<>+0(SB)/8, $0x3fe62e42fefa39cf
+DATA exp1x64<>+8(SB)/8, $0x3fe62e42fefa39cf
+DATA exp1x64<>+16(SB)/8, $0x3fe62e42fefa39cf
+DATA exp1x64<>+24(SB)/8, $0x3fe62e42fefa39cf
+GLOBL exp1x64<>(SB), RODATA|NOPTR, $32
+
+DATA exp0x64<>+0(SB)/8, $0x3feffffffffffff9
+DATA exp0x64<>+8(SB)/8, $0x3feffffffffffff9
+DATA exp0x64<>+16(SB)/8, $0x3feffffffffffff9
+DATA exp0x64<>+24(SB)/8, $0x3feffffffffffff9
+GLOBL exp0x64<>(SB), RODATA|NOPTR, $32
+
+// func addTerms64(loop int, sums *byte, panel *byte, entries *byte, n int, order *byte)
+// Requires: AVX, AVX2, FMA3
+TEXT ·addTerms64(SB), $1312-48
+	MOVQ    loop+0(FP), AX
+	CMPQ    AX, $0x01
+	JEQ     cube
+	CMPQ    AX, $0x02
+	JEQ     fourth
+	CMPQ    AX, $0x03
+	JEQ     root
+	CMPQ    AX, $0x04
+	JEQ     root_cubed
+	CMPQ    AX, $0x05
+	JEQ     power
+	LEAQ    31(SP), AX
+	ANDQ    $-32, AX
+	MOVQ    panel+16(FP), CX
+	MOVQ    entries+24(FP), DX
+	MOVQ    n+32(FP), BX
+	VXORPD  Y0, Y0, Y0
+	VMOVUPD Y0, (AX)
+	VMOVUPD Y0, 32(AX)
+	VMOVUPD Y0, 64(AX)
+	VMOVUPD Y0, 96(AX)
+	VMOVUPD Y0, 128(AX)
+	VMOVUPD Y0, 160(AX)
+	VMOVUPD Y0, 192(AX)
+	VMOVUPD Y0, 224(AX)
+
+entropy_entry:
+	MOVL         (DX), SI
+	LEAQ         (CX)(SI*8), SI
+	VBROADCASTSD 8(DX), Y0
+	VMOVUPD      Y0, 256(AX)
+	XORQ         DI, DI
+
+entropy_bundle:
+	VMOVUPD     256(AX), Y0
+	VADDPD      (SI)(DI*1), Y0, Y0
+	VMOVUPD     256(AX), Y1
+	VADDPD      32(SI)(DI*1), Y1, Y1
+	VMOVUPD     256(AX), Y2
+	VADDPD      64(SI)(DI*1), Y2, Y2
+	VMOVUPD     256(AX), Y3
+	VADDPD      96(SI)(DI*1), Y3, Y3
+	VMOVUPD     256(AX), Y4
+	VMINPD      (SI)(DI*1), Y4, Y4
+	VMOVUPD     256(AX), Y5
+	VMINPD      32(SI)(DI*1), Y5, Y5
+	VMOVUPD     256(AX), Y6
+	VMINPD      64(SI)(DI*1), Y6, Y6
+	VMOVUPD     256(AX), Y7
+	VMINPD      96(SI)(DI*1), Y7, Y7
+	VDIVPD      Y0, Y4, Y0
+	VDIVPD      Y1, Y5, Y1
+	VDIVPD      Y2, Y6, Y2
+	VDIVPD      Y3, Y7, Y3
+	VMOVUPD     entropy15x64<>+0(SB), Y4
+	VMOVUPD     entropy15x64<>+0(SB), Y5
+	VMOVUPD     entropy15x64<>+0(SB), Y6
+	VMOVUPD     entropy15x64<>+0(SB), Y7
+	VFMADD213PD entropy14x64<>+0(SB), Y0, Y4
+	VFMADD213PD entropy14x64<>+0(SB), Y1, Y5
+	VFMADD213PD entropy14x64<>+0(SB), Y2, Y6
+	VFMADD213PD entropy14x64<>+0(SB), Y3, Y7
+	VFMADD213PD entropy13x64<>+0(SB), Y0, Y4
+	VFMADD213PD entropy13x64<>+0(SB), Y1, Y5
+	VFMADD213PD entropy13x64<>+0(SB), Y2, Y6
+	VFMADD213PD entropy13x64<>+0(SB), Y3, Y7
+	VFMADD213PD entropy12x64<>+0(SB), Y0, Y4
+	VFMADD213PD entropy12x64<>+0(SB), Y1, Y5
+	VFMADD213PD entropy12x64<>+0(SB), Y2, Y6
+	VFMADD213PD entropy12x64<>+0(SB), Y3, Y7
+	VFMADD213PD entropy11x64<>+0(SB), Y0, Y4
+	VFMADD213PD entropy11x64<>+0(SB), Y1, Y5
+	VFMADD213PD entropy11x64<>+0(SB), Y2, Y6
+	VFMADD213PD entropy11x64<>+0(SB), Y3, Y7
+	VFMADD213PD entropy10x64<>+0(SB), Y0, Y4
+	VFMADD213PD entropy10x64<>+0(SB), Y1, Y5
+	VFMADD213PD entropy10x64<>+0(SB), Y2, Y6
+	VFMADD213PD entropy10x64<>+0(SB), Y3, Y7
+	VFMADD213PD entropy9x64<>+0(SB), Y0, Y4
+	VFMADD213PD entropy9x64<>+0(SB), Y1, Y5
+	VFMADD213PD entropy9x64<>+0(SB), Y2, Y6
+	VFMADD213PD entropy9x64<>+0(SB), Y3, Y7
+	VFMADD213PD entropy8x64<>+0(SB), Y0, Y4
+	VFMADD213PD entropy8x64<>+0(SB), Y1, Y5
+	VFMADD213PD entropy8x64<>+0(SB), Y2, Y6
+	VFMADD213PD entropy8x64<>+0(SB), Y3, Y7
+	VFMADD213PD entropy7x64<>+0(SB), Y0, Y4
+	VFMADD213PD entropy7x64<>+0(SB), Y1, Y5
+	VFMADD213PD entropy7x64<>+0(SB), Y2, Y6
+	VFMADD213PD entropy7x64<>+0(SB), Y3, Y7
+	VFMADD213PD entropy6x64<>+0(SB), Y0, Y4
+	VFMADD213PD entropy6x64<>+0(SB), Y1, Y5
+	VFMADD213PD entropy6x64<>+0(SB), Y2, Y6
+	VFMADD213PD entropy6x64<>+0(SB), Y3, Y7
+	VFMADD213PD entropy5x64<>+0(SB), Y0, Y4
+	VFMADD213PD entropy5x64<>+0(SB), Y1, Y5
+	VFMADD213PD entropy5x64<>+0(SB), Y2, Y6
+	VFMADD213PD entropy5x64<>+0(SB), Y3, Y7
+	VFMADD213PD entropy4x64<>+0(SB), Y0, Y4
+	VFMADD213PD entropy4x64<>+0(SB), Y1, Y5
+	VFMADD213PD entropy4x64<>+0(SB), Y2, Y6
+	VFMADD213PD entropy4x64<>+0(SB), Y3, Y7
+	VFMADD213PD entropy3x64<>+0(SB), Y0, Y4
+	VFMADD213PD entropy3x64<>+0(SB), Y1, Y5
+	VFMADD213PD entropy3x64<>+0(SB), Y2, Y6
+	VFMADD213PD entropy3x64<>+0(SB), Y3, Y7
+	VFMADD213PD entropy2x64<>+0(SB), Y0, Y4
+	VFMADD213PD entropy2x64<>+0(SB), Y1, Y5
+	VFMADD213PD entropy2x64<>+0(SB), Y2, Y6
+	VFMADD213PD entropy2x64<>+0(SB), Y3, Y7
+	VFMADD213PD entropy1x64<>+0(SB), Y0, Y4
+	VFMADD213PD entropy1x64<>+0(SB), Y1, Y5
+	VFMADD213PD entropy1x64<>+0(SB), Y2, Y6
+	VFMADD213PD entropy1x64<>+0(SB), Y3, Y7
+	VFMADD213PD entropy0x64<>+0(SB), Y0, Y4
+	VFMADD213PD entropy0x64<>+0(SB), Y1, Y5
+	VFMADD213PD entropy0x64<>+0(SB), Y2, Y6
+	VFMADD213PD entropy0x64<>+0(SB), Y3, Y7
+	VMOVUPD     Y4, 288(AX)
+	VMOVUPD     Y5, 320(AX)
+	VMOVUPD     Y6, 352(AX)
+	VMOVUPD     Y7, 384(AX)
+	VPADDQ      one64<>+0(SB), Y0, Y0
+	VPADDQ      one64<>+0(SB), Y1, Y1
+	VPADDQ      one64<>+0(SB), Y2, Y2
+	VPADDQ      one64<>+0(SB), Y3, Y3
+	VPSUBQ      rootHalf64<>+0(SB), Y0, Y0
+	VPSUBQ      rootHalf64<>+0(SB), Y1, Y1
+	VPSUBQ      rootHalf64<>+0(SB), Y2, Y2
+	VPSUBQ      rootHalf64<>+0(SB), Y3, Y3
+	VPSRLQ      $0x34, Y0, Y4
+	VPSRLQ      $0x34, Y1, Y5
+	VPSRLQ      $0x34, Y2, Y6
+	VPSRLQ      $0x34, Y3, Y7
+	VORPD       unit64<>+0(SB), Y4, Y4
+	VORPD       unit64<>+0(SB), Y5, Y5
+	VORPD       unit64<>+0(SB), Y6, Y6
+	VORPD       unit64<>+0(SB), Y7, Y7
+	VSUBPD      biasedUnit64<>+0(SB), Y4, Y4
+	VSUBPD      biasedUnit64<>+0(SB), Y5, Y5
+	VSUBPD      biasedUnit64<>+0(SB), Y6, Y6
+	VSUBPD      biasedUnit64<>+0(SB), Y7, Y7
+	VMOVUPD     Y4, 416(AX)
+	VMOVUPD     Y5, 448(AX)
+	VMOVUPD     Y6, 480(AX)
+	VMOVUPD     Y7, 512(AX)
+	VANDPD      fraction64<>+0(SB), Y0, Y0
+	VANDPD      fraction64<>+0(SB), Y1, Y1
+	VANDPD      fraction64<>+0(SB), Y2, Y2
+	VANDPD      fraction64<>+0(SB), Y3, Y3
+	VPADDQ      rootHalf64<>+0(SB), Y0, Y0
+	VPADDQ      rootHalf64<>+0(SB), Y1, Y1
+	VPADDQ      rootHalf64<>+0(SB), Y2, Y2
+	VPADDQ      rootHalf64<>+0(SB), Y3, Y3
+	VADDPD      one64<>+0(SB), Y0, Y4
+	VADDPD      one64<>+0(SB), Y1, Y5
+	VADDPD      one64<>+0(SB), Y2, Y6
+	VADDPD      one64<>+0(SB), Y3, Y7
+	VSUBPD      one64<>+0(SB), Y0, Y0
+	VSUBPD      one64<>+0(SB), Y1, Y1
+	VSUBPD      one64<>+0(SB), Y2, Y2
+	VSUBPD      one64<>+0(SB), Y3, Y3
+	VDIVPD      Y4, Y0, Y0
+	VDIVPD      Y5, Y1, Y1
+	VDIVPD      Y6, Y2, Y2
+	VDIVPD      Y7, Y3, Y3
+	VMULPD      Y0, Y0, Y4
+	VMULPD      Y1, Y1, Y5
+	VMULPD      Y2, Y2, Y6
+	VMULPD      Y3, Y3, Y7
+	VMOVUPD     log6x64<>+0(SB), Y8
+	VMOVUPD     log6x64<>+0(SB), Y9
+	VMOVUPD     log6x64<>+0(SB), Y10
+	VMOVUPD     log6x64<>+0(SB), Y11
+	VFMADD213PD log5x64<>+0(SB), Y4, Y8
+	VFMADD213PD log5x64<>+0(SB), Y5, Y9
+	VFMADD213PD log5x64<>+0(SB), Y6, Y10
+	VFMADD213PD log5x64<>+0(SB), Y7, Y11
+	VFMADD213PD log4x64<>+0(SB), Y4, Y8
+	VFMADD213PD log4x64<>+0(SB), Y5, Y9
+	VFMADD213PD log4x64<>+0(SB), Y6, Y10
+	VFMADD213PD log4x64<>+0(SB), Y7, Y11
+	VFMADD213PD log3x64<>+0(SB), Y4, Y8
+	VFMADD213PD log3x64<>+0(SB), Y5, Y9
+	VFMADD213PD log3x64<>+0(SB), Y6, Y10
+	VFMADD213PD log3x64<>+0(SB), Y7, Y11
+	VFMADD213PD log2x64<>+0(SB), Y4, Y8
+	VFMADD213PD log2x64<>+0(SB), Y5, Y9
+	VFMADD213PD log2x64<>+0(SB), Y6, Y10
+	VFMADD213PD log2x64<>+0(SB), Y7, Y11
+	VFMADD213PD log1x64<>+0(SB), Y4, Y8
+	VFMADD213PD log1x64<>+0(SB), Y5, Y9
+	VFMADD213PD log1x64<>+0(SB), Y6, Y10
+	VFMADD213PD log1x64<>+0(SB), Y7, Y11
+	VFMADD213PD log0x64<>+0(SB), Y4, Y8
+	VFMADD213PD log0x64<>+0(SB), Y5, Y9
+	VFMADD213PD log0x64<>+0(SB), Y6, Y10
+	VFMADD213PD log0x64<>+0(SB), Y7, Y11
+	VMULPD      Y0, Y8, Y0
+	VMULPD      Y1, Y9, Y1
+	VMULPD      Y2, Y10, Y2
+	VMULPD      Y3, Y11, Y3
+	VADDPD      416(AX), Y0, Y0
+	VADDPD      448(AX), Y1, Y1
+	VADDPD      480(AX), Y2, Y2
+	VADDPD      512(AX), Y3, Y3
+	VMOVUPD     288(AX), Y4
+	VSUBPD      Y0, Y4, Y4
+	VMOVUPD     320(AX), Y0
+	VSUBPD      Y1, Y0, Y0
+	VMOVUPD     352(AX), Y1
+	VSUBPD      Y2, Y1, Y1
+	VMOVUPD     384(AX), Y2
+	VSUBPD      Y3, Y2, Y2
+	VMULPD      half64<>+0(SB), Y4, Y3
+	VMULPD      half64<>+0(SB), Y0, Y0
+	VMULPD      half64<>+0(SB), Y1, Y1
+	VMULPD      half64<>+0(SB), Y2, Y2
+	VMOVUPD     256(AX), Y4
+	VMINPD      (SI)(DI*1), Y4, Y4
+	VMOVUPD     256(AX), Y5
+	VMINPD      32(SI)(DI*1), Y5, Y5
+	VMOVUPD     256(AX), Y6
+	VMINPD      64(SI)(DI*1), Y6, Y6
+	VMOVUPD     256(AX), Y7
+	VMINPD      96(SI)(DI*1), Y7, Y7
+	VMULPD      Y3, Y4, Y3
+	VMULPD      Y0, Y5, Y0
+	VMULPD      Y1, Y6, Y1
+	VMULPD      Y2, Y7, Y2
+	VADDPD      (AX)(DI*1), Y3, Y3
+	VADDPD      32(AX)(DI*1), Y0, Y0
+	VADDPD      64(AX)(DI*1), Y1, Y1
+	VADDPD      96(AX)(DI*1), Y2, Y2
+	VMOVUPD     Y3, (AX)(DI*1)
+	VMOVUPD     Y0, 32(AX)(DI*1)
+	VMOVUPD     Y1, 64(AX)(DI*1)
+	VMOVUPD     Y2, 96(AX)(DI*1)
+	ADDQ        $0x00000080, DI
+	CMPQ        DI, $0x00000100
+	JNE         entropy_bundle
+	ADDQ        $0x10, DX
+	DECQ        BX
+	JNE         entropy_entry
+	MOVQ        sums+8(FP), CX
+	VMOVUPD     (AX), Y0
+	VADDPD      (CX), Y0, Y0
+	VMOVUPD     32(AX), Y1
+	VADDPD      32(CX), Y1, Y1
+	VMOVUPD     64(AX), Y2
+	VADDPD      64(CX), Y2, Y2
+	VMOVUPD     96(AX), Y3
+	VADDPD      96(CX), Y3, Y3
+	VMOVUPD     128(AX), Y4
+	VADDPD      128(CX), Y4, Y4
+	VMOVUPD     160(AX), Y5
+	VADDPD      160(CX), Y5, Y5
+	VMOVUPD     192(AX), Y6
+	VADDPD      192(CX), Y6, Y6
+	VMOVUPD     224(AX), Y7
+	VADDPD      224(CX), Y7, Y7
+	VMOVUPD     Y0, (CX)
+	VMOVUPD     Y1, 32(CX)
+	VMOVUPD     Y2, 64(CX)
+	VMOVUPD     Y3, 96(CX)
+	VMOVUPD     Y4, 128(CX)
+	VMOVUPD     Y5, 160(CX)
+	VMOVUPD     Y6, 192(CX)
+	VMOVUPD     Y7, 224(CX)
+	VZEROUPPER
+	RET
+
+cube:
+	LEAQ    31(SP), AX
+	ANDQ    $-32, AX
+	MOVQ    panel+16(FP), CX
+	MOVQ    entries+24(FP), DX
+	MOVQ    n+32(FP), BX
+	VXORPD  Y0, Y0, Y0
+	VMOVUPD Y0, (AX)
+	VMOVUPD Y0, 32(AX)
+	VMOVUPD Y0, 64(AX)
+	VMOVUPD Y0, 96(AX)
+	VMOVUPD Y0, 128(AX)
+	VMOVUPD Y0, 160(AX)
+	VMOVUPD Y0, 192(AX)
+	VMOVUPD Y0, 224(AX)
+
+cube_entry:
+	MOVL         (DX), SI
+	LEAQ         (CX)(SI*8), SI
+	VBROADCASTSD 8(DX), Y0
+	VMOVUPD      Y0, 256(AX)
+	VMOVUPD      signBit64<>+0(SB), Y0
+	VANDNPD      256(AX), Y0, Y0
+	VMULPD       Y0, Y0, Y1
+	VMULPD       Y0, Y1, Y0
+	VMOVUPD      Y0, 288(AX)
+	XORQ         DI, DI
+
+cube_bundle:
+	VMOVUPD signBit64<>+0(SB), Y0
+	VANDNPD (SI)(DI*1), Y0, Y0
+	VMOVUPD signBit64<>+0(SB), Y1
+	VANDNPD 32(SI)(DI*1), Y1, Y1
+	VMOVUPD signBit64<>+0(SB), Y2
+	VANDNPD 64(SI)(DI*1), Y2, Y2
+	VMOVUPD signBit64<>+0(SB), Y3
+	VANDNPD 96(SI)(DI*1), Y3, Y3
+	VMULPD  Y0, Y0, Y4
+	VMULPD  Y1, Y1, Y5
+	VMULPD  Y2, Y2, Y6
+	VMULPD  Y3, Y3, Y7
+	VMULPD  Y0, Y4, Y0
+	VMULPD  Y1, Y5, Y1
+	VMULPD  Y2, Y6, Y2
+	VMULPD  Y3, Y7, Y3
+	VADDPD  288(AX), Y0, Y0
+	VADDPD  288(AX), Y1, Y1
+	VADDPD  288(AX), Y2, Y2
+	VADDPD  288(AX), Y3, Y3
+	VMOVUPD Y0, 320(AX)
+	VMOVUPD Y1, 352(AX)
+	VMOVUPD Y2, 384(AX)
+	VMOVUPD Y3, 416(AX)
+	VMOVUPD 256(AX), Y0
+	VSUBPD  (SI)(DI*1), Y0, Y0
+	VMOVUPD 256(AX), Y1
+	VSUBPD  32(SI)(DI*1), Y1, Y1
+	VMOVUPD 256(AX), Y2
+	VSUBPD  64(SI)(DI*1), Y2, Y2
+	VMOVUPD 256(AX), Y3
+	VSUBPD  96(SI)(DI*1), Y3, Y3
+	VMOVUPD signBit64<>+0(SB), Y4
+	VANDNPD Y0, Y4, Y4
+	VMOVUPD signBit64<>+0(SB), Y0
+	VANDNPD Y1, Y0, Y0
+	VMOVUPD signBit64<>+0(SB), Y1
+	VANDNPD Y2, Y1, Y1
+	VMOVUPD signBit64<>+0(SB), Y2
+	VANDNPD Y3, Y2, Y2
+	VMULPD  Y4, Y4, Y3
+	VMULPD  Y0, Y0, Y5
+	VMULPD  Y1, Y1, Y6
+	VMULPD  Y2, Y2, Y7
+	VMULPD  Y4, Y3, Y3
+	VMULPD  Y0, Y5, Y0
+	VMULPD  Y1, Y6, Y1
+	VMULPD  Y2, Y7, Y2
+	VMOVUPD 320(AX), Y4
+	VSUBPD  Y3, Y4, Y4
+	VMOVUPD 352(AX), Y3
+	VSUBPD  Y0, Y3, Y3
+	VMOVUPD 384(AX), Y0
+	VSUBPD  Y1, Y0, Y0
+	VMOVUPD 416(AX), Y1
+	VSUBPD  Y2, Y1, Y1
+	VMULPD  half64<>+0(SB), Y4, Y2
+	VMULPD  half64<>+0(SB), Y3, Y3
+	VMULPD  half64<>+0(SB), Y0, Y0
+	VMULPD  half64<>+0(SB), Y1, Y1
+	VADDPD  (AX)(DI*1), Y2, Y2
+	VADDPD  32(AX)(DI*1), Y3, Y3
+	VADDPD  64(AX)(DI*1), Y0, Y0
+	VADDPD  96(AX)(DI*1), Y1, Y1
+	VMOVUPD Y2, (AX)(DI*1)
+	VMOVUPD Y3, 32(AX)(DI*1)
+	VMOVUPD Y0, 64(AX)(DI*1)
+	VMOVUPD Y1, 96(AX)(DI*1)
+	ADDQ    $0x00000080, DI
+	CMPQ    DI, $0x00000100
+	JNE     cube_bundle
+	ADDQ    $0x10, DX
+	DECQ    BX
+	JNE     cube_entry
+	MOVQ    sums+8(FP), CX
+	VMOVUPD (AX), Y0
+	VADDPD  (CX), Y0, Y0
+	VMOVUPD 32(AX), Y1
+	VADDPD  32(CX), Y1, Y1
+	VMOVUPD 64(AX), Y2
+	VADDPD  64(CX), Y2, Y2
+	VMOVUPD 96(AX), Y3
+	VADDPD  96(CX), Y3, Y3
+	VMOVUPD 128(AX), Y4
+	VADDPD  128(CX), Y4, Y4
+	VMOVUPD 160(AX), Y5
+	VADDPD  160(CX), Y5, Y5
+	VMOVUPD 192(AX), Y6
+	VADDPD  192(CX), Y6, Y6
+	VMOVUPD 224(AX), Y7
+	VADDPD  224(CX), Y7, Y7
+	VMOVUPD Y0, (CX)
+	VMOVUPD Y1, 32(CX)
+	VMOVUPD Y2, 64(CX)
+	VMOVUPD Y3, 96(CX)
+	VMOVUPD Y4, 128(CX)
+	VMOVUPD Y5, 160(CX)
+	VMOVUPD Y6, 192(CX)
+	VMOVUPD Y7, 224(CX)
+	VZEROUPPER
+	RET
+
+fourth:
+	LEAQ    31(SP), AX
+	ANDQ    $-32, AX
+	MOVQ    panel+16(FP), CX
+	MOVQ    entries+24(FP), DX
+	MOVQ    n+32(FP), BX
+	VXORPD  Y0, Y0, Y0
+	VMOVUPD Y0, (AX)
+	VMOVUPD Y0, 32(AX)
+	VMOVUPD Y0, 64(AX)
+	VMOVUPD Y0, 96(AX)
+	VMOVUPD Y0, 128(AX)
+	VMOVUPD Y0, 160(AX)
+	VMOVUPD Y0, 192(AX)
+	VMOVUPD Y0, 224(AX)
+
+fourth_entry:
+	MOVL         (DX), SI
+	LEAQ         (CX)(SI*8), SI
+	VBROADCASTSD 8(DX), Y0
+	VMOVUPD      Y0, 256(AX)
+	VMOVUPD      signBit64<>+0(SB), Y0
+	VANDNPD      256(AX), Y0, Y0
+	VMULPD       Y0, Y0, Y0
+	VMULPD       Y0, Y0, Y0
+	VMOVUPD      Y0, 288(AX)
+	XORQ         DI, DI
+
+fourth_bundle:
+	VMOVUPD signBit64<>+0(SB), Y0
+	VANDNPD (SI)(DI*1), Y0, Y0
+	VMOVUPD signBit64<>+0(SB), Y1
+	VANDNPD 32(SI)(DI*1), Y1, Y1
+	VMOVUPD signBit64<>+0(SB), Y2
+	VANDNPD 64(SI)(DI*1), Y2, Y2
+	VMOVUPD signBit64<>+0(SB), Y3
+	VANDNPD 96(SI)(DI*1), Y3, Y3
+	VMULPD  Y0, Y0, Y0
+	VMULPD  Y1, Y1, Y1
+	VMULPD  Y2, Y2, Y2
+	VMULPD  Y3, Y3, Y3
+	VMULPD  Y0, Y0, Y0
+	VMULPD  Y1, Y1, Y1
+	VMULPD  Y2, Y2, Y2
+	VMULPD  Y3, Y3, Y3
+	VADDPD  288(AX), Y0, Y0
+	VADDPD  288(AX), Y1, Y1
+	VADDPD  288(AX), Y2, Y2
+	VADDPD  288(AX), Y3, Y3
+	VMOVUPD Y0, 320(AX)
+	VMOVUPD Y1, 352(AX)
+	VMOVUPD Y2, 384(AX)
+	VMOVUPD Y3, 416(AX)
+	VMOVUPD 256(AX), Y0
+	VSUBPD  (SI)(DI*1), Y0, Y0
+	VMOVUPD 256(AX), Y1
+	VSUBPD  32(SI)(DI*1), Y1, Y1
+	VMOVUPD 256(AX), Y2
+	VSUBPD  64(SI)(DI*1), Y2, Y2
+	VMOVUPD 256(AX), Y3
+	VSUBPD  96(SI)(DI*1), Y3, Y3
+	VMOVUPD signBit64<>+0(SB), Y4
+	VANDNPD Y0, Y4, Y4
+	VMOVUPD signBit64<>+0(SB), Y0
+	VANDNPD Y1, Y0, Y0
+	VMOVUPD signBit64<>+0(SB), Y1
+	VANDNPD Y2, Y1, Y1
+	VMOVUPD signBit64<>+0(SB), Y2
+	VANDNPD Y3, Y2, Y2
+	VMULPD  Y4, Y4, Y3
+	VMULPD  Y0, Y0, Y0
+	VMULPD  Y1, Y1, Y1
+	VMULPD  Y2, Y2, Y2
+	VMULPD  Y3, Y3, Y3
+	VMULPD  Y0, Y0, Y0
+	VMULPD  Y1, Y1, Y1
+	VMULPD  Y2, Y2, Y2
+	VMOVUPD 320(AX), Y4
+	VSUBPD  Y3, Y4, Y4
+	VMOVUPD 352(AX), Y3
+	VSUBPD  Y0, Y3, Y3
+	VMOVUPD 384(AX), Y0
+	VSUBPD  Y1, Y0, Y0
+	VMOVUPD 416(AX), Y1
+	VSUBPD  Y2, Y1, Y1
+	VMULPD  half64<>+0(SB), Y4, Y2
+	VMULPD  half64<>+0(SB), Y3, Y3
+	VMULPD  half64<>+0(SB), Y0, Y0
+	VMULPD  half64<>+0(SB), Y1, Y1
+	VADDPD  (AX)(DI*1), Y2, Y2
+	VADDPD  32(AX)(DI*1), Y3, Y3
+	VADDPD  64(AX)(DI*1), Y0, Y0
+	VADDPD  96(AX)(DI*1), Y1, Y1
+	VMOVUPD Y2, (AX)(DI*1)
+	VMOVUPD Y3, 32(AX)(DI*1)
+	VMOVUPD Y0, 64(AX)(DI*1)
+	VMOVUPD Y1, 96(AX)(DI*1)
+	ADDQ    $0x00000080, DI
+	CMPQ    DI, $0x00000100
+	JNE     fourth_bundle
+	ADDQ    $0x10, DX
+	DECQ    BX
+	JNE     fourth_entry
+	MOVQ    sums+8(FP), CX
+	VMOVUPD (AX), Y0
+	VADDPD  (CX), Y0, Y0
+	VMOVUPD 32(AX), Y1
+	VADDPD  32(CX), Y1, Y1
+	VMOVUPD 64(AX), Y2
+	VADDPD  64(CX), Y2, Y2
+	VMOVUPD 96(AX), Y3
+	VADDPD  96(CX), Y3, Y3
+	VMOVUPD 128(AX), Y4
+	VADDPD  128(CX), Y4, Y4
+	VMOVUPD 160(AX), Y5
+	VADDPD  160(CX), Y5, Y5
+	VMOVUPD 192(AX), Y6
+	VADDPD  192(CX), Y6, Y6
+	VMOVUPD 224(AX), Y7
+	VADDPD  224(CX), Y7, Y7
+	VMOVUPD Y0, (CX)
+	VMOVUPD Y1, 32(CX)
+	VMOVUPD Y2, 64(CX)
+	VMOVUPD Y3, 96(CX)
+	VMOVUPD Y4, 128(CX)
+	VMOVUPD Y5, 160(CX)
+	VMOVUPD Y6, 192(CX)
+	VMOVUPD Y7, 224(CX)
+	VZEROUPPER
+	RET
+
+root:
+	LEAQ    31(SP), AX
+	ANDQ    $-32, AX
+	MOVQ    panel+16(FP), CX
+	MOVQ    entries+24(FP), DX
+	MOVQ    n+32(FP), BX
+	VXORPD  Y0, Y0, Y0
+	VMOVUPD Y0, (AX)
+	VMOVUPD Y0, 32(AX)
+	VMOVUPD Y0, 64(AX)
+	VMOVUPD Y0, 96(AX)
+	VMOVUPD Y0, 128(AX)
+	VMOVUPD Y0, 160(AX)
+	VMOVUPD Y0, 192(AX)
+	VMOVUPD Y0, 224(AX)
+
+root_entry:
+	MOVL         (DX), SI
+	LEAQ         (CX)(SI*8), SI
+	VBROADCASTSD 8(DX), Y0
+	VMOVUPD      Y0, 256(AX)
+	VMOVUPD      signBit64<>+0(SB), Y0
+	VANDNPD      256(AX), Y0, Y0
+	VSQRTPD      Y0, Y0
+	VMOVUPD      Y0, 288(AX)
+	XORQ         DI, DI
+
+root_bundle:
+	VMOVUPD signBit64<>+0(SB), Y0
+	VANDNPD (SI)(DI*1), Y0, Y0
+	VMOVUPD signBit64<>+0(SB), Y1
+	VANDNPD 32(SI)(DI*1), Y1, Y1
+	VMOVUPD signBit64<>+0(SB), Y2
+	VANDNPD 64(SI)(DI*1), Y2, Y2
+	VMOVUPD signBit64<>+0(SB), Y3
+	VANDNPD 96(SI)(DI*1), Y3, Y3
+	VSQRTPD Y0, Y0
+	VSQRTPD Y1, Y1
+	VSQRTPD Y2, Y2
+	VSQRTPD Y3, Y3
+	VADDPD  288(AX), Y0, Y0
+	VADDPD  288(AX), Y1, Y1
+	VADDPD  288(AX), Y2, Y2
+	VADDPD  288(AX), Y3, Y3
+	VMOVUPD Y0, 320(AX)
+	VMOVUPD Y1, 352(AX)
+	VMOVUPD Y2, 384(AX)
+	VMOVUPD Y3, 416(AX)
+	VMOVUPD 256(AX), Y0
+	VSUBPD  (SI)(DI*1), Y0, Y0
+	VMOVUPD 256(AX), Y1
+	VSUBPD  32(SI)(DI*1), Y1, Y1
+	VMOVUPD 256(AX), Y2
+	VSUBPD  64(SI)(DI*1), Y2, Y2
+	VMOVUPD 256(AX), Y3
+	VSUBPD  96(SI)(DI*1), Y3, Y3
+	VMOVUPD signBit64<>+0(SB), Y4
+	VANDNPD Y0, Y4, Y4
+	VMOVUPD signBit64<>+0(SB), Y0
+	VANDNPD Y1, Y0, Y0
+	VMOVUPD signBit64<>+0(SB), Y1
+	VANDNPD Y2, Y1, Y1
+	VMOVUPD signBit64<>+0(SB), Y2
+	VANDNPD Y3, Y2, Y2
+	VSQRTPD Y4, Y3
+	VSQRTPD Y0, Y0
+	VSQRTPD Y1, Y1
+	VSQRTPD Y2, Y2
+	VMOVUPD 320(AX), Y4
+	VSUBPD  Y3, Y4, Y4
+	VMOVUPD 352(AX), Y3
+	VSUBPD  Y0, Y3, Y3
+	VMOVUPD 384(AX), Y0
+	VSUBPD  Y1, Y0, Y0
+	VMOVUPD 416(AX), Y1
+	VSUBPD  Y2, Y1, Y1
+	VMULPD  half64<>+0(SB), Y4, Y2
+	VMULPD  half64<>+0(SB), Y3, Y3
+	VMULPD  half64<>+0(SB), Y0, Y0
+	VMULPD  half64<>+0(SB), Y1, Y1
+	VADDPD  (AX)(DI*1), Y2, Y2
+	VADDPD  32(AX)(DI*1), Y3, Y3
+	VADDPD  64(AX)(DI*1), Y0, Y0
+	VADDPD  96(AX)(DI*1), Y1, Y1
+	VMOVUPD Y2, (AX)(DI*1)
+	VMOVUPD Y3, 32(AX)(DI*1)
+	VMOVUPD Y0, 64(AX)(DI*1)
+	VMOVUPD Y1, 96(AX)(DI*1)
+	ADDQ    $0x00000080, DI
+	CMPQ    DI, $0x00000100
+	JNE     root_bundle
+	ADDQ    $0x10, DX
+	DECQ    BX
+	JNE     root_entry
+	MOVQ    sums+8(FP), CX
+	VMOVUPD (AX), Y0
+	VADDPD  (CX), Y0, Y0
+	VMOVUPD 32(AX), Y1
+	VADDPD  32(CX), Y1, Y1
+	VMOVUPD 64(AX), Y2
+	VADDPD  64(CX), Y2, Y2
+	VMOVUPD 96(AX), Y3
+	VADDPD  96(CX), Y3, Y3
+	VMOVUPD 128(AX), Y4
+	VADDPD  128(CX), Y4, Y4
+	VMOVUPD 160(AX), Y5
+	VADDPD  160(CX), Y5, Y5
+	VMOVUPD 192(AX), Y6
+	VADDPD  192(CX), Y6, Y6
+	VMOVUPD 224(AX), Y7
+	VADDPD  224(CX), Y7, Y7
+	VMOVUPD Y0, (CX)
+	VMOVUPD Y1, 32(CX)
+	VMOVUPD Y2, 64(CX)
+	VMOVUPD Y3, 96(CX)
+	VMOVUPD Y4, 128(CX)
+	VMOVUPD Y5, 160(CX)
+	VMOVUPD Y6, 192(CX)
+	VMOVUPD Y7, 224(CX)
+	VZEROUPPER
+	RET
+
+root_cubed:
+	LEAQ    31(SP), AX
+	ANDQ    $-32, AX
+	MOVQ    panel+16(FP), CX
+	MOVQ    entries+24(FP), DX
+	MOVQ    n+32(FP), BX
+	VXORPD  Y0, Y0, Y0
+	VMOVUPD Y0, (AX)
+	VMOVUPD Y0, 32(AX)
+	VMOVUPD Y0, 64(AX)
+	VMOVUPD Y0, 96(AX)
+	VMOVUPD Y0, 128(AX)
+	VMOVUPD Y0, 160(AX)
+	VMOVUPD Y0, 192(AX)
+	VMOVUPD Y0, 224(AX)
+
+root_cubed_entry:
+	MOVL         (DX), SI
+	LEAQ         (CX)(SI*8), SI
+	VBROADCASTSD 8(DX), Y0
+	VMOVUPD      Y0, 256(AX)
+	VMOVUPD      signBit64<>+0(SB), Y0
+	VANDNPD      256(AX), Y0, Y0
+	VSQRTPD      Y0, Y1
+	VMULPD       Y0, Y1, Y0
+	VMOVUPD      Y0, 288(AX)
+	XORQ         DI, DI
+
+root_cubed_bundle:
+	VMOVUPD signBit64<>+0(SB), Y0
+	VANDNPD (SI)(DI*1), Y0, Y0
+	VMOVUPD signBit64<>+0(SB), Y1
+	VANDNPD 32(SI)(DI*1), Y1, Y1
+	VMOVUPD signBit64<>+0(SB), Y2
+	VANDNPD 64(SI)(DI*1), Y2, Y2
+	VMOVUPD signBit64<>+0(SB), Y3
+	VANDNPD 96(SI)(DI*1), Y3, Y3
+	VSQRTPD Y0, Y4
+	VSQRTPD Y1, Y5
+	VSQRTPD Y2, Y6
+	VSQRTPD Y3, Y7
+	VMULPD  Y0, Y4, Y0
+	VMULPD  Y1, Y5, Y1
+	VMULPD  Y2, Y6, Y2
+	VMULPD  Y3, Y7, Y3
+	VADDPD  288(AX), Y0, Y0
+	VADDPD  288(AX), Y1, Y1
+	VADDPD  288(AX), Y2, Y2
+	VADDPD  288(AX), Y3, Y3
+	VMOVUPD Y0, 320(AX)
+	VMOVUPD Y1, 352(AX)
+	VMOVUPD Y2, 384(AX)
+	VMOVUPD Y3, 416(AX)
+	VMOVUPD 256(AX), Y0
+	VSUBPD  (SI)(DI*1), Y0, Y0
+	VMOVUPD 256(AX), Y1
+	VSUBPD  32(SI)(DI*1), Y1, Y1
+	VMOVUPD 256(AX), Y2
+	VSUBPD  64(SI)(DI*1), Y2, Y2
+	VMOVUPD 256(AX), Y3
+	VSUBPD  96(SI)(DI*1), Y3, Y3
+	VMOVUPD signBit64<>+0(SB), Y4
+	VANDNPD Y0, Y4, Y4
+	VMOVUPD signBit64<>+0(SB), Y0
+	VANDNPD Y1, Y0, Y0
+	VMOVUPD signBit64<>+0(SB), Y1
+	VANDNPD Y2, Y1, Y1
+	VMOVUPD signBit64<>+0(SB), Y2
+	VANDNPD Y3, Y2, Y2
+	VSQRTPD Y4, Y3
+	VSQRTPD Y0, Y5
+	VSQRTPD Y1, Y6
+	VSQRTPD Y2, Y7
+	VMULPD  Y4, Y3, Y3
+	VMULPD  Y0, Y5, Y0
+	VMULPD  Y1, Y6, Y1
+	VMULPD  Y2, Y7, Y2
+	VMOVUPD 320(AX), Y4
+	VSUBPD  Y3, Y4, Y4
+	VMOVUPD 352(AX), Y3
+	VSUBPD  Y0, Y3, Y3
+	VMOVUPD 384(AX), Y0
+	VSUBPD  Y1, Y0, Y0
+	VMOVUPD 416(AX), Y1
+	VSUBPD  Y2, Y1, Y1
+	VMULPD  half64<>+0(SB), Y4, Y2
+	VMULPD  half64<>+0(SB), Y3, Y3
+	VMULPD  half64<>+0(SB), Y0, Y0
+	VMULPD  half64<>+0(SB), Y1, Y1
+	VADDPD  (AX)(DI*1), Y2, Y2
+	VADDPD  32(AX)(DI*1), Y3, Y3
+	VADDPD  64(AX)(DI*1), Y0, Y0
+	VADDPD  96(AX)(DI*1), Y1, Y1
+	VMOVUPD Y2, (AX)(DI*1)
+	VMOVUPD Y3, 32(AX)(DI*1)
+	VMOVUPD Y0, 64(AX)(DI*1)
+	VMOVUPD Y1, 96(AX)(DI*1)
+	ADDQ    $0x00000080, DI
+	CMPQ    DI, $0x00000100
+	JNE     root_cubed_bundle
+	ADDQ    $0x10, DX
+	DECQ    BX
+	JNE     root_cubed_entry
+	MOVQ    sums+8(FP), CX
+	VMOVUPD (AX), Y0
+	VADDPD  (CX), Y0, Y0
+	VMOVUPD 32(AX), Y1
+	VADDPD  32(CX), Y1, Y1
+	VMOVUPD 64(AX), Y2
+	VADDPD  64(CX), Y2, Y2
+	VMOVUPD 96(AX), Y3
+	VADDPD  96(CX), Y3, Y3
+	VMOVUPD 128(AX), Y4
+	VADDPD  128(CX), Y4, Y4
+	VMOVUPD 160(AX), Y5
+	VADDPD  160(CX), Y5, Y5
+	VMOVUPD 192(AX), Y6
+	VADDPD  192(CX), Y6, Y6
+	VMOVUPD 224(AX), Y7
+	VADDPD  224(CX), Y7, Y7
+	VMOVUPD Y0, (CX)
+	VMOVUPD Y1, 32(CX)
+	VMOVUPD Y2, 64(CX)
+	VMOVUPD Y3, 96(CX)
+	VMOVUPD Y4, 128(CX)
+	VMOVUPD Y5, 160(CX)
+	VMOVUPD Y6, 192(CX)
+	VMOVUPD Y7, 224(CX)
+	VZEROUPPER
+	RET
+
+power:
+	LEAQ         31(SP), AX
+	ANDQ         $-32, AX
+	MOVQ         order+40(FP), CX
+	VBROADCASTSD (CX), Y0
+	VBROADCASTSD 8(CX), Y1
+	VBROADCASTSD 16(CX), Y2
+	VBROADCASTSD 24(CX), Y3
+	VMOVUPD      Y0, (AX)
+	VMOVUPD      Y1, 32(AX)
+	VMOVUPD      Y2, 64(AX)
+	VMOVUPD      Y3, 96(AX)
+	MOVQ         panel+16(FP), CX
+	MOVQ         entries+24(FP), DX
+	MOVQ         n+32(FP), BX
+	VXORPD       Y0, Y0, Y0
+	VMOVUPD      Y0, 128(AX)
+	VMOVUPD      Y0, 160(AX)
+	VMOVUPD      Y0, 192(AX)
+	VMOVUPD      Y0, 224(AX)
+	VMOVUPD      Y0, 256(AX)
+	VMOVUPD      Y0, 288(AX)
+	VMOVUPD      Y0, 320(AX)
+	VMOVUPD      Y0, 352(AX)
+
+power_entry:
+	MOVL         (DX), SI
+	LEAQ         (CX)(SI*8), SI
+	VBROADCASTSD 8(DX), Y0
+	VMOVUPD      Y0, 384(AX)
+	VMOVUPD      signBit64<>+0(SB), Y0
+	VANDNPD      384(AX), Y0, Y0
+	VCMPPD       $0x15, 96(AX), Y0, Y1
+	VMOVUPD      Y1, 416(AX)
+	VPADDQ       one64<>+0(SB), Y0, Y0
+	VPSUBQ       rootHalf64<>+0(SB), Y0, Y0
+	VPSRLQ       $0x34, Y0, Y1
+	VORPD        unit64<>+0(SB), Y1, Y1
+	VSUBPD       biasedUnit64<>+0(SB), Y1, Y1
+	VMOVUPD      Y1, 448(AX)
+	VANDPD       fraction64<>+0(SB), Y0, Y0
+	VPADDQ       rootHalf64<>+0(SB), Y0, Y0
+	VADDPD       one64<>+0(SB), Y0, Y1
+	VSUBPD       one64<>+0(SB), Y0, Y0
+	VDIVPD       Y1, Y0, Y0
+	VMULPD       Y0, Y0, Y1
+	VMOVUPD      log6x64<>+0(SB), Y2
+	VFMADD213PD  log5x64<>+0(SB), Y1, Y2
+	VFMADD213PD  log4x64<>+0(SB), Y1, Y2
+	VFMADD213PD  log3x64<>+0(SB), Y1, Y2
+	VFMADD213PD  log2x64<>+0(SB), Y1, Y2
+	VFMADD213PD  log1x64<>+0(SB), Y1, Y2
+	VFMADD213PD  log0x64<>+0(SB), Y1, Y2
+	VMULPD       Y0, Y2, Y0
+	VMULPD       (AX), Y0, Y0
+	VMOVUPD      448(AX), Y1
+	VFMADD231PD  64(AX), Y1, Y0
+	VMOVUPD      448(AX), Y1
+	VMULPD       32(AX), Y1, Y1
+	VADDPD       Y0, Y1, Y2
+	VADDPD       rounder64<>+0(SB), Y2, Y2
+	VPSLLQ       $0x34, Y2, Y3
+	VANDPD       416(AX), Y3, Y3
+	VMOVUPD      Y3, 416(AX)
+	VSUBPD       rounder64<>+0(SB), Y2, Y2
+	VSUBPD       Y2, Y1, Y1
+	VADDPD       Y0, Y1, Y0
+	VMOVUPD      exp10x64<>+0(SB), Y1
+	VFMADD213PD  exp9x64<>+0(SB), Y0, Y1
+	VFMADD213PD  exp8x64<>+0(SB), Y0, Y1
+	VFMADD213PD  exp7x64<>+0(SB), Y0, Y1
+	VFMADD213PD  exp6x64<>+0(SB), Y0, Y1
+	VFMADD213PD  exp5x64<>+0(SB), Y0, Y1
+	VFMADD213PD  exp4x64<>+0(SB), Y0, Y1
+	VFMADD213PD  exp3x64<>+0(SB), Y0, Y1
+	VFMADD213PD  exp2x64<>+0(SB), Y0, Y1
+	VFMADD213PD  exp1x64<>+0(SB), Y0, Y1
+	VFMADD213PD  exp0x64<>+0(SB), Y0, Y1
+	VMULPD       416(AX), Y1, Y0
+	VMOVUPD      Y0, 480(AX)
+	XORQ         DI, DI
+
+power_bundle:
+	VMOVUPD     signBit64<>+0(SB), Y0
+	VANDNPD     (SI)(DI*1), Y0, Y0
+	VMOVUPD     signBit64<>+0(SB), Y1
+	VANDNPD     32(SI)(DI*1), Y1, Y1
+	VMOVUPD     signBit64<>+0(SB), Y2
+	VANDNPD     64(SI)(DI*1), Y2, Y2
+	VMOVUPD     signBit64<>+0(SB), Y3
+	VANDNPD     96(SI)(DI*1), Y3, Y3
+	VCMPPD      $0x15, 96(AX), Y0, Y4
+	VCMPPD      $0x15, 96(AX), Y1, Y5
+	VCMPPD      $0x15, 96(AX), Y2, Y6
+	VCMPPD      $0x15, 96(AX), Y3, Y7
+	VMOVUPD     Y4, 512(AX)
+	VMOVUPD     Y5, 544(AX)
+	VMOVUPD     Y6, 576(AX)
+	VMOVUPD     Y7, 608(AX)
+	VPADDQ      one64<>+0(SB), Y0, Y0
+	VPADDQ      one64<>+0(SB), Y1, Y1
+	VPADDQ      one64<>+0(SB), Y2, Y2
+	VPADDQ      one64<>+0(SB), Y3, Y3
+	VPSUBQ      rootHalf64<>+0(SB), Y0, Y0
+	VPSUBQ      rootHalf64<>+0(SB), Y1, Y1
+	VPSUBQ      rootHalf64<>+0(SB), Y2, Y2
+	VPSUBQ      rootHalf64<>+0(SB), Y3, Y3
+	VPSRLQ      $0x34, Y0, Y4
+	VPSRLQ      $0x34, Y1, Y5
+	VPSRLQ      $0x34, Y2, Y6
+	VPSRLQ      $0x34, Y3, Y7
+	VORPD       unit64<>+0(SB), Y4, Y4
+	VORPD       unit64<>+0(SB), Y5, Y5
+	VORPD       unit64<>+0(SB), Y6, Y6
+	VORPD       unit64<>+0(SB), Y7, Y7
+	VSUBPD      biasedUnit64<>+0(SB), Y4, Y4
+	VSUBPD      biasedUnit64<>+0(SB), Y5, Y5
+	VSUBPD      biasedUnit64<>+0(SB), Y6, Y6
+	VSUBPD      biasedUnit64<>+0(SB), Y7, Y7
+	VMOVUPD     Y4, 640(AX)
+	VMOVUPD     Y5, 672(AX)
+	VMOVUPD     Y6, 704(AX)
+	VMOVUPD     Y7, 736(AX)
+	VANDPD      fraction64<>+0(SB), Y0, Y0
+	VANDPD      fraction64<>+0(SB), Y1, Y1
+	VANDPD      fraction64<>+0(SB), Y2, Y2
+	VANDPD      fraction64<>+0(SB), Y3, Y3
+	VPADDQ      rootHalf64<>+0(SB), Y0, Y0
+	VPADDQ      rootHalf64<>+0(SB), Y1, Y1
+	VPADDQ      rootHalf64<>+0(SB), Y2, Y2
+	VPADDQ      rootHalf64<>+0(SB), Y3, Y3
+	VADDPD      one64<>+0(SB), Y0, Y4
+	VADDPD      one64<>+0(SB), Y1, Y5
+	VADDPD      one64<>+0(SB), Y2, Y6
+	VADDPD      one64<>+0(SB), Y3, Y7
+	VSUBPD      one64<>+0(SB), Y0, Y0
+	VSUBPD      one64<>+0(SB), Y1, Y1
+	VSUBPD      one64<>+0(SB), Y2, Y2
+	VSUBPD      one64<>+0(SB), Y3, Y3
+	VDIVPD      Y4, Y0, Y0
+	VDIVPD      Y5, Y1, Y1
+	VDIVPD      Y6, Y2, Y2
+	VDIVPD      Y7, Y3, Y3
+	VMULPD      Y0, Y0, Y4
+	VMULPD      Y1, Y1, Y5
+	VMULPD      Y2, Y2, Y6
+	VMULPD      Y3, Y3, Y7
+	VMOVUPD     log6x64<>+0(SB), Y8
+	VMOVUPD     log6x64<>+0(SB), Y9
+	VMOVUPD     log6x64<>+0(SB), Y10
+	VMOVUPD     log6x64<>+0(SB), Y11
+	VFMADD213PD log5x64<>+0(SB), Y4, Y8
+	VFMADD213PD log5x64<>+0(SB), Y5, Y9
+	VFMADD213PD log5x64<>+0(SB), Y6, Y10
+	VFMADD213PD log5x64<>+0(SB), Y7, Y11
+	VFMADD213PD log4x64<>+0(SB), Y4, Y8
+	VFMADD213PD log4x64<>+0(SB), Y5, Y9
+	VFMADD213PD log4x64<>+0(SB), Y6, Y10
+	VFMADD213PD log4x64<>+0(SB), Y7, Y11
+	VFMADD213PD log3x64<>+0(SB), Y4, Y8
+	VFMADD213PD log3x64<>+0(SB), Y5, Y9
+	VFMADD213PD log3x64<>+0(SB), Y6, Y10
+	VFMADD213PD log3x64<>+0(SB), Y7, Y11
+	VFMADD213PD log2x64<>+0(SB), Y4, Y8
+	VFMADD213PD log2x64<>+0(SB), Y5, Y9
+	VFMADD213PD log2x64<>+0(SB), Y6, Y10
+	VFMADD213PD log2x64<>+0(SB), Y7, Y11
+	VFMADD213PD log1x64<>+0(SB), Y4, Y8
+	VFMADD213PD log1x64<>+0(SB), Y5, Y9
+	VFMADD213PD log1x64<>+0(SB), Y6, Y10
+	VFMADD213PD log1x64<>+0(SB), Y7, Y11
+	VFMADD213PD log0x64<>+0(SB), Y4, Y8
+	VFMADD213PD log0x64<>+0(SB), Y5, Y9
+	VFMADD213PD log0x64<>+0(SB), Y6, Y10
+	VFMADD213PD log0x64<>+0(SB), Y7, Y11
+	VMULPD      Y0, Y8, Y0
+	VMULPD      Y1, Y9, Y1
+	VMULPD      Y2, Y10, Y2
+	VMULPD      Y3, Y11, Y3
+	VMULPD      (AX), Y0, Y0
+	VMULPD      (AX), Y1, Y1
+	VMULPD      (AX), Y2, Y2
+	VMULPD      (AX), Y3, Y3
+	VMOVUPD     640(AX), Y4
+	VFMADD231PD 64(AX), Y4, Y0
+	VMOVUPD     672(AX), Y4
+	VFMADD231PD 64(AX), Y4, Y1
+	VMOVUPD     704(AX), Y4
+	VFMADD231PD 64(AX), Y4, Y2
+	VMOVUPD     736(AX), Y4
+	VFMADD231PD 64(AX), Y4, Y3
+	VMOVUPD     640(AX), Y4
+	VMULPD      32(AX), Y4, Y4
+	VMOVUPD     672(AX), Y5
+	VMULPD      32(AX), Y5, Y5
+	VMOVUPD     704(AX), Y6
+	VMULPD      32(AX), Y6, Y6
+	VMOVUPD     736(AX), Y7
+	VMULPD      32(AX), Y7, Y7
+	VADDPD      Y0, Y4, Y8
+	VADDPD      Y1, Y5, Y9
+	VADDPD      Y2, Y6, Y10
+	VADDPD      Y3, Y7, Y11
+	VADDPD      rounder64<>+0(SB), Y8, Y8
+	VADDPD      rounder64<>+0(SB), Y9, Y9
+	VADDPD      rounder64<>+0(SB), Y10, Y10
+	VADDPD      rounder64<>+0(SB), Y11, Y11
+	VPSLLQ      $0x34, Y8, Y12
+	VANDPD      512(AX), Y12, Y12
+	VPSLLQ      $0x34, Y9, Y13
+	VANDPD      544(AX), Y13, Y13
+	VPSLLQ      $0x34, Y10, Y14
+	VANDPD      576(AX), Y14, Y14
+	VPSLLQ      $0x34, Y11, Y15
+	VANDPD      608(AX), Y15, Y15
+	VMOVUPD     Y12, 512(AX)
+	VMOVUPD     Y13, 544(AX)
+	VMOVUPD     Y14, 576(AX)
+	VMOVUPD     Y15, 608(AX)
+	VSUBPD      rounder64<>+0(SB), Y8, Y8
+	VSUBPD      rounder64<>+0(SB), Y9, Y9
+	VSUBPD      rounder64<>+0(SB), Y10, Y10
+	VSUBPD      rounder64<>+0(SB), Y11, Y11
+	VSUBPD      Y8, Y4, Y4
+	VSUBPD      Y9, Y5, Y5
+	VSUBPD      Y10, Y6, Y6
+	VSUBPD      Y11, Y7, Y7
+	VADDPD      Y0, Y4, Y0
+	VADDPD      Y1, Y5, Y1
+	VADDPD      Y2, Y6, Y2
+	VADDPD      Y3, Y7, Y3
+	VMOVUPD     exp10x64<>+0(SB), Y4
+	VMOVUPD     exp10x64<>+0(SB), Y5
+	VMOVUPD     exp10x64<>+0(SB), Y6
+	VMOVUPD     exp10x64<>+0(SB), Y7
+	VFMADD213PD exp9x64<>+0(SB), Y0, Y4
+	VFMADD213PD exp9x64<>+0(SB), Y1, Y5
+	VFMADD213PD exp9x64<>+0(SB), Y2, Y6
+	VFMADD213PD exp9x64<>+0(SB), Y3, Y7
+	VFMADD213PD exp8x64<>+0(SB), Y0, Y4
+	VFMADD213PD exp8x64<>+0(SB), Y1, Y5
+	VFMADD213PD exp8x64<>+0(SB), Y2, Y6
+	VFMADD213PD exp8x64<>+0(SB), Y3, Y7
+	VFMADD213PD exp7x64<>+0(SB), Y0, Y4
+	VFMADD213PD exp7x64<>+0(SB), Y1, Y5
+	VFMADD213PD exp7x64<>+0(SB), Y2, Y6
+	VFMADD213PD exp7x64<>+0(SB), Y3, Y7
+	VFMADD213PD exp6x64<>+0(SB), Y0, Y4
+	VFMADD213PD exp6x64<>+0(SB), Y1, Y5
+	VFMADD213PD exp6x64<>+0(SB), Y2, Y6
+	VFMADD213PD exp6x64<>+0(SB), Y3, Y7
+	VFMADD213PD exp5x64<>+0(SB), Y0, Y4
+	VFMADD213PD exp5x64<>+0(SB), Y1, Y5
+	VFMADD213PD exp5x64<>+0(SB), Y2, Y6
+	VFMADD213PD exp5x64<>+0(SB), Y3, Y7
+	VFMADD213PD exp4x64<>+0(SB), Y0, Y4
+	VFMADD213PD exp4x64<>+0(SB), Y1, Y5
+	VFMADD213PD exp4x64<>+0(SB), Y2, Y6
+	VFMADD213PD exp4x64<>+0(SB), Y3, Y7
+	VFMADD213PD exp3x64<>+0(SB), Y0, Y4
+	VFMADD213PD exp3x64<>+0(SB), Y1, Y5
+	VFMADD213PD exp3x64<>+0(SB), Y2, Y6
+	VFMADD213PD exp3x64<>+0(SB), Y3, Y7
+	VFMADD213PD exp2x64<>+0(SB), Y0, Y4
+	VFMADD213PD exp2x64<>+0(SB), Y1, Y5
+	VFMADD213PD exp2x64<>+0(SB), Y2, Y6
+	VFMADD213PD exp2x64<>+0(SB), Y3, Y7
+	VFMADD213PD exp1x64<>+0(SB), Y0, Y4
+	VFMADD213PD exp1x64<>+0(SB), Y1, Y5
+	VFMADD213PD exp1x64<>+0(SB), Y2, Y6
+	VFMADD213PD exp1x64<>+0(SB), Y3, Y7
+	VFMADD213PD exp0x64<>+0(SB), Y0, Y4
+	VFMADD213PD exp0x64<>+0(SB), Y1, Y5
+	VFMADD213PD exp0x64<>+0(SB), Y2, Y6
+	VFMADD213PD exp0x64<>+0(SB), Y3, Y7
+	VMULPD      512(AX), Y4, Y0
+	VMULPD      544(AX), Y5, Y1
+	VMULPD      576(AX), Y6, Y2
+	VMULPD      608(AX), Y7, Y3
+	VADDPD      480(AX), Y0, Y0
+	VADDPD      480(AX), Y1, Y1
+	VADDPD      480(AX), Y2, Y2
+	VADDPD      480(AX), Y3, Y3
+	VMOVUPD     Y0, 768(AX)
+	VMOVUPD     Y1, 800(AX)
+	VMOVUPD     Y2, 832(AX)
+	VMOVUPD     Y3, 864(AX)
+	VMOVUPD     384(AX), Y0
+	VSUBPD      (SI)(DI*1), Y0, Y0
+	VMOVUPD     384(AX), Y1
+	VSUBPD      32(SI)(DI*1), Y1, Y1
+	VMOVUPD     384(AX), Y2
+	VSUBPD      64(SI)(DI*1), Y2, Y2
+	VMOVUPD     384(AX), Y3
+	VSUBPD      96(SI)(DI*1), Y3, Y3
+	VMOVUPD     signBit64<>+0(SB), Y4
+	VANDNPD     Y0, Y4, Y4
+	VMOVUPD     signBit64<>+0(SB), Y0
+	VANDNPD     Y1, Y0, Y0
+	VMOVUPD     signBit64<>+0(SB), Y1
+	VANDNPD     Y2, Y1, Y1
+	VMOVUPD     signBit64<>+0(SB), Y2
+	VANDNPD     Y3, Y2, Y2
+	VCMPPD      $0x15, 96(AX), Y4, Y3
+	VCMPPD      $0x15, 96(AX), Y0, Y5
+	VCMPPD      $0x15, 96(AX), Y1, Y6
+	VCMPPD      $0x15, 96(AX), Y2, Y7
+	VMOVUPD     Y3, 896(AX)
+	VMOVUPD     Y5, 928(AX)
+	VMOVUPD     Y6, 960(AX)
+	VMOVUPD     Y7, 992(AX)
+	VPADDQ      one64<>+0(SB), Y4, Y3
+	VPADDQ      one64<>+0(SB), Y0, Y0
+	VPADDQ      one64<>+0(SB), Y1, Y1
+	VPADDQ      one64<>+0(SB), Y2, Y2
+	VPSUBQ      rootHalf64<>+0(SB), Y3, Y3
+	VPSUBQ      rootHalf64<>+0(SB), Y0, Y0
+	VPSUBQ      rootHalf64<>+0(SB), Y1, Y1
+	VPSUBQ      rootHalf64<>+0(SB), Y2, Y2
+	VPSRLQ      $0x34, Y3, Y4
+	VPSRLQ      $0x34, Y0, Y5
+	VPSRLQ      $0x34, Y1, Y6
+	VPSRLQ      $0x34, Y2, Y7
+	VORPD       unit64<>+0(SB), Y4, Y4
+	VORPD       unit64<>+0(SB), Y5, Y5
+	VORPD       unit64<>+0(SB), Y6, Y6
+	VORPD       unit64<>+0(SB), Y7, Y7
+	VSUBPD      biasedUnit64<>+0(SB), Y4, Y4
+	VSUBPD      biasedUnit64<>+0(SB), Y5, Y5
+	VSUBPD      biasedUnit64<>+0(SB), Y6, Y6
+	VSUBPD      biasedUnit64<>+0(SB), Y7, Y7
+	VMOVUPD     Y4, 1024(AX)
+	VMOVUPD     Y5, 1056(AX)
+	VMOVUPD     Y6, 1088(AX)
+	VMOVUPD     Y7, 1120(AX)
+	VANDPD      fraction64<>+0(SB), Y3, Y3
+	VANDPD      fraction64<>+0(SB), Y0, Y0
+	VANDPD      fraction64<>+0(SB), Y1, Y1
+	VANDPD      fraction64<>+0(SB), Y2, Y2
+	VPADDQ      rootHalf64<>+0(SB), Y3, Y3
+	VPADDQ      rootHalf64<>+0(SB), Y0, Y0
+	VPADDQ      rootHalf64<>+0(SB), Y1, Y1
+	VPADDQ      rootHalf64<>+0(SB), Y2, Y2
+	VADDPD      one64<>+0(SB), Y3, Y4
+	VADDPD      one64<>+0(SB), Y0, Y5
+	VADDPD      one64<>+0(SB), Y1, Y6
+	VADDPD      one64<>+0(SB), Y2, Y7
+	VSUBPD      one64<>+0(SB), Y3, Y3
+	VSUBPD      one64<>+0(SB), Y0, Y0
+	VSUBPD      one64<>+0(SB), Y1, Y1
+	VSUBPD      one64<>+0(SB), Y2, Y2
+	VDIVPD      Y4, Y3, Y3
+	VDIVPD      Y5, Y0, Y0
+	VDIVPD      Y6, Y1, Y1
+	VDIVPD      Y7, Y2, Y2
+	VMULPD      Y3, Y3, Y4
+	VMULPD      Y0, Y0, Y5
+	VMULPD      Y1, Y1, Y6
+	VMULPD      Y2, Y2, Y7
+	VMOVUPD     log6x64<>+0(SB), Y8
+	VMOVUPD     log6x64<>+0(SB), Y9
+	VMOVUPD     log6x64<>+0(SB), Y10
+	VMOVUPD     log6x64<>+0(SB), Y11
+	VFMADD213PD log5x64<>+0(SB), Y4, Y8
+	VFMADD213PD log5x64<>+0(SB), Y5, Y9
+	VFMADD213PD log5x64<>+0(SB), Y6, Y10
+	VFMADD213PD log5x64<>+0(SB), Y7, Y11
+	VFMADD213PD log4x64<>+0(SB), Y4, Y8
+	VFMADD213PD log4x64<>+0(SB), Y5, Y9
+	VFMADD213PD log4x64<>+0(SB), Y6, Y10
+	VFMADD213PD log4x64<>+0(SB), Y7, Y11
+	VFMADD213PD log3x64<>+0(SB), Y4, Y8
+	VFMADD213PD log3x64<>+0(SB), Y5, Y9
+	VFMADD213PD log3x64<>+0(SB), Y6, Y10
+	VFMADD213PD log3x64<>+0(SB), Y7, Y11
+	VFMADD213PD log2x64<>+0(SB), Y4, Y8
+	VFMADD213PD log2x64<>+0(SB), Y5, Y9
+	VFMADD213PD log2x64<>+0(SB), Y6, Y10
+	VFMADD213PD log2x64<>+0(SB), Y7, Y11
+	VFMADD213PD log1x64<>+0(SB), Y4, Y8
+	VFMADD213PD log1x64<>+0(SB), Y5, Y9
+	VFMADD213PD log1x64<>+0(SB), Y6, Y10
+	VFMADD213PD log1x64<>+0(SB), Y7, Y11
+	VFMADD213PD log0x64<>+0(SB), Y4, Y8
+	VFMADD213PD log0x64<>+0(SB), Y5, Y9
+	VFMADD213PD log0x64<>+0(SB), Y6, Y10
+	VFMADD213PD log0x64<>+0(SB), Y7, Y11
+	VMULPD      Y3, Y8, Y3
+	VMULPD      Y0, Y9, Y0
+	VMULPD      Y1, Y10, Y1
+	VMULPD      Y2, Y11, Y2
+	VMULPD      (AX), Y3, Y3
+	VMULPD      (AX), Y0, Y0
+	VMULPD      (AX), Y1, Y1
+	VMULPD      (AX), Y2, Y2
+	VMOVUPD     1024(AX), Y4
+	VFMADD231PD 64(AX), Y4, Y3
+	VMOVUPD     1056(AX), Y4
+	VFMADD231PD 64(AX), Y4, Y0
+	VMOVUPD     1088(AX), Y4
+	VFMADD231PD 64(AX), Y4, Y1
+	VMOVUPD     1120(AX), Y4
+	VFMADD231PD 64(AX), Y4, Y2
+	VMOVUPD     1024(AX), Y4
+	VMULPD      32(AX), Y4, Y4
+	VMOVUPD     1056(AX), Y5
+	VMULPD      32(AX), Y5, Y5
+	VMOVUPD     1088(AX), Y6
+	VMULPD      32(AX), Y6, Y6
+	VMOVUPD     1120(AX), Y7
+	VMULPD      32(AX), Y7, Y7
+	VADDPD      Y3, Y4, Y8
+	VADDPD      Y0, Y5, Y9
+	VADDPD      Y1, Y6, Y10
+	VADDPD      Y2, Y7, Y11
+	VADDPD      rounder64<>+0(SB), Y8, Y8
+	VADDPD      rounder64<>+0(SB), Y9, Y9
+	VADDPD      rounder64<>+0(SB), Y10, Y10
+	VADDPD      rounder64<>+0(SB), Y11, Y11
+	VPSLLQ      $0x34, Y8, Y12
+	VANDPD      896(AX), Y12, Y12
+	VPSLLQ      $0x34, Y9, Y13
+	VANDPD      928(AX), Y13, Y13
+	VPSLLQ      $0x34, Y10, Y14
+	VANDPD      960(AX), Y14, Y14
+	VPSLLQ      $0x34, Y11, Y15
+	VANDPD      992(AX), Y15, Y15
+	VMOVUPD     Y12, 896(AX)
+	VMOVUPD     Y13, 928(AX)
+	VMOVUPD     Y14, 960(AX)
+	VMOVUPD     Y15, 992(AX)
+	VSUBPD      rounder64<>+0(SB), Y8, Y8
+	VSUBPD      rounder64<>+0(SB), Y9, Y9
+	VSUBPD      rounder64<>+0(SB), Y10, Y10
+	VSUBPD      rounder64<>+0(SB), Y11, Y11
+	VSUBPD      Y8, Y4, Y4
+	VSUBPD      Y9, Y5, Y5
+	VSUBPD      Y10, Y6, Y6
+	VSUBPD      Y11, Y7, Y7
+	VADDPD      Y3, Y4, Y3
+	VADDPD      Y0, Y5, Y0
+	VADDPD      Y1, Y6, Y1
+	VADDPD      Y2, Y7, Y2
+	VMOVUPD     exp10x64<>+0(SB), Y4
+	VMOVUPD     exp10x64<>+0(SB), Y5
+	VMOVUPD     exp10x64<>+0(SB), Y6
+	VMOVUPD     exp10x64<>+0(SB), Y7
+	VFMADD213PD exp9x64<>+0(SB), Y3, Y4
+	VFMADD213PD exp9x64<>+0(SB), Y0, Y5
+	VFMADD213PD exp9x64<>+0(SB), Y1, Y6
+	VFMADD213PD exp9x64<>+0(SB), Y2, Y7
+	VFMADD213PD exp8x64<>+0(SB), Y3, Y4
+	VFMADD213PD exp8x64<>+0(SB), Y0, Y5
+	VFMADD213PD exp8x64<>+0(SB), Y1, Y6
+	VFMADD213PD exp8x64<>+0(SB), Y2, Y7
+	VFMADD213PD exp7x64<>+0(SB), Y3, Y4
+	VFMADD213PD exp7x64<>+0(SB), Y0, Y5
+	VFMADD213PD exp7x64<>+0(SB), Y1, Y6
+	VFMADD213PD exp7x64<>+0(SB), Y2, Y7
+	VFMADD213PD exp6x64<>+0(SB), Y3, Y4
+	VFMADD213PD exp6x64<>+0(SB), Y0, Y5
+	VFMADD213PD exp6x64<>+0(SB), Y1, Y6
+	VFMADD213PD exp6x64<>+0(SB), Y2, Y7
+	VFMADD213PD exp5x64<>+0(SB), Y3, Y4
+	VFMADD213PD exp5x64<>+0(SB), Y0, Y5
+	VFMADD213PD exp5x64<>+0(SB), Y1, Y6
+	VFMADD213PD exp5x64<>+0(SB), Y2, Y7
+	VFMADD213PD exp4x64<>+0(SB), Y3, Y4
+	VFMADD213PD exp4x64<>+0(SB), Y0, Y5
+	VFMADD213PD exp4x64<>+0(SB), Y1, Y6
+	VFMADD213PD exp4x64<>+0(SB), Y2, Y7
+	VFMADD213PD exp3x64<>+0(SB), Y3, Y4
+	VFMADD213PD exp3x64<>+0(SB), Y0, Y5
+	VFMADD213PD exp3x64<>+0(SB), Y1, Y6
+	VFMADD213PD exp3x64<>+0(SB), Y2, Y7
+	VFMADD213PD exp2x64<>+0(SB), Y3, Y4
+	VFMADD213PD exp2x64<>+0(SB), Y0, Y5
+	VFMADD213PD exp2x64<>+0(SB), Y1, Y6
+	VFMADD213PD exp2x64<>+0(SB), Y2, Y7
+	VFMADD213PD exp1x64<>+0(SB), Y3, Y4
+	VFMADD213PD exp1x64<>+0(SB), Y0, Y5
+	VFMADD213PD exp1x64<>+0(SB), Y1, Y6
+	VFMADD213PD exp1x64<>+0(SB), Y2, Y7
+	VFMADD213PD exp0x64<>+0(SB), Y3, Y4
+	VFMADD213PD exp0x64<>+0(SB), Y0, Y5
+	VFMADD213PD exp0x64<>+0(SB), Y1, Y6
+	VFMADD213PD exp0x64<>+0(SB), Y2, Y7
+	VMULPD      896(AX), Y4, Y0
+	VMULPD      928(AX), Y5, Y1
+	VMULPD      960(AX), Y6, Y2
+	VMULPD      992(AX), Y7, Y3
+	VMOVUPD     768(AX), Y4
+	VSUBPD      Y0, Y4, Y4
+	VMOVUPD     800(AX), Y0
+	VSUBPD      Y1, Y0, Y0
+	VMOVUPD     832(AX), Y1
+	VSUBPD      Y2, Y1, Y1
+	VMOVUPD     864(AX), Y2
+	VSUBPD      Y3, Y2, Y2
+	VMULPD      half64<>+0(SB), Y4, Y3
+	VMULPD      half64<>+0(SB), Y0, Y0
+	VMULPD      half64<>+0(SB), Y1, Y1
+	VMULPD      half64<>+0(SB), Y2, Y2
+	VADDPD      128(AX)(DI*1), Y3, Y3
+	VADDPD      160(AX)(DI*1), Y0, Y0
+	VADDPD      192(AX)(DI*1), Y1, Y1
+	VADDPD      224(AX)(DI*1), Y2, Y2
+	VMOVUPD     Y3, 128(AX)(DI*1)
+	VMOVUPD     Y0, 160(AX)(DI*1)
+	VMOVUPD     Y1, 192(AX)(DI*1)
+	VMOVUPD     Y2, 224(AX)(DI*1)
+	ADDQ        $0x00000080, DI
+	CMPQ        DI, $0x00000100
+	JNE         power_bundle
+	ADDQ        $0x10, DX
+	DECQ        BX
+	JNE         power_entry
+	MOVQ        sums+8(FP), CX
+	VMOVUPD     128(AX), Y0
+	VADDPD      (CX), Y0, Y0
+	VMOVUPD     160(AX), Y1
+	VADDPD      32(CX), Y1, Y1
+	VMOVUPD     192(AX), Y2
+	VADDPD      64(CX), Y2, Y2
+	VMOVUPD     224(AX), Y3
+	VADDPD      96(CX), Y3, Y3
+	VMOVUPD     256(AX), Y4
+	VADDPD      128(CX), Y4, Y4
+	VMOVUPD     288(AX), Y5
+	VADDPD      160(CX), Y5, Y5
+	VMOVUPD     320(AX), Y6
+	VADDPD      192(CX), Y6, Y6
+	VMOVUPD     352(AX), Y7
+	VADDPD      224(CX), Y7, Y7
+	VMOVUPD     Y0, (CX)
+	VMOVUPD     Y1, 32(CX)
+	VMOVUPD     Y2, 64(CX)
+	VMOVUPD     Y3, 96(CX)
+	VMOVUPD     Y4, 128(CX)
+	VMOVUPD     Y5, 160(CX)
+	VMOVUPD     Y6, 192(CX)
+	VMOVUPD     Y7, 224(CX)
+	VZEROUPPER
+	RET

@@ -114,6 +114,16 @@ func scatter32(loop int, sums *byte, first int, end int, postings *byte, cursors
 //go:noescape
 func leastAbove32(found *byte, keys *byte, k int)
 
+// terms32 replaces each a by its term with b, in whole bundles that cover n > 0.
+//
+//go:noescape
+func terms32(loop int, a *byte, b *byte, n int, order *byte)
+
+// addTerms32 is one step of AddPanels, for n > 0 entries.
+//
+//go:noescape
+func addTerms32(loop int, sums *byte, panel *byte, entries *byte, n int, order *byte)
+
 // scatter64 is Scatter for the Op loop, the rows from first up to end, and n > 0 cursors.
 //
 //go:noescape
@@ -123,3 +133,13 @@ func scatter64(loop int, sums *byte, first int, end int, postings *byte, cursors
 //
 //go:noescape
 func leastAbove64(found *byte, keys *byte, k int)
+
+// terms64 replaces each a by its term with b, in whole bundles that cover n > 0.
+//
+//go:noescape
+func terms64(loop int, a *byte, b *byte, n int, order *byte)
+
+// addTerms64 is one step of AddPanels, for n > 0 entries.
+//
+//go:noescape
+func addTerms64(loop int, sums *byte, panel *byte, entries *byte, n int, order *byte)

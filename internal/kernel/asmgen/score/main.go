@@ -25,6 +25,8 @@ func main() {
 	for _, f := range simd.Floats {
 		scatter(f)
 		leastAbove(f)
+		newTerms(f).ofPairs()
+		newTerms(f).ofPanel()
 	}
 	Generate()
 }
