@@ -16,6 +16,7 @@ linters:
         - name: var-naming
     staticcheck:
       dot-import-whitelist:
+        - github.com/lacuna-sparse/lacuna/internal/kernel/asmgen/neon
         - github.com/mmcloughlin/avo/build
         - github.com/mmcloughlin/avo/operand
         - github.com/mmcloughlin/avo/reg

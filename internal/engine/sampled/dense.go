@@ -20,8 +20,8 @@ const (
 )
 
 // denseShare is, by the bytes in a vector, the percentage of stored cells from which that holds.
-// That of AVX2 is measured. That of AVX-512 is an estimate between Intel's processors and AMD's.
-var denseShare = [...]int{0: 101, 32: 65, 64: 40}
+// That of AVX2 is measured, and NEON borrows it. That of AVX-512 is an estimate between Intel's processors and AMD's.
+var denseShare = [...]int{0: 101, 16: 65, 32: 65, 64: 40}
 
 // isDense reports whether a band's entries, whose indices have the given span, are enough.
 func isDense[T element.Float](rows, span, entries int) bool {

@@ -34,10 +34,10 @@ func passing[T Float](f Filter[T], sums, x, y []T) (hits []Entry[T]) {
 	return hits
 }
 
-func checkHits[T Float](t *testing.T, f Filter[T], got, want []Entry[T], sums []T) {
+func checkHits[T Float](t *testing.T, rule any, got, want []Entry[T], sums []T) {
 	t.Helper()
 	if !slices.Equal(got, want) || slices.ContainsFunc(sums, func(sum T) bool { return sum != 0 }) {
-		t.Fatalf("%+v: got %v and left %v, want %v", f, got, sums, want)
+		t.Fatalf("%+v: got %v and left %v, want %v", rule, got, sums, want)
 	}
 }
 

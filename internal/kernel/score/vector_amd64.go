@@ -3,16 +3,9 @@
 package score
 
 import (
-	"unsafe"
-
 	"github.com/lacuna-sparse/lacuna/internal/kernel"
+	"github.com/lacuna-sparse/lacuna/internal/run/element"
 )
-
-// The routines are called by name, since arguments of a function value escape.
-
-func address[E any](p *E) *byte { return (*byte)(unsafe.Pointer(p)) }
-
-func start[E any](s []E) *byte { return address(unsafe.SliceData(s)) }
 
 func addPanelsVector[T Float](op Op, sums, panels []T, entries []Entry[T], spans []int32, w Walk) {
 	switch single, wide := sizeOf[T]() == 4, kernel.Current() >= kernel.AVX512; {
@@ -28,16 +21,7 @@ func addPanelsVector[T Float](op Op, sums, panels []T, entries []Entry[T], spans
 }
 
 func scanVector[T Float](sums, x, y []T, f Filter[T], hits []Entry[T]) int {
-	// Arrays whose factor is 0 are not read.
-	if f.X == 0 {
-		f.X, f.Y, x = f.Y, 0, y
-	}
-	arrays := 0
-	if f.Y != 0 {
-		arrays = 2
-	} else if f.X != 0 {
-		arrays = 1
-	}
+	arrays, x := f.readArrays(x, y)
 	switch single, wide := sizeOf[T]() == 4, kernel.Current() >= kernel.AVX512; {
 	case single && wide:
 		return scan32Wide(arrays, len(sums), start(sums), start(x), start(y), address(&f), start(hits))
@@ -51,10 +35,7 @@ func scanVector[T Float](sums, x, y []T, f Filter[T], hits []Entry[T]) int {
 }
 
 func leastKeysVector[T Float](out, sums, x []T, r *Rule[T]) {
-	arrays := 0
-	if r.X != 0 {
-		arrays = 1
-	}
+	arrays := element.OneIf(r.X != 0)
 	switch single, wide := sizeOf[T]() == 4, kernel.Current() >= kernel.AVX512; {
 	case single && wide:
 		leastKeys32Wide(arrays, len(sums), start(out), start(sums), start(x), address(r))
@@ -87,13 +68,6 @@ func finishVector[T Float](out, sums, x []T, r *Rule[T], hits []Entry[T]) int {
 	default:
 		return finish64(int(r.Form), len(sums), start(out), start(sums), start(x), address(r), start(hits))
 	}
-}
-
-func scatterVector[T Float](op Op, sums []T, first int, postings []Entry[T], cursors []Cursor[T]) int {
-	if sizeOf[T]() == 4 {
-		return scatter32(int(op), start(sums), first, first+len(sums), start(postings), start(cursors), len(cursors))
-	}
-	return scatter64(int(op), start(sums), first, first+len(sums), start(postings), start(cursors), len(cursors))
 }
 
 func addFullVector[T Float](sums, panel []T, entries []Entry[T], columns, stride, fours int) {

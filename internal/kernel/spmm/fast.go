@@ -1,4 +1,4 @@
-//go:build !purego
+//go:build (amd64 || arm64) && !purego
 
 package spmm
 
@@ -9,6 +9,7 @@ import (
 	"github.com/lacuna-sparse/lacuna/internal/run/element"
 )
 
+// On NEON, two registers make a vector.
 const vectorBytes, cacheLine = 32, 64
 
 // routines is the assembly for one type of float and one size of vector.
@@ -37,16 +38,11 @@ func init() {
 	fill(double.tiles[:], tile64x0, tile64x1, tile64x2, tile64x3, tile64x4, tile64x5, tile64x6, tile64x7, tile64x8)
 	fill(single.blocks[:], block32x1, block32x2, block32x3, block32x4)
 	fill(double.blocks[:], block64x1, block64x2, block64x3, block64x4)
-	single.wide, double.wide = &routines{size: 4, vector: 2 * vectorBytes}, &routines{size: 8, vector: 2 * vectorBytes}
-	fill(single.wide.tiles[1:], tile32Widex1, tile32Widex2, tile32Widex3, tile32Widex4)
-	fill(double.wide.tiles[1:], tile64Widex1, tile64Widex2, tile64Widex3, tile64Widex4)
-	fill(single.wide.blocks[:], block32Widex1, block32Widex2, block32Widex3, block32Widex4)
-	fill(double.wide.blocks[:], block64Widex1, block64Widex2, block64Widex3, block64Widex4)
 }
 
 // forRows returns the widest routines that rows of so many bytes can fill.
 func (r *routines) forRows(bytes int) *routines {
-	if kernel.Current() >= kernel.AVX512 && bytes >= r.wide.vector {
+	if kernel.VectorBytes() > r.vector && bytes >= r.wide.vector {
 		return r.wide
 	}
 	return r

@@ -1,0 +1,8 @@
+//go:build !purego
+
+package probe
+
+// widest returns the routines of the level in use, and how many sums of float32 they hold.
+func widest() (single func([]float32, *float32, int), double func([]float64, *float64, int), held int) {
+	return multiplyAdd32, multiplyAdd64, Sums / 2
+}
