@@ -248,6 +248,9 @@ func multiplyLines[I Index](p *sparseProduct) (*rawCompressed, error) {
 	if err != nil {
 		return nil, err
 	}
+	if members == 1 && p.target == nil && p.a.entrySize()*p.b.entrySize() == 1 && p.device == (backend.Device{}) {
+		return multiplyMatrices[I](p)
+	}
 	products, s, err := analyzeProducts[I](p, &batch, members)
 	if err != nil {
 		return nil, err
@@ -286,6 +289,34 @@ func multiplyLines[I Index](p *sparseProduct) (*rawCompressed, error) {
 	return out, nil
 }
 
+// multiplyMatrices is multiplyLines for two plain matrices on the Go heap, whose product may need no count.
+func multiplyMatrices[I Index](p *sparseProduct) (*rawCompressed, error) {
+	product, _, err := newMemberProduct[I](p.c, p, 0)
+	if err != nil {
+		return nil, err
+	}
+	values, err := element.Table[func(*sparseProduct, *spgemm.Product[I]) (*backend.Buffer, error)]{
+		element.Float32: multiplyValues[float32, I], element.Float64: multiplyValues[float64, I],
+		element.Int32: multiplyValues[int32, I], element.Int64: multiplyValues[int64, I],
+		element.Complex64: multiplyValues[complex64, I], element.Complex128: multiplyValues[complex128, I],
+	}[p.a.values.Type](p, product)
+	if err != nil {
+		return nil, err
+	}
+	if p.originalIndices != nil {
+		product.Renumber(p.originalIndices)
+	}
+	_, width := p.result.grid()
+	pattern := adoptPattern(width, product.C.Pointers, product.C.Indices)
+	return settle(p.c, p.result.withPatterns(pattern), backend.RowMajor(values, p.a.values.Type, 0, []int{pattern.nnz}))
+}
+
+func multiplyValues[T tensor.Element, I Index](p *sparseProduct, product *spgemm.Product[I]) (*backend.Buffer, error) {
+	lines, _ := p.result.grid()
+	values, err := spgemm.Multiply(p.c, product, memory.As[T](p.a.memberWords(0)), memory.As[T](p.b.memberWords(0)), p.c.Meter(lines))
+	return backend.WrapHost(values), err
+}
+
 // analyzeProducts does the symbolic phase, once if all patterns are shared and
 // otherwise for each member. It returns the result's structure too, whose
 // indices are yet to be written unless there is a target.
@@ -316,22 +347,28 @@ func analyzeProducts[I Index](p *sparseProduct, batch *structure, members int) (
 	return products, p.result.withPatterns(patterns...), nil
 }
 
-func analyzeMember[I Index](c call.Call, p *sparseProduct, member, entryBytes int) (*spgemm.Product[I], error) {
+// newMemberProduct returns the product of one member, and its pattern in the target if there is one.
+func newMemberProduct[I Index](c call.Call, p *sparseProduct, member int) (*spgemm.Product[I], spgemm.Pattern[I], error) {
 	var patterns [3]spgemm.Pattern[I]
 	for i, e := range p.operands() {
 		pattern, err := e.pattern(member).asIndexType(c, element.Of[I]())
 		if err != nil {
-			return nil, err
+			return nil, patterns[2], err
 		}
 		patterns[i].Pointers, patterns[i].Indices = arrays[I](pattern)
 	}
 	product, err := spgemm.New(c, patterns[0], patterns[1], p.b.pattern(member).width)
+	return product, patterns[2], err
+}
+
+func analyzeMember[I Index](c call.Call, p *sparseProduct, member, entryBytes int) (*spgemm.Product[I], error) {
+	product, target, err := newMemberProduct[I](c, p, member)
 	switch {
 	case err != nil:
 	case p.overwrite != nil:
-		product.C = patterns[2]
+		product.C = target
 	case p.target != nil:
-		err = product.Within(c, patterns[2])
+		err = product.Within(c, target)
 	default:
 		err = product.Count(c, entryBytes)
 	}

@@ -20,8 +20,18 @@ func (v *Values[T]) blocked() bool { return v.Height*v.Inner*v.Width != 1 }
 // worker is one thread's state in the numeric phase.
 type worker[T element.Any, I element.Index] struct {
 	*space[I]
-	sums    []T
-	columns []I // empty; its capacity is room for a crowded row
+	sums []T
+	// These are empty, and their capacity is room for a crowded row.
+	columns []I
+	values  []T
+}
+
+func newWorker[T element.Any, I element.Index](c call.Call, width int) (w *worker[T, I], err error) {
+	w = new(worker[T, I])
+	if w.space, err = newSpace[I](c, width, true); err == nil {
+		w.sums, err = call.Make[T](c, 64*len(w.bitmap))
+	}
+	return w, err
 }
 
 // Fill writes C's indices, after Count, and its values.
@@ -34,13 +44,7 @@ func Fill[T element.Any, I element.Index](c call.Call, p *Product[I], v Values[T
 		}
 		return Refill(c, p, v, meter)
 	}
-	newWorker := func() (w *worker[T, I], err error) {
-		w = new(worker[T, I])
-		if w.space, err = newSpace[I](c, p.width, true); err == nil {
-			w.sums, err = call.Make[T](c, p.width)
-		}
-		return w, err
-	}
+	newWorker := func() (*worker[T, I], error) { return newWorker[T, I](c, p.width) }
 	return eachTask(c, p.cuts, newWorker, func(w *worker[T, I], lo, hi int) error {
 		for row := lo; row < hi; row++ {
 			switch start, end := p.C.Pointers[row], p.C.Pointers[row+1]; {
@@ -49,7 +53,7 @@ func Fill[T element.Any, I element.Index](c call.Call, p *Product[I], v Values[T
 				sumRow(w.sums, p, &v, row)
 			case start == end:
 			case p.isShort(row):
-				fillShort(p, &v, row)
+				sumShort(p, &v, row, &p.C.Indices[start], &v.C[start])
 			case p.isCrowded(int(end - start)):
 				if err := w.fillCrowded(c, p, &v, row); err != nil {
 					return err
@@ -93,9 +97,9 @@ func (w *worker[T, I]) scatter(p *Product[I], v *Values[T], row int) (n int) {
 	return n
 }
 
-// drain moves the marked sums into a row of C, and leaves zeros behind.
-func (w *worker[T, I]) drain(indices *I, values *T, words []I) {
-	sums, bitmap, n := unsafe.SliceData(w.sums), unsafe.SliceData(w.bitmap), 0
+// drain moves the marked sums into a row of C, leaves zeros behind, and returns their number.
+func (w *worker[T, I]) drain(indices *I, values *T, words []I) (n int) {
+	sums, bitmap := unsafe.SliceData(w.sums), unsafe.SliceData(w.bitmap)
 	for _, word := range words {
 		first, set := int(word)<<6, *at(bitmap, word)
 		*at(bitmap, word) = 0
@@ -105,6 +109,7 @@ func (w *worker[T, I]) drain(indices *I, values *T, words []I) {
 			n++
 		}
 	}
+	return n
 }
 
 // Refill writes the product's values at the entries of C, whatever its pattern.

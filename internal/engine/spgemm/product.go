@@ -37,14 +37,17 @@ func (p *Pattern[I]) row(i int) []I { return p.Indices[p.Pointers[i]:p.Pointers[
 
 // A Product is the structure of C = A·B. Once C is set, only reads follow.
 type Product[I element.Index] struct {
-	// C is set by Count and then Fill, or by the caller for Values.
+	// C is set by Multiply, by Count and then Fill, or by the caller for Values.
 	C Pattern[I]
 
 	a, b     Pattern[I]
 	width    int
 	cuts     []int // the first row of each task, then the number of rows
 	products int
-	words    *wordPattern[I] // B by words, where that is much shorter
+	// The products in each run of chunkRows rows.
+	chunks    []int
+	chunkRows int
+	words     *wordPattern[I] // B by words, where that is much shorter
 }
 
 // New cuts a product into tasks of about equal work. The width is B's.
@@ -60,6 +63,7 @@ func New[I element.Index](c call.Call, a, b Pattern[I], width int) (*Product[I],
 			chunks[chunk] = totalLength(b.Pointers, entries(chunk))
 		}
 	})
+	p.chunks, p.chunkRows = chunks, step
 	work := 0
 	for chunk, products := range chunks {
 		p.products += products

@@ -2,7 +2,8 @@ package spgemm
 
 import "github.com/lacuna-sparse/lacuna/internal/run/element"
 
-const shortEntries = 20
+// A row is short up to so many entries or, where those are not counted, so many products.
+const shortEntries, shortProducts = 20, 36
 
 // isShort reports whether a row is best summed in place, which spares it the cache
 // misses of the accumulator. Each product then costs a search, so they must be few too.
@@ -10,15 +11,15 @@ func (p *Product[I]) isShort(row int) bool {
 	return p.C.Pointers[row+1]-p.C.Pointers[row] <= shortEntries && p.a.Pointers[row+1]-p.a.Pointers[row] <= shortEntries
 }
 
-// fillShort writes a row of C by insertion.
-func fillShort[T element.Any, I element.Index](p *Product[I], v *Values[T], row int) {
-	start, n := p.C.Pointers[row], 0
-	indices, sums, factors := &p.C.Indices[start], &v.C[start], v.A[p.a.Pointers[row]:]
+// sumShort writes a row of C by insertion, and returns its length.
+func sumShort[T element.Any, I element.Index](p *Product[I], v *Values[T], row int, indices *I, sums *T) (n int) {
+	factors := v.A[p.a.Pointers[row]:]
 	for a, k := range p.a.row(row) {
 		if from, to := p.b.Pointers[k], p.b.Pointers[k+1]; from < to {
 			n = insertScaled(indices, sums, n, &p.b.Indices[from], &v.B[from], int(to-from), factors[a])
 		}
 	}
+	return n
 }
 
 // insertScaled merges count scaled values into a sorted row of n entries, and returns its new length.

@@ -135,13 +135,18 @@ func countWords[I element.Index](indices []I) (n int) {
 	return n
 }
 
-// byWords returns b by words, or nil if a sample says that this would not pay.
-func byWords[I element.Index](c call.Call, b Pattern[I], products int) (w *wordPattern[I], err error) {
+// paysByWords reports whether a sample says that b is worth rewriting by words.
+func paysByWords[I element.Index](b Pattern[I], products int) bool {
 	entries, words := 0, 0
 	for row := 0; row < b.rows(); row += b.rows()/sampledRows + 1 {
 		entries, words = entries+len(b.row(row)), words+countWords(b.row(row))
 	}
-	if entries <= entriesPerWord*words || products < 2*len(b.Indices) {
+	return entries > entriesPerWord*words && products >= 2*len(b.Indices)
+}
+
+// byWords returns b by words, or nil if that would not pay.
+func byWords[I element.Index](c call.Call, b Pattern[I], products int) (w *wordPattern[I], err error) {
+	if !paysByWords(b, products) {
 		return nil, nil
 	}
 	w = new(wordPattern[I])

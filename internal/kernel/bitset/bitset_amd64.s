@@ -82,3 +82,90 @@ done:
 	MOVQ SI, ret+48(FP)
 	VZEROUPPER
 	RET
+
+// func extractBytes(positions *int32, bitmap *uint64, from int, to int, used *int32, decoded *[256][8]int32, out *byte, values *byte) int
+// Requires: AVX, AVX2, POPCNT
+TEXT ·extractBytes(SB), NOSPLIT, $0-72
+	MOVQ         bitmap+8(FP), AX
+	MOVQ         used+32(FP), CX
+	MOVQ         decoded+40(FP), DX
+	MOVQ         from+16(FP), BX
+	MOVQ         to+24(FP), SI
+	MOVQ         $0x00000008, DI
+	VMOVQ        BX, X0
+	VPBROADCASTD X0, Y0
+	VMOVQ        DI, X1
+	VPBROADCASTD X1, Y1
+	VPXOR        Y2, Y2, Y2
+	XORQ         DI, DI
+
+vector:
+	VPCMPEQB  (AX)(BX*1), Y2, Y3
+	VPMOVMSKB Y3, R8
+	NOTL      R8
+	MOVBQZX   R8, R9
+	SHRQ      $0x08, R8
+	SHLQ      $0x05, R9
+	VPADDD    (DX)(R9*1), Y0, Y3
+	VMOVDQU   Y3, (CX)(DI*4)
+	POPCNTQ   R9, R9
+	ADDQ      R9, DI
+	VPADDD    Y1, Y0, Y0
+	MOVBQZX   R8, R9
+	SHRQ      $0x08, R8
+	SHLQ      $0x05, R9
+	VPADDD    (DX)(R9*1), Y0, Y3
+	VMOVDQU   Y3, (CX)(DI*4)
+	POPCNTQ   R9, R9
+	ADDQ      R9, DI
+	VPADDD    Y1, Y0, Y0
+	MOVBQZX   R8, R9
+	SHRQ      $0x08, R8
+	SHLQ      $0x05, R9
+	VPADDD    (DX)(R9*1), Y0, Y3
+	VMOVDQU   Y3, (CX)(DI*4)
+	POPCNTQ   R9, R9
+	ADDQ      R9, DI
+	VPADDD    Y1, Y0, Y0
+	MOVBQZX   R8, R9
+	SHRQ      $0x08, R8
+	SHLQ      $0x05, R9
+	VPADDD    (DX)(R9*1), Y0, Y3
+	VMOVDQU   Y3, (CX)(DI*4)
+	POPCNTQ   R9, R9
+	ADDQ      R9, DI
+	VPADDD    Y1, Y0, Y0
+	ADDQ      $0x20, BX
+	CMPQ      BX, SI
+	JL        vector
+	MOVQ      positions+0(FP), BX
+	XORQ      SI, SI
+	MOVQ      out+48(FP), R9
+	MOVQ      values+56(FP), R10
+	TESTQ     DI, DI
+	JE        done
+
+byte:
+	MOVLQSX      (CX), R8
+	IMUL3Q       $0x08, R8, R11
+	MOVBQZX      (AX)(R8*1), R8
+	IMUL3Q       $0x08, R8, R12
+	VMOVDQU      (DX)(R12*4), Y0
+	VPERMD       (R10)(R11*4), Y0, Y0
+	VMOVDQU      Y0, (R9)(SI*4)
+	VMOVDQU      Y2, (R10)(R11*4)
+	VPBROADCASTD (CX), Y0
+	VPSLLD       $0x03, Y0, Y0
+	SHLQ         $0x05, R8
+	VPADDD       (DX)(R8*1), Y0, Y0
+	VMOVDQU      Y0, (BX)(SI*4)
+	POPCNTQ      R8, R8
+	ADDQ         R8, SI
+	ADDQ         $0x04, CX
+	DECQ         DI
+	JNE          byte
+
+done:
+	MOVQ SI, ret+64(FP)
+	VZEROUPPER
+	RET

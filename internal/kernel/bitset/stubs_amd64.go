@@ -9,3 +9,8 @@ package bitset
 //
 //go:noescape
 func decodeBytes(positions *int32, bitmap *uint64, from int, to int, used *int32, decoded *[256][8]int32) int
+
+// extractBytes is decodeBytes that also moves the values of four bytes at those positions to out.
+//
+//go:noescape
+func extractBytes(positions *int32, bitmap *uint64, from int, to int, used *int32, decoded *[256][8]int32, out *byte, values *byte) int

@@ -16,9 +16,10 @@ var decoded = func() (all [256][8]int32) {
 	return all
 }()
 
+const vectorWords, chunkWords = 4, 64
+
 // decodeVector decodes as many of the first words as it can, and returns the numbers of positions and of words.
 func decodeVector[I element.Index](room []I, words []uint64) (n, done int) {
-	const vectorWords, chunkWords = 4, 64
 	narrow, ok := any(room).([]int32)
 	if !ok || !kernel.Vectorized() {
 		return 0, 0

@@ -1,4 +1,4 @@
-// Command bitset generates the one routine of package kernel/bitset.
+// Command bitset generates the routines of package kernel/bitset.
 package main
 
 import (
@@ -15,10 +15,18 @@ const vectorBytes = 32
 
 func main() {
 	simd.Begin()
-	simd.Routine("decodeBytes",
-		"func(positions *int32, bitmap *uint64, from, to int, used *int32, decoded *[256][8]int32) int",
+	const parameters = "positions *int32, bitmap *uint64, from, to int, used *int32, decoded *[256][8]int32"
+	simd.Routine("decodeBytes", "func("+parameters+") int",
 		"decodeBytes writes the positions of the bits in some whole vectors of bytes, and returns their number.",
 		"It first lists in used the bytes that are not zero. Neither loop branches on the bits.")
+	decode(false)
+	simd.Routine("extractBytes", "func("+parameters+", out, values *byte) int",
+		"extractBytes is decodeBytes that also moves the values of four bytes at those positions to out.")
+	decode(true)
+	Generate()
+}
+
+func decode(withValues bool) {
 	bitmap, used, decoded := simd.Int("bitmap"), simd.Int("used"), simd.Int("decoded")
 	// appendBits stores eight positions for a byte, and counts those of its bits.
 	appendBits := func(list, n Register, set GPVirtual, first VecVirtual) {
@@ -53,11 +61,27 @@ func main() {
 
 	positions, n, set := simd.Int("positions"), GP64(), GP64()
 	XORQ(n, n)
+	var out, values Register
+	if withValues {
+		out, values = simd.Int("out"), simd.Int("values")
+	}
 	TESTQ(count, count)
 	JE(LabelRef("done"))
 	Label("byte")
 	MOVLQSX(Mem{Base: used}, set)
+	own := Mem{Base: values, Index: GP64(), Scale: 4}
+	if withValues {
+		IMUL3Q(U8(8), set, own.Index)
+	}
 	MOVBQZX(Mem{Base: bitmap, Index: set, Scale: 1}, set)
+	if withValues { // The positions of a byte's bits are also the shuffle that packs its values.
+		packed, row := YMM(), GP64()
+		IMUL3Q(U8(8), set, row)
+		VMOVDQU(Mem{Base: decoded, Index: row, Scale: 4}, packed)
+		VPERMD(own, packed, packed)
+		VMOVDQU(packed, Mem{Base: out, Index: n, Scale: 4})
+		VMOVDQU(zero, own)
+	}
 	VPBROADCASTD(Mem{Base: used}, first)
 	VPSLLD(U8(3), first, first)
 	appendBits(positions, n, set, first)
@@ -67,7 +91,6 @@ func main() {
 	Label("done")
 	Store(n, ReturnIndex(0))
 	simd.Return()
-	Generate()
 }
 
 func broadcast(x Register) VecVirtual {
