@@ -3239,6 +3239,1084 @@ TEXT ·sortTile32(SB), NOSPLIT, $0-8
 	FSTPQ (F14, F15), 224(R0)
 	RET
 
+// func terms32(loop int, a *byte, b *byte, n int, order *byte)
+TEXT ·terms32(SB), NOSPLIT, $0-40
+	MOVD a+8(FP), R0
+	MOVD b+16(FP), R1
+	MOVD n+24(FP), R2
+	MOVD loop+0(FP), R3
+	CMP $1, R3
+	BEQ cube1
+	CMP $2, R3
+	BEQ fourth1
+	CMP $3, R3
+	BEQ root1
+	CMP $4, R3
+	BEQ root_cubed1
+	CMP $5, R3
+	BEQ power1
+
+entropy1:
+	VMOVQ $0x3f0000003f000000, $0x3f0000003f000000, V0
+	VMOVQ $0x3f8000003f800000, $0x3f8000003f800000, V1
+	VMOVQ $0x3f3504f33f3504f3, $0x3f3504f33f3504f3, V2
+	MOVD $log32<>(SB), R4
+	VMOVQ $0x7fffff007fffff, $0x7fffff007fffff, V3
+	VMOVQ $0xffffffe9ffffffe9, $0xffffffe9ffffffe9, V4
+	MOVD $entropy32<>(SB), R5
+
+pair1:
+	FLDPQ (R0), (F5, F6)
+	FLDPQ.P 32(R1), (F7, F8)
+	WORD $0x4ea7f4a9 // fmin v9.4s, v5.4s, v7.4s
+	WORD $0x4ea8f4ca // fmin v10.4s, v6.4s, v8.4s
+	WORD $0x4e27d4a7 // fadd v7.4s, v5.4s, v7.4s
+	WORD $0x4e28d4c8 // fadd v8.4s, v6.4s, v8.4s
+	WORD $0x6e27fd27 // fdiv v7.4s, v9.4s, v7.4s
+	WORD $0x6e28fd48 // fdiv v8.4s, v10.4s, v8.4s
+	FLDPQ 224(R5), (F13, F14)
+	FLDPQ 192(R5), (F11, F12)
+	VFMLA V7.S4, V13.S4, V11.S4
+	VFMLA V8.S4, V14.S4, V12.S4
+	FLDPQ 160(R5), (F13, F14)
+	VFMLA V7.S4, V11.S4, V13.S4
+	VFMLA V8.S4, V12.S4, V14.S4
+	FLDPQ 128(R5), (F11, F12)
+	VFMLA V7.S4, V13.S4, V11.S4
+	VFMLA V8.S4, V14.S4, V12.S4
+	FLDPQ 96(R5), (F13, F14)
+	VFMLA V7.S4, V11.S4, V13.S4
+	VFMLA V8.S4, V12.S4, V14.S4
+	FLDPQ 64(R5), (F11, F12)
+	VFMLA V7.S4, V13.S4, V11.S4
+	VFMLA V8.S4, V14.S4, V12.S4
+	FLDPQ 32(R5), (F13, F14)
+	VFMLA V7.S4, V11.S4, V13.S4
+	VFMLA V8.S4, V12.S4, V14.S4
+	FLDPQ (R5), (F11, F12)
+	VFMLA V7.S4, V13.S4, V11.S4
+	VFMLA V8.S4, V14.S4, V12.S4
+	VSUB V2.S4, V7.S4, V7.S4
+	WORD $0x4ea444ed // sshl v13.4s, v7.4s, v4.4s
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	VAND V3.B16, V7.B16, V7.B16
+	VADD V2.S4, V7.S4, V7.S4
+	VSUB V2.S4, V8.S4, V8.S4
+	WORD $0x4ea4450e // sshl v14.4s, v8.4s, v4.4s
+	WORD $0x4e21d9ce // scvtf v14.4s, v14.4s
+	VAND V3.B16, V8.B16, V8.B16
+	VADD V2.S4, V8.S4, V8.S4
+	WORD $0x4e21d4ef // fadd v15.4s, v7.4s, v1.4s
+	WORD $0x4e21d510 // fadd v16.4s, v8.4s, v1.4s
+	WORD $0x4ea1d4e7 // fsub v7.4s, v7.4s, v1.4s
+	WORD $0x4ea1d508 // fsub v8.4s, v8.4s, v1.4s
+	WORD $0x6e2ffce7 // fdiv v7.4s, v7.4s, v15.4s
+	WORD $0x6e30fd08 // fdiv v8.4s, v8.4s, v16.4s
+	WORD $0x6e27dcef // fmul v15.4s, v7.4s, v7.4s
+	WORD $0x6e28dd10 // fmul v16.4s, v8.4s, v8.4s
+	FLDPQ 96(R4), (F19, F20)
+	FLDPQ 64(R4), (F17, F18)
+	VFMLA V15.S4, V19.S4, V17.S4
+	VFMLA V16.S4, V20.S4, V18.S4
+	FLDPQ 32(R4), (F19, F20)
+	VFMLA V15.S4, V17.S4, V19.S4
+	VFMLA V16.S4, V18.S4, V20.S4
+	FLDPQ (R4), (F17, F18)
+	VFMLA V15.S4, V19.S4, V17.S4
+	VFMLA V16.S4, V20.S4, V18.S4
+	WORD $0x6e31dce7 // fmul v7.4s, v7.4s, v17.4s
+	WORD $0x6e32dd08 // fmul v8.4s, v8.4s, v18.4s
+	WORD $0x4e2dd4e7 // fadd v7.4s, v7.4s, v13.4s
+	WORD $0x4e2ed508 // fadd v8.4s, v8.4s, v14.4s
+	WORD $0x4ea7d567 // fsub v7.4s, v11.4s, v7.4s
+	WORD $0x4ea8d588 // fsub v8.4s, v12.4s, v8.4s
+	WORD $0x6e20dce7 // fmul v7.4s, v7.4s, v0.4s
+	WORD $0x6e20dd08 // fmul v8.4s, v8.4s, v0.4s
+	WORD $0x6e29dce7 // fmul v7.4s, v7.4s, v9.4s
+	WORD $0x6e2add08 // fmul v8.4s, v8.4s, v10.4s
+	FSTPQ.P (F7, F8), 32(R0)
+	SUBS $8, R2
+	BGT pair1
+	RET
+
+cube1:
+	VMOVQ $0x3f0000003f000000, $0x3f0000003f000000, V0
+
+pair2:
+	FLDPQ (R0), (F1, F2)
+	FLDPQ.P 32(R1), (F3, F4)
+	WORD $0x4ea0f825 // fabs v5.4s, v1.4s
+	WORD $0x4ea0f846 // fabs v6.4s, v2.4s
+	WORD $0x6e25dca7 // fmul v7.4s, v5.4s, v5.4s
+	WORD $0x6e26dcc8 // fmul v8.4s, v6.4s, v6.4s
+	WORD $0x6e27dca5 // fmul v5.4s, v5.4s, v7.4s
+	WORD $0x6e28dcc6 // fmul v6.4s, v6.4s, v8.4s
+	WORD $0x6ea3d427 // fabd v7.4s, v1.4s, v3.4s
+	WORD $0x6ea4d448 // fabd v8.4s, v2.4s, v4.4s
+	WORD $0x6e27dce9 // fmul v9.4s, v7.4s, v7.4s
+	WORD $0x6e28dd0a // fmul v10.4s, v8.4s, v8.4s
+	WORD $0x6e29dce7 // fmul v7.4s, v7.4s, v9.4s
+	WORD $0x6e2add08 // fmul v8.4s, v8.4s, v10.4s
+	WORD $0x4ea0f863 // fabs v3.4s, v3.4s
+	WORD $0x4ea0f884 // fabs v4.4s, v4.4s
+	WORD $0x6e23dc69 // fmul v9.4s, v3.4s, v3.4s
+	WORD $0x6e24dc8a // fmul v10.4s, v4.4s, v4.4s
+	WORD $0x6e29dc63 // fmul v3.4s, v3.4s, v9.4s
+	WORD $0x6e2adc84 // fmul v4.4s, v4.4s, v10.4s
+	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	WORD $0x4ea7d463 // fsub v3.4s, v3.4s, v7.4s
+	WORD $0x4ea8d484 // fsub v4.4s, v4.4s, v8.4s
+	WORD $0x6e20dc63 // fmul v3.4s, v3.4s, v0.4s
+	WORD $0x6e20dc84 // fmul v4.4s, v4.4s, v0.4s
+	FSTPQ.P (F3, F4), 32(R0)
+	SUBS $8, R2
+	BGT pair2
+	RET
+
+fourth1:
+	VMOVQ $0x3f0000003f000000, $0x3f0000003f000000, V0
+
+pair3:
+	FLDPQ (R0), (F1, F2)
+	FLDPQ.P 32(R1), (F3, F4)
+	WORD $0x4ea0f825 // fabs v5.4s, v1.4s
+	WORD $0x4ea0f846 // fabs v6.4s, v2.4s
+	WORD $0x6e25dca5 // fmul v5.4s, v5.4s, v5.4s
+	WORD $0x6e26dcc6 // fmul v6.4s, v6.4s, v6.4s
+	WORD $0x6e25dca5 // fmul v5.4s, v5.4s, v5.4s
+	WORD $0x6e26dcc6 // fmul v6.4s, v6.4s, v6.4s
+	WORD $0x6ea3d427 // fabd v7.4s, v1.4s, v3.4s
+	WORD $0x6ea4d448 // fabd v8.4s, v2.4s, v4.4s
+	WORD $0x6e27dce7 // fmul v7.4s, v7.4s, v7.4s
+	WORD $0x6e28dd08 // fmul v8.4s, v8.4s, v8.4s
+	WORD $0x6e27dce7 // fmul v7.4s, v7.4s, v7.4s
+	WORD $0x6e28dd08 // fmul v8.4s, v8.4s, v8.4s
+	WORD $0x4ea0f863 // fabs v3.4s, v3.4s
+	WORD $0x4ea0f884 // fabs v4.4s, v4.4s
+	WORD $0x6e23dc63 // fmul v3.4s, v3.4s, v3.4s
+	WORD $0x6e24dc84 // fmul v4.4s, v4.4s, v4.4s
+	WORD $0x6e23dc63 // fmul v3.4s, v3.4s, v3.4s
+	WORD $0x6e24dc84 // fmul v4.4s, v4.4s, v4.4s
+	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	WORD $0x4ea7d463 // fsub v3.4s, v3.4s, v7.4s
+	WORD $0x4ea8d484 // fsub v4.4s, v4.4s, v8.4s
+	WORD $0x6e20dc63 // fmul v3.4s, v3.4s, v0.4s
+	WORD $0x6e20dc84 // fmul v4.4s, v4.4s, v0.4s
+	FSTPQ.P (F3, F4), 32(R0)
+	SUBS $8, R2
+	BGT pair3
+	RET
+
+root1:
+	VMOVQ $0x3f0000003f000000, $0x3f0000003f000000, V0
+
+pair4:
+	FLDPQ (R0), (F1, F2)
+	FLDPQ.P 32(R1), (F3, F4)
+	WORD $0x4ea0f825 // fabs v5.4s, v1.4s
+	WORD $0x4ea0f846 // fabs v6.4s, v2.4s
+	WORD $0x6ea1f8a5 // fsqrt v5.4s, v5.4s
+	WORD $0x6ea1f8c6 // fsqrt v6.4s, v6.4s
+	WORD $0x6ea3d427 // fabd v7.4s, v1.4s, v3.4s
+	WORD $0x6ea4d448 // fabd v8.4s, v2.4s, v4.4s
+	WORD $0x6ea1f8e7 // fsqrt v7.4s, v7.4s
+	WORD $0x6ea1f908 // fsqrt v8.4s, v8.4s
+	WORD $0x4ea0f863 // fabs v3.4s, v3.4s
+	WORD $0x4ea0f884 // fabs v4.4s, v4.4s
+	WORD $0x6ea1f863 // fsqrt v3.4s, v3.4s
+	WORD $0x6ea1f884 // fsqrt v4.4s, v4.4s
+	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	WORD $0x4ea7d463 // fsub v3.4s, v3.4s, v7.4s
+	WORD $0x4ea8d484 // fsub v4.4s, v4.4s, v8.4s
+	WORD $0x6e20dc63 // fmul v3.4s, v3.4s, v0.4s
+	WORD $0x6e20dc84 // fmul v4.4s, v4.4s, v0.4s
+	FSTPQ.P (F3, F4), 32(R0)
+	SUBS $8, R2
+	BGT pair4
+	RET
+
+root_cubed1:
+	VMOVQ $0x3f0000003f000000, $0x3f0000003f000000, V0
+
+pair5:
+	FLDPQ (R0), (F1, F2)
+	FLDPQ.P 32(R1), (F3, F4)
+	WORD $0x4ea0f825 // fabs v5.4s, v1.4s
+	WORD $0x4ea0f846 // fabs v6.4s, v2.4s
+	WORD $0x6ea1f8a7 // fsqrt v7.4s, v5.4s
+	WORD $0x6ea1f8c8 // fsqrt v8.4s, v6.4s
+	WORD $0x6e27dca5 // fmul v5.4s, v5.4s, v7.4s
+	WORD $0x6e28dcc6 // fmul v6.4s, v6.4s, v8.4s
+	WORD $0x6ea3d427 // fabd v7.4s, v1.4s, v3.4s
+	WORD $0x6ea4d448 // fabd v8.4s, v2.4s, v4.4s
+	WORD $0x6ea1f8e9 // fsqrt v9.4s, v7.4s
+	WORD $0x6ea1f90a // fsqrt v10.4s, v8.4s
+	WORD $0x6e29dce7 // fmul v7.4s, v7.4s, v9.4s
+	WORD $0x6e2add08 // fmul v8.4s, v8.4s, v10.4s
+	WORD $0x4ea0f863 // fabs v3.4s, v3.4s
+	WORD $0x4ea0f884 // fabs v4.4s, v4.4s
+	WORD $0x6ea1f869 // fsqrt v9.4s, v3.4s
+	WORD $0x6ea1f88a // fsqrt v10.4s, v4.4s
+	WORD $0x6e29dc63 // fmul v3.4s, v3.4s, v9.4s
+	WORD $0x6e2adc84 // fmul v4.4s, v4.4s, v10.4s
+	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	WORD $0x4ea7d463 // fsub v3.4s, v3.4s, v7.4s
+	WORD $0x4ea8d484 // fsub v4.4s, v4.4s, v8.4s
+	WORD $0x6e20dc63 // fmul v3.4s, v3.4s, v0.4s
+	WORD $0x6e20dc84 // fmul v4.4s, v4.4s, v0.4s
+	FSTPQ.P (F3, F4), 32(R0)
+	SUBS $8, R2
+	BGT pair5
+	RET
+
+power1:
+	VMOVQ $0x3f0000003f000000, $0x3f0000003f000000, V0
+	MOVD order+32(FP), R4
+	VLD1R.P 4(R4), [V1.S4]
+	VLD1R.P 4(R4), [V2.S4]
+	VLD1R.P 4(R4), [V3.S4]
+	VLD1R.P 4(R4), [V4.S4]
+	VMOVQ $0x3f8000003f800000, $0x3f8000003f800000, V5
+	VMOVQ $0x3f3504f33f3504f3, $0x3f3504f33f3504f3, V6
+	MOVD $log32<>(SB), R5
+	VMOVQ $0x7fffff007fffff, $0x7fffff007fffff, V7
+	VMOVQ $0xffffffe9ffffffe9, $0xffffffe9ffffffe9, V8
+	VMOVQ $0x4b40007f4b40007f, $0x4b40007f4b40007f, V9
+	MOVD $exp32<>(SB), R6
+
+pair6:
+	FLDPQ (R0), (F10, F11)
+	FLDPQ.P 32(R1), (F12, F13)
+	WORD $0x4ea0f94e // fabs v14.4s, v10.4s
+	WORD $0x4ea0f96f // fabs v15.4s, v11.4s
+	WORD $0x6eaee490 // fcmgt v16.4s, v4.4s, v14.4s
+	WORD $0x6eafe491 // fcmgt v17.4s, v4.4s, v15.4s
+	VSUB V6.S4, V14.S4, V14.S4
+	WORD $0x4ea845d2 // sshl v18.4s, v14.4s, v8.4s
+	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
+	VAND V7.B16, V14.B16, V14.B16
+	VADD V6.S4, V14.S4, V14.S4
+	VSUB V6.S4, V15.S4, V15.S4
+	WORD $0x4ea845f3 // sshl v19.4s, v15.4s, v8.4s
+	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
+	VAND V7.B16, V15.B16, V15.B16
+	VADD V6.S4, V15.S4, V15.S4
+	WORD $0x4e25d5d4 // fadd v20.4s, v14.4s, v5.4s
+	WORD $0x4e25d5f5 // fadd v21.4s, v15.4s, v5.4s
+	WORD $0x4ea5d5ce // fsub v14.4s, v14.4s, v5.4s
+	WORD $0x4ea5d5ef // fsub v15.4s, v15.4s, v5.4s
+	WORD $0x6e34fdce // fdiv v14.4s, v14.4s, v20.4s
+	WORD $0x6e35fdef // fdiv v15.4s, v15.4s, v21.4s
+	WORD $0x6e2eddd4 // fmul v20.4s, v14.4s, v14.4s
+	WORD $0x6e2fddf5 // fmul v21.4s, v15.4s, v15.4s
+	FLDPQ 96(R5), (F24, F25)
+	FLDPQ 64(R5), (F22, F23)
+	VFMLA V20.S4, V24.S4, V22.S4
+	VFMLA V21.S4, V25.S4, V23.S4
+	FLDPQ 32(R5), (F24, F25)
+	VFMLA V20.S4, V22.S4, V24.S4
+	VFMLA V21.S4, V23.S4, V25.S4
+	FLDPQ (R5), (F22, F23)
+	VFMLA V20.S4, V24.S4, V22.S4
+	VFMLA V21.S4, V25.S4, V23.S4
+	WORD $0x6e36ddce // fmul v14.4s, v14.4s, v22.4s
+	WORD $0x6e37ddef // fmul v15.4s, v15.4s, v23.4s
+	WORD $0x6e21ddce // fmul v14.4s, v14.4s, v1.4s
+	WORD $0x6e21ddef // fmul v15.4s, v15.4s, v1.4s
+	VFMLA V3.S4, V18.S4, V14.S4
+	VFMLA V3.S4, V19.S4, V15.S4
+	WORD $0x6e22de52 // fmul v18.4s, v18.4s, v2.4s
+	WORD $0x6e22de73 // fmul v19.4s, v19.4s, v2.4s
+	WORD $0x4e2ed654 // fadd v20.4s, v18.4s, v14.4s
+	WORD $0x4e2fd675 // fadd v21.4s, v19.4s, v15.4s
+	WORD $0x4e29d694 // fadd v20.4s, v20.4s, v9.4s
+	WORD $0x4e29d6b5 // fadd v21.4s, v21.4s, v9.4s
+	WORD $0x4ea9d696 // fsub v22.4s, v20.4s, v9.4s
+	WORD $0x4ea9d6b7 // fsub v23.4s, v21.4s, v9.4s
+	WORD $0x4eb6d652 // fsub v18.4s, v18.4s, v22.4s
+	WORD $0x4eb7d673 // fsub v19.4s, v19.4s, v23.4s
+	WORD $0x4e2ed64e // fadd v14.4s, v18.4s, v14.4s
+	WORD $0x4e2fd66f // fadd v15.4s, v19.4s, v15.4s
+	VSHL $23, V20.S4, V20.S4
+	VSHL $23, V21.S4, V21.S4
+	WORD $0x4e701e94 // bic v20.16b, v20.16b, v16.16b
+	WORD $0x4e711eb5 // bic v21.16b, v21.16b, v17.16b
+	FLDPQ 160(R6), (F24, F25)
+	FLDPQ 128(R6), (F22, F23)
+	VFMLA V14.S4, V24.S4, V22.S4
+	VFMLA V15.S4, V25.S4, V23.S4
+	FLDPQ 96(R6), (F24, F25)
+	VFMLA V14.S4, V22.S4, V24.S4
+	VFMLA V15.S4, V23.S4, V25.S4
+	FLDPQ 64(R6), (F22, F23)
+	VFMLA V14.S4, V24.S4, V22.S4
+	VFMLA V15.S4, V25.S4, V23.S4
+	FLDPQ 32(R6), (F24, F25)
+	VFMLA V14.S4, V22.S4, V24.S4
+	VFMLA V15.S4, V23.S4, V25.S4
+	FLDPQ (R6), (F22, F23)
+	VFMLA V14.S4, V24.S4, V22.S4
+	VFMLA V15.S4, V25.S4, V23.S4
+	WORD $0x6e34dece // fmul v14.4s, v22.4s, v20.4s
+	WORD $0x6e35deef // fmul v15.4s, v23.4s, v21.4s
+	WORD $0x6eacd550 // fabd v16.4s, v10.4s, v12.4s
+	WORD $0x6eadd571 // fabd v17.4s, v11.4s, v13.4s
+	WORD $0x6eb0e492 // fcmgt v18.4s, v4.4s, v16.4s
+	WORD $0x6eb1e493 // fcmgt v19.4s, v4.4s, v17.4s
+	VSUB V6.S4, V16.S4, V16.S4
+	WORD $0x4ea84614 // sshl v20.4s, v16.4s, v8.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	VAND V7.B16, V16.B16, V16.B16
+	VADD V6.S4, V16.S4, V16.S4
+	VSUB V6.S4, V17.S4, V17.S4
+	WORD $0x4ea84635 // sshl v21.4s, v17.4s, v8.4s
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	VAND V7.B16, V17.B16, V17.B16
+	VADD V6.S4, V17.S4, V17.S4
+	WORD $0x4e25d616 // fadd v22.4s, v16.4s, v5.4s
+	WORD $0x4e25d637 // fadd v23.4s, v17.4s, v5.4s
+	WORD $0x4ea5d610 // fsub v16.4s, v16.4s, v5.4s
+	WORD $0x4ea5d631 // fsub v17.4s, v17.4s, v5.4s
+	WORD $0x6e36fe10 // fdiv v16.4s, v16.4s, v22.4s
+	WORD $0x6e37fe31 // fdiv v17.4s, v17.4s, v23.4s
+	WORD $0x6e30de16 // fmul v22.4s, v16.4s, v16.4s
+	WORD $0x6e31de37 // fmul v23.4s, v17.4s, v17.4s
+	FLDPQ 96(R5), (F26, F27)
+	FLDPQ 64(R5), (F24, F25)
+	VFMLA V22.S4, V26.S4, V24.S4
+	VFMLA V23.S4, V27.S4, V25.S4
+	FLDPQ 32(R5), (F26, F27)
+	VFMLA V22.S4, V24.S4, V26.S4
+	VFMLA V23.S4, V25.S4, V27.S4
+	FLDPQ (R5), (F24, F25)
+	VFMLA V22.S4, V26.S4, V24.S4
+	VFMLA V23.S4, V27.S4, V25.S4
+	WORD $0x6e38de10 // fmul v16.4s, v16.4s, v24.4s
+	WORD $0x6e39de31 // fmul v17.4s, v17.4s, v25.4s
+	WORD $0x6e21de10 // fmul v16.4s, v16.4s, v1.4s
+	WORD $0x6e21de31 // fmul v17.4s, v17.4s, v1.4s
+	VFMLA V3.S4, V20.S4, V16.S4
+	VFMLA V3.S4, V21.S4, V17.S4
+	WORD $0x6e22de94 // fmul v20.4s, v20.4s, v2.4s
+	WORD $0x6e22deb5 // fmul v21.4s, v21.4s, v2.4s
+	WORD $0x4e30d696 // fadd v22.4s, v20.4s, v16.4s
+	WORD $0x4e31d6b7 // fadd v23.4s, v21.4s, v17.4s
+	WORD $0x4e29d6d6 // fadd v22.4s, v22.4s, v9.4s
+	WORD $0x4e29d6f7 // fadd v23.4s, v23.4s, v9.4s
+	WORD $0x4ea9d6d8 // fsub v24.4s, v22.4s, v9.4s
+	WORD $0x4ea9d6f9 // fsub v25.4s, v23.4s, v9.4s
+	WORD $0x4eb8d694 // fsub v20.4s, v20.4s, v24.4s
+	WORD $0x4eb9d6b5 // fsub v21.4s, v21.4s, v25.4s
+	WORD $0x4e30d690 // fadd v16.4s, v20.4s, v16.4s
+	WORD $0x4e31d6b1 // fadd v17.4s, v21.4s, v17.4s
+	VSHL $23, V22.S4, V22.S4
+	VSHL $23, V23.S4, V23.S4
+	WORD $0x4e721ed6 // bic v22.16b, v22.16b, v18.16b
+	WORD $0x4e731ef7 // bic v23.16b, v23.16b, v19.16b
+	FLDPQ 160(R6), (F26, F27)
+	FLDPQ 128(R6), (F24, F25)
+	VFMLA V16.S4, V26.S4, V24.S4
+	VFMLA V17.S4, V27.S4, V25.S4
+	FLDPQ 96(R6), (F26, F27)
+	VFMLA V16.S4, V24.S4, V26.S4
+	VFMLA V17.S4, V25.S4, V27.S4
+	FLDPQ 64(R6), (F24, F25)
+	VFMLA V16.S4, V26.S4, V24.S4
+	VFMLA V17.S4, V27.S4, V25.S4
+	FLDPQ 32(R6), (F26, F27)
+	VFMLA V16.S4, V24.S4, V26.S4
+	VFMLA V17.S4, V25.S4, V27.S4
+	FLDPQ (R6), (F24, F25)
+	VFMLA V16.S4, V26.S4, V24.S4
+	VFMLA V17.S4, V27.S4, V25.S4
+	WORD $0x6e36df10 // fmul v16.4s, v24.4s, v22.4s
+	WORD $0x6e37df31 // fmul v17.4s, v25.4s, v23.4s
+	WORD $0x4ea0f98c // fabs v12.4s, v12.4s
+	WORD $0x4ea0f9ad // fabs v13.4s, v13.4s
+	WORD $0x6eace492 // fcmgt v18.4s, v4.4s, v12.4s
+	WORD $0x6eade493 // fcmgt v19.4s, v4.4s, v13.4s
+	VSUB V6.S4, V12.S4, V12.S4
+	WORD $0x4ea84594 // sshl v20.4s, v12.4s, v8.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	VAND V7.B16, V12.B16, V12.B16
+	VADD V6.S4, V12.S4, V12.S4
+	VSUB V6.S4, V13.S4, V13.S4
+	WORD $0x4ea845b5 // sshl v21.4s, v13.4s, v8.4s
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	VAND V7.B16, V13.B16, V13.B16
+	VADD V6.S4, V13.S4, V13.S4
+	WORD $0x4e25d596 // fadd v22.4s, v12.4s, v5.4s
+	WORD $0x4e25d5b7 // fadd v23.4s, v13.4s, v5.4s
+	WORD $0x4ea5d58c // fsub v12.4s, v12.4s, v5.4s
+	WORD $0x4ea5d5ad // fsub v13.4s, v13.4s, v5.4s
+	WORD $0x6e36fd8c // fdiv v12.4s, v12.4s, v22.4s
+	WORD $0x6e37fdad // fdiv v13.4s, v13.4s, v23.4s
+	WORD $0x6e2cdd96 // fmul v22.4s, v12.4s, v12.4s
+	WORD $0x6e2dddb7 // fmul v23.4s, v13.4s, v13.4s
+	FLDPQ 96(R5), (F26, F27)
+	FLDPQ 64(R5), (F24, F25)
+	VFMLA V22.S4, V26.S4, V24.S4
+	VFMLA V23.S4, V27.S4, V25.S4
+	FLDPQ 32(R5), (F26, F27)
+	VFMLA V22.S4, V24.S4, V26.S4
+	VFMLA V23.S4, V25.S4, V27.S4
+	FLDPQ (R5), (F24, F25)
+	VFMLA V22.S4, V26.S4, V24.S4
+	VFMLA V23.S4, V27.S4, V25.S4
+	WORD $0x6e38dd8c // fmul v12.4s, v12.4s, v24.4s
+	WORD $0x6e39ddad // fmul v13.4s, v13.4s, v25.4s
+	WORD $0x6e21dd8c // fmul v12.4s, v12.4s, v1.4s
+	WORD $0x6e21ddad // fmul v13.4s, v13.4s, v1.4s
+	VFMLA V3.S4, V20.S4, V12.S4
+	VFMLA V3.S4, V21.S4, V13.S4
+	WORD $0x6e22de94 // fmul v20.4s, v20.4s, v2.4s
+	WORD $0x6e22deb5 // fmul v21.4s, v21.4s, v2.4s
+	WORD $0x4e2cd696 // fadd v22.4s, v20.4s, v12.4s
+	WORD $0x4e2dd6b7 // fadd v23.4s, v21.4s, v13.4s
+	WORD $0x4e29d6d6 // fadd v22.4s, v22.4s, v9.4s
+	WORD $0x4e29d6f7 // fadd v23.4s, v23.4s, v9.4s
+	WORD $0x4ea9d6d8 // fsub v24.4s, v22.4s, v9.4s
+	WORD $0x4ea9d6f9 // fsub v25.4s, v23.4s, v9.4s
+	WORD $0x4eb8d694 // fsub v20.4s, v20.4s, v24.4s
+	WORD $0x4eb9d6b5 // fsub v21.4s, v21.4s, v25.4s
+	WORD $0x4e2cd68c // fadd v12.4s, v20.4s, v12.4s
+	WORD $0x4e2dd6ad // fadd v13.4s, v21.4s, v13.4s
+	VSHL $23, V22.S4, V22.S4
+	VSHL $23, V23.S4, V23.S4
+	WORD $0x4e721ed6 // bic v22.16b, v22.16b, v18.16b
+	WORD $0x4e731ef7 // bic v23.16b, v23.16b, v19.16b
+	FLDPQ 160(R6), (F26, F27)
+	FLDPQ 128(R6), (F24, F25)
+	VFMLA V12.S4, V26.S4, V24.S4
+	VFMLA V13.S4, V27.S4, V25.S4
+	FLDPQ 96(R6), (F26, F27)
+	VFMLA V12.S4, V24.S4, V26.S4
+	VFMLA V13.S4, V25.S4, V27.S4
+	FLDPQ 64(R6), (F24, F25)
+	VFMLA V12.S4, V26.S4, V24.S4
+	VFMLA V13.S4, V27.S4, V25.S4
+	FLDPQ 32(R6), (F26, F27)
+	VFMLA V12.S4, V24.S4, V26.S4
+	VFMLA V13.S4, V25.S4, V27.S4
+	FLDPQ (R6), (F24, F25)
+	VFMLA V12.S4, V26.S4, V24.S4
+	VFMLA V13.S4, V27.S4, V25.S4
+	WORD $0x6e36df0c // fmul v12.4s, v24.4s, v22.4s
+	WORD $0x6e37df2d // fmul v13.4s, v25.4s, v23.4s
+	WORD $0x4e2ed58c // fadd v12.4s, v12.4s, v14.4s
+	WORD $0x4e2fd5ad // fadd v13.4s, v13.4s, v15.4s
+	WORD $0x4eb0d58c // fsub v12.4s, v12.4s, v16.4s
+	WORD $0x4eb1d5ad // fsub v13.4s, v13.4s, v17.4s
+	WORD $0x6e20dd8c // fmul v12.4s, v12.4s, v0.4s
+	WORD $0x6e20ddad // fmul v13.4s, v13.4s, v0.4s
+	FSTPQ.P (F12, F13), 32(R0)
+	SUBS $8, R2
+	BGT pair6
+	RET
+
+// func addTerms32(loop int, sums *byte, panel *byte, entries *byte, n int, order *byte)
+TEXT ·addTerms32(SB), NOSPLIT, $256-48
+	MOVD $frame-256(SP), R0
+	MOVD panel+16(FP), R1
+	MOVD entries+24(FP), R2
+	MOVD n+32(FP), R3
+	VMOVI $0, V0.B16
+	FSTPQ (F0, F0), (R0)
+	FSTPQ (F0, F0), 32(R0)
+	FSTPQ (F0, F0), 64(R0)
+	FSTPQ (F0, F0), 96(R0)
+	FSTPQ (F0, F0), 128(R0)
+	FSTPQ (F0, F0), 160(R0)
+	FSTPQ (F0, F0), 192(R0)
+	FSTPQ (F0, F0), 224(R0)
+	MOVD loop+0(FP), R4
+	CMP $1, R4
+	BEQ cube1
+	CMP $2, R4
+	BEQ fourth1
+	CMP $3, R4
+	BEQ root1
+	CMP $4, R4
+	BEQ root_cubed1
+	CMP $5, R4
+	BEQ power1
+
+entropy1:
+	VMOVQ $0x3f0000003f000000, $0x3f0000003f000000, V0
+	VMOVQ $0x3f8000003f800000, $0x3f8000003f800000, V1
+	VMOVQ $0x3f3504f33f3504f3, $0x3f3504f33f3504f3, V2
+	MOVD $log32<>(SB), R5
+	VMOVQ $0x7fffff007fffff, $0x7fffff007fffff, V3
+	VMOVQ $0xffffffe9ffffffe9, $0xffffffe9ffffffe9, V4
+	MOVD $entropy32<>(SB), R6
+
+entry1:
+	MOVD R0, R8
+	MOVWU.P 4(R2), R7
+	ADD R7<<2, R1, R7
+	VLD1R.P 4(R2), [V5.S4]
+	MOVD $256, R9
+
+pair1:
+	FLDPQ.P 32(R7), (F6, F7)
+	WORD $0x4ea6f4a8 // fmin v8.4s, v5.4s, v6.4s
+	WORD $0x4ea7f4a9 // fmin v9.4s, v5.4s, v7.4s
+	WORD $0x4e26d4a6 // fadd v6.4s, v5.4s, v6.4s
+	WORD $0x4e27d4a7 // fadd v7.4s, v5.4s, v7.4s
+	WORD $0x6e26fd06 // fdiv v6.4s, v8.4s, v6.4s
+	WORD $0x6e27fd27 // fdiv v7.4s, v9.4s, v7.4s
+	FLDPQ 224(R6), (F12, F13)
+	FLDPQ 192(R6), (F10, F11)
+	VFMLA V6.S4, V12.S4, V10.S4
+	VFMLA V7.S4, V13.S4, V11.S4
+	FLDPQ 160(R6), (F12, F13)
+	VFMLA V6.S4, V10.S4, V12.S4
+	VFMLA V7.S4, V11.S4, V13.S4
+	FLDPQ 128(R6), (F10, F11)
+	VFMLA V6.S4, V12.S4, V10.S4
+	VFMLA V7.S4, V13.S4, V11.S4
+	FLDPQ 96(R6), (F12, F13)
+	VFMLA V6.S4, V10.S4, V12.S4
+	VFMLA V7.S4, V11.S4, V13.S4
+	FLDPQ 64(R6), (F10, F11)
+	VFMLA V6.S4, V12.S4, V10.S4
+	VFMLA V7.S4, V13.S4, V11.S4
+	FLDPQ 32(R6), (F12, F13)
+	VFMLA V6.S4, V10.S4, V12.S4
+	VFMLA V7.S4, V11.S4, V13.S4
+	FLDPQ (R6), (F10, F11)
+	VFMLA V6.S4, V12.S4, V10.S4
+	VFMLA V7.S4, V13.S4, V11.S4
+	VSUB V2.S4, V6.S4, V6.S4
+	WORD $0x4ea444cc // sshl v12.4s, v6.4s, v4.4s
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	VAND V3.B16, V6.B16, V6.B16
+	VADD V2.S4, V6.S4, V6.S4
+	VSUB V2.S4, V7.S4, V7.S4
+	WORD $0x4ea444ed // sshl v13.4s, v7.4s, v4.4s
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	VAND V3.B16, V7.B16, V7.B16
+	VADD V2.S4, V7.S4, V7.S4
+	WORD $0x4e21d4ce // fadd v14.4s, v6.4s, v1.4s
+	WORD $0x4e21d4ef // fadd v15.4s, v7.4s, v1.4s
+	WORD $0x4ea1d4c6 // fsub v6.4s, v6.4s, v1.4s
+	WORD $0x4ea1d4e7 // fsub v7.4s, v7.4s, v1.4s
+	WORD $0x6e2efcc6 // fdiv v6.4s, v6.4s, v14.4s
+	WORD $0x6e2ffce7 // fdiv v7.4s, v7.4s, v15.4s
+	WORD $0x6e26dcce // fmul v14.4s, v6.4s, v6.4s
+	WORD $0x6e27dcef // fmul v15.4s, v7.4s, v7.4s
+	FLDPQ 96(R5), (F18, F19)
+	FLDPQ 64(R5), (F16, F17)
+	VFMLA V14.S4, V18.S4, V16.S4
+	VFMLA V15.S4, V19.S4, V17.S4
+	FLDPQ 32(R5), (F18, F19)
+	VFMLA V14.S4, V16.S4, V18.S4
+	VFMLA V15.S4, V17.S4, V19.S4
+	FLDPQ (R5), (F16, F17)
+	VFMLA V14.S4, V18.S4, V16.S4
+	VFMLA V15.S4, V19.S4, V17.S4
+	WORD $0x6e30dcc6 // fmul v6.4s, v6.4s, v16.4s
+	WORD $0x6e31dce7 // fmul v7.4s, v7.4s, v17.4s
+	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
+	WORD $0x4e2dd4e7 // fadd v7.4s, v7.4s, v13.4s
+	WORD $0x4ea6d546 // fsub v6.4s, v10.4s, v6.4s
+	WORD $0x4ea7d567 // fsub v7.4s, v11.4s, v7.4s
+	WORD $0x6e20dcc6 // fmul v6.4s, v6.4s, v0.4s
+	WORD $0x6e20dce7 // fmul v7.4s, v7.4s, v0.4s
+	WORD $0x6e28dcc6 // fmul v6.4s, v6.4s, v8.4s
+	WORD $0x6e29dce7 // fmul v7.4s, v7.4s, v9.4s
+	FLDPQ (R8), (F8, F9)
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	WORD $0x4e29d4e7 // fadd v7.4s, v7.4s, v9.4s
+	FSTPQ.P (F6, F7), 32(R8)
+	SUBS $32, R9
+	BGT pair1
+	SUBS $1, R3
+	BGT entry1
+	B done1
+
+cube1:
+	VMOVQ $0x3f0000003f000000, $0x3f0000003f000000, V0
+
+entry2:
+	MOVD R0, R6
+	MOVWU.P 4(R2), R5
+	ADD R5<<2, R1, R5
+	VLD1R.P 4(R2), [V1.S4]
+	WORD $0x4ea0f822 // fabs v2.4s, v1.4s
+	WORD $0x4ea0f823 // fabs v3.4s, v1.4s
+	WORD $0x6e22dc44 // fmul v4.4s, v2.4s, v2.4s
+	WORD $0x6e23dc65 // fmul v5.4s, v3.4s, v3.4s
+	WORD $0x6e24dc42 // fmul v2.4s, v2.4s, v4.4s
+	WORD $0x6e25dc63 // fmul v3.4s, v3.4s, v5.4s
+	MOVD $256, R7
+
+pair2:
+	FLDPQ.P 32(R5), (F4, F5)
+	WORD $0x6ea4d426 // fabd v6.4s, v1.4s, v4.4s
+	WORD $0x6ea5d427 // fabd v7.4s, v1.4s, v5.4s
+	WORD $0x6e26dcc8 // fmul v8.4s, v6.4s, v6.4s
+	WORD $0x6e27dce9 // fmul v9.4s, v7.4s, v7.4s
+	WORD $0x6e28dcc6 // fmul v6.4s, v6.4s, v8.4s
+	WORD $0x6e29dce7 // fmul v7.4s, v7.4s, v9.4s
+	WORD $0x4ea0f884 // fabs v4.4s, v4.4s
+	WORD $0x4ea0f8a5 // fabs v5.4s, v5.4s
+	WORD $0x6e24dc88 // fmul v8.4s, v4.4s, v4.4s
+	WORD $0x6e25dca9 // fmul v9.4s, v5.4s, v5.4s
+	WORD $0x6e28dc84 // fmul v4.4s, v4.4s, v8.4s
+	WORD $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
+	WORD $0x4e22d484 // fadd v4.4s, v4.4s, v2.4s
+	WORD $0x4e23d4a5 // fadd v5.4s, v5.4s, v3.4s
+	WORD $0x4ea6d484 // fsub v4.4s, v4.4s, v6.4s
+	WORD $0x4ea7d4a5 // fsub v5.4s, v5.4s, v7.4s
+	WORD $0x6e20dc84 // fmul v4.4s, v4.4s, v0.4s
+	WORD $0x6e20dca5 // fmul v5.4s, v5.4s, v0.4s
+	FLDPQ (R6), (F6, F7)
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	WORD $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
+	FSTPQ.P (F4, F5), 32(R6)
+	SUBS $32, R7
+	BGT pair2
+	SUBS $1, R3
+	BGT entry2
+	B done1
+
+fourth1:
+	VMOVQ $0x3f0000003f000000, $0x3f0000003f000000, V0
+
+entry3:
+	MOVD R0, R6
+	MOVWU.P 4(R2), R5
+	ADD R5<<2, R1, R5
+	VLD1R.P 4(R2), [V1.S4]
+	WORD $0x4ea0f822 // fabs v2.4s, v1.4s
+	WORD $0x4ea0f823 // fabs v3.4s, v1.4s
+	WORD $0x6e22dc42 // fmul v2.4s, v2.4s, v2.4s
+	WORD $0x6e23dc63 // fmul v3.4s, v3.4s, v3.4s
+	WORD $0x6e22dc42 // fmul v2.4s, v2.4s, v2.4s
+	WORD $0x6e23dc63 // fmul v3.4s, v3.4s, v3.4s
+	MOVD $256, R7
+
+pair3:
+	FLDPQ.P 32(R5), (F4, F5)
+	WORD $0x6ea4d426 // fabd v6.4s, v1.4s, v4.4s
+	WORD $0x6ea5d427 // fabd v7.4s, v1.4s, v5.4s
+	WORD $0x6e26dcc6 // fmul v6.4s, v6.4s, v6.4s
+	WORD $0x6e27dce7 // fmul v7.4s, v7.4s, v7.4s
+	WORD $0x6e26dcc6 // fmul v6.4s, v6.4s, v6.4s
+	WORD $0x6e27dce7 // fmul v7.4s, v7.4s, v7.4s
+	WORD $0x4ea0f884 // fabs v4.4s, v4.4s
+	WORD $0x4ea0f8a5 // fabs v5.4s, v5.4s
+	WORD $0x6e24dc84 // fmul v4.4s, v4.4s, v4.4s
+	WORD $0x6e25dca5 // fmul v5.4s, v5.4s, v5.4s
+	WORD $0x6e24dc84 // fmul v4.4s, v4.4s, v4.4s
+	WORD $0x6e25dca5 // fmul v5.4s, v5.4s, v5.4s
+	WORD $0x4e22d484 // fadd v4.4s, v4.4s, v2.4s
+	WORD $0x4e23d4a5 // fadd v5.4s, v5.4s, v3.4s
+	WORD $0x4ea6d484 // fsub v4.4s, v4.4s, v6.4s
+	WORD $0x4ea7d4a5 // fsub v5.4s, v5.4s, v7.4s
+	WORD $0x6e20dc84 // fmul v4.4s, v4.4s, v0.4s
+	WORD $0x6e20dca5 // fmul v5.4s, v5.4s, v0.4s
+	FLDPQ (R6), (F6, F7)
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	WORD $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
+	FSTPQ.P (F4, F5), 32(R6)
+	SUBS $32, R7
+	BGT pair3
+	SUBS $1, R3
+	BGT entry3
+	B done1
+
+root1:
+	VMOVQ $0x3f0000003f000000, $0x3f0000003f000000, V0
+
+entry4:
+	MOVD R0, R6
+	MOVWU.P 4(R2), R5
+	ADD R5<<2, R1, R5
+	VLD1R.P 4(R2), [V1.S4]
+	WORD $0x4ea0f822 // fabs v2.4s, v1.4s
+	WORD $0x4ea0f823 // fabs v3.4s, v1.4s
+	WORD $0x6ea1f842 // fsqrt v2.4s, v2.4s
+	WORD $0x6ea1f863 // fsqrt v3.4s, v3.4s
+	MOVD $256, R7
+
+pair4:
+	FLDPQ.P 32(R5), (F4, F5)
+	WORD $0x6ea4d426 // fabd v6.4s, v1.4s, v4.4s
+	WORD $0x6ea5d427 // fabd v7.4s, v1.4s, v5.4s
+	WORD $0x6ea1f8c6 // fsqrt v6.4s, v6.4s
+	WORD $0x6ea1f8e7 // fsqrt v7.4s, v7.4s
+	WORD $0x4ea0f884 // fabs v4.4s, v4.4s
+	WORD $0x4ea0f8a5 // fabs v5.4s, v5.4s
+	WORD $0x6ea1f884 // fsqrt v4.4s, v4.4s
+	WORD $0x6ea1f8a5 // fsqrt v5.4s, v5.4s
+	WORD $0x4e22d484 // fadd v4.4s, v4.4s, v2.4s
+	WORD $0x4e23d4a5 // fadd v5.4s, v5.4s, v3.4s
+	WORD $0x4ea6d484 // fsub v4.4s, v4.4s, v6.4s
+	WORD $0x4ea7d4a5 // fsub v5.4s, v5.4s, v7.4s
+	WORD $0x6e20dc84 // fmul v4.4s, v4.4s, v0.4s
+	WORD $0x6e20dca5 // fmul v5.4s, v5.4s, v0.4s
+	FLDPQ (R6), (F6, F7)
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	WORD $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
+	FSTPQ.P (F4, F5), 32(R6)
+	SUBS $32, R7
+	BGT pair4
+	SUBS $1, R3
+	BGT entry4
+	B done1
+
+root_cubed1:
+	VMOVQ $0x3f0000003f000000, $0x3f0000003f000000, V0
+
+entry5:
+	MOVD R0, R6
+	MOVWU.P 4(R2), R5
+	ADD R5<<2, R1, R5
+	VLD1R.P 4(R2), [V1.S4]
+	WORD $0x4ea0f822 // fabs v2.4s, v1.4s
+	WORD $0x4ea0f823 // fabs v3.4s, v1.4s
+	WORD $0x6ea1f844 // fsqrt v4.4s, v2.4s
+	WORD $0x6ea1f865 // fsqrt v5.4s, v3.4s
+	WORD $0x6e24dc42 // fmul v2.4s, v2.4s, v4.4s
+	WORD $0x6e25dc63 // fmul v3.4s, v3.4s, v5.4s
+	MOVD $256, R7
+
+pair5:
+	FLDPQ.P 32(R5), (F4, F5)
+	WORD $0x6ea4d426 // fabd v6.4s, v1.4s, v4.4s
+	WORD $0x6ea5d427 // fabd v7.4s, v1.4s, v5.4s
+	WORD $0x6ea1f8c8 // fsqrt v8.4s, v6.4s
+	WORD $0x6ea1f8e9 // fsqrt v9.4s, v7.4s
+	WORD $0x6e28dcc6 // fmul v6.4s, v6.4s, v8.4s
+	WORD $0x6e29dce7 // fmul v7.4s, v7.4s, v9.4s
+	WORD $0x4ea0f884 // fabs v4.4s, v4.4s
+	WORD $0x4ea0f8a5 // fabs v5.4s, v5.4s
+	WORD $0x6ea1f888 // fsqrt v8.4s, v4.4s
+	WORD $0x6ea1f8a9 // fsqrt v9.4s, v5.4s
+	WORD $0x6e28dc84 // fmul v4.4s, v4.4s, v8.4s
+	WORD $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
+	WORD $0x4e22d484 // fadd v4.4s, v4.4s, v2.4s
+	WORD $0x4e23d4a5 // fadd v5.4s, v5.4s, v3.4s
+	WORD $0x4ea6d484 // fsub v4.4s, v4.4s, v6.4s
+	WORD $0x4ea7d4a5 // fsub v5.4s, v5.4s, v7.4s
+	WORD $0x6e20dc84 // fmul v4.4s, v4.4s, v0.4s
+	WORD $0x6e20dca5 // fmul v5.4s, v5.4s, v0.4s
+	FLDPQ (R6), (F6, F7)
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	WORD $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
+	FSTPQ.P (F4, F5), 32(R6)
+	SUBS $32, R7
+	BGT pair5
+	SUBS $1, R3
+	BGT entry5
+	B done1
+
+power1:
+	VMOVQ $0x3f0000003f000000, $0x3f0000003f000000, V0
+	MOVD order+40(FP), R5
+	VLD1R.P 4(R5), [V1.S4]
+	VLD1R.P 4(R5), [V2.S4]
+	VLD1R.P 4(R5), [V3.S4]
+	VLD1R.P 4(R5), [V4.S4]
+	VMOVQ $0x3f8000003f800000, $0x3f8000003f800000, V5
+	VMOVQ $0x3f3504f33f3504f3, $0x3f3504f33f3504f3, V6
+	MOVD $log32<>(SB), R6
+	VMOVQ $0x7fffff007fffff, $0x7fffff007fffff, V7
+	VMOVQ $0xffffffe9ffffffe9, $0xffffffe9ffffffe9, V8
+	VMOVQ $0x4b40007f4b40007f, $0x4b40007f4b40007f, V9
+	MOVD $exp32<>(SB), R7
+
+entry6:
+	MOVD R0, R9
+	MOVWU.P 4(R2), R8
+	ADD R8<<2, R1, R8
+	VLD1R.P 4(R2), [V10.S4]
+	WORD $0x4ea0f94b // fabs v11.4s, v10.4s
+	WORD $0x4ea0f94c // fabs v12.4s, v10.4s
+	WORD $0x6eabe48d // fcmgt v13.4s, v4.4s, v11.4s
+	WORD $0x6eace48e // fcmgt v14.4s, v4.4s, v12.4s
+	VSUB V6.S4, V11.S4, V11.S4
+	WORD $0x4ea8456f // sshl v15.4s, v11.4s, v8.4s
+	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
+	VAND V7.B16, V11.B16, V11.B16
+	VADD V6.S4, V11.S4, V11.S4
+	VSUB V6.S4, V12.S4, V12.S4
+	WORD $0x4ea84590 // sshl v16.4s, v12.4s, v8.4s
+	WORD $0x4e21da10 // scvtf v16.4s, v16.4s
+	VAND V7.B16, V12.B16, V12.B16
+	VADD V6.S4, V12.S4, V12.S4
+	WORD $0x4e25d571 // fadd v17.4s, v11.4s, v5.4s
+	WORD $0x4e25d592 // fadd v18.4s, v12.4s, v5.4s
+	WORD $0x4ea5d56b // fsub v11.4s, v11.4s, v5.4s
+	WORD $0x4ea5d58c // fsub v12.4s, v12.4s, v5.4s
+	WORD $0x6e31fd6b // fdiv v11.4s, v11.4s, v17.4s
+	WORD $0x6e32fd8c // fdiv v12.4s, v12.4s, v18.4s
+	WORD $0x6e2bdd71 // fmul v17.4s, v11.4s, v11.4s
+	WORD $0x6e2cdd92 // fmul v18.4s, v12.4s, v12.4s
+	FLDPQ 96(R6), (F21, F22)
+	FLDPQ 64(R6), (F19, F20)
+	VFMLA V17.S4, V21.S4, V19.S4
+	VFMLA V18.S4, V22.S4, V20.S4
+	FLDPQ 32(R6), (F21, F22)
+	VFMLA V17.S4, V19.S4, V21.S4
+	VFMLA V18.S4, V20.S4, V22.S4
+	FLDPQ (R6), (F19, F20)
+	VFMLA V17.S4, V21.S4, V19.S4
+	VFMLA V18.S4, V22.S4, V20.S4
+	WORD $0x6e33dd6b // fmul v11.4s, v11.4s, v19.4s
+	WORD $0x6e34dd8c // fmul v12.4s, v12.4s, v20.4s
+	WORD $0x6e21dd6b // fmul v11.4s, v11.4s, v1.4s
+	WORD $0x6e21dd8c // fmul v12.4s, v12.4s, v1.4s
+	VFMLA V3.S4, V15.S4, V11.S4
+	VFMLA V3.S4, V16.S4, V12.S4
+	WORD $0x6e22ddef // fmul v15.4s, v15.4s, v2.4s
+	WORD $0x6e22de10 // fmul v16.4s, v16.4s, v2.4s
+	WORD $0x4e2bd5f1 // fadd v17.4s, v15.4s, v11.4s
+	WORD $0x4e2cd612 // fadd v18.4s, v16.4s, v12.4s
+	WORD $0x4e29d631 // fadd v17.4s, v17.4s, v9.4s
+	WORD $0x4e29d652 // fadd v18.4s, v18.4s, v9.4s
+	WORD $0x4ea9d633 // fsub v19.4s, v17.4s, v9.4s
+	WORD $0x4ea9d654 // fsub v20.4s, v18.4s, v9.4s
+	WORD $0x4eb3d5ef // fsub v15.4s, v15.4s, v19.4s
+	WORD $0x4eb4d610 // fsub v16.4s, v16.4s, v20.4s
+	WORD $0x4e2bd5eb // fadd v11.4s, v15.4s, v11.4s
+	WORD $0x4e2cd60c // fadd v12.4s, v16.4s, v12.4s
+	VSHL $23, V17.S4, V17.S4
+	VSHL $23, V18.S4, V18.S4
+	WORD $0x4e6d1e31 // bic v17.16b, v17.16b, v13.16b
+	WORD $0x4e6e1e52 // bic v18.16b, v18.16b, v14.16b
+	FLDPQ 160(R7), (F21, F22)
+	FLDPQ 128(R7), (F19, F20)
+	VFMLA V11.S4, V21.S4, V19.S4
+	VFMLA V12.S4, V22.S4, V20.S4
+	FLDPQ 96(R7), (F21, F22)
+	VFMLA V11.S4, V19.S4, V21.S4
+	VFMLA V12.S4, V20.S4, V22.S4
+	FLDPQ 64(R7), (F19, F20)
+	VFMLA V11.S4, V21.S4, V19.S4
+	VFMLA V12.S4, V22.S4, V20.S4
+	FLDPQ 32(R7), (F21, F22)
+	VFMLA V11.S4, V19.S4, V21.S4
+	VFMLA V12.S4, V20.S4, V22.S4
+	FLDPQ (R7), (F19, F20)
+	VFMLA V11.S4, V21.S4, V19.S4
+	VFMLA V12.S4, V22.S4, V20.S4
+	WORD $0x6e31de6b // fmul v11.4s, v19.4s, v17.4s
+	WORD $0x6e32de8c // fmul v12.4s, v20.4s, v18.4s
+	MOVD $256, R10
+
+pair6:
+	FLDPQ.P 32(R8), (F13, F14)
+	WORD $0x6eadd54f // fabd v15.4s, v10.4s, v13.4s
+	WORD $0x6eaed550 // fabd v16.4s, v10.4s, v14.4s
+	WORD $0x6eafe491 // fcmgt v17.4s, v4.4s, v15.4s
+	WORD $0x6eb0e492 // fcmgt v18.4s, v4.4s, v16.4s
+	VSUB V6.S4, V15.S4, V15.S4
+	WORD $0x4ea845f3 // sshl v19.4s, v15.4s, v8.4s
+	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
+	VAND V7.B16, V15.B16, V15.B16
+	VADD V6.S4, V15.S4, V15.S4
+	VSUB V6.S4, V16.S4, V16.S4
+	WORD $0x4ea84614 // sshl v20.4s, v16.4s, v8.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	VAND V7.B16, V16.B16, V16.B16
+	VADD V6.S4, V16.S4, V16.S4
+	WORD $0x4e25d5f5 // fadd v21.4s, v15.4s, v5.4s
+	WORD $0x4e25d616 // fadd v22.4s, v16.4s, v5.4s
+	WORD $0x4ea5d5ef // fsub v15.4s, v15.4s, v5.4s
+	WORD $0x4ea5d610 // fsub v16.4s, v16.4s, v5.4s
+	WORD $0x6e35fdef // fdiv v15.4s, v15.4s, v21.4s
+	WORD $0x6e36fe10 // fdiv v16.4s, v16.4s, v22.4s
+	WORD $0x6e2fddf5 // fmul v21.4s, v15.4s, v15.4s
+	WORD $0x6e30de16 // fmul v22.4s, v16.4s, v16.4s
+	FLDPQ 96(R6), (F25, F26)
+	FLDPQ 64(R6), (F23, F24)
+	VFMLA V21.S4, V25.S4, V23.S4
+	VFMLA V22.S4, V26.S4, V24.S4
+	FLDPQ 32(R6), (F25, F26)
+	VFMLA V21.S4, V23.S4, V25.S4
+	VFMLA V22.S4, V24.S4, V26.S4
+	FLDPQ (R6), (F23, F24)
+	VFMLA V21.S4, V25.S4, V23.S4
+	VFMLA V22.S4, V26.S4, V24.S4
+	WORD $0x6e37ddef // fmul v15.4s, v15.4s, v23.4s
+	WORD $0x6e38de10 // fmul v16.4s, v16.4s, v24.4s
+	WORD $0x6e21ddef // fmul v15.4s, v15.4s, v1.4s
+	WORD $0x6e21de10 // fmul v16.4s, v16.4s, v1.4s
+	VFMLA V3.S4, V19.S4, V15.S4
+	VFMLA V3.S4, V20.S4, V16.S4
+	WORD $0x6e22de73 // fmul v19.4s, v19.4s, v2.4s
+	WORD $0x6e22de94 // fmul v20.4s, v20.4s, v2.4s
+	WORD $0x4e2fd675 // fadd v21.4s, v19.4s, v15.4s
+	WORD $0x4e30d696 // fadd v22.4s, v20.4s, v16.4s
+	WORD $0x4e29d6b5 // fadd v21.4s, v21.4s, v9.4s
+	WORD $0x4e29d6d6 // fadd v22.4s, v22.4s, v9.4s
+	WORD $0x4ea9d6b7 // fsub v23.4s, v21.4s, v9.4s
+	WORD $0x4ea9d6d8 // fsub v24.4s, v22.4s, v9.4s
+	WORD $0x4eb7d673 // fsub v19.4s, v19.4s, v23.4s
+	WORD $0x4eb8d694 // fsub v20.4s, v20.4s, v24.4s
+	WORD $0x4e2fd66f // fadd v15.4s, v19.4s, v15.4s
+	WORD $0x4e30d690 // fadd v16.4s, v20.4s, v16.4s
+	VSHL $23, V21.S4, V21.S4
+	VSHL $23, V22.S4, V22.S4
+	WORD $0x4e711eb5 // bic v21.16b, v21.16b, v17.16b
+	WORD $0x4e721ed6 // bic v22.16b, v22.16b, v18.16b
+	FLDPQ 160(R7), (F25, F26)
+	FLDPQ 128(R7), (F23, F24)
+	VFMLA V15.S4, V25.S4, V23.S4
+	VFMLA V16.S4, V26.S4, V24.S4
+	FLDPQ 96(R7), (F25, F26)
+	VFMLA V15.S4, V23.S4, V25.S4
+	VFMLA V16.S4, V24.S4, V26.S4
+	FLDPQ 64(R7), (F23, F24)
+	VFMLA V15.S4, V25.S4, V23.S4
+	VFMLA V16.S4, V26.S4, V24.S4
+	FLDPQ 32(R7), (F25, F26)
+	VFMLA V15.S4, V23.S4, V25.S4
+	VFMLA V16.S4, V24.S4, V26.S4
+	FLDPQ (R7), (F23, F24)
+	VFMLA V15.S4, V25.S4, V23.S4
+	VFMLA V16.S4, V26.S4, V24.S4
+	WORD $0x6e35deef // fmul v15.4s, v23.4s, v21.4s
+	WORD $0x6e36df10 // fmul v16.4s, v24.4s, v22.4s
+	WORD $0x4ea0f9ad // fabs v13.4s, v13.4s
+	WORD $0x4ea0f9ce // fabs v14.4s, v14.4s
+	WORD $0x6eade491 // fcmgt v17.4s, v4.4s, v13.4s
+	WORD $0x6eaee492 // fcmgt v18.4s, v4.4s, v14.4s
+	VSUB V6.S4, V13.S4, V13.S4
+	WORD $0x4ea845b3 // sshl v19.4s, v13.4s, v8.4s
+	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
+	VAND V7.B16, V13.B16, V13.B16
+	VADD V6.S4, V13.S4, V13.S4
+	VSUB V6.S4, V14.S4, V14.S4
+	WORD $0x4ea845d4 // sshl v20.4s, v14.4s, v8.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	VAND V7.B16, V14.B16, V14.B16
+	VADD V6.S4, V14.S4, V14.S4
+	WORD $0x4e25d5b5 // fadd v21.4s, v13.4s, v5.4s
+	WORD $0x4e25d5d6 // fadd v22.4s, v14.4s, v5.4s
+	WORD $0x4ea5d5ad // fsub v13.4s, v13.4s, v5.4s
+	WORD $0x4ea5d5ce // fsub v14.4s, v14.4s, v5.4s
+	WORD $0x6e35fdad // fdiv v13.4s, v13.4s, v21.4s
+	WORD $0x6e36fdce // fdiv v14.4s, v14.4s, v22.4s
+	WORD $0x6e2dddb5 // fmul v21.4s, v13.4s, v13.4s
+	WORD $0x6e2eddd6 // fmul v22.4s, v14.4s, v14.4s
+	FLDPQ 96(R6), (F25, F26)
+	FLDPQ 64(R6), (F23, F24)
+	VFMLA V21.S4, V25.S4, V23.S4
+	VFMLA V22.S4, V26.S4, V24.S4
+	FLDPQ 32(R6), (F25, F26)
+	VFMLA V21.S4, V23.S4, V25.S4
+	VFMLA V22.S4, V24.S4, V26.S4
+	FLDPQ (R6), (F23, F24)
+	VFMLA V21.S4, V25.S4, V23.S4
+	VFMLA V22.S4, V26.S4, V24.S4
+	WORD $0x6e37ddad // fmul v13.4s, v13.4s, v23.4s
+	WORD $0x6e38ddce // fmul v14.4s, v14.4s, v24.4s
+	WORD $0x6e21ddad // fmul v13.4s, v13.4s, v1.4s
+	WORD $0x6e21ddce // fmul v14.4s, v14.4s, v1.4s
+	VFMLA V3.S4, V19.S4, V13.S4
+	VFMLA V3.S4, V20.S4, V14.S4
+	WORD $0x6e22de73 // fmul v19.4s, v19.4s, v2.4s
+	WORD $0x6e22de94 // fmul v20.4s, v20.4s, v2.4s
+	WORD $0x4e2dd675 // fadd v21.4s, v19.4s, v13.4s
+	WORD $0x4e2ed696 // fadd v22.4s, v20.4s, v14.4s
+	WORD $0x4e29d6b5 // fadd v21.4s, v21.4s, v9.4s
+	WORD $0x4e29d6d6 // fadd v22.4s, v22.4s, v9.4s
+	WORD $0x4ea9d6b7 // fsub v23.4s, v21.4s, v9.4s
+	WORD $0x4ea9d6d8 // fsub v24.4s, v22.4s, v9.4s
+	WORD $0x4eb7d673 // fsub v19.4s, v19.4s, v23.4s
+	WORD $0x4eb8d694 // fsub v20.4s, v20.4s, v24.4s
+	WORD $0x4e2dd66d // fadd v13.4s, v19.4s, v13.4s
+	WORD $0x4e2ed68e // fadd v14.4s, v20.4s, v14.4s
+	VSHL $23, V21.S4, V21.S4
+	VSHL $23, V22.S4, V22.S4
+	WORD $0x4e711eb5 // bic v21.16b, v21.16b, v17.16b
+	WORD $0x4e721ed6 // bic v22.16b, v22.16b, v18.16b
+	FLDPQ 160(R7), (F25, F26)
+	FLDPQ 128(R7), (F23, F24)
+	VFMLA V13.S4, V25.S4, V23.S4
+	VFMLA V14.S4, V26.S4, V24.S4
+	FLDPQ 96(R7), (F25, F26)
+	VFMLA V13.S4, V23.S4, V25.S4
+	VFMLA V14.S4, V24.S4, V26.S4
+	FLDPQ 64(R7), (F23, F24)
+	VFMLA V13.S4, V25.S4, V23.S4
+	VFMLA V14.S4, V26.S4, V24.S4
+	FLDPQ 32(R7), (F25, F26)
+	VFMLA V13.S4, V23.S4, V25.S4
+	VFMLA V14.S4, V24.S4, V26.S4
+	FLDPQ (R7), (F23, F24)
+	VFMLA V13.S4, V25.S4, V23.S4
+	VFMLA V14.S4, V26.S4, V24.S4
+	WORD $0x6e35deed // fmul v13.4s, v23.4s, v21.4s
+	WORD $0x6e36df0e // fmul v14.4s, v24.4s, v22.4s
+	WORD $0x4e2bd5ad // fadd v13.4s, v13.4s, v11.4s
+	WORD $0x4e2cd5ce // fadd v14.4s, v14.4s, v12.4s
+	WORD $0x4eafd5ad // fsub v13.4s, v13.4s, v15.4s
+	WORD $0x4eb0d5ce // fsub v14.4s, v14.4s, v16.4s
+	WORD $0x6e20ddad // fmul v13.4s, v13.4s, v0.4s
+	WORD $0x6e20ddce // fmul v14.4s, v14.4s, v0.4s
+	FLDPQ (R9), (F15, F16)
+	WORD $0x4e2fd5ad // fadd v13.4s, v13.4s, v15.4s
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	FSTPQ.P (F13, F14), 32(R9)
+	SUBS $32, R10
+	BGT pair6
+	SUBS $1, R3
+	BGT entry6
+	B done1
+
+done1:
+	FLDPQ (R0), (F0, F1)
+	FLDPQ 32(R0), (F2, F3)
+	FLDPQ 64(R0), (F4, F5)
+	FLDPQ 96(R0), (F6, F7)
+	FLDPQ 128(R0), (F8, F9)
+	FLDPQ 160(R0), (F10, F11)
+	FLDPQ 192(R0), (F12, F13)
+	FLDPQ 224(R0), (F14, F15)
+	MOVD sums+8(FP), R5
+	FLDPQ (R5), (F16, F17)
+	FLDPQ 32(R5), (F18, F19)
+	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
+	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
+	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
+	WORD $0x4e33d463 // fadd v3.4s, v3.4s, v19.4s
+	FLDPQ 64(R5), (F16, F17)
+	FLDPQ 96(R5), (F18, F19)
+	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
+	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
+	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
+	WORD $0x4e33d4e7 // fadd v7.4s, v7.4s, v19.4s
+	FLDPQ 128(R5), (F16, F17)
+	FLDPQ 160(R5), (F18, F19)
+	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
+	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
+	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
+	WORD $0x4e33d56b // fadd v11.4s, v11.4s, v19.4s
+	FLDPQ 192(R5), (F16, F17)
+	FLDPQ 224(R5), (F18, F19)
+	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
+	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
+	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
+	WORD $0x4e33d5ef // fadd v15.4s, v15.4s, v19.4s
+	FSTPQ (F0, F1), (R5)
+	FSTPQ (F2, F3), 32(R5)
+	FSTPQ (F4, F5), 64(R5)
+	FSTPQ (F6, F7), 96(R5)
+	FSTPQ (F8, F9), 128(R5)
+	FSTPQ (F10, F11), 160(R5)
+	FSTPQ (F12, F13), 192(R5)
+	FSTPQ (F14, F15), 224(R5)
+	RET
+
 // func scatter64(loop int, sums *byte, first int, end int, postings *byte, cursors *byte, n int) int
 TEXT ·scatter64(SB), NOSPLIT, $0-64
 	MOVD sums+8(FP), R0
@@ -6284,3 +7362,1583 @@ TEXT ·sortTile64(SB), NOSPLIT, $0-8
 	FSTPQ (F11, F3), 192(R0)
 	FSTPQ (F0, F15), 224(R0)
 	RET
+
+// func terms64(loop int, a *byte, b *byte, n int, order *byte)
+TEXT ·terms64(SB), NOSPLIT, $0-40
+	MOVD a+8(FP), R0
+	MOVD b+16(FP), R1
+	MOVD n+24(FP), R2
+	MOVD loop+0(FP), R3
+	CMP $1, R3
+	BEQ cube1
+	CMP $2, R3
+	BEQ fourth1
+	CMP $3, R3
+	BEQ root1
+	CMP $4, R3
+	BEQ root_cubed1
+	CMP $5, R3
+	BEQ power1
+
+entropy1:
+	VMOVQ $0x3fe0000000000000, $0x3fe0000000000000, V0
+	VMOVQ $0x3ff0000000000000, $0x3ff0000000000000, V1
+	VMOVQ $0x3fe6a09e667f3bcd, $0x3fe6a09e667f3bcd, V2
+	MOVD $log64<>(SB), R4
+	VMOVQ $0xfffffffffffff, $0xfffffffffffff, V3
+	VMOVQ $0xffffffffffffffcc, $0xffffffffffffffcc, V4
+	MOVD $entropy64<>(SB), R5
+
+pair1:
+	FLDPQ (R0), (F5, F6)
+	FLDPQ.P 32(R1), (F7, F8)
+	WORD $0x4ee7f4a9 // fmin v9.2d, v5.2d, v7.2d
+	WORD $0x4ee8f4ca // fmin v10.2d, v6.2d, v8.2d
+	WORD $0x4e67d4a7 // fadd v7.2d, v5.2d, v7.2d
+	WORD $0x4e68d4c8 // fadd v8.2d, v6.2d, v8.2d
+	WORD $0x6e67fd27 // fdiv v7.2d, v9.2d, v7.2d
+	WORD $0x6e68fd48 // fdiv v8.2d, v10.2d, v8.2d
+	FLDPQ 480(R5), (F13, F14)
+	FLDPQ 448(R5), (F11, F12)
+	VFMLA V7.D2, V13.D2, V11.D2
+	VFMLA V8.D2, V14.D2, V12.D2
+	FLDPQ 416(R5), (F13, F14)
+	VFMLA V7.D2, V11.D2, V13.D2
+	VFMLA V8.D2, V12.D2, V14.D2
+	FLDPQ 384(R5), (F11, F12)
+	VFMLA V7.D2, V13.D2, V11.D2
+	VFMLA V8.D2, V14.D2, V12.D2
+	FLDPQ 352(R5), (F13, F14)
+	VFMLA V7.D2, V11.D2, V13.D2
+	VFMLA V8.D2, V12.D2, V14.D2
+	FLDPQ 320(R5), (F11, F12)
+	VFMLA V7.D2, V13.D2, V11.D2
+	VFMLA V8.D2, V14.D2, V12.D2
+	FLDPQ 288(R5), (F13, F14)
+	VFMLA V7.D2, V11.D2, V13.D2
+	VFMLA V8.D2, V12.D2, V14.D2
+	FLDPQ 256(R5), (F11, F12)
+	VFMLA V7.D2, V13.D2, V11.D2
+	VFMLA V8.D2, V14.D2, V12.D2
+	FLDPQ 224(R5), (F13, F14)
+	VFMLA V7.D2, V11.D2, V13.D2
+	VFMLA V8.D2, V12.D2, V14.D2
+	FLDPQ 192(R5), (F11, F12)
+	VFMLA V7.D2, V13.D2, V11.D2
+	VFMLA V8.D2, V14.D2, V12.D2
+	FLDPQ 160(R5), (F13, F14)
+	VFMLA V7.D2, V11.D2, V13.D2
+	VFMLA V8.D2, V12.D2, V14.D2
+	FLDPQ 128(R5), (F11, F12)
+	VFMLA V7.D2, V13.D2, V11.D2
+	VFMLA V8.D2, V14.D2, V12.D2
+	FLDPQ 96(R5), (F13, F14)
+	VFMLA V7.D2, V11.D2, V13.D2
+	VFMLA V8.D2, V12.D2, V14.D2
+	FLDPQ 64(R5), (F11, F12)
+	VFMLA V7.D2, V13.D2, V11.D2
+	VFMLA V8.D2, V14.D2, V12.D2
+	FLDPQ 32(R5), (F13, F14)
+	VFMLA V7.D2, V11.D2, V13.D2
+	VFMLA V8.D2, V12.D2, V14.D2
+	FLDPQ (R5), (F11, F12)
+	VFMLA V7.D2, V13.D2, V11.D2
+	VFMLA V8.D2, V14.D2, V12.D2
+	VSUB V2.D2, V7.D2, V7.D2
+	WORD $0x4ee444ed // sshl v13.2d, v7.2d, v4.2d
+	WORD $0x4e61d9ad // scvtf v13.2d, v13.2d
+	VAND V3.B16, V7.B16, V7.B16
+	VADD V2.D2, V7.D2, V7.D2
+	VSUB V2.D2, V8.D2, V8.D2
+	WORD $0x4ee4450e // sshl v14.2d, v8.2d, v4.2d
+	WORD $0x4e61d9ce // scvtf v14.2d, v14.2d
+	VAND V3.B16, V8.B16, V8.B16
+	VADD V2.D2, V8.D2, V8.D2
+	WORD $0x4e61d4ef // fadd v15.2d, v7.2d, v1.2d
+	WORD $0x4e61d510 // fadd v16.2d, v8.2d, v1.2d
+	WORD $0x4ee1d4e7 // fsub v7.2d, v7.2d, v1.2d
+	WORD $0x4ee1d508 // fsub v8.2d, v8.2d, v1.2d
+	WORD $0x6e6ffce7 // fdiv v7.2d, v7.2d, v15.2d
+	WORD $0x6e70fd08 // fdiv v8.2d, v8.2d, v16.2d
+	WORD $0x6e67dcef // fmul v15.2d, v7.2d, v7.2d
+	WORD $0x6e68dd10 // fmul v16.2d, v8.2d, v8.2d
+	FLDPQ 192(R4), (F17, F18)
+	FLDPQ 160(R4), (F19, F20)
+	VFMLA V15.D2, V17.D2, V19.D2
+	VFMLA V16.D2, V18.D2, V20.D2
+	FLDPQ 128(R4), (F17, F18)
+	VFMLA V15.D2, V19.D2, V17.D2
+	VFMLA V16.D2, V20.D2, V18.D2
+	FLDPQ 96(R4), (F19, F20)
+	VFMLA V15.D2, V17.D2, V19.D2
+	VFMLA V16.D2, V18.D2, V20.D2
+	FLDPQ 64(R4), (F17, F18)
+	VFMLA V15.D2, V19.D2, V17.D2
+	VFMLA V16.D2, V20.D2, V18.D2
+	FLDPQ 32(R4), (F19, F20)
+	VFMLA V15.D2, V17.D2, V19.D2
+	VFMLA V16.D2, V18.D2, V20.D2
+	FLDPQ (R4), (F17, F18)
+	VFMLA V15.D2, V19.D2, V17.D2
+	VFMLA V16.D2, V20.D2, V18.D2
+	WORD $0x6e71dce7 // fmul v7.2d, v7.2d, v17.2d
+	WORD $0x6e72dd08 // fmul v8.2d, v8.2d, v18.2d
+	WORD $0x4e6dd4e7 // fadd v7.2d, v7.2d, v13.2d
+	WORD $0x4e6ed508 // fadd v8.2d, v8.2d, v14.2d
+	WORD $0x4ee7d567 // fsub v7.2d, v11.2d, v7.2d
+	WORD $0x4ee8d588 // fsub v8.2d, v12.2d, v8.2d
+	WORD $0x6e60dce7 // fmul v7.2d, v7.2d, v0.2d
+	WORD $0x6e60dd08 // fmul v8.2d, v8.2d, v0.2d
+	WORD $0x6e69dce7 // fmul v7.2d, v7.2d, v9.2d
+	WORD $0x6e6add08 // fmul v8.2d, v8.2d, v10.2d
+	FSTPQ.P (F7, F8), 32(R0)
+	SUBS $4, R2
+	BGT pair1
+	RET
+
+cube1:
+	VMOVQ $0x3fe0000000000000, $0x3fe0000000000000, V0
+
+pair2:
+	FLDPQ (R0), (F1, F2)
+	FLDPQ.P 32(R1), (F3, F4)
+	WORD $0x4ee0f825 // fabs v5.2d, v1.2d
+	WORD $0x4ee0f846 // fabs v6.2d, v2.2d
+	WORD $0x6e65dca7 // fmul v7.2d, v5.2d, v5.2d
+	WORD $0x6e66dcc8 // fmul v8.2d, v6.2d, v6.2d
+	WORD $0x6e67dca5 // fmul v5.2d, v5.2d, v7.2d
+	WORD $0x6e68dcc6 // fmul v6.2d, v6.2d, v8.2d
+	WORD $0x6ee3d427 // fabd v7.2d, v1.2d, v3.2d
+	WORD $0x6ee4d448 // fabd v8.2d, v2.2d, v4.2d
+	WORD $0x6e67dce9 // fmul v9.2d, v7.2d, v7.2d
+	WORD $0x6e68dd0a // fmul v10.2d, v8.2d, v8.2d
+	WORD $0x6e69dce7 // fmul v7.2d, v7.2d, v9.2d
+	WORD $0x6e6add08 // fmul v8.2d, v8.2d, v10.2d
+	WORD $0x4ee0f863 // fabs v3.2d, v3.2d
+	WORD $0x4ee0f884 // fabs v4.2d, v4.2d
+	WORD $0x6e63dc69 // fmul v9.2d, v3.2d, v3.2d
+	WORD $0x6e64dc8a // fmul v10.2d, v4.2d, v4.2d
+	WORD $0x6e69dc63 // fmul v3.2d, v3.2d, v9.2d
+	WORD $0x6e6adc84 // fmul v4.2d, v4.2d, v10.2d
+	WORD $0x4e65d463 // fadd v3.2d, v3.2d, v5.2d
+	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
+	WORD $0x4ee7d463 // fsub v3.2d, v3.2d, v7.2d
+	WORD $0x4ee8d484 // fsub v4.2d, v4.2d, v8.2d
+	WORD $0x6e60dc63 // fmul v3.2d, v3.2d, v0.2d
+	WORD $0x6e60dc84 // fmul v4.2d, v4.2d, v0.2d
+	FSTPQ.P (F3, F4), 32(R0)
+	SUBS $4, R2
+	BGT pair2
+	RET
+
+fourth1:
+	VMOVQ $0x3fe0000000000000, $0x3fe0000000000000, V0
+
+pair3:
+	FLDPQ (R0), (F1, F2)
+	FLDPQ.P 32(R1), (F3, F4)
+	WORD $0x4ee0f825 // fabs v5.2d, v1.2d
+	WORD $0x4ee0f846 // fabs v6.2d, v2.2d
+	WORD $0x6e65dca5 // fmul v5.2d, v5.2d, v5.2d
+	WORD $0x6e66dcc6 // fmul v6.2d, v6.2d, v6.2d
+	WORD $0x6e65dca5 // fmul v5.2d, v5.2d, v5.2d
+	WORD $0x6e66dcc6 // fmul v6.2d, v6.2d, v6.2d
+	WORD $0x6ee3d427 // fabd v7.2d, v1.2d, v3.2d
+	WORD $0x6ee4d448 // fabd v8.2d, v2.2d, v4.2d
+	WORD $0x6e67dce7 // fmul v7.2d, v7.2d, v7.2d
+	WORD $0x6e68dd08 // fmul v8.2d, v8.2d, v8.2d
+	WORD $0x6e67dce7 // fmul v7.2d, v7.2d, v7.2d
+	WORD $0x6e68dd08 // fmul v8.2d, v8.2d, v8.2d
+	WORD $0x4ee0f863 // fabs v3.2d, v3.2d
+	WORD $0x4ee0f884 // fabs v4.2d, v4.2d
+	WORD $0x6e63dc63 // fmul v3.2d, v3.2d, v3.2d
+	WORD $0x6e64dc84 // fmul v4.2d, v4.2d, v4.2d
+	WORD $0x6e63dc63 // fmul v3.2d, v3.2d, v3.2d
+	WORD $0x6e64dc84 // fmul v4.2d, v4.2d, v4.2d
+	WORD $0x4e65d463 // fadd v3.2d, v3.2d, v5.2d
+	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
+	WORD $0x4ee7d463 // fsub v3.2d, v3.2d, v7.2d
+	WORD $0x4ee8d484 // fsub v4.2d, v4.2d, v8.2d
+	WORD $0x6e60dc63 // fmul v3.2d, v3.2d, v0.2d
+	WORD $0x6e60dc84 // fmul v4.2d, v4.2d, v0.2d
+	FSTPQ.P (F3, F4), 32(R0)
+	SUBS $4, R2
+	BGT pair3
+	RET
+
+root1:
+	VMOVQ $0x3fe0000000000000, $0x3fe0000000000000, V0
+
+pair4:
+	FLDPQ (R0), (F1, F2)
+	FLDPQ.P 32(R1), (F3, F4)
+	WORD $0x4ee0f825 // fabs v5.2d, v1.2d
+	WORD $0x4ee0f846 // fabs v6.2d, v2.2d
+	WORD $0x6ee1f8a5 // fsqrt v5.2d, v5.2d
+	WORD $0x6ee1f8c6 // fsqrt v6.2d, v6.2d
+	WORD $0x6ee3d427 // fabd v7.2d, v1.2d, v3.2d
+	WORD $0x6ee4d448 // fabd v8.2d, v2.2d, v4.2d
+	WORD $0x6ee1f8e7 // fsqrt v7.2d, v7.2d
+	WORD $0x6ee1f908 // fsqrt v8.2d, v8.2d
+	WORD $0x4ee0f863 // fabs v3.2d, v3.2d
+	WORD $0x4ee0f884 // fabs v4.2d, v4.2d
+	WORD $0x6ee1f863 // fsqrt v3.2d, v3.2d
+	WORD $0x6ee1f884 // fsqrt v4.2d, v4.2d
+	WORD $0x4e65d463 // fadd v3.2d, v3.2d, v5.2d
+	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
+	WORD $0x4ee7d463 // fsub v3.2d, v3.2d, v7.2d
+	WORD $0x4ee8d484 // fsub v4.2d, v4.2d, v8.2d
+	WORD $0x6e60dc63 // fmul v3.2d, v3.2d, v0.2d
+	WORD $0x6e60dc84 // fmul v4.2d, v4.2d, v0.2d
+	FSTPQ.P (F3, F4), 32(R0)
+	SUBS $4, R2
+	BGT pair4
+	RET
+
+root_cubed1:
+	VMOVQ $0x3fe0000000000000, $0x3fe0000000000000, V0
+
+pair5:
+	FLDPQ (R0), (F1, F2)
+	FLDPQ.P 32(R1), (F3, F4)
+	WORD $0x4ee0f825 // fabs v5.2d, v1.2d
+	WORD $0x4ee0f846 // fabs v6.2d, v2.2d
+	WORD $0x6ee1f8a7 // fsqrt v7.2d, v5.2d
+	WORD $0x6ee1f8c8 // fsqrt v8.2d, v6.2d
+	WORD $0x6e67dca5 // fmul v5.2d, v5.2d, v7.2d
+	WORD $0x6e68dcc6 // fmul v6.2d, v6.2d, v8.2d
+	WORD $0x6ee3d427 // fabd v7.2d, v1.2d, v3.2d
+	WORD $0x6ee4d448 // fabd v8.2d, v2.2d, v4.2d
+	WORD $0x6ee1f8e9 // fsqrt v9.2d, v7.2d
+	WORD $0x6ee1f90a // fsqrt v10.2d, v8.2d
+	WORD $0x6e69dce7 // fmul v7.2d, v7.2d, v9.2d
+	WORD $0x6e6add08 // fmul v8.2d, v8.2d, v10.2d
+	WORD $0x4ee0f863 // fabs v3.2d, v3.2d
+	WORD $0x4ee0f884 // fabs v4.2d, v4.2d
+	WORD $0x6ee1f869 // fsqrt v9.2d, v3.2d
+	WORD $0x6ee1f88a // fsqrt v10.2d, v4.2d
+	WORD $0x6e69dc63 // fmul v3.2d, v3.2d, v9.2d
+	WORD $0x6e6adc84 // fmul v4.2d, v4.2d, v10.2d
+	WORD $0x4e65d463 // fadd v3.2d, v3.2d, v5.2d
+	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
+	WORD $0x4ee7d463 // fsub v3.2d, v3.2d, v7.2d
+	WORD $0x4ee8d484 // fsub v4.2d, v4.2d, v8.2d
+	WORD $0x6e60dc63 // fmul v3.2d, v3.2d, v0.2d
+	WORD $0x6e60dc84 // fmul v4.2d, v4.2d, v0.2d
+	FSTPQ.P (F3, F4), 32(R0)
+	SUBS $4, R2
+	BGT pair5
+	RET
+
+power1:
+	VMOVQ $0x3fe0000000000000, $0x3fe0000000000000, V0
+	MOVD order+32(FP), R4
+	VLD1R.P 8(R4), [V1.D2]
+	VLD1R.P 8(R4), [V2.D2]
+	VLD1R.P 8(R4), [V3.D2]
+	VLD1R.P 8(R4), [V4.D2]
+	VMOVQ $0x3ff0000000000000, $0x3ff0000000000000, V5
+	VMOVQ $0x3fe6a09e667f3bcd, $0x3fe6a09e667f3bcd, V6
+	MOVD $log64<>(SB), R5
+	VMOVQ $0xfffffffffffff, $0xfffffffffffff, V7
+	VMOVQ $0xffffffffffffffcc, $0xffffffffffffffcc, V8
+	VMOVQ $0x43380000000003ff, $0x43380000000003ff, V9
+	MOVD $exp64<>(SB), R6
+
+pair6:
+	FLDPQ (R0), (F10, F11)
+	FLDPQ.P 32(R1), (F12, F13)
+	WORD $0x4ee0f94e // fabs v14.2d, v10.2d
+	WORD $0x4ee0f96f // fabs v15.2d, v11.2d
+	WORD $0x6eeee490 // fcmgt v16.2d, v4.2d, v14.2d
+	WORD $0x6eefe491 // fcmgt v17.2d, v4.2d, v15.2d
+	VSUB V6.D2, V14.D2, V14.D2
+	WORD $0x4ee845d2 // sshl v18.2d, v14.2d, v8.2d
+	WORD $0x4e61da52 // scvtf v18.2d, v18.2d
+	VAND V7.B16, V14.B16, V14.B16
+	VADD V6.D2, V14.D2, V14.D2
+	VSUB V6.D2, V15.D2, V15.D2
+	WORD $0x4ee845f3 // sshl v19.2d, v15.2d, v8.2d
+	WORD $0x4e61da73 // scvtf v19.2d, v19.2d
+	VAND V7.B16, V15.B16, V15.B16
+	VADD V6.D2, V15.D2, V15.D2
+	WORD $0x4e65d5d4 // fadd v20.2d, v14.2d, v5.2d
+	WORD $0x4e65d5f5 // fadd v21.2d, v15.2d, v5.2d
+	WORD $0x4ee5d5ce // fsub v14.2d, v14.2d, v5.2d
+	WORD $0x4ee5d5ef // fsub v15.2d, v15.2d, v5.2d
+	WORD $0x6e74fdce // fdiv v14.2d, v14.2d, v20.2d
+	WORD $0x6e75fdef // fdiv v15.2d, v15.2d, v21.2d
+	WORD $0x6e6eddd4 // fmul v20.2d, v14.2d, v14.2d
+	WORD $0x6e6fddf5 // fmul v21.2d, v15.2d, v15.2d
+	FLDPQ 192(R5), (F22, F23)
+	FLDPQ 160(R5), (F24, F25)
+	VFMLA V20.D2, V22.D2, V24.D2
+	VFMLA V21.D2, V23.D2, V25.D2
+	FLDPQ 128(R5), (F22, F23)
+	VFMLA V20.D2, V24.D2, V22.D2
+	VFMLA V21.D2, V25.D2, V23.D2
+	FLDPQ 96(R5), (F24, F25)
+	VFMLA V20.D2, V22.D2, V24.D2
+	VFMLA V21.D2, V23.D2, V25.D2
+	FLDPQ 64(R5), (F22, F23)
+	VFMLA V20.D2, V24.D2, V22.D2
+	VFMLA V21.D2, V25.D2, V23.D2
+	FLDPQ 32(R5), (F24, F25)
+	VFMLA V20.D2, V22.D2, V24.D2
+	VFMLA V21.D2, V23.D2, V25.D2
+	FLDPQ (R5), (F22, F23)
+	VFMLA V20.D2, V24.D2, V22.D2
+	VFMLA V21.D2, V25.D2, V23.D2
+	WORD $0x6e76ddce // fmul v14.2d, v14.2d, v22.2d
+	WORD $0x6e77ddef // fmul v15.2d, v15.2d, v23.2d
+	WORD $0x6e61ddce // fmul v14.2d, v14.2d, v1.2d
+	WORD $0x6e61ddef // fmul v15.2d, v15.2d, v1.2d
+	VFMLA V3.D2, V18.D2, V14.D2
+	VFMLA V3.D2, V19.D2, V15.D2
+	WORD $0x6e62de52 // fmul v18.2d, v18.2d, v2.2d
+	WORD $0x6e62de73 // fmul v19.2d, v19.2d, v2.2d
+	WORD $0x4e6ed654 // fadd v20.2d, v18.2d, v14.2d
+	WORD $0x4e6fd675 // fadd v21.2d, v19.2d, v15.2d
+	WORD $0x4e69d694 // fadd v20.2d, v20.2d, v9.2d
+	WORD $0x4e69d6b5 // fadd v21.2d, v21.2d, v9.2d
+	WORD $0x4ee9d696 // fsub v22.2d, v20.2d, v9.2d
+	WORD $0x4ee9d6b7 // fsub v23.2d, v21.2d, v9.2d
+	WORD $0x4ef6d652 // fsub v18.2d, v18.2d, v22.2d
+	WORD $0x4ef7d673 // fsub v19.2d, v19.2d, v23.2d
+	WORD $0x4e6ed64e // fadd v14.2d, v18.2d, v14.2d
+	WORD $0x4e6fd66f // fadd v15.2d, v19.2d, v15.2d
+	VSHL $52, V20.D2, V20.D2
+	VSHL $52, V21.D2, V21.D2
+	WORD $0x4e701e94 // bic v20.16b, v20.16b, v16.16b
+	WORD $0x4e711eb5 // bic v21.16b, v21.16b, v17.16b
+	FLDPQ 320(R6), (F22, F23)
+	FLDPQ 288(R6), (F24, F25)
+	VFMLA V14.D2, V22.D2, V24.D2
+	VFMLA V15.D2, V23.D2, V25.D2
+	FLDPQ 256(R6), (F22, F23)
+	VFMLA V14.D2, V24.D2, V22.D2
+	VFMLA V15.D2, V25.D2, V23.D2
+	FLDPQ 224(R6), (F24, F25)
+	VFMLA V14.D2, V22.D2, V24.D2
+	VFMLA V15.D2, V23.D2, V25.D2
+	FLDPQ 192(R6), (F22, F23)
+	VFMLA V14.D2, V24.D2, V22.D2
+	VFMLA V15.D2, V25.D2, V23.D2
+	FLDPQ 160(R6), (F24, F25)
+	VFMLA V14.D2, V22.D2, V24.D2
+	VFMLA V15.D2, V23.D2, V25.D2
+	FLDPQ 128(R6), (F22, F23)
+	VFMLA V14.D2, V24.D2, V22.D2
+	VFMLA V15.D2, V25.D2, V23.D2
+	FLDPQ 96(R6), (F24, F25)
+	VFMLA V14.D2, V22.D2, V24.D2
+	VFMLA V15.D2, V23.D2, V25.D2
+	FLDPQ 64(R6), (F22, F23)
+	VFMLA V14.D2, V24.D2, V22.D2
+	VFMLA V15.D2, V25.D2, V23.D2
+	FLDPQ 32(R6), (F24, F25)
+	VFMLA V14.D2, V22.D2, V24.D2
+	VFMLA V15.D2, V23.D2, V25.D2
+	FLDPQ (R6), (F22, F23)
+	VFMLA V14.D2, V24.D2, V22.D2
+	VFMLA V15.D2, V25.D2, V23.D2
+	WORD $0x6e74dece // fmul v14.2d, v22.2d, v20.2d
+	WORD $0x6e75deef // fmul v15.2d, v23.2d, v21.2d
+	WORD $0x6eecd550 // fabd v16.2d, v10.2d, v12.2d
+	WORD $0x6eedd571 // fabd v17.2d, v11.2d, v13.2d
+	WORD $0x6ef0e492 // fcmgt v18.2d, v4.2d, v16.2d
+	WORD $0x6ef1e493 // fcmgt v19.2d, v4.2d, v17.2d
+	VSUB V6.D2, V16.D2, V16.D2
+	WORD $0x4ee84614 // sshl v20.2d, v16.2d, v8.2d
+	WORD $0x4e61da94 // scvtf v20.2d, v20.2d
+	VAND V7.B16, V16.B16, V16.B16
+	VADD V6.D2, V16.D2, V16.D2
+	VSUB V6.D2, V17.D2, V17.D2
+	WORD $0x4ee84635 // sshl v21.2d, v17.2d, v8.2d
+	WORD $0x4e61dab5 // scvtf v21.2d, v21.2d
+	VAND V7.B16, V17.B16, V17.B16
+	VADD V6.D2, V17.D2, V17.D2
+	WORD $0x4e65d616 // fadd v22.2d, v16.2d, v5.2d
+	WORD $0x4e65d637 // fadd v23.2d, v17.2d, v5.2d
+	WORD $0x4ee5d610 // fsub v16.2d, v16.2d, v5.2d
+	WORD $0x4ee5d631 // fsub v17.2d, v17.2d, v5.2d
+	WORD $0x6e76fe10 // fdiv v16.2d, v16.2d, v22.2d
+	WORD $0x6e77fe31 // fdiv v17.2d, v17.2d, v23.2d
+	WORD $0x6e70de16 // fmul v22.2d, v16.2d, v16.2d
+	WORD $0x6e71de37 // fmul v23.2d, v17.2d, v17.2d
+	FLDPQ 192(R5), (F24, F25)
+	FLDPQ 160(R5), (F26, F27)
+	VFMLA V22.D2, V24.D2, V26.D2
+	VFMLA V23.D2, V25.D2, V27.D2
+	FLDPQ 128(R5), (F24, F25)
+	VFMLA V22.D2, V26.D2, V24.D2
+	VFMLA V23.D2, V27.D2, V25.D2
+	FLDPQ 96(R5), (F26, F27)
+	VFMLA V22.D2, V24.D2, V26.D2
+	VFMLA V23.D2, V25.D2, V27.D2
+	FLDPQ 64(R5), (F24, F25)
+	VFMLA V22.D2, V26.D2, V24.D2
+	VFMLA V23.D2, V27.D2, V25.D2
+	FLDPQ 32(R5), (F26, F27)
+	VFMLA V22.D2, V24.D2, V26.D2
+	VFMLA V23.D2, V25.D2, V27.D2
+	FLDPQ (R5), (F24, F25)
+	VFMLA V22.D2, V26.D2, V24.D2
+	VFMLA V23.D2, V27.D2, V25.D2
+	WORD $0x6e78de10 // fmul v16.2d, v16.2d, v24.2d
+	WORD $0x6e79de31 // fmul v17.2d, v17.2d, v25.2d
+	WORD $0x6e61de10 // fmul v16.2d, v16.2d, v1.2d
+	WORD $0x6e61de31 // fmul v17.2d, v17.2d, v1.2d
+	VFMLA V3.D2, V20.D2, V16.D2
+	VFMLA V3.D2, V21.D2, V17.D2
+	WORD $0x6e62de94 // fmul v20.2d, v20.2d, v2.2d
+	WORD $0x6e62deb5 // fmul v21.2d, v21.2d, v2.2d
+	WORD $0x4e70d696 // fadd v22.2d, v20.2d, v16.2d
+	WORD $0x4e71d6b7 // fadd v23.2d, v21.2d, v17.2d
+	WORD $0x4e69d6d6 // fadd v22.2d, v22.2d, v9.2d
+	WORD $0x4e69d6f7 // fadd v23.2d, v23.2d, v9.2d
+	WORD $0x4ee9d6d8 // fsub v24.2d, v22.2d, v9.2d
+	WORD $0x4ee9d6f9 // fsub v25.2d, v23.2d, v9.2d
+	WORD $0x4ef8d694 // fsub v20.2d, v20.2d, v24.2d
+	WORD $0x4ef9d6b5 // fsub v21.2d, v21.2d, v25.2d
+	WORD $0x4e70d690 // fadd v16.2d, v20.2d, v16.2d
+	WORD $0x4e71d6b1 // fadd v17.2d, v21.2d, v17.2d
+	VSHL $52, V22.D2, V22.D2
+	VSHL $52, V23.D2, V23.D2
+	WORD $0x4e721ed6 // bic v22.16b, v22.16b, v18.16b
+	WORD $0x4e731ef7 // bic v23.16b, v23.16b, v19.16b
+	FLDPQ 320(R6), (F24, F25)
+	FLDPQ 288(R6), (F26, F27)
+	VFMLA V16.D2, V24.D2, V26.D2
+	VFMLA V17.D2, V25.D2, V27.D2
+	FLDPQ 256(R6), (F24, F25)
+	VFMLA V16.D2, V26.D2, V24.D2
+	VFMLA V17.D2, V27.D2, V25.D2
+	FLDPQ 224(R6), (F26, F27)
+	VFMLA V16.D2, V24.D2, V26.D2
+	VFMLA V17.D2, V25.D2, V27.D2
+	FLDPQ 192(R6), (F24, F25)
+	VFMLA V16.D2, V26.D2, V24.D2
+	VFMLA V17.D2, V27.D2, V25.D2
+	FLDPQ 160(R6), (F26, F27)
+	VFMLA V16.D2, V24.D2, V26.D2
+	VFMLA V17.D2, V25.D2, V27.D2
+	FLDPQ 128(R6), (F24, F25)
+	VFMLA V16.D2, V26.D2, V24.D2
+	VFMLA V17.D2, V27.D2, V25.D2
+	FLDPQ 96(R6), (F26, F27)
+	VFMLA V16.D2, V24.D2, V26.D2
+	VFMLA V17.D2, V25.D2, V27.D2
+	FLDPQ 64(R6), (F24, F25)
+	VFMLA V16.D2, V26.D2, V24.D2
+	VFMLA V17.D2, V27.D2, V25.D2
+	FLDPQ 32(R6), (F26, F27)
+	VFMLA V16.D2, V24.D2, V26.D2
+	VFMLA V17.D2, V25.D2, V27.D2
+	FLDPQ (R6), (F24, F25)
+	VFMLA V16.D2, V26.D2, V24.D2
+	VFMLA V17.D2, V27.D2, V25.D2
+	WORD $0x6e76df10 // fmul v16.2d, v24.2d, v22.2d
+	WORD $0x6e77df31 // fmul v17.2d, v25.2d, v23.2d
+	WORD $0x4ee0f98c // fabs v12.2d, v12.2d
+	WORD $0x4ee0f9ad // fabs v13.2d, v13.2d
+	WORD $0x6eece492 // fcmgt v18.2d, v4.2d, v12.2d
+	WORD $0x6eede493 // fcmgt v19.2d, v4.2d, v13.2d
+	VSUB V6.D2, V12.D2, V12.D2
+	WORD $0x4ee84594 // sshl v20.2d, v12.2d, v8.2d
+	WORD $0x4e61da94 // scvtf v20.2d, v20.2d
+	VAND V7.B16, V12.B16, V12.B16
+	VADD V6.D2, V12.D2, V12.D2
+	VSUB V6.D2, V13.D2, V13.D2
+	WORD $0x4ee845b5 // sshl v21.2d, v13.2d, v8.2d
+	WORD $0x4e61dab5 // scvtf v21.2d, v21.2d
+	VAND V7.B16, V13.B16, V13.B16
+	VADD V6.D2, V13.D2, V13.D2
+	WORD $0x4e65d596 // fadd v22.2d, v12.2d, v5.2d
+	WORD $0x4e65d5b7 // fadd v23.2d, v13.2d, v5.2d
+	WORD $0x4ee5d58c // fsub v12.2d, v12.2d, v5.2d
+	WORD $0x4ee5d5ad // fsub v13.2d, v13.2d, v5.2d
+	WORD $0x6e76fd8c // fdiv v12.2d, v12.2d, v22.2d
+	WORD $0x6e77fdad // fdiv v13.2d, v13.2d, v23.2d
+	WORD $0x6e6cdd96 // fmul v22.2d, v12.2d, v12.2d
+	WORD $0x6e6dddb7 // fmul v23.2d, v13.2d, v13.2d
+	FLDPQ 192(R5), (F24, F25)
+	FLDPQ 160(R5), (F26, F27)
+	VFMLA V22.D2, V24.D2, V26.D2
+	VFMLA V23.D2, V25.D2, V27.D2
+	FLDPQ 128(R5), (F24, F25)
+	VFMLA V22.D2, V26.D2, V24.D2
+	VFMLA V23.D2, V27.D2, V25.D2
+	FLDPQ 96(R5), (F26, F27)
+	VFMLA V22.D2, V24.D2, V26.D2
+	VFMLA V23.D2, V25.D2, V27.D2
+	FLDPQ 64(R5), (F24, F25)
+	VFMLA V22.D2, V26.D2, V24.D2
+	VFMLA V23.D2, V27.D2, V25.D2
+	FLDPQ 32(R5), (F26, F27)
+	VFMLA V22.D2, V24.D2, V26.D2
+	VFMLA V23.D2, V25.D2, V27.D2
+	FLDPQ (R5), (F24, F25)
+	VFMLA V22.D2, V26.D2, V24.D2
+	VFMLA V23.D2, V27.D2, V25.D2
+	WORD $0x6e78dd8c // fmul v12.2d, v12.2d, v24.2d
+	WORD $0x6e79ddad // fmul v13.2d, v13.2d, v25.2d
+	WORD $0x6e61dd8c // fmul v12.2d, v12.2d, v1.2d
+	WORD $0x6e61ddad // fmul v13.2d, v13.2d, v1.2d
+	VFMLA V3.D2, V20.D2, V12.D2
+	VFMLA V3.D2, V21.D2, V13.D2
+	WORD $0x6e62de94 // fmul v20.2d, v20.2d, v2.2d
+	WORD $0x6e62deb5 // fmul v21.2d, v21.2d, v2.2d
+	WORD $0x4e6cd696 // fadd v22.2d, v20.2d, v12.2d
+	WORD $0x4e6dd6b7 // fadd v23.2d, v21.2d, v13.2d
+	WORD $0x4e69d6d6 // fadd v22.2d, v22.2d, v9.2d
+	WORD $0x4e69d6f7 // fadd v23.2d, v23.2d, v9.2d
+	WORD $0x4ee9d6d8 // fsub v24.2d, v22.2d, v9.2d
+	WORD $0x4ee9d6f9 // fsub v25.2d, v23.2d, v9.2d
+	WORD $0x4ef8d694 // fsub v20.2d, v20.2d, v24.2d
+	WORD $0x4ef9d6b5 // fsub v21.2d, v21.2d, v25.2d
+	WORD $0x4e6cd68c // fadd v12.2d, v20.2d, v12.2d
+	WORD $0x4e6dd6ad // fadd v13.2d, v21.2d, v13.2d
+	VSHL $52, V22.D2, V22.D2
+	VSHL $52, V23.D2, V23.D2
+	WORD $0x4e721ed6 // bic v22.16b, v22.16b, v18.16b
+	WORD $0x4e731ef7 // bic v23.16b, v23.16b, v19.16b
+	FLDPQ 320(R6), (F24, F25)
+	FLDPQ 288(R6), (F26, F27)
+	VFMLA V12.D2, V24.D2, V26.D2
+	VFMLA V13.D2, V25.D2, V27.D2
+	FLDPQ 256(R6), (F24, F25)
+	VFMLA V12.D2, V26.D2, V24.D2
+	VFMLA V13.D2, V27.D2, V25.D2
+	FLDPQ 224(R6), (F26, F27)
+	VFMLA V12.D2, V24.D2, V26.D2
+	VFMLA V13.D2, V25.D2, V27.D2
+	FLDPQ 192(R6), (F24, F25)
+	VFMLA V12.D2, V26.D2, V24.D2
+	VFMLA V13.D2, V27.D2, V25.D2
+	FLDPQ 160(R6), (F26, F27)
+	VFMLA V12.D2, V24.D2, V26.D2
+	VFMLA V13.D2, V25.D2, V27.D2
+	FLDPQ 128(R6), (F24, F25)
+	VFMLA V12.D2, V26.D2, V24.D2
+	VFMLA V13.D2, V27.D2, V25.D2
+	FLDPQ 96(R6), (F26, F27)
+	VFMLA V12.D2, V24.D2, V26.D2
+	VFMLA V13.D2, V25.D2, V27.D2
+	FLDPQ 64(R6), (F24, F25)
+	VFMLA V12.D2, V26.D2, V24.D2
+	VFMLA V13.D2, V27.D2, V25.D2
+	FLDPQ 32(R6), (F26, F27)
+	VFMLA V12.D2, V24.D2, V26.D2
+	VFMLA V13.D2, V25.D2, V27.D2
+	FLDPQ (R6), (F24, F25)
+	VFMLA V12.D2, V26.D2, V24.D2
+	VFMLA V13.D2, V27.D2, V25.D2
+	WORD $0x6e76df0c // fmul v12.2d, v24.2d, v22.2d
+	WORD $0x6e77df2d // fmul v13.2d, v25.2d, v23.2d
+	WORD $0x4e6ed58c // fadd v12.2d, v12.2d, v14.2d
+	WORD $0x4e6fd5ad // fadd v13.2d, v13.2d, v15.2d
+	WORD $0x4ef0d58c // fsub v12.2d, v12.2d, v16.2d
+	WORD $0x4ef1d5ad // fsub v13.2d, v13.2d, v17.2d
+	WORD $0x6e60dd8c // fmul v12.2d, v12.2d, v0.2d
+	WORD $0x6e60ddad // fmul v13.2d, v13.2d, v0.2d
+	FSTPQ.P (F12, F13), 32(R0)
+	SUBS $4, R2
+	BGT pair6
+	RET
+
+// func addTerms64(loop int, sums *byte, panel *byte, entries *byte, n int, order *byte)
+TEXT ·addTerms64(SB), NOSPLIT, $256-48
+	MOVD $frame-256(SP), R0
+	MOVD panel+16(FP), R1
+	MOVD entries+24(FP), R2
+	MOVD n+32(FP), R3
+	VMOVI $0, V0.B16
+	FSTPQ (F0, F0), (R0)
+	FSTPQ (F0, F0), 32(R0)
+	FSTPQ (F0, F0), 64(R0)
+	FSTPQ (F0, F0), 96(R0)
+	FSTPQ (F0, F0), 128(R0)
+	FSTPQ (F0, F0), 160(R0)
+	FSTPQ (F0, F0), 192(R0)
+	FSTPQ (F0, F0), 224(R0)
+	MOVD loop+0(FP), R4
+	CMP $1, R4
+	BEQ cube1
+	CMP $2, R4
+	BEQ fourth1
+	CMP $3, R4
+	BEQ root1
+	CMP $4, R4
+	BEQ root_cubed1
+	CMP $5, R4
+	BEQ power1
+
+entropy1:
+	VMOVQ $0x3fe0000000000000, $0x3fe0000000000000, V0
+	VMOVQ $0x3ff0000000000000, $0x3ff0000000000000, V1
+	VMOVQ $0x3fe6a09e667f3bcd, $0x3fe6a09e667f3bcd, V2
+	MOVD $log64<>(SB), R5
+	VMOVQ $0xfffffffffffff, $0xfffffffffffff, V3
+	VMOVQ $0xffffffffffffffcc, $0xffffffffffffffcc, V4
+	MOVD $entropy64<>(SB), R6
+
+entry1:
+	MOVD R0, R8
+	MOVWU.P 8(R2), R7
+	ADD R7<<3, R1, R7
+	VLD1R.P 8(R2), [V5.D2]
+	MOVD $256, R9
+
+pair1:
+	FLDPQ.P 32(R7), (F6, F7)
+	WORD $0x4ee6f4a8 // fmin v8.2d, v5.2d, v6.2d
+	WORD $0x4ee7f4a9 // fmin v9.2d, v5.2d, v7.2d
+	WORD $0x4e66d4a6 // fadd v6.2d, v5.2d, v6.2d
+	WORD $0x4e67d4a7 // fadd v7.2d, v5.2d, v7.2d
+	WORD $0x6e66fd06 // fdiv v6.2d, v8.2d, v6.2d
+	WORD $0x6e67fd27 // fdiv v7.2d, v9.2d, v7.2d
+	FLDPQ 480(R6), (F12, F13)
+	FLDPQ 448(R6), (F10, F11)
+	VFMLA V6.D2, V12.D2, V10.D2
+	VFMLA V7.D2, V13.D2, V11.D2
+	FLDPQ 416(R6), (F12, F13)
+	VFMLA V6.D2, V10.D2, V12.D2
+	VFMLA V7.D2, V11.D2, V13.D2
+	FLDPQ 384(R6), (F10, F11)
+	VFMLA V6.D2, V12.D2, V10.D2
+	VFMLA V7.D2, V13.D2, V11.D2
+	FLDPQ 352(R6), (F12, F13)
+	VFMLA V6.D2, V10.D2, V12.D2
+	VFMLA V7.D2, V11.D2, V13.D2
+	FLDPQ 320(R6), (F10, F11)
+	VFMLA V6.D2, V12.D2, V10.D2
+	VFMLA V7.D2, V13.D2, V11.D2
+	FLDPQ 288(R6), (F12, F13)
+	VFMLA V6.D2, V10.D2, V12.D2
+	VFMLA V7.D2, V11.D2, V13.D2
+	FLDPQ 256(R6), (F10, F11)
+	VFMLA V6.D2, V12.D2, V10.D2
+	VFMLA V7.D2, V13.D2, V11.D2
+	FLDPQ 224(R6), (F12, F13)
+	VFMLA V6.D2, V10.D2, V12.D2
+	VFMLA V7.D2, V11.D2, V13.D2
+	FLDPQ 192(R6), (F10, F11)
+	VFMLA V6.D2, V12.D2, V10.D2
+	VFMLA V7.D2, V13.D2, V11.D2
+	FLDPQ 160(R6), (F12, F13)
+	VFMLA V6.D2, V10.D2, V12.D2
+	VFMLA V7.D2, V11.D2, V13.D2
+	FLDPQ 128(R6), (F10, F11)
+	VFMLA V6.D2, V12.D2, V10.D2
+	VFMLA V7.D2, V13.D2, V11.D2
+	FLDPQ 96(R6), (F12, F13)
+	VFMLA V6.D2, V10.D2, V12.D2
+	VFMLA V7.D2, V11.D2, V13.D2
+	FLDPQ 64(R6), (F10, F11)
+	VFMLA V6.D2, V12.D2, V10.D2
+	VFMLA V7.D2, V13.D2, V11.D2
+	FLDPQ 32(R6), (F12, F13)
+	VFMLA V6.D2, V10.D2, V12.D2
+	VFMLA V7.D2, V11.D2, V13.D2
+	FLDPQ (R6), (F10, F11)
+	VFMLA V6.D2, V12.D2, V10.D2
+	VFMLA V7.D2, V13.D2, V11.D2
+	VSUB V2.D2, V6.D2, V6.D2
+	WORD $0x4ee444cc // sshl v12.2d, v6.2d, v4.2d
+	WORD $0x4e61d98c // scvtf v12.2d, v12.2d
+	VAND V3.B16, V6.B16, V6.B16
+	VADD V2.D2, V6.D2, V6.D2
+	VSUB V2.D2, V7.D2, V7.D2
+	WORD $0x4ee444ed // sshl v13.2d, v7.2d, v4.2d
+	WORD $0x4e61d9ad // scvtf v13.2d, v13.2d
+	VAND V3.B16, V7.B16, V7.B16
+	VADD V2.D2, V7.D2, V7.D2
+	WORD $0x4e61d4ce // fadd v14.2d, v6.2d, v1.2d
+	WORD $0x4e61d4ef // fadd v15.2d, v7.2d, v1.2d
+	WORD $0x4ee1d4c6 // fsub v6.2d, v6.2d, v1.2d
+	WORD $0x4ee1d4e7 // fsub v7.2d, v7.2d, v1.2d
+	WORD $0x6e6efcc6 // fdiv v6.2d, v6.2d, v14.2d
+	WORD $0x6e6ffce7 // fdiv v7.2d, v7.2d, v15.2d
+	WORD $0x6e66dcce // fmul v14.2d, v6.2d, v6.2d
+	WORD $0x6e67dcef // fmul v15.2d, v7.2d, v7.2d
+	FLDPQ 192(R5), (F16, F17)
+	FLDPQ 160(R5), (F18, F19)
+	VFMLA V14.D2, V16.D2, V18.D2
+	VFMLA V15.D2, V17.D2, V19.D2
+	FLDPQ 128(R5), (F16, F17)
+	VFMLA V14.D2, V18.D2, V16.D2
+	VFMLA V15.D2, V19.D2, V17.D2
+	FLDPQ 96(R5), (F18, F19)
+	VFMLA V14.D2, V16.D2, V18.D2
+	VFMLA V15.D2, V17.D2, V19.D2
+	FLDPQ 64(R5), (F16, F17)
+	VFMLA V14.D2, V18.D2, V16.D2
+	VFMLA V15.D2, V19.D2, V17.D2
+	FLDPQ 32(R5), (F18, F19)
+	VFMLA V14.D2, V16.D2, V18.D2
+	VFMLA V15.D2, V17.D2, V19.D2
+	FLDPQ (R5), (F16, F17)
+	VFMLA V14.D2, V18.D2, V16.D2
+	VFMLA V15.D2, V19.D2, V17.D2
+	WORD $0x6e70dcc6 // fmul v6.2d, v6.2d, v16.2d
+	WORD $0x6e71dce7 // fmul v7.2d, v7.2d, v17.2d
+	WORD $0x4e6cd4c6 // fadd v6.2d, v6.2d, v12.2d
+	WORD $0x4e6dd4e7 // fadd v7.2d, v7.2d, v13.2d
+	WORD $0x4ee6d546 // fsub v6.2d, v10.2d, v6.2d
+	WORD $0x4ee7d567 // fsub v7.2d, v11.2d, v7.2d
+	WORD $0x6e60dcc6 // fmul v6.2d, v6.2d, v0.2d
+	WORD $0x6e60dce7 // fmul v7.2d, v7.2d, v0.2d
+	WORD $0x6e68dcc6 // fmul v6.2d, v6.2d, v8.2d
+	WORD $0x6e69dce7 // fmul v7.2d, v7.2d, v9.2d
+	FLDPQ (R8), (F8, F9)
+	WORD $0x4e68d4c6 // fadd v6.2d, v6.2d, v8.2d
+	WORD $0x4e69d4e7 // fadd v7.2d, v7.2d, v9.2d
+	FSTPQ.P (F6, F7), 32(R8)
+	SUBS $32, R9
+	BGT pair1
+	SUBS $1, R3
+	BGT entry1
+	B done1
+
+cube1:
+	VMOVQ $0x3fe0000000000000, $0x3fe0000000000000, V0
+
+entry2:
+	MOVD R0, R6
+	MOVWU.P 8(R2), R5
+	ADD R5<<3, R1, R5
+	VLD1R.P 8(R2), [V1.D2]
+	WORD $0x4ee0f822 // fabs v2.2d, v1.2d
+	WORD $0x4ee0f823 // fabs v3.2d, v1.2d
+	WORD $0x6e62dc44 // fmul v4.2d, v2.2d, v2.2d
+	WORD $0x6e63dc65 // fmul v5.2d, v3.2d, v3.2d
+	WORD $0x6e64dc42 // fmul v2.2d, v2.2d, v4.2d
+	WORD $0x6e65dc63 // fmul v3.2d, v3.2d, v5.2d
+	MOVD $256, R7
+
+pair2:
+	FLDPQ.P 32(R5), (F4, F5)
+	WORD $0x6ee4d426 // fabd v6.2d, v1.2d, v4.2d
+	WORD $0x6ee5d427 // fabd v7.2d, v1.2d, v5.2d
+	WORD $0x6e66dcc8 // fmul v8.2d, v6.2d, v6.2d
+	WORD $0x6e67dce9 // fmul v9.2d, v7.2d, v7.2d
+	WORD $0x6e68dcc6 // fmul v6.2d, v6.2d, v8.2d
+	WORD $0x6e69dce7 // fmul v7.2d, v7.2d, v9.2d
+	WORD $0x4ee0f884 // fabs v4.2d, v4.2d
+	WORD $0x4ee0f8a5 // fabs v5.2d, v5.2d
+	WORD $0x6e64dc88 // fmul v8.2d, v4.2d, v4.2d
+	WORD $0x6e65dca9 // fmul v9.2d, v5.2d, v5.2d
+	WORD $0x6e68dc84 // fmul v4.2d, v4.2d, v8.2d
+	WORD $0x6e69dca5 // fmul v5.2d, v5.2d, v9.2d
+	WORD $0x4e62d484 // fadd v4.2d, v4.2d, v2.2d
+	WORD $0x4e63d4a5 // fadd v5.2d, v5.2d, v3.2d
+	WORD $0x4ee6d484 // fsub v4.2d, v4.2d, v6.2d
+	WORD $0x4ee7d4a5 // fsub v5.2d, v5.2d, v7.2d
+	WORD $0x6e60dc84 // fmul v4.2d, v4.2d, v0.2d
+	WORD $0x6e60dca5 // fmul v5.2d, v5.2d, v0.2d
+	FLDPQ (R6), (F6, F7)
+	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
+	WORD $0x4e67d4a5 // fadd v5.2d, v5.2d, v7.2d
+	FSTPQ.P (F4, F5), 32(R6)
+	SUBS $32, R7
+	BGT pair2
+	SUBS $1, R3
+	BGT entry2
+	B done1
+
+fourth1:
+	VMOVQ $0x3fe0000000000000, $0x3fe0000000000000, V0
+
+entry3:
+	MOVD R0, R6
+	MOVWU.P 8(R2), R5
+	ADD R5<<3, R1, R5
+	VLD1R.P 8(R2), [V1.D2]
+	WORD $0x4ee0f822 // fabs v2.2d, v1.2d
+	WORD $0x4ee0f823 // fabs v3.2d, v1.2d
+	WORD $0x6e62dc42 // fmul v2.2d, v2.2d, v2.2d
+	WORD $0x6e63dc63 // fmul v3.2d, v3.2d, v3.2d
+	WORD $0x6e62dc42 // fmul v2.2d, v2.2d, v2.2d
+	WORD $0x6e63dc63 // fmul v3.2d, v3.2d, v3.2d
+	MOVD $256, R7
+
+pair3:
+	FLDPQ.P 32(R5), (F4, F5)
+	WORD $0x6ee4d426 // fabd v6.2d, v1.2d, v4.2d
+	WORD $0x6ee5d427 // fabd v7.2d, v1.2d, v5.2d
+	WORD $0x6e66dcc6 // fmul v6.2d, v6.2d, v6.2d
+	WORD $0x6e67dce7 // fmul v7.2d, v7.2d, v7.2d
+	WORD $0x6e66dcc6 // fmul v6.2d, v6.2d, v6.2d
+	WORD $0x6e67dce7 // fmul v7.2d, v7.2d, v7.2d
+	WORD $0x4ee0f884 // fabs v4.2d, v4.2d
+	WORD $0x4ee0f8a5 // fabs v5.2d, v5.2d
+	WORD $0x6e64dc84 // fmul v4.2d, v4.2d, v4.2d
+	WORD $0x6e65dca5 // fmul v5.2d, v5.2d, v5.2d
+	WORD $0x6e64dc84 // fmul v4.2d, v4.2d, v4.2d
+	WORD $0x6e65dca5 // fmul v5.2d, v5.2d, v5.2d
+	WORD $0x4e62d484 // fadd v4.2d, v4.2d, v2.2d
+	WORD $0x4e63d4a5 // fadd v5.2d, v5.2d, v3.2d
+	WORD $0x4ee6d484 // fsub v4.2d, v4.2d, v6.2d
+	WORD $0x4ee7d4a5 // fsub v5.2d, v5.2d, v7.2d
+	WORD $0x6e60dc84 // fmul v4.2d, v4.2d, v0.2d
+	WORD $0x6e60dca5 // fmul v5.2d, v5.2d, v0.2d
+	FLDPQ (R6), (F6, F7)
+	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
+	WORD $0x4e67d4a5 // fadd v5.2d, v5.2d, v7.2d
+	FSTPQ.P (F4, F5), 32(R6)
+	SUBS $32, R7
+	BGT pair3
+	SUBS $1, R3
+	BGT entry3
+	B done1
+
+root1:
+	VMOVQ $0x3fe0000000000000, $0x3fe0000000000000, V0
+
+entry4:
+	MOVD R0, R6
+	MOVWU.P 8(R2), R5
+	ADD R5<<3, R1, R5
+	VLD1R.P 8(R2), [V1.D2]
+	WORD $0x4ee0f822 // fabs v2.2d, v1.2d
+	WORD $0x4ee0f823 // fabs v3.2d, v1.2d
+	WORD $0x6ee1f842 // fsqrt v2.2d, v2.2d
+	WORD $0x6ee1f863 // fsqrt v3.2d, v3.2d
+	MOVD $256, R7
+
+pair4:
+	FLDPQ.P 32(R5), (F4, F5)
+	WORD $0x6ee4d426 // fabd v6.2d, v1.2d, v4.2d
+	WORD $0x6ee5d427 // fabd v7.2d, v1.2d, v5.2d
+	WORD $0x6ee1f8c6 // fsqrt v6.2d, v6.2d
+	WORD $0x6ee1f8e7 // fsqrt v7.2d, v7.2d
+	WORD $0x4ee0f884 // fabs v4.2d, v4.2d
+	WORD $0x4ee0f8a5 // fabs v5.2d, v5.2d
+	WORD $0x6ee1f884 // fsqrt v4.2d, v4.2d
+	WORD $0x6ee1f8a5 // fsqrt v5.2d, v5.2d
+	WORD $0x4e62d484 // fadd v4.2d, v4.2d, v2.2d
+	WORD $0x4e63d4a5 // fadd v5.2d, v5.2d, v3.2d
+	WORD $0x4ee6d484 // fsub v4.2d, v4.2d, v6.2d
+	WORD $0x4ee7d4a5 // fsub v5.2d, v5.2d, v7.2d
+	WORD $0x6e60dc84 // fmul v4.2d, v4.2d, v0.2d
+	WORD $0x6e60dca5 // fmul v5.2d, v5.2d, v0.2d
+	FLDPQ (R6), (F6, F7)
+	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
+	WORD $0x4e67d4a5 // fadd v5.2d, v5.2d, v7.2d
+	FSTPQ.P (F4, F5), 32(R6)
+	SUBS $32, R7
+	BGT pair4
+	SUBS $1, R3
+	BGT entry4
+	B done1
+
+root_cubed1:
+	VMOVQ $0x3fe0000000000000, $0x3fe0000000000000, V0
+
+entry5:
+	MOVD R0, R6
+	MOVWU.P 8(R2), R5
+	ADD R5<<3, R1, R5
+	VLD1R.P 8(R2), [V1.D2]
+	WORD $0x4ee0f822 // fabs v2.2d, v1.2d
+	WORD $0x4ee0f823 // fabs v3.2d, v1.2d
+	WORD $0x6ee1f844 // fsqrt v4.2d, v2.2d
+	WORD $0x6ee1f865 // fsqrt v5.2d, v3.2d
+	WORD $0x6e64dc42 // fmul v2.2d, v2.2d, v4.2d
+	WORD $0x6e65dc63 // fmul v3.2d, v3.2d, v5.2d
+	MOVD $256, R7
+
+pair5:
+	FLDPQ.P 32(R5), (F4, F5)
+	WORD $0x6ee4d426 // fabd v6.2d, v1.2d, v4.2d
+	WORD $0x6ee5d427 // fabd v7.2d, v1.2d, v5.2d
+	WORD $0x6ee1f8c8 // fsqrt v8.2d, v6.2d
+	WORD $0x6ee1f8e9 // fsqrt v9.2d, v7.2d
+	WORD $0x6e68dcc6 // fmul v6.2d, v6.2d, v8.2d
+	WORD $0x6e69dce7 // fmul v7.2d, v7.2d, v9.2d
+	WORD $0x4ee0f884 // fabs v4.2d, v4.2d
+	WORD $0x4ee0f8a5 // fabs v5.2d, v5.2d
+	WORD $0x6ee1f888 // fsqrt v8.2d, v4.2d
+	WORD $0x6ee1f8a9 // fsqrt v9.2d, v5.2d
+	WORD $0x6e68dc84 // fmul v4.2d, v4.2d, v8.2d
+	WORD $0x6e69dca5 // fmul v5.2d, v5.2d, v9.2d
+	WORD $0x4e62d484 // fadd v4.2d, v4.2d, v2.2d
+	WORD $0x4e63d4a5 // fadd v5.2d, v5.2d, v3.2d
+	WORD $0x4ee6d484 // fsub v4.2d, v4.2d, v6.2d
+	WORD $0x4ee7d4a5 // fsub v5.2d, v5.2d, v7.2d
+	WORD $0x6e60dc84 // fmul v4.2d, v4.2d, v0.2d
+	WORD $0x6e60dca5 // fmul v5.2d, v5.2d, v0.2d
+	FLDPQ (R6), (F6, F7)
+	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
+	WORD $0x4e67d4a5 // fadd v5.2d, v5.2d, v7.2d
+	FSTPQ.P (F4, F5), 32(R6)
+	SUBS $32, R7
+	BGT pair5
+	SUBS $1, R3
+	BGT entry5
+	B done1
+
+power1:
+	VMOVQ $0x3fe0000000000000, $0x3fe0000000000000, V0
+	MOVD order+40(FP), R5
+	VLD1R.P 8(R5), [V1.D2]
+	VLD1R.P 8(R5), [V2.D2]
+	VLD1R.P 8(R5), [V3.D2]
+	VLD1R.P 8(R5), [V4.D2]
+	VMOVQ $0x3ff0000000000000, $0x3ff0000000000000, V5
+	VMOVQ $0x3fe6a09e667f3bcd, $0x3fe6a09e667f3bcd, V6
+	MOVD $log64<>(SB), R6
+	VMOVQ $0xfffffffffffff, $0xfffffffffffff, V7
+	VMOVQ $0xffffffffffffffcc, $0xffffffffffffffcc, V8
+	VMOVQ $0x43380000000003ff, $0x43380000000003ff, V9
+	MOVD $exp64<>(SB), R7
+
+entry6:
+	MOVD R0, R9
+	MOVWU.P 8(R2), R8
+	ADD R8<<3, R1, R8
+	VLD1R.P 8(R2), [V10.D2]
+	WORD $0x4ee0f94b // fabs v11.2d, v10.2d
+	WORD $0x4ee0f94c // fabs v12.2d, v10.2d
+	WORD $0x6eebe48d // fcmgt v13.2d, v4.2d, v11.2d
+	WORD $0x6eece48e // fcmgt v14.2d, v4.2d, v12.2d
+	VSUB V6.D2, V11.D2, V11.D2
+	WORD $0x4ee8456f // sshl v15.2d, v11.2d, v8.2d
+	WORD $0x4e61d9ef // scvtf v15.2d, v15.2d
+	VAND V7.B16, V11.B16, V11.B16
+	VADD V6.D2, V11.D2, V11.D2
+	VSUB V6.D2, V12.D2, V12.D2
+	WORD $0x4ee84590 // sshl v16.2d, v12.2d, v8.2d
+	WORD $0x4e61da10 // scvtf v16.2d, v16.2d
+	VAND V7.B16, V12.B16, V12.B16
+	VADD V6.D2, V12.D2, V12.D2
+	WORD $0x4e65d571 // fadd v17.2d, v11.2d, v5.2d
+	WORD $0x4e65d592 // fadd v18.2d, v12.2d, v5.2d
+	WORD $0x4ee5d56b // fsub v11.2d, v11.2d, v5.2d
+	WORD $0x4ee5d58c // fsub v12.2d, v12.2d, v5.2d
+	WORD $0x6e71fd6b // fdiv v11.2d, v11.2d, v17.2d
+	WORD $0x6e72fd8c // fdiv v12.2d, v12.2d, v18.2d
+	WORD $0x6e6bdd71 // fmul v17.2d, v11.2d, v11.2d
+	WORD $0x6e6cdd92 // fmul v18.2d, v12.2d, v12.2d
+	FLDPQ 192(R6), (F19, F20)
+	FLDPQ 160(R6), (F21, F22)
+	VFMLA V17.D2, V19.D2, V21.D2
+	VFMLA V18.D2, V20.D2, V22.D2
+	FLDPQ 128(R6), (F19, F20)
+	VFMLA V17.D2, V21.D2, V19.D2
+	VFMLA V18.D2, V22.D2, V20.D2
+	FLDPQ 96(R6), (F21, F22)
+	VFMLA V17.D2, V19.D2, V21.D2
+	VFMLA V18.D2, V20.D2, V22.D2
+	FLDPQ 64(R6), (F19, F20)
+	VFMLA V17.D2, V21.D2, V19.D2
+	VFMLA V18.D2, V22.D2, V20.D2
+	FLDPQ 32(R6), (F21, F22)
+	VFMLA V17.D2, V19.D2, V21.D2
+	VFMLA V18.D2, V20.D2, V22.D2
+	FLDPQ (R6), (F19, F20)
+	VFMLA V17.D2, V21.D2, V19.D2
+	VFMLA V18.D2, V22.D2, V20.D2
+	WORD $0x6e73dd6b // fmul v11.2d, v11.2d, v19.2d
+	WORD $0x6e74dd8c // fmul v12.2d, v12.2d, v20.2d
+	WORD $0x6e61dd6b // fmul v11.2d, v11.2d, v1.2d
+	WORD $0x6e61dd8c // fmul v12.2d, v12.2d, v1.2d
+	VFMLA V3.D2, V15.D2, V11.D2
+	VFMLA V3.D2, V16.D2, V12.D2
+	WORD $0x6e62ddef // fmul v15.2d, v15.2d, v2.2d
+	WORD $0x6e62de10 // fmul v16.2d, v16.2d, v2.2d
+	WORD $0x4e6bd5f1 // fadd v17.2d, v15.2d, v11.2d
+	WORD $0x4e6cd612 // fadd v18.2d, v16.2d, v12.2d
+	WORD $0x4e69d631 // fadd v17.2d, v17.2d, v9.2d
+	WORD $0x4e69d652 // fadd v18.2d, v18.2d, v9.2d
+	WORD $0x4ee9d633 // fsub v19.2d, v17.2d, v9.2d
+	WORD $0x4ee9d654 // fsub v20.2d, v18.2d, v9.2d
+	WORD $0x4ef3d5ef // fsub v15.2d, v15.2d, v19.2d
+	WORD $0x4ef4d610 // fsub v16.2d, v16.2d, v20.2d
+	WORD $0x4e6bd5eb // fadd v11.2d, v15.2d, v11.2d
+	WORD $0x4e6cd60c // fadd v12.2d, v16.2d, v12.2d
+	VSHL $52, V17.D2, V17.D2
+	VSHL $52, V18.D2, V18.D2
+	WORD $0x4e6d1e31 // bic v17.16b, v17.16b, v13.16b
+	WORD $0x4e6e1e52 // bic v18.16b, v18.16b, v14.16b
+	FLDPQ 320(R7), (F19, F20)
+	FLDPQ 288(R7), (F21, F22)
+	VFMLA V11.D2, V19.D2, V21.D2
+	VFMLA V12.D2, V20.D2, V22.D2
+	FLDPQ 256(R7), (F19, F20)
+	VFMLA V11.D2, V21.D2, V19.D2
+	VFMLA V12.D2, V22.D2, V20.D2
+	FLDPQ 224(R7), (F21, F22)
+	VFMLA V11.D2, V19.D2, V21.D2
+	VFMLA V12.D2, V20.D2, V22.D2
+	FLDPQ 192(R7), (F19, F20)
+	VFMLA V11.D2, V21.D2, V19.D2
+	VFMLA V12.D2, V22.D2, V20.D2
+	FLDPQ 160(R7), (F21, F22)
+	VFMLA V11.D2, V19.D2, V21.D2
+	VFMLA V12.D2, V20.D2, V22.D2
+	FLDPQ 128(R7), (F19, F20)
+	VFMLA V11.D2, V21.D2, V19.D2
+	VFMLA V12.D2, V22.D2, V20.D2
+	FLDPQ 96(R7), (F21, F22)
+	VFMLA V11.D2, V19.D2, V21.D2
+	VFMLA V12.D2, V20.D2, V22.D2
+	FLDPQ 64(R7), (F19, F20)
+	VFMLA V11.D2, V21.D2, V19.D2
+	VFMLA V12.D2, V22.D2, V20.D2
+	FLDPQ 32(R7), (F21, F22)
+	VFMLA V11.D2, V19.D2, V21.D2
+	VFMLA V12.D2, V20.D2, V22.D2
+	FLDPQ (R7), (F19, F20)
+	VFMLA V11.D2, V21.D2, V19.D2
+	VFMLA V12.D2, V22.D2, V20.D2
+	WORD $0x6e71de6b // fmul v11.2d, v19.2d, v17.2d
+	WORD $0x6e72de8c // fmul v12.2d, v20.2d, v18.2d
+	MOVD $256, R10
+
+pair6:
+	FLDPQ.P 32(R8), (F13, F14)
+	WORD $0x6eedd54f // fabd v15.2d, v10.2d, v13.2d
+	WORD $0x6eeed550 // fabd v16.2d, v10.2d, v14.2d
+	WORD $0x6eefe491 // fcmgt v17.2d, v4.2d, v15.2d
+	WORD $0x6ef0e492 // fcmgt v18.2d, v4.2d, v16.2d
+	VSUB V6.D2, V15.D2, V15.D2
+	WORD $0x4ee845f3 // sshl v19.2d, v15.2d, v8.2d
+	WORD $0x4e61da73 // scvtf v19.2d, v19.2d
+	VAND V7.B16, V15.B16, V15.B16
+	VADD V6.D2, V15.D2, V15.D2
+	VSUB V6.D2, V16.D2, V16.D2
+	WORD $0x4ee84614 // sshl v20.2d, v16.2d, v8.2d
+	WORD $0x4e61da94 // scvtf v20.2d, v20.2d
+	VAND V7.B16, V16.B16, V16.B16
+	VADD V6.D2, V16.D2, V16.D2
+	WORD $0x4e65d5f5 // fadd v21.2d, v15.2d, v5.2d
+	WORD $0x4e65d616 // fadd v22.2d, v16.2d, v5.2d
+	WORD $0x4ee5d5ef // fsub v15.2d, v15.2d, v5.2d
+	WORD $0x4ee5d610 // fsub v16.2d, v16.2d, v5.2d
+	WORD $0x6e75fdef // fdiv v15.2d, v15.2d, v21.2d
+	WORD $0x6e76fe10 // fdiv v16.2d, v16.2d, v22.2d
+	WORD $0x6e6fddf5 // fmul v21.2d, v15.2d, v15.2d
+	WORD $0x6e70de16 // fmul v22.2d, v16.2d, v16.2d
+	FLDPQ 192(R6), (F23, F24)
+	FLDPQ 160(R6), (F25, F26)
+	VFMLA V21.D2, V23.D2, V25.D2
+	VFMLA V22.D2, V24.D2, V26.D2
+	FLDPQ 128(R6), (F23, F24)
+	VFMLA V21.D2, V25.D2, V23.D2
+	VFMLA V22.D2, V26.D2, V24.D2
+	FLDPQ 96(R6), (F25, F26)
+	VFMLA V21.D2, V23.D2, V25.D2
+	VFMLA V22.D2, V24.D2, V26.D2
+	FLDPQ 64(R6), (F23, F24)
+	VFMLA V21.D2, V25.D2, V23.D2
+	VFMLA V22.D2, V26.D2, V24.D2
+	FLDPQ 32(R6), (F25, F26)
+	VFMLA V21.D2, V23.D2, V25.D2
+	VFMLA V22.D2, V24.D2, V26.D2
+	FLDPQ (R6), (F23, F24)
+	VFMLA V21.D2, V25.D2, V23.D2
+	VFMLA V22.D2, V26.D2, V24.D2
+	WORD $0x6e77ddef // fmul v15.2d, v15.2d, v23.2d
+	WORD $0x6e78de10 // fmul v16.2d, v16.2d, v24.2d
+	WORD $0x6e61ddef // fmul v15.2d, v15.2d, v1.2d
+	WORD $0x6e61de10 // fmul v16.2d, v16.2d, v1.2d
+	VFMLA V3.D2, V19.D2, V15.D2
+	VFMLA V3.D2, V20.D2, V16.D2
+	WORD $0x6e62de73 // fmul v19.2d, v19.2d, v2.2d
+	WORD $0x6e62de94 // fmul v20.2d, v20.2d, v2.2d
+	WORD $0x4e6fd675 // fadd v21.2d, v19.2d, v15.2d
+	WORD $0x4e70d696 // fadd v22.2d, v20.2d, v16.2d
+	WORD $0x4e69d6b5 // fadd v21.2d, v21.2d, v9.2d
+	WORD $0x4e69d6d6 // fadd v22.2d, v22.2d, v9.2d
+	WORD $0x4ee9d6b7 // fsub v23.2d, v21.2d, v9.2d
+	WORD $0x4ee9d6d8 // fsub v24.2d, v22.2d, v9.2d
+	WORD $0x4ef7d673 // fsub v19.2d, v19.2d, v23.2d
+	WORD $0x4ef8d694 // fsub v20.2d, v20.2d, v24.2d
+	WORD $0x4e6fd66f // fadd v15.2d, v19.2d, v15.2d
+	WORD $0x4e70d690 // fadd v16.2d, v20.2d, v16.2d
+	VSHL $52, V21.D2, V21.D2
+	VSHL $52, V22.D2, V22.D2
+	WORD $0x4e711eb5 // bic v21.16b, v21.16b, v17.16b
+	WORD $0x4e721ed6 // bic v22.16b, v22.16b, v18.16b
+	FLDPQ 320(R7), (F23, F24)
+	FLDPQ 288(R7), (F25, F26)
+	VFMLA V15.D2, V23.D2, V25.D2
+	VFMLA V16.D2, V24.D2, V26.D2
+	FLDPQ 256(R7), (F23, F24)
+	VFMLA V15.D2, V25.D2, V23.D2
+	VFMLA V16.D2, V26.D2, V24.D2
+	FLDPQ 224(R7), (F25, F26)
+	VFMLA V15.D2, V23.D2, V25.D2
+	VFMLA V16.D2, V24.D2, V26.D2
+	FLDPQ 192(R7), (F23, F24)
+	VFMLA V15.D2, V25.D2, V23.D2
+	VFMLA V16.D2, V26.D2, V24.D2
+	FLDPQ 160(R7), (F25, F26)
+	VFMLA V15.D2, V23.D2, V25.D2
+	VFMLA V16.D2, V24.D2, V26.D2
+	FLDPQ 128(R7), (F23, F24)
+	VFMLA V15.D2, V25.D2, V23.D2
+	VFMLA V16.D2, V26.D2, V24.D2
+	FLDPQ 96(R7), (F25, F26)
+	VFMLA V15.D2, V23.D2, V25.D2
+	VFMLA V16.D2, V24.D2, V26.D2
+	FLDPQ 64(R7), (F23, F24)
+	VFMLA V15.D2, V25.D2, V23.D2
+	VFMLA V16.D2, V26.D2, V24.D2
+	FLDPQ 32(R7), (F25, F26)
+	VFMLA V15.D2, V23.D2, V25.D2
+	VFMLA V16.D2, V24.D2, V26.D2
+	FLDPQ (R7), (F23, F24)
+	VFMLA V15.D2, V25.D2, V23.D2
+	VFMLA V16.D2, V26.D2, V24.D2
+	WORD $0x6e75deef // fmul v15.2d, v23.2d, v21.2d
+	WORD $0x6e76df10 // fmul v16.2d, v24.2d, v22.2d
+	WORD $0x4ee0f9ad // fabs v13.2d, v13.2d
+	WORD $0x4ee0f9ce // fabs v14.2d, v14.2d
+	WORD $0x6eede491 // fcmgt v17.2d, v4.2d, v13.2d
+	WORD $0x6eeee492 // fcmgt v18.2d, v4.2d, v14.2d
+	VSUB V6.D2, V13.D2, V13.D2
+	WORD $0x4ee845b3 // sshl v19.2d, v13.2d, v8.2d
+	WORD $0x4e61da73 // scvtf v19.2d, v19.2d
+	VAND V7.B16, V13.B16, V13.B16
+	VADD V6.D2, V13.D2, V13.D2
+	VSUB V6.D2, V14.D2, V14.D2
+	WORD $0x4ee845d4 // sshl v20.2d, v14.2d, v8.2d
+	WORD $0x4e61da94 // scvtf v20.2d, v20.2d
+	VAND V7.B16, V14.B16, V14.B16
+	VADD V6.D2, V14.D2, V14.D2
+	WORD $0x4e65d5b5 // fadd v21.2d, v13.2d, v5.2d
+	WORD $0x4e65d5d6 // fadd v22.2d, v14.2d, v5.2d
+	WORD $0x4ee5d5ad // fsub v13.2d, v13.2d, v5.2d
+	WORD $0x4ee5d5ce // fsub v14.2d, v14.2d, v5.2d
+	WORD $0x6e75fdad // fdiv v13.2d, v13.2d, v21.2d
+	WORD $0x6e76fdce // fdiv v14.2d, v14.2d, v22.2d
+	WORD $0x6e6dddb5 // fmul v21.2d, v13.2d, v13.2d
+	WORD $0x6e6eddd6 // fmul v22.2d, v14.2d, v14.2d
+	FLDPQ 192(R6), (F23, F24)
+	FLDPQ 160(R6), (F25, F26)
+	VFMLA V21.D2, V23.D2, V25.D2
+	VFMLA V22.D2, V24.D2, V26.D2
+	FLDPQ 128(R6), (F23, F24)
+	VFMLA V21.D2, V25.D2, V23.D2
+	VFMLA V22.D2, V26.D2, V24.D2
+	FLDPQ 96(R6), (F25, F26)
+	VFMLA V21.D2, V23.D2, V25.D2
+	VFMLA V22.D2, V24.D2, V26.D2
+	FLDPQ 64(R6), (F23, F24)
+	VFMLA V21.D2, V25.D2, V23.D2
+	VFMLA V22.D2, V26.D2, V24.D2
+	FLDPQ 32(R6), (F25, F26)
+	VFMLA V21.D2, V23.D2, V25.D2
+	VFMLA V22.D2, V24.D2, V26.D2
+	FLDPQ (R6), (F23, F24)
+	VFMLA V21.D2, V25.D2, V23.D2
+	VFMLA V22.D2, V26.D2, V24.D2
+	WORD $0x6e77ddad // fmul v13.2d, v13.2d, v23.2d
+	WORD $0x6e78ddce // fmul v14.2d, v14.2d, v24.2d
+	WORD $0x6e61ddad // fmul v13.2d, v13.2d, v1.2d
+	WORD $0x6e61ddce // fmul v14.2d, v14.2d, v1.2d
+	VFMLA V3.D2, V19.D2, V13.D2
+	VFMLA V3.D2, V20.D2, V14.D2
+	WORD $0x6e62de73 // fmul v19.2d, v19.2d, v2.2d
+	WORD $0x6e62de94 // fmul v20.2d, v20.2d, v2.2d
+	WORD $0x4e6dd675 // fadd v21.2d, v19.2d, v13.2d
+	WORD $0x4e6ed696 // fadd v22.2d, v20.2d, v14.2d
+	WORD $0x4e69d6b5 // fadd v21.2d, v21.2d, v9.2d
+	WORD $0x4e69d6d6 // fadd v22.2d, v22.2d, v9.2d
+	WORD $0x4ee9d6b7 // fsub v23.2d, v21.2d, v9.2d
+	WORD $0x4ee9d6d8 // fsub v24.2d, v22.2d, v9.2d
+	WORD $0x4ef7d673 // fsub v19.2d, v19.2d, v23.2d
+	WORD $0x4ef8d694 // fsub v20.2d, v20.2d, v24.2d
+	WORD $0x4e6dd66d // fadd v13.2d, v19.2d, v13.2d
+	WORD $0x4e6ed68e // fadd v14.2d, v20.2d, v14.2d
+	VSHL $52, V21.D2, V21.D2
+	VSHL $52, V22.D2, V22.D2
+	WORD $0x4e711eb5 // bic v21.16b, v21.16b, v17.16b
+	WORD $0x4e721ed6 // bic v22.16b, v22.16b, v18.16b
+	FLDPQ 320(R7), (F23, F24)
+	FLDPQ 288(R7), (F25, F26)
+	VFMLA V13.D2, V23.D2, V25.D2
+	VFMLA V14.D2, V24.D2, V26.D2
+	FLDPQ 256(R7), (F23, F24)
+	VFMLA V13.D2, V25.D2, V23.D2
+	VFMLA V14.D2, V26.D2, V24.D2
+	FLDPQ 224(R7), (F25, F26)
+	VFMLA V13.D2, V23.D2, V25.D2
+	VFMLA V14.D2, V24.D2, V26.D2
+	FLDPQ 192(R7), (F23, F24)
+	VFMLA V13.D2, V25.D2, V23.D2
+	VFMLA V14.D2, V26.D2, V24.D2
+	FLDPQ 160(R7), (F25, F26)
+	VFMLA V13.D2, V23.D2, V25.D2
+	VFMLA V14.D2, V24.D2, V26.D2
+	FLDPQ 128(R7), (F23, F24)
+	VFMLA V13.D2, V25.D2, V23.D2
+	VFMLA V14.D2, V26.D2, V24.D2
+	FLDPQ 96(R7), (F25, F26)
+	VFMLA V13.D2, V23.D2, V25.D2
+	VFMLA V14.D2, V24.D2, V26.D2
+	FLDPQ 64(R7), (F23, F24)
+	VFMLA V13.D2, V25.D2, V23.D2
+	VFMLA V14.D2, V26.D2, V24.D2
+	FLDPQ 32(R7), (F25, F26)
+	VFMLA V13.D2, V23.D2, V25.D2
+	VFMLA V14.D2, V24.D2, V26.D2
+	FLDPQ (R7), (F23, F24)
+	VFMLA V13.D2, V25.D2, V23.D2
+	VFMLA V14.D2, V26.D2, V24.D2
+	WORD $0x6e75deed // fmul v13.2d, v23.2d, v21.2d
+	WORD $0x6e76df0e // fmul v14.2d, v24.2d, v22.2d
+	WORD $0x4e6bd5ad // fadd v13.2d, v13.2d, v11.2d
+	WORD $0x4e6cd5ce // fadd v14.2d, v14.2d, v12.2d
+	WORD $0x4eefd5ad // fsub v13.2d, v13.2d, v15.2d
+	WORD $0x4ef0d5ce // fsub v14.2d, v14.2d, v16.2d
+	WORD $0x6e60ddad // fmul v13.2d, v13.2d, v0.2d
+	WORD $0x6e60ddce // fmul v14.2d, v14.2d, v0.2d
+	FLDPQ (R9), (F15, F16)
+	WORD $0x4e6fd5ad // fadd v13.2d, v13.2d, v15.2d
+	WORD $0x4e70d5ce // fadd v14.2d, v14.2d, v16.2d
+	FSTPQ.P (F13, F14), 32(R9)
+	SUBS $32, R10
+	BGT pair6
+	SUBS $1, R3
+	BGT entry6
+	B done1
+
+done1:
+	FLDPQ (R0), (F0, F1)
+	FLDPQ 32(R0), (F2, F3)
+	FLDPQ 64(R0), (F4, F5)
+	FLDPQ 96(R0), (F6, F7)
+	FLDPQ 128(R0), (F8, F9)
+	FLDPQ 160(R0), (F10, F11)
+	FLDPQ 192(R0), (F12, F13)
+	FLDPQ 224(R0), (F14, F15)
+	MOVD sums+8(FP), R5
+	FLDPQ (R5), (F16, F17)
+	FLDPQ 32(R5), (F18, F19)
+	WORD $0x4e70d400 // fadd v0.2d, v0.2d, v16.2d
+	WORD $0x4e71d421 // fadd v1.2d, v1.2d, v17.2d
+	WORD $0x4e72d442 // fadd v2.2d, v2.2d, v18.2d
+	WORD $0x4e73d463 // fadd v3.2d, v3.2d, v19.2d
+	FLDPQ 64(R5), (F16, F17)
+	FLDPQ 96(R5), (F18, F19)
+	WORD $0x4e70d484 // fadd v4.2d, v4.2d, v16.2d
+	WORD $0x4e71d4a5 // fadd v5.2d, v5.2d, v17.2d
+	WORD $0x4e72d4c6 // fadd v6.2d, v6.2d, v18.2d
+	WORD $0x4e73d4e7 // fadd v7.2d, v7.2d, v19.2d
+	FLDPQ 128(R5), (F16, F17)
+	FLDPQ 160(R5), (F18, F19)
+	WORD $0x4e70d508 // fadd v8.2d, v8.2d, v16.2d
+	WORD $0x4e71d529 // fadd v9.2d, v9.2d, v17.2d
+	WORD $0x4e72d54a // fadd v10.2d, v10.2d, v18.2d
+	WORD $0x4e73d56b // fadd v11.2d, v11.2d, v19.2d
+	FLDPQ 192(R5), (F16, F17)
+	FLDPQ 224(R5), (F18, F19)
+	WORD $0x4e70d58c // fadd v12.2d, v12.2d, v16.2d
+	WORD $0x4e71d5ad // fadd v13.2d, v13.2d, v17.2d
+	WORD $0x4e72d5ce // fadd v14.2d, v14.2d, v18.2d
+	WORD $0x4e73d5ef // fadd v15.2d, v15.2d, v19.2d
+	FSTPQ (F0, F1), (R5)
+	FSTPQ (F2, F3), 32(R5)
+	FSTPQ (F4, F5), 64(R5)
+	FSTPQ (F6, F7), 96(R5)
+	FSTPQ (F8, F9), 128(R5)
+	FSTPQ (F10, F11), 160(R5)
+	FSTPQ (F12, F13), 192(R5)
+	FSTPQ (F14, F15), 224(R5)
+	RET
+
+GLOBL log32<>(SB), RODATA|NOPTR, $128
+DATA log32<>+0(SB)/4, $0x4038aa3b
+DATA log32<>+4(SB)/4, $0x4038aa3b
+DATA log32<>+8(SB)/4, $0x4038aa3b
+DATA log32<>+12(SB)/4, $0x4038aa3b
+DATA log32<>+16(SB)/4, $0x4038aa3b
+DATA log32<>+20(SB)/4, $0x4038aa3b
+DATA log32<>+24(SB)/4, $0x4038aa3b
+DATA log32<>+28(SB)/4, $0x4038aa3b
+DATA log32<>+32(SB)/4, $0x3f763873
+DATA log32<>+36(SB)/4, $0x3f763873
+DATA log32<>+40(SB)/4, $0x3f763873
+DATA log32<>+44(SB)/4, $0x3f763873
+DATA log32<>+48(SB)/4, $0x3f763873
+DATA log32<>+52(SB)/4, $0x3f763873
+DATA log32<>+56(SB)/4, $0x3f763873
+DATA log32<>+60(SB)/4, $0x3f763873
+DATA log32<>+64(SB)/4, $0x3f13a390
+DATA log32<>+68(SB)/4, $0x3f13a390
+DATA log32<>+72(SB)/4, $0x3f13a390
+DATA log32<>+76(SB)/4, $0x3f13a390
+DATA log32<>+80(SB)/4, $0x3f13a390
+DATA log32<>+84(SB)/4, $0x3f13a390
+DATA log32<>+88(SB)/4, $0x3f13a390
+DATA log32<>+92(SB)/4, $0x3f13a390
+DATA log32<>+96(SB)/4, $0x3edd0c1c
+DATA log32<>+100(SB)/4, $0x3edd0c1c
+DATA log32<>+104(SB)/4, $0x3edd0c1c
+DATA log32<>+108(SB)/4, $0x3edd0c1c
+DATA log32<>+112(SB)/4, $0x3edd0c1c
+DATA log32<>+116(SB)/4, $0x3edd0c1c
+DATA log32<>+120(SB)/4, $0x3edd0c1c
+DATA log32<>+124(SB)/4, $0x3edd0c1c
+
+GLOBL entropy32<>(SB), RODATA|NOPTR, $256
+DATA entropy32<>+0(SB)/4, $0x3fb8aa3b
+DATA entropy32<>+4(SB)/4, $0x3fb8aa3b
+DATA entropy32<>+8(SB)/4, $0x3fb8aa3b
+DATA entropy32<>+12(SB)/4, $0x3fb8aa3b
+DATA entropy32<>+16(SB)/4, $0x3fb8aa3b
+DATA entropy32<>+20(SB)/4, $0x3fb8aa3b
+DATA entropy32<>+24(SB)/4, $0x3fb8aa3b
+DATA entropy32<>+28(SB)/4, $0x3fb8aa3b
+DATA entropy32<>+32(SB)/4, $0xbf38aa8e
+DATA entropy32<>+36(SB)/4, $0xbf38aa8e
+DATA entropy32<>+40(SB)/4, $0xbf38aa8e
+DATA entropy32<>+44(SB)/4, $0xbf38aa8e
+DATA entropy32<>+48(SB)/4, $0xbf38aa8e
+DATA entropy32<>+52(SB)/4, $0xbf38aa8e
+DATA entropy32<>+56(SB)/4, $0xbf38aa8e
+DATA entropy32<>+60(SB)/4, $0xbf38aa8e
+DATA entropy32<>+64(SB)/4, $0xbe7603c6
+DATA entropy32<>+68(SB)/4, $0xbe7603c6
+DATA entropy32<>+72(SB)/4, $0xbe7603c6
+DATA entropy32<>+76(SB)/4, $0xbe7603c6
+DATA entropy32<>+80(SB)/4, $0xbe7603c6
+DATA entropy32<>+84(SB)/4, $0xbe7603c6
+DATA entropy32<>+88(SB)/4, $0xbe7603c6
+DATA entropy32<>+92(SB)/4, $0xbe7603c6
+DATA entropy32<>+96(SB)/4, $0xbdfc74d6
+DATA entropy32<>+100(SB)/4, $0xbdfc74d6
+DATA entropy32<>+104(SB)/4, $0xbdfc74d6
+DATA entropy32<>+108(SB)/4, $0xbdfc74d6
+DATA entropy32<>+112(SB)/4, $0xbdfc74d6
+DATA entropy32<>+116(SB)/4, $0xbdfc74d6
+DATA entropy32<>+120(SB)/4, $0xbdfc74d6
+DATA entropy32<>+124(SB)/4, $0xbdfc74d6
+DATA entropy32<>+128(SB)/4, $0xbd4c14b1
+DATA entropy32<>+132(SB)/4, $0xbd4c14b1
+DATA entropy32<>+136(SB)/4, $0xbd4c14b1
+DATA entropy32<>+140(SB)/4, $0xbd4c14b1
+DATA entropy32<>+144(SB)/4, $0xbd4c14b1
+DATA entropy32<>+148(SB)/4, $0xbd4c14b1
+DATA entropy32<>+152(SB)/4, $0xbd4c14b1
+DATA entropy32<>+156(SB)/4, $0xbd4c14b1
+DATA entropy32<>+160(SB)/4, $0xbe095948
+DATA entropy32<>+164(SB)/4, $0xbe095948
+DATA entropy32<>+168(SB)/4, $0xbe095948
+DATA entropy32<>+172(SB)/4, $0xbe095948
+DATA entropy32<>+176(SB)/4, $0xbe095948
+DATA entropy32<>+180(SB)/4, $0xbe095948
+DATA entropy32<>+184(SB)/4, $0xbe095948
+DATA entropy32<>+188(SB)/4, $0xbe095948
+DATA entropy32<>+192(SB)/4, $0x3e0ddcfb
+DATA entropy32<>+196(SB)/4, $0x3e0ddcfb
+DATA entropy32<>+200(SB)/4, $0x3e0ddcfb
+DATA entropy32<>+204(SB)/4, $0x3e0ddcfb
+DATA entropy32<>+208(SB)/4, $0x3e0ddcfb
+DATA entropy32<>+212(SB)/4, $0x3e0ddcfb
+DATA entropy32<>+216(SB)/4, $0x3e0ddcfb
+DATA entropy32<>+220(SB)/4, $0x3e0ddcfb
+DATA entropy32<>+224(SB)/4, $0xbe3869fc
+DATA entropy32<>+228(SB)/4, $0xbe3869fc
+DATA entropy32<>+232(SB)/4, $0xbe3869fc
+DATA entropy32<>+236(SB)/4, $0xbe3869fc
+DATA entropy32<>+240(SB)/4, $0xbe3869fc
+DATA entropy32<>+244(SB)/4, $0xbe3869fc
+DATA entropy32<>+248(SB)/4, $0xbe3869fc
+DATA entropy32<>+252(SB)/4, $0xbe3869fc
+
+GLOBL exp32<>(SB), RODATA|NOPTR, $192
+DATA exp32<>+0(SB)/4, $0x3f800001
+DATA exp32<>+4(SB)/4, $0x3f800001
+DATA exp32<>+8(SB)/4, $0x3f800001
+DATA exp32<>+12(SB)/4, $0x3f800001
+DATA exp32<>+16(SB)/4, $0x3f800001
+DATA exp32<>+20(SB)/4, $0x3f800001
+DATA exp32<>+24(SB)/4, $0x3f800001
+DATA exp32<>+28(SB)/4, $0x3f800001
+DATA exp32<>+32(SB)/4, $0x3f317218
+DATA exp32<>+36(SB)/4, $0x3f317218
+DATA exp32<>+40(SB)/4, $0x3f317218
+DATA exp32<>+44(SB)/4, $0x3f317218
+DATA exp32<>+48(SB)/4, $0x3f317218
+DATA exp32<>+52(SB)/4, $0x3f317218
+DATA exp32<>+56(SB)/4, $0x3f317218
+DATA exp32<>+60(SB)/4, $0x3f317218
+DATA exp32<>+64(SB)/4, $0x3e75fc80
+DATA exp32<>+68(SB)/4, $0x3e75fc80
+DATA exp32<>+72(SB)/4, $0x3e75fc80
+DATA exp32<>+76(SB)/4, $0x3e75fc80
+DATA exp32<>+80(SB)/4, $0x3e75fc80
+DATA exp32<>+84(SB)/4, $0x3e75fc80
+DATA exp32<>+88(SB)/4, $0x3e75fc80
+DATA exp32<>+92(SB)/4, $0x3e75fc80
+DATA exp32<>+96(SB)/4, $0x3d635764
+DATA exp32<>+100(SB)/4, $0x3d635764
+DATA exp32<>+104(SB)/4, $0x3d635764
+DATA exp32<>+108(SB)/4, $0x3d635764
+DATA exp32<>+112(SB)/4, $0x3d635764
+DATA exp32<>+116(SB)/4, $0x3d635764
+DATA exp32<>+120(SB)/4, $0x3d635764
+DATA exp32<>+124(SB)/4, $0x3d635764
+DATA exp32<>+128(SB)/4, $0x3c1e8937
+DATA exp32<>+132(SB)/4, $0x3c1e8937
+DATA exp32<>+136(SB)/4, $0x3c1e8937
+DATA exp32<>+140(SB)/4, $0x3c1e8937
+DATA exp32<>+144(SB)/4, $0x3c1e8937
+DATA exp32<>+148(SB)/4, $0x3c1e8937
+DATA exp32<>+152(SB)/4, $0x3c1e8937
+DATA exp32<>+156(SB)/4, $0x3c1e8937
+DATA exp32<>+160(SB)/4, $0x3aafa54a
+DATA exp32<>+164(SB)/4, $0x3aafa54a
+DATA exp32<>+168(SB)/4, $0x3aafa54a
+DATA exp32<>+172(SB)/4, $0x3aafa54a
+DATA exp32<>+176(SB)/4, $0x3aafa54a
+DATA exp32<>+180(SB)/4, $0x3aafa54a
+DATA exp32<>+184(SB)/4, $0x3aafa54a
+DATA exp32<>+188(SB)/4, $0x3aafa54a
+
+GLOBL log64<>(SB), RODATA|NOPTR, $224
+DATA log64<>+0(SB)/8, $0x40071547652b82f7
+DATA log64<>+8(SB)/8, $0x40071547652b82f7
+DATA log64<>+16(SB)/8, $0x40071547652b82f7
+DATA log64<>+24(SB)/8, $0x40071547652b82f7
+DATA log64<>+32(SB)/8, $0x3feec709dc3a257c
+DATA log64<>+40(SB)/8, $0x3feec709dc3a257c
+DATA log64<>+48(SB)/8, $0x3feec709dc3a257c
+DATA log64<>+56(SB)/8, $0x3feec709dc3a257c
+DATA log64<>+64(SB)/8, $0x3fe2776c5119ed0f
+DATA log64<>+72(SB)/8, $0x3fe2776c5119ed0f
+DATA log64<>+80(SB)/8, $0x3fe2776c5119ed0f
+DATA log64<>+88(SB)/8, $0x3fe2776c5119ed0f
+DATA log64<>+96(SB)/8, $0x3fda6175a2d26a41
+DATA log64<>+104(SB)/8, $0x3fda6175a2d26a41
+DATA log64<>+112(SB)/8, $0x3fda6175a2d26a41
+DATA log64<>+120(SB)/8, $0x3fda6175a2d26a41
+DATA log64<>+128(SB)/8, $0x3fd484f00a433348
+DATA log64<>+136(SB)/8, $0x3fd484f00a433348
+DATA log64<>+144(SB)/8, $0x3fd484f00a433348
+DATA log64<>+152(SB)/8, $0x3fd484f00a433348
+DATA log64<>+160(SB)/8, $0x3fd0bc6e5549f1ff
+DATA log64<>+168(SB)/8, $0x3fd0bc6e5549f1ff
+DATA log64<>+176(SB)/8, $0x3fd0bc6e5549f1ff
+DATA log64<>+184(SB)/8, $0x3fd0bc6e5549f1ff
+DATA log64<>+192(SB)/8, $0x3fcf07750cc97003
+DATA log64<>+200(SB)/8, $0x3fcf07750cc97003
+DATA log64<>+208(SB)/8, $0x3fcf07750cc97003
+DATA log64<>+216(SB)/8, $0x3fcf07750cc97003
+
+GLOBL entropy64<>(SB), RODATA|NOPTR, $512
+DATA entropy64<>+0(SB)/8, $0x3ff71547652b8323
+DATA entropy64<>+8(SB)/8, $0x3ff71547652b8323
+DATA entropy64<>+16(SB)/8, $0x3ff71547652b8323
+DATA entropy64<>+24(SB)/8, $0x3ff71547652b8323
+DATA entropy64<>+32(SB)/8, $0xbfe71547652c67ff
+DATA entropy64<>+40(SB)/8, $0xbfe71547652c67ff
+DATA entropy64<>+48(SB)/8, $0xbfe71547652c67ff
+DATA entropy64<>+56(SB)/8, $0xbfe71547652c67ff
+DATA entropy64<>+64(SB)/8, $0xbfcec709da577570
+DATA entropy64<>+72(SB)/8, $0xbfcec709da577570
+DATA entropy64<>+80(SB)/8, $0xbfcec709da577570
+DATA entropy64<>+88(SB)/8, $0xbfcec709da577570
+DATA entropy64<>+96(SB)/8, $0xbfbec70ab89a3200
+DATA entropy64<>+104(SB)/8, $0xbfbec70ab89a3200
+DATA entropy64<>+112(SB)/8, $0xbfbec70ab89a3200
+DATA entropy64<>+120(SB)/8, $0xbfbec70ab89a3200
+DATA entropy64<>+128(SB)/8, $0xbfb2775091d2c000
+DATA entropy64<>+136(SB)/8, $0xbfb2775091d2c000
+DATA entropy64<>+144(SB)/8, $0xbfb2775091d2c000
+DATA entropy64<>+152(SB)/8, $0xbfb2775091d2c000
+DATA entropy64<>+160(SB)/8, $0xbfa8a38d77370000
+DATA entropy64<>+168(SB)/8, $0xbfa8a38d77370000
+DATA entropy64<>+176(SB)/8, $0xbfa8a38d77370000
+DATA entropy64<>+184(SB)/8, $0xbfa8a38d77370000
+DATA entropy64<>+192(SB)/8, $0xbfa15d3718240000
+DATA entropy64<>+200(SB)/8, $0xbfa15d3718240000
+DATA entropy64<>+208(SB)/8, $0xbfa15d3718240000
+DATA entropy64<>+216(SB)/8, $0xbfa15d3718240000
+DATA entropy64<>+224(SB)/8, $0xbf9e7607f1800000
+DATA entropy64<>+232(SB)/8, $0xbf9e7607f1800000
+DATA entropy64<>+240(SB)/8, $0xbf9e7607f1800000
+DATA entropy64<>+248(SB)/8, $0xbf9e7607f1800000
+DATA entropy64<>+256(SB)/8, $0x3f783e2bd8000000
+DATA entropy64<>+264(SB)/8, $0x3f783e2bd8000000
+DATA entropy64<>+272(SB)/8, $0x3f783e2bd8000000
+DATA entropy64<>+280(SB)/8, $0x3f783e2bd8000000
+DATA entropy64<>+288(SB)/8, $0xbfc1b3ad9a000000
+DATA entropy64<>+296(SB)/8, $0xbfc1b3ad9a000000
+DATA entropy64<>+304(SB)/8, $0xbfc1b3ad9a000000
+DATA entropy64<>+312(SB)/8, $0xbfc1b3ad9a000000
+DATA entropy64<>+320(SB)/8, $0x3fd9ef1038000000
+DATA entropy64<>+328(SB)/8, $0x3fd9ef1038000000
+DATA entropy64<>+336(SB)/8, $0x3fd9ef1038000000
+DATA entropy64<>+344(SB)/8, $0x3fd9ef1038000000
+DATA entropy64<>+352(SB)/8, $0xbff0b06400000000
+DATA entropy64<>+360(SB)/8, $0xbff0b06400000000
+DATA entropy64<>+368(SB)/8, $0xbff0b06400000000
+DATA entropy64<>+376(SB)/8, $0xbff0b06400000000
+DATA entropy64<>+384(SB)/8, $0x3ffc94d600000000
+DATA entropy64<>+392(SB)/8, $0x3ffc94d600000000
+DATA entropy64<>+400(SB)/8, $0x3ffc94d600000000
+DATA entropy64<>+408(SB)/8, $0x3ffc94d600000000
+DATA entropy64<>+416(SB)/8, $0xc000dfe400000000
+DATA entropy64<>+424(SB)/8, $0xc000dfe400000000
+DATA entropy64<>+432(SB)/8, $0xc000dfe400000000
+DATA entropy64<>+440(SB)/8, $0xc000dfe400000000
+DATA entropy64<>+448(SB)/8, $0x3ff7e22000000000
+DATA entropy64<>+456(SB)/8, $0x3ff7e22000000000
+DATA entropy64<>+464(SB)/8, $0x3ff7e22000000000
+DATA entropy64<>+472(SB)/8, $0x3ff7e22000000000
+DATA entropy64<>+480(SB)/8, $0xbfe05c0000000000
+DATA entropy64<>+488(SB)/8, $0xbfe05c0000000000
+DATA entropy64<>+496(SB)/8, $0xbfe05c0000000000
+DATA entropy64<>+504(SB)/8, $0xbfe05c0000000000
+
+GLOBL exp64<>(SB), RODATA|NOPTR, $352
+DATA exp64<>+0(SB)/8, $0x3feffffffffffff9
+DATA exp64<>+8(SB)/8, $0x3feffffffffffff9
+DATA exp64<>+16(SB)/8, $0x3feffffffffffff9
+DATA exp64<>+24(SB)/8, $0x3feffffffffffff9
+DATA exp64<>+32(SB)/8, $0x3fe62e42fefa39cf
+DATA exp64<>+40(SB)/8, $0x3fe62e42fefa39cf
+DATA exp64<>+48(SB)/8, $0x3fe62e42fefa39cf
+DATA exp64<>+56(SB)/8, $0x3fe62e42fefa39cf
+DATA exp64<>+64(SB)/8, $0x3fcebfbdff82d7be
+DATA exp64<>+72(SB)/8, $0x3fcebfbdff82d7be
+DATA exp64<>+80(SB)/8, $0x3fcebfbdff82d7be
+DATA exp64<>+88(SB)/8, $0x3fcebfbdff82d7be
+DATA exp64<>+96(SB)/8, $0x3fac6b08d704f9f6
+DATA exp64<>+104(SB)/8, $0x3fac6b08d704f9f6
+DATA exp64<>+112(SB)/8, $0x3fac6b08d704f9f6
+DATA exp64<>+120(SB)/8, $0x3fac6b08d704f9f6
+DATA exp64<>+128(SB)/8, $0x3f83b2ab6f940e58
+DATA exp64<>+136(SB)/8, $0x3f83b2ab6f940e58
+DATA exp64<>+144(SB)/8, $0x3f83b2ab6f940e58
+DATA exp64<>+152(SB)/8, $0x3f83b2ab6f940e58
+DATA exp64<>+160(SB)/8, $0x3f55d87fe78d6e86
+DATA exp64<>+168(SB)/8, $0x3f55d87fe78d6e86
+DATA exp64<>+176(SB)/8, $0x3f55d87fe78d6e86
+DATA exp64<>+184(SB)/8, $0x3f55d87fe78d6e86
+DATA exp64<>+192(SB)/8, $0x3f243091a0cb13cc
+DATA exp64<>+200(SB)/8, $0x3f243091a0cb13cc
+DATA exp64<>+208(SB)/8, $0x3f243091a0cb13cc
+DATA exp64<>+216(SB)/8, $0x3f243091a0cb13cc
+DATA exp64<>+224(SB)/8, $0x3eeffcbba10c9a4f
+DATA exp64<>+232(SB)/8, $0x3eeffcbba10c9a4f
+DATA exp64<>+240(SB)/8, $0x3eeffcbba10c9a4f
+DATA exp64<>+248(SB)/8, $0x3eeffcbba10c9a4f
+DATA exp64<>+256(SB)/8, $0x3eb62af2cbf185db
+DATA exp64<>+264(SB)/8, $0x3eb62af2cbf185db
+DATA exp64<>+272(SB)/8, $0x3eb62af2cbf185db
+DATA exp64<>+280(SB)/8, $0x3eb62af2cbf185db
+DATA exp64<>+288(SB)/8, $0x3e7b619051f79ba8
+DATA exp64<>+296(SB)/8, $0x3e7b619051f79ba8
+DATA exp64<>+304(SB)/8, $0x3e7b619051f79ba8
+DATA exp64<>+312(SB)/8, $0x3e7b619051f79ba8
+DATA exp64<>+320(SB)/8, $0x3e400b1d4e1eb7e9
+DATA exp64<>+328(SB)/8, $0x3e400b1d4e1eb7e9
+DATA exp64<>+336(SB)/8, $0x3e400b1d4e1eb7e9
+DATA exp64<>+344(SB)/8, $0x3e400b1d4e1eb7e9

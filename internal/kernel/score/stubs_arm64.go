@@ -39,6 +39,16 @@ func finish32(loop int, n int, out *byte, sums *byte, x *byte, rule *byte, hits 
 //go:noescape
 func sortTile32(keys *byte)
 
+// terms32 replaces each a by its term with b, in whole pairs of vectors that cover n > 0.
+//
+//go:noescape
+func terms32(loop int, a *byte, b *byte, n int, order *byte)
+
+// addTerms32 is one step of AddPanels, for n > 0 entries.
+//
+//go:noescape
+func addTerms32(loop int, sums *byte, panel *byte, entries *byte, n int, order *byte)
+
 // scatter64 is Scatter for the Op loop, the rows from first up to end, and n > 0 cursors.
 //
 //go:noescape
@@ -73,3 +83,13 @@ func finish64(loop int, n int, out *byte, sums *byte, x *byte, rule *byte, hits 
 //
 //go:noescape
 func sortTile64(keys *byte)
+
+// terms64 replaces each a by its term with b, in whole pairs of vectors that cover n > 0.
+//
+//go:noescape
+func terms64(loop int, a *byte, b *byte, n int, order *byte)
+
+// addTerms64 is one step of AddPanels, for n > 0 entries.
+//
+//go:noescape
+func addTerms64(loop int, sums *byte, panel *byte, entries *byte, n int, order *byte)

@@ -2,8 +2,8 @@ package main
 
 import . "github.com/lacuna-sparse/lacuna/internal/kernel/asmgen/neon"
 
-// The routines take 32 bytes at a time, as those of AVX2 do.
-const stepBytes, stepDocs = 32, 16
+// The routines take a pair of vectors at a time, which is one of AVX2.
+const stepDocs = pairBytes / 2
 
 func postings() {
 	extremes()
@@ -17,10 +17,10 @@ func postings() {
 func extremes() {
 	Routine("extremes", "(counts *byte, n int) (least, most int)", "returns the least and the greatest of a positive multiple of 32 bytes.")
 	counts, least, most := Int("counts"), EveryByte(255), EveryByte(0)
-	Repeat("step", Int("n"), stepBytes, func() {
-		pair := NewVs(2)
-		LoadNext(counts, pair...)
-		for _, v := range pair {
+	Repeat("step", Int("n"), pairBytes, func() {
+		loaded := NewVs(2)
+		LoadNext(counts, loaded...)
+		for _, v := range loaded {
 			VUMIN(B16, v, least, least)
 			VUMAX(B16, v, most, most)
 		}

@@ -17,6 +17,8 @@ func score() {
 		leastKeys(f)
 		finish(f)
 		sortTile(f)
+		terms(formatOf(f))
+		addTerms(formatOf(f))
 	}
 }
 

@@ -6,9 +6,7 @@ import (
 	. "github.com/lacuna-sparse/lacuna/internal/kernel/asmgen/neon"
 )
 
-// The routines have the parameters of those for AVX2, whose vector is a pair of NEON's.
-const pairBytes = 2 * VectorBytes
-
+// The routines of spmm have the parameters of those for AVX2, whose vector is a pair of NEON's.
 func spmm() {
 	for _, f := range Floats {
 		for pairs := range tileBytes/pairBytes + 1 {

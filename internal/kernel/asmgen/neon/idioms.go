@@ -87,12 +87,13 @@ func EveryByte(value int) V {
 }
 
 // Number returns a new vector with a float in every lane.
-func Number(f Shape, x float64) V {
-	bits := math.Float64bits(x)
-	if f == S4 {
-		bits = uint64(math.Float32bits(float32(x)))
+func Number(f Shape, x float64) V { return Constant(f, func(int) uint64 { return f.bitsOf(x) }) }
+
+func (s Shape) bitsOf(x float64) uint64 {
+	if s == S4 {
+		return uint64(math.Float32bits(float32(x)))
 	}
-	return Constant(f, func(int) uint64 { return bits })
+	return math.Float64bits(x)
 }
 
 // Splat returns a new vector with the element at an address in every lane.

@@ -9,6 +9,7 @@ import (
 	. "github.com/mmcloughlin/avo/operand"
 	. "github.com/mmcloughlin/avo/reg"
 
+	"github.com/lacuna-sparse/lacuna/internal/kernel/asmgen/chebyshev"
 	"github.com/lacuna-sparse/lacuna/internal/kernel/asmgen/simd"
 )
 
@@ -184,7 +185,7 @@ func (t *terms) power(formula string, x bundle) bundle {
 func (t *terms) sqrt(ops ...Op) { t.Sqrt(ops[1], ops[2]) }
 
 func (t *terms) polynomial(name string, x bundle, lo, hi float64, f func(float64) float64) (sums bundle) {
-	for power, c := range slices.Backward(approximate(f, lo, hi, t.tolerance)) {
+	for power, c := range slices.Backward(chebyshev.Approximate(f, lo, hi, t.tolerance)) {
 		coefficient := t.Constant(fmt.Sprintf("%s%dx", name, power), c)
 		for i := range x {
 			if len(sums) == i {

@@ -1,10 +1,11 @@
-package main
+// Package chebyshev fits the polynomials of the generators.
+package chebyshev
 
 import "math"
 
-// approximate returns the coefficients, from the constant on, of a polynomial that is within a
+// Approximate returns the coefficients, from the constant on, of a polynomial that is within a
 // tolerance of f between lo and hi. It cuts off f's Chebyshev series, which is nearly minimax.
-func approximate(f func(float64) float64, lo, hi, tolerance float64) []float64 {
+func Approximate(f func(float64) float64, lo, hi, tolerance float64) []float64 {
 	const nodes = 24
 	series := make([]float64, nodes)
 	for j := range nodes {
