@@ -11,23 +11,44 @@ import (
 )
 
 // A sampled product loads a vector for each multiplication, and sums across it for
-// each entry. A dense one does neither, so where enough cells are stored it is
-// quicker to compute them all and pick those out.
+// each entry. A dense one does neither, so where rows are long and most cells are
+// stored it is quicker to compute them all and pick those out.
 const (
 	denseRows  = 64       // rows in a task: whole strips at every level
 	denseDepth = 256      // the longest piece of a strip
 	sumsBytes  = 24 << 10 // the products from which entries are picked at a time
 )
 
-// denseShare is, by the bytes in a vector, the percentage of stored cells from which that holds.
-// That of AVX2 is measured, and NEON borrows it. That of AVX-512 is an estimate between Intel's processors and AMD's.
-var denseShare = [...]int{0: 101, 16: 65, 32: 65, 64: 40}
+// Costs count the time that a sampled product takes for one vector. They are measured with AVX2.
+const (
+	costPerPiece = 4   // of an entry: the sum across a vector
+	costPerVisit = 150 // of a row to a panel, for each piece
+	// Wider vectors strain the loads, and on Intel's processors leave no port for the sums. This is an estimate.
+	wideFactor = 1.5
 
-// isDense reports whether a band's entries, whose indices have the given span, are enough.
-func isDense[T element.Float](rows, span, entries int) bool {
-	strip := sddmm.StripRows[T]()
-	cells := float64((rows+strip-1)/strip*strip) * float64(span)
-	return span >= strip && 100*float64(entries) >= float64(denseShare[kernel.VectorBytes()])*cells
+	costPerDenseVector = 0.9
+	costPerCell        = 1 // to store its sum
+	costPerPick        = 8 // of an entry, for each piece of a strip
+	costPerTransposed  = 8 // element of a left row
+)
+
+// isDense reports whether computing all of a band is quicker, given the span of its indices.
+func (j *job[T, I]) isDense(rows, span, entries int) bool {
+	strip, lanes := sddmm.StripRows[T](), sddmm.Lanes[T]()
+	if !kernel.Vectorized() || span < strip {
+		return false
+	}
+	parts := func(n, size int) float64 { return float64((n + size - 1) / size) }
+	pieces, densePieces := parts(j.depth, j.pieceStride), parts(j.depth, denseDepth)
+	perEntry := parts(j.depth, lanes) + costPerPiece*pieces
+	if kernel.VectorBytes() > 32 {
+		perEntry *= wideFactor
+	}
+	sampled := perEntry*float64(entries) + costPerVisit*pieces*float64(rows)*parts(span, j.panelRows)
+
+	perCell := costPerDenseVector*float64(j.depth)/float64(lanes) + costPerCell*densePieces
+	perRow := perCell*float64(span) + costPerTransposed*float64(j.depth)*parts(span, j.denseStep())
+	return perRow*parts(rows, strip)*float64(strip)+costPerPick*densePieces*float64(entries) < sampled
 }
 
 func (j *job[T, I]) denseStep() int { return max(denseRows*8, taskWork/denseRows/j.depth) }
@@ -59,9 +80,7 @@ func (j *job[T, I]) byStrips(p *Product[T, I], t tile, s *scratch[T, I]) {
 			strip := s.strip[:n*min(denseDepth, j.depth-at)]
 			transposeInto(strip, n, p.Left.From(lo, at), height)
 			next, ends := s.starts[:height], p.Pointers[lo+1:][:height]
-			for i, start := range p.Pointers[lo:][:height] {
-				next[i] = start + I(countBelow(p.Indices[start:ends[i]], I(t.first)))
-			}
+			advance(next, p.Pointers[lo:], ends, p.Indices, t.first, t.first)
 			for from := t.first; from < t.end; from += chunk {
 				to := min(t.end, from+chunk)
 				rows := (to - from + sddmm.RowGroup - 1) / sddmm.RowGroup * sddmm.RowGroup

@@ -3,6 +3,7 @@
 package sampled
 
 import (
+	"math/bits"
 	"unsafe"
 
 	"github.com/lacuna-sparse/lacuna/internal/kernel/sddmm"
@@ -52,15 +53,18 @@ type job[T element.Float, I element.Index] struct {
 	blockPointers, blockIndices   []int32 // a dense block as a pattern
 }
 
+func newJob[T element.Float, I element.Index](depth int, block [2]int) job[T, I] {
+	size, lanes := int(unsafe.Sizeof(T(0))), sddmm.Lanes[T]()
+	stride := min(sddmm.Piece[T](), (depth+lanes-1)/lanes*lanes)
+	return job[T, I]{depth: depth, block: block, pieceStride: stride, panelRows: panelBytes / size / stride}
+}
+
 // Run computes a batch of products whose rows are depth long.
 func Run[T element.Float, I element.Index](c call.Call, products []Product[T, I], depth int, block [2]int) error {
 	if depth == 0 {
 		return c.For(len(products), func(_, i int) { clear(products[i].Out) })
 	}
-	size, lanes := int(unsafe.Sizeof(T(0))), sddmm.Lanes[T]()
-	j := job[T, I]{depth: depth, block: block}
-	j.pieceStride = min(sddmm.Piece[T](), (depth+lanes-1)/lanes*lanes)
-	j.panelRows = panelBytes / size / j.pieceStride
+	j := newJob[T, I](depth, block)
 	tiles, work, err := j.cut(c, products)
 	if err != nil {
 		return err
@@ -140,7 +144,7 @@ func (j *job[T, I]) split(tiles []tile, p *Product[T, I], t tile, entries, parts
 		}
 	}
 	span := end - first
-	if mayPack && isDense[T](rows, span, entries) {
+	if mayPack && j.isDense(rows, span, entries) {
 		t.first, t.end = first, end
 		return j.splitDense(tiles, t)
 	}
@@ -162,16 +166,12 @@ func (j *job[T, I]) do(p *Product[T, I], t tile, s *scratch[T, I]) {
 	}
 	starts, ends := p.Pointers[t.lo:t.hi], p.Pointers[t.lo+1:t.hi+1]
 	if !t.whole {
-		for i, start := range starts {
-			row := p.Indices[start:ends[i]]
-			from := countBelow(row, I(t.first))
-			count := len(row) - from
-			if !t.packed { // Each panel finds its own ends.
-				count = countBelow(row[from:], I(t.end))
-			}
-			s.starts[i], s.limits[i] = start+I(from), start+I(from+count)
+		height := copy(s.limits[:], ends)
+		advance(s.starts[:height], starts, ends, p.Indices, t.first, t.first)
+		if !t.packed { // Each panel finds its own ends.
+			advance(s.limits[:height], s.starts[:height], ends, p.Indices, t.end, t.end-t.first)
 		}
-		starts, ends = s.starts[:len(starts)], s.limits[:len(starts)]
+		starts, ends = s.starts[:height], s.limits[:height]
 	}
 	pass := sddmm.Pass[T, I]{
 		Out: p.Out, Indices: p.Indices, Starts: starts, Ends: ends,
@@ -208,11 +208,7 @@ func (j *job[T, I]) byPanels(pass *sddmm.Pass[T, I], left []T, right spmm.Panel[
 	pass.Starts, pass.Ends, pass.Right, pass.RightStride = s.starts[:height], s.ends[:height], s.panel, j.pieceStride
 	for pass.First = t.first; pass.First < t.end; pass.First += j.panelRows {
 		rows := min(j.panelRows, t.end-pass.First)
-		for i, start := range pass.Starts {
-			// Indices rise strictly, so the panel holds at most rows of them.
-			ahead := pass.Indices[start:min(int(limits[i]), int(start)+rows)]
-			pass.Ends[i] = start + I(countBelow(ahead, I(pass.First+rows)))
-		}
+		advance(pass.Ends, pass.Starts, limits, pass.Indices, pass.First+rows, rows)
 		for at := 0; at < j.depth; at += pass.Depth {
 			pass.Left, pass.Depth, pass.Add = left[at:], min(sddmm.Piece[T](), j.depth-at), at > 0
 			for row := range rows {
@@ -224,14 +220,23 @@ func (j *job[T, I]) byPanels(pass *sddmm.Pass[T, I], left []T, right spmm.Panel[
 	}
 }
 
-// countBelow is a binary search with no branch on the data, so that the searches
-// of consecutive rows overlap.
-func countBelow[I element.Index](rising []I, bound I) (n int) {
-	for left := len(rising); left > 0; left /= 2 {
-		below := (int(rising[n+(left-1)/2]) - int(bound)) >> 63
-		n += (left + 1) / 2 & below
+// advance moves each row's start past its indices below a bound, and writes that to found. As indices
+// rise strictly, the caller knows the most that there can be. The binary searches of all rows
+// go in step and take no branch, so that their cache misses overlap.
+func advance[I element.Index](found, starts, ends, indices []I, bound, most int) {
+	starts, ends = starts[:len(found)], ends[:len(found)]
+	longest := 0
+	for i, start := range starts {
+		found[i], longest = start, max(longest, int(ends[i]-start))
 	}
-	return n
+	for step := 1 << bits.Len(uint(min(longest, most))) / 2; step > 0; step /= 2 {
+		for i, e := range found {
+			probe := int(e) + step - 1
+			inRow := (probe - int(ends[i])) >> 63
+			below := (int(indices[probe&inRow]) - bound) >> 63
+			found[i] = e + I(step&inRow&below)
+		}
+	}
 }
 
 // byBlocks treats each block as a small matrix with a full pattern.

@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"testing"
 
+	"github.com/lacuna-sparse/lacuna/internal/kernel"
 	"github.com/lacuna-sparse/lacuna/internal/kernel/spmm"
 	"github.com/lacuna-sparse/lacuna/internal/run/call"
 	"github.com/lacuna-sparse/lacuna/internal/run/element"
@@ -74,15 +75,34 @@ func TestEveryDepth(t *testing.T) {
 	})
 }
 
+func TestDenseProducts(t *testing.T) {
+	kerneltest.EachLevel(t, func(t *testing.T) {
+		for _, c := range []struct{ rows, width, depth int }{
+			{63, 250, 200},  // a strip that is not full
+			{127, 301, 460}, // in two pieces, with a last group that reaches back
+			{64, 1100, 256}, // in several tasks
+		} {
+			entries := c.rows * c.width * 9 / 10
+			single, double := newJob[float32, int32](c.depth, [2]int{1, 1}), newJob[float64, int32](c.depth, [2]int{1, 1})
+			if (single.isDense(c.rows, c.width, entries) && double.isDense(c.rows, c.width, entries)) != kernel.Vectorized() {
+				t.Errorf("%+v: a dense product should serve exactly where there are vectors", c)
+			}
+			if single.isDense(c.rows, c.width, entries/5) || double.isDense(c.rows, c.width, entries/5) {
+				t.Errorf("%+v: a dense product serves a sixth of the cells", c)
+			}
+			density := func(row int) float64 { return 0.98 * float64(min(1, (row+1)%37)) }
+			checkProduct[float32, int32](t, c.rows, c.width, c.depth, [2]int{1, 1}, density)
+			checkProduct[float64, int32](t, c.rows, c.width, c.depth, [2]int{1, 1}, density)
+		}
+	})
+}
+
 func TestEveryWayToCutTheWork(t *testing.T) {
 	kerneltest.EachLevel(t, func(t *testing.T) {
 		for _, c := range []struct {
 			rows, width, depth int
 			density            float64
 		}{
-			{47, 250, 70, 1},       // a dense product, with a strip that is not full
-			{79, 67, 300, 0.9},     // in two pieces, with a last group that reaches back
-			{64, 1100, 256, 0.8},   // in several tasks
 			{40, 1700, 3, 0.1},     // panels of narrow pieces
 			{270, 2500, 256, 0.11}, // panels, in bands that are split
 			{600, 1500, 64, 0.01},  // prefetching
