@@ -75,12 +75,12 @@ from_conda_forge() {
 	micromamba create -q -y -p "$1" -c conda-forge "${@:2}"
 }
 
-need_qemu() {
+need_arm_tools() {
 	export QEMU_LD_PREFIX=/usr/aarch64-linux-gnu # Programs that can open a GPU link dynamically.
-	if ! command -v qemu-aarch64 >/dev/null || [[ ! -d $QEMU_LD_PREFIX/lib ]]; then
+	if ! command -v qemu-aarch64 >/dev/null || ! command -v aarch64-linux-gnu-as >/dev/null || [[ ! -d $QEMU_LD_PREFIX/lib ]]; then
 		local sudo=
 		((EUID == 0)) || sudo=sudo
 		$sudo apt-get update -q
-		$sudo apt-get install -q -y qemu-user libc6-arm64-cross
+		$sudo apt-get install -q -y --no-install-recommends qemu-user libc6-arm64-cross binutils-aarch64-linux-gnu
 	fi
 }

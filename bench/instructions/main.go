@@ -68,11 +68,11 @@ func newCounter() counter {
 
 // count returns the instructions of some work, with the few dozen of asking for them.
 func (c counter) count(work func()) uint64 {
-	defer debug.SetGCPercent(debug.SetGCPercent(-1))
-	file := c.plugin.Fd()
+	file, collecting := c.plugin.Fd(), debug.SetGCPercent(-1)
 	_, _, _ = syscall.RawSyscall(syscall.SYS_GETPPID, file, 0, 0)
 	work()
 	_, _, _ = syscall.RawSyscall(syscall.SYS_GETPPID, file, 0, 0)
+	debug.SetGCPercent(collecting)
 	var counts [2]uint64
 	check(c.answers.SetReadDeadline(time.Now().Add(time.Minute)))
 	if err := binary.Read(c.answers, binary.NativeEndian, &counts); err != nil {

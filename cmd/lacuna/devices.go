@@ -33,8 +33,8 @@ and memory that Lacuna uses, and each NVIDIA GPU. Each GPU is given a short test
 processor and on each GPU. It prints the best time of each, without copies to
 and from the GPU, and fails unless the results agree.
 
-LACUNA_ISA=go|avx2|avx512 caps the instruction set, and CUDA_VISIBLE_DEVICES
-chooses among GPUs.`,
+LACUNA_ISA=go|avx2|avx512|neon caps the instruction set, and
+CUDA_VISIBLE_DEVICES chooses among GPUs.`,
 		Example: "  lacuna devices\n  lacuna devices --test",
 		Args:    operands,
 		RunE: func(cmd *cobra.Command, _ []string) error {

@@ -55,25 +55,6 @@ func addPanels(f Shape) {
 	})
 }
 
-// eachLoaded pairs some vectors with those in memory at p.
-func eachLoaded(p R, vectors []V, do func(loaded, own V)) {
-	Scope(func() {
-		loaded, offset := NewVs(min(4, len(vectors))), 0
-		for group := range slices.Chunk(vectors, len(loaded)) {
-			Load(p, offset, loaded[:len(group)]...)
-			for i, own := range group {
-				do(loaded[i], own)
-			}
-			offset += len(group) * VectorBytes
-		}
-	})
-}
-
-func addTo(f Shape, sums R, totals []V) {
-	eachLoaded(sums, totals, func(sum, total V) { VFADD(f, sum, total, total) })
-	Store(sums, 0, totals...)
-}
-
 // addFull shares each load of a panel among four queries, as a dense product does.
 func addFull(f Shape) {
 	const queries, vectors = 4, 4

@@ -3,7 +3,6 @@ package neon
 // The instructions on general registers, and the loads and stores of whole vectors.
 var (
 	ADD    = plain("ADD")
-	ADDS   = plain("ADDS")
 	SUB    = plain("SUB")
 	SUBS   = plain("SUBS")
 	CMP    = plain("CMP")
@@ -36,7 +35,6 @@ var (
 	PRFM   = plain("PRFM")
 	B      = plain("B")
 	CBZ    = plain("CBZ")
-	CBNZ   = plain("CBNZ")
 	TBZ    = plain("TBZ")
 	BEQ    = plain("BEQ")
 	BNE    = plain("BNE")
@@ -46,7 +44,6 @@ var (
 	BGE    = plain("BGE")
 	BLO    = plain("BLO")
 	BLS    = plain("BLS")
-	BHI    = plain("BHI")
 )
 
 // The instructions on the lowest lane, of S4 or D2. They clear the other lanes.
