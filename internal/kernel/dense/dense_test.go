@@ -52,12 +52,12 @@ func TestProductsFollowTheirDefinitions(t *testing.T) {
 
 func TestScatterAddAndScale(t *testing.T) {
 	kerneltest.EachLevel(t, func(t *testing.T) {
-		for n := range 30 {
-			at := make([]int32, n)
+		for n := range 60 {
+			at, run := make([]int32, n), 1+n%11 // consecutive places
 			for i := range at {
-				at[i] = int32(i + i/7)
+				at[i] = int32(i + i/run)
 			}
-			dst, src := integers(t, n+max(n-1, 0)/7), integers(t, n)
+			dst, src := integers(t, n+max(n-1, 0)/run), integers(t, n)
 			want := slices.Clone(dst)
 			for i, place := range at {
 				want[place] += 3 * src[i]
