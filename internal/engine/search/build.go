@@ -144,7 +144,7 @@ func (m *Matrix[T]) paddedRows() int {
 func (t *Table[T]) layOutPanels(counts []int32, wanted bool) (frequent []int32) {
 	tile, padded := score.Tile[T](), t.paddedRows()
 	if wanted {
-		frequent = frequentColumns(counts, padded, len(t.Values), panelShare[T](t.metric.Op(true)))
+		frequent = frequentColumns(counts, padded, len(t.Values), panelShare[T](t.metric))
 	}
 	for _, number := range frequent {
 		t.inPanels += int(counts[number])

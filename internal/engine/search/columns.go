@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/lacuna-sparse/lacuna/internal/engine/csr"
+	"github.com/lacuna-sparse/lacuna/internal/engine/metric"
 	"github.com/lacuna-sparse/lacuna/internal/kernel/score"
 	"github.com/lacuna-sparse/lacuna/internal/run/call"
 	"github.com/lacuna-sparse/lacuna/internal/run/element"
@@ -98,13 +99,16 @@ const (
 	widestPanel              = 1 << 22 // Offsets in a panel have 32 bits.
 )
 
-// panelShare returns in one of how many rows a column must be to go into panels. Powers and
-// logarithms cost as much in an empty lane as in a full one, and in float64 several times more.
-func panelShare[T Float](op score.Op) int {
-	if op.IsElementary() {
+// panelShare returns in one of how many rows a column must be to go into panels, or 0 if none may.
+// Powers and logarithms cost as much in an empty lane as in a full one, and in float64 several times more.
+func panelShare[T Float](m metric.Metric) int {
+	switch op := m.Op(true); {
+	case !op.IsElementary():
+		return narrowShare
+	case score.HasVectorTerms[T](op, m.P):
 		return score.Tile[T]() / 8
 	}
-	return narrowShare
+	return 0
 }
 
 // frequentColumns returns the columns that go into panels, in order, given the

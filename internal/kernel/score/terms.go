@@ -3,6 +3,7 @@ package score
 import (
 	"math"
 
+	"github.com/lacuna-sparse/lacuna/internal/kernel"
 	"github.com/lacuna-sparse/lacuna/internal/kernel/elementary"
 	"github.com/lacuna-sparse/lacuna/internal/run/element"
 )
@@ -40,6 +41,11 @@ func formulaOf[T Float](op Op, p float64) formula {
 		return noFormula
 	}
 	return ofAnyPowers
+}
+
+// HasVectorTerms reports whether an elementary op runs in vector code. The twin gains nothing from panels.
+func HasVectorTerms[T Float](op Op, p float64) bool {
+	return kernel.Vectorized() && formulaOf[T](op, p) != noFormula
 }
 
 // TermError bounds what an op's term errs by beyond one rounding, at any level. The first part is
@@ -91,10 +97,10 @@ type batch[T Float] struct {
 	a, b [batchSize]T
 }
 
-// put takes a pair for sums[at], unless its term is 0. It reports whether the batch is full.
-func (t *batch[T]) put(at int32, a, b T) bool {
+// put takes a pair for sumOnto, unless its term is 0. It reports whether the batch is full.
+func (t *batch[T]) put(a, b T) bool {
 	i := t.n & (batchSize - 1)
-	t.at[i], t.a[i], t.b[i] = at, a, b
+	t.a[i], t.b[i] = a, b
 	t.n += element.OneIf(b != 0)
 	return t.n == batchSize
 }
@@ -165,7 +171,7 @@ func entropyTerms[T Float](a, b []T) {
 func sumElementary[T Float](op Op, p float64, a, b []T) (total T) {
 	t := batch[T]{op: op, p: p}
 	for i := range a {
-		if t.put(0, a[i], b[i]) {
+		if t.put(a[i], b[i]) {
 			total = t.sumOnto(total)
 		}
 	}
@@ -175,7 +181,7 @@ func sumElementary[T Float](op Op, p float64, a, b []T) (total T) {
 func elementaryLane[T Float](op Op, p float64, panel []T, entries []Entry[T]) (total T) {
 	t := batch[T]{op: op, p: p}
 	for _, e := range entries {
-		if t.put(0, e.Value, panel[e.At]) {
+		if t.put(e.Value, panel[e.At]) {
 			total = t.sumOnto(total)
 		}
 	}
@@ -222,11 +228,15 @@ func addTerms[T Float](op Op, p float64, sums, panel []T, entries []Entry[T]) {
 	var totals [256 / 4]T
 	t := batch[T]{op: op, p: p}
 	for _, e := range entries {
+		n := uint(t.n) // It stays in a register.
 		for r, b := range panel[e.At:][:len(sums)] {
-			if t.put(int32(r), e.Value, b) {
+			t.at[n%batchSize], t.a[n%batchSize], t.b[n%batchSize] = int32(r), e.Value, b
+			if n += uint(element.OneIf(b != 0)); n == batchSize {
+				t.n, n = batchSize, 0
 				t.addTo(totals[:])
 			}
 		}
+		t.n = int(n)
 	}
 	t.addTo(totals[:])
 	for r := range sums {

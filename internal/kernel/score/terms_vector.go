@@ -2,11 +2,7 @@
 
 package score
 
-import (
-	"math"
-
-	"github.com/lacuna-sparse/lacuna/internal/kernel"
-)
+import "math"
 
 // An order is what ofAnyPowers needs of p. Assembly relies on this layout.
 type order[T Float] struct {
@@ -21,7 +17,7 @@ func vectorFormula[T Float](op Op, p float64) (f formula, o order[T], ok bool) {
 		high := math.Float64frombits(math.Float64bits(p) &^ (1<<(52-fractionBits) - 1))
 		o = order[T]{T(p), T(high), T(p - high), T(tiny[T](p))}
 	}
-	return f, o, f != noFormula && kernel.Vectorized()
+	return f, o, HasVectorTerms[T](op, p)
 }
 
 // termsVector replaces each a by its term, and reports whether it could. It may
