@@ -37,6 +37,19 @@ func Log(work []float64) {
 
 // Pow is math.Pow for x >= 0, and quicker for the usual small orders.
 func Pow(x, p float64) float64 {
+	switch {
+	case isUsual(p):
+		return usualPow(x, p)
+	case 0 < x && x < 0x1p-1022: // On some processors, math.Pow is wrong for subnormal numbers.
+		return math.Pow(x*0x1p64, p) * math.Pow(0x1p-64, p)
+	}
+	return math.Pow(x, p)
+}
+
+func isUsual(p float64) bool { return p == 3 || p == 4 || p == 0.5 || p == 1.5 }
+
+// usualPow is small enough to be inlined.
+func usualPow(x, p float64) float64 {
 	switch p {
 	case 3:
 		return x * x * x
@@ -44,13 +57,8 @@ func Pow(x, p float64) float64 {
 		return x * x * (x * x)
 	case 0.5:
 		return math.Sqrt(x)
-	case 1.5:
-		return x * math.Sqrt(x)
 	}
-	if 0 < x && x < 0x1p-1022 { // On some processors, math.Pow is wrong for subnormal numbers.
-		return math.Pow(x*0x1p64, p) * math.Pow(0x1p-64, p)
-	}
-	return math.Pow(x, p)
+	return x * math.Sqrt(x)
 }
 
 // PowersError bounds the relative error of Powers. The logarithm's rounding grows
@@ -60,9 +68,9 @@ const PowersError = 4e-13
 // Powers writes each x >= 0 to the power p > 0 to dst, which does not overlap x.
 func Powers(dst, x []float64, p float64) {
 	dst = dst[:len(x)]
-	if p == 3 || p == 4 || p == 0.5 || p == 1.5 {
+	if isUsual(p) {
 		for i, v := range x {
-			dst[i] = Pow(v, p)
+			dst[i] = usualPow(v, p)
 		}
 		return
 	}
