@@ -11,6 +11,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"log"
+	"math"
 	"os"
 	"runtime"
 	"runtime/debug"
@@ -19,6 +20,9 @@ import (
 
 	"github.com/lacuna-sparse/lacuna/internal/kernel"
 )
+
+// The scheduler may interrupt any work, which shows in a kernel's count but not in a job's.
+const kernelRuns = 5
 
 // A trial makes its data at the level in use, and returns the work that is counted.
 type trial struct {
@@ -34,15 +38,15 @@ func main() {
 	fmt.Println("| Kernel | Go | NEON | Ratio | Ratio in `float64` |\n|---|--:|--:|--:|--:|")
 	doubles := typedKernels[float64]()
 	for i, t := range typedKernels[float32]() {
-		_, ratio := c.compare(doubles[i])
-		c.printRow(t, 1, fmt.Sprintf(" %.2f |", ratio))
+		_, ratio := c.compare(doubles[i], kernelRuns)
+		c.printRow(t, kernelRuns, 1, fmt.Sprintf(" %.2f |", ratio))
 	}
 	for _, t := range otherKernels() {
-		c.printRow(t, 1, " |")
+		c.printRow(t, kernelRuns, 1, " |")
 	}
 	fmt.Println("\n| Job | Go, millions | NEON, millions | Ratio |\n|---|--:|--:|--:|")
 	for _, t := range jobs() {
-		c.printRow(t, 1e6, "")
+		c.printRow(t, 1, 1e6, "")
 	}
 }
 
@@ -81,16 +85,19 @@ func (c counter) count(work func()) uint64 {
 	return counts[1] - counts[0]
 }
 
-// compare returns the counts in Go and in assembly, and their ratio.
-func (c counter) compare(t trial) (counts [2]float64, ratio float64) {
+// compare returns the least counts of some runs in Go and in assembly, and their ratio.
+func (c counter) compare(t trial, runs int) (counts [2]float64, ratio float64) {
 	for i, level := range []kernel.Level{kernel.Go, kernel.Supported()} {
 		kernel.Use(level)
-		counts[i] = float64(c.count(t.prepare()))
+		counts[i] = math.Inf(1)
+		for range runs {
+			counts[i] = min(counts[i], float64(c.count(t.prepare())))
+		}
 	}
 	return counts, counts[1] / counts[0]
 }
 
-func (c counter) printRow(t trial, unit float64, rest string) {
-	counts, ratio := c.compare(t)
+func (c counter) printRow(t trial, runs int, unit float64, rest string) {
+	counts, ratio := c.compare(t, runs)
 	fmt.Printf("| %s | %.0f | %.0f | %.2f |%s\n", t.name, counts[0]/unit, counts[1]/unit, ratio, rest)
 }
