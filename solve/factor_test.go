@@ -223,6 +223,20 @@ func TestLinearFindsTheShortestOfManySolutions(t *testing.T) {
 	}
 }
 
+// Among so many, an iteration on scaled rows ends just within its tolerance, and just outside it on the rows as they are.
+func TestTheShortestSolutionIsNotLostToANearMiss(t *testing.T) {
+	for seed := range uint64(300) {
+		var a mat.Dense
+		var b mat.VecDense
+		a.Mul(dominant(20, false, seed), rod(20, 0))
+		b.MulVec(&a, waves(20))
+		got := sparsetest.Must(solve.Linear(t.Context(), csrFrom[float64](t, &a), denseFrom[float64](t, &b)))(t)
+		if sum := mat.Sum(gonumFrom(got.X)); math.Abs(sum) > 1e-5 { // Constants are the null space.
+			t.Errorf("seed %d: x by %s sums to %g, %q", seed, got.Method, sum, got.Notes)
+		}
+	}
+}
+
 func TestSingularFactorsStillServeWhereIterationsAreSlow(t *testing.T) {
 	const n = 20_000
 	a, x := chain[float64](t, n, 0, 0, 0)

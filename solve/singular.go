@@ -98,9 +98,25 @@ func (l *choice[T, S]) balanced(m direct.Matrix[S], opts ...lacuna.Option) (solu
 		return solution, err
 	}
 	found, err := iterateBalanced(c, m, wide, opts)
-	if err != nil {
+	if err == nil {
+		solution, err = l.unbalanced(m, wide, found)
+	}
+	// The rows as they are weigh the residual otherwise, so it may just miss the tolerance there.
+	const nearMiss = 10
+	if err != nil || found.Residual > defaultTolerance[S]() ||
+		solution.Residual <= defaultTolerance[T]() || solution.Residual > nearMiss*found.Residual {
 		return solution, err
 	}
+	closer, err := iterateBalanced(c, m, wide, append(opts, Tolerance(found.Residual/nearMiss/2)))
+	if err != nil {
+		return solution, c.Err()
+	}
+	return l.unbalanced(m, wide, closer)
+}
+
+// unbalanced rounds what was found on scaled rows, and measures it on the system as it is.
+func (l *choice[T, S]) unbalanced(m direct.Matrix[S], wide bundle[S], found Solution[S]) (solution Solution[T], err error) {
+	c := l.call
 	answers, err := bundleOf(c, "x", found.X)
 	if err != nil {
 		return solution, err
