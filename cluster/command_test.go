@@ -27,7 +27,12 @@ func lacunaCluster(t *testing.T, args ...string) (output string, status int) {
 func TestCommandRunsOnPrismByDefault(t *testing.T) {
 	data, queries := randomRows[float32](t, 30, width, 10), randomRows[float32](t, 8, width, 11)
 	j := job{split(t, data, 10, 20), split(t, queries, 3, 3, 2), filepath.Join(t.TempDir(), "new"), cluster.Search{K: 12, Metric: distance.KL}}
+	temporary := t.TempDir()
+	t.Setenv("TMPDIR", temporary)
 	output, status := lacunaCluster(t, "knn", "--data", j.data, "--queries", j.queries, "--k", "12", "--metric", "kl", "--output", j.output)
+	if left, _ := os.ReadDir(temporary); len(left) > 0 {
+		t.Errorf("the command has left %v", left)
+	}
 	if want := "pairs of shards done: 6 of 6; rows searched: 16\n"; status != 0 || output != want {
 		t.Fatalf("got status %d and %q, want 0 and %q", status, output, want)
 	}

@@ -111,7 +111,7 @@ func TestRerunAfterOneFailure(t *testing.T) {
 	for name, c := range map[string]struct {
 		action string
 		nth    int64
-	}{"a search": {"read", 10}, "a table": {"publish", 3}, "the marker": {"publish", 4}} {
+	}{"a search": {"read", 7}, "a table": {"publish", 3}, "the marker": {"publish", 4}} {
 		t.Run(name, func(t *testing.T) {
 			var count atomic.Int64
 			intercept(t, func(action, _ string) error {

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/url"
+	"regexp"
 	"strings"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/io/filesystem"
@@ -25,7 +27,30 @@ func replace(ctx context.Context, folder, name string, write func(io.Writer) err
 		return err
 	}
 	defer fs.Close()
-	return filesystem.Rename(ctx, fs, draft, join(folder, name))
+	from, to := forBeam(draft), forBeam(join(folder, name))
+	if !strings.HasPrefix(folder, "s3://") {
+		return filesystem.Rename(ctx, fs, from, to)
+	}
+	// S3 renames by a copy, whose source it decodes once more, and Beam does not encode that.
+	if err := filesystem.Copy(ctx, fs, forBeam(from), to); err != nil {
+		return err
+	}
+	return remove(ctx, draft)
+}
+
+var (
+	inBucket = regexp.MustCompile(`(?s)^((?:s3|gs)://[^/]*/)(.*)`)
+	asPath   = strings.NewReplacer("+", "%20", "%2F", "/")
+)
+
+// forBeam escapes the name of an object in a bucket. Beam lists such names as they are, but
+// reads them as URLs, in which #, ? and % are special.
+func forBeam(path string) string {
+	parts := inBucket.FindStringSubmatch(path)
+	if parts == nil {
+		return path
+	}
+	return parts[1] + asPath.Replace(url.QueryEscape(parts[2]))
 }
 
 func writeDraft(ctx context.Context, folder string, write func(io.Writer) error) (path string, err error) {
@@ -35,7 +60,7 @@ func writeDraft(ctx context.Context, folder string, write func(io.Writer) error)
 	}
 	defer fs.Close()
 	path = join(folder, draftPrefix+rand.Text())
-	w, err := fs.OpenWrite(ctx, path)
+	w, err := fs.OpenWrite(ctx, forBeam(path))
 	if err != nil {
 		return "", err
 	}
@@ -61,7 +86,7 @@ func remove(ctx context.Context, path string) error {
 	if !ok {
 		return fmt.Errorf("%w: the file system cannot remove %s", lacuna.ErrUnsupported, path)
 	}
-	return remover.Remove(ctx, path)
+	return remover.Remove(ctx, forBeam(path))
 }
 
 // join is not path.Join, which would make one slash of a scheme's two.

@@ -40,18 +40,29 @@ func TestMain(m *testing.M) {
 	case "worker":
 		err = work()
 	default:
-		flag.Parse()
-		beam.Init()
-		slog.SetDefault(slog.New(slog.DiscardHandler))
-		*jobopts.EnvironmentType = "LOOPBACK"
-		if *jobopts.Endpoint, err = prism.Serve(); err == nil {
-			os.Exit(m.Run())
-		}
+		err = runTests(m)
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
+}
+
+// runTests leaves the exit status to package testing.
+func runTests(m *testing.M) error {
+	flag.Parse()
+	beam.Init()
+	slog.SetDefault(slog.New(slog.DiscardHandler))
+	remove, err := prism.UseOwnTempDir()
+	if err != nil {
+		return err
+	}
+	defer remove()
+	*jobopts.EnvironmentType = "LOOPBACK"
+	if *jobopts.Endpoint, err = prism.Serve(); err == nil {
+		m.Run()
+	}
+	return err
 }
 
 // work serves the Prism that started this process.

@@ -13,9 +13,8 @@ import (
 )
 
 var (
-	// Beam reads a pattern in a bucket as a URL, whose path ends at a ?, and takes
-	// all that precedes the first * literally.
-	misreadByBeam = regexp.MustCompile(`^(s3|gs)://(.*\?|[^*]*\[)`)
+	// In a bucket, Beam takes all that precedes a pattern's first * literally.
+	misreadByBeam = regexp.MustCompile(`^(s3|gs)://[^*]*[?[]`)
 	wildcards     = regexp.MustCompile(`([*?]|\\.|\[(\\.|[^]\\])*])+`)
 )
 
@@ -27,12 +26,12 @@ func list(ctx context.Context, glob string) ([]string, error) {
 	}
 	defer fs.Close()
 	if !misreadByBeam.MatchString(glob) {
-		return fs.List(ctx, glob)
+		return fs.List(ctx, forBeam(glob))
 	}
 	if _, err := path.Match(glob, ""); err != nil {
 		return nil, fmt.Errorf("%w: %w", lacuna.ErrInvalid, err)
 	}
-	candidates, err := fs.List(ctx, wildcards.ReplaceAllString(glob, "*"))
+	candidates, err := fs.List(ctx, forBeam(wildcards.ReplaceAllString(glob, "*")))
 	return slices.DeleteFunc(candidates, func(name string) bool {
 		matches, _ := path.Match(glob, name) // The pattern is sound.
 		return !matches

@@ -49,6 +49,14 @@ func (f *mergeFn) merge(a, b [][]neighbor) [][]neighbor {
 	return lists
 }
 
+// sign turns a distance into a rank, which is lower for nearer rows, and back.
+func (f *mergeFn) sign() float64 {
+	if f.LargestFirst {
+		return -1
+	}
+	return 1
+}
+
 func (f *mergeFn) compare(a, b neighbor) int {
 	switch {
 	case a.Distance == b.Distance:

@@ -1,39 +1,58 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
+	"math"
 	"slices"
 
+	"github.com/lacuna-sparse/lacuna"
 	"github.com/lacuna-sparse/lacuna/distance"
 	"github.com/lacuna-sparse/lacuna/sparse"
 )
 
-// mirror returns the data's neighbours among the queries, given the queries' among
-// the data under a symmetric metric. A list that k has not cut has all its query's
-// pairs, so only the other queries need a search in this direction.
-func (s *searcher[T]) mirror(
-	ctx context.Context, of shard, queries *sparse.Compressed[T], lists [][]distance.Neighbor[T],
-) ([][]neighbor, error) {
-	var full []int
-	for query, list := range lists {
-		if len(list) == s.K && s.K < s.Data.Rows {
-			full, lists[query] = append(full, query), nil
+// searchBothWays returns the queries' neighbours among the data, and keeps the data's among the
+// queries. The metric is symmetric, and a list that k has not cut has all its query's pairs, so
+// only the other queries need a search in the second direction.
+func (s *searcher[T]) searchBothWays(ctx context.Context, of shard, queries *sparse.Compressed[T]) ([][]distance.Neighbor[T], error) {
+	if s.opts == nil {
+		switch scans, err := wouldScan(ctx, queries, s.data, s.index.Metric()); {
+		case err != nil:
+			return nil, err
+		case scans:
+			return s.scanBothWays(ctx, of, queries)
 		}
 	}
-	mirrored := s.transpose(of, lists)
-	if len(full) == 0 {
-		return mirrored, nil
-	}
-	rest, err := s.searchBack(ctx, queries, full)
+	lists, err := s.index.Nearest(ctx, queries, s.K, s.opts...)
 	if err != nil {
 		return nil, err
 	}
-	return s.merge(mirrored, renumber(rest, func(i int) int { return of.rowNumber(full[i]) })), nil
+	var full []int
+	whole := slices.Clone(lists)
+	for query, list := range lists {
+		if len(list) == s.K && s.K < s.Data.rows() {
+			full, whole[query] = append(full, query), nil
+		}
+	}
+	if s.keep(s.transpose(of, whole)); len(full) == 0 {
+		return lists, nil
+	}
+	if len(full) < len(lists) {
+		if queries, err = queries.GatherRows(ctx, full); err != nil {
+			return nil, err
+		}
+	}
+	rest, err := s.searchBack(ctx, queries)
+	if err != nil {
+		return nil, err
+	}
+	s.keep(renumber(rest, func(i int) int { return of.rowNumber(full[i]) }))
+	return lists, nil
 }
 
 // transpose files the pairs of some queries' lists under the rows of the data.
 func (s *searcher[T]) transpose(of shard, lists [][]distance.Neighbor[T]) [][]neighbor {
-	counts := make([]int, s.Data.Rows)
+	counts := make([]int, s.Data.rows())
 	for _, list := range lists {
 		for _, n := range list {
 			counts[n.Row]++
@@ -55,20 +74,40 @@ func (s *searcher[T]) transpose(of shard, lists [][]distance.Neighbor[T]) [][]ne
 	return out
 }
 
-// searchBack finds the data's neighbours among some rows of the queries.
-func (s *searcher[T]) searchBack(ctx context.Context, queries *sparse.Compressed[T], rows []int) ([][]distance.Neighbor[T], error) {
-	chosen, err := queries.GatherRows(ctx, rows)
-	if err != nil {
-		return nil, err
-	}
-	index, err := distance.NewIndex(ctx, chosen, s.index.Metric())
+// searchBack finds those of the data's neighbours among some rows that could enter its lists. A
+// search has one radius, so it takes the data in groups whose lists reach about equally far.
+func (s *searcher[T]) searchBack(ctx context.Context, rows *sparse.Compressed[T]) ([][]distance.Neighbor[T], error) {
+	const groups = 16
+	index, err := distance.NewIndex(ctx, rows, s.index.Metric())
 	if err != nil {
 		return nil, err
 	}
 	defer index.Free()
-	data, err := s.index.Matrix(ctx)
-	if err != nil {
-		return nil, err
+	order, reach := make([]int, len(s.own)), make([]float64, len(s.own))
+	for row, list := range s.own {
+		if order[row], reach[row] = row, math.Inf(1); len(list) == s.K {
+			reach[row] = s.sign() * list[s.K-1].Distance
+		}
 	}
-	return index.Nearest(ctx, data, s.K, s.opts...)
+	// The farthest go first, since what the index builds for them serves the others too.
+	slices.SortFunc(order, func(a, b int) int { return cmp.Compare(reach[b], reach[a]) })
+	found := make([][]distance.Neighbor[T], len(order))
+	for group := range slices.Chunk(order, len(order)/groups+1) {
+		opts := s.opts
+		if farthest := reach[group[0]]; !math.IsInf(farthest, 1) {
+			opts = []lacuna.Option{distance.Radius(s.sign() * farthest)}
+		}
+		queries, err := s.data.GatherRows(ctx, group)
+		if err != nil {
+			return nil, err
+		}
+		lists, err := index.Nearest(ctx, queries, s.K, opts...)
+		if err != nil {
+			return nil, err
+		}
+		for i, row := range group {
+			found[row] = lists[i]
+		}
+	}
+	return found, nil
 }

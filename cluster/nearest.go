@@ -73,14 +73,12 @@ func Nearest(s beam.Scope, data, queries beam.PCollection, search Search) (beam.
 }
 
 // NearestSelf is [Nearest] for the rows of data themselves. Each is left out of
-// its own list by its number, so its duplicates stay in. With a radius it searches
-// each pair of shards once, except under [distance.KL], which is not symmetric.
+// its own list by its number, so its duplicates stay in. Each pair of shards is
+// one task, except under [distance.KL], which is not symmetric.
 func NearestSelf(s beam.Scope, data beam.PCollection, search Search) (beam.PCollection, error) {
 	s = s.Scope("lacuna.NearestSelf")
 	shards := surveyAll(s, data)
-	// Without a radius, the nearest rows in one direction say nothing of those in the other.
-	mirror := search.Radius != nil && search.Metric != distance.KL
-	return search.expand(s, &planFn{Self: true, Mirror: mirror}, shards, shards)
+	return search.expand(s, &planFn{Self: true, Mirror: search.Metric != distance.KL}, shards, shards)
 }
 
 // surveyed is some paths, and the shards that were found there.
@@ -95,6 +93,7 @@ func (search Search) expand(s beam.Scope, plan *planFn, data, queries surveyed) 
 	if err := search.check(); err != nil {
 		return beam.PCollection{}, fmt.Errorf("cluster: %w", err)
 	}
+	plan.Join = search.Radius != nil
 	tours := beam.ParDo(s, plan, beam.Impulse(s), data.shards, queries.shards, data.paths, queries.paths)
 	// Without the reshuffle, a runner would leave all tours to the worker that planned them.
 	found := beam.ParDo(s, newSearchFn(search), beam.Reshuffle(s, tours))

@@ -5,6 +5,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/options/jobopts"
@@ -62,10 +63,26 @@ func TestSizes(t *testing.T) {
 			check(t, err)
 			agree(t, j, data, data)
 			n := int64(len(c.sizes))
-			if counts["pairs_total"] != n*n || counts["pairs_done"] != n*n || counts["rows_searched"] != n*int64(c.rows) {
+			if counts["pairs_total"] != n*(n+1)/2 || counts["pairs_done"] != n*(n+1)/2 || counts["rows_searched"] != n*int64(c.rows) {
 				t.Errorf("the counters are %v", counts)
 			}
 		})
+	}
+}
+
+// Long rows and Chebyshev take all distances, and Manhattan and Dot on short ones search back within a bound.
+func TestBothSidesOfATopK(t *testing.T) {
+	short := randomRows[float32](t, 150, width, 17)
+	long, err := short.GatherColumns(t.Context(), slices.Repeat([]int{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11}, 100))
+	check(t, err)
+	for _, data := range []*sparse.Compressed[float32]{short, long} {
+		glob := split(t, data, 40, 0, 50, 2, 58)
+		for _, metric := range []distance.Metric{distance.Manhattan, distance.Dot, distance.Chebyshev} {
+			j := job{glob, "", t.TempDir(), cluster.Search{K: 3, Metric: metric}}
+			_, err := run(t, j)
+			check(t, err)
+			agree(t, j, data, data)
+		}
 	}
 }
 

@@ -4,32 +4,44 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 )
 
-// A task is the search of a tour's data shard for the rows of one query shard.
+// A span is consecutive data shards, which share an index.
+type span []shard
+
+func (s span) rows() int { return s[len(s)-1].rowNumber(s[len(s)-1].Rows) - s[0].First }
+
+// A task is the search of a tour's data for the rows of one query shard, or for its own.
 type task struct {
-	Queries shard
-	Self    bool // The two are one shard, and no row is its own neighbour.
-	Mirror  bool // It also finds the data's neighbours among the queries.
+	Queries shard // unless Self
+	Self    bool  // No row is its own neighbour.
+	Mirror  bool  // It also finds the data's neighbours among the queries.
+	Pairs   int   // of shards, that it stands for
 }
 
-// A tour is tasks on one data shard. It is a single element to Beam, so no runner
+// A tour is tasks on the same data. It is a single element to Beam, so no runner
 // parts them, and they share an index.
 type tour struct {
-	Data  shard
+	Data  span
 	Tasks []task
 	Whole int // the work of all tours; see share
 }
 
-// tasksPerIndex is enough tasks to make little of building their index.
-const tasksPerIndex = 8
+const (
+	// tasksPerIndex is enough tasks to make little of building their index.
+	tasksPerIndex = 8
+	// entriesPerSpan keeps an index of several shards to some hundreds of megabytes.
+	entriesPerSpan = 1 << 23
+)
 
 // planFn checks that the shards fit each other, and emits the tours.
 type planFn struct {
 	Self   bool
 	Mirror bool // Each pair of shards is one task, and not two.
+	Join   bool // Small data shards may share an index.
 }
 
 func (f *planFn) ProcessElement(
@@ -49,33 +61,62 @@ func (f *planFn) ProcessElement(
 		return err
 	}
 	for _, t := range f.tours(data, queries) {
-		pairsTotal.Inc(ctx, int64(len(t.Tasks)))
+		for _, task := range t.Tasks {
+			pairsTotal.Inc(ctx, int64(task.Pairs))
+		}
 		emit(t)
 	}
 	return nil
 }
 
-// tours gives each data shard one tour, unless the query shards are so many more
-// that this would leave workers idle.
+// tours gives each data shard one tour. It makes more where the query shards are so many
+// more that workers would be idle, and fewer where a span has too few tasks to share out.
 func (f *planFn) tours(data, queries []shard) (all []tour) {
-	last := queries[len(queries)-1]
-	whole := len(data) * (len(queries) + last.First + last.Rows)
-	for _, d := range data {
+	whole, spans := len(data)*(len(queries)+span(queries).rows()), f.spans(data)
+	for i, own := range spans {
 		var tasks []task
-		for _, q := range queries {
-			self := f.Self && d.Number == q.Number
-			if self || !f.Mirror || hosts(d.Number, q.Number, len(data)) {
-				tasks = append(tasks, task{Queries: q, Self: self, Mirror: f.Mirror && !self})
+		others, n := queries, len(own)
+		if f.Self {
+			// It comes first, since its lists bound the searches for the same rows that follow.
+			if tasks, others = []task{{Self: true, Pairs: n * n}}, nil; f.Mirror {
+				tasks[0].Pairs = n * (n + 1) / 2
+			}
+			for j, other := range spans {
+				if j != i && (!f.Mirror || hosts(i, j, len(spans))) {
+					others = append(others, other...)
+				}
 			}
 		}
-		for some := range slices.Chunk(tasks, max(len(data), tasksPerIndex)) {
-			all = append(all, tour{Data: d, Tasks: some, Whole: whole})
+		for _, q := range others {
+			tasks = append(tasks, task{Queries: q, Mirror: f.Mirror, Pairs: n})
+		}
+		size := min(len(data), (len(tasks)+n-1)/n)
+		for some := range slices.Chunk(tasks, max(size, tasksPerIndex)) {
+			all = append(all, tour{Data: own, Tasks: some, Whole: whole})
 		}
 	}
 	return all
 }
 
-// hosts reports whether a is the data in the one task of shards a and b, out of n.
+// spans joins small shards. Within a radius, most of a query's cost does not grow with the
+// index, so it should meet few. Tours cut the n² pairs of shards into n tiles, and the tile
+// that indexes and reads the fewest shards is a square, with sides of √n.
+func (f *planFn) spans(data []shard) (all []span) {
+	longest := 1
+	if f.Join {
+		longest = int(math.Round(math.Sqrt(float64(len(data)))))
+	}
+	for len(data) > 0 {
+		n, entries := 1, data[0].Entries
+		for ; n < min(longest, len(data)) && entries+data[n].Entries <= entriesPerSpan; n++ {
+			entries += data[n].Entries
+		}
+		all, data = append(all, data[:n]), data[n:]
+	}
+	return all
+}
+
+// hosts reports whether a is the data in the tasks of spans a and b, out of n.
 // Each hosts the half that follows it around a circle, so tours are equally long.
 func hosts(a, b, n int) bool {
 	ahead := (b - a + n) % n

@@ -8,6 +8,7 @@ import (
 
 	"github.com/lacuna-sparse/lacuna/cluster"
 	"github.com/lacuna-sparse/lacuna/distance"
+	"github.com/lacuna-sparse/lacuna/format"
 	"github.com/lacuna-sparse/lacuna/sparse"
 )
 
@@ -74,6 +75,29 @@ func TestRadiusSizes(t *testing.T) {
 			agree(t, j, data, data)
 		})
 	}
+}
+
+func TestManyShardsShareIndexes(t *testing.T) {
+	data, queries := randomRows[float32](t, 48, width, 18), randomRows[float32](t, 9, width, 19)
+	glob := split(t, data, slices.Repeat([]int{2}, 24)...) // So many that tours are cut.
+	self := job{glob, "", t.TempDir(), cluster.Search{K: 2, Metric: distance.Manhattan, Radius: new(10.0)}}
+	other := job{glob, split(t, queries, 4, 5), t.TempDir(), self.Search}
+	counts, err := run(t, self, other)
+	check(t, err)
+	agree(t, self, data, data)
+	agree(t, other, data, queries)
+	if counts["pairs_done"] != 24*25/2+24*2 || counts["rows_searched"] != 24*(48+9) {
+		t.Errorf("the counters are %v", counts)
+	}
+}
+
+func TestABadValueInASharedIndexNamesItsShard(t *testing.T) {
+	j := smallJob(t)
+	j.Metric, j.Radius = distance.Hellinger, new(0.5)
+	negative, err := sparse.Neg(t.Context(), randomRows[float32](t, 5, width, 20))
+	check(t, err)
+	check(t, format.WriteTensor(t.Context(), shardPath(j.data, 1), negative))
+	fails(t, j, shardPath(j.data, 1), "row 0")
 }
 
 func TestDataShardIsLoadedOnceForAllItsTasks(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/lacuna-sparse/lacuna"
 	"github.com/lacuna-sparse/lacuna/distance"
+	"github.com/lacuna-sparse/lacuna/sparse"
 	"github.com/lacuna-sparse/lacuna/tensor"
 )
 
@@ -52,7 +53,7 @@ func (f *searchFn) ProcessElement(ctx context.Context, t tour, emit func(int64, 
 	}
 	oneAtATime.Lock()
 	defer oneAtATime.Unlock()
-	if t.Data.isSingle() {
+	if t.Data[0].isSingle() {
 		return runTour[float32](ctx, t, search, emit)
 	}
 	return runTour[float64](ctx, t, search, emit)
@@ -62,23 +63,26 @@ func (f *searchFn) ProcessElement(ctx context.Context, t tour, emit func(int64, 
 type searcher[T tensor.Float] struct {
 	tour
 	*mergeFn
+	data          *sparse.Compressed[T] // only for tasks that mirror
 	index         *distance.Index[T]
 	opts          []lacuna.Option
 	listsPerBlock int
 	emit          func(int64, Block)
+
+	own    [][]neighbor // the lists of the data's rows,
+	shards int          // among so many shards
 }
 
 func runTour[T tensor.Float](ctx context.Context, t tour, search Search, emit func(int64, Block)) error {
-	data, err := load[T](ctx, t.Data)
+	data, index, err := indexOf[T](ctx, t.Data, search.Metric)
 	if err != nil {
 		return err
 	}
-	index, err := distance.NewIndex(ctx, data, search.Metric)
-	if err != nil {
-		return blame(t.Data.Path, err)
-	}
 	defer index.Free()
 	s := searcher[T]{tour: t, mergeFn: newMergeFn(search), index: index, emit: emit}
+	if t.Tasks[len(t.Tasks)-1].Mirror {
+		s.data = data
+	}
 	s.listsPerBlock = max(1, neighborsPerBlock/s.K)
 	if search.Radius != nil {
 		s.opts, s.listsPerBlock = []lacuna.Option{distance.Radius(*search.Radius)}, max(s.listsPerBlock, listsPerRadiusBlock)
@@ -87,8 +91,11 @@ func runTour[T tensor.Float](ctx context.Context, t tour, search Search, emit fu
 		if err := s.run(ctx, task); err != nil {
 			return err
 		}
-		pairsDone.Inc(ctx, 1)
-		rowsSearched.Inc(ctx, int64(task.Queries.Rows))
+		pairsDone.Inc(ctx, int64(task.Pairs))
+	}
+	for i := 0; i < len(t.Data) && s.shards > 0; i++ {
+		of := t.Data[i]
+		s.emitBlocks(ctx, of, s.own[of.First-t.Data[0].First:][:of.Rows], s.shards)
 	}
 	return nil
 }
@@ -97,32 +104,41 @@ func (s *searcher[T]) run(ctx context.Context, t task) error {
 	if t.Self {
 		lists, err := s.index.NearestSelf(ctx, s.K, s.opts...)
 		if err != nil {
-			return blame(s.Data.Path, err)
+			return blame(s.Data[0].Path, err)
 		}
-		s.emitBlocks(s.Data, renumber(lists, s.Data.rowNumber))
+		s.keep(renumber(lists, s.Data[0].rowNumber))
+		s.shards += len(s.Data)
 		return nil
 	}
 	queries, err := load[T](ctx, t.Queries)
 	if err != nil {
 		return err
 	}
-	lists, err := s.index.Nearest(ctx, queries, s.K, s.opts...)
+	var lists [][]distance.Neighbor[T]
+	if t.Mirror {
+		lists, err = s.searchBothWays(ctx, t.Queries, queries)
+		s.shards++
+	} else {
+		lists, err = s.index.Nearest(ctx, queries, s.K, s.opts...)
+	}
 	if err != nil {
 		return blame(t.Queries.Path, err)
 	}
-	s.emitBlocks(t.Queries, renumber(lists, s.Data.rowNumber))
-	if t.Mirror {
-		mirrored, err := s.mirror(ctx, t.Queries, queries, lists)
-		if err != nil {
-			return blame(t.Queries.Path, err)
-		}
-		s.emitBlocks(s.Data, mirrored)
-	}
+	s.emitBlocks(ctx, t.Queries, renumber(lists, s.Data[0].rowNumber), len(s.Data))
 	return nil
 }
 
-// emitBlocks passes on a list for each row of a shard.
-func (s *searcher[T]) emitBlocks(of shard, lists [][]neighbor) {
+// keep merges lists of the data's rows into those so far.
+func (s *searcher[T]) keep(lists [][]neighbor) {
+	if s.own != nil {
+		lists = s.merge(s.own, lists)
+	}
+	s.own = lists
+}
+
+// emitBlocks passes on a list for each row of a shard, which was found among so many shards.
+func (s *searcher[T]) emitBlocks(ctx context.Context, of shard, lists [][]neighbor, among int) {
+	rowsSearched.Inc(ctx, int64(among*len(lists)))
 	// A shard without rows still gets a block, and so a file of the output.
 	for start := 0; start < max(1, len(lists)); start += s.listsPerBlock {
 		own := lists[start:min(start+s.listsPerBlock, len(lists))]
@@ -131,7 +147,7 @@ func (s *searcher[T]) emitBlocks(of shard, lists [][]neighbor) {
 			done++
 		}
 		s.emit(int64(of.Number)<<32+int64(start/s.listsPerBlock), Block{
-			Shard: of.Number, First: of.First + start, Lists: own, single: s.Data.isSingle(), share: share{done, s.Whole},
+			Shard: of.Number, First: of.First + start, Lists: own, single: of.isSingle(), share: share{among * done, s.Whole},
 		})
 	}
 }

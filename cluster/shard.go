@@ -13,6 +13,7 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/io/filesystem"
 
 	"github.com/lacuna-sparse/lacuna"
+	"github.com/lacuna-sparse/lacuna/distance"
 	"github.com/lacuna-sparse/lacuna/format"
 	"github.com/lacuna-sparse/lacuna/sparse"
 	"github.com/lacuna-sparse/lacuna/tensor"
@@ -36,6 +37,7 @@ type shard struct {
 	Path          string
 	Checksum      int64 // of the file's bytes
 	Rows, Columns int
+	Entries       int
 	ColumnNames   int64 // a hash of them
 	Type          string
 	Number, First int // its position among the shards, and its first row's among the rows
@@ -73,20 +75,21 @@ func survey(ctx context.Context, path string) (shard, error) {
 	}
 	s := shard{Path: path, Checksum: checksum, ColumnNames: int64(names.Sum64()), Type: file.Tensor.DType().String()}
 	if s.isSingle() {
-		s.Rows, s.Columns, err = dims[float32](ctx, file)
+		err = measure[float32](ctx, file, &s)
 	} else {
-		s.Rows, s.Columns, err = dims[float64](ctx, file)
+		err = measure[float64](ctx, file, &s)
 	}
 	return s, blame(path, err)
 }
 
-func dims[T tensor.Float](ctx context.Context, file *format.File) (rows, columns int, err error) {
+func measure[T tensor.Float](ctx context.Context, file *format.File, s *shard) error {
 	m, err := format.ToMatrix[T](ctx, file)
 	if err != nil {
-		return 0, 0, err
+		return err
 	}
-	rows, columns = m.Dims()
-	return rows, columns, nil
+	s.Rows, s.Columns = m.Dims()
+	s.Entries = m.NNZ()
+	return nil
 }
 
 // load reads the rows that the survey saw.
@@ -102,13 +105,40 @@ func load[T tensor.Float](ctx context.Context, s shard) (*sparse.Compressed[T], 
 	return m, blame(s.Path, err)
 }
 
+// indexOf returns the rows of a span, and their index.
+func indexOf[T tensor.Float](ctx context.Context, s span, metric distance.Metric) (*sparse.Compressed[T], *distance.Index[T], error) {
+	parts := make([]*sparse.Compressed[T], len(s))
+	var err error
+	for i := 0; i < len(s) && err == nil; i++ {
+		parts[i], err = load[T](ctx, s[i])
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	data := parts[0]
+	if len(parts) > 1 {
+		if data, err = sparse.ConcatRows(ctx, parts); err != nil {
+			return nil, nil, blame(s[0].Path, err)
+		}
+	}
+	index, err := distance.NewIndex(ctx, data, metric)
+	if err != nil && len(s) > 1 { // The error should name the shard, and its own row.
+		for i := range s {
+			if _, _, err := indexOf[T](ctx, s[i:i+1], metric); err != nil {
+				return nil, nil, err
+			}
+		}
+	}
+	return data, index, blame(s[0].Path, err)
+}
+
 func readFile(ctx context.Context, path string) (file *format.File, checksum int64, err error) {
 	fs, err := filesystem.New(ctx, path)
 	if err != nil {
 		return nil, 0, err
 	}
 	defer fs.Close()
-	r, err := fs.OpenRead(ctx, path)
+	r, err := fs.OpenRead(ctx, forBeam(path))
 	if err != nil {
 		return nil, 0, err
 	}

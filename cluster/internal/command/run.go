@@ -39,12 +39,11 @@ func (r *request) run(ctx context.Context) error {
 		*jobopts.EnvironmentType = cmp.Or(*jobopts.EnvironmentType, "LOOPBACK")
 	}
 	if jobopts.IsLoopback() {
-		// Beam makes a temporary file then, and panics if it cannot.
-		trial, err := os.MkdirTemp("", "lacuna")
+		remove, err := prism.UseOwnTempDir()
 		if err != nil {
-			return fmt.Errorf("the runner needs a folder for temporary files: %w", err)
+			return err
 		}
-		_ = os.Remove(trial) // An empty folder does no harm.
+		defer remove()
 	}
 	result, err := beam.Run(ctx, runner(), pipeline)
 	if err != nil {
