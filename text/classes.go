@@ -2,9 +2,11 @@ package text
 
 import (
 	"math"
+	"math/bits"
 	"slices"
 
 	"github.com/lacuna-sparse/lacuna/internal/run/call"
+	"github.com/lacuna-sparse/lacuna/internal/run/fault"
 )
 
 // classes sorts a run of rows into classes of equal ones, in the order of their
@@ -20,46 +22,58 @@ type classes struct {
 func (k *classes) len() int               { return len(k.firsts) }
 func (k *classes) rowsOf(class int) []int { return k.members[k.starts[class]:k.starts[class+1]] }
 
-func (all *corpus) classify(from, to int) (*classes, error) {
-	classOf, err := call.Make[int](all.c, to-from)
+func (all *corpus) classify(from, to int) (_ *classes, err error) {
+	firstOf, distinct, err := firstEquals(all.c, to-from,
+		func(i int) uint64 { return all.hash(from + i) }, func(i, j int) bool { return all.equal(from+i, from+j) })
 	if err != nil {
 		return nil, err
 	}
-	k, byHash := classes{classOf: classOf}, map[uint64]int{}
-	for i := range classOf {
-		if columns, _ := all.row(from + i); len(columns) == 0 {
-			classOf[i] = -1
-			continue
-		}
-		hash := all.hash(from + i)
-		class, seen := byHash[hash]
-		for seen && !all.equal(from+i, k.firsts[class]) {
-			hash++
-			class, seen = byHash[hash]
-		}
-		if !seen {
-			if err := k.makeRoom(all.c); err != nil {
-				return nil, err
-			}
-			class, byHash[hash] = k.len(), k.len()
-			k.firsts = append(k.firsts, from+i)
-		}
-		classOf[i] = class
+	var k classes
+	if k.classOf, err = call.Make[int](all.c, to-from); err != nil {
+		return nil, err
 	}
-	k.starts, k.members, err = bucket(all.c, classOf, k.len())
+	if k.firsts, err = call.Grow(all.c, k.firsts, distinct); err != nil {
+		return nil, err
+	}
+	for i, first := range firstOf {
+		if int(first) < i {
+			k.classOf[i] = k.classOf[first]
+		} else if columns, _ := all.row(from + i); len(columns) == 0 {
+			k.classOf[i] = -1
+		} else {
+			k.classOf[i], k.firsts = k.len(), append(k.firsts, from+i)
+		}
+	}
+	k.starts, k.members, err = bucket(all.c, k.classOf, k.len())
 	return &k, err
 }
 
-// makeRoom makes room for one more class, and for its share of the map that finds it.
-func (k *classes) makeRoom(c call.Call) (err error) {
-	const run, mapBytes = 256, 256 // well above the average, since a map doubles in a burst
-	if k.len()%run == run-1 {
-		err = c.Afford(run, mapBytes)
+// firstEquals returns, for each of n items, the first that equals it, and how many are the first.
+// Unlike a map it takes its memory once, and so leaves the collector little.
+func firstEquals(c call.Call, n int, hash func(i int) uint64, equal func(i, j int) bool) (firstOf []int32, distinct int, err error) {
+	if n >= math.MaxInt32 {
+		return nil, 0, c.Errorf(fault.TooLarge, "the lists are too large: they have %d rows", n)
 	}
-	if err == nil {
-		k.firsts, err = call.Grow(c, k.firsts, 1)
+	slots, err := call.Make[int32](c, 2*n) // Open addressing; each holds an item plus 1.
+	if err != nil {
+		return nil, 0, err
 	}
-	return err
+	if firstOf, err = call.Raw[int32](c, n); err != nil {
+		return nil, 0, err
+	}
+	for i := range firstOf {
+		at, _ := bits.Mul64(hash(i), uint64(len(slots)))
+		for slots[at] != 0 && !equal(i, int(slots[at])-1) {
+			if at++; at == uint64(len(slots)) {
+				at = 0
+			}
+		}
+		if slots[at] == 0 {
+			slots[at], distinct = int32(i+1), distinct+1
+		}
+		firstOf[i] = slots[at] - 1
+	}
+	return firstOf, distinct, nil
 }
 
 func (all *corpus) hash(row int) (sum uint64) {

@@ -1,6 +1,7 @@
 package text
 
 import (
+	"hash/maphash"
 	"math"
 	"slices"
 
@@ -42,30 +43,20 @@ func newCorpus(c call.Call, texts []string, opts []lacuna.Option) (*corpus, erro
 
 // distinctOf returns each string once, with how many more times it stands, and the place of each of texts among them.
 func distinctOf(c call.Call, texts []string) (distinct []string, repeats []int, rowOf []int32, err error) {
-	if rowOf, err = call.Make[int32](c, len(texts)); err != nil {
-		return nil, nil, nil, err
+	rowOf, count, err := firstEquals(c, len(texts),
+		func(i int) uint64 { return maphash.String(seed, texts[i]) }, func(i, j int) bool { return texts[i] == texts[j] })
+	if err != nil || count == len(texts) {
+		return texts, nil, nil, err
 	}
-	var seen dictionary
-	var term []byte
-	for i, text := range texts {
-		term = append(term[:0], text...)
-		row, err := seen.add(&c, term)
-		if err != nil {
-			return nil, nil, nil, err
-		}
-		rowOf[i] = int32(row)
+	if distinct, err = call.Grow(c, distinct, count); err == nil {
+		repeats, err = call.Make[int](c, count)
 	}
-	if seen.len() == len(texts) {
-		return texts, nil, nil, nil
-	}
-	if distinct, err = call.Make[string](c, seen.len()); err == nil {
-		repeats, err = call.Make[int](c, seen.len())
-	}
-	for i, next := 0, int32(0); err == nil && i < len(texts); i++ {
-		if row := rowOf[i]; row == next {
-			distinct[row], next = texts[i], next+1
+	for i := 0; err == nil && i < len(texts); i++ {
+		if first := rowOf[i]; int(first) == i {
+			rowOf[i], distinct = int32(len(distinct)), append(distinct, texts[i])
 		} else {
-			repeats[row]++
+			rowOf[i] = rowOf[first]
+			repeats[rowOf[i]]++
 		}
 	}
 	return distinct, repeats, rowOf, err
@@ -84,6 +75,9 @@ func corpusOf(c call.Call, matrix *sparse.Compressed[float32]) (_ *corpus, err e
 // changes no product of rows. The words that many strings share, as the lines of
 // a log do, then cost a search a few entries and not one for each character.
 func (all *corpus) mergeColumns() (*corpus, error) {
+	if pays, err := all.mergingPays(); !pays {
+		return all, err
+	}
 	ctx := all.c.Context()
 	transposed, err := sparse.Transpose(ctx, all.matrix, all.c.Resources()...)
 	if err != nil {
@@ -97,17 +91,12 @@ func (all *corpus) mergeColumns() (*corpus, error) {
 	if err != nil {
 		return nil, err
 	}
-	entries := 0
 	for class, term := range distinct.firsts {
 		_, values := terms.row(term)
 		factor := math.Sqrt(float64(len(distinct.rowsOf(class))))
 		for e, value := range values {
 			values[e] = float32(float64(value) * factor)
 		}
-		entries += len(values)
-	}
-	if 8*entries >= 7*len(all.values) { // Too little would be saved.
-		return all, nil
 	}
 	merged, err := terms.gather(distinct.firsts)
 	if err == nil {
@@ -117,6 +106,35 @@ func (all *corpus) mergeColumns() (*corpus, error) {
 		return nil, err
 	}
 	return corpusOf(all.c, merged)
+}
+
+// mergingPays reports whether over an eighth of the entries are in columns that equal earlier
+// ones. It goes by their hashes, since a transpose would be a second copy of the matrix.
+func (all *corpus) mergingPays() (bool, error) {
+	type digest struct {
+		hash    uint64
+		entries int
+	}
+	rows, width := all.matrix.Dims()
+	digests, err := call.Make[digest](all.c, width)
+	if err != nil {
+		return false, err
+	}
+	for row := range rows {
+		for e := all.pointers[row]; e < all.pointers[row+1]; e++ {
+			d := &digests[all.columns[e]]
+			d.hash, d.entries = mix(d.hash^uint64(row)<<32^uint64(math.Float32bits(all.values[e]))), d.entries+1
+		}
+	}
+	firstOf, _, err := firstEquals(all.c, width,
+		func(i int) uint64 { return digests[i].hash }, func(i, j int) bool { return digests[i] == digests[j] })
+	saved := 0
+	for column, first := range firstOf {
+		if int(first) < column {
+			saved += digests[column].entries
+		}
+	}
+	return 8*saved > len(all.values), err
 }
 
 // silent returns a copy of opts for a step whose progress is not reported.
@@ -149,6 +167,9 @@ func (all *corpus) gather(rows []int) (*sparse.Compressed[float32], error) {
 		for i, row := range rows {
 			rows[i] = int(all.rowOf[row])
 		}
+	}
+	if len(rows) == len(all.pointers)-1 && slices.IsSorted(rows) { // They differ, so they are all.
+		return all.matrix, nil
 	}
 	return all.matrix.GatherRows(all.c.Context(), rows, all.c.Resources()...)
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/lacuna-sparse/lacuna/internal/run/call"
 	"github.com/lacuna-sparse/lacuna/internal/run/fault"
 	"github.com/lacuna-sparse/lacuna/internal/run/memory"
+	"github.com/lacuna-sparse/lacuna/sparse"
 )
 
 // A matcher searches once for each class of equal rows on the left, and gives each
@@ -23,6 +24,9 @@ type matcher struct {
 	keep        bool // whether visit keeps the lists
 
 	index *distance.Index[float32]
+	// The classes on the left that have several rows, in order, and a query for each.
+	repeated        []int
+	repeatedQueries *sparse.Compressed[float32]
 	// The best rows of classes that have rows to come, while there is room for them.
 	remembered     map[int][]Hit
 	rememberedHits int
@@ -33,7 +37,7 @@ type matcher struct {
 	hits  []Hit   // their memory
 }
 
-const hitsPerBlock, mostRememberedHits = 1 << 18, 1 << 22
+const hitsPerBlock, listsPerBlock, mostRememberedHits = 1 << 18, 1 << 12, 1 << 22
 
 // wanted is how many rows a class needs, since one may be the query itself.
 func (m *matcher) wanted() int {
@@ -81,7 +85,11 @@ func (m *matcher) run(meter *call.Meter) (err error) {
 		}
 		return m.flush()
 	}
-	if m.index, err = m.corpus.index(m.right.firsts); err != nil {
+	data, queries, err := m.takeRows()
+	if err == nil {
+		m.index, err = distance.NewIndex(m.c.Context(), data, distance.Cosine, m.c.Resources()...)
+	}
+	if err != nil {
 		return m.c.Wrap(err)
 	}
 	defer m.index.Free()
@@ -94,12 +102,29 @@ func (m *matcher) run(meter *call.Meter) (err error) {
 	}
 	if m.self {
 		err = m.index.NearestSelfBlocks(m.c.Context(), m.wanted(), visit, append(m.searching(m.least), distance.IncludeSelf())...)
-	} else if queries, gatherErr := m.gather(m.left.firsts); gatherErr != nil {
-		err = gatherErr
 	} else {
 		err = m.index.NearestBlocks(m.c.Context(), queries, m.wanted(), visit, m.searching(m.least)...)
 	}
 	return cmp.Or(ownErr, m.c.Wrap(err))
+}
+
+// takeRows returns a row for each class on the right and, unless they are the same, on the left. It lets
+// go of the corpus's own matrix, which would otherwise be a second copy throughout the search.
+func (m *matcher) takeRows() (data, queries *sparse.Compressed[float32], err error) {
+	var rows []int
+	for class, first := range m.left.firsts {
+		if len(m.left.rowsOf(class)) > 1 {
+			m.repeated, rows = append(m.repeated, class), append(rows, first)
+		}
+	}
+	if m.repeatedQueries, err = m.gather(rows); err == nil {
+		data, err = m.gather(m.right.firsts)
+	}
+	if err == nil && !m.self {
+		queries, err = m.gather(m.left.firsts)
+	}
+	*m.corpus = corpus{c: m.c}
+	return data, queries, err
 }
 
 // spread hands over the rows before the first of the next class, given the nearest
@@ -139,7 +164,8 @@ func (m *matcher) bestFor(row, first int, lists [][]distance.Neighbor[float32]) 
 		}
 	}
 	if class < first { // There was no room to remember it.
-		query, err := m.gather(m.left.firsts[class : class+1])
+		at, _ := slices.BinarySearch(m.repeated, class)
+		query, err := m.repeatedQueries.GatherRows(m.c.Context(), []int{at}, m.c.Resources()...)
 		if err == nil {
 			lists, err = m.index.Nearest(m.c.Context(), query, m.wanted(), m.searching(m.least)...)
 		}
@@ -157,7 +183,7 @@ func (m *matcher) bestFor(row, first int, lists [][]distance.Neighbor[float32]) 
 // add makes the next row's list from the best rows of its class.
 func (m *matcher) add(row int, best []Hit) (err error) {
 	size := min(m.k, len(best))
-	if size > cap(m.hits)-len(m.hits) || len(m.lists) >= hitsPerBlock {
+	if size > cap(m.hits)-len(m.hits) || len(m.lists) >= listsPerBlock {
 		if err := m.flush(); err != nil {
 			return err
 		}
