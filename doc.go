@@ -3,6 +3,7 @@
 //
 //	distance   exact nearest neighbours and pairwise distances
 //	text       strings to sparse rows; matching and deduplicating lists
+//	link       record linkage: joining tables by rows that are alike
 //	sparse     sparse tensors, their products and gradients
 //	tensor     dense tensors
 //	solve      linear systems, eigenpairs, the truncated SVD and PCA

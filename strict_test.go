@@ -32,7 +32,7 @@ var functions = []any{
 	format.ReadMatrix[float32], format.ReadPair, format.ReadStrings, format.TensorNames, format.ToCOO[float32],
 	format.ToDense[float32], format.ToMatrix[float32], format.Write, format.WriteRows[float32], format.WriteTable,
 	format.WriteTensor,
-	inspect.SpyImage, inspect.SpyText, inspect.Summarize, link.Groups, link.Tables,
+	inspect.SpyImage, inspect.SpyText, inspect.Summarize, inspect.SummarizeIndex, link.Groups, link.Tables,
 	solve.Analyze[float32], solve.BiCGStab[float32, matrix], solve.CG[float32, matrix],
 	solve.ColumnScaling[float32], solve.Eigen[float32], solve.Factorize[float32],
 	solve.FitPCA[float32], solve.GMRES[float32, matrix], solve.ILU0[float32],

@@ -16,10 +16,6 @@ func As(name string) lacuna.Option { return codec.FormatKey.Set(name) }
 // rule. Whatever reads a tensor takes it.
 func IndexBase(base int) lacuna.Option { return codec.IndexBaseKey.Set(base) }
 
-// DefaultIndexBase takes the place of the guess for an svmlight file that does not declare its base, so that it is
-// read as an earlier one was; see [File.IndexBase]. [IndexBase] overrules it. Whatever reads a tensor takes it.
-func DefaultIndexBase(base int) lacuna.Option { return codec.DefaultIndexBaseKey.Set(base) }
-
 // Columns gives the width of a matrix whose file does not record it. For a file that does, another width is an
 // error. Whatever reads a tensor takes it.
 func Columns(n int) lacuna.Option { return codec.ColumnsKey.Set(n) }
@@ -37,9 +33,9 @@ func Encoding(name string) lacuna.Option { return codec.EncodingKey.Set(name) }
 // Without such names, "A", "B" and so on are positions, as in a spreadsheet. Whatever reads a tensor takes it.
 func Fields(names ...string) lacuna.Option { return codec.FieldsKey.Set(slices.Clone(names)) }
 
-// DenseTable reads a CSV or TSV file as a matrix written out in full, with a row on each line, and perhaps with
+// Dense reads a CSV or TSV file as a matrix written out in full, with a row on each line, and perhaps with
 // names above and to the left. Whatever reads a tensor takes it.
-func DenseTable() lacuna.Option { return codec.DenseTableKey.Set(true) }
+func Dense() lacuna.Option { return codec.DenseKey.Set(true) }
 
 // Graph reads a text file of any name as an edge list: both ends of an edge have one numbering, and the matrix is
 // square. Whatever reads a tensor takes it.

@@ -170,8 +170,8 @@ func (t *Table) Errorf(format string, args ...any) error {
 // Err returns the error that stopped [Table.Next], if any.
 func (t *Table) Err() error { return t.wrap(t.err) }
 
-// Close releases the file. It may be called twice.
-func (t *Table) Close() {
+// Close releases the file. It may be called twice. Errors of reading are those of [Table.Err].
+func (t *Table) Close() error {
 	if t.file != nil && t.file.Release != nil {
 		t.file.Release()
 		t.file.Release = nil
@@ -180,6 +180,7 @@ func (t *Table) Close() {
 		t.source.Close()
 	}
 	t.source, t.ended = nil, true
+	return nil
 }
 
 func (t *Table) onLine(err error) error {

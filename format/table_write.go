@@ -18,11 +18,11 @@ import (
 
 // A Column is one of a table that is written.
 type Column struct {
+	_ [0]func() // Neither comparable nor built without keys, so that it can gain any field.
+
 	Name string
 	// DType is tensor.Int64, tensor.Float32 or tensor.Float64 for numbers, and zero for text.
 	DType tensor.DType
-
-	_ struct{}
 }
 
 // WriteTable writes a table in the format of the extension or of [As]; see [TableFormats]. It

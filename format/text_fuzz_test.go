@@ -25,7 +25,7 @@ func FuzzEdges(f *testing.F)         { fuzzText(f, ".edges") }
 func FuzzHarwellBoeing(f *testing.F) { fuzzText(f, ".hb") }
 func FuzzJSONLines(f *testing.F)     { fuzzText(f, ".jsonl") }
 
-func FuzzDenseTable(f *testing.F)   { fuzzReading(f, ".csv", format.DenseTable()) }
+func FuzzDenseTable(f *testing.F)   { fuzzReading(f, ".csv", format.Dense()) }
 func FuzzLabelWeights(f *testing.F) { fuzzReading(f, ".svm", format.LabelWeights(true)) }
 
 var fuzzLimit = lacuna.MemoryLimit(16 << 20)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/lacuna-sparse/lacuna"
 	"github.com/lacuna-sparse/lacuna/format"
+	"github.com/lacuna-sparse/lacuna/internal/io/textio"
 	"github.com/lacuna-sparse/lacuna/tensor"
 )
 
@@ -149,12 +150,12 @@ var soundTexts = []textCase{
 	textWith("unlabelled.svm", " 2:1 1:3\n", "[1 2] [3 1] labels [[]]"),
 	textWith("belied.svm", "# Column indices are one-based\n1 0:5\n", "[1 1] [5] labels [[1]]"),
 	textWith("void.jsonl", `{"vector": {}}`+"\n"+`{"vector": {"t": {"indices": [0], "values": [5]}}}`+"\n"+`{"vector": {}}`, "[3 1] [0 5 0]"),
-	textWith("dense.csv", "1.5,0,0\n0,0,-4\n", cleanText, format.DenseTable()),
+	textWith("dense.csv", "1.5,0,0\n0,0,-4\n", cleanText, format.Dense()),
 	textWith("dense.csv", "Title,,,\n,a,b,c\nx,1.5,0,0\ny,0,0,-4\n", cleanText+` rows ["x" "y"] columns ["a" "b" "c"]`),
 	textWith("dense.csv", ",0,1\n0,1,2\n", `[1 2] [1 2] rows ["0"] columns ["0" "1"]`),
-	textWith("dense.csv", "node;1;2\n1;0,5;2\n", `[1 2] [0.5 2] rows ["1"] columns ["1" "2"]`, format.DenseTable()),
-	textWith("dense.tsv", "a\tb\nx\t1\t2\n", `[1 2] [1 2] rows ["x"] columns ["a" "b"]`, format.DenseTable()),
-	textWith("dense.csv", "a,b\n1,2\n", `[1 2] [1 2] columns ["a" "b"]`, format.DenseTable()),
+	textWith("dense.csv", "node;1;2\n1;0,5;2\n", `[1 2] [0.5 2] rows ["1"] columns ["1" "2"]`, format.Dense()),
+	textWith("dense.tsv", "a\tb\nx\t1\t2\n", `[1 2] [1 2] rows ["x"] columns ["a" "b"]`, format.Dense()),
+	textWith("dense.csv", "a,b\n1,2\n", `[1 2] [1 2] columns ["a" "b"]`, format.Dense()),
 
 	textWith("cycle.csv", "a,b\nb,c\nc,a\n", `[3 3] [0 1 0 0 0 1 1 0 0] rows ["a" "b" "c"] columns ["a" "b" "c"]`, format.Graph()),
 	textWith("late.edges", "07 1\n1 2\n2 x\n", `[4 4] [0 1 0 0 0 0 1 0 0 0 0 1 0 0 0 0] rows ["07" "1" "2" "x"] columns ["07" "1" "2" "x"]`),
@@ -231,7 +232,7 @@ var brokenTexts = []textCase{
 	textWith("weights.svm", "1:0.5 qid:1 2:1.5\n", "label:weight"),
 	textWith("grid.csv", "1,2,3,4\n5,6,7,8\n9,1,2,3\n4,5,6,7\n", "4 fields"),
 	textWith("grid.csv", "x,1.5,0,2\ny,0,3,0\n", "4 fields"),
-	textWith("grid.csv", ",the,from,to,data\nx,1,0,0,2\ny,0,0,0,1\n", "5 fields.*DenseTable"),
+	textWith("grid.csv", ",the,from,to,data\nx,1,0,0,2\ny,0,0,0,1\n", "5 fields.*Dense"),
 	textWith("few.tns", "3 2\n1 1 1\n1 1 1 5\n", "promises 2 entries"),
 	textWith("beyond.tns", "2\n1 1\n1 2 5\n", `shape \[1 2]`),
 	textWith("ones.mtx", mmBanner+"pattern general\n1 1 1\n1 1 2\n", "line 3: .*pattern"),
@@ -259,12 +260,12 @@ var brokenTexts = []textCase{
 	textWith("which.csv", "user,item,a,b\nx,y,1,2\n", "Fields"),
 	textWith("open.csv", "0,0,1\n\"a,0,1\n0,0,1\n", "line 2: .*never closed"),
 	textWith("latin.csv", "caf\xe9,0,1\n", "line 1: .*Encoding"),
-	textWith("grid.csv", ",a,b,c\n0,1,0,2\n1,0,3,0\n", "line 1: .*Fields.*DenseTable"),
-	textWith("grid.csv", "0,1,0,0,1\n1,0,1,0,0\n", `5 fields.*DenseTable.*Fields\("A", "B", "C"\)`),
+	textWith("grid.csv", ",a,b,c\n0,1,0,2\n1,0,3,0\n", "line 1: .*Fields.*Dense"),
+	textWith("grid.csv", "0,1,0,0,1\n1,0,1,0,0\n", `5 fields.*Dense.*Fields\("A", "B", "C"\)`),
 	textWith("grid.csv", "0,0,1,0\n0,0,0,1\n", "4 fields"),
 	textWith("grid.csv", "0.5,1.5\n2.5,-1\n", "2 fields"),
 	textWith("grid.csv", "node,1,2,3\n1,0,1,0\n2,1,0,0\n", "4 fields"),
-	textWith("grid.csv", "1,2\n3\n", "line 2: .*1 cells", format.DenseTable()),
+	textWith("grid.csv", "1,2\n3\n", "line 2: .*1 cells", format.Dense()),
 	textWith("times.edges", "0 1 1700000000\n1 0 1700000001\n", `like a time.*Fields\("A", "B"\)`),
 	textWith("matrix.edges", mmClean, "Matrix Market"),
 	textWith("rounded.csv", "user,item\nann,x\nann,4.00638E+12\n", `line 3: .*"4.00638E\+12" has been rounded`),
@@ -341,9 +342,9 @@ func TestLinesAreRead(t *testing.T) {
 	wantFailure(t, err, lacuna.ErrMalformed, "names.txt: line 2", "format.Encoding")
 }
 
-func TestDefaultIndexBaseReplacesOnlyTheGuess(t *testing.T) {
+func TestAssumedBaseReplacesOnlyTheGuess(t *testing.T) {
 	for content, want := range map[string]int{"1 1:1\n": 0, "# Column indices are one-based\n1 1:1\n": 1} {
-		f, err := format.Decode(t.Context(), strings.NewReader(content), "a.svm", format.DefaultIndexBase(0))
+		f, err := format.Decode(t.Context(), strings.NewReader(content), "a.svm", textio.AssumedBaseKey.Set(0))
 		if err != nil {
 			t.Fatal(err)
 		}

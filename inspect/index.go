@@ -1,12 +1,17 @@
 package inspect
 
 import (
+	"context"
+
+	"github.com/lacuna-sparse/lacuna"
 	"github.com/lacuna-sparse/lacuna/internal/io/indexfile"
-	"github.com/lacuna-sparse/lacuna/internal/run/fault"
+	"github.com/lacuna-sparse/lacuna/internal/run/call"
 )
 
 // An IndexSummary is what the file of an index says of itself.
 type IndexSummary struct {
+	_ [0]func() // Neither comparable nor built without keys, so that it can gain any field.
+
 	// Kind is "text" for a text.Index, and "vectors" for a distance.Index.
 	Kind     string `json:"kind"`
 	Version  int    `json:"version"` // of the format
@@ -24,16 +29,17 @@ type IndexSummary struct {
 	Columns int    `json:"columns,omitempty"`
 	// IndexBase is that of the svmlight file from which the command made the index, if it did.
 	IndexBase *int `json:"index_base,omitempty"`
-
-	_ struct{}
 }
 
 // SummarizeIndex reads the manifest of an index's file, and so tells how to open it.
-func SummarizeIndex(path string) (*IndexSummary, error) {
-	const op = "inspect.SummarizeIndex"
+func SummarizeIndex(ctx context.Context, path string, opts ...lacuna.Option) (*IndexSummary, error) {
+	c := call.New(ctx, "inspect.SummarizeIndex", opts)
+	if err := c.Err(); err != nil {
+		return nil, err
+	}
 	file, err := indexfile.Open(path)
 	if err != nil {
-		return nil, fault.In(op, err)
+		return nil, c.Wrap(err)
 	}
 	defer file.Close()
 	var m struct {
@@ -44,7 +50,7 @@ func SummarizeIndex(path string) (*IndexSummary, error) {
 		Segments           []indexfile.Segment
 	}
 	if err := file.Manifest("", &m); err != nil {
-		return nil, fault.In(op, err)
+		return nil, c.Wrap(err)
 	}
 	s := &IndexSummary{
 		Kind: m.Kind, Version: file.Version(), Bytes: file.Size(), Segments: len(m.Segments),

@@ -2,6 +2,8 @@ package link
 
 // An Accuracy compares the pairs of rows that were found with those that are known to be true.
 type Accuracy struct {
+	_ struct{} // Not built without keys, so that it can gain fields.
+
 	Found, True, Correct int // Correct pairs are both found and true.
 }
 
@@ -39,23 +41,40 @@ func (l *Linkage) Accuracy(truth [][2]int) Accuracy {
 
 // Accuracy holds all the pairs within groups against the true ones. Those are the listed
 // pairs of rows, in either order, and the pairs that follow from them: two duplicates of
-// one row are duplicates of each other. It panics if a row is out of range.
+// one row are duplicates of each other. As for a [Linkage], a row that the table lacks
+// is in no pair that was found.
 func (g *Grouping) Accuracy(truth [][2]int) (a Accuracy) {
 	things := forest{make([]int32, len(g.Groups))}
 	for row := range things.parents {
 		things.parents[row] = int32(row)
 	}
+	absent := map[int]int32{}
+	node := func(row int) int32 {
+		if 0 <= row && row < len(g.Groups) {
+			return int32(row)
+		}
+		if _, seen := absent[row]; !seen {
+			absent[row] = int32(len(things.parents))
+			things.parents = append(things.parents, absent[row])
+		}
+		return absent[row]
+	}
 	for _, rows := range truth {
-		things.join(int32(rows[0]), int32(rows[1]))
+		left, right := node(rows[0]), node(rows[1])
+		things.join(left, right)
 	}
 	// A row makes a pair with each earlier one of its kind.
-	found, known, both := make([]int, len(g.Groups)), make([]int, len(g.Groups)), map[[2]int]int{}
-	for row, group := range g.Groups {
+	found, known, both := make([]int, len(g.Groups)), make([]int, len(things.parents)), map[[2]int]int{}
+	for row := range things.parents {
 		thing := int(things.root(int32(row)))
-		a.Found, a.True, a.Correct = a.Found+found[group], a.True+known[thing], a.Correct+both[[2]int{group, thing}]
-		found[group]++
+		a.True += known[thing]
 		known[thing]++
-		both[[2]int{group, thing}]++
+		if row < len(g.Groups) {
+			group := g.Groups[row]
+			a.Found, a.Correct = a.Found+found[group], a.Correct+both[[2]int{group, thing}]
+			found[group]++
+			both[[2]int{group, thing}]++
+		}
 	}
 	return a
 }

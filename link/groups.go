@@ -10,6 +10,8 @@ import (
 
 // A Grouping is what [Groups] finds.
 type Grouping struct {
+	_ struct{} // Not built without keys, so that it can gain fields.
+
 	// Groups has the representative of each row's group: its most central row, and of
 	// equal ones the first. A row with no duplicate is its own.
 	Groups []int

@@ -297,6 +297,9 @@ func TestAccuracy(t *testing.T) {
 		t.Errorf("got %+v", a)
 	}
 	grouping := link.Grouping{Groups: []int{0, 0, 2, 2, 2}}
+	if a := grouping.Accuracy([][2]int{{1, 0}, {1, 7}, {-1, 4}}); a != (link.Accuracy{Found: 4, True: 4, Correct: 1}) {
+		t.Errorf("with rows that the table lacks: got %+v", a)
+	}
 	if a := grouping.Accuracy([][2]int{{1, 0}, {1, 2}}); a != (link.Accuracy{Found: 4, True: 3, Correct: 1}) {
 		t.Errorf("got %+v", a)
 	}

@@ -11,6 +11,8 @@ import (
 
 // A Pair is two rows, numbered from 0, and how sure their link is.
 type Pair struct {
+	_ struct{} // Not built without keys, so that it can gain fields.
+
 	Left, Right int
 	// Score runs from 0, where the rows are no more alike than their other candidates,
 	// to 1, where all their fields agree.
@@ -22,6 +24,8 @@ type Pair struct {
 
 // A Cut says where pairs were accepted, and which of them to review.
 type Cut struct {
+	_ struct{} // Not built without keys, so that it can gain fields.
+
 	// Threshold is the least score that is accepted: the one found, or the one given.
 	Threshold float64
 	// Histogram counts the scores from which the threshold is found, in 100 equal
@@ -65,7 +69,7 @@ func (o *collector) add(n int, score float32, fields []similarity, rows func(i i
 		*pairs = grown
 		for i := range n {
 			left, right := rows(i)
-			*pairs = append(*pairs, Pair{int(left), int(right), score, shares})
+			*pairs = append(*pairs, Pair{Left: int(left), Right: int(right), Score: score, Similarities: shares})
 		}
 	}
 	if o.accepts(score) {
@@ -93,5 +97,5 @@ func (o *collector) finish() ([]Pair, Cut, error) {
 	slices.SortFunc(o.doubtful, func(a, b Pair) int {
 		return cmp.Or(cmp.Compare(b.Score, a.Score), cmp.Compare(a.Left, b.Left), cmp.Compare(a.Right, b.Right))
 	})
-	return o.accepted, Cut{o.threshold, slices.Clone(o.histogram[:]), o.doubtful}, o.err
+	return o.accepted, Cut{Threshold: o.threshold, Histogram: slices.Clone(o.histogram[:]), Doubtful: o.doubtful}, o.err
 }

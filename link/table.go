@@ -13,15 +13,17 @@ import (
 // A Table is rows of text under named columns. A cell is missing if it has no letter
 // or digit, if it is NA, N/A, n/a, #N/A, NULL, null, NaN or \N, or if its row ends before it.
 type Table struct {
+	_ struct{} // Not built without keys, so that it can gain fields.
+
 	Name    string // for messages, such as a file's; it may be empty
 	Columns []string
 	Rows    [][]string
 }
 
-// Column returns the position of the column with the given name. Space around names
+// column returns the position of the column with the given name. Space around names
 // is ignored, and so is case unless it decides. The error for an unknown name lists
 // the columns.
-func (t Table) Column(name string) (int, error) {
+func (t Table) column(name string) (int, error) {
 	for _, same := range []func(a, b string) bool{func(a, b string) bool { return a == b }, strings.EqualFold} {
 		isNamed := func(column string) bool { return same(strings.TrimSpace(column), strings.TrimSpace(name)) }
 		if at := slices.IndexFunc(t.Columns, isNamed); at >= 0 {
@@ -41,7 +43,7 @@ func (t Table) Column(name string) (int, error) {
 // IDs returns the row of each value in a column of identifiers, without the space
 // around it. A value that is repeated is an error, and so is an empty one, unless its whole row is.
 func (t Table) IDs(column string) (map[string]int, error) {
-	at, err := t.Column(column)
+	at, err := t.column(column)
 	if err != nil {
 		return nil, err
 	}
@@ -74,6 +76,8 @@ func cell(row []string, at int) string {
 // A Field is a column of the left table and the column of the right one that it is
 // compared with.
 type Field struct {
+	_ [0]func() // Neither comparable nor built without keys, so that it can gain any field.
+
 	Left  string
 	Right string // if empty, the same as Left
 	// Weight multiplies what the data show the field to be worth. Zero stands for 1.
@@ -117,7 +121,7 @@ func newSource(t Table, isRight bool, on, block []Field) (source, error) {
 		if isRight {
 			name = cmp.Or(field.Right, field.Left)
 		}
-		at, err := t.Column(name)
+		at, err := t.column(name)
 		if err != nil {
 			return source{}, err
 		}

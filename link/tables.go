@@ -10,6 +10,8 @@ import (
 
 // A Linkage is what [Tables] finds.
 type Linkage struct {
+	_ struct{} // Not built without keys, so that it can gain fields.
+
 	// Pairs are the accepted ones, ordered by their left rows and then by score.
 	Pairs []Pair
 	// The rows that are in no accepted pair, in order.

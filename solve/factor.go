@@ -29,7 +29,7 @@ func Order[T Scalar](ctx context.Context, a *sparse.Compressed[T], name string, 
 
 // Cost is the size of a factorisation, as its analysis has found it.
 type Cost struct {
-	_ struct{} // Not built without keys, so that it can gain fields.
+	_ [0]func() // Neither comparable nor built without keys, so that it can gain any field.
 
 	Method, Ordering string
 	Entries          int     // of L for Cholesky, of L and U for LU, and of R for QR
@@ -64,6 +64,8 @@ func (an *Analysis[T]) Factorize(ctx context.Context, a *sparse.Compressed[T], o
 // A Factor is the factors of a matrix, with a copy of that. It does not change, so any number of
 // goroutines may share it.
 type Factor[T Scalar] struct {
+	_ [0]func() // Not comparable, so that it can gain any field.
+
 	cost  Cost
 	typed interface {
 		Solve(c call.Call, b *tensor.Dense[T], task direct.Task) (Solution[T], error)

@@ -190,7 +190,7 @@ func (d factoring[T, S]) Factorize(c call.Call, an *Analysis[T], a *sparse.Compr
 			engine, err = d.factor(c, m, asked, known, nil)
 		}
 		if err == nil {
-			f = &Factor[T]{costOf[S](engine.Analysis), factor[T, S]{engine}}
+			f = &Factor[T]{cost: costOf[S](engine.Analysis), typed: factor[T, S]{engine}}
 		}
 		return err
 	})

@@ -60,8 +60,7 @@ func methodNamed[T tensor.Float](name string) method[T] {
 func Linear[T tensor.Float](
 	ctx context.Context, a *sparse.Compressed[T], b *tensor.Dense[T], opts ...lacuna.Option,
 ) (Result[T], error) {
-	solution, err := factoringFor[T]().Linear(call.New(ctx, "solve.Linear", opts), a, b, opts)
-	return Result[T](solution), err
+	return factoringFor[T]().Linear(call.New(ctx, "solve.Linear", opts), a, b, opts)
 }
 
 // LinearComplex is [Linear] for a complex system. Cholesky takes a Hermitian matrix. The iterative methods work
@@ -77,11 +76,9 @@ func iterate[T tensor.Float](
 	c call.Call, method string, a *sparse.Compressed[T], b *tensor.Dense[T], opts []lacuna.Option,
 ) (Solution[T], error) {
 	if method != "" {
-		result, err := solveBy(c, method, a, b, opts)
-		return Solution[T](result), err
+		return solveBy(c, method, a, b, opts)
 	}
-	result, err := iterateByChoice(c, a, b, opts)
-	return Solution[T](result), err
+	return iterateByChoice(c, a, b, opts)
 }
 
 func iterateByChoice[T tensor.Float](

@@ -34,7 +34,7 @@ type Solution[T Scalar] struct {
 }
 
 // A Result is the [Solution] of a real system.
-type Result[T tensor.Float] Solution[T]
+type Result[T tensor.Float] = Solution[T]
 
 // doubtLimit is the relative error of X that calls for a note: five correct digits, or two in single precision.
 func doubtLimit[T Scalar]() float64 { return byType[T](1e-2, 1e-5) }

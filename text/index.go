@@ -30,6 +30,8 @@ type Index struct {
 
 // A Result is a document that a search found.
 type Result struct {
+	_ [0]func() // Neither comparable nor built without keys, so that it can gain any field.
+
 	ID    string
 	Score float64
 }
@@ -156,7 +158,7 @@ func (x *Index) search(c call.Call, docs *okapi.Collection, query string, goal o
 	}
 	results := make([]Result, len(found))
 	for i, r := range found {
-		results[i] = Result(r)
+		results[i] = Result{ID: r.ID, Score: r.Score}
 	}
 	return results, nil
 }

@@ -12,7 +12,11 @@ import (
 )
 
 // A Document is a text, and the id under which an [Index] finds it. An id is any string but the empty one.
-type Document struct{ ID, Text string }
+type Document struct {
+	_ [0]func() // Neither comparable nor built without keys, so that it can gain any field.
+
+	ID, Text string
+}
 
 // Put adds documents, each in place of the one with its id if there is one. Their ids must differ. On
 // average it takes time in proportion to their terms and the logarithm of the index's size;

@@ -41,7 +41,7 @@ func TestVersion1KeepsOpening(t *testing.T) {
 	fresh := specimen(t, 2100)
 	for query, first := range map[string]string{"waited": "new", "oeuf": "3", "nesting herons": "1", "reed": "4", "foxes gone": "new"} {
 		got, want := must(index.Search(ctx, query, 5)), must(fresh.Search(ctx, query, 5))
-		if !slices.Equal(got, want) || got[0].ID != first {
+		if !sameResults(got, want) || got[0].ID != first {
 			t.Errorf("%q: got %v, want %v, with %s first", query, got, want, first)
 		}
 	}

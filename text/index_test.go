@@ -156,7 +156,7 @@ func TestReadersSeeOneStateWhileAWriterChangesIt(t *testing.T) {
 					defer seen.Free()
 				}
 				got := must(seen.Search(ctx, query, 10))
-				if !slices.ContainsFunc(wanted[before:min(steps, done.Load()+1)+1], func(want []text.Result) bool { return slices.Equal(got, want) }) {
+				if !slices.ContainsFunc(wanted[before:min(steps, done.Load()+1)+1], func(want []text.Result) bool { return sameResults(got, want) }) {
 					t.Errorf("after step %d a reader got %v", before, got)
 				}
 				looks.Add(1)
@@ -172,4 +172,8 @@ func TestReadersSeeOneStateWhileAWriterChangesIt(t *testing.T) {
 		done.Add(1)
 	}
 	readers.Wait()
+}
+
+func sameResults(a, b []text.Result) bool {
+	return slices.EqualFunc(a, b, func(x, y text.Result) bool { return x.ID == y.ID && x.Score == y.Score })
 }

@@ -25,34 +25,38 @@ import (
 type documentFlags struct {
 	id, sheet string
 	columns   []string
-}
 
-// The flags that are for one kind of input alone.
-var (
-	textOnly   = []string{"id", "column", "sheet"}
-	vectorOnly = []string{"names", "dtype", "transpose", "index-base", "cols", "tensor", "fields", "ids-as-names", "decimal"}
-)
+	textOnly, vectorOnly []string // the names of the flags that are for one kind of input alone
+}
 
 // The columns that are taken where no flag names one.
 var usualIDs, usualTexts = []string{"_id", "id"}, []string{"title", "text", "contents"}
 
 func (f *documentFlags) add(cmd *cobra.Command, a *app) {
+	f.textOnly = flagsDeclaredBy(cmd, f.addText)
+	vectors := flagsDeclaredBy(cmd, func(cmd *cobra.Command) {
+		cmd.Flags().StringArrayVar(&a.files.names, "names", nil, "vectors: their ids are the lines of `FILE`")
+		a.files.addInput(cmd, floatTypes)
+	})
+	tables := flagsDeclaredBy(new(cobra.Command), new(tableFlags).add)
+	f.vectorOnly = slices.DeleteFunc(vectors, func(name string) bool { return slices.Contains(tables, name) })
+	cmd.PreRunE = nil // What the flags may be depends on the index.
+	cmd.Flags().Lookup("format").Usage = "read `FORMAT`, whatever the input's name. For text:\n" +
+		strings.Join(format.TableFormats(), ", ") + "; for vectors:\n" + strings.Join(format.Formats(), ", ")
+}
+
+func (f *documentFlags) addText(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVar(&f.id, "id", "", "the column `NAME` of the ids (default "+strings.Join(usualIDs, " or ")+", if there is one)")
 	flags.StringArrayVarP(&f.columns, "column", "c", nil,
 		"the column `NAME` of the text; give it again to join several\n(default "+strings.Join(usualTexts, ", ")+")")
 	flags.StringVar(&f.sheet, "sheet", "", "read the sheet `NAME` of a workbook")
-	flags.StringArrayVar(&a.files.names, "names", nil, "vectors: their ids are the lines of `FILE`")
-	a.files.addInput(cmd, floatTypes)
-	cmd.PreRunE = nil // What the flags may be depends on the index.
-	flags.Lookup("format").Usage = "read `FORMAT`, whatever the input's name. For text:\n" +
-		strings.Join(format.TableFormats(), ", ") + "; for vectors:\n" + strings.Join(format.Formats(), ", ")
 }
 
 func (f *documentFlags) check(cmd *cobra.Command, a *app, isText bool, source string) error {
-	others, kind := textOnly, "vectors"
+	others, kind := f.textOnly, "vectors"
 	if isText {
-		others, kind = vectorOnly, "text"
+		others, kind = f.vectorOnly, "text"
 	}
 	if i := slices.IndexFunc(others, cmd.Flags().Changed); i >= 0 {
 		return usagef("--%s does not apply to an index of %s", others[i], kind)
@@ -72,7 +76,8 @@ func (f *documentFlags) check(cmd *cobra.Command, a *app, isText bool, source st
 
 func (f *documentFlags) table(a *app) *tableFlags {
 	return &tableFlags{
-		format: a.files.format, encodings: perInput{a.files.encoding}, delimiters: perInput{a.files.delimiter}, sheets: perInput{f.sheet},
+		format: a.files.format, quoting: a.files.quoting,
+		encodings: perInput{a.files.encoding}, delimiters: perInput{a.files.delimiter}, sheets: perInput{f.sheet},
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/lacuna-sparse/lacuna"
 	"github.com/lacuna-sparse/lacuna/distance"
@@ -34,7 +35,7 @@ var flagOf = map[string]string{
 	"As": "format", "IndexBase": "index-base", "Columns": "cols", "DType": "dtype", "Encoding": "encoding",
 	"Fields": "fields", "IDsAsNames": "ids-as-names", "TensorName": "tensor", "Delimiter": "delimiter",
 	"DecimalMark": "decimal", "Compression": "compression", "TextColumn": "column", "Sheet": "sheet",
-	"Quoting": "quoting", "DenseTable": "dense", "Graph": "graph", "LabelWeights": "label-weights",
+	"Quoting": "quoting", "Dense": "dense", "Graph": "graph", "LabelWeights": "label-weights",
 }
 
 // suggestFlags has the library's messages suggest flags.
@@ -96,6 +97,19 @@ func (f *fileFlags) addInput(cmd *cobra.Command, types []tensor.DType) {
 	offer(cmd, "encoding", commonEncodings...)
 	cmd.Args = operands
 	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error { return f.check(cmd, types) }
+}
+
+// flagsDeclaredBy has declare add flags to a command, and returns their names.
+func flagsDeclaredBy(cmd *cobra.Command, declare func(*cobra.Command)) (names []string) {
+	earlier := map[*pflag.Flag]bool{}
+	cmd.Flags().VisitAll(func(flag *pflag.Flag) { earlier[flag] = true })
+	declare(cmd)
+	cmd.Flags().VisitAll(func(flag *pflag.Flag) {
+		if !earlier[flag] {
+			names = append(names, flag.Name)
+		}
+	})
+	return names
 }
 
 func addQuoting(cmd *cobra.Command, quoting *string) {
@@ -197,7 +211,7 @@ func (f *fileFlags) reading() []lacuna.Option {
 		given  bool
 		option lacuna.Option
 	}{
-		{f.idsAsNames, format.IDsAsNames()}, {f.dense, format.DenseTable()}, {f.graph, format.Graph()},
+		{f.idsAsNames, format.IDsAsNames()}, {f.dense, format.Dense()}, {f.graph, format.Graph()},
 		{f.undirected, format.Undirected()}, {f.geneSymbols, format.GeneSymbols()},
 	} {
 		if flag.given {

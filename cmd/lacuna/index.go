@@ -86,7 +86,7 @@ func (job *indexing) run(cmd *cobra.Command, a *app) (err error) {
 	inputs := slices.DeleteFunc([]string{job.source, job.deletions}, func(path string) bool { return path == "" })
 	isText, isSingle := job.metric == distance.Metric{}, false
 	if job.from != "" {
-		old, err := inspect.SummarizeIndex(job.from)
+		old, err := inspect.SummarizeIndex(ctx, job.from, a.options()...)
 		if err != nil {
 			return err
 		}
@@ -178,10 +178,7 @@ func (job *indexing) indexText(ctx context.Context, a *app) error {
 		})
 		return done.report(a, job, "document", err)
 	}
-	index, err := text.NewIndex(text.Language(job.language))
-	if job.from != "" {
-		index, err = text.OpenIndex(ctx, job.from, a.options()...)
-	}
+	index, err := job.startingText(ctx, a)
 	if err != nil {
 		return err
 	}
@@ -190,6 +187,14 @@ func (job *indexing) indexText(ctx context.Context, a *app) error {
 		err = a.guarded("", func(func()) error { return index.Save(ctx, job.to, a.options()...) })
 	}
 	return done.report(a, job, "document", err)
+}
+
+// startingText returns the index that is updated, or else an empty one.
+func (job *indexing) startingText(ctx context.Context, a *app) (*text.Index, error) {
+	if job.from != "" {
+		return text.OpenIndex(ctx, job.from, a.options()...)
+	}
+	return text.NewIndex(text.Language(job.language))
 }
 
 // guarded runs what writes a file itself, so that an interrupt waits for its cleanup. If it first reads

@@ -84,6 +84,14 @@ func TestIndexAndSearchVectors(t *testing.T) {
 	sh.run("search plain.lacuna plain.mtx -k 1").finds("0", "3")
 }
 
+func TestIndexTakesQuoting(t *testing.T) {
+	sh := newShell(t, files{"a.csv": "id,text\n1,\"grey heron\n2,red fox\"\n"})
+	sh.run("index a.csv --quoting none -o a.lacuna").ok()
+	if found := sh.run("search a.lacuna --query fox").ok(); !strings.Contains(found.stdout, "fox\t2\t") {
+		t.Errorf("got %q, want the document 2", found.stdout)
+	}
+}
+
 func TestIndexAndSearchRefuse(t *testing.T) {
 	sh := newShell(t, files{"a.txt": "word\n", "a.mtx": "%%MatrixMarket matrix coordinate real general\n1 1 0\n"})
 	sh.run("index a.txt -o a.lacuna").ok()
@@ -95,7 +103,8 @@ func TestIndexAndSearchRefuse(t *testing.T) {
 		"index --update a.lacuna a.txt --language german": "cannot change", "index --update a.lacuna": "DOCS, --delete",
 		"search a.lacuna": "QUERIES or --query", "search a.lacuna a.txt -k 0": "at least 1",
 		"search m.lacuna --query a": "vectors", "search a.lacuna a.txt -o a.lacuna --to tsv": "also an input",
-		"info a.mtx --verify": "is none",
+		"info a.mtx --verify": "is none", "index a.txt --graph -o b.lacuna": "--graph does not apply",
+		"search a.lacuna a.txt --dense": "--dense does not apply", "search m.lacuna a.mtx --sheet a": "--sheet does not apply",
 	} {
 		sh.run(line).fails(badUsage, want)
 	}

@@ -26,7 +26,7 @@ type indexReport struct {
 func isIndex(path string) bool { return extensionOf(path) == ".lacuna" || indexfile.IsIndex(path) }
 
 func (a *app) describeIndex(ctx context.Context, path string, verify bool) (r indexReport, err error) {
-	if r.IndexSummary, err = inspect.SummarizeIndex(path); err != nil {
+	if r.IndexSummary, err = inspect.SummarizeIndex(ctx, path, a.options()...); err != nil {
 		return r, err
 	}
 	var index interface {

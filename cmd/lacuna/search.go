@@ -81,7 +81,7 @@ func (job *searching) run(cmd *cobra.Command, a *app, paths []string, out output
 	case job.index == standard:
 		return usagef("an index is a file, and cannot be standard input")
 	}
-	summary, err := inspect.SummarizeIndex(job.index)
+	summary, err := inspect.SummarizeIndex(cmd.Context(), job.index, a.options()...)
 	if err != nil {
 		return err
 	}

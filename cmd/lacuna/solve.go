@@ -82,9 +82,9 @@ found, nothing is written and the exit status is 1.`,
 			case hasComplex:
 				return solveSystem(cmd.Context(), job, solve.LinearComplex[complex64], nil, printComplex[complex64, float32])
 			case areSingle(ins[:2]):
-				return solveSystem(cmd.Context(), job, solveReal[float32], solve.Guess[float32], printReal[float32])
+				return solveSystem(cmd.Context(), job, solve.Linear[float32], solve.Guess[float32], printReal[float32])
 			}
-			return solveSystem(cmd.Context(), job, solveReal[float64], solve.Guess[float64], printReal[float64])
+			return solveSystem(cmd.Context(), job, solve.Linear[float64], solve.Guess[float64], printReal[float64])
 		},
 	}
 	flags := cmd.Flags()
@@ -229,13 +229,6 @@ type linearSystem struct {
 
 func isComplex(in *input) bool {
 	return in.Tensor.DType() == tensor.Complex64 || in.Tensor.DType() == tensor.Complex128
-}
-
-func solveReal[T tensor.Float](
-	ctx context.Context, a *sparse.Compressed[T], b *tensor.Dense[T], opts ...lacuna.Option,
-) (solve.Solution[T], error) {
-	result, err := solve.Linear(ctx, a, b, opts...)
-	return solve.Solution[T](result), err
 }
 
 func printReal[T tensor.Float](c call.Call, w io.Writer, t matrixTable, x *tensor.Dense[T]) error {

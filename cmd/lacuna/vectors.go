@@ -11,6 +11,7 @@ import (
 	"github.com/lacuna-sparse/lacuna/format"
 	"github.com/lacuna-sparse/lacuna/internal/io/indexfile"
 	"github.com/lacuna-sparse/lacuna/internal/io/number"
+	"github.com/lacuna-sparse/lacuna/internal/io/textio"
 	"github.com/lacuna-sparse/lacuna/sparse"
 	"github.com/lacuna-sparse/lacuna/tensor"
 )
@@ -43,7 +44,7 @@ func (a *app) loadVectors(ctx context.Context, path string, indexBase *int) (*in
 	}
 	var opts []lacuna.Option
 	if indexBase != nil && !a.files.transpose {
-		opts = append(opts, format.DefaultIndexBase(*indexBase))
+		opts = append(opts, textio.AssumedBaseKey.Set(*indexBase))
 	}
 	if err := a.read(ctx, ins[0], opts...); err != nil {
 		return nil, err

@@ -50,7 +50,8 @@ func codecNamed(dtype string) (codec, error) {
 var keywordOf = map[string]string{
 	"As": "format", "IndexBase": "index_base", "Columns": "columns", "DType": "dtype", "Encoding": "encoding",
 	"Fields": "fields", "IDsAsNames": "ids_as_names", "TensorName": "tensor", "Delimiter": "delimiter",
-	"DecimalMark": "decimal", "Compression": "compression", "Quoting": "quoting", "DenseTable": "dense", "Graph": "graph",
+	"DecimalMark": "decimal", "Compression": "compression", "Quoting": "quoting", "Dense": "dense", "Graph": "graph",
+	"LabelWeights": "label_weights",
 }
 
 // suggestKeywords has the library's messages suggest keywords.
@@ -62,6 +63,8 @@ var suggestKeywords = call.NamerKey.Set(func(option string, value any) string {
 	switch value := value.(type) {
 	case nil:
 		return "the keyword " + keyword
+	case bool:
+		return keyword + map[bool]string{false: "=False", true: "=True"}[value]
 	case int:
 		return fmt.Sprintf("%s=%d", keyword, value)
 	case []string:
@@ -78,6 +81,7 @@ type readArguments struct {
 	Path                                                         ref
 	Format, DType, Encoding, Delimiter, Decimal, Quoting, Tensor string
 	IndexBase, Columns                                           *int
+	LabelWeights                                                 *bool
 	Fields                                                       []string
 	IDsAsNames, Dense, Graph, Undirected, GeneSymbols            bool
 	Names                                                        bool // asks for what travels beside the tensor
@@ -92,10 +96,13 @@ func (a readArguments) options(j *job) ([]lacuna.Option, error) {
 	if a.Columns != nil {
 		opts = append(opts, format.Columns(*a.Columns))
 	}
+	if a.LabelWeights != nil {
+		opts = append(opts, format.LabelWeights(*a.LabelWeights))
+	}
 	if a.Fields != nil {
 		opts = append(opts, format.Fields(a.Fields...))
 	}
-	opts = slices.Concat(opts, when(a.IDsAsNames, format.IDsAsNames()), when(a.Dense, format.DenseTable()),
+	opts = slices.Concat(opts, when(a.IDsAsNames, format.IDsAsNames()), when(a.Dense, format.Dense()),
 		when(a.Graph || a.Undirected, format.Graph()), when(a.Undirected, format.Undirected()), when(a.GeneSymbols, format.GeneSymbols()))
 	if a.DType == "" {
 		return opts, nil

@@ -69,7 +69,7 @@ func linear(j *job, a linearArguments) (any, error) {
 		return nil, err
 	}
 	s, err := solve.Linear(j.ctx, m, b, a.options(j)...)
-	return lendSolution(j, solve.Solution[float64](s), err)
+	return lendSolution(j, s, err)
 }
 
 // A factor is a solve.Factor of either element type, with its analysis.

@@ -24,7 +24,7 @@ func save(x stored, j *job, a fileArguments) (any, error) {
 func verify(x stored, j *job, _ struct{}) (any, error) { return nil, x.Verify(j.ctx, j.options()...) }
 
 func openIndex(j *job, a fileArguments) (any, error) {
-	summary, err := inspect.SummarizeIndex(j.path(a.Path))
+	summary, err := inspect.SummarizeIndex(j.ctx, j.path(a.Path), j.options()...)
 	if err != nil {
 		return nil, err
 	}

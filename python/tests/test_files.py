@@ -76,6 +76,12 @@ def test_a_table_is_read_as_its_keyword_says(tmp_path):
         assert sp.csr_array(lacuna.read(tmp_path / "a.csv", **{keyword: True})).toarray().tolist() == want
 
 
+def test_label_weights(tmp_path):
+    (tmp_path / "a.svm").write_text("1:0.5 2:3\n")
+    for present, want in {True: [[0, 3]], False: [[0.5, 3]]}.items():
+        assert lacuna.read(tmp_path / "a.svm", index_base=1, label_weights=present).toarray().tolist() == want
+
+
 def test_errors_are_pythons_own(tmp_path):
     (tmp_path / "cut.mtx").write_text("%%MatrixMarket matrix coordinate real general\n2 2 2\n1 x 1\n")
     with pytest.raises(ValueError, match="line 3"):

@@ -37,15 +37,16 @@ func (l *listing) object(object types.Object) {
 	case *types.Func:
 		l.add("%s: %s", name, l.text(object.Type()))
 	case *types.TypeName:
-		l.namedType(name, types.Unalias(object.Type()))
+		l.namedType(name, object.Type())
 	}
 }
 
 func (l *listing) namedType(name string, t types.Type) {
 	parameters := ""
-	if named, ok := t.(*types.Named); ok {
-		parameters = l.typeParameters(named.TypeParams())
+	if generic, ok := t.(interface{ TypeParams() *types.TypeParamList }); ok { // An alias has its own.
+		parameters = l.typeParameters(generic.TypeParams())
 	}
+	t = types.Unalias(t)
 	switch under := t.Underlying().(type) {
 	case *types.Struct:
 		l.add("%s: type%s struct%s", name, parameters, l.fields(name, under))

@@ -65,7 +65,7 @@ func read(c call.Call, src *codec.Source, s *codec.Settings) (*codec.File, error
 	switch {
 	case base != codec.Unset:
 	case declared == codec.Unset:
-		base = s.DefaultIndexBase
+		base = s.AssumedBase
 	case declared == 0: // A comment that says 1 may be belied by a 0.
 		base = 0
 	}

@@ -59,7 +59,7 @@ func isDense(head []table.Row, width int, s *codec.Settings) (bool, error) {
 func mayBeDense(first table.Row, width int, s *codec.Settings, fields any) error {
 	return textio.OnLine(first.Line, textio.Errorf(
 		"it is not clear whether these %d fields are a dense matrix or hold a row, a column and a value: give %s or %s",
-		width, s.Option("DenseTable", nil), s.Option("Fields", fields)))
+		width, s.Option("Dense", nil), s.Option("Fields", fields)))
 }
 
 // listsEntries reports whether a table has what a dense matrix seldom has: times
@@ -191,7 +191,7 @@ func (r *reader) readDense(rows *table.Reader, head []table.Row, width int) (*co
 	if g.header != nil {
 		f.ColumnNames = g.header[g.labels:]
 	}
-	if !r.s.DenseTable {
+	if !r.s.Dense {
 		f.Notes = []string{fmt.Sprintf("the table is taken for a dense matrix with labels; %s says otherwise", r.s.Option("Fields", nil))}
 	}
 	r.list = entries.NewList(r.c, 0, r.values.Type)

@@ -217,7 +217,7 @@ func positionalLayout(rows []table.Row, width int, s *codec.Settings) (layout, e
 		if width > 3 || len(first.Cells[0]) == 0 {
 			return l, textio.OnLine(first.Line, textio.Errorf(
 				"it is not clear which of %s hold the row, the column and the value: give %s, or %s for a dense matrix",
-				list(first), s.Option("Fields", nil), s.Option("DenseTable", nil)))
+				list(first), s.Option("Fields", nil), s.Option("Dense", nil)))
 		}
 		l.firstLine, l.header = first.Line+1, first.Cells
 		l.notes = []string{fmt.Sprintf("line %d is taken for a header, and its fields %s are read in that order; "+
@@ -235,7 +235,7 @@ func positionalLayout(rows []table.Row, width int, s *codec.Settings) (layout, e
 		l.notes = []string{"the third field is empty, so every value is 1"}
 	case first.Filled() > 3:
 		l.notes = []string{fmt.Sprintf("there is no header, so the first three fields are taken for the row, the column and the value; "+
-			"%s or %s says otherwise", s.Option("Fields", nil), s.Option("DenseTable", nil))}
+			"%s or %s says otherwise", s.Option("Fields", nil), s.Option("Dense", nil))}
 	}
 	return l, nil
 }

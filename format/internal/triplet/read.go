@@ -93,7 +93,7 @@ func read(c call.Call, src *codec.Source, d table.Dialect, s *codec.Settings) (*
 		Mark: entries.MarkOf(s.DecimalMark), Delimiter: rows.Delimiter(),
 		Option: func(mark string) string { return s.Option("DecimalMark", mark) },
 	}
-	dense := s.DenseTable && !d.Edges
+	dense := s.Dense && !d.Edges
 	if !d.Edges && !dense && isVector(head) {
 		return r.readVector(rows)
 	}

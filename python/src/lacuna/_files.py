@@ -54,6 +54,7 @@ def read(
     graph: bool = False,
     undirected: bool = False,
     gene_symbols: bool = False,
+    label_weights: bool | None = None,
     tensor: str | None = None,
     n_jobs: int | None = None,
 ) -> Any:
@@ -78,6 +79,7 @@ def read(
         graph: The file is an edge list, with one numbering for both ends.
         undirected: It is one whose edges go both ways.
         gene_symbols: Name the genes of a 10x folder by symbol, and not by id.
+        label_weights: Whether the rows of an svmlight file start with label:weight.
         tensor: Which tensor to read from a file that holds several.
     """
     arguments = {
@@ -97,6 +99,7 @@ def read(
         "graph": bool(graph),
         "undirected": bool(undirected),
         "geneSymbols": bool(gene_symbols),
+        "labelWeights": None if label_weights is None else bool(label_weights),
         "tensor": tensor,
     }
     call = Call("read", arguments, n_jobs)

@@ -6,7 +6,7 @@ import operator
 import threading
 from collections.abc import Iterable
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
@@ -36,6 +36,17 @@ Rows = ArrayLike | Iterable[int]
 
 # A single query within a radius first tries the shortcut, for this many rows.
 _SHORT_LIST = 1024
+
+
+class Among(NamedTuple):
+    """The rows among which a search chooses."""
+
+    only: Rows | None = None
+    overlapping: bool = False
+    include_self: bool = False
+
+    def is_restricted(self) -> bool:
+        return self.only is not None or bool(self.overlapping)
 
 
 def _address_of(array: Any) -> int:
@@ -118,8 +129,9 @@ class Index(Stored):
         rows = None if queries is None else rows_of(queries)
         count = self.shape[0] if rows is None else rows.shape[0]
         found = np.empty((count, k), self._dtype), np.empty((count, k), INT64)
-        if only is not None or overlapping or self._nearest_one(rows, radius, *found) < 0:
-            arguments = self._search(rows, radius, only, overlapping, include_self)
+        among = Among(only, overlapping, include_self)
+        if among.is_restricted() or self._nearest_one(rows, radius, *found) < 0:
+            arguments = self._search(rows, radius, among)
             self._call("index.nearest", brief=count == 1, k=k, distances=found[0], rows=found[1], **arguments)
         return found
 
@@ -161,42 +173,27 @@ class Index(Stored):
 
         Under "dot" they are the rows with a product of at least `radius`. The rest is as for `nearest`.
         """
-        hits = self._within(queries, radius, only, overlapping, include_self)
+        hits = self._within(queries, radius, Among(only, overlapping, include_self))
         return split(hits.scores, hits.pointers), split(hits.rows, hits.pointers)
 
-    def _within(
-        self,
-        queries: Matrix | None,
-        radius: float,
-        only: Rows | None = None,
-        overlapping: bool = False,
-        include_self: bool = False,
-        by_row: bool = False,
-    ) -> Hits:
+    def _within(self, queries: Matrix | None, radius: float, among: Among, by_row: bool = False) -> Hits:
         rows, radius = None if queries is None else rows_of(queries), float(radius)
-        if only is None and not overlapping:
+        if not among.is_restricted():
             distances, found = np.empty(_SHORT_LIST, self._dtype), np.empty(_SHORT_LIST, INT64)
             if 0 <= (count := self._nearest_one(rows, radius, distances, found)) < _SHORT_LIST:
                 order = found[:count].argsort() if by_row else np.arange(count)
                 return Hits(distances[order], found[order], np.array([0, count]))
-        arguments = {**self._search(rows, radius, only, overlapping, include_self), "byRow": by_row}
+        arguments = {**self._search(rows, radius, among), "byRow": by_row}
         brief = rows is not None and rows.shape[0] == 1
         return Hits.of(self._call("index.within", brief=brief, **arguments))
 
-    def _search(
-        self,
-        rows: Operand | None,
-        radius: float | None,
-        only: Rows | None,
-        overlapping: bool,
-        include_self: bool,
-    ) -> dict[str, Any]:
+    def _search(self, rows: Operand | None, radius: float | None, among: Among) -> dict[str, Any]:
         return {
             "queries": None if rows is None else rows.argument(self._dtype),
             "radius": number(radius),
-            "only": None if only is None else self._row_numbers(only),
-            "overlapping": bool(overlapping),
-            "includeSelf": bool(include_self),
+            "only": None if among.only is None else self._row_numbers(among.only),
+            "overlapping": bool(among.overlapping),
+            "includeSelf": bool(among.include_self),
         }
 
     def add(self, X: Matrix) -> range:

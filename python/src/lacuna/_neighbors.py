@@ -17,7 +17,7 @@ from sklearn.utils._param_validation import StrOptions
 from sklearn.utils.validation import validate_data
 
 from ._arrays import Hits, Matrix, Operand, is_sparse_frame, is_torch, matrix_of, split
-from ._index import Index
+from ._index import Among, Index
 from ._metrics import METRICS, native_metric
 from ._native import Array
 
@@ -198,7 +198,7 @@ class _RadiusNeighbors(_Fitted):
     def _within(self, index: Index, X: Matrix, radius: float | None, by_distance: bool) -> Hits:
         radius = self.radius if radius is None else radius
         queries = self._queries(index, X)
-        return index._within(queries, radius, include_self=X is _OWN_ROWS, by_row=not by_distance)
+        return index._within(queries, radius, Among(include_self=X is _OWN_ROWS), by_row=not by_distance)
 
 
 class _Transformer(_Fitted):
