@@ -76,6 +76,7 @@ def test_a_table_is_read_as_its_keyword_says(tmp_path):
         assert sp.csr_array(lacuna.read(tmp_path / "a.csv", **{keyword: True})).toarray().tolist() == want
 
 
+@pytest.mark.filterwarnings("ignore:the rows. weights")
 def test_label_weights(tmp_path):
     (tmp_path / "a.svm").write_text("1:0.5 2:3\n")
     for present, want in {True: [[0, 3]], False: [[0.5, 3]]}.items():
