@@ -97,7 +97,7 @@ func newSelections[T tensor.Float](lists, k int, sign T) *selections[T] {
 
 // offer is apart from add so that it is inlined.
 func (s *selections[T]) offer(list, row int, d T) {
-	if !(s.sign*d >= s.reach[list]) {
+	if isBeyond := s.sign*d >= s.reach[list]; !isBeyond {
 		s.add(list, row, d)
 	}
 }
