@@ -3,10 +3,10 @@ package main
 import (
 	"context"
 	"encoding/json"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
-	"weak"
 )
 
 // begun starts a job that does the given work.
@@ -70,19 +70,19 @@ func TestTheShortcutSurvivesAHandleThatIsNoIndex(t *testing.T) {
 }
 
 func TestReleaseReturnsMemoryWithoutAnotherCall(t *testing.T) {
-	made := make(chan weak.Pointer[byte], 1)
+	collected := make(chan struct{}) // Polling a weak pointer during the one collection would keep it alive.
 	j := newJob(t.Name(), "{}", nil, 0)
 	operations[t.Name()] = func(j *job) (any, error) {
 		large := make([]byte, largeResult)
-		made <- weak.Make(&large[0])
+		runtime.AddCleanup(&large[0], func(c chan struct{}) { close(c) }, collected)
 		return lend(j, large), nil
 	}
 	defer delete(operations, t.Name())
 	j.run()
 	release(j.handle)
-	for large, start := <-made, time.Now(); large.Value() != nil; time.Sleep(returnDelay / 4) {
-		if time.Since(start) > time.Minute {
-			t.Fatal("the result is still in memory")
-		}
+	select {
+	case <-collected:
+	case <-time.After(time.Minute):
+		t.Fatal("the result is still in memory")
 	}
 }
