@@ -200,6 +200,39 @@ func checkPair[T tensor.Float](t *testing.T, m distance.Metric, a, b []float64, 
 	checkList(t, m, lists[0], []truth{want}, 1, everywhere(m), anyRow)
 }
 
+func TestMinkowskiDifferencesThatOverflow(t *testing.T) {
+	for _, p := range []float64{0.1, 0.25, 0.3, 0.5, 0.7} {
+		checkOverflowingDifference[float32](t, distance.Minkowski(p), math.MaxFloat32)
+		checkOverflowingDifference[float64](t, distance.Minkowski(p), math.MaxFloat64)
+	}
+}
+
+func checkOverflowingDifference[T tensor.Float](t *testing.T, m distance.Metric, largest float64) {
+	for _, other := range []float64{-0.9, -0.2} {
+		a := matrix[T](t, []float64{0.9 * largest, 1}, []float64{other * largest, 1}, []float64{1, 1})
+		if d := must(distance.Pairwise(t.Context(), a, a, m)).At(0, 1); !math.IsInf(float64(d), 1) {
+			t.Errorf("%v gives the distance %v, want +Inf", m, d)
+		}
+		checkSearchIsTopOfPairwise(t, m, a, a, 3)
+	}
+}
+
+func TestMinkowskiRadiusThatIsSubnormal(t *testing.T) {
+	checkSubnormalRadius[float32](t, math.SmallestNonzeroFloat32)
+	checkSubnormalRadius[float64](t, math.SmallestNonzeroFloat64)
+}
+
+func checkSubnormalRadius[T tensor.Float](t *testing.T, least float64) {
+	m, origin := distance.Minkowski(0.5), matrix[T](t, []float64{0, 0})
+	for size := 2.0; size < 12; size++ {
+		row := matrix[T](t, []float64{least, size * least})
+		d := must(distance.Pairwise(t.Context(), origin, row, m)).At(0, 0)
+		if found := must(must(distance.NewIndex(t.Context(), row, m)).Within(t.Context(), origin, d))[0]; len(found) != 1 {
+			t.Errorf("a row at %v is not within that radius", d)
+		}
+	}
+}
+
 func TestMetricNames(t *testing.T) {
 	if len(distance.MetricNames()) != len(metrics) {
 		t.Errorf("the names are %v", distance.MetricNames())

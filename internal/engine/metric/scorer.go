@@ -183,6 +183,7 @@ func (s *Scorer[T]) KeyOf(distance T, inclusive bool) T {
 	case !s.RanksByKey():
 		return 0 // Their filters go by the distance.
 	case s.metric.Kind == Minkowski:
+		d += min(d, 2*limits.unit*limits.normal) // A subnormal distance was rounded by more than the margin.
 		key, margin = elementary.Pow(d, s.metric.P)/2, (margin+2*elementary.PowersError)*max(1, s.metric.P)
 	case s.Form == score.Root:
 		key *= d

@@ -82,6 +82,10 @@ func weigh[T Float](m Metric, values, weights []T) (norm float64, ok bool) {
 			}
 			return sum
 		})
+		// Below the order 1, a modest norm may hide a value whose difference from another overflows.
+		if m.P < 1 && slices.ContainsFunc(values, func(v T) bool { return math.IsInf(float64(v+v), 0) }) {
+			return norm, false
+		}
 	case Canberra, Hamming:
 		count := mark(values, weights)
 		copy(weights, values)
