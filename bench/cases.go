@@ -98,6 +98,11 @@ func prepare(ctx context.Context, d device.Device, name, data, scratch string) (
 		return nil, err
 	}
 	for _, t := range trials {
+		if !d.IsCPU() { // The first call loads the kernels, so its time says nothing of how often to repeat.
+			if _, err := t.run(); err != nil {
+				return nil, err
+			}
+		}
 		if err := t.warmUp(); err != nil {
 			return nil, err
 		}
