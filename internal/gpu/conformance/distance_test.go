@@ -58,6 +58,23 @@ func TestDistancesOfMinkowskiOrders(t *testing.T) {
 	})
 }
 
+func TestMinkowskiBelowOrderOneAtTheEndsOfTheRange(t *testing.T) {
+	gputest.Each(t, func(t *testing.T, d device.Device) {
+		t.Run("float32", func(t *testing.T) { checkEndsOfRange[float32](t, d, math.SmallestNonzeroFloat32, math.MaxFloat32) })
+		t.Run("float64", func(t *testing.T) { checkEndsOfRange[float64](t, d, math.SmallestNonzeroFloat64, math.MaxFloat64) })
+	})
+}
+
+func checkEndsOfRange[T tensor.Float](t *testing.T, d device.Device, least, largest float64) {
+	m := distance.Minkowski(0.5)
+	overflowing := [][]float64{{0.9 * largest, 1}, {-0.9 * largest, 1}, {1, 1}}
+	compareRows[T](t, d, m, overflowing, overflowing).checkNearest(t, 3)
+	for size := 2.0; size < 12; size++ {
+		c := compareRows[T](t, d, m, [][]float64{{0, 0}}, [][]float64{{least, size * least}})
+		c.checkWithin(t, c.distances.At(0, 0))
+	}
+}
+
 // A run has 64 entries, and a query here has several in lists and several in panels.
 func TestDistancesOfLongQueries(t *testing.T) {
 	style := func(r *rand.Rand, row, column int) float64 {

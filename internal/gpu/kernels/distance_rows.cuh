@@ -29,6 +29,7 @@ template <class T> struct Precision {
   static constexpr double relative = single ? 1e-4 : 1e-10, absolute = single ? 1e-5 : 1e-12;
   // Norms in this range leave room to add and multiply weights.
   static constexpr double least = single ? 1e-30 : 1e-280, most = single ? 1e30 : 1e280;
+  static constexpr double smallest = single ? 0x1p-149 : 0x1p-1074;
   static constexpr double whole = single ? 0x1p22 : 0x1p51;  // Sums of halves up to here are exact.
 };
 

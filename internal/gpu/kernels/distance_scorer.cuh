@@ -117,7 +117,10 @@ template <class T> struct Scorer {
       case kEuclidean: key *= key / 2; break;
       case kHellinger: key *= key; break;
       case kJensenShannon: key *= key / kLn2; break;
-      case kMinkowski: key = power(key, m.p) / 2, margin = margin * fmax(1.0, m.p) + 1e-12; break;
+      case kMinkowski:
+        key += fmin(key, Limits::smallest);  // A subnormal rank was rounded by more than the margin.
+        key = power(key, m.p) / 2, margin = margin * fmax(1.0, m.p) + 1e-12;
+        break;
       case kHamming: key *= 0.5 * m.width; break;
       case kRussellRao: key *= m.width; break;
       default: key /= 2;

@@ -67,6 +67,8 @@ template <class T> DEVICE double warp_norm(Metric m, const RowFacts<T>& row, con
   double count = row.nonzeros <= Limits::whole ? double(row.nonzeros) : kNaN, norm;
   switch (m.kind) {
     case kEuclidean: case kSquaredEuclidean: case kDot: case kMinkowski:
+      // Below the order 1, a modest norm may hide a value whose difference from another overflows.
+      if (T(2 * row.largest) == T(kInfinity)) return kNaN;
       norm = row.warp_sum([&](double v) { return m.kind == kMinkowski ? power(fabs(v), m.p) : v * v; }) / 2;
       break;
     case kManhattan: case kBrayCurtis: norm = p.size / p.scale / 2; break;
