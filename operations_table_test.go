@@ -177,8 +177,10 @@ func solveOperations(t *testing.T, on lacuna.Option) operations {
 	a, b := positiveDefinite(t, on), randomDense(t, on, side, 2)
 	lower, narrow := st.Must(a.Lower(t.Context(), 0))(t), st.Must(a.SliceColumns(t.Context(), 0, depth))(t)
 	pca, scaled := st.Must(solve.FitPCA(t.Context(), narrow, 2))(t), solve.PreconditionerName("jacobi")
+	// The factor of all of a would be nearly dense, which takes an emulator very long.
+	band := st.Must(st.Must(a.Lower(t.Context(), side/4))(t).Upper(t.Context(), -side/4))(t)
 	ops := operations{
-		"Linear":       func(ctx context.Context) []any { return all(solve.Linear(ctx, a.T(), b)) },
+		"Linear":       func(ctx context.Context) []any { return all(solve.Linear(ctx, band.T(), b)) },
 		"Triangular":   func(ctx context.Context) []any { return all(solve.Triangular(ctx, lower.T(), b)) },
 		"TruncatedSVD": func(ctx context.Context) []any { return all(solve.TruncatedSVD(ctx, narrow, 2)) },
 		"FitPCA":       func(ctx context.Context) []any { return all(solve.FitPCA(ctx, narrow, 2)) },
