@@ -19,7 +19,8 @@ func Threads(n int) Option { return call.ThreadsKey.Set(n) }
 
 // Progress has a long call report how much of its work is done, in units of its
 // own choice; total is 0 where it is not known. Reports may come from any
-// goroutine, but one at a time, and report should return quickly.
+// goroutine, but one at a time, and report should return quickly. It runs inside
+// the call, so it must not free or change the operands: that would wait for itself.
 func Progress(report func(done, total int64)) Option { return call.ProgressKey.Set(report) }
 
 // MemoryLimit makes a call fail with [ErrTooLarge] where one of its arrays
