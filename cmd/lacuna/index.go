@@ -73,6 +73,7 @@ failure leaves the index as it was.`,
 	offer(cmd, "language", text.Languages()...)
 	cmd.Long += "\n\nThe languages are:\n" + listed(text.Languages())
 	metric.add(cmd, distance.Metric{})
+	cmd.Flag("metric").Usage = "index vectors under `METRIC`, and not text"
 	job.documentFlags.add(cmd, a)
 	return cmd
 }

@@ -12,8 +12,8 @@
 //	allpairs.go  All-Pairs: probes the prefix index for rows above a threshold
 //	rescore.go   scores a few given rows, one by one
 //
-// A search of a collection's own rows considers each pair once: by a join of the
-// prefix index with itself (selfjoin.go), or by hints to later rows (inbox.go).
+// Where it pays, a search of a collection's own rows considers each pair once: by a join
+// of the prefix index with itself (selfjoin.go), or by hints to later rows (inbox.go).
 //
 // Every way gives a pair the bits that the scan gives it, and those depend on the
 // query and the table alone. So neither the choice, nor the threads, nor the other
