@@ -11,8 +11,8 @@
 //
 // A search skips the rows that a bound rules out, rounding included, so it is
 // quickest where the neighbours are near: give [Radius] rather than filter a
-// result, and [Only] to search a few rows. Every metric but [Chebyshev] and
-// [Minkowski], of other orders than 1 and 2, has such a bound. The structures for it
+// result, and [Only] to search a few rows. Every metric has such a bound, except
+// [Chebyshev] and the orders of [Minkowski] other than 1 and 2. The structures for it
 // take about 25 more bytes an entry, and are left out where the memory limit does not
 // allow them. The way that a search takes never shows in its result.
 //
